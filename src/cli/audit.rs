@@ -1,0 +1,43 @@
+//! `plimsoll audit`: judges what already runs.
+
+use super::Failure;
+use super::input::{ClusterFlags, PolicyFlags, World};
+use super::output::{self, Format, Judged, Progress, Report};
+use crate::review::audit;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    cluster: ClusterFlags,
+    #[command(flatten)]
+    policies: PolicyFlags,
+    /// Only this namespace
+    #[arg(short, long)]
+    namespace: Option<String>,
+    /// Every namespace, which is the default
+    #[arg(short = 'A', long)]
+    all_namespaces: bool,
+    /// The output format
+    #[arg(short, long, value_enum, value_name = "FORMAT", default_value_t)]
+    output: Format,
+}
+
+pub async fn run(args: Args) -> Result<bool, Failure> {
+    let namespace = args.namespace.as_deref().filter(|_| !args.all_namespaces);
+    let world = World::load(&args.cluster.source().await?, &args.policies, namespace, &[]).await?;
+    let context = world.context();
+
+    let progress = Progress::new("judging", world.cluster.workloads(namespace).count());
+    let judged = world.cluster.workloads(namespace).map(|workload| {
+        progress.step(&workload.meta.namespace);
+        (workload.reference(), audit::workload(workload, context))
+    });
+    let results = audit::complete(judged.collect(), namespace, context);
+    drop(progress);
+
+    let results =
+        results.into_iter().map(|(object, outcome)| Judged { object, outcome, origin: None, diff: None }).collect();
+    let report = Report { results, notes: world.blind_spots(), is_audit: true };
+    output::print_report(&report, args.output)?;
+    Ok(report.is_allowed())
+}

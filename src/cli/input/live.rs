@@ -1,0 +1,100 @@
+//! Reads a live cluster once, with whatever rights the user has.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::cli::Failure;
+use crate::cli::output::{self, Progress};
+use crate::cluster::Kind;
+use crate::controllers::api::{Api, ApiError};
+use crate::objects::meta::{Header, ObjectRef};
+use crate::objects::{read, to_value};
+use crate::policy::{API_VERSION, KINDS};
+
+fn is_forbidden(error: &ApiError) -> bool {
+    error.code() == Some(403)
+}
+
+/// Calls `each` with the objects of one kind, and returns whether the user may list them.
+async fn list(api: &Api, objects: &ObjectRef, mut each: impl FnMut(ObjectRef, &RawValue)) -> Result<bool, Failure> {
+    let attempt = async {
+        let Some(collection) = api.locate(objects).await? else { return Ok(()) };
+        let page = |page: &[&RawValue]| {
+            for json in page {
+                let metadata = read::<Header>(json).unwrap_or_default().metadata;
+                each(ObjectRef::new(&objects.api_version, &objects.kind, &metadata.namespace, &metadata.name), json);
+            }
+        };
+        api.list(&collection.query(objects), page).await.map(drop)
+    };
+    match attempt.await {
+        Ok(()) => Ok(true),
+        Err(error) if is_forbidden(&error) => Ok(false),
+        Err(error) => Err(Failure::at(format_args!("cannot list {objects}"), error)),
+    }
+}
+
+/// Lists every kind that the index holds, and returns those that RBAC hides. What cannot be listed everywhere is
+/// listed in `namespace`, which is as good for every kind but pods.
+pub async fn list_all(
+    api: &Api,
+    namespace: Option<&str>,
+    mut each: impl FnMut(Kind, ObjectRef, &RawValue),
+) -> Result<BTreeMap<Kind, String>, Failure> {
+    let (progress, mut gaps) = (Progress::new("reading", Kind::all().count()), BTreeMap::new());
+    for kind in Kind::all() {
+        progress.step(kind.plural());
+        let mut is_complete = list(api, &kind.objects(), |object, json| each(kind, object, json)).await?;
+        if let Some(namespace) =
+            namespace.filter(|_| !is_complete && kind.is_namespaced() && kind != Kind::AutoscalerStatus)
+        {
+            let objects = ObjectRef { namespace: namespace.into(), ..kind.objects() };
+            is_complete = list(api, &objects, |object, json| each(kind, object, json)).await? && kind != Kind::Pod;
+        }
+        if !is_complete {
+            gaps.insert(kind, "access is forbidden".into());
+        }
+    }
+    Ok(gaps)
+}
+
+/// The policy objects in the cluster.
+pub async fn cluster_policies(api: &Api) -> Result<Vec<Value>, Failure> {
+    let mut policies = Vec::new();
+    for (kind, plural) in KINDS {
+        if !list(api, &ObjectRef::new(API_VERSION, kind, "", ""), |_, json| policies.extend(to_value(json))).await? {
+            output::note(&format!("cannot read {plural}: access is forbidden"));
+        }
+    }
+    Ok(policies)
+}
+
+/// One object if it exists, or why the user may not read it.
+pub async fn fetch(api: &Api, object: &ObjectRef) -> Result<Option<Result<Value, String>>, Failure> {
+    let attempt = async {
+        let Some(collection) = api.locate(object).await? else { return Ok(None) };
+        api.get(&collection.path(&object.namespace, &object.name)).await
+    };
+    match attempt.await {
+        Ok(found) => Ok(found.map(Ok)),
+        Err(error) if is_forbidden(&error) => Ok(Some(Err(error.brief().into()))),
+        Err(error) => Err(Failure::at(format_args!("cannot read {object}"), error)),
+    }
+}
+
+/// Every object that an installer policy's `config` stands for.
+pub async fn configs(api: &Api, config: &ObjectRef) -> Result<Vec<Value>, Failure> {
+    let mut found = Vec::new();
+    let is_allowed = list(api, config, |object, json| {
+        found.extend(to_value(json).ok().filter(Value::is_object).map(|mut value| {
+            (value["apiVersion"], value["kind"]) = (object.api_version.into(), object.kind.into());
+            value
+        }));
+    });
+    if !is_allowed.await? {
+        output::note(&format!("cannot read {config} (access is forbidden): edits of it will be judged as new"));
+    }
+    Ok(found)
+}

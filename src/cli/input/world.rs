@@ -1,0 +1,191 @@
+//! A cluster and its policies, loaded once for a command.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::{File, PolicyFlags, Source, cluster_policies, fetch, list_all};
+use crate::cli::{Failure, output};
+use crate::cluster::{Cluster, Kind};
+use crate::controllers::api::Api;
+use crate::objects::meta::ObjectRef;
+use crate::objects::to_value;
+use crate::policy::{Policies, Policy, is_policy};
+use crate::rules::Context;
+
+/// Names an object whatever its API version.
+type Key = (String, String, String, String);
+
+fn key(object: &ObjectRef) -> Key {
+    (object.group().into(), object.kind.clone(), object.namespace.clone(), object.name.clone())
+}
+
+pub struct World {
+    pub cluster: Cluster,
+    pub policies: Policies,
+    /// The whole of each object that was asked for.
+    stored: BTreeMap<Key, Value>,
+}
+
+/// What a command needs beyond the index.
+#[derive(Default)]
+pub struct Wanted<'a> {
+    keys: BTreeSet<Key>,
+    objects: &'a [ObjectRef],
+}
+
+impl<'a> Wanted<'a> {
+    /// Whether an object of an unknown kind is namespaced cannot be told from its manifest, so both are looked for.
+    fn new(objects: &'a [ObjectRef]) -> Self {
+        let unscoped = objects.iter().map(|object| ObjectRef { namespace: String::new(), ..object.clone() });
+        Self { keys: objects.iter().map(key).chain(unscoped.map(|object| key(&object))).collect(), objects }
+    }
+
+    fn has(&self, object: &ObjectRef) -> bool {
+        !self.keys.is_empty() && self.keys.contains(&key(object))
+    }
+}
+
+impl World {
+    /// `namespace` is the only one that the command looks at, if there is such a one.
+    pub async fn load(
+        source: &Source,
+        flags: &PolicyFlags,
+        namespace: Option<&str>,
+        objects: &[ObjectRef],
+    ) -> Result<Self, Failure> {
+        match source {
+            Source::Snapshot(path) => Self::from_snapshot(path, flags, objects),
+            Source::Live(api) => Self::from_live(api, flags, namespace, &Wanted::new(objects)).await,
+            Source::Nothing => Ok(Self::empty(flags.read()?.unwrap_or_default(), flags)),
+        }
+    }
+
+    fn empty(policies: Vec<Policy>, flags: &PolicyFlags) -> Self {
+        let policies = Policies::new(if policies.is_empty() { Policy::built_in() } else { policies }, flags.settings());
+        Self { cluster: Cluster::default(), policies, stored: BTreeMap::new() }
+    }
+
+    pub fn from_snapshot(path: &Path, flags: &PolicyFlags, objects: &[ObjectRef]) -> Result<Self, Failure> {
+        let given = flags.read()?;
+        let files = File::read_all(&[path.into()])?;
+        let mut documents = Vec::new();
+        for file in &files {
+            documents.append(&mut file.documents()?);
+        }
+        let own =
+            || documents.iter().filter(|document| is_policy(&document.object)).map(super::Document::policy).collect();
+        let mut world = Self::empty(given.map_or_else(own, Ok)?, flags);
+
+        let (wanted, named) = (Wanted::new(objects), world.policies.documents());
+        for mut document in documents {
+            let kind = Kind::of(&document.object);
+            if document.object.namespace.is_empty() && kind.is_some_and(Kind::is_namespaced) {
+                document.object.namespace = "default".into();
+            }
+            let object = &document.object;
+            if let Some(kind) = kind {
+                world.cluster.put(
+                    kind.project(&object.namespace, &object.name, &document.json)
+                        .map_err(|e| document.origin.fault(&e))?,
+                );
+            }
+            if let Some(name) = named.iter().find(|name| name.covers(object)) {
+                world.cluster.documents.insert(name.clone(), Ok(document.value()?));
+            }
+            if wanted.has(object) {
+                world.stored.insert(key(object), document.value()?);
+            }
+            if object.kind == crate::cli::snapshot::KIND {
+                world.cluster.gaps.extend(
+                    crate::cli::snapshot::hidden_kinds(&document.value()?).map_err(|e| document.origin.fault(&e))?,
+                );
+            }
+        }
+        Ok(world)
+    }
+
+    async fn from_live(
+        api: &Api,
+        flags: &PolicyFlags,
+        namespace: Option<&str>,
+        wanted: &Wanted<'_>,
+    ) -> Result<Self, Failure> {
+        let policies = match flags.read()? {
+            Some(given) => given,
+            None => cluster_policies(api).await?.iter().filter_map(valid_policy).collect(),
+        };
+        let mut world = Self::empty(policies, flags);
+        let mut malformed = Vec::new();
+        let gaps = list_all(api, namespace, |kind, object, json| {
+            match kind.project(&object.namespace, &object.name, json) {
+                Ok(item) => world.cluster.put(item),
+                Err(error) => malformed.push((kind, format!("skipping {object}: {error}"))),
+            }
+            if wanted.has(&object) {
+                world.stored.extend(to_value(json).map(|value| (key(&object), value)));
+            }
+        });
+        world.cluster.gaps = gaps.await?;
+        for (kind, note) in malformed {
+            output::note(&note);
+            world.cluster.gaps.extend((!kind.is_namespaced()).then(|| (kind, "one of them is malformed".into())));
+        }
+
+        for policy in world.policies.installer.iter().map(|policy| &policy.spec) {
+            if policy.targets().next().is_some() && fetch(api, &policy.config).await?.is_some() {
+                for name in policy.documents().collect::<BTreeSet<_>>() {
+                    world.cluster.documents.extend(fetch(api, name).await?.map(|found| (name.clone(), found)));
+                }
+            }
+            for object in wanted.objects.iter().filter(|object| policy.names(object) && !object.name.is_empty()) {
+                match fetch(api, object).await? {
+                    Some(Ok(stored)) => drop(world.stored.insert(key(object), stored)),
+                    Some(Err(reason)) => output::note(&format!("{object} is judged as new: {reason}")),
+                    None => {}
+                }
+            }
+        }
+        Ok(world)
+    }
+
+    pub fn context(&self) -> Context<'_> {
+        Context { policies: &self.policies, cluster: &self.cluster }
+    }
+
+    pub fn stored(&self, object: &ObjectRef) -> Option<&Value> {
+        self.stored
+            .get(&key(object))
+            .or_else(|| self.stored.get(&key(&ObjectRef { namespace: String::new(), ..object.clone() })))
+    }
+
+    /// What could not be judged, and why.
+    pub fn blind_spots(&self) -> Vec<String> {
+        let kinds = self.cluster.gaps.iter().map(|(kind, reason)| {
+            let consequence = match kind {
+                Kind::Node | Kind::Pod => "placement is not judged",
+                Kind::Service => "scrape annotations are not judged",
+                Kind::Workload(_) => "those that exist are not judged",
+                Kind::NodePool | Kind::AutoscalerStatus => {
+                    "an autoscaler cannot be ruled out, so shortages are only warnings"
+                }
+                _ => "shortages that could depend on them are only warnings",
+            };
+            format!("cannot read {} ({reason}): {consequence}", kind.plural())
+        });
+        let documents =
+            self.cluster.documents.iter().filter_map(|(object, found)| Some((object, found.as_ref().err()?)));
+        kinds
+            .chain(
+                documents
+                    .map(|(object, reason)| format!("cannot read {object} ({reason}): resets of it are not judged")),
+            )
+            .collect()
+    }
+}
+
+fn valid_policy(object: &Value) -> Option<Policy> {
+    let name = &object["metadata"]["name"];
+    Policy::read(object).inspect_err(|error| output::note(&format!("ignoring the policy {name}: {error}"))).ok()
+}

@@ -1,0 +1,107 @@
+//! The command line: one file for each subcommand, `input` for reading files and clusters, `output` for printing.
+
+mod audit;
+mod check;
+mod explain;
+mod input;
+mod output;
+mod serve;
+mod snapshot;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use crate::objects::text::printable;
+use crate::objects::yaml;
+
+/// Stops four quiet Kubernetes failures at apply time.
+#[derive(Parser)]
+#[command(
+    name = "plimsoll",
+    version,
+    after_help = "Exit status: 0 all allowed, 1 something denied, 2 bad usage or input."
+)]
+enum Command {
+    /// Run the admission webhook
+    Serve(Box<serve::Args>),
+    /// Judge manifests as the webhook would
+    Check(check::Args),
+    /// Judge what already runs
+    Audit(audit::Args),
+    /// Show node by node why a workload or a pod fits or not
+    Explain(explain::Args),
+    /// Write what --cluster needs, with no secrets or env values
+    Snapshot(snapshot::Args),
+    #[command(flatten)]
+    Print(Print),
+}
+
+#[derive(Subcommand)]
+enum Print {
+    /// Print the CustomResourceDefinitions of the policies
+    Crds,
+    /// Print a shell's completion script
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+/// Bad usage or input, worded for the person at the terminal.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Failure(String);
+
+impl Failure {
+    /// `place` is a file, a flag or an object.
+    fn at(place: impl std::fmt::Display, cause: impl std::fmt::Display) -> Self {
+        Self(format!("{place}: {cause}"))
+    }
+}
+
+/// Runs the command line of this process.
+#[must_use]
+pub fn run() -> ExitCode {
+    let is_plugin = std::env::args_os().next().is_some_and(|path| path.to_string_lossy().ends_with("kubectl-plimsoll"));
+    let matches = Command::command().bin_name(if is_plugin { "kubectl plimsoll" } else { "plimsoll" }).get_matches();
+    let _ = crate::controllers::certificates::crypto().install_default();
+    match dispatch(Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::from(1),
+        Err(failure) => {
+            let _ = writeln!(std::io::stderr(), "error: {}", printable(&failure.0));
+            ExitCode::from(2)
+        }
+    }
+}
+
+/// Returns whether everything was allowed.
+fn dispatch(command: Command) -> Result<bool, Failure> {
+    match command {
+        Command::Serve(args) => serve::run(&args).map(|()| true),
+        Command::Check(args) => block_on(check::run(args)),
+        Command::Audit(args) => block_on(audit::run(args)),
+        Command::Explain(args) => block_on(explain::run(args)),
+        Command::Snapshot(args) => block_on(snapshot::run(args)).map(|()| true),
+        Command::Print(Print::Crds) => {
+            let documents: Vec<_> = crate::policy::definitions().iter().map(yaml::to_string).collect();
+            output::print(&documents.join("---\n")).map(|()| true)
+        }
+        Command::Print(Print::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "plimsoll", &mut script);
+            output::print(&String::from_utf8_lossy(&script)).map(|()| true)
+        }
+    }
+}
+
+/// Runs a future on this thread alone.
+fn block_on<T>(future: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.map_err(|error| Failure::at("cannot start", error))?;
+    let result = runtime.block_on(future);
+    runtime.shutdown_background();
+    result
+}

@@ -1,0 +1,118 @@
+//! Results go to standard output. Notes and progress go to standard error.
+
+mod ci;
+mod nodes;
+mod text;
+
+use std::io::{ErrorKind, Write};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde_json::{Value, json};
+
+pub(super) use self::nodes::node_table;
+use super::Failure;
+use crate::objects::meta::ObjectRef;
+use crate::objects::text::printable;
+use crate::objects::yaml;
+use crate::review::Outcome;
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+    Yaml,
+    Junit,
+    Sarif,
+}
+
+pub struct Judged {
+    pub object: ObjectRef,
+    pub outcome: Outcome,
+    /// The file and line of its manifest.
+    pub origin: Option<(String, usize)>,
+    /// The object before and after mutation.
+    pub diff: Option<[Value; 2]>,
+}
+
+pub struct Report {
+    pub results: Vec<Judged>,
+    /// What could not be judged.
+    pub notes: Vec<String>,
+    pub is_audit: bool,
+}
+
+impl Report {
+    pub fn is_allowed(&self) -> bool {
+        self.results.iter().all(|judged| judged.outcome.is_allowed())
+    }
+
+    fn to_json(&self) -> Value {
+        let result = |Judged { object, outcome, origin, .. }: &Judged| {
+            let mut result = json!(object);
+            result["allowed"] = outcome.is_allowed().into();
+            result["patch"] = json!(outcome.patch);
+            if let Some(fit) = outcome.fit {
+                result["fit"] = json!(fit);
+            }
+            result["findings"] = json!(outcome.findings);
+            if let Some((file, line)) = origin {
+                result["source"] = json!({"file": file, "line": line});
+            }
+            result
+        };
+        json!({"results": self.results.iter().map(result).collect::<Vec<_>>(), "notes": self.notes})
+    }
+}
+
+pub fn print_report(report: &Report, format: Format) -> Result<(), Failure> {
+    report.notes.iter().for_each(|line| note(line));
+    print(&match format {
+        Format::Text => text::render(report, true),
+        Format::Json => format!("{}\n", printable(&format!("{:#}", report.to_json()))),
+        Format::Yaml => yaml::to_string(&report.to_json()),
+        Format::Junit => ci::junit(report),
+        Format::Sarif => format!("{}\n", printable(&format!("{:#}", ci::sarif(report)))),
+    })
+}
+
+/// For when standard output is taken by manifests.
+pub fn print_aside(report: &Report) {
+    report.notes.iter().for_each(|line| note(line));
+    let _ = anstream::stderr().write_all(text::render(report, false).as_bytes());
+}
+
+/// Colours are dropped unless a terminal wants them. A reader that has had enough is no error.
+pub fn print(text: &str) -> Result<(), Failure> {
+    let mut out: Box<dyn Write> =
+        if text.contains('\x1b') { Box::new(anstream::stdout().lock()) } else { Box::new(std::io::stdout().lock()) };
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Failure::at("cannot write the output", error)),
+        _ => Ok(()),
+    }
+}
+
+pub fn note(text: &str) {
+    let _ = writeln!(std::io::stderr(), "note: {}", printable(text));
+}
+
+/// A bar that shows only on a terminal, and goes when it is dropped.
+pub struct Progress(ProgressBar);
+
+impl Progress {
+    pub fn new(verb: &'static str, steps: usize) -> Self {
+        let style = ProgressStyle::with_template("{prefix} [{bar:30}] {pos}/{len} {msg}")
+            .unwrap_or(ProgressStyle::default_bar());
+        Self(
+            ProgressBar::new(steps as u64)
+                .with_style(style.progress_chars("=> "))
+                .with_prefix(verb)
+                .with_finish(ProgressFinish::AndClear),
+        )
+    }
+
+    pub fn step(&self, what: &str) {
+        self.0.set_message(printable(what).into_owned());
+        self.0.inc(1);
+    }
+}

@@ -1,0 +1,86 @@
+//! Results for people.
+
+use std::fmt::Write;
+
+use anstyle::{AnsiColor, Style};
+use serde_json::Value;
+
+use super::{Judged, Report};
+use crate::objects::text::{count, printable};
+use crate::objects::yaml;
+use crate::policy::Mode;
+use crate::rules::{Finding, Severity};
+
+pub(super) const RED: Style = AnsiColor::Red.on_default();
+pub(super) const GREEN: Style = AnsiColor::Green.on_default();
+pub(super) const BOLD: Style = Style::new().bold();
+const YELLOW: Style = AnsiColor::Yellow.on_default();
+const DIM: Style = Style::new().dimmed();
+
+pub(super) fn render(report: &Report, with_diffs: bool) -> String {
+    let mut out = String::new();
+    for judged in &report.results {
+        let mut findings: Vec<_> = judged.outcome.findings.iter().collect();
+        findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+        for finding in findings {
+            write_finding(&mut out, finding, judged, report.is_audit);
+        }
+        if let Some([before, after]) = judged.diff.as_ref().filter(|_| with_diffs) {
+            write_diff(&mut out, before, after);
+        }
+    }
+    let _ = writeln!(out, "{BOLD}{}{BOLD:#}", summary(report));
+    out
+}
+
+fn write_finding(out: &mut String, finding: &Finding, judged: &Judged, is_audit: bool) {
+    let is_enforced = finding.mode == Mode::Enforce;
+    let (style, label) = match finding.severity {
+        Severity::Deny if is_audit => (RED, "stuck"),
+        Severity::Deny => (RED, if is_enforced { "denied" } else { "would deny" }),
+        Severity::Warn => (YELLOW, "warning"),
+        Severity::Info if finding.code.is_mutation() => (GREEN, if is_enforced { "mutated" } else { "would mutate" }),
+        Severity::Info => (DIM, "note"),
+    };
+    let place = judged.origin.as_ref().map(|(file, line)| format!(" {}:{line}", printable(file))).unwrap_or_default();
+    let _ = writeln!(out, "{style}{label}{style:#} {DIM}[{}]{place}{DIM:#}", finding.code.name());
+    for line in printable(&finding.message).lines() {
+        let _ = writeln!(out, "  {line}");
+    }
+    out.push('\n');
+}
+
+fn write_diff(out: &mut String, before: &Value, after: &Value) {
+    let (before, after) = (yaml::to_string(before), yaml::to_string(after));
+    let diff = similar::TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(&before, &after);
+    for line in diff.unified_diff().context_radius(1).to_string().lines() {
+        let (style, line) = match line.as_bytes().first() {
+            Some(b'+') => (GREEN, line),
+            Some(b'-') => (RED, line),
+            Some(b'@') => (DIM, " ..."),
+            _ => (DIM, line),
+        };
+        let _ = writeln!(out, "  {style}{}{style:#}", printable(line));
+    }
+    out.push('\n');
+}
+
+fn summary(report: &Report) -> String {
+    let all = || report.results.iter().map(|judged| &judged.outcome);
+    let having = |test: fn(&Finding) -> bool| all().filter(|outcome| outcome.findings.iter().any(test)).count();
+    let warnings =
+        count(all().flat_map(|outcome| &outcome.findings).filter(|f| f.severity == Severity::Warn).count(), "warning");
+    let objects = count(report.results.len(), "object");
+    if report.is_audit {
+        return format!(
+            "{objects} audited: {} stuck, {warnings}",
+            having(|finding| finding.severity == Severity::Deny)
+        );
+    }
+    let dry = match having(|finding| finding.severity == Severity::Deny && finding.mode != Mode::Enforce) {
+        0 => String::new(),
+        number => format!(", {number} that enforce mode would deny"),
+    };
+    let mutated = all().filter(|outcome| !outcome.patch.is_empty()).count();
+    format!("{objects} checked: {} denied, {mutated} mutated, {warnings}{dry}", having(Finding::denies))
+}

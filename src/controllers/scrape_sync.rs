@@ -1,0 +1,133 @@
+//! Brings running pods' scrape annotations in line when a Service comes late, changes or goes.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+use tokio::time::{Interval, MissedTickBehavior, interval, sleep};
+
+use super::Shared;
+use super::api::{Api, ApiError, Collection};
+use crate::cluster::pods::Pod;
+use crate::objects::field_path::{FieldPath, Step};
+use crate::objects::labels::Labels;
+use crate::objects::meta::{Header, ObjectRef};
+use crate::objects::read;
+use crate::objects::workload::{Workload, WorkloadKind};
+use crate::policy::{Mode, ScrapeSync};
+use crate::rules::{Context, scrape};
+
+/// In place of a namespace's name: all of them.
+pub(super) const EVERYWHERE: &str = "";
+/// Changes come in bursts.
+const SETTLE: Duration = Duration::from_millis(500);
+const BETWEEN_WRITES: Duration = Duration::from_millis(50);
+const AFTER_FAILURE: Duration = Duration::from_secs(5);
+
+pub(super) async fn run(api: &Api, shared: &Shared) {
+    let mut pace = interval(BETWEEN_WRITES);
+    pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    shared.mark_changed(EVERYWHERE);
+    loop {
+        sleep(SETTLE).await;
+        let changed = std::mem::take(&mut *shared.changed.lock());
+        if changed.is_empty() {
+            shared.on_change.notified().await;
+        }
+        let scopes =
+            if changed.contains(EVERYWHERE) { vec![None] } else { changed.iter().map(|name| Some(&**name)).collect() };
+        let mut failed = false;
+        for scope in scopes {
+            let names = shared.with_context(|context| {
+                let synced = context.cluster.workloads(scope).filter(|workload| policy(workload, context).is_some());
+                synced.map(Workload::reference).collect::<Vec<_>>()
+            });
+            for workload in names {
+                if let Err(error) = sync(api, shared, &workload, &mut pace).await {
+                    // A conflict means that a newer version is on its way.
+                    if error.code() != Some(409) {
+                        tracing::warn!(
+                            object = workload.to_string(),
+                            error = error.to_string(),
+                            "cannot sync scrape annotations"
+                        );
+                        failed = true;
+                    }
+                    shared.mark_changed(&workload.namespace);
+                }
+                tokio::task::consume_budget().await;
+            }
+        }
+        if failed {
+            sleep(AFTER_FAILURE).await;
+        }
+    }
+}
+
+fn policy<'a>(workload: &Workload, context: Context<'a>) -> Option<&'a scrape::Policy> {
+    let syncs =
+        |policy: &&scrape::Policy| policy.mode == Mode::Enforce && policy.spec.sync != ScrapeSync::AdmissionOnly;
+    scrape::policy(workload, context)
+        .filter(syncs)
+        .filter(|_| !scrape::is_blind(context) && workload.meta.deletion_timestamp.is_none())
+}
+
+/// Calls `read` with the workload as the index has it now, if it is still to be synced.
+fn with_workload<T>(
+    shared: &Shared,
+    name: &ObjectRef,
+    read: impl FnOnce(&Workload, &scrape::Policy, Context) -> T,
+) -> Option<T> {
+    shared.with_context(|context| {
+        let workload = context.cluster.workload(WorkloadKind::of(name)?, &name.namespace, &name.name)?;
+        Some(read(workload, policy(workload, context)?, context))
+    })
+}
+
+async fn sync(api: &Api, shared: &Shared, name: &ObjectRef, pace: &mut Interval) -> Result<(), ApiError> {
+    let behind = with_workload(shared, name, |workload, policy, context| {
+        let template = &workload.template;
+        let patches_template = policy.spec.sync == ScrapeSync::Templates && workload.kind != WorkloadKind::Job;
+        let is_behind = patches_template
+            && !scrape::changes(workload, template.labels(), template.annotations(), policy, context).is_empty();
+        (is_behind.then_some(workload.kind), scrape::pods_behind(workload, policy, context))
+    });
+    let (template, pods): (_, Vec<Arc<str>>) = behind.unwrap_or_default();
+    if let Some((kind, collection)) = template.zip(if template.is_some() { api.locate(name).await? } else { None }) {
+        pace.tick().await;
+        patch(api, shared, name, kind, &collection.path(&name.namespace, &name.name)).await?;
+    }
+    for pod in pods {
+        pace.tick().await;
+        patch(api, shared, name, WorkloadKind::Pod, &Collection::new("v1", "pods", true).path(&name.namespace, &pod))
+            .await?;
+    }
+    Ok(())
+}
+
+/// Decides again on the object as it is now, and patches only that version of it.
+async fn patch(api: &Api, shared: &Shared, owner: &ObjectRef, kind: WorkloadKind, path: &str) -> Result<(), ApiError> {
+    let Some(json) = api.get::<Box<RawValue>>(path).await? else { return Ok(()) };
+    let current: Option<(Labels, Labels)> = if kind == WorkloadKind::Pod {
+        Pod::read(&json).ok().flatten().map(|pod| (pod.shape.labels, pod.shape.annotations))
+    } else {
+        Workload::read(kind, &json, &owner.namespace)
+            .ok()
+            .map(|w| (w.template.labels().clone(), w.template.annotations().clone()))
+    };
+    let changes = current.and_then(|(labels, annotations)| {
+        with_workload(shared, owner, |workload, policy, context| {
+            scrape::changes(workload, &labels, &annotations, policy, context)
+        })
+    });
+    let Some(changes) = changes.filter(|changes| !changes.is_empty()) else { return Ok(()) };
+
+    let version = read::<Header>(&json).unwrap_or_default().metadata.resource_version;
+    let mut patch: Value = json!({"metadata": {"resourceVersion": version}});
+    let keys = kind.template_pointer().split('/').skip(1).chain(["metadata", "annotations"]);
+    keys.map(|key| Step::Key(key.into())).collect::<FieldPath>().set(&mut patch, json!(changes));
+    let result = api.merge(path, &patch).await;
+    shared.metrics.count_write("scrape", &result);
+    result.inspect(|()| tracing::info!(object = path, "synced scrape annotations"))
+}

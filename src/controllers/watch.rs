@@ -1,0 +1,225 @@
+//! List, then watch, for ever, and always say whether the result can be trusted.
+//!
+//! A relist updates the sink page by page and then sweeps what it did not see, so it needs no second copy.
+
+use std::hash::BuildHasher;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::StreamExt;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+
+use super::Shared;
+use super::api::{Api, ApiError};
+use crate::objects::meta::{Header, Identity, ObjectRef};
+use crate::objects::read;
+
+/// The server ends each watch after this long, which is the heartbeat.
+const WATCH_LASTS: Duration = Duration::from_secs(20);
+const GRACE: Duration = Duration::from_secs(5);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
+/// How long a new connection is given to replay what was missed.
+const REPLAY: Duration = Duration::from_millis(50);
+const ABSENT_POLL: Duration = Duration::from_secs(5);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(5);
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Health {
+    Current,
+    /// The API server does not serve the kind, so there are no such objects.
+    Absent,
+    Forbidden,
+    Stale(&'static str),
+}
+
+impl Health {
+    /// Why the objects cannot be trusted.
+    pub fn doubt(self) -> Option<&'static str> {
+        match self {
+            Self::Current | Self::Absent => None,
+            Self::Forbidden => Some("access is forbidden"),
+            Self::Stale(reason) => Some(reason),
+        }
+    }
+}
+
+/// Where a watch puts what it sees.
+pub(super) trait Sink: Send {
+    fn put(&mut self, namespace: &str, name: &str, json: &RawValue);
+    fn remove(&mut self, namespace: &str, name: &str);
+    fn retain(&mut self, keep: &dyn Fn(&str, &str) -> bool);
+    fn set_health(&mut self, health: Health);
+}
+
+pub(super) struct Watch<S> {
+    api: Api,
+    shared: Arc<Shared>,
+    objects: ObjectRef,
+    /// For logs and metrics.
+    name: String,
+    /// Whether a denial can rest on these objects.
+    decides: bool,
+    sink: S,
+    health: Health,
+    backoff: Duration,
+}
+
+impl<S: Sink> Watch<S> {
+    pub fn new(api: Api, shared: Arc<Shared>, objects: ObjectRef, decides: bool, sink: S) -> Self {
+        let name = objects.to_string();
+        shared.metrics.watch_stale.get_or_create(&[("resource", name.clone())]).set(1);
+        Self {
+            api,
+            shared,
+            objects,
+            name,
+            decides,
+            sink,
+            health: Health::Stale("not listed yet"),
+            backoff: Duration::ZERO,
+        }
+    }
+
+    pub async fn run(mut self) {
+        loop {
+            if let Err(error) = self.list_and_follow().await {
+                self.fail(&error).await;
+            }
+        }
+    }
+
+    async fn list_and_follow(&mut self) -> Result<(), ApiError> {
+        let Some(collection) = self.api.locate(&self.objects).await? else {
+            self.sink.retain(&|_, _| false);
+            self.set_health(Health::Absent, None);
+            sleep(ABSENT_POLL).await;
+            return Ok(());
+        };
+        let query = collection.query(&self.objects);
+        let mut version = self.list(&query).await?;
+        loop {
+            match self.follow(&query, &mut version).await {
+                Ok(()) => {}
+                Err(error) if matches!(error.code(), Some(400 | 404 | 410 | 504)) => return Err(error),
+                Err(error) => self.fail(&error).await,
+            }
+        }
+    }
+
+    async fn list(&mut self, query: &str) -> Result<String, ApiError> {
+        let (hasher, mut seen) = (foldhash::quality::RandomState::default(), Vec::new());
+        let version = self.api.list(query, |page| {
+            for json in page {
+                let Identity { namespace, name, .. } = identity(json);
+                self.sink.put(&namespace, &name, json);
+                seen.push(hasher.hash_one((namespace.as_str(), name.as_str())));
+            }
+        });
+        let version = version.await?;
+        seen.sort_unstable();
+        self.sink.retain(&|namespace, name| seen.binary_search(&hasher.hash_one((namespace, name))).is_ok());
+        self.shared.metrics.watch_lists.get_or_create(&[("resource", self.name.clone())]).inc();
+        Ok(version)
+    }
+
+    /// Follows one connection until the server ends it, or until a denial asks for proof that it is alive.
+    async fn follow(&mut self, query: &str, version: &mut String) -> Result<(), ApiError> {
+        let (started, mut proof_requests) = (Instant::now(), self.shared.freshness.requests());
+        let connection = timeout(CONNECT_TIMEOUT, self.api.watch(query, version, WATCH_LASTS));
+        let mut lines = std::pin::pin!(connection.await.map_err(|_| ApiError::Timeout)??);
+        let mut replay = std::pin::pin!(sleep(REPLAY));
+        let mut silence = std::pin::pin!(sleep_until(started + WATCH_LASTS + GRACE));
+        let mut is_current = false;
+        loop {
+            tokio::select! {
+                biased;
+                _ = proof_requests.changed(), if self.decides && is_current => return Ok(()),
+                line = lines.next() => match line {
+                    Some(line) => self.take(&line?, version)?,
+                    None if is_current => return Ok(()),
+                    None => return Err(ApiError::Connection("the watch ended at once".into())),
+                },
+                () = &mut replay, if !is_current => {
+                    (is_current, self.backoff) = (true, Duration::ZERO);
+                    self.set_health(Health::Current, Some(started));
+                }
+                () = &mut silence => return Err(ApiError::Timeout),
+            }
+        }
+    }
+
+    fn take(&mut self, line: &str, version: &mut String) -> Result<(), ApiError> {
+        #[derive(Deserialize)]
+        struct Event<'a> {
+            r#type: &'a str,
+            object: &'a RawValue,
+        }
+        #[derive(Deserialize)]
+        struct Failure {
+            code: u16,
+            message: String,
+        }
+        let Event { r#type, object } = serde_json::from_str(line)?;
+        let Identity { namespace, name, resource_version } = identity(object);
+        match r#type {
+            "ERROR" => {
+                let Failure { code, message } = serde_json::from_str(object.get())?;
+                return Err(ApiError::Status { code, message });
+            }
+            "ADDED" | "MODIFIED" => self.sink.put(&namespace, &name, object),
+            "DELETED" => self.sink.remove(&namespace, &name),
+            _ => {}
+        }
+        if !resource_version.is_empty() {
+            *version = resource_version;
+        }
+        Ok(())
+    }
+
+    async fn fail(&mut self, error: &ApiError) {
+        let health = if error.code() == Some(403) { Health::Forbidden } else { Health::Stale(error.brief()) };
+        if health != self.health {
+            tracing::warn!(
+                resource = self.name,
+                error = error.to_string(),
+                "watch is stale; nothing is denied on it until it recovers"
+            );
+        }
+        self.set_health(health, None);
+        self.backoff = (self.backoff * 2).clamp(Duration::from_millis(200), LONGEST_BACKOFF);
+        sleep(self.backoff).await;
+    }
+
+    fn set_health(&mut self, health: Health, current_at: Option<Instant>) {
+        let before = std::mem::replace(&mut self.health, health);
+        if before != health {
+            self.sink.set_health(health);
+            self.shared
+                .metrics
+                .watch_stale
+                .get_or_create(&[("resource", self.name.clone())])
+                .set(health.doubt().is_some().into());
+            match health {
+                Health::Absent => {
+                    tracing::info!(resource = self.name, "the API server does not serve this kind; waiting for it")
+                }
+                Health::Current => tracing::info!(resource = self.name, "watch is current"),
+                Health::Forbidden | Health::Stale(_) => {}
+            }
+        }
+        self.shared.freshness.record(&self.name, current_at.filter(|_| self.decides));
+    }
+}
+
+impl<S> Drop for Watch<S> {
+    fn drop(&mut self) {
+        self.shared.freshness.record(&self.name, None);
+        self.shared.metrics.watch_stale.remove(&[("resource", self.name.clone())]);
+    }
+}
+
+fn identity(json: &RawValue) -> Identity {
+    read::<Header>(json).unwrap_or_default().metadata
+}

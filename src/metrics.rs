@@ -1,0 +1,87 @@
+//! The Prometheus metrics. Every label takes its values from a fixed set or from the names of policies.
+
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::registry::{Metric, Registry};
+
+type Fixed<const N: usize> = [(&'static str, &'static str); N];
+type Named<const N: usize> = [(&'static str, String); N];
+
+pub struct Metrics {
+    registry: Registry,
+    pub reviews: Family<Fixed<2>, Counter>,
+    pub review_seconds: Family<Fixed<1>, Histogram, fn() -> Histogram>,
+    findings: Family<(Named<1>, Fixed<3>), Counter>,
+    pub refusals: Family<Fixed<1>, Counter>,
+    pub watch_stale: Family<Named<1>, Gauge>,
+    pub watch_lists: Family<Named<1>, Counter>,
+    pub unreadable_objects: Family<Named<1>, Gauge>,
+    pub indexed: Family<Fixed<1>, Gauge>,
+    pub policies: Gauge,
+    pub leader: Gauge,
+    pub certificate_expiry: Gauge,
+    pub audits: Counter,
+    writes: Family<Fixed<2>, Counter>,
+}
+
+impl Metrics {
+    pub fn new() -> Self {
+        fn add<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+            let metric = M::default();
+            registry.register(name, help, metric.clone());
+            metric
+        }
+        let mut registry = Registry::with_prefix("plimsoll");
+        let buckets: fn() -> Histogram =
+            || Histogram::new([0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.025, 0.1, 0.5, 2.5]);
+        let review_seconds = Family::new_with_constructor(buckets);
+        registry.register("review_duration_seconds", "Time to answer a review, by webhook", review_seconds.clone());
+        let r = &mut registry;
+        Self {
+            review_seconds,
+            reviews: add(r, "reviews", "Reviews answered, by webhook and result"),
+            findings: add(
+                r,
+                "findings",
+                "Findings of requests that were not dry runs, by policy, code, severity and mode",
+            ),
+            refusals: add(r, "refusals", "Requests and connections refused before any review, by reason"),
+            watch_stale: add(r, "watch_stale", "1 while a watched resource cannot be trusted"),
+            watch_lists: add(r, "watch_lists", "Full lists of a watched resource"),
+            unreadable_objects: add(r, "unreadable_objects", "Watched objects that are skipped as malformed"),
+            indexed: add(r, "indexed_objects", "Nodes and pods in the index"),
+            policies: add(r, "policies", "Valid policies in force"),
+            leader: add(r, "leader", "1 on the replica that runs the writers"),
+            certificate_expiry: add(r, "certificate_expiry_timestamp_seconds", "When the serving certificate expires"),
+            audits: add(r, "audits", "Background audits run"),
+            writes: add(r, "writes", "Writes to the API server, by writer and result"),
+            registry,
+        }
+    }
+
+    pub fn count_finding(&self, policy: &str, code: &'static str, severity: &'static str, mode: &'static str) {
+        // A name is a label's value as it is, so one from a file must not be able to end the label.
+        let policy = policy.replace(['"', '\\', '\n'], "_");
+        self.findings
+            .get_or_create(&([("policy", policy)], [("code", code), ("severity", severity), ("mode", mode)]))
+            .inc();
+    }
+
+    pub fn count_write<T, E>(&self, writer: &'static str, result: &Result<T, E>) {
+        self.writes.get_or_create(&[("writer", writer), ("result", if result.is_ok() { "ok" } else { "error" })]).inc();
+    }
+
+    /// In the OpenMetrics text format.
+    pub fn encode(&self) -> String {
+        let mut text = String::new();
+        let _ = prometheus_client::encoding::text::encode(&mut text, &self.registry);
+        text
+    }
+}
+
+/// A length as a gauge's value.
+pub fn level(count: usize) -> i64 {
+    count.try_into().unwrap_or(i64::MAX)
+}

@@ -1,0 +1,73 @@
+//! Finds the line on which a field is written, in YAML or JSON.
+
+use serde_saphyr::granit_parser::{Event, Parser};
+
+use super::field_path::{FieldPath, Step};
+
+/// The line of `field` in the document that starts on line `start`, or of the nearest parent that is written out.
+pub fn line_of(text: &str, start: usize, field: &FieldPath) -> usize {
+    let mut found = start;
+    walk(text, start, |path, line| {
+        if field.steps().starts_with(path) {
+            found = line;
+        }
+    });
+    found
+}
+
+/// The line of each item of the List that starts on line `start`.
+pub fn of_items(text: &str, start: usize) -> Vec<usize> {
+    let mut lines = Vec::new();
+    walk(text, start, |path, line| {
+        if matches!(path, [Step::Key(key), Step::Index(_)] if key == "items") {
+            lines.push(line);
+        }
+    });
+    lines
+}
+
+/// Visits each key and each item of one document. In the path, `Step::Any` marks a mapping that awaits a key.
+fn walk(text: &str, start: usize, mut visit: impl FnMut(&[Step], usize)) {
+    let mut path = Vec::new();
+    let events = Parser::new_from_str(text).map_while(Result::ok).map(|(event, span)| (event, span.start.line()));
+    for (event, line) in events.skip_while(|(event, line)| *line < start || !matches!(event, Event::MappingStart(..))) {
+        let opens = matches!(event, Event::MappingStart(..) | Event::SequenceStart(..));
+        if (opens || matches!(event, Event::Scalar(..) | Event::Alias(_)))
+            && matches!(path.last(), Some(Step::Index(_)))
+        {
+            visit(&path, line);
+        }
+        let key = match event {
+            _ if opens => {
+                path.push(if matches!(event, Event::MappingStart(..)) { Step::Any } else { Step::Index(0) });
+                continue;
+            }
+            Event::MappingEnd | Event::SequenceEnd => path.pop().map(|_| String::new()).unwrap_or_default(),
+            Event::Scalar(text, ..) => text.into_owned(),
+            Event::Alias(_) => String::new(),
+            _ => continue,
+        };
+        let Some(step) = path.last_mut() else { break };
+        *step = match step {
+            Step::Index(index) => Step::Index(*index + 1),
+            Step::Any => Step::Key(key),
+            Step::Key(_) => Step::Any,
+        };
+        if matches!(step, Step::Key(_)) {
+            visit(&path, line);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_field_is_found_in_its_own_document() {
+        let text = "items: 1\n---\nb: {items: 1}\nitems:\n  - x: 1\n  - x: 1\n    z: 2\n";
+        let line = |path: &str| line_of(text, 3, &path.parse().unwrap());
+        assert_eq!(["items", "items[1].z", "items[1].missing", "missing"].map(line), [4, 7, 6, 3]);
+        assert_eq!(of_items(text, 3), [5, 6]);
+    }
+}

@@ -1,0 +1,137 @@
+//! What every object has: a type, a name, labels, annotations and an owner.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::labels::Labels;
+
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+/// The field manager of a plain `kubectl apply`.
+pub const CLIENT_SIDE_APPLY: &str = "kubectl-client-side-apply";
+/// The field manager of Plimsoll's own writes.
+pub const FIELD_MANAGER: &str = "plimsoll";
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Meta {
+    pub name: String,
+    pub generate_name: Option<Box<str>>,
+    pub namespace: String,
+    pub uid: Option<Box<str>>,
+    pub labels: Labels,
+    pub annotations: Labels,
+    pub owner_references: Vec<Owner>,
+    pub deletion_timestamp: Option<Box<str>>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default)]
+pub struct Owner {
+    pub kind: Box<str>,
+    pub name: Box<str>,
+    pub controller: bool,
+}
+
+impl Meta {
+    pub fn controller(&self) -> Option<&Owner> {
+        self.owner_references.iter().find(|owner| owner.controller)
+    }
+}
+
+/// Whether an annotation is Plimsoll's own, or could be a scrape annotation under some prefix. The index and
+/// snapshots keep no others.
+pub fn is_relevant_annotation(key: &str) -> bool {
+    let is_separator = |c: char| !c.is_ascii_alphanumeric();
+    key.starts_with("plimsoll.dev/")
+        || matches!(key.rsplit(is_separator).next(), Some("scrape" | "slow" | "scheme" | "path" | "port"))
+        || key.split(is_separator).any(|word| word == "param")
+}
+
+/// Names one object, or with no name every object of a kind.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ObjectRef {
+    /// The object's apiVersion. Other versions of the same group match too.
+    pub api_version: String,
+    /// The object's kind.
+    pub kind: String,
+    /// The object's namespace. Leave it out for a cluster-scoped kind.
+    #[serde(default)]
+    pub namespace: String,
+    /// The object's name.
+    #[serde(default)]
+    pub name: String,
+}
+
+impl ObjectRef {
+    pub fn new(api_version: &str, kind: &str, namespace: &str, name: &str) -> Self {
+        Self { api_version: api_version.into(), kind: kind.into(), namespace: namespace.into(), name: name.into() }
+    }
+
+    pub fn group(&self) -> &str {
+        group_of(&self.api_version)
+    }
+
+    /// Whether `other` is this object, or one of those that an empty name or namespace stands for.
+    pub fn covers(&self, other: &Self) -> bool {
+        self.kind == other.kind
+            && self.group() == other.group()
+            && (self.namespace.is_empty() || self.namespace == other.namespace)
+            && (self.name.is_empty() || self.name == other.name)
+    }
+}
+
+impl fmt::Display for ObjectRef {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match (self.namespace.as_str(), self.name.as_str()) {
+            (_, "") => f.write_str(&self.kind),
+            ("", name) => write!(f, "{} {name}", self.kind),
+            (namespace, name) => write!(f, "{} {namespace}/{name}", self.kind),
+        }
+    }
+}
+
+pub fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+/// Just enough of any object to say which it is.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Header {
+    pub api_version: String,
+    pub kind: String,
+    pub metadata: Identity,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Identity {
+    pub name: String,
+    pub namespace: String,
+    pub resource_version: String,
+}
+
+impl From<Header> for ObjectRef {
+    fn from(Header { api_version, kind, metadata }: Header) -> Self {
+        Self { api_version, kind, namespace: metadata.namespace, name: metadata.name }
+    }
+}
+
+/// The manifest that `kubectl apply` last sent for this object.
+pub fn last_applied(object: &serde_json::Value) -> Option<serde_json::Value> {
+    serde_json::from_str(object["metadata"]["annotations"][LAST_APPLIED].as_str()?).ok()
+}
+
+/// The field managers that own the field at `keys`.
+pub fn managers_of<'a>(object: &'a serde_json::Value, keys: &[&str]) -> Vec<&'a str> {
+    let entries = object["metadata"]["managedFields"].as_array().into_iter().flatten();
+    entries
+        .filter(|entry| {
+            keys.iter().try_fold(&entry["fieldsV1"], |fields, key| fields.get(format!("f:{key}"))).is_some()
+        })
+        .filter_map(|entry| entry["manager"].as_str())
+        .collect()
+}

@@ -1,0 +1,214 @@
+//! Named resources: exact as users write them, and rounded as the scheduler counts them.
+
+use std::fmt;
+
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+
+use super::quantity::Quantity;
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Deserialize)]
+#[serde(from = "String")]
+pub enum Resource {
+    Cpu,
+    Memory,
+    EphemeralStorage,
+    Pods,
+    Other(Box<str>),
+}
+
+impl From<String> for Resource {
+    fn from(name: String) -> Self {
+        name.as_str().into()
+    }
+}
+
+impl From<&str> for Resource {
+    fn from(name: &str) -> Self {
+        match name {
+            "cpu" => Self::Cpu,
+            "memory" => Self::Memory,
+            "ephemeral-storage" => Self::EphemeralStorage,
+            "pods" => Self::Pods,
+            other => Self::Other(other.into()),
+        }
+    }
+}
+
+impl fmt::Display for Resource {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+const MEBIBYTE: i64 = 1 << 20;
+
+impl Resource {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Cpu => "cpu",
+            Self::Memory => "memory",
+            Self::EphemeralStorage => "ephemeral-storage",
+            Self::Pods => "pods",
+            Self::Other(name) => name,
+        }
+    }
+
+    pub fn is_hugepages(&self) -> bool {
+        self.name().starts_with("hugepages-")
+    }
+
+    /// A resource that a device plugin or an operator advertises, such as `nvidia.com/gpu`.
+    pub fn is_extended(&self) -> bool {
+        self.name().contains('/') && !self.name().contains("kubernetes.io/")
+    }
+
+    fn is_bytes(&self) -> bool {
+        matches!(self, Self::Memory | Self::EphemeralStorage) || self.is_hugepages() || self.name() == "storage"
+    }
+
+    /// The scheduler's unit: millicores for cpu, whole units for the rest.
+    pub fn round(&self, quantity: Quantity) -> i64 {
+        if *self == Self::Cpu { quantity.millis() } else { quantity.units() }
+    }
+
+    pub fn quantity(&self, amount: i64) -> Quantity {
+        if *self == Self::Cpu { Quantity::from_millis(amount) } else { Quantity::from_units(amount) }
+    }
+
+    /// The finest step worth suggesting to a person.
+    pub fn step(&self) -> i64 {
+        if self.is_bytes() { MEBIBYTE } else { 1 }
+    }
+
+    /// An amount as a valid quantity, exact where it is a whole number of steps and rounded down otherwise.
+    pub fn show(&self, amount: i64) -> String {
+        match self {
+            Self::Cpu if amount % 1000 == 0 => (amount / 1000).to_string(),
+            Self::Cpu => format!("{amount}m"),
+            _ if !self.is_bytes() || amount < MEBIBYTE => amount.to_string(),
+            _ if amount % (1 << 30) == 0 => format!("{}Gi", amount >> 30),
+            _ if amount % MEBIBYTE != 0 && amount % 1_000_000 == 0 => format!("{}M", amount / 1_000_000),
+            _ => format!("{}Mi", amount >> 20),
+        }
+    }
+}
+
+/// Quantities by resource, as written.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct ResourceList(Vec<(Resource, Quantity)>);
+
+impl ResourceList {
+    pub fn get(&self, resource: &Resource) -> Option<Quantity> {
+        self.iter().find(|(name, _)| *name == resource).map(|(_, quantity)| quantity)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&Resource, Quantity)> {
+        self.0.iter().map(|(resource, quantity)| (resource, *quantity))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn set(&mut self, resource: &Resource, quantity: Quantity) {
+        self.merge_one(resource, quantity, |_, new| new);
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        other.iter().for_each(|(resource, quantity)| self.merge_one(resource, quantity, |a, b| a + b));
+    }
+
+    pub fn raise_to(&mut self, other: &Self) {
+        other.iter().for_each(|(resource, quantity)| self.merge_one(resource, quantity, Ord::max));
+    }
+
+    /// Takes from `other` only what is missing here.
+    pub fn fill_from(&mut self, other: &Self) {
+        other.iter().for_each(|(resource, quantity)| self.merge_one(resource, quantity, |own, _| own));
+    }
+
+    fn merge_one(&mut self, resource: &Resource, quantity: Quantity, combine: fn(Quantity, Quantity) -> Quantity) {
+        match self.0.iter_mut().find(|(name, _)| name == resource) {
+            Some((_, own)) => *own = combine(*own, quantity),
+            None => self.0.push((resource.clone(), quantity)),
+        }
+    }
+
+    pub fn rounded(&self) -> Amounts {
+        let mut amounts = Amounts::default();
+        self.iter().for_each(|(resource, quantity)| amounts.set(resource, resource.round(quantity)));
+        amounts
+    }
+}
+
+impl<'de> Deserialize<'de> for ResourceList {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct ListVisitor;
+
+        impl<'de> Visitor<'de> for ListVisitor {
+            type Value = ResourceList;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("a map of quantities")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<ResourceList, A::Error> {
+                let mut entries = Vec::with_capacity(2);
+                while let Some(entry) = map.next_entry()? {
+                    entries.push(entry);
+                }
+                Ok(ResourceList(entries))
+            }
+        }
+
+        deserializer.deserialize_map(ListVisitor)
+    }
+}
+
+/// Whole amounts by resource, in the units of [`Resource::round`]. An absent resource is 0.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Amounts {
+    common: [i64; 4],
+    /// Sorted, without zeros.
+    other: Vec<(Resource, i64)>,
+}
+
+static COMMON: [Resource; 4] = [Resource::Cpu, Resource::Memory, Resource::EphemeralStorage, Resource::Pods];
+
+impl Amounts {
+    #[inline]
+    pub fn get(&self, resource: &Resource) -> i64 {
+        match resource {
+            Resource::Cpu => self.common[0],
+            Resource::Memory => self.common[1],
+            Resource::EphemeralStorage => self.common[2],
+            Resource::Pods => self.common[3],
+            Resource::Other(_) => self.other.iter().find(|(name, _)| name == resource).map_or(0, |(_, amount)| *amount),
+        }
+    }
+
+    pub fn set(&mut self, resource: &Resource, amount: i64) {
+        if let Some(index) = COMMON.iter().position(|common| common == resource) {
+            self.common[index] = amount;
+            return;
+        }
+        self.other.retain(|(name, _)| name != resource);
+        if amount != 0 {
+            let index = self.other.partition_point(|(name, _)| name < resource);
+            self.other.insert(index, (resource.clone(), amount));
+        }
+    }
+
+    /// The resources with an amount other than 0.
+    pub fn iter(&self) -> impl Iterator<Item = (&Resource, i64)> {
+        let other = self.other.iter().map(|(resource, amount)| (resource, *amount));
+        COMMON.iter().zip(self.common).chain(other).filter(|(_, amount)| *amount != 0)
+    }
+
+    /// Adds `other`, `times` over. A negative `times` subtracts.
+    pub fn add(&mut self, other: &Self, times: i64) {
+        for (resource, amount) in other.iter() {
+            self.set(resource, self.get(resource).saturating_add(amount.saturating_mul(times)));
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! Label selectors and node selectors.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::labels::Labels;
+
+/// Selects objects by label. An empty selector selects everything.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Selector {
+    /// Labels that must all be present.
+    #[serde(skip_serializing_if = "Labels::is_empty")]
+    #[schemars(with = "BTreeMap<String, String>")]
+    pub match_labels: Labels,
+    /// Requirements that must all hold.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub match_expressions: Vec<Requirement>,
+}
+
+/// A condition on one label.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct Requirement {
+    /// The label's key.
+    pub key: String,
+    /// How the label's value is compared.
+    pub operator: Operator,
+    /// What it is compared with.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub values: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub enum Operator {
+    In,
+    NotIn,
+    Exists,
+    DoesNotExist,
+    Gt,
+    Lt,
+}
+
+impl Requirement {
+    fn holds_for(&self, value: Option<&str>) -> bool {
+        let listed = || value.is_some_and(|value| self.values.iter().any(|listed| listed == value));
+        let order = || Some(value?.parse::<i64>().ok()?.cmp(&self.values.first()?.parse().ok()?));
+        match self.operator {
+            Operator::In => listed(),
+            Operator::NotIn => !listed(),
+            Operator::Exists => value.is_some(),
+            Operator::DoesNotExist => value.is_none(),
+            Operator::Gt => order().is_some_and(std::cmp::Ordering::is_gt),
+            Operator::Lt => order().is_some_and(std::cmp::Ordering::is_lt),
+        }
+    }
+
+    pub fn matches(&self, labels: &Labels) -> bool {
+        self.holds_for(labels.get(&self.key))
+    }
+}
+
+impl Selector {
+    pub fn matches(&self, labels: &Labels) -> bool {
+        self.match_labels.is_subset_of(labels) && self.match_expressions.iter().all(|rule| rule.matches(labels))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.match_labels.is_empty() && self.match_expressions.is_empty()
+    }
+
+    /// The values that the selector asks for, with their keys.
+    pub fn wanted(&self) -> impl Iterator<Item = (&str, &str)> {
+        let listed = self.match_expressions.iter().filter(|rule| rule.operator == Operator::In);
+        self.match_labels.iter().chain(listed.flat_map(|rule| rule.values.iter().map(|value| (&*rule.key, &**value))))
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.match_labels.iter().map(|(key, _)| key).chain(self.match_expressions.iter().map(|rule| &*rule.key))
+    }
+
+    /// Folds `matchLabelKeys` (`In`) or `mismatchLabelKeys` (`NotIn`) into the selector, with a pod's own values.
+    pub fn fold_keys(&mut self, keys: &[String], operator: Operator, own: &Labels) {
+        let rule = |key: &String| Some(Requirement { key: key.clone(), operator, values: vec![own.get(key)?.into()] });
+        self.match_expressions.extend(keys.iter().filter_map(rule));
+    }
+}
+
+impl fmt::Display for Requirement {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (key, values) = (&self.key, self.values.join(","));
+        match self.operator {
+            Operator::In if self.values.len() == 1 => write!(f, "{key}={values}"),
+            Operator::In => write!(f, "{key} in ({values})"),
+            Operator::NotIn => write!(f, "{key} notin ({values})"),
+            Operator::Exists => write!(f, "{key}"),
+            Operator::DoesNotExist => write!(f, "!{key}"),
+            Operator::Gt => write!(f, "{key}>{values}"),
+            Operator::Lt => write!(f, "{key}<{values}"),
+        }
+    }
+}
+
+impl fmt::Display for Selector {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let labels = self.match_labels.iter().map(|(key, value)| format!("{key}={value}"));
+        f.write_str(&labels.chain(self.match_expressions.iter().map(ToString::to_string)).collect::<Vec<_>>().join(","))
+    }
+}
+
+/// Selects a node if any one term does.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct NodeSelector {
+    pub node_selector_terms: Vec<NodeTerm>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct NodeTerm {
+    pub match_expressions: Vec<Requirement>,
+    pub match_fields: Vec<Requirement>,
+}
+
+impl NodeSelector {
+    pub fn matches(&self, name: &str, labels: &Labels) -> bool {
+        self.node_selector_terms.iter().any(|term| {
+            !(term.match_expressions.is_empty() && term.match_fields.is_empty())
+                && term.match_expressions.iter().all(|rule| rule.matches(labels))
+                && term.match_fields.iter().all(|rule| rule.holds_for(Some(name)))
+        })
+    }
+
+    pub fn describe(&self) -> Cow<'_, str> {
+        let term = |term: &NodeTerm| {
+            term.match_expressions
+                .iter()
+                .chain(&term.match_fields)
+                .map(ToString::to_string)
+                .collect::<Vec<_>>()
+                .join(",")
+        };
+        match self.node_selector_terms.as_slice() {
+            [] => "no terms".into(),
+            terms => terms.iter().map(term).collect::<Vec<_>>().join(" or ").into(),
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Keeps users' text as text in terminals, headers and shell commands, and counts things in English.
+
+use std::borrow::Cow;
+use std::fmt::{Display, Write};
+
+/// Characters that move a terminal's cursor or reorder what it shows.
+fn is_unsafe(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Escapes control characters other than the line feed, in a form that is also valid inside a JSON string.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let needs_escape = |c: char| c != '\n' && is_unsafe(c);
+    if !text.contains(needs_escape) {
+        return Cow::Borrowed(text);
+    }
+    let mut escaped = String::with_capacity(text.len() + 8);
+    for c in text.chars() {
+        if needs_escape(c) {
+            let _ = write!(escaped, "\\u{:04x}", u32::from(c));
+        } else {
+            escaped.push(c);
+        }
+    }
+    Cow::Owned(escaped)
+}
+
+/// Folds text into one printable line of at most `limit` bytes.
+pub fn one_line(text: &str, limit: usize) -> String {
+    let mut line = String::with_capacity(text.len());
+    for part in printable(text).lines().map(str::trim) {
+        if !line.is_empty() {
+            line.push_str(if line.ends_with([':', '.']) { " " } else { "; " });
+        }
+        line.push_str(part);
+    }
+    if line.len() > limit {
+        line.truncate(line.floor_char_boundary(limit.saturating_sub(3)));
+        line.push_str("...");
+    }
+    line
+}
+
+/// Quotes one word for a POSIX shell.
+pub fn shell_word(word: &str) -> Cow<'_, str> {
+    if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:".contains(c)) {
+        Cow::Borrowed(word)
+    } else {
+        Cow::Owned(format!("'{}'", word.replace('\'', r"'\''")))
+    }
+}
+
+/// `1 node`, `2 nodes`.
+pub fn count(number: impl Display, noun: &str) -> String {
+    let number = number.to_string();
+    let plural = if number == "1" { "" } else { "s" };
+    format!("{number} {noun}{plural}")
+}
+
+/// `a, b, c and 4 more`.
+pub fn some_of(items: impl IntoIterator<Item = impl Display>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let shown = items.by_ref().take(most).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn terminal_escapes_become_visible() {
+        assert_eq!(printable("a\u{1b}[2J\u{202e}b\n"), "a\\u001b[2J\\u202eb\n");
+    }
+
+    #[test]
+    fn a_long_line_is_cut_between_characters() {
+        assert_eq!(one_line("节点:\n  内存不足", 16), "节点: 内...");
+    }
+
+    #[test]
+    fn quotes_survive_a_shell() {
+        assert_eq!(shell_word("it's $HOME"), r"'it'\''s $HOME'");
+    }
+}

@@ -1,0 +1,108 @@
+//! Volumes in a pod, and the claims behind them.
+
+use serde::Deserialize;
+
+use super::meta::Meta;
+use super::pod::Resources;
+use super::quantity::Quantity;
+use super::selector::Selector;
+
+pub const BETA_CLASS: &str = "volume.beta.kubernetes.io/storage-class";
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Volume {
+    pub name: Box<str>,
+    pub host_path: Option<Box<HostPath>>,
+    pub persistent_volume_claim: Option<Box<ClaimSource>>,
+    pub ephemeral: Option<Box<Ephemeral>>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct HostPath {
+    pub path: String,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ClaimSource {
+    pub claim_name: String,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Ephemeral {
+    pub volume_claim_template: Claim,
+}
+
+/// A PersistentVolumeClaim, or a template for one.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(from = "ClaimObject")]
+pub struct Claim {
+    pub name: Box<str>,
+    /// `None` takes the default class; an empty name asks for no class.
+    pub class: Option<Box<str>>,
+    pub size: Quantity,
+    pub access: Access,
+    pub selector: Option<Box<Selector>>,
+    /// The volume that it is bound to.
+    pub volume: Option<Box<str>>,
+    pub deleting: bool,
+}
+
+/// How a volume can be used, or how a claim wants to use it.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Access {
+    modes: u8,
+    block: bool,
+}
+
+const MODES: [&str; 4] = ["ReadWriteOncePod", "ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany"];
+
+impl Access {
+    pub fn new(modes: &[String], volume_mode: &str) -> Self {
+        let bits = MODES.iter().enumerate().filter(|(_, mode)| modes.iter().any(|listed| listed == *mode));
+        Self { modes: bits.map(|(bit, _)| 1 << bit).sum(), block: volume_mode == "Block" }
+    }
+
+    pub fn serves(self, claim: Self) -> bool {
+        self.block == claim.block && claim.modes & !self.modes == 0
+    }
+
+    pub fn is_single_pod(self) -> bool {
+        self.modes & 1 != 0
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ClaimObject {
+    metadata: Meta,
+    spec: ClaimSpec,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ClaimSpec {
+    storage_class_name: Option<Box<str>>,
+    resources: Resources,
+    access_modes: Vec<String>,
+    volume_mode: String,
+    selector: Option<Box<Selector>>,
+    volume_name: Option<Box<str>>,
+}
+
+impl From<ClaimObject> for Claim {
+    fn from(ClaimObject { metadata, spec }: ClaimObject) -> Self {
+        Self {
+            class: metadata.annotations.get(BETA_CLASS).map(Into::into).or(spec.storage_class_name),
+            name: metadata.name.into(),
+            size: spec.resources.requests.get(&"storage".into()).unwrap_or_default(),
+            access: Access::new(&spec.access_modes, &spec.volume_mode),
+            selector: spec.selector,
+            volume: spec.volume_name.filter(|name| !name.is_empty()),
+            deleting: metadata.deletion_timestamp.is_some(),
+        }
+    }
+}

@@ -1,0 +1,279 @@
+//! `InstallerPolicy`: a description of one installer, as data.
+
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Match, Mode, PolicyStatus};
+use crate::objects::FieldError;
+use crate::objects::field_path::FieldPath;
+use crate::objects::meta::ObjectRef;
+
+/// Blocks edits to an installer's config that would reset something the editor did not mean to touch.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema, CustomResource)]
+#[kube(group = "plimsoll.dev", version = "v1alpha1", kind = "InstallerPolicy", status = "PolicyStatus")]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct InstallerPolicySpec {
+    /// enforce denies, warn tells the client what enforce would do, audit only records it.
+    #[serde(default)]
+    pub mode: Mode,
+    /// Narrows the policy further than config does.
+    #[serde(default)]
+    pub r#match: Match,
+    /// The installer's config. Without a name, every object of the kind.
+    pub config: ObjectRef,
+    /// Strings in the config that hold YAML. Other paths can lead into them.
+    #[serde(default)]
+    pub embedded_yaml: Vec<FieldPath>,
+    /// Whose writes are never judged: the installer itself, above all.
+    #[serde(default)]
+    pub exempt: Actors,
+    /// Who undoes live edits on purpose, and so is not checked for stale applies.
+    #[serde(default = "git_ops")]
+    pub git_ops: Actors,
+    /// Mappings whose keys are independent sections. Overwriting one with a fragment is denied.
+    #[serde(default)]
+    pub sections: Vec<FieldPath>,
+    /// Lists of named items. Replacing a whole list by one new item is denied.
+    #[serde(default)]
+    pub keyed_lists: Vec<KeyedList>,
+    /// Values that may change, but not be dropped or blanked.
+    #[serde(default)]
+    pub protected: Vec<FieldPath>,
+    /// Values that are never printed.
+    #[serde(default)]
+    pub sensitive: Vec<FieldPath>,
+    /// Where the installer remembers what it has done.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub state: Option<State>,
+    /// What the installer runs when its config changes.
+    #[serde(default)]
+    pub components: Vec<Component>,
+}
+
+/// Users, groups and field managers. A * stands for any text.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Actors {
+    /// User names.
+    pub users: Vec<String>,
+    /// Group names.
+    pub groups: Vec<String>,
+    /// Field managers.
+    pub field_managers: Vec<String>,
+}
+
+fn git_ops() -> Actors {
+    let accounts = ["*argocd-*", "kustomize-controller", "helm-controller"];
+    Actors { users: accounts.map(|account| format!("system:serviceaccount:*:{account}")).into(), ..Actors::default() }
+}
+
+/// A list whose items have an identity.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct KeyedList {
+    /// The list.
+    pub path: FieldPath,
+    /// The field that identifies an item. Without one, the whole item does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+}
+
+/// The installer's memory inside its config.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct State {
+    /// The mapping that holds the gates, such as status.
+    pub path: FieldPath,
+    /// Puts lost state back into the request instead of denying it.
+    #[serde(default)]
+    pub restore: bool,
+}
+
+/// One thing that the installer can run.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Component {
+    /// What messages call it.
+    pub name: String,
+    /// While this holds, the installer considers the component done and skips it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gate: Option<Condition>,
+    /// The parts of the config that belong to it.
+    #[serde(default)]
+    pub settings: Vec<FieldPath>,
+    /// It runs only if all of these hold.
+    #[serde(default)]
+    pub runs_if: Vec<Condition>,
+    /// It does not run if any of these holds.
+    #[serde(default)]
+    pub skipped_if: Vec<Condition>,
+    /// The objects that a run overwrites.
+    #[serde(default)]
+    pub targets: Vec<Target>,
+}
+
+/// A value in the config.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Condition {
+    /// Where to look.
+    pub path: FieldPath,
+    /// What must be there.
+    #[schemars(schema_with = "any_value")]
+    pub equals: Value,
+}
+
+/// An object that the installer writes.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Target {
+    /// Which object.
+    pub object: ObjectRef,
+    /// Which of its fields.
+    pub fields: Vec<Field>,
+}
+
+/// A field of a target, and how the installer arrives at its value. A mapping is judged key by key.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Field {
+    /// The field in the target.
+    pub path: FieldPath,
+    /// Paths in the config that set it. The first with a value wins.
+    #[serde(default)]
+    pub pins: Vec<FieldPath>,
+    /// Its value when nothing pins it. With neither pins nor a default, its value is never printed.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    #[schemars(schema_with = "any_value")]
+    pub default: Value,
+    /// Another default for larger clusters.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from_nodes: Option<LargerDefault>,
+}
+
+/// The default from some number of nodes on.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct LargerDefault {
+    /// The number of nodes.
+    pub count: u16,
+    /// The default.
+    #[schemars(schema_with = "any_value")]
+    pub default: Value,
+}
+
+fn any_value(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({"x-kubernetes-preserve-unknown-fields": true})
+}
+
+impl Actors {
+    pub fn include(&self, user: &str, groups: &[impl AsRef<str>], field_manager: &str) -> bool {
+        let any = |patterns: &[String], text: &str| patterns.iter().any(|pattern| fits(pattern, text));
+        any(&self.users, user)
+            || groups.iter().any(|group| any(&self.groups, group.as_ref()))
+            || any(&self.field_managers, field_manager)
+    }
+}
+
+/// Whether `text` is `pattern` with each `*` replaced by something.
+fn fits(pattern: &str, text: &str) -> bool {
+    let mut parts = pattern.split('*');
+    let Some(rest) = text.strip_prefix(parts.next().unwrap_or_default()) else { return false };
+    let Some(last) = parts.next_back() else { return rest.is_empty() };
+    parts.try_fold(rest, |rest, part| Some(rest.split_once(part)?.1)).is_some_and(|rest| rest.ends_with(last))
+}
+
+impl InstallerPolicySpec {
+    pub fn targets(&self) -> impl Iterator<Item = (&Component, &Target)> {
+        self.components.iter().flat_map(|component| component.targets.iter().map(move |target| (component, target)))
+    }
+
+    /// The objects that must be watched: the targets, and the config that renders them.
+    pub fn documents(&self) -> impl Iterator<Item = &ObjectRef> {
+        self.targets().flat_map(|(_, target)| [&target.object, &self.config])
+    }
+
+    /// Whether an object is the config or a target.
+    pub fn names(&self, object: &ObjectRef) -> bool {
+        self.config.covers(object) || self.targets().any(|(_, target)| target.object.covers(object))
+    }
+
+    pub(super) fn check(&self) -> Result<(), FieldError> {
+        let is_named = |object: &ObjectRef| !object.name.is_empty();
+        let config = &self.config;
+        check_object(config, "spec.config")?;
+        if !is_named(config) && (config.group().is_empty() || self.targets().next().is_some()) {
+            return Err(FieldError::new("spec.config.name", "a core kind, or a config with targets, must be named"));
+        }
+        if let Some(state) = &self.state {
+            check_keys_only(&state.path, "spec.state.path")?;
+        }
+        for (c, component) in self.components.iter().enumerate() {
+            let at = format!("spec.components[{c}]");
+            if let Some(gate) = &component.gate {
+                check_keys_only(&gate.path, &format!("{at}.gate.path"))?;
+                if !self.state.as_ref().is_some_and(|state| gate.path.is_within(&state.path)) {
+                    return Err(FieldError::new(&format!("{at}.gate.path"), "a gate must lie within spec.state.path"));
+                }
+            }
+            for (t, target) in component.targets.iter().enumerate() {
+                let at = format!("{at}.targets[{t}]");
+                check_object(&target.object, &format!("{at}.object"))?;
+                if !is_named(&target.object) {
+                    return Err(FieldError::new(&format!("{at}.object.name"), "a target must be named"));
+                }
+                if target.object.group().is_empty() && target.object.kind == "Secret" {
+                    return Err(FieldError::new(&format!("{at}.object.kind"), "Plimsoll never watches Secrets"));
+                }
+                for (f, field) in target.fields.iter().enumerate() {
+                    for (p, pin) in field.pins.iter().enumerate() {
+                        check_keys_only(pin, &format!("{at}.fields[{f}].pins[{p}]"))?;
+                    }
+                }
+            }
+        }
+        self.r#match.check()
+    }
+}
+
+fn check_object(object: &ObjectRef, at: &str) -> Result<(), FieldError> {
+    let fields = [
+        ("apiVersion", &object.api_version, "-./", true),
+        ("kind", &object.kind, "", true),
+        ("namespace", &object.namespace, "-", false),
+        ("name", &object.name, "-.:_", false),
+    ];
+    for (field, value, punctuation, required) in fields {
+        let well_formed =
+            value.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c)) && !value.contains("..");
+        if !well_formed || (required && value.is_empty()) {
+            return Err(FieldError::new(&format!("{at}.{field}"), format!("{value:?} is not a valid {field}")));
+        }
+    }
+    if object.group().is_empty() && object.namespace.is_empty() && matches!(&*object.kind, "ConfigMap" | "Secret") {
+        let field = if object.name.is_empty() { "name" } else { "namespace" };
+        return Err(FieldError::new(
+            &format!("{at}.{field}"),
+            format!("a {} needs a namespace and a name", object.kind),
+        ));
+    }
+    Ok(())
+}
+
+fn check_keys_only(path: &FieldPath, at: &str) -> Result<(), FieldError> {
+    if path.is_keys_only() { Ok(()) } else { Err(FieldError::new(at, "this path cannot hold an index or a *")) }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_star_stands_for_any_text() {
+        for (pattern, text, expected) in
+            [("a", "a", true), ("a", "ab", false), ("a*", "ab", true), ("a*b*c", "a-b-c", true), ("a*a", "a", false)]
+        {
+            assert_eq!(super::fits(pattern, text), expected, "{pattern} {text}");
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! Which objects a policy applies to.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::objects::FieldError;
+use crate::objects::labels::Labels;
+use crate::objects::selector::{Operator, Selector};
+
+/// Narrows a policy to some objects. Every field that is set must agree.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Match {
+    /// Only these namespaces. Naming an exempt namespace, such as kube-system, lifts its exemption.
+    pub namespaces: Vec<String>,
+    /// Never these namespaces.
+    pub exclude_namespaces: Vec<String>,
+    /// Only namespaces with these labels.
+    pub namespace_selector: Selector,
+    /// Only objects with these labels.
+    pub object_selector: Selector,
+}
+
+/// The namespace that an object is in.
+#[derive(Debug, Clone, Copy)]
+pub struct Place<'a> {
+    pub namespace: &'a str,
+    pub labels: &'a Labels,
+    pub exempt: bool,
+}
+
+impl Match {
+    pub fn selects(&self, place: Place, labels: &Labels) -> bool {
+        let lists = |names: &[String]| names.iter().any(|name| name == place.namespace);
+        (if self.namespaces.is_empty() { !place.exempt } else { lists(&self.namespaces) })
+            && !lists(&self.exclude_namespaces)
+            && self.namespace_selector.matches(place.labels)
+            && self.object_selector.matches(labels)
+    }
+
+    pub(super) fn check(&self) -> Result<(), FieldError> {
+        for (name, selector) in
+            [("namespaceSelector", &self.namespace_selector), ("objectSelector", &self.object_selector)]
+        {
+            for (index, rule) in selector.match_expressions.iter().enumerate() {
+                let cause = match (rule.operator, rule.values.as_slice()) {
+                    (Operator::In | Operator::NotIn, []) => "In and NotIn need at least one value",
+                    (Operator::Exists | Operator::DoesNotExist, [_, ..]) => "Exists and DoesNotExist take no values",
+                    (Operator::Gt | Operator::Lt, values) if values.len() != 1 => "Gt and Lt need exactly one value",
+                    _ => continue,
+                };
+                return Err(FieldError::new(&format!("spec.match.{name}.matchExpressions[{index}].values"), cause));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether Kubernetes takes `key` as the key of a label or an annotation.
+pub(super) fn is_qualified_name(key: &str) -> bool {
+    let is_word = |word: &str, most: usize, inner: fn(char) -> bool| {
+        word.len() <= most
+            && word.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && word.ends_with(|c: char| c.is_ascii_alphanumeric())
+            && word.chars().all(inner)
+    };
+    let (prefix, name) = key.split_once('/').unwrap_or(("none", key));
+    prefix.len() <= 253
+        && prefix.split('.').all(|part| is_word(part, 253, |c| matches!(c, 'a'..='z' | '0'..='9' | '-')))
+        && is_word(name, 63, |c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+}

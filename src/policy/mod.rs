@@ -1,0 +1,267 @@
+//! The four policy kinds, and which of them apply to an object.
+
+mod crd;
+mod fit;
+pub mod installer;
+mod matching;
+mod scrape;
+mod spread;
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use self::crd::{PolicyStatus, definitions};
+pub use self::fit::{FitPolicySpec, Growth};
+pub use self::installer::InstallerPolicySpec;
+pub use self::matching::{Match, Place};
+pub use self::scrape::{ScrapePolicySpec, ScrapeSync};
+pub use self::spread::SpreadPolicySpec;
+use crate::objects::meta::{Header, ObjectRef};
+use crate::objects::{FieldError, read_value, yaml};
+
+pub const GROUP: &str = "plimsoll.dev";
+pub const API_VERSION: &str = "plimsoll.dev/v1alpha1";
+/// Each kind with its plural.
+pub const KINDS: [(&str, &str); 4] = [
+    ("SpreadPolicy", "spreadpolicies"),
+    ("ScrapePolicy", "scrapepolicies"),
+    ("FitPolicy", "fitpolicies"),
+    ("InstallerPolicy", "installerpolicies"),
+];
+
+const BUILT_IN: [&str; 9] = [
+    include_str!("../../policies/fit.yaml"),
+    include_str!("../../policies/scrape.yaml"),
+    include_str!("../../policies/spread.yaml"),
+    include_str!("../../policies/installer-calico.yaml"),
+    include_str!("../../policies/installer-helmchartconfig.yaml"),
+    include_str!("../../policies/installer-istio.yaml"),
+    include_str!("../../policies/installer-kubeadm.yaml"),
+    include_str!("../../policies/installer-kubesphere.yaml"),
+    include_str!("../../policies/installer-openshift.yaml"),
+];
+
+/// How far a policy goes, from mildest to strictest.
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, clap::ValueEnum,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    Audit,
+    Warn,
+    #[default]
+    Enforce,
+}
+
+impl Mode {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Audit => "audit",
+            Self::Warn => "warn",
+            Self::Enforce => "enforce",
+        }
+    }
+}
+
+impl fmt::Display for Mode {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+/// One valid policy of any kind.
+#[derive(Debug, Clone)]
+pub struct Policy {
+    pub name: String,
+    spec: Spec,
+}
+
+#[derive(Debug, Clone)]
+enum Spec {
+    Spread(SpreadPolicySpec),
+    Scrape(ScrapePolicySpec),
+    Fit(FitPolicySpec),
+    Installer(Box<InstallerPolicySpec>),
+}
+
+pub fn is_policy(object: &ObjectRef) -> bool {
+    object.group() == GROUP && KINDS.iter().any(|(kind, _)| *kind == object.kind)
+}
+
+impl Policy {
+    /// Reads and checks a policy object.
+    pub fn read(object: &Value) -> Result<Self, FieldError> {
+        let Header { api_version, kind, metadata } = read_value(object.clone())?;
+        if api_version != API_VERSION {
+            return Err(FieldError::new("apiVersion", format!("expected {API_VERSION}, found {api_version:?}")));
+        }
+        if metadata.name.is_empty() {
+            return Err(FieldError::new("metadata.name", "a policy needs a name"));
+        }
+        let spec = match kind.as_str() {
+            "SpreadPolicy" => Spec::Spread(read_spec(object, SpreadPolicySpec::check)?),
+            "ScrapePolicy" => Spec::Scrape(read_spec(object, ScrapePolicySpec::check)?),
+            "FitPolicy" => Spec::Fit(read_spec(object, FitPolicySpec::check)?),
+            "InstallerPolicy" => Spec::Installer(Box::new(read_spec(object, InstallerPolicySpec::check)?)),
+            _ => {
+                let kinds = KINDS.map(|(kind, _)| kind).join(", ");
+                return Err(FieldError::new("kind", format!("expected one of {kinds}, found {kind:?}")));
+            }
+        };
+        Ok(Self { name: metadata.name, spec })
+    }
+
+    /// The copy of `policies/` inside the binary.
+    pub fn built_in() -> Vec<Self> {
+        let documents = BUILT_IN.iter().flat_map(|text| yaml::documents(text).unwrap_or_default());
+        documents.filter_map(|object| Self::read(&object).ok()).collect()
+    }
+
+    pub fn as_installer(&self) -> Option<&InstallerPolicySpec> {
+        if let Spec::Installer(spec) = &self.spec { Some(spec) } else { None }
+    }
+
+    pub fn mode(&self) -> Mode {
+        match &self.spec {
+            Spec::Spread(spec) => spec.mode,
+            Spec::Scrape(spec) => spec.mode,
+            Spec::Fit(spec) => spec.mode,
+            Spec::Installer(spec) => spec.mode,
+        }
+    }
+}
+
+fn read_spec<S: DeserializeOwned>(object: &Value, check: fn(&S) -> Result<(), FieldError>) -> Result<S, FieldError> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Body<S> {
+        spec: S,
+    }
+    let mut body = object.clone();
+    if let Some(fields) = body.as_object_mut() {
+        fields.retain(|key, value| {
+            !value.is_null() && !matches!(key.as_str(), "apiVersion" | "kind" | "metadata" | "status")
+        });
+        fields.entry("spec").or_insert_with(|| serde_json::json!({}));
+    }
+    let Body { spec } = read_value(body)?;
+    check(&spec).map(|()| spec)
+}
+
+/// What holds for every policy of one installation.
+#[derive(Debug, Clone)]
+pub struct Settings {
+    /// No policy goes further than this.
+    pub cap: Mode,
+    /// Left alone unless a policy names them.
+    pub exempt_namespaces: Vec<String>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { cap: Mode::Enforce, exempt_namespaces: vec!["kube-system".into()] }
+    }
+}
+
+/// A policy in force, with its mode capped.
+#[derive(Debug, Clone)]
+pub struct Active<S> {
+    pub name: String,
+    pub mode: Mode,
+    pub spec: S,
+}
+
+/// The policies in force. Each list is ordered strictest first, then by name.
+#[derive(Debug, Clone, Default)]
+pub struct Policies {
+    pub spread: Vec<Active<SpreadPolicySpec>>,
+    pub scrape: Vec<Active<ScrapePolicySpec>>,
+    pub fit: Vec<Active<FitPolicySpec>>,
+    pub installer: Vec<Active<InstallerPolicySpec>>,
+    pub settings: Settings,
+}
+
+impl Policies {
+    pub fn new(mut policies: Vec<Policy>, settings: Settings) -> Self {
+        policies.sort_by(|a, b| b.mode().cmp(&a.mode()).then_with(|| a.name.cmp(&b.name)));
+        let mut set = Self { settings, ..Self::default() };
+        for policy in policies {
+            let (mode, name) = (policy.mode().min(set.settings.cap), policy.name);
+            match policy.spec {
+                Spec::Spread(spec) => set.spread.push(Active { name, mode, spec }),
+                Spec::Scrape(spec) => set.scrape.push(Active { name, mode, spec }),
+                Spec::Fit(spec) => set.fit.push(Active { name, mode, spec }),
+                Spec::Installer(spec) => set.installer.push(Active { name, mode, spec: *spec }),
+            }
+        }
+        set
+    }
+
+    pub fn len(&self) -> usize {
+        self.spread.len() + self.scrape.len() + self.fit.len() + self.installer.len()
+    }
+
+    /// The objects that installer policies need to have in the index.
+    pub fn documents(&self) -> std::collections::BTreeSet<ObjectRef> {
+        self.installer.iter().flat_map(|policy| policy.spec.documents()).cloned().collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn every_file_in_policies_is_valid_and_built_in() {
+        let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/policies")).unwrap();
+        let texts: Vec<_> = files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+        assert_eq!(texts.len(), BUILT_IN.len());
+        for text in &texts {
+            assert!(BUILT_IN.contains(&text.as_str()));
+            for object in yaml::documents(text).unwrap() {
+                assert_eq!(Policy::read(&object).unwrap().mode(), Mode::Enforce);
+            }
+        }
+    }
+
+    #[test]
+    fn a_bad_policy_names_its_field() {
+        let config = json!({"apiVersion": "v1", "kind": "ConfigMap", "namespace": "a", "name": "b"});
+        for (kind, spec, field) in [
+            ("FitPolicy", json!({"mode": "enforcing"}), "spec.mode"),
+            ("FitPolicy", json!({"growht": "Auto"}), "spec.growht"),
+            (
+                "FitPolicy",
+                json!({"match": {"objectSelector": {"matchExpressions": [{"key": "a", "operator": "In"}]}}}),
+                "spec.match.objectSelector.matchExpressions[0].values",
+            ),
+            ("SpreadPolicy", json!({"value": "x"}), "spec"),
+            (
+                "SpreadPolicy",
+                json!({"topologySpread": [{"topologyKey": "a", "maxSkew": 0}]}),
+                "spec.topologySpread[0].maxSkew",
+            ),
+            ("SpreadPolicy", json!({"antiAffinity": [{"topologyKey": "a b"}]}), "spec.antiAffinity[0].topologyKey"),
+            ("ScrapePolicy", json!({"prefix": "a b/"}), "spec.prefix"),
+            ("InstallerPolicy", json!({"config": {"apiVersion": "v1", "kind": "ConfigMap"}}), "spec.config.name"),
+            ("InstallerPolicy", json!({"config": config, "protected": ["a..b"]}), "spec.protected[0]"),
+        ] {
+            let error = Policy::read(
+                &json!({"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": "p"}, "spec": spec}),
+            );
+            assert_eq!(error.unwrap_err().field.to_string(), field);
+        }
+    }
+
+    #[test]
+    fn the_cap_lowers_every_policy() {
+        let policies = Policies::new(Policy::built_in(), Settings { cap: Mode::Audit, ..Settings::default() });
+        assert!(policies.fit.iter().all(|policy| policy.mode == Mode::Audit) && !policies.fit.is_empty());
+    }
+}

@@ -1,0 +1,40 @@
+//! Judges what already runs.
+
+use super::Outcome;
+use crate::objects::meta::ObjectRef;
+use crate::objects::workload::Workload;
+use crate::rules::fit::Change;
+use crate::rules::{Context, Severity, fit, installer, scrape, spread};
+
+pub fn workload(workload: &Workload, context: Context) -> Outcome {
+    if workload.meta.deletion_timestamp.is_some() {
+        return Outcome::default();
+    }
+    let fit::Judgement { fit, mut findings } = fit::judge(workload, Change::None, context);
+    findings.extend(spread::audit(workload, context));
+    findings.extend(scrape::audit(workload, context));
+    Outcome { patch: Vec::new(), findings, fit }
+}
+
+/// Adds the findings about installers' targets, and puts the worst first.
+pub fn complete(
+    mut results: Vec<(ObjectRef, Outcome)>,
+    namespace: Option<&str>,
+    context: Context,
+) -> Vec<(ObjectRef, Outcome)> {
+    for (target, finding) in installer::audit(context) {
+        match results.iter_mut().find(|(object, _)| *object == target) {
+            Some((_, outcome)) => outcome.findings.push(finding),
+            None if namespace.is_none_or(|only| only == target.namespace) => {
+                results.push((target, Outcome::of(finding)))
+            }
+            None => {}
+        }
+    }
+    let worst =
+        |outcome: &Outcome| std::cmp::Reverse::<Option<Severity>>(outcome.findings.iter().map(|f| f.severity).max());
+    results.sort_by(|(a, of_a), (b, of_b)| {
+        (worst(of_a), &a.namespace, &a.name, &a.kind).cmp(&(worst(of_b), &b.namespace, &b.name, &b.kind))
+    });
+    results
+}

@@ -1,0 +1,115 @@
+//! What holds for every cluster and workload.
+
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use super::fixes::{self, Fix};
+use super::{Case, Change, judge, verdict};
+use crate::objects::to_raw;
+use crate::objects::workload::{Workload, WorkloadKind};
+use crate::rules::Severity;
+use crate::rules::scene::{Scene, With, node, pod, seeded, term, workload};
+
+#[derive(Debug, Clone)]
+struct Sample {
+    /// For each node: its memory in GiB, the MiB that another pod holds, and whether it is tainted.
+    nodes: Vec<(u32, u32, bool)>,
+    quota: Option<u32>,
+    workload: Value,
+}
+
+impl Sample {
+    fn scene(&self) -> Scene {
+        let objects = self.nodes.iter().enumerate().flat_map(|(at, (memory, held, tainted))| {
+            let taints = if *tainted { json!([{"key": "team", "effect": "NoSchedule"}]) } else { json!([]) };
+            let node = node(at + 1).with(
+                json!({"spec": {"taints": taints}, "status": {"allocatable": {"memory": format!("{memory}Gi")}}}),
+            );
+            [node, pod(&format!("other-{at}"), at + 1, &format!("{held}Mi"))]
+        });
+        let quota = self.quota.map(|gib| {
+            let metadata = json!({"name": "q", "namespace": "default"});
+            json!({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": metadata, "spec": {"hard": {"memory": format!("{gib}Gi")}}})
+        });
+        Scene::new(objects.chain(quota))
+    }
+
+    fn spreads(&self) -> bool {
+        self.workload["spec"]["template"]["spec"]["topologySpreadConstraints"] != json!([])
+    }
+}
+
+fn samples() -> impl Strategy<Value = Sample> {
+    let keys = || proptest::sample::subsequence(vec!["kubernetes.io/hostname", "zone"], 0..=2);
+    let nodes = proptest::collection::vec((2..12_u32, 0..6000_u32, proptest::bool::weighted(0.2)), 1..6);
+    let kind = prop_oneof![Just("Deployment"), Just("StatefulSet")];
+    (nodes, proptest::option::weighted(0.3, 5..40_u32), kind, 1..9_i64, 100..5000_u32, keys(), keys()).prop_map(
+        |(nodes, quota, kind, replicas, mib, apart, even)| {
+            let terms: Vec<_> = apart.iter().take(1).map(|key| term("app", key)).collect();
+            let spread: Vec<_> = even
+                .iter()
+                .map(|key| term("app", key).with(json!({"maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"})))
+                .collect();
+            let affinity = json!({"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}});
+            let spec = json!({"affinity": affinity, "topologySpreadConstraints": spread});
+            Sample {
+                nodes,
+                quota,
+                workload: workload(kind, replicas).requesting("memory", &format!("{mib}Mi")).with_pod(spec),
+            }
+        },
+    )
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn a_scale_down_is_never_denied(sample in samples(), by in 0..9_i64) {
+        let fewer = (sample.workload["spec"]["replicas"].as_i64().unwrap() - by).max(0);
+        let smaller = sample.workload.clone().with(json!({"spec": {"replicas": fewer}}));
+        prop_assert!(sample.scene().update(&sample.workload, &smaller).is_allowed());
+    }
+
+    /// A new node is not always more room: under a spread constraint a full one holds every other domain back.
+    #[test]
+    fn more_room_never_turns_an_allow_into_a_denial(sample in samples(), at in any::<proptest::sample::Index>(), how in 0..5) {
+        let mut roomier = sample.clone();
+        let node = at.get_mut(&mut roomier.nodes);
+        match how {
+            0 => node.0 += 3,
+            1 => node.1 /= 2,
+            2 => node.2 = false,
+            3 if !sample.spreads() => roomier.nodes.push((4, 0, false)),
+            _ => roomier.quota = sample.quota.map(|quota| quota + 5),
+        }
+        let [before, after] = [&sample, &roomier].map(|sample| sample.scene().create(&sample.workload));
+        prop_assert!(after.fit.unwrap().placeable >= before.fit.unwrap().placeable);
+        prop_assert!(after.is_allowed() || !before.is_allowed());
+    }
+
+    #[test]
+    fn a_suggested_fix_passes(sample in samples()) {
+        let scene = sample.scene();
+        let kind = WorkloadKind::spelled(sample.workload["kind"].as_str().unwrap()).unwrap();
+        let workload = Workload::read(kind, &to_raw(&sample.workload), "default").unwrap();
+        let case = Case::open(&workload, Change::Create, scene.context()).unwrap();
+        let fixes = verdict::reach(case).problem.map(|(problem, _)| fixes::find(case, &problem)).unwrap_or_default();
+        for fix in fixes {
+            let fixed = match &fix {
+                Fix::Nodes { count, like } => {
+                    let like: usize = like.trim_start_matches("node-").parse().unwrap();
+                    let twin = |n: i64| node(like).with(json!({
+                        "metadata": {"name": format!("new-{n}"), "labels": {"kubernetes.io/hostname": format!("new-{n}")}},
+                        "status": {"allocatable": {"memory": format!("{}Gi", sample.nodes[like - 1].0)}},
+                    }));
+                    sample.scene().with((0..*count).map(twin))
+                }
+                Fix::Quota(_, bytes) => Sample { quota: Some(u32::try_from(bytes >> 30).unwrap() + 1), ..sample.clone() }.scene(),
+                _ => sample.scene(),
+            };
+            let findings = judge(&fix.applied_to(&workload), Change::Create, fixed.context()).findings;
+            prop_assert!(findings.iter().all(|finding| finding.severity != Severity::Deny), "{fix:?}: {findings:?}");
+        }
+    }
+}

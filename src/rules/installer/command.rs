@@ -1,0 +1,78 @@
+//! The `kubectl patch` that makes an edit's intended change and nothing else.
+
+use serde_json::{Map, Value};
+
+use super::{Edit, OVERRIDE, reset, secrets, state};
+use crate::cluster::Cluster;
+use crate::objects::field_path::FieldPath;
+use crate::objects::meta::{LAST_APPLIED, ObjectRef};
+use crate::objects::text::{printable, shell_word};
+
+pub(super) struct Command {
+    /// `None` if the edit changes nothing that can be printed.
+    pub line: Option<String>,
+    /// Changes that are left out because they hold a secret.
+    pub withheld: Vec<FieldPath>,
+}
+
+pub(super) fn intended_change(edit: &Edit, subject: &ObjectRef, cluster: &Cluster) -> Command {
+    let mut intended = state::restored(edit, false);
+    // Some components run on any change. What they would reset is pinned, or the patch would be denied in turn.
+    for reset in reset::of_edit(&Edit::new(edit.policy, &edit.old.object, &intended), cluster).resets {
+        if let (true, Some(pin), Some((live, _))) = (reset.is_tuned, reset.pin, reset.values)
+            && !edit.policy.embedded_yaml.iter().any(|embedded| pin.is_within(embedded))
+        {
+            pin.set(&mut intended, live);
+        }
+    }
+    let mut withheld = Vec::new();
+    let patch =
+        merge_patch(edit, &FieldPath::default(), &content(&edit.old.object), &content(&intended), &mut withheld);
+    Command { line: patch.map(|patch| line(subject, &patch)), withheld }
+}
+
+/// What a person edits: everything but the server's and kubectl's bookkeeping.
+fn content(object: &Value) -> Value {
+    let mut content = object.clone();
+    let of = |field: &str| {
+        let mut entries = object["metadata"][field].as_object().cloned().unwrap_or_default();
+        entries.retain(|key, _| key != LAST_APPLIED && key != OVERRIDE);
+        entries
+    };
+    FieldPath::default()
+        .key("metadata")
+        .set(&mut content, serde_json::json!({"labels": of("labels"), "annotations": of("annotations")}));
+    content
+}
+
+/// A JSON merge patch from `old` to `new`, if they differ.
+fn merge_patch(
+    edit: &Edit,
+    path: &FieldPath,
+    old: &Value,
+    new: &Value,
+    withheld: &mut Vec<FieldPath>,
+) -> Option<Value> {
+    if old == new {
+        return None;
+    }
+    let Some(fields) = new.as_object().filter(|fields| old.is_object() || !fields.is_empty()) else {
+        let is_secret = !new.is_null() && secrets::is_secret(edit.policy, path, Some(new));
+        withheld.extend(is_secret.then(|| path.clone()));
+        return (!is_secret).then(|| new.clone());
+    };
+    let removed = old.as_object().into_iter().flat_map(Map::keys).filter(|key| !fields.contains_key(*key));
+    let changes = fields
+        .keys()
+        .chain(removed)
+        .filter_map(|key| Some((key.clone(), merge_patch(edit, &path.key(key), &old[key], &new[key], withheld)?)));
+    Some(changes.collect::<Map<_, _>>()).filter(|changes| !changes.is_empty()).map(Value::Object)
+}
+
+fn line(subject: &ObjectRef, patch: &Value) -> String {
+    let kind = [&subject.kind.to_lowercase(), subject.group()].join(".");
+    let namespace =
+        if subject.namespace.is_empty() { String::new() } else { format!(" -n {}", shell_word(&subject.namespace)) };
+    let (kind, name) = (shell_word(kind.trim_end_matches('.')), shell_word(&subject.name));
+    format!("kubectl patch {kind} {name}{namespace} --type merge -p {}", shell_word(&printable(&patch.to_string())))
+}

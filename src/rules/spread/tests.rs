@@ -1,0 +1,67 @@
+//! When nothing is injected, and what is warned about.
+
+use serde_json::{Value, json};
+
+use crate::rules::scene::{Scene, With, node, pod, term, workload};
+
+const HOST: &str = "kubernetes.io/hostname";
+
+fn labelled(value: &str) -> Value {
+    workload("StatefulSet", 1).with(json!({"metadata": {"labels": {"plimsoll.dev/spread": value}}}))
+}
+
+fn against(term: &Value) -> Value {
+    json!({"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}})
+}
+
+#[test]
+fn only_a_required_term_that_selects_the_workloads_own_pods_counts() {
+    let exists =
+        json!({"topologyKey": HOST, "labelSelector": {"matchExpressions": [{"key": "app", "operator": "Exists"}]}});
+    for (term, is_injected) in [
+        (exists, false),
+        (term("app", HOST).with(json!({"namespaceSelector": {}})), false),
+        (term("app", HOST).with(json!({"namespaces": ["elsewhere"]})), true),
+        (term("app", "zone"), true),
+        (term("other", HOST), true),
+    ] {
+        let codes = Scene::new([node(1)]).codes(&labelled("one-per-node").with_pod(against(&term)));
+        assert_eq!(codes == ["info spread-injected"], is_injected, "{term}: {codes:?}");
+    }
+}
+
+#[test]
+fn the_selector_is_copied_whole() {
+    let selector =
+        json!({"matchLabels": {"app": "app"}, "matchExpressions": [{"key": "canary", "operator": "DoesNotExist"}]});
+    let stored = Scene::new([]).mutated(None, &labelled("even-zones").with(json!({"spec": {"selector": selector}})));
+    assert_eq!(stored["spec"]["template"]["spec"]["topologySpreadConstraints"][0]["labelSelector"], selector);
+}
+
+#[test]
+fn a_term_is_idle_only_if_it_resembles_the_workload_and_matches_no_pod() {
+    let typo = workload("StatefulSet", 1).with_pod(against(&term("app-server", HOST)));
+    assert_eq!(Scene::new([node(1)]).codes(&typo), ["warn spread-selects-nothing"]);
+    let meant = pod("server", 2, "0").with(json!({"metadata": {"labels": {"app": "app-server"}}}));
+    assert_eq!(Scene::new([node(1), node(2), meant]).codes(&typo), [""; 0]);
+}
+
+#[test]
+fn nodes_without_the_topology_label_get_a_warning() {
+    assert_eq!(
+        Scene::new([node(1)]).codes(&labelled("one-per-zone")),
+        ["info spread-injected", "warn spread-unlabelled-nodes"]
+    );
+}
+
+#[test]
+fn a_written_host_path_with_nothing_to_keep_replicas_apart_gets_a_warning() {
+    let mounting = |read_only: bool| {
+        let container = json!({"name": "main", "volumeMounts": [{"name": "a", "readOnly": read_only}]});
+        workload("StatefulSet", 2)
+            .with_pod(json!({"containers": [container], "volumes": [{"name": "a", "hostPath": {"path": "/data"}}]}))
+    };
+    let scene = Scene::new((1..=3).map(node));
+    assert_eq!(scene.codes(&mounting(false)), ["warn spread-host-path"]);
+    assert_eq!([scene.codes(&mounting(true)), scene.codes(&mounting(false).apart())], [[""; 0]; 2]);
+}

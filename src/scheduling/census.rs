@@ -1,0 +1,87 @@
+//! Sorts the nodes by what they do for a batch, for people to read.
+
+use std::collections::BTreeMap;
+
+use super::survey::Need;
+use super::{Bar, Survey};
+use crate::cluster::nodes::{CORDON, NodeId, Nodes};
+use crate::objects::pod::Taint;
+
+/// How many nodes of one kind are shown with their figures.
+const SHOWN: usize = 4;
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standing<'a> {
+    /// It has room. The position in the survey's needs is that of the resource which runs out first.
+    Takes(usize),
+    Cordoned,
+    Tainted(&'a Taint),
+    /// With the topology key or the claim that the bar refers to.
+    Barred(Bar, &'a str),
+    /// It is short of the resource at this position in the survey's needs.
+    Short(usize),
+}
+
+/// The nodes that share a standing.
+#[derive(Debug, Default)]
+pub struct Group {
+    pub nodes: usize,
+    /// The few with the most of the resource in question free, and how much.
+    pub nearest: Vec<(i64, NodeId)>,
+}
+
+impl Group {
+    fn add(&mut self, node: NodeId, free: i64) {
+        self.nodes += 1;
+        if self.nearest.get(SHOWN - 1).is_none_or(|(least, _)| free > *least) {
+            self.nearest.insert(self.nearest.partition_point(|(other, _)| *other >= free), (free, node));
+            self.nearest.truncate(SHOWN);
+        }
+    }
+}
+
+impl Survey {
+    pub fn standing<'a>(&'a self, nodes: &'a Nodes, node: NodeId) -> Option<Standing<'a>> {
+        Some(match self.bars[node] {
+            Some(Bar::Vacant) => return None,
+            Some(Bar::Taint(position)) => match nodes.get(node)?.taints.get(usize::from(position))? {
+                taint if &*taint.key == CORDON => Standing::Cordoned,
+                taint => Standing::Tainted(taint),
+            },
+            Some(bar @ (Bar::NodeSelector | Bar::NodeAffinity | Bar::HostPort)) => Standing::Barred(bar, ""),
+            Some(
+                bar @ (Bar::Unlabelled(subject)
+                | Bar::Skewed(subject)
+                | Bar::Lonely(subject)
+                | Bar::Avoids(subject)
+                | Bar::Repelled(subject)
+                | Bar::Volume(subject)),
+            ) => Standing::Barred(bar, self.subject_name(subject)),
+            None => self.needs.iter().position(|need| need.free[node] < need.amount).map_or_else(
+                || {
+                    let takes = |position: &usize| self.takes(*position, node);
+                    Standing::Takes((0..self.needs.len()).min_by_key(takes).unwrap_or(0))
+                },
+                Standing::Short,
+            ),
+        })
+    }
+
+    /// How many replicas one resource allows on one node.
+    pub fn takes(&self, need: usize, node: NodeId) -> i64 {
+        self.needs.get(need).map_or(0, |need| Need::times(need.free[node], need.amount))
+    }
+
+    pub fn census<'a>(&'a self, nodes: &'a Nodes) -> BTreeMap<Standing<'a>, Group> {
+        let mut groups = BTreeMap::<_, Group>::new();
+        for node in 0..self.bars.len() {
+            let Some(standing) = self.standing(nodes, node) else { continue };
+            let free = match standing {
+                Standing::Takes(need) | Standing::Short(need) => self.needs.get(need).map_or(0, |need| need.free[node]),
+                _ => 0,
+            };
+            groups.entry(standing).or_default().add(node, free);
+        }
+        groups
+    }
+}

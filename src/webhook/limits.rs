@@ -1,0 +1,133 @@
+//! What one request, and all of them together, may cost.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
+use http::StatusCode;
+use http_body_util::BodyExt;
+use hyper::body::Body as _;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+/// A review holds two objects, and the API server takes none above 3 MiB.
+const LARGEST_BODY: usize = 8 << 20;
+const ALL_BODIES: usize = 32 << 20;
+const BODY_TIMEOUT: Duration = Duration::from_secs(5);
+/// A body up to this size is cheap whatever it holds. The number of connections bounds their sum.
+pub const SMALL_BODY: usize = 32 << 10;
+/// Parsed, a JSON value takes some 40 times the bytes of its shortest spelling.
+const MOST_VALUES: usize = 100_000;
+
+/// A request that gets no review.
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("the body is larger than 8 MiB")]
+    TooLarge,
+    #[error("the body did not arrive within 5 seconds")]
+    TooSlow,
+    #[error("too many large requests are in flight")]
+    Busy,
+    #[error("not an AdmissionReview: {0}")]
+    Malformed(String),
+}
+
+impl Refusal {
+    pub fn reason(&self) -> &'static str {
+        self.class().1
+    }
+
+    fn class(&self) -> (StatusCode, &'static str) {
+        match self {
+            Self::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, "too-large"),
+            Self::TooSlow => (StatusCode::REQUEST_TIMEOUT, "too-slow"),
+            Self::Busy => (StatusCode::SERVICE_UNAVAILABLE, "busy"),
+            Self::Malformed(_) => (StatusCode::BAD_REQUEST, "malformed"),
+        }
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        // The rest of the body may be unread, so the client must not send another request after it.
+        (
+            self.class().0,
+            [(http::header::CONNECTION, "close")],
+            format!("{}\n", crate::objects::text::one_line(&self.to_string(), 1024)),
+        )
+            .into_response()
+    }
+}
+
+pub struct Budget {
+    bytes: Arc<Semaphore>,
+    small_reviews: Arc<Semaphore>,
+    large_reviews: Arc<Semaphore>,
+}
+
+impl Budget {
+    pub fn new() -> Self {
+        let permits = |count| Arc::new(Semaphore::new(count));
+        Self { bytes: permits(ALL_BODIES), small_reviews: permits(8), large_reviews: permits(1) }
+    }
+
+    /// Reads a body. Its share of the budget is held for as long as the permit.
+    pub async fn read(&self, body: Body) -> Result<(Bytes, Option<OwnedSemaphorePermit>), Refusal> {
+        if body.size_hint().lower() > LARGEST_BODY as u64 {
+            return Err(Refusal::TooLarge);
+        }
+        tokio::time::timeout(BODY_TIMEOUT, self.collect(body)).await.map_err(|_| Refusal::TooSlow)?
+    }
+
+    async fn collect(&self, mut body: Body) -> Result<(Bytes, Option<OwnedSemaphorePermit>), Refusal> {
+        let (mut bytes, mut share) = (Vec::new(), None::<OwnedSemaphorePermit>);
+        while let Some(frame) = body.frame().await {
+            let Ok(chunk) = frame.map_err(|error| Refusal::Malformed(error.to_string()))?.into_data() else { continue };
+            let length = bytes.len() + chunk.len();
+            if length > LARGEST_BODY {
+                return Err(Refusal::TooLarge);
+            }
+            if length > SMALL_BODY {
+                let more = u32::try_from(chunk.len())
+                    .ok()
+                    .and_then(|size| self.bytes.clone().try_acquire_many_owned(size).ok());
+                let more = more.ok_or(Refusal::Busy)?;
+                match &mut share {
+                    Some(share) => share.merge(more),
+                    None => share = Some(more),
+                }
+            }
+            if bytes.is_empty() && body.is_end_stream() {
+                return Ok((chunk, share));
+            }
+            bytes.extend_from_slice(&chunk);
+        }
+        Ok((bytes.into(), share))
+    }
+
+    /// A turn on a thread. Large reviews take theirs one at a time, and never hold up small ones.
+    pub async fn turn(&self, body: &[u8]) -> Option<OwnedSemaphorePermit> {
+        if body.len() > SMALL_BODY { &self.large_reviews } else { &self.small_reviews }
+            .clone()
+            .acquire_owned()
+            .await
+            .ok()
+    }
+}
+
+/// Whether a JSON text holds more values than are worth parsing.
+pub fn has_too_many_values(json: &[u8]) -> bool {
+    let (mut values, mut in_string, mut escaped) = (0, false, false);
+    json.len() > MOST_VALUES
+        && json.iter().any(|byte| {
+            match byte {
+                _ if escaped => escaped = false,
+                b'\\' => escaped = true,
+                b'"' => in_string = !in_string,
+                b',' | b'[' | b'{' if !in_string => values += 1,
+                _ => {}
+            }
+            values > MOST_VALUES
+        })
+}
