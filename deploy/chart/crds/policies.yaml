@@ -1,0 +1,1030 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: spreadpolicies.plimsoll.dev
+spec:
+  group: plimsoll.dev
+  names:
+    kind: SpreadPolicy
+    plural: spreadpolicies
+    singular: spreadpolicy
+    categories:
+    - plimsoll
+  scope: Cluster
+  versions:
+  - name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          Injects required anti-affinity or spread constraints into StatefulSets and
+          Deployments.
+        properties:
+          spec:
+            description: >-
+              Injects required anti-affinity or spread constraints into StatefulSets and
+              Deployments.
+            properties:
+              antiAffinity:
+                description: Keeps replicas in different domains.
+                items:
+                  description: At most one replica in each domain.
+                  properties:
+                    topologyKey:
+                      description: The node label whose values are the domains.
+                      type: string
+                  required:
+                  - topologyKey
+                  type: object
+                type: array
+              match:
+                description: The workloads to inject into. Every matching policy applies.
+                properties:
+                  excludeNamespaces:
+                    description: Never these namespaces.
+                    items:
+                      type: string
+                    type: array
+                  namespaceSelector:
+                    description: Only namespaces with these labels.
+                    properties:
+                      matchExpressions:
+                        description: Requirements that must all hold.
+                        items:
+                          description: A condition on one label.
+                          properties:
+                            key:
+                              description: The label's key.
+                              type: string
+                            operator:
+                              description: How the label's value is compared.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              - Gt
+                              - Lt
+                              type: string
+                            values:
+                              description: What it is compared with.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: Labels that must all be present.
+                        type: object
+                    type: object
+                  namespaces:
+                    description: >-
+                      Only these namespaces. Naming an exempt namespace, such as kube-system, lifts
+                      its exemption.
+                    items:
+                      type: string
+                    type: array
+                  objectSelector:
+                    description: Only objects with these labels.
+                    properties:
+                      matchExpressions:
+                        description: Requirements that must all hold.
+                        items:
+                          description: A condition on one label.
+                          properties:
+                            key:
+                              description: The label's key.
+                              type: string
+                            operator:
+                              description: How the label's value is compared.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              - Gt
+                              - Lt
+                              type: string
+                            values:
+                              description: What it is compared with.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: Labels that must all be present.
+                        type: object
+                    type: object
+                type: object
+              mode:
+                description: >-
+                  enforce injects, warn tells the client what enforce would do, audit only
+                  records it.
+                enum:
+                - audit
+                - warn
+                - enforce
+                type: string
+              topologySpread:
+                description: Keeps the number of replicas in each domain even.
+                items:
+                  description: About as many replicas in each domain.
+                  properties:
+                    maxSkew:
+                      description: How many more replicas one domain may hold than another.
+                      format: int32
+                      minimum: 1.0
+                      type: integer
+                    topologyKey:
+                      description: The node label whose values are the domains.
+                      type: string
+                  required:
+                  - topologyKey
+                  type: object
+                type: array
+              value:
+                description: >-
+                  The value of the label plimsoll.dev/spread that picks this policy. Without one,
+                  match alone decides.
+                nullable: true
+                type: string
+            type: object
+          status:
+            description: Whether the policy is in force.
+            nullable: true
+            properties:
+              active:
+                description: >-
+                  Whether it is judging requests. An InstallerPolicy waits until its config's
+                  kind exists.
+                type: boolean
+              effectiveMode:
+                description: Its mode, after the installation's cap.
+                type: string
+              message:
+                description: Why it is not active, or what it cannot check.
+                type: string
+              observedGeneration:
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+              valid:
+                description: Whether the policy could be read. An invalid policy is ignored.
+                type: boolean
+            type: object
+        required:
+        - spec
+        title: SpreadPolicy
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Value
+      type: string
+      jsonPath: .spec.value
+    - name: Mode
+      type: string
+      jsonPath: .status.effectiveMode
+    - name: Valid
+      type: boolean
+      jsonPath: .status.valid
+    - name: Active
+      type: boolean
+      jsonPath: .status.active
+    - name: Message
+      type: string
+      jsonPath: .status.message
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: scrapepolicies.plimsoll.dev
+spec:
+  group: plimsoll.dev
+  names:
+    kind: ScrapePolicy
+    plural: scrapepolicies
+    singular: scrapepolicy
+    categories:
+    - plimsoll
+  scope: Cluster
+  versions:
+  - name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          Copies Prometheus annotations from Services to the pod templates that they
+          select.
+        properties:
+          spec:
+            description: >-
+              Copies Prometheus annotations from Services to the pod templates that they
+              select.
+            properties:
+              match:
+                description: The workloads to copy to. Of several matching policies, the strictest applies.
+                properties:
+                  excludeNamespaces:
+                    description: Never these namespaces.
+                    items:
+                      type: string
+                    type: array
+                  namespaceSelector:
+                    description: Only namespaces with these labels.
+                    properties:
+                      matchExpressions:
+                        description: Requirements that must all hold.
+                        items:
+                          description: A condition on one label.
+                          properties:
+                            key:
+                              description: The label's key.
+                              type: string
+                            operator:
+                              description: How the label's value is compared.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              - Gt
+                              - Lt
+                              type: string
+                            values:
+                              description: What it is compared with.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: Labels that must all be present.
+                        type: object
+                    type: object
+                  namespaces:
+                    description: >-
+                      Only these namespaces. Naming an exempt namespace, such as kube-system, lifts
+                      its exemption.
+                    items:
+                      type: string
+                    type: array
+                  objectSelector:
+                    description: Only objects with these labels.
+                    properties:
+                      matchExpressions:
+                        description: Requirements that must all hold.
+                        items:
+                          description: A condition on one label.
+                          properties:
+                            key:
+                              description: The label's key.
+                              type: string
+                            operator:
+                              description: How the label's value is compared.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              - Gt
+                              - Lt
+                              type: string
+                            values:
+                              description: What it is compared with.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: Labels that must all be present.
+                        type: object
+                    type: object
+                type: object
+              mode:
+                description: >-
+                  enforce copies, warn tells the client what enforce would do, audit only records
+                  it.
+                enum:
+                - audit
+                - warn
+                - enforce
+                type: string
+              prefix:
+                description: >-
+                  What comes before scrape, scrape_slow, scheme, path, port and param_* in an
+                  annotation's key.
+                type: string
+              sync:
+                description: >-
+                  What happens when a Service comes late, changes or goes. Pods annotates running
+                  pods in place. Templates patches the template too, which restarts the pods.
+                  AdmissionOnly waits for the next rollout.
+                enum:
+                - Pods
+                - Templates
+                - AdmissionOnly
+                type: string
+            type: object
+          status:
+            description: Whether the policy is in force.
+            nullable: true
+            properties:
+              active:
+                description: >-
+                  Whether it is judging requests. An InstallerPolicy waits until its config's
+                  kind exists.
+                type: boolean
+              effectiveMode:
+                description: Its mode, after the installation's cap.
+                type: string
+              message:
+                description: Why it is not active, or what it cannot check.
+                type: string
+              observedGeneration:
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+              valid:
+                description: Whether the policy could be read. An invalid policy is ignored.
+                type: boolean
+            type: object
+        required:
+        - spec
+        title: ScrapePolicy
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Sync
+      type: string
+      jsonPath: .spec.sync
+    - name: Mode
+      type: string
+      jsonPath: .status.effectiveMode
+    - name: Valid
+      type: boolean
+      jsonPath: .status.valid
+    - name: Active
+      type: boolean
+      jsonPath: .status.active
+    - name: Message
+      type: string
+      jsonPath: .status.message
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: fitpolicies.plimsoll.dev
+spec:
+  group: plimsoll.dev
+  names:
+    kind: FitPolicy
+    plural: fitpolicies
+    singular: fitpolicy
+    categories:
+    - plimsoll
+  scope: Cluster
+  versions:
+  - name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Rejects workloads whose pods the scheduler could not place.
+        properties:
+          spec:
+            description: Rejects workloads whose pods the scheduler could not place.
+            properties:
+              allowOverride:
+                description: >-
+                  Whether the annotation plimsoll.dev/allow-pending admits a workload that does
+                  not fit.
+                type: boolean
+              growth:
+                description: >-
+                  Whether nodes are added on demand. Auto looks for an autoscaler. An Elastic
+                  cluster only gets a warning for what a new node would cure.
+                enum:
+                - Auto
+                - Fixed
+                - Elastic
+                type: string
+              ignoredResources:
+                description: Resources that your scheduler is configured to ignore.
+                items:
+                  type: string
+                type: array
+              match:
+                description: The workloads to judge. Of several matching policies, the strictest applies.
+                properties:
+                  excludeNamespaces:
+                    description: Never these namespaces.
+                    items:
+                      type: string
+                    type: array
+                  namespaceSelector:
+                    description: Only namespaces with these labels.
+                    properties:
+                      matchExpressions:
+                        description: Requirements that must all hold.
+                        items:
+                          description: A condition on one label.
+                          properties:
+                            key:
+                              description: The label's key.
+                              type: string
+                            operator:
+                              description: How the label's value is compared.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              - Gt
+                              - Lt
+                              type: string
+                            values:
+                              description: What it is compared with.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: Labels that must all be present.
+                        type: object
+                    type: object
+                  namespaces:
+                    description: >-
+                      Only these namespaces. Naming an exempt namespace, such as kube-system, lifts
+                      its exemption.
+                    items:
+                      type: string
+                    type: array
+                  objectSelector:
+                    description: Only objects with these labels.
+                    properties:
+                      matchExpressions:
+                        description: Requirements that must all hold.
+                        items:
+                          description: A condition on one label.
+                          properties:
+                            key:
+                              description: The label's key.
+                              type: string
+                            operator:
+                              description: How the label's value is compared.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              - Gt
+                              - Lt
+                              type: string
+                            values:
+                              description: What it is compared with.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: Labels that must all be present.
+                        type: object
+                    type: object
+                type: object
+              mode:
+                description: >-
+                  enforce denies, warn tells the client what enforce would do, audit only records
+                  it.
+                enum:
+                - audit
+                - warn
+                - enforce
+                type: string
+              warnOnDrain:
+                description: Whether to warn when no node is spare for a drain.
+                type: boolean
+            type: object
+          status:
+            description: Whether the policy is in force.
+            nullable: true
+            properties:
+              active:
+                description: >-
+                  Whether it is judging requests. An InstallerPolicy waits until its config's
+                  kind exists.
+                type: boolean
+              effectiveMode:
+                description: Its mode, after the installation's cap.
+                type: string
+              message:
+                description: Why it is not active, or what it cannot check.
+                type: string
+              observedGeneration:
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+              valid:
+                description: Whether the policy could be read. An invalid policy is ignored.
+                type: boolean
+            type: object
+        required:
+        - spec
+        title: FitPolicy
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Growth
+      type: string
+      jsonPath: .spec.growth
+    - name: Mode
+      type: string
+      jsonPath: .status.effectiveMode
+    - name: Valid
+      type: boolean
+      jsonPath: .status.valid
+    - name: Active
+      type: boolean
+      jsonPath: .status.active
+    - name: Message
+      type: string
+      jsonPath: .status.message
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: installerpolicies.plimsoll.dev
+spec:
+  group: plimsoll.dev
+  names:
+    kind: InstallerPolicy
+    plural: installerpolicies
+    singular: installerpolicy
+    categories:
+    - plimsoll
+  scope: Cluster
+  versions:
+  - name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          Blocks edits to an installer's config that would reset something the editor did
+          not mean to touch.
+        properties:
+          spec:
+            description: >-
+              Blocks edits to an installer's config that would reset something the editor did
+              not mean to touch.
+            properties:
+              components:
+                description: What the installer runs when its config changes.
+                items:
+                  description: One thing that the installer can run.
+                  properties:
+                    gate:
+                      description: While this holds, the installer considers the component done and skips it.
+                      nullable: true
+                      properties:
+                        equals:
+                          description: What must be there.
+                          x-kubernetes-preserve-unknown-fields: true
+                        path:
+                          description: Where to look.
+                          minLength: 1
+                          type: string
+                      required:
+                      - equals
+                      - path
+                      type: object
+                    name:
+                      description: What messages call it.
+                      type: string
+                    runsIf:
+                      description: It runs only if all of these hold.
+                      items:
+                        description: A value in the config.
+                        properties:
+                          equals:
+                            description: What must be there.
+                            x-kubernetes-preserve-unknown-fields: true
+                          path:
+                            description: Where to look.
+                            minLength: 1
+                            type: string
+                        required:
+                        - equals
+                        - path
+                        type: object
+                      type: array
+                    settings:
+                      description: The parts of the config that belong to it.
+                      items:
+                        minLength: 1
+                        type: string
+                      type: array
+                    skippedIf:
+                      description: It does not run if any of these holds.
+                      items:
+                        description: A value in the config.
+                        properties:
+                          equals:
+                            description: What must be there.
+                            x-kubernetes-preserve-unknown-fields: true
+                          path:
+                            description: Where to look.
+                            minLength: 1
+                            type: string
+                        required:
+                        - equals
+                        - path
+                        type: object
+                      type: array
+                    targets:
+                      description: The objects that a run overwrites.
+                      items:
+                        description: An object that the installer writes.
+                        properties:
+                          fields:
+                            description: Which of its fields.
+                            items:
+                              description: >-
+                                A field of a target, and how the installer arrives at its value. A mapping is
+                                judged key by key.
+                              properties:
+                                default:
+                                  description: >-
+                                    Its value when nothing pins it. With neither pins nor a default, its value is
+                                    never printed.
+                                  x-kubernetes-preserve-unknown-fields: true
+                                fromNodes:
+                                  description: Another default for larger clusters.
+                                  nullable: true
+                                  properties:
+                                    count:
+                                      description: The number of nodes.
+                                      format: uint16
+                                      maximum: 65535.0
+                                      minimum: 0.0
+                                      type: integer
+                                    default:
+                                      description: The default.
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  required:
+                                  - count
+                                  - default
+                                  type: object
+                                path:
+                                  description: The field in the target.
+                                  minLength: 1
+                                  type: string
+                                pins:
+                                  description: Paths in the config that set it. The first with a value wins.
+                                  items:
+                                    minLength: 1
+                                    type: string
+                                  type: array
+                              required:
+                              - path
+                              type: object
+                            type: array
+                          object:
+                            description: Which object.
+                            properties:
+                              apiVersion:
+                                description: The object's apiVersion. Other versions of the same group match too.
+                                type: string
+                              kind:
+                                description: The object's kind.
+                                type: string
+                              name:
+                                description: The object's name.
+                                type: string
+                              namespace:
+                                description: The object's namespace. Leave it out for a cluster-scoped kind.
+                                type: string
+                            required:
+                            - apiVersion
+                            - kind
+                            type: object
+                        required:
+                        - fields
+                        - object
+                        type: object
+                      type: array
+                  required:
+                  - name
+                  type: object
+                type: array
+              config:
+                description: The installer's config. Without a name, every object of the kind.
+                properties:
+                  apiVersion:
+                    description: The object's apiVersion. Other versions of the same group match too.
+                    type: string
+                  kind:
+                    description: The object's kind.
+                    type: string
+                  name:
+                    description: The object's name.
+                    type: string
+                  namespace:
+                    description: The object's namespace. Leave it out for a cluster-scoped kind.
+                    type: string
+                required:
+                - apiVersion
+                - kind
+                type: object
+              embeddedYaml:
+                description: Strings in the config that hold YAML. Other paths can lead into them.
+                items:
+                  minLength: 1
+                  type: string
+                type: array
+              exempt:
+                description: "Whose writes are never judged: the installer itself, above all."
+                properties:
+                  fieldManagers:
+                    description: Field managers.
+                    items:
+                      type: string
+                    type: array
+                  groups:
+                    description: Group names.
+                    items:
+                      type: string
+                    type: array
+                  users:
+                    description: User names.
+                    items:
+                      type: string
+                    type: array
+                type: object
+              gitOps:
+                description: Who undoes live edits on purpose, and so is not checked for stale applies.
+                properties:
+                  fieldManagers:
+                    description: Field managers.
+                    items:
+                      type: string
+                    type: array
+                  groups:
+                    description: Group names.
+                    items:
+                      type: string
+                    type: array
+                  users:
+                    description: User names.
+                    items:
+                      type: string
+                    type: array
+                type: object
+              keyedLists:
+                description: Lists of named items. Replacing a whole list by one new item is denied.
+                items:
+                  description: A list whose items have an identity.
+                  properties:
+                    key:
+                      description: The field that identifies an item. Without one, the whole item does.
+                      nullable: true
+                      type: string
+                    path:
+                      description: The list.
+                      minLength: 1
+                      type: string
+                  required:
+                  - path
+                  type: object
+                type: array
+              match:
+                description: Narrows the policy further than config does.
+                properties:
+                  excludeNamespaces:
+                    description: Never these namespaces.
+                    items:
+                      type: string
+                    type: array
+                  namespaceSelector:
+                    description: Only namespaces with these labels.
+                    properties:
+                      matchExpressions:
+                        description: Requirements that must all hold.
+                        items:
+                          description: A condition on one label.
+                          properties:
+                            key:
+                              description: The label's key.
+                              type: string
+                            operator:
+                              description: How the label's value is compared.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              - Gt
+                              - Lt
+                              type: string
+                            values:
+                              description: What it is compared with.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: Labels that must all be present.
+                        type: object
+                    type: object
+                  namespaces:
+                    description: >-
+                      Only these namespaces. Naming an exempt namespace, such as kube-system, lifts
+                      its exemption.
+                    items:
+                      type: string
+                    type: array
+                  objectSelector:
+                    description: Only objects with these labels.
+                    properties:
+                      matchExpressions:
+                        description: Requirements that must all hold.
+                        items:
+                          description: A condition on one label.
+                          properties:
+                            key:
+                              description: The label's key.
+                              type: string
+                            operator:
+                              description: How the label's value is compared.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              - Gt
+                              - Lt
+                              type: string
+                            values:
+                              description: What it is compared with.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: Labels that must all be present.
+                        type: object
+                    type: object
+                type: object
+              mode:
+                description: >-
+                  enforce denies, warn tells the client what enforce would do, audit only records
+                  it.
+                enum:
+                - audit
+                - warn
+                - enforce
+                type: string
+              protected:
+                description: Values that may change, but not be dropped or blanked.
+                items:
+                  minLength: 1
+                  type: string
+                type: array
+              sections:
+                description: >-
+                  Mappings whose keys are independent sections. Overwriting one with a fragment
+                  is denied.
+                items:
+                  minLength: 1
+                  type: string
+                type: array
+              sensitive:
+                description: Values that are never printed.
+                items:
+                  minLength: 1
+                  type: string
+                type: array
+              state:
+                description: Where the installer remembers what it has done.
+                nullable: true
+                properties:
+                  path:
+                    description: The mapping that holds the gates, such as status.
+                    minLength: 1
+                    type: string
+                  restore:
+                    description: Puts lost state back into the request instead of denying it.
+                    type: boolean
+                required:
+                - path
+                type: object
+            required:
+            - config
+            type: object
+          status:
+            description: Whether the policy is in force.
+            nullable: true
+            properties:
+              active:
+                description: >-
+                  Whether it is judging requests. An InstallerPolicy waits until its config's
+                  kind exists.
+                type: boolean
+              effectiveMode:
+                description: Its mode, after the installation's cap.
+                type: string
+              message:
+                description: Why it is not active, or what it cannot check.
+                type: string
+              observedGeneration:
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+              valid:
+                description: Whether the policy could be read. An invalid policy is ignored.
+                type: boolean
+            type: object
+        required:
+        - spec
+        title: InstallerPolicy
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Config
+      type: string
+      jsonPath: .spec.config.kind
+    - name: Mode
+      type: string
+      jsonPath: .status.effectiveMode
+    - name: Valid
+      type: boolean
+      jsonPath: .status.valid
+    - name: Active
+      type: boolean
+      jsonPath: .status.active
+    - name: Message
+      type: string
+      jsonPath: .status.message
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp

@@ -1,0 +1,90 @@
+{{/*
+What every webhook has. There is no caBundle: Plimsoll or cert-manager writes it, and Helm 4 conflicts even on an
+empty one. `failsFrom` is the first Kubernetes version on which failing closed is safe for this webhook.
+*/}}
+{{- define "plimsoll.webhook" -}}
+{{- $root := .root -}}
+{{- $isSafe := and .failsFrom (semverCompare (printf ">=%s-0" (.failsFrom | default "1.0")) $root.Capabilities.KubeVersion.Version) -}}
+name: {{ .name }}.plimsoll.dev
+admissionReviewVersions: [v1]
+sideEffects: NoneOnDryRun
+timeoutSeconds: {{ $root.Values.webhook.timeoutSeconds }}
+failurePolicy: {{ if and $isSafe (eq $root.Values.mode "enforce") }}{{ $root.Values.webhook.failurePolicy }}{{ else }}Ignore{{ end }}
+{{- if eq .path "/mutate" }}
+reinvocationPolicy: IfNeeded
+{{- end }}
+clientConfig:
+  service:
+    namespace: {{ $root.Release.Namespace | quote }}
+    name: {{ include "plimsoll.fullname" $root }}
+    path: {{ .path }}
+    port: {{ $root.Values.service.port }}
+{{- end }}
+
+{{/* Keeps Plimsoll's own namespace, the excluded ones, and what controllers make away from a webhook. */}}
+{{- define "plimsoll.workloadFilters" -}}
+namespaceSelector:
+  matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values: {{ append .Values.excludeNamespaces .Release.Namespace | uniq | toJson }}
+    {{- with .Values.webhook.namespaceExpressions }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
+{{- if semverCompare ">=1.28-0" .Capabilities.KubeVersion.Version }}
+matchConditions:
+  - name: not-being-deleted
+    expression: "!has(object.metadata.deletionTimestamp)"
+  - name: not-made-by-a-controller
+    expression: >-
+      !has(object.metadata.ownerReferences) || !object.metadata.ownerReferences.exists(o,
+      has(o.controller) && o.controller && (request.kind.kind in ['Pod', 'ReplicaSet'] || o.kind == 'CronJob'))
+{{- end }}
+{{- end }}
+
+{{/* The webhooks that both configurations have. */}}
+{{- define "plimsoll.webhooks" -}}
+{{- $root := .root -}}
+{{- $validates := eq .path "/validate" -}}
+- {{ include "plimsoll.webhook" (dict "root" $root "path" .path "name" "workloads" "failsFrom" "1.21") | indent 2 | trim }}
+  {{- include "plimsoll.workloadFilters" $root | nindent 2 }}
+  rules:
+    - operations: [CREATE, UPDATE]
+      apiGroups: [apps]
+      apiVersions: [v1]
+      resources: [deployments, statefulsets, daemonsets{{ if $validates }}, deployments/scale, statefulsets/scale, replicasets/scale{{ end }}]
+    - operations: [CREATE, UPDATE]
+      apiGroups: [""]
+      apiVersions: [v1]
+      resources: [replicationcontrollers{{ if $validates }}, replicationcontrollers/scale{{ end }}]
+    - operations: [CREATE, UPDATE]
+      apiGroups: [batch]
+      apiVersions: [v1, v1beta1]
+      resources: [cronjobs]
+{{- /* Controllers make these too, and before 1.28 their requests cannot be told apart. */}}
+- {{ include "plimsoll.webhook" (dict "root" $root "path" .path "name" "standalone" "failsFrom" "1.28") | indent 2 | trim }}
+  {{- include "plimsoll.workloadFilters" $root | nindent 2 }}
+  rules:
+    - {operations: [CREATE, UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [replicasets]}
+    - {operations: [CREATE, UPDATE], apiGroups: [batch], apiVersions: [v1], resources: [jobs]}
+    {{- if $validates }}
+    - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+    {{- end }}
+{{- /* Plimsoll writes the rules of these two from its InstallerPolicies. Before 1.28 it cannot narrow them by name. */}}
+{{- range list "namespaced.installers" "cluster.installers" }}
+- {{ include "plimsoll.webhook" (dict "root" $root "path" $.path "name" . "failsFrom" "1.28") | indent 2 | trim }}
+{{- end }}
+{{- end }}
+
+{{- define "plimsoll.webhookMetadata" -}}
+{{ include "plimsoll.metadata" . }}
+annotations:
+  {{- /* AKS would otherwise edit the namespace selectors, which reads as drift. */}}
+  admissions.enforcer/disabled: "true"
+  {{- if eq .Values.certificates.source "certManager" }}
+  cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ include "plimsoll.fullname" . }}
+  {{- end }}
+  {{- with .Values.webhook.annotations }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+{{- end }}

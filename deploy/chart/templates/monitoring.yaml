@@ -1,0 +1,63 @@
+{{- $name := include "plimsoll.fullname" . }}
+{{- if .Values.serviceMonitor.enabled }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  namespace: {{ .Release.Namespace | quote }}
+  name: {{ $name }}
+  labels:
+    {{- merge (include "plimsoll.labels" . | fromYaml) .Values.serviceMonitor.labels | toYaml | nindent 4 }}
+spec:
+  selector:
+    matchLabels:
+      {{- include "plimsoll.selectorLabels" . | nindent 6 }}
+  endpoints:
+    - {port: ops, interval: {{ .Values.serviceMonitor.interval | quote }}}
+{{- end }}
+{{- if .Values.prometheusRule.enabled }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  namespace: {{ .Release.Namespace | quote }}
+  name: {{ $name }}
+  labels:
+    {{- merge (include "plimsoll.labels" . | fromYaml) .Values.prometheusRule.labels | toYaml | nindent 4 }}
+spec:
+  groups:
+    - name: plimsoll
+      rules:
+        - alert: PlimsollDown
+          expr: absent(plimsoll_policies)
+          for: 5m
+          labels: {severity: {{ eq .Values.webhook.failurePolicy "Fail" | ternary "critical" "warning" }}}
+          annotations: {summary: No Plimsoll replica is answering.}
+        - alert: PlimsollWatchStale
+          expr: max by (resource) (plimsoll_watch_stale) > 0
+          for: 10m
+          labels: {severity: warning}
+          annotations: {summary: Plimsoll cannot watch a resource and denies nothing that depends on it.}
+        - alert: PlimsollUnreadableObjects
+          expr: max by (resource) (plimsoll_unreadable_objects) > 0
+          for: 10m
+          labels: {severity: warning}
+          annotations: {summary: Plimsoll is ignoring a malformed object or an invalid policy.}
+        - alert: PlimsollCertificateExpiring
+          expr: min(plimsoll_certificate_expiry_timestamp_seconds > 0) - time() < 7 * 86400
+          for: 1h
+          labels: {severity: warning}
+          annotations: {summary: Plimsoll's serving certificate expires within a week.}
+{{- end }}
+{{- if .Values.grafanaDashboard.enabled }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  namespace: {{ .Release.Namespace | quote }}
+  name: {{ $name }}-dashboard
+  labels:
+    {{- merge (include "plimsoll.labels" . | fromYaml) .Values.grafanaDashboard.labels | toYaml | nindent 4 }}
+data:
+  {{- (.Files.Glob "dashboards/*.json").AsConfig | nindent 2 }}
+{{- end }}

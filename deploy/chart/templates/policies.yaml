@@ -1,0 +1,6 @@
+{{- range (include "plimsoll.policies" . | fromJson).items }}
+{{- $_ := set . "apiVersion" (.apiVersion | default "plimsoll.dev/v1alpha1") }}
+{{- $_ := set .metadata "labels" (merge (include "plimsoll.labels" $ | fromYaml) (.metadata.labels | default dict)) }}
+---
+{{ toYaml . }}
+{{- end }}

@@ -1,0 +1,109 @@
+{{- $name := include "plimsoll.fullname" . }}
+{{- $sync := include "plimsoll.scrapeSync" . }}
+{{- if .Values.serviceAccount.create }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  namespace: {{ .Release.Namespace | quote }}
+  name: {{ include "plimsoll.serviceAccount" . }}
+  labels:
+    {{- include "plimsoll.labels" . | nindent 4 }}
+  {{- with .Values.serviceAccount.annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+{{- end }}
+{{- if .Values.rbac.create }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "plimsoll.metadata" . | nindent 2 }}
+rules:
+  # The index.
+  - apiGroups: [""]
+    resources: [nodes, pods, namespaces, services, persistentvolumeclaims, persistentvolumes, limitranges, resourcequotas, replicationcontrollers]
+    verbs: [list, watch]
+  - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets, replicasets], verbs: [list, watch]}
+  - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [list, watch]}
+  - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
+  - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch]}
+  - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}
+  - {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [list, watch]}
+  # Policies.
+  - apiGroups: [plimsoll.dev]
+    resources: [spreadpolicies, scrapepolicies, fitpolicies, installerpolicies]
+    verbs: [list, watch]
+  - apiGroups: [plimsoll.dev]
+    resources: [spreadpolicies/status, scrapepolicies/status, fitpolicies/status, installerpolicies/status]
+    verbs: [patch]
+  # The CA bundle and the installer rules.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [{{ $name }}]
+    verbs: [get, patch]
+  {{- if $sync }}
+  # Scrape annotations on running pods.
+  - {apiGroups: [""], resources: [pods], verbs: [get, patch]}
+  {{- end }}
+  {{- if eq $sync "Templates" }}
+  - {apiGroups: [""], resources: [replicationcontrollers], verbs: [get, patch]}
+  - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets, replicasets], verbs: [get, patch]}
+  - {apiGroups: [batch], resources: [cronjobs], verbs: [get, patch]}
+  {{- end }}
+  {{- if .Values.events.enabled }}
+  - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
+  {{- end }}
+  {{- if .Values.reports.intervalSeconds }}
+  - {apiGroups: [openreports.io], resources: [reports], verbs: [create]}
+  - {apiGroups: [openreports.io], resources: [reports], resourceNames: [plimsoll], verbs: [list, patch, delete]}
+  {{- end }}
+  {{- if dig "kubesphere" "enabled" true .Values.policies }}
+  # KubeSphere's config and targets, by name. Their namespaces may not exist, so these cannot be Roles.
+  - {apiGroups: [installer.kubesphere.io], resources: [clusterconfigurations], resourceNames: [ks-installer], verbs: [list, watch]}
+  - {apiGroups: [monitoring.coreos.com], resources: [prometheuses], resourceNames: [k8s], verbs: [list, watch]}
+  - {apiGroups: [monitoring.coreos.com], resources: [alertmanagers], resourceNames: [main], verbs: [list, watch]}
+  - {apiGroups: [monitoring.coreos.com], resources: [thanosrulers], resourceNames: [kubesphere], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [kubesphere-config], verbs: [list, watch]}
+  {{- end }}
+  {{- with .Values.rbac.extraRules }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "plimsoll.namespacedMetadata" . | nindent 2 }}
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ $name }}], verbs: [get, patch]}
+  {{- if eq .Values.certificates.source "selfManaged" }}
+  - {apiGroups: [""], resources: [secrets], verbs: [create]}
+  - {apiGroups: [""], resources: [secrets], resourceNames: [{{ include "plimsoll.secret" . }}], verbs: [get, patch]}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  namespace: kube-system
+  name: {{ $name }}-autoscaler
+  labels:
+    {{- include "plimsoll.labels" . | nindent 4 }}
+rules:
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [list, watch]}
+{{- range list (list "ClusterRole" $name "") (list "Role" $name .Release.Namespace) (list "Role" (printf "%s-autoscaler" $name) "kube-system") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ first . }}Binding
+metadata:
+  {{- with last . }}
+  namespace: {{ . | quote }}
+  {{- end }}
+  name: {{ index . 1 }}
+  labels:
+    {{- include "plimsoll.labels" $ | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ first . }}, name: {{ index . 1 }}}
+subjects:
+  - {kind: ServiceAccount, namespace: {{ $.Release.Namespace | quote }}, name: {{ include "plimsoll.serviceAccount" $ }}}
+{{- end }}
+{{- end }}
