@@ -1,0 +1,44 @@
+CASES ?= 1000
+SEED ?= 1
+SECONDS ?= 60
+IMAGE ?= plimsoll:0.1.0
+BUILDER ?= docker build
+HOST = $(shell rustc --print host-tuple)
+TOOLS = $(or $(PLIMSOLL_TEST_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/plimsoll/tools/k8s-1.34.3/bin)
+
+.PHONY: demo test lint test-old differential bench fuzz generate image
+
+demo: ## Start the server on a snapshot and send it the five examples
+	cargo build --locked --bins
+	cargo run --locked --quiet --example demo -- "$(or $(CARGO_TARGET_DIR),target)/debug/plimsoll"
+
+test: ## Every test, most against a real control plane
+	cargo test --locked
+
+lint: ## Formatting, clippy and shellcheck
+	cargo fmt --check
+	cargo clippy --locked --all-targets --all-features -- -D warnings
+	shellcheck .ci/run
+
+test-old: ## The chart and the examples on Kubernetes 1.20.3 with Helm 3
+	PLIMSOLL_TEST_KUBERNETES=1.20.3 cargo test --locked --test integration -- chart::install chart::a_users examples::
+
+differential: ## CASES random cases against the real scheduler, from SEED on
+	PLIMSOLL_CASES=$(CASES) PLIMSOLL_SEED=$(SEED) cargo test --locked --test integration random_cases -- --nocapture
+
+bench: ## Plimsoll, a do-nothing handler and OPA; PARTS picks some of: rates scale apply watch
+	cargo bench --locked --features internals --bench bench -- $(PARTS)
+
+fuzz: ## Each parser for SECONDS; needs cargo-fuzz and a nightly toolchain
+	cargo +nightly fuzz run quantity -- -max_total_time=$(SECONDS)
+	cargo +nightly fuzz run field_path -- -max_total_time=$(SECONDS)
+
+generate: ## The CRDs, the plain manifests, and the output that the docs show
+	PLIMSOLL_UPDATE_DOCS=1 cargo test --locked --test integration docs::
+	cargo run --locked --quiet -- crds > deploy/chart/crds/policies.yaml
+	PATH="$(TOOLS):$$PATH" helm template plimsoll deploy/chart -n plimsoll-system --kube-version 1.34.0 > deploy/manifests.yaml
+
+image: ## The image from a binary compiled on this Linux host, with no base image to pull
+	RUSTFLAGS="-C target-feature=+crt-static" cargo build --release --locked --bin plimsoll --target $(HOST)
+	mkdir -p target/image && cp target/$(HOST)/release/plimsoll target/image/
+	$(BUILDER) --build-arg BINARY=prebuilt -f deploy/Dockerfile -t $(IMAGE) target/image

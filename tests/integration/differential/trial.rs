@@ -1,0 +1,240 @@
+//! One case, put to `plimsoll check` and then to the control plane.
+
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use super::MOST_REPLICAS;
+use super::generate::{Action, Case};
+use crate::harness::http::collection_of;
+use crate::harness::objects::{With, is_refused};
+use crate::harness::{ControlPlane, REPO, eventually};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Agreement {
+    AllFit,
+    Denied,
+    /// The shortfall hangs on an object that may come next, or the workload was stuck already.
+    Warned,
+    Missed,
+    FalseDenial,
+}
+
+struct Verdict {
+    allowed: bool,
+    placeable: usize,
+    deadlocks: bool,
+}
+
+pub struct Trial<'a> {
+    plane: &'a ControlPlane,
+    seed: u64,
+    case: Case,
+    path: String,
+}
+
+impl<'a> Trial<'a> {
+    pub fn new(plane: &'a ControlPlane, seed: u64, case: Case) -> Self {
+        let path = format!("{}/subject-{seed}", collection_of(&case.workload));
+        Self { plane, seed, case, path }
+    }
+
+    pub fn run(mut self) -> Agreement {
+        self.build_cluster();
+        let running = self.start_earlier_revision();
+        let agreement =
+            if self.case.action == Action::Roll && running > 0 { self.roll(running) } else { self.grow(running) };
+        if matches!(agreement, Agreement::Missed | Agreement::FalseDenial) {
+            self.keep_evidence(agreement);
+        }
+        self.clear();
+        agreement
+    }
+
+    fn build_cluster(&self) {
+        let api = &self.plane.api;
+        for object in &self.case.cluster {
+            api.create(object);
+        }
+        let is_settled = |pod: &Value| pod["status"]["phase"] != "Pending";
+        eventually("the neighbours run", || api.list("/api/v1/pods").iter().all(is_settled));
+        eventually("claims are bound", || {
+            api.list("/api/v1/persistentvolumeclaims").iter().all(|c| c["status"]["phase"] == "Bound")
+        });
+        eventually("volumes are ready", || api.list("/api/v1/persistentvolumes").iter().all(is_settled));
+        eventually("quotas are counted", || {
+            api.list("/api/v1/resourcequotas").iter().all(|quota| quota["status"]["used"].is_object())
+        });
+    }
+
+    /// Returns how many replicas run before the request that is judged.
+    fn start_earlier_revision(&mut self) -> usize {
+        if self.case.action == Action::Create {
+            return 0;
+        }
+        self.snapshot();
+        let most = self.boundary(0).min(if self.case.action == Action::Roll { 3 } else { 2 });
+        self.plane.api.create(&self.manifest(most));
+        let running = self.observe(most, most);
+        if running < most {
+            // The scheduler's choices left less room than there could be. The case goes on from nothing.
+            self.plane.api.json("PATCH", &self.path, &json!({"spec": {"replicas": 0}}));
+            eventually("the replicas are gone", || self.own_pods().is_empty());
+        }
+
+        if self.case.action == Action::Scale {
+            let node = self.case.any_node();
+            self.plane.api.json("PATCH", &format!("/api/v1/nodes/{node}"), &json!({"spec": {"unschedulable": true}}));
+        } else {
+            let (amounts, keeps_size) = (self.case.amounts(), self.case.action == Action::Roll);
+            let template = &mut self.case.workload["spec"]["template"];
+            template["metadata"]["labels"]["revision"] = "2".into();
+            for side in template["spec"]["containers"][0]["resources"].as_object_mut().unwrap().values_mut() {
+                if side["cpu"].is_string() && !keeps_size {
+                    side["cpu"] = amounts["cpu"].clone();
+                }
+            }
+        }
+        if running < most { 0 } else { running }
+    }
+
+    fn grow(&self, running: usize) -> Agreement {
+        self.snapshot();
+        let floor = if self.case.action == Action::Scale { running } else { 0 };
+        let fitting = self.boundary(floor);
+        let asked = (fitting + 1).min(MOST_REPLICAS);
+        let verdict = self.check(asked);
+        match self.case.action {
+            Action::Create => drop(self.plane.api.create(&self.manifest(asked))),
+            Action::Update | Action::Roll => drop(self.plane.api.json("PATCH", &self.path, &self.manifest(asked))),
+            Action::Scale => {
+                let scaled = self.plane.accepts(&format!("kubectl scale -f manifest.json --replicas={asked}"));
+                assert_eq!(
+                    scaled.stderr.contains("would deny"),
+                    !verdict.allowed,
+                    "case {}: /scale and check differ",
+                    self.seed
+                );
+            }
+        }
+        match self.observe(asked, verdict.placeable) {
+            placed if placed > verdict.placeable => Agreement::FalseDenial,
+            placed if placed == asked => Agreement::AllFit,
+            // Plimsoll said that this many fit, and they do not.
+            placed if placed < fitting => Agreement::Missed,
+            _ if verdict.allowed => Agreement::Warned,
+            _ => Agreement::Denied,
+        }
+    }
+
+    fn roll(&self, running: usize) -> Agreement {
+        self.snapshot();
+        let verdict = self.check(running);
+        self.plane.api.json("PATCH", &self.path, &self.manifest(running));
+        let is_stuck = verdict.deadlocks || verdict.placeable < running;
+        let placed = self.observe(running, if is_stuck { 0 } else { running });
+        match (is_stuck, placed) {
+            (true, 1..) if verdict.deadlocks || placed == running => Agreement::FalseDenial,
+            (true, _) if verdict.allowed => Agreement::Warned,
+            (true, _) => Agreement::Denied,
+            (false, _) if placed == running => Agreement::AllFit,
+            (false, _) => Agreement::Missed,
+        }
+    }
+
+    fn snapshot(&self) {
+        self.plane.accepts("plimsoll snapshot > cluster.json");
+    }
+
+    fn manifest(&self, replicas: usize) -> Value {
+        self.case.workload.clone().with(json!({"spec": {"replicas": replicas}}))
+    }
+
+    fn check(&self, replicas: usize) -> Verdict {
+        self.plane.write("manifest.json", self.manifest(replicas).to_string());
+        let result =
+            self.plane.run("plimsoll check manifest.json --cluster cluster.json -o json").json()["results"][0].take();
+        let placeable = result["fit"]["placeable"].as_u64().map_or(replicas, |placeable| placeable.try_into().unwrap());
+        let deadlocks = result["findings"].to_string().contains("cannot roll out");
+        Verdict { allowed: result["allowed"] == true, placeable, deadlocks }
+    }
+
+    /// The most replicas that Plimsoll expects to be placed.
+    fn boundary(&self, floor: usize) -> usize {
+        let fits = |replicas: &usize| {
+            let verdict = self.check(*replicas);
+            assert!(
+                verdict.allowed || verdict.placeable < *replicas || verdict.deadlocks,
+                "case {}: denied although it fits",
+                self.seed
+            );
+            verdict.placeable == *replicas
+        };
+        (floor + 1..=self.check(MOST_REPLICAS).placeable).rev().find(fits).unwrap_or(floor)
+    }
+
+    fn own_pods(&self) -> Vec<Value> {
+        self.plane.api.list(&format!("/api/v1/namespaces/default/pods?labelSelector=app%3Dsubject-{}", self.seed))
+    }
+
+    /// How many pods of the newest template get a node. It waits longer while that is fewer than `expected`.
+    fn observe(&self, asked: usize, expected: usize) -> usize {
+        let revision = &self.case.workload["spec"]["template"]["metadata"]["labels"]["revision"];
+        let (mut last, mut since) = ((0, 0, false), Instant::now());
+        loop {
+            let (all, workload) = (self.own_pods(), self.plane.api.get(&self.path));
+            let pods: Vec<_> = all.iter().filter(|pod| pod["metadata"]["labels"]["revision"] == *revision).collect();
+            let placed = pods.iter().filter(|pod| pod["spec"]["nodeName"].is_string()).count();
+            let refused =
+                pods.iter().filter(|pod| is_refused(pod) && pod["status"]["nominatedNodeName"].is_null()).count();
+            let is_seen = workload["status"]["observedGeneration"] == workload["metadata"]["generation"];
+            let now = (placed, all.len(), placed + refused == pods.len() && (is_seen || pods.len() < asked));
+            if now != last {
+                (last, since) = (now, Instant::now());
+            }
+            // A pod that was refused is tried again within the scheduler's one second of back-off.
+            let patience =
+                if placed >= expected && now.2 { Duration::from_millis(1300) } else { Duration::from_secs(8) };
+            if placed == asked || since.elapsed() > patience {
+                return placed;
+            }
+            std::thread::sleep(Duration::from_millis(100));
+        }
+    }
+
+    fn keep_evidence(&self, agreement: Agreement) {
+        let folder = format!("target/differential/{}", self.seed);
+        self.plane.accepts(&format!("mkdir -p \"$REPO/{folder}\"; cp cluster.json manifest.json \"$REPO/{folder}\""));
+        std::fs::write(format!("{REPO}/{folder}/pods.json"), json!(self.own_pods()).to_string()).unwrap();
+        let Case { action, features, .. } = &self.case;
+        println!("case {}: {agreement:?} on {action:?} with {features:?}", self.seed);
+        println!("  plimsoll check {folder}/manifest.json --cluster {folder}/cluster.json");
+    }
+
+    fn clear(&self) {
+        let api = &self.plane.api;
+        api.send("DELETE", &self.path, "");
+        let namespaced = ["resourcequotas", "limitranges", "persistentvolumeclaims"]
+            .map(|plural| format!("/api/v1/namespaces/default/{plural}"));
+        eventually("the pods are gone", || {
+            let pods =
+                ["default", "kube-public"].map(|name| format!("/api/v1/namespaces/{name}/pods?gracePeriodSeconds=0"));
+            let sets = "/apis/apps/v1/namespaces/default/replicasets".to_owned();
+            [sets]
+                .iter()
+                .chain(&pods)
+                .all(|path| api.json("DELETE", path, &Value::Null)["items"].as_array().is_none_or(Vec::is_empty))
+        });
+        let global = [
+            "/api/v1/persistentvolumes",
+            "/api/v1/nodes",
+            "/apis/storage.k8s.io/v1/storageclasses",
+            "/apis/node.k8s.io/v1/runtimeclasses",
+            "/apis/scheduling.k8s.io/v1/priorityclasses/low",
+            "/apis/scheduling.k8s.io/v1/priorityclasses/high",
+        ];
+        for path in namespaced.iter().map(String::as_str).chain(global) {
+            api.send("DELETE", path, "");
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! The docs show real output. `PLIMSOLL_UPDATE_DOCS=1` writes it in.
+
+use std::fmt::Write;
+
+use crate::harness::{REPO, Shell};
+
+/// Runs each `$ plimsoll` line of a page's console blocks from the repository's root, and compares what follows it.
+fn assert_current(page: &str) {
+    let (path, shell) = (format!("{REPO}/{page}"), Shell::new());
+    let written = std::fs::read_to_string(&path).unwrap();
+    let (mut current, mut is_output) = (String::new(), false);
+    for line in written.lines() {
+        is_output &= line != "```";
+        if line.starts_with("$ plimsoll ") {
+            let _ = write!(current, "{line}\n{}", shell.run(&format!("cd \"$REPO\"; {} 2>&1", &line[2..])).stdout);
+            is_output = true;
+        } else if !is_output {
+            let _ = writeln!(current, "{line}");
+        }
+    }
+    assert!(written.contains("\n$ plimsoll "));
+    if std::env::var_os("PLIMSOLL_UPDATE_DOCS").is_some() {
+        std::fs::write(&path, &current).unwrap();
+    } else {
+        assert!(
+            written == current,
+            "run make generate:\n{}",
+            similar::TextDiff::from_lines(&written, &current).unified_diff()
+        );
+    }
+}
+
+#[test]
+fn the_readme_shows_real_output() {
+    assert_current("README.md");
+}
+
+#[test]
+fn the_cli_reference_is_current() {
+    assert_current("docs/cli.md");
+}
+
+#[test]
+fn every_metric_is_documented() {
+    let [source, docs] =
+        ["src/metrics.rs", "docs/operations.md"].map(|file| std::fs::read_to_string(format!("{REPO}/{file}")).unwrap());
+    let is_name = |word: &&str| word.len() > 5 && word.chars().all(|c| c == '_' || c.is_ascii_lowercase());
+    let registered =
+        source.split("pub fn count_").next().unwrap().split('"').filter(is_name).filter(|name| *name != "plimsoll");
+    assert_eq!(registered.filter(|name| !docs.contains(&format!("`plimsoll_{name}"))).collect::<Vec<_>>(), [""; 0]);
+}

@@ -1,0 +1,49 @@
+//! Stands in for every node's kubelet: a bound pod becomes Running and Ready, and a deleted one goes.
+
+use futures::StreamExt;
+use k8s_openapi::api::core::v1::Pod;
+use kube::api::{Api, DeleteParams, Patch, PatchParams, Preconditions};
+use kube::runtime::{WatchStreamExt, watcher};
+use serde_json::json;
+
+use super::http::Http;
+use super::{RUNTIME, Subnet};
+
+/// The host within the test's subnet that is every pod's address.
+pub const POD_HOST: u8 = 100;
+
+pub struct Kubelet(tokio::task::JoinHandle<()>);
+
+impl Kubelet {
+    pub fn start(api: &Http, subnet: Subnet) -> Self {
+        let client = api.0.clone();
+        let pods = watcher(Api::<Pod>::all(client.clone()), watcher::Config::default().labels("!unmanaged"));
+        let work = pods
+            .default_backoff()
+            .applied_objects()
+            .for_each_concurrent(8, move |pod| tend(client.clone(), pod.ok(), subnet));
+        Self(RUNTIME.spawn(work))
+    }
+}
+
+async fn tend(client: kube::Client, pod: Option<Pod>, subnet: Subnet) {
+    let Some(Pod { metadata, spec: Some(spec), status }) = pod else { return };
+    let (api, name) = (Api::<Pod>::namespaced(client, &metadata.namespace.unwrap()), metadata.name.unwrap());
+    if metadata.deletion_timestamp.is_some() {
+        let same_pod = Preconditions { uid: metadata.uid, resource_version: None };
+        let _ = api.delete(&name, &DeleteParams::default().grace_period(0).preconditions(same_pod)).await;
+    } else if spec.node_name.is_some() && status.and_then(|status| status.phase).as_deref() == Some("Pending") {
+        // A pod can ask to have finished already.
+        let phase = metadata.labels.unwrap_or_default().remove("phase").unwrap_or("Running".into());
+        let ready = json!({"type": "Ready", "status": "True", "lastTransitionTime": metadata.creation_timestamp});
+        let status = json!({"phase": phase, "podIP": subnet.host(POD_HOST), "conditions": [ready]});
+        let patch = Patch::Merge(json!({"metadata": {"uid": metadata.uid}, "status": status}));
+        let _ = api.patch_status(&name, &PatchParams::default(), &patch).await;
+    }
+}
+
+impl Drop for Kubelet {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}

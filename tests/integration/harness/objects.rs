@@ -1,0 +1,134 @@
+//! Small objects for tests to build on, and questions to ask of pods.
+
+use serde_json::{Value, json};
+
+pub const HOSTNAME: &str = "kubernetes.io/hostname";
+pub const ZONE: &str = "topology.kubernetes.io/zone";
+pub const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
+
+pub trait With {
+    /// Merges JSON over the object.
+    fn with(self, patch: Value) -> Value;
+    /// Merges JSON over its pod template's spec.
+    fn with_pod(self, patch: Value) -> Value;
+    fn spread(self, value: &str) -> Value;
+    fn requesting(self, resource: &str, quantity: &str) -> Value;
+}
+
+impl With for Value {
+    fn with(mut self, patch: Value) -> Value {
+        json_patch::merge(&mut self, &patch);
+        self
+    }
+
+    fn with_pod(self, patch: Value) -> Value {
+        self.with(json!({"spec": {"template": {"spec": patch}}}))
+    }
+
+    fn spread(self, value: &str) -> Value {
+        self.with(json!({"metadata": {"labels": {"plimsoll.dev/spread": value}}}))
+    }
+
+    fn requesting(mut self, resource: &str, quantity: &str) -> Value {
+        self["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"][resource] = quantity.into();
+        self
+    }
+}
+
+pub fn object(api_version: &str, kind: &str, name: &str) -> Value {
+    json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "namespace": "default"}})
+}
+
+pub fn global(api_version: &str, kind: &str, name: &str) -> Value {
+    json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}})
+}
+
+pub fn node(number: usize) -> Value {
+    let name = format!("node-{number}");
+    let labels = json!({HOSTNAME: name, ZONE: (["c", "a", "b"][number % 3]), "kubernetes.io/os": "linux"});
+    let status = json!({"allocatable": {"cpu": "4", "memory": "8Gi", "pods": "110"}});
+    global("v1", "Node", &name).with(json!({"metadata": {"labels": labels}, "status": status}))
+}
+
+/// Its pods have the label `app` with its name.
+pub fn workload(kind: &str, name: &str, replicas: u32) -> Value {
+    let pod = json!({"containers": [{"name": "main", "image": "app:1"}]});
+    let template = json!({"metadata": {"labels": {"app": name}}, "spec": pod});
+    let selector = json!({"matchLabels": {"app": name}});
+    let job = || json!({"template": template}).with(json!({"template": {"spec": {"restartPolicy": "Never"}}}));
+    let (api_version, spec) = match kind {
+        "Job" => ("batch/v1", job()),
+        "CronJob" => ("batch/v1", json!({"schedule": "0 0 1 1 *", "jobTemplate": {"spec": job()}})),
+        "DaemonSet" => ("apps/v1", json!({"selector": selector, "template": template})),
+        "ReplicationController" => ("v1", json!({"replicas": replicas, "template": template})),
+        "StatefulSet" => {
+            ("apps/v1", json!({"replicas": replicas, "serviceName": name, "selector": selector, "template": template}))
+        }
+        _ => ("apps/v1", json!({"replicas": replicas, "selector": selector, "template": template})),
+    };
+    object(api_version, kind, name).with(json!({"spec": spec}))
+}
+
+/// A Service that asks for the pods labelled `app` to be scraped at `path`.
+pub fn service(name: &str, app: &str, path: &str) -> Value {
+    let annotations = json!({"prometheus.io/scrape": "true", "prometheus.io/path": path});
+    let spec = json!({"selector": {"app": app}, "ports": [{"port": 80, "targetPort": 9102}]});
+    object("v1", "Service", name).with(json!({"metadata": {"annotations": annotations}, "spec": spec}))
+}
+
+pub fn term(app: &str, key: &str) -> Value {
+    json!({"labelSelector": {"matchLabels": {"app": app}}, "topologyKey": key})
+}
+
+/// A volume of 1Gi in the class `local`, on the nodes with this label.
+pub fn local_volume(name: &str, key: &str, value: &str) -> Value {
+    let affinity = json!({"required": {"nodeSelectorTerms": [{"matchExpressions": [{"key": key, "operator": "In", "values": [value]}]}]}});
+    let spec = json!({"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"], "storageClassName": "local", "local": {"path": "/data"}});
+    global("v1", "PersistentVolume", name).with(json!({"spec": spec})).with(json!({"spec": {"nodeAffinity": affinity}}))
+}
+
+pub fn local_class() -> Value {
+    let class = json!({"provisioner": "kubernetes.io/no-provisioner", "volumeBindingMode": "WaitForFirstConsumer"});
+    global("storage.k8s.io/v1", "StorageClass", "local").with(class)
+}
+
+pub fn claim_spec() -> Value {
+    json!({"accessModes": ["ReadWriteOnce"], "storageClassName": "local", "resources": {"requests": {"storage": "1Gi"}}})
+}
+
+pub fn definition(api_version: &str, kind: &str, scope: &str) -> Value {
+    let (group, version) = api_version.split_once('/').unwrap();
+    let plural = format!("{}{}", kind.to_lowercase(), if kind.ends_with('s') { "es" } else { "s" });
+    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    let versions = json!([{"name": version, "served": true, "storage": true, "schema": schema}]);
+    let spec = json!({"group": group, "scope": scope, "names": {"kind": kind, "plural": plural}, "versions": versions});
+    global("apiextensions.k8s.io/v1", "CustomResourceDefinition", &format!("{plural}.{group}"))
+        .with(json!({"spec": spec}))
+}
+
+pub fn list(items: impl IntoIterator<Item = Value>) -> Value {
+    json!({"apiVersion": "v1", "kind": "List", "items": items.into_iter().collect::<Vec<_>>()})
+}
+
+pub fn is_running(pod: &Value) -> bool {
+    pod["status"]["phase"] == "Running"
+}
+
+pub fn is_refused(pod: &Value) -> bool {
+    let mut conditions = pod["status"]["conditions"].as_array().into_iter().flatten();
+    pod["spec"]["nodeName"].is_null()
+        && conditions.any(|condition| condition["type"] == "PodScheduled" && condition["status"] == "False")
+}
+
+pub fn uids(pods: &[Value]) -> Vec<Value> {
+    pods.iter().map(|pod| pod["metadata"]["uid"].clone()).collect()
+}
+
+/// How many of the pods each node has, largest first.
+pub fn per_node(pods: &[Value]) -> Vec<usize> {
+    let mut nodes: Vec<_> = pods.iter().filter_map(|pod| pod["spec"]["nodeName"].as_str()).collect();
+    nodes.sort_unstable();
+    let mut counts: Vec<_> = nodes.chunk_by(|a, b| a == b).map(<[_]>::len).collect();
+    counts.sort_unstable_by(|a, b| b.cmp(a));
+    counts
+}

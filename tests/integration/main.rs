@@ -1,0 +1,15 @@
+//! Tests of the built binary, most of them against a real control plane.
+
+mod audit;
+mod chart;
+mod check;
+mod differential;
+mod docs;
+mod examples;
+mod faults;
+mod fit;
+mod harness;
+mod installer;
+mod scrape;
+mod serve;
+mod spread;
