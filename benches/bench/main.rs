@@ -1,0 +1,24 @@
+//! `make bench`. `docs/performance.md` describes the method.
+
+mod feeder;
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../../tests/integration/harness/mod.rs"]
+mod harness;
+mod load;
+mod rates;
+mod real;
+mod scale;
+mod synthetic;
+
+fn main() {
+    let args: Vec<_> = std::env::args().skip(1).filter(|arg| arg != "--bench").collect();
+    if args.first().is_some_and(|first| first == "floor") {
+        return rates::serve_floor(&args[1]);
+    }
+    let parts: [(&str, fn()); 4] =
+        [("rates", rates::run), ("scale", scale::run), ("apply", real::apply), ("watch", real::watch)];
+    for (name, run) in parts.into_iter().filter(|(name, _)| args.is_empty() || args.iter().any(|arg| arg == name)) {
+        println!("\n== {name}");
+        run();
+    }
+}

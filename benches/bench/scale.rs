@@ -1,0 +1,44 @@
+//! Time and memory as the cluster grows, under churn, and through a relist.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use crate::harness::server::review;
+use crate::harness::{Shell, eventually};
+use crate::synthetic::Synthetic;
+use crate::{feeder, load};
+
+const SECONDS: u64 = 8;
+
+pub fn run() {
+    for nodes in [10, 500, 5000] {
+        let (shell, cluster, started) = (Shell::new(), Synthetic { nodes }, Instant::now());
+        let (feeder, server) = feeder::start(&shell, cluster);
+        let (ready, mebibytes) = (started.elapsed(), |field| server.process.memory(field) / 1024);
+        let pod_bytes = cluster.object("pods", 0).to_string().len();
+        println!(
+            "{nodes} nodes, {} pods of {pod_bytes} bytes: ready in {ready:.1?}",
+            server.metric("indexed_objects pods")
+        );
+
+        let drive = |object, seconds| {
+            load::drive(server.ip, &server.certificate, "/validate", &review(&object, None), 1, seconds)
+        };
+        println!("  a denial: median {:.2?}", drive(cluster.too_many(), 2).percentile(50));
+
+        let response = server.review("/validate", &Synthetic::highly_available(), None);
+        assert!(response["allowed"] == true && !response.to_string().contains("not judged"), "{response}");
+        feeder.churning.store(true, Relaxed);
+        let latencies = drive(Synthetic::highly_available(), SECONDS);
+        let (median, p99, changes) =
+            (latencies.percentile(50), latencies.percentile(99), feeder.changes.load(Relaxed) as u64 / SECONDS);
+        println!(
+            "  anti-affinity and zone spread, at {changes} pod changes a second: median {median:.2?}, p99 {p99:.2?}"
+        );
+
+        let steady = mebibytes("VmRSS");
+        feeder.expired.store(true, Relaxed);
+        eventually("the pods are listed again", || server.metric("watch_lists_total Pod") == 2);
+        println!("  memory: {steady} MiB, and at most {} MiB up to the end of a relist", mebibytes("VmHWM"));
+    }
+}
