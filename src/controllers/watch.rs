@@ -19,7 +19,7 @@ use crate::objects::read;
 /// The server ends each watch after this long, which is the heartbeat.
 const WATCH_LASTS: Duration = Duration::from_secs(20);
 const GRACE: Duration = Duration::from_secs(5);
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
 /// How long a new connection is given to replay what was missed.
 const REPLAY: Duration = Duration::from_millis(50);
 const ABSENT_POLL: Duration = Duration::from_secs(5);

@@ -50,11 +50,21 @@ impl Merge {
         new: &Map<String, Value>,
     ) -> Map<String, Value> {
         let mut merged = stored.clone();
-        merged.retain(|key, _| new.get(key).map_or(last.get(key).is_none(), |value| !value.is_null()));
-        for (key, value) in new.iter().filter(|(_, value)| !value.is_null()) {
+        // What a manifest has always left blank, the server fills in again with the same default.
+        let is_blank = |value: &Value| value.is_null() || (value == "" && !is_free_map(name));
+        let is_defaulted = |key: &str| {
+            let is_scalar = stored.get(key).is_some_and(|old| !old.is_object() && !old.is_array());
+            let was_blank = last.get(key).map_or(last.is_null() && is_scalar, is_blank);
+            self.strategic && was_blank && new.get(key).is_some_and(is_blank)
+        };
+        merged.retain(|key, _| {
+            is_defaulted(key) || new.get(key).map_or(last.get(key).is_none(), |value| !value.is_null())
+        });
+        for (key, value) in new.iter().filter(|(key, value)| !value.is_null() && !is_defaulted(key)) {
+            let is_quantity = matches!(name, "requests" | "limits") || matches!(key.as_str(), "sizeLimit" | "divisor");
             match stored.get(key) {
                 None if self.strategic && is_omitted(name, key, value) => {}
-                Some(old) if matches!(name, "requests" | "limits") && same_quantity(old, value) => {}
+                Some(old) if is_quantity && same_quantity(old, value) => {}
                 old => {
                     drop(merged.insert(key.clone(), self.value(key, old.unwrap_or(&Value::Null), &last[key], value)))
                 }
@@ -70,16 +80,27 @@ impl Merge {
         fn find<'a>(list: &'a [Value], key: &str, item: &Value) -> Option<&'a Value> {
             let alike = |other: &&Value| other[key] == item[key];
             // Two ports can share a number, and two spread constraints a key.
-            let twin =
-                |other: &&Value| ["protocol", "whenUnsatisfiable"].iter().all(|field| other[field] == item[field]);
+            let traits = |item: &Value| {
+                (item["protocol"].as_str().unwrap_or("TCP").to_owned(), item["whenUnsatisfiable"].clone())
+            };
+            let twin = |other: &&Value| traits(other) == traits(item);
             list.iter().filter(alike).find(twin).or_else(|| list.iter().find(alike))
         }
         let merge = |item: &Value| match find(stored, key, item) {
             Some(old) => self.value("", old, find(last, key, item).unwrap_or(&Value::Null), item),
             None => item.clone(),
         };
-        let added_by_others = stored.iter().filter(|item| find(new, key, item).or(find(last, key, item)).is_none());
-        new.iter().map(merge).chain(added_by_others.cloned()).collect()
+        // What others added stays ahead of the item that followed it.
+        let mut merged: Vec<_> = new.iter().map(merge).collect();
+        let mut follower = merged.len();
+        for item in stored.iter().rev() {
+            match new.iter().position(|sent| sent[key] == item[key]) {
+                Some(position) => follower = follower.min(position),
+                None if find(last, key, item).is_none() => merged.insert(follower, item.clone()),
+                None => {}
+            }
+        }
+        merged
     }
 
     fn merge_key(self, list: &str) -> Option<&'static str> {
@@ -119,6 +140,11 @@ fn is_masked(list: &Value) -> bool {
     masked == *list
 }
 
+/// A mapping whose keys are the user's, and in which every value counts.
+fn is_free_map(name: &str) -> bool {
+    matches!(name, "annotations" | "labels" | "matchLabels" | "nodeSelector" | "requests" | "limits")
+}
+
 fn same_quantity(a: &Value, b: &Value) -> bool {
     Quantity::from_json(a).is_some_and(|a| Some(a) == Quantity::from_json(b))
 }
@@ -126,8 +152,6 @@ fn same_quantity(a: &Value, b: &Value) -> bool {
 /// Whether a value that the stored object lacks is one that the API server leaves out of built-in kinds. It drops most
 /// zero values, and taking one for a change would predict a rollout that never happens.
 fn is_omitted(parent: &str, key: &str, value: &Value) -> bool {
-    let is_free_map =
-        |name: &str| matches!(name, "annotations" | "labels" | "matchLabels" | "nodeSelector" | "requests" | "limits");
     let zero_counts = is_free_map(parent)
         || parent == "rollingUpdate"
         || matches!(key, "replicas" | "parallelism" | "completions" | "storageClassName");
@@ -169,6 +193,23 @@ mod tests {
         let stored = stored_after(&json!({"spec": spec}), &spec);
         assert_eq!(apply(&stored, &json!({"spec": sent}), true)["spec"], spec);
         assert_eq!(apply(&stored, &json!({"spec": {"replicas": 0}}), true)["spec"]["replicas"], 0);
+    }
+
+    #[test]
+    fn blanks_spellings_twin_ports_and_others_items_are_no_change() {
+        let pod = |policy: Value, size: &str, second_port: Value, env: Value| {
+            let ports = json!([{"containerPort": 53, "protocol": "UDP"}, second_port]);
+            let container = json!({"name": "a", "imagePullPolicy": policy, "ports": ports, "env": env});
+            json!({"containers": [container], "volumes": [{"name": "a", "emptyDir": {"sizeLimit": size}}]})
+        };
+        let tcp = json!({"containerPort": 53, "protocol": "TCP"});
+        let spec = pod(json!("IfNotPresent"), "1Gi", tcp, json!([{"name": "X"}, {"name": "A"}]));
+        for blank in [Value::Null, json!("")] {
+            let manifest = json!({"spec": pod(blank, "1024Mi", json!({"containerPort": 53}), json!([{"name": "A"}]))});
+            for stored in [stored_after(&manifest, &spec), json!({"spec": spec})] {
+                assert_eq!(apply(&stored, &manifest, true)["spec"], spec);
+            }
+        }
     }
 
     #[test]

@@ -97,6 +97,7 @@ pub struct Workload {
     pub rollout: Rollout,
     pub claim_templates: Vec<Claim>,
     pub first_ordinal: i64,
+    /// A Job that makes no pods here: it is suspended, or another controller manages it.
     pub suspended: bool,
     pub progress: Progress,
 }
@@ -260,6 +261,7 @@ struct Spec {
     volume_claim_templates: Vec<Claim>,
     ordinals: Ordinals,
     suspend: bool,
+    managed_by: Option<Box<str>>,
     paused: bool,
 }
 
@@ -361,7 +363,7 @@ impl Object<Spec> {
             rollout,
             claim_templates: spec.volume_claim_templates,
             first_ordinal: spec.ordinals.start.into(),
-            suspended: spec.suspend,
+            suspended: spec.suspend || spec.managed_by.is_some_and(|by| &*by != "kubernetes.io/job-controller"),
             progress,
         }
     }

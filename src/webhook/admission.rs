@@ -19,7 +19,7 @@ use crate::rules::{Code, Context, Finding, Severity};
 /// What the API server waits when it names no timeout.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a denial waits for proof that the watches are alive.
-const PROOF_TIMEOUT: Duration = Duration::from_secs(1);
+const PROOF_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Phase {

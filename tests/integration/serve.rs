@@ -171,7 +171,10 @@ fn the_largest_legal_review_is_judged_and_worse_ones_are_refused_in_bounded_memo
             scope.spawn(|| {
                 // A refusal can close the connection before the client has finished sending.
                 let (status, text) = server.https.send("POST", "/validate", &*zeros);
-                assert!(matches!(status, 0 | 408 | 503) || text.contains("more than 100,000 values"), "{status} {text}");
+                assert!(
+                    matches!(status, 0 | 408 | 503) || text.contains("more than 100,000 values"),
+                    "{status} {text}"
+                );
                 assert!(
                     server.review("/validate", &bomb, Some(&config))["warnings"][0]
                         .to_string()

@@ -77,6 +77,9 @@ fn what_fit_cannot_know_is_not_judged() {
     }
     assert_eq!(on(0).codes(&big("Deployment", 9)), ["info fit-not-judged"]);
     let owned = json!({"metadata": {"ownerReferences": [{"kind": "Deployment", "name": "a", "controller": true}]}});
+    let elsewhere =
+        big("Job", 1).requesting("cpu", "64").with(json!({"spec": {"managedBy": "kueue.x-k8s.io/multikueue"}}));
+    assert_eq!(on(1).codes(&elsewhere), [""; 0]);
     for silent in
         [big("Deployment", 0), big("Job", 9).with(json!({"spec": {"suspend": true}})), big("ReplicaSet", 9).with(owned)]
     {

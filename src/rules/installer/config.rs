@@ -102,10 +102,10 @@ pub(super) fn same(a: Option<&Value>, b: Option<&Value>) -> bool {
             a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(Some(a), Some(b)))
         }
         (Some(a), Some(b)) => {
-            a == b
-                || stands_for(a, b)
-                || stands_for(b, a)
-                || Quantity::from_json(a).is_some_and(|a| Some(a) == Quantity::from_json(b))
+            // The versions "1.2" and "1.20" are not one number.
+            let is_bare = |value: &Value| value.as_str().is_some_and(|text| !text.ends_with(char::is_alphabetic));
+            let is_one_quantity = || Quantity::from_json(a).is_some_and(|a| Some(a) == Quantity::from_json(b));
+            a == b || stands_for(a, b) || stands_for(b, a) || (!(is_bare(a) && is_bare(b)) && is_one_quantity())
         }
         (a, b) => a.is_none() && b.is_none(),
     }
@@ -119,5 +119,22 @@ pub(super) fn is_blank(value: Option<&Value>) -> bool {
         Some(Value::Array(items)) => items.is_empty(),
         Some(Value::Object(fields)) => fields.is_empty(),
         Some(Value::Bool(_) | Value::Number(_)) => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    #[test]
+    fn quantities_are_equal_by_value_and_versions_by_spelling() {
+        for (a, b, expected) in [
+            (json!("1Gi"), json!("1024Mi"), true),
+            (json!("4"), json!(4), true),
+            (json!("0.5"), json!("500m"), true),
+            (json!("1.2"), json!("1.20"), false),
+        ] {
+            assert_eq!(super::same(Some(&a), Some(&b)), expected, "{a} {b}");
+        }
     }
 }

@@ -8,8 +8,19 @@ use crate::objects::meta::{LAST_APPLIED, last_applied};
 use crate::objects::{redact, yaml};
 use crate::policy::InstallerPolicySpec;
 
-const TELLTALES: [&str; 8] =
-    ["password", "passwd", "secret", "token", "credential", "apikey", "accesskey", "privatekey"];
+const TELLTALES: [&str; 11] = [
+    "password",
+    "passwd",
+    "secret",
+    "token",
+    "credential",
+    "apikey",
+    "accesskey",
+    "privatekey",
+    "licensekey",
+    "authorization",
+    "headers",
+];
 
 fn is_telltale(name: &str) -> bool {
     let letters = name.to_ascii_lowercase().replace(['_', '-'], "");
@@ -27,7 +38,7 @@ pub(super) fn is_secret(policy: &InstallerPolicySpec, path: &FieldPath, value: O
         || value.is_some_and(gives_itself_away)
 }
 
-/// A telltale key, a `name`/`value` pair with a telltale name, or a URL with a password in it.
+/// A telltale key, a `name`/`value` pair with a telltale name, or text with credentials in it.
 fn gives_itself_away(value: &Value) -> bool {
     match value {
         Value::Object(fields) => {
@@ -35,9 +46,16 @@ fn gives_itself_away(value: &Value) -> bool {
                 || fields.iter().any(|(key, child)| is_telltale(key) || gives_itself_away(child))
         }
         Value::Array(items) => items.iter().any(gives_itself_away),
-        Value::String(text) => text.split_once("://").is_some_and(|(_, rest)| rest.contains('@')),
+        Value::String(text) => holds_credentials(text),
         _ => false,
     }
+}
+
+/// `user:password@host`, `--token=…`, `?access_token=…`, a bearer token or a PEM key.
+fn holds_credentials(text: &str) -> bool {
+    let assigned = text.rsplit_once(['=', ':']).is_some_and(|(names, _)| is_telltale(names));
+    let has_user = text.split_once('@').is_some_and(|(user, host)| user.contains(':') && !host.starts_with("sha256:"));
+    assigned || has_user || text.contains("Bearer ") || text.contains("PRIVATE KEY")
 }
 
 /// Masks the secrets in a config, in its embedded YAML and in its last-applied manifest, for a snapshot.
@@ -71,6 +89,20 @@ fn mask_within(path: &FieldPath, value: &mut Value, policy: &InstallerPolicySpec
     for step in children(value).map(|(step, _)| step).collect::<Vec<_>>() {
         if let Some(child) = FieldPath::default().then(step.clone()).get_mut(value) {
             mask_within(&path.then(step), child, policy);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn credentials_inside_text_are_recognised() {
+        let pem = "-----BEGIN PRIVATE KEY-----";
+        for text in ["https://h/send?access_token=a", "--password=a", "root:a@tcp(db)/x", "Bearer a", pem] {
+            assert!(super::holds_credentials(text), "{text}");
+        }
+        for text in ["https://h:8080/path", "app:1@sha256:ab", "ops@example.com", "--retention=1d"] {
+            assert!(!super::holds_credentials(text), "{text}");
         }
     }
 }

@@ -32,6 +32,7 @@ fn fragment(edit: &Edit, parent: FieldPath) -> Option<Problem<'static>> {
     let changed = touched.iter().filter(|(key, _)| old.contains_key(*key)).count();
     let is_fragment = match touched.len() {
         0 => false,
+        1 if changed == 0 && kept.len() == 1 => !dropped.is_empty(),
         1 => dropped.len() > kept.len().min(1),
         _ => dropped.len() > kept.len() + changed,
     };

@@ -54,7 +54,12 @@ impl<'a> Trial<'a> {
     fn build_cluster(&self) {
         let api = &self.plane.api;
         for object in &self.case.cluster {
-            api.create(object);
+            // Admission learns of a new PriorityClass a moment after it is stored.
+            eventually("the object is created", || {
+                let (status, text) = api.send("POST", &collection_of(object), object.to_string());
+                assert!(status == 201 || text.contains("no PriorityClass"), "case {}: {text}", self.seed);
+                status == 201
+            });
         }
         let is_settled = |pod: &Value| pod["status"]["phase"] != "Pending";
         eventually("the neighbours run", || api.list("/api/v1/pods").iter().all(is_settled));

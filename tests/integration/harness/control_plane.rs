@@ -89,7 +89,7 @@ impl ControlPlane {
         wait_until_ready(&api, &mut api_server);
         shell.write("kubeconfig", kubeconfig(&format!("{ip}:{API_PORT}"), &authority, TOKEN));
 
-        let scheduler = json!({
+        let mut scheduler = json!({
             "apiVersion": if is_old { "kubescheduler.config.k8s.io/v1beta1" } else { "kubescheduler.config.k8s.io/v1" },
             "kind": "KubeSchedulerConfiguration",
             "clientConnection": {"kubeconfig": "kubeconfig", "qps": 1000, "burst": 1000},
@@ -97,6 +97,12 @@ impl ControlPlane {
             "podInitialBackoffSeconds": 1,
             "podMaxBackoffSeconds": 1,
         });
+        if is_old {
+            // With a config file, an old scheduler ignores --port and would listen on every address.
+            for field in ["healthzBindAddress", "metricsBindAddress"] {
+                scheduler[field] = format!("{ip}:10251").into();
+            }
+        }
         shell.write("scheduler.json", scheduler.to_string());
         let manager = format!(
             "--kubeconfig=kubeconfig --leader-elect=false --service-account-private-key-file=sa.key --controllers={CONTROLLERS} \

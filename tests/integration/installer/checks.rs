@@ -142,7 +142,17 @@ fn each_check_denies_its_edit_and_passes_a_close_neighbour() {
         config.reset();
     }
 
+    // Defaults that an operator fills into a list are no live edit. The same fields from a person are.
+    let pools = json!([{"cidr": "10.0.0.0/16", "blockSize": 26}, {"cidr": "10.1.0.0/16"}]);
+    for (manager, code) in [("operator", 0), ("kubectl-patch", 1)] {
+        let fill = calico.send("patch", &json!({"calicoNetwork": {"ipPools": pools}}));
+        plane.accepts(&format!("{fill} --field-manager={manager}"));
+        plane.exits(code, &calico.send("apply", &json!({})));
+        calico.reset();
+    }
+
     // A fragment, and the removal alone.
+    plane.rejects(&k3s.send("patch", &json!({"logs": null, "ports": null, "service": {"type": "NodePort"}})));
     for (config, removal, addition) in [
         (
             &openshift,
