@@ -29,7 +29,13 @@ memory := units.parse(limits.memory)
 
 cpu := units.parse(limits.cpu)
 
-placeable := sum([min([floor(node.memory / memory), floor(node.cpu / cpu), node.pods]) | some node in data.nodes])
+# Dividing is slow in OPA too, so a node without room is dropped first.
+placeable := sum([room |
+	each := memory
+	some node in data.nodes
+	node.memory >= each
+	room := min([floor(node.memory / each), floor(node.cpu / cpu), node.pods])
+])
 
 validate := review({"uid": input.request.uid, "allowed": false, "status": {"code": 403, "message": message}}) if {
 	placeable < object.spec.replicas

@@ -2,10 +2,12 @@
 
 #![no_main]
 
-use plimsoll::internals::reprint_field_path;
+#[allow(dead_code)]
+#[path = "../../src/objects/field_path.rs"]
+mod field_path;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    if let Some(printed) = reprint_field_path(text) {
-        assert_eq!(reprint_field_path(&printed).as_ref(), Some(&printed));
+    if let Ok(path) = text.parse::<field_path::FieldPath>() {
+        assert_eq!(path.to_string().parse(), Ok(path));
     }
 });

@@ -140,7 +140,8 @@ async fn status(api: &Api, shared: &Shared, stored: &Stored) -> Option<PolicySta
         Ok(policy) => policy,
         Err(error) => return Some(PolicyStatus { message: error.to_string(), ..status }),
     };
-    (status.valid, status.active) = (true, true);
+    // Kubernetes 1.20 refuses an empty string in this patch.
+    (status.valid, status.active, status.message) = (true, true, "in force".into());
     status.effective_mode = policy.mode().min(shared.policies().settings.cap).to_string();
     if let Some(installer) = policy.as_installer() {
         status.active = api.locate(&installer.config).await.ok()?.is_some();

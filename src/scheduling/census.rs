@@ -41,6 +41,7 @@ impl Group {
 }
 
 impl Survey {
+    #[inline]
     pub fn standing<'a>(&'a self, nodes: &'a Nodes, node: NodeId) -> Option<Standing<'a>> {
         Some(match self.bars[node] {
             Some(Bar::Vacant) => return None,
@@ -73,14 +74,26 @@ impl Survey {
     }
 
     pub fn census<'a>(&'a self, nodes: &'a Nodes) -> BTreeMap<Standing<'a>, Group> {
+        // Most nodes take a replica or are short of something, and those are sorted without a look-up.
+        let mut by_need: Vec<[Group; 2]> = self.needs.iter().map(|_| Default::default()).collect();
         let mut groups = BTreeMap::<_, Group>::new();
         for node in 0..self.bars.len() {
-            let Some(standing) = self.standing(nodes, node) else { continue };
-            let free = match standing {
-                Standing::Takes(need) | Standing::Short(need) => self.needs.get(need).map_or(0, |need| need.free[node]),
-                _ => 0,
-            };
-            groups.entry(standing).or_default().add(node, free);
+            match self.standing(nodes, node) {
+                Some(standing @ (Standing::Takes(need) | Standing::Short(need))) if need < by_need.len() => {
+                    by_need[need][usize::from(matches!(standing, Standing::Short(_)))]
+                        .add(node, self.needs[need].free[node]);
+                }
+                Some(standing) => groups.entry(standing).or_default().add(node, 0),
+                None => {}
+            }
+        }
+        for (need, both) in by_need.into_iter().enumerate() {
+            groups.extend(
+                [Standing::Takes(need), Standing::Short(need)]
+                    .into_iter()
+                    .zip(both)
+                    .filter(|(_, group)| group.nodes > 0),
+            );
         }
         groups
     }

@@ -143,6 +143,10 @@ impl Survey {
 impl Need {
     /// Lowers each node's room to what this resource allows, at `amount` for a replica.
     pub(super) fn confine(&self, room: &mut [i64], amount: i64) {
+        if amount == 1 {
+            room.iter_mut().zip(&self.free).for_each(|(room, free)| *room = (*room).min(*free).max(0));
+            return;
+        }
         for (room, free) in room.iter_mut().zip(&self.free) {
             if *room > 0 && *free < room.saturating_mul(amount) {
                 *room = Self::times(*free, amount);

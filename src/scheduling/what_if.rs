@@ -29,6 +29,9 @@ impl Survey {
     /// The largest request for one resource, below today's, at which `wanted` replicas fit.
     pub fn largest_request(&self, need: &Need, wanted: i64) -> Option<i64> {
         let others = self.room_for(self.needs.iter().filter(|other| other.resource != need.resource));
+        if others.iter().sum::<i64>() < wanted {
+            return None;
+        }
         let step = need.resource.step();
 
         // At most `wanted` nodes take part, and those with the most free are as good as any.
@@ -59,26 +62,29 @@ impl Survey {
         {
             return None;
         }
-        let (takes, like) = nodes
-            .iter()
-            .filter(|(id, ..)| match self.bars[*id] {
+        let (mut takes, mut like) = (0_i64, None);
+        for (id, node, _) in nodes.iter() {
+            let is_suitable = match self.bars[id] {
                 Some(Bar::Avoids(key) | Bar::Repelled(key)) => self.subject_name(key) == HOSTNAME,
                 bar => matches!(bar, None | Some(Bar::HostPort)),
-            })
-            .map(|(id, node, _)| {
-                let each = self.needs.iter().map(|need| Need::times(node.allocatable.get(&need.resource), need.amount));
-                (each.min().unwrap_or(0), std::cmp::Reverse(id))
-            })
-            .max()
-            .filter(|(takes, _)| *takes > 0)?;
+            };
+            let sizes = self.needs.iter().map(|need| (node.allocatable.get(&need.resource), need.amount));
+            if is_suitable && sizes.clone().all(|(all, amount)| all >= amount.saturating_mul(takes.saturating_add(1))) {
+                (takes, like) = (sizes.map(|(all, amount)| Need::times(all, amount)).min().unwrap_or(0), Some(id));
+            }
+        }
+        let like = like.filter(|_| takes > 0)?;
 
         let apart =
             self.groupings.iter().any(|group| group.domains.key == HOSTNAME && matches!(group.rule, Rule::Apart));
         let takes = if apart || self.one_per_node { 1 } else { takes.min(wanted) };
         let needed = Some((wanted - placeable + takes - 1) / takes).filter(|needed| *needed <= MOST_NEW_NODES)?;
+        if self.groupings.is_empty() && self.single_pod_claim.is_none() {
+            return Some((needed, like));
+        }
         let mut grown = self.clone();
-        (0..needed).for_each(|_| grown.add_empty_node(nodes, like.0));
-        (grown.count(wanted).placeable >= wanted).then_some((needed, like.0))
+        (0..needed).for_each(|_| grown.add_empty_node(nodes, like));
+        (grown.count(wanted).placeable >= wanted).then_some((needed, like))
     }
 
     fn add_empty_node(&mut self, nodes: &Nodes, like: NodeId) {

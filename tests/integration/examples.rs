@@ -85,6 +85,10 @@ fn enforce_mode_prevents_all_five() {
     assert_enforced(&plane);
 
     plane.accepts("kubectl delete -f $REPO/examples/nacos; kubectl delete node worker-4");
+    if crate::harness::tools::minor_version() < 26 {
+        // The server drops `nodeTaintsPolicy`, so the control plane would count as an empty domain.
+        plane.accepts("kubectl delete node control-plane");
+    }
     plane.accepts("sed 's/: one-per-node/: even-nodes/; s/replicas: 3/replicas: 6/' $REPO/examples/elasticsearch/*.yaml | kubectl apply -f -");
     assert_eq!(per_node(&plane.settled("elasticsearch-data", 6, 0)), [2, 2, 2]);
 }
