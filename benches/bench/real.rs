@@ -32,7 +32,7 @@ pub fn apply() {
 
 /// `PLIMSOLL_BENCH_PODS` pods, listed from and then watched on a real API server.
 pub fn watch() {
-    let pods: usize = std::env::var("PLIMSOLL_BENCH_PODS").map_or(30_000, |pods| pods.parse().unwrap());
+    let pods: usize = std::env::var("PLIMSOLL_BENCH_PODS").map_or(20_000, |pods| pods.parse().unwrap());
     let (plane, cluster) = (ControlPlane::start(), Synthetic { nodes: pods / PODS_PER_NODE });
     let create = |object: serde_json::Value| {
         drop(plane.api.create(&object.with(json!({"metadata": {"resourceVersion": null}}))))
