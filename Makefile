@@ -30,8 +30,8 @@ bench: ## Plimsoll, a do-nothing handler and OPA; PARTS picks some of: rates sca
 	cargo bench --locked --features internals --bench bench -- $(PARTS)
 
 fuzz: ## Each parser for SECONDS; needs cargo-fuzz and a nightly toolchain
-	cargo +nightly fuzz run quantity -- -max_total_time=$(SECONDS)
-	cargo +nightly fuzz run field_path -- -max_total_time=$(SECONDS)
+	cargo +nightly fuzz run --fuzz-dir .ci/fuzz quantity -- -max_total_time=$(SECONDS)
+	cargo +nightly fuzz run --fuzz-dir .ci/fuzz field_path -- -max_total_time=$(SECONDS)
 
 generate: ## The CRDs, the plain manifests, and the output that the docs show
 	PLIMSOLL_UPDATE_DOCS=1 cargo test --locked --test integration docs::

@@ -3,7 +3,7 @@
 #![no_main]
 
 #[allow(dead_code)]
-#[path = "../../src/objects/quantity.rs"]
+#[path = "../../../src/objects/quantity.rs"]
 mod quantity;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {

@@ -3,7 +3,7 @@
 #![no_main]
 
 #[allow(dead_code)]
-#[path = "../../src/objects/field_path.rs"]
+#[path = "../../../src/objects/field_path.rs"]
 mod field_path;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
