@@ -7,9 +7,19 @@ use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
 
 /// Below the 128 levels that JSON is read to.
 const DEEPEST: usize = 100;
-/// What anchors and aliases may copy in one text, in bytes of text plus [`NODE_WEIGHT`] for each value.
-const COPY_BUDGET: usize = 16 << 20;
 const NODE_WEIGHT: usize = 64;
+
+/// What one text may cost.
+#[derive(Clone, Copy)]
+struct Budget {
+    events: usize,
+    /// What anchors and aliases may copy, in bytes of text plus [`NODE_WEIGHT`] for each value.
+    copies: usize,
+}
+
+const IN_A_FILE: Budget = Budget { events: usize::MAX, copies: 16 << 20 };
+/// Several requests are parsed at once.
+const IN_A_REQUEST: Budget = Budget { events: 100_000, copies: 1 << 20 };
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("line {line}: {cause}")]
@@ -20,26 +30,26 @@ pub struct YamlError {
 
 /// Calls `each` with every document that is not empty, and the line on which it starts.
 pub fn each_document<E: From<YamlError>>(text: &str, each: impl FnMut(Value, usize) -> Result<(), E>) -> Result<(), E> {
-    parse(text, usize::MAX, each)
+    parse(text, IN_A_FILE, each)
 }
 
 fn parse<E: From<YamlError>>(
     text: &str,
-    most_events: usize,
+    budget: Budget,
     mut each: impl FnMut(Value, usize) -> Result<(), E>,
 ) -> Result<(), E> {
-    let mut builder = Builder::default();
+    let mut builder = Builder { copies_left: budget.copies, ..Builder::default() };
     for (seen, event) in Parser::new_from_str(text).enumerate() {
         let (event, span) =
             event.map_err(|error| YamlError { line: error.marker().line(), cause: error.info().clone() })?;
         let line = span.start.line();
-        if seen > most_events {
+        if seen > budget.events {
             return Err(YamlError { line, cause: "too many values".into() }.into());
         }
         if let Some((document, line)) =
             builder.take(event, line).map_err(|cause| YamlError { line, cause: cause.into() })?
         {
-            builder = Builder { copied: builder.copied, ..Builder::default() };
+            builder = Builder { copies_left: builder.copies_left, ..Builder::default() };
             if !document.is_null() {
                 each(document, line)?;
             }
@@ -51,7 +61,7 @@ fn parse<E: From<YamlError>>(
 /// All documents of a text that arrived in a request, and so is held to a size.
 pub fn documents(text: &str) -> Result<Vec<Value>, YamlError> {
     let mut documents = Vec::new();
-    parse(text, 100_000, |document, _| {
+    parse(text, IN_A_REQUEST, |document, _| {
         documents.push(document);
         Ok::<(), YamlError>(())
     })?;
@@ -66,7 +76,7 @@ pub fn to_string(value: &Value) -> String {
 struct Builder {
     open: Vec<Open>,
     anchors: HashMap<usize, Node>,
-    copied: usize,
+    copies_left: usize,
 }
 
 #[derive(Clone)]
@@ -134,8 +144,8 @@ impl Builder {
     }
 
     fn charge(&mut self, weight: usize) -> Result<(), &'static str> {
-        self.copied += weight;
-        if self.copied > COPY_BUDGET { Err("aliases expand to more than 16 MiB") } else { Ok(()) }
+        self.copies_left = self.copies_left.checked_sub(weight).ok_or("aliases expand to too much")?;
+        Ok(())
     }
 }
 
@@ -229,7 +239,7 @@ mod tests {
     fn an_alias_bomb_is_refused() {
         let levels = (1..40).map(|n| format!("a{n}: &a{n} [*a{m}, *a{m}, *a{m}]\n", m = n - 1)).collect::<Vec<_>>();
         let error = documents(&format!("a0: &a0 x\n{}", levels.concat())).unwrap_err();
-        assert_eq!(error.cause, "aliases expand to more than 16 MiB");
+        assert_eq!(error.cause, "aliases expand to too much");
     }
 
     #[test]
