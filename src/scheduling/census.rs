@@ -31,10 +31,14 @@ pub struct Group {
 }
 
 impl Group {
-    fn add(&mut self, node: NodeId, free: i64) {
+    /// Ties go by name, because ids follow the order in which events happened to arrive.
+    fn add(&mut self, node: NodeId, free: i64, nodes: &Nodes) {
         self.nodes += 1;
-        if self.nearest.get(SHOWN - 1).is_none_or(|(least, _)| free > *least) {
-            self.nearest.insert(self.nearest.partition_point(|(other, _)| *other >= free), (free, node));
+        let is_ahead = |(other_free, other): &(i64, NodeId)| {
+            *other_free > free || (*other_free == free && nodes.name(*other) < nodes.name(node))
+        };
+        if !self.nearest.get(SHOWN - 1).is_some_and(is_ahead) {
+            self.nearest.insert(self.nearest.partition_point(is_ahead), (free, node));
             self.nearest.truncate(SHOWN);
         }
     }
@@ -80,10 +84,13 @@ impl Survey {
         for node in 0..self.bars.len() {
             match self.standing(nodes, node) {
                 Some(standing @ (Standing::Takes(need) | Standing::Short(need))) if need < by_need.len() => {
-                    by_need[need][usize::from(matches!(standing, Standing::Short(_)))]
-                        .add(node, self.needs[need].free[node]);
+                    by_need[need][usize::from(matches!(standing, Standing::Short(_)))].add(
+                        node,
+                        self.needs[need].free[node],
+                        nodes,
+                    );
                 }
-                Some(standing) => groups.entry(standing).or_default().add(node, 0),
+                Some(standing) => groups.entry(standing).or_default().add(node, 0, nodes),
                 None => {}
             }
         }

@@ -69,7 +69,9 @@ impl Survey {
                 bar => matches!(bar, None | Some(Bar::HostPort)),
             };
             let sizes = self.needs.iter().map(|need| (node.allocatable.get(&need.resource), need.amount));
-            if is_suitable && sizes.clone().all(|(all, amount)| all >= amount.saturating_mul(takes.saturating_add(1))) {
+            let holds = |replicas: i64| sizes.clone().all(|(all, amount)| all >= amount.saturating_mul(replicas));
+            let wins_the_tie = || like.is_some_and(|like| *node.name < *nodes.name(like));
+            if is_suitable && holds(takes) && (holds(takes.saturating_add(1)) || wins_the_tie()) {
                 (takes, like) = (sizes.map(|(all, amount)| Need::times(all, amount)).min().unwrap_or(0), Some(id));
             }
         }
@@ -102,9 +104,10 @@ impl Survey {
     }
 
     /// Whether `wanted` replicas still fit without the node that has the most room.
-    pub fn survives_a_drain(&self, wanted: i64) -> bool {
+    pub fn survives_a_drain(&self, nodes: &Nodes, wanted: i64) -> bool {
         let mut room = self.room();
-        let Some(roomiest) = (0..room.len()).max_by_key(|node| room[*node]) else { return true };
+        let by_room = |a: &NodeId, b: &NodeId| room[*a].cmp(&room[*b]).then_with(|| nodes.name(*b).cmp(nodes.name(*a)));
+        let Some(roomiest) = (0..room.len()).max_by(by_room) else { return true };
         room[roomiest] = 0;
         // Spread is left out: whether a drained node still counts as a domain depends on how it is drained.
         let apart = self.groupings.iter().filter(|grouping| matches!(grouping.rule, Rule::Apart));

@@ -27,10 +27,10 @@ fn lacks_a_spare_node(case: Case, forecast: &Forecast) -> bool {
         return false;
     }
     if forecast.plan.kept == 0 {
-        return !forecast.survey.survives_a_drain(replicas);
+        return !forecast.survey.survives_a_drain(&case.cluster.nodes, replicas);
     }
     let replacing = case.replacing().hopeful();
-    !replacing.batch.survey().survives_a_drain(replacing.batch.size)
+    !replacing.batch.survey().survives_a_drain(&case.cluster.nodes, replacing.batch.size)
 }
 
 fn cannot_surge(case: Case, forecast: &Forecast) -> bool {

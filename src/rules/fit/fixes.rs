@@ -89,7 +89,7 @@ fn smaller_requests(case: Case, problem: &Problem) -> Vec<Fix> {
 /// Kubernetes' own taints are left out: tolerating them is rarely what anyone wants.
 fn wider_choice(case: Case, problem: &Problem) -> Vec<Fix> {
     let bars = &problem.forecast.survey.bars;
-    let taint = bars.iter().enumerate().find_map(|(id, bar)| {
+    let taints = bars.iter().enumerate().filter_map(|(id, bar)| {
         let Some(Bar::Taint(position)) = bar else { return None };
         case.cluster
             .nodes
@@ -99,7 +99,7 @@ fn wider_choice(case: Case, problem: &Problem) -> Vec<Fix> {
             .filter(|taint| !taint.key.contains("kubernetes.io/"))
     });
     let selector = bars.contains(&Some(Bar::NodeSelector)).then_some(Fix::DropNodeSelector);
-    taint.cloned().map(Fix::Tolerate).into_iter().chain(selector).collect()
+    taints.min().cloned().map(Fix::Tolerate).into_iter().chain(selector).collect()
 }
 
 /// Judges the fixed workload from the start.

@@ -251,3 +251,11 @@ fn unit_slips_are_pointed_out() {
     assert!(on(1).create(&workload("Job", 1).requesting("cpu", "500")).denial().unwrap().contains("500m may be meant"));
     assert_eq!(on(1).codes(&workload("Job", 1).requesting("memory", "1.1Gi")), [""; 0]);
 }
+
+#[test]
+fn a_denial_does_not_depend_on_the_order_in_which_nodes_arrived() {
+    for workload in [big("Deployment", 9), workload("Job", 1).requesting("cpu", "9")] {
+        let denial = |order: [usize; 6]| Scene::new(order.map(node)).create(&workload).denial().unwrap();
+        assert_eq!(denial([1, 2, 3, 4, 5, 6]), denial([5, 3, 6, 2, 4, 1]));
+    }
+}

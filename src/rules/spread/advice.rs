@@ -122,7 +122,9 @@ fn unlabelled_nodes<'a>(workload: &'a Workload, context: Context<'a>) -> Vec<Adv
         .filter(|term| selects_own(term, workload, context))
         .map(|term| &*term.topology_key);
     let lacking = |key: &'a str| {
-        let nodes: Vec<_> = usable().filter(|node| node.labels.get(key).is_none()).map(|node| &*node.name).collect();
+        let mut nodes: Vec<_> =
+            usable().filter(|node| node.labels.get(key).is_none()).map(|node| &*node.name).collect();
+        nodes.sort_unstable();
         (!nodes.is_empty()).then_some(Advice::UnlabelledNodes { key, nodes })
     };
     keys.filter_map(lacking).collect()
