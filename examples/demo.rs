@@ -30,18 +30,20 @@ impl Drop for Server {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let binary = std::env::args().nth(1).ok_or("usage: demo PATH-TO-PLIMSOLL")?;
-    let (examples, scratch) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("examples"), tempfile::tempdir()?);
+    let (examples, scratch) =
+        (Path::new(env!("CARGO_MANIFEST_DIR")).join("examples"), tempfile::tempdir()?);
     let (_server, client) = start(&binary, &examples.join("cluster.yaml"), scratch.path())?;
     let stored = objects(&examples.join("cluster.yaml"))?;
 
     for example in EXAMPLES {
         let mut object = objects(&examples.join(example))?.pop().ok_or("an example is empty")?;
-        let old = stored
-            .iter()
-            .find(|old| old["kind"] == object["kind"] && old["metadata"]["name"] == object["metadata"]["name"]);
+        let old = stored.iter().find(|old| {
+            old["kind"] == object["kind"] && old["metadata"]["name"] == object["metadata"]["name"]
+        });
         println!("\n=== examples/{example}");
         for path in ["/mutate", "/validate"] {
-            let request = http::Request::post(path).body(review(&object, old).to_string().into_bytes())?;
+            let request =
+                http::Request::post(path).body(review(&object, old).to_string().into_bytes())?;
             let response = client.request::<Value>(request).await?["response"].take();
             show(path, &response, &mut object)?;
         }
@@ -57,13 +59,28 @@ fn start(binary: &str, snapshot: &Path, scratch: &Path) -> Result<(Server, kube:
 
     let mut command = Command::new(binary);
     command
-        .args(["serve", "--listen=127.0.0.1:0", "--ops-listen=127.0.0.1:0", "--log-format=json", "--cluster"])
+        .args([
+            "serve",
+            "--listen=127.0.0.1:0",
+            "--ops-listen=127.0.0.1:0",
+            "--log-format=json",
+            "--cluster",
+        ])
         .arg(snapshot);
-    let mut server =
-        Server(command.arg("--tls-cert").arg(certificate).arg("--tls-key").arg(key).stderr(Stdio::piped()).spawn()?);
+    let mut server = Server(
+        command
+            .arg("--tls-cert")
+            .arg(certificate)
+            .arg("--tls-key")
+            .arg(key)
+            .stderr(Stdio::piped())
+            .spawn()?,
+    );
     for line in BufReader::new(server.0.stderr.as_mut().ok_or("no log")?).lines() {
         let line = line?;
-        if let Some(address) = serde_json::from_str::<Value>(&line).map_err(|_| line.clone())?["listen"].as_str() {
+        if let Some(address) =
+            serde_json::from_str::<Value>(&line).map_err(|_| line.clone())?["listen"].as_str()
+        {
             println!("plimsoll is serving https://{address} on the snapshot examples/cluster.yaml");
             let mut config = kube::Config::new(format!("https://{address}").parse()?);
             config.root_cert = Some(vec![issued.cert.der().to_vec()]);

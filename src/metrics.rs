@@ -34,10 +34,15 @@ impl Metrics {
             metric
         }
         let mut registry = Registry::with_prefix("plimsoll");
-        let buckets: fn() -> Histogram =
-            || Histogram::new([0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.025, 0.1, 0.5, 2.5]);
+        let buckets: fn() -> Histogram = || {
+            Histogram::new([0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.025, 0.1, 0.5, 2.5])
+        };
         let review_seconds = Family::new_with_constructor(buckets);
-        registry.register("review_duration_seconds", "Time to answer a review, by webhook", review_seconds.clone());
+        registry.register(
+            "review_duration_seconds",
+            "Time to answer a review, by webhook",
+            review_seconds.clone(),
+        );
         let r = &mut registry;
         Self {
             review_seconds,
@@ -47,30 +52,56 @@ impl Metrics {
                 "findings",
                 "Findings of requests that were not dry runs, by policy, code, severity and mode",
             ),
-            refusals: add(r, "refusals", "Requests and connections refused before any review, by reason"),
+            refusals: add(
+                r,
+                "refusals",
+                "Requests and connections refused before any review, by reason",
+            ),
             watch_stale: add(r, "watch_stale", "1 while a watched resource cannot be trusted"),
             watch_lists: add(r, "watch_lists", "Full lists of a watched resource"),
-            unreadable_objects: add(r, "unreadable_objects", "Watched objects that are skipped as malformed"),
+            unreadable_objects: add(
+                r,
+                "unreadable_objects",
+                "Watched objects that are skipped as malformed",
+            ),
             indexed: add(r, "indexed_objects", "Nodes and pods in the index"),
             policies: add(r, "policies", "Valid policies in force"),
             leader: add(r, "leader", "1 on the replica that runs the writers"),
-            certificate_expiry: add(r, "certificate_expiry_timestamp_seconds", "When the serving certificate expires"),
+            certificate_expiry: add(
+                r,
+                "certificate_expiry_timestamp_seconds",
+                "When the serving certificate expires",
+            ),
             audits: add(r, "audits", "Background audits run"),
             writes: add(r, "writes", "Writes to the API server, by writer and result"),
             registry,
         }
     }
 
-    pub fn count_finding(&self, policy: &str, code: &'static str, severity: &'static str, mode: &'static str) {
+    pub fn count_finding(
+        &self,
+        policy: &str,
+        code: &'static str,
+        severity: &'static str,
+        mode: &'static str,
+    ) {
         // A name is a label's value as it is, so one from a file must not be able to end the label.
         let policy = policy.replace(['"', '\\', '\n'], "_");
         self.findings
-            .get_or_create(&([("policy", policy)], [("code", code), ("severity", severity), ("mode", mode)]))
+            .get_or_create(&(
+                [("policy", policy)],
+                [("code", code), ("severity", severity), ("mode", mode)],
+            ))
             .inc();
     }
 
     pub fn count_write<T, E>(&self, writer: &'static str, result: &Result<T, E>) {
-        self.writes.get_or_create(&[("writer", writer), ("result", if result.is_ok() { "ok" } else { "error" })]).inc();
+        self.writes
+            .get_or_create(&[
+                ("writer", writer),
+                ("result", if result.is_ok() { "ok" } else { "error" }),
+            ])
+            .inc();
     }
 
     /// In the OpenMetrics text format.

@@ -32,12 +32,21 @@ impl Latencies {
 }
 
 /// Sends the body again and again on each connection. Any status but 200 stops the benchmark.
-pub fn drive(ip: Ipv4Addr, certificate: &str, path: &str, body: &Value, connections: usize, seconds: u64) -> Latencies {
+pub fn drive(
+    ip: Ipv4Addr,
+    certificate: &str,
+    path: &str,
+    body: &Value,
+    connections: usize,
+    seconds: u64,
+) -> Latencies {
     let mut roots = rustls::RootCertStore::empty();
     roots.add(CertificateDer::from_pem_slice(certificate.as_bytes()).unwrap()).unwrap();
     #[allow(deprecated, reason = "the client uses the one provider that is compiled in")]
-    let config = rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
-    let (tls, body) = (tokio_rustls::TlsConnector::from(Arc::new(config)), Bytes::from(body.to_string()));
+    let config =
+        rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+    let (tls, body) =
+        (tokio_rustls::TlsConnector::from(Arc::new(config)), Bytes::from(body.to_string()));
     let end = Instant::now() + Duration::from_secs(seconds);
 
     let one = async |_| {
@@ -48,10 +57,13 @@ pub fn drive(ip: Ipv4Addr, certificate: &str, path: &str, body: &Value, connecti
         tokio::spawn(connection);
         let mut latencies = Vec::new();
         while Instant::now() < end {
-            let request = http::Request::post(path).header("host", "bench").header("content-type", "application/json");
+            let request = http::Request::post(path)
+                .header("host", "bench")
+                .header("content-type", "application/json");
             sender.ready().await.unwrap();
             let started = Instant::now();
-            let response = sender.send_request(request.body(Full::new(body.clone())).unwrap()).await.unwrap();
+            let response =
+                sender.send_request(request.body(Full::new(body.clone())).unwrap()).await.unwrap();
             assert_eq!(response.status(), 200);
             response.into_body().collect().await.unwrap();
             latencies.push(started.elapsed());

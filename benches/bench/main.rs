@@ -15,9 +15,15 @@ fn main() {
     if args.first().is_some_and(|first| first == "floor") {
         return rates::serve_floor(&args[1]);
     }
-    let parts: [(&str, fn()); 4] =
-        [("rates", rates::run), ("scale", scale::run), ("apply", real::apply), ("watch", real::watch)];
-    for (name, run) in parts.into_iter().filter(|(name, _)| args.is_empty() || args.iter().any(|arg| arg == name)) {
+    let parts: [(&str, fn()); 4] = [
+        ("rates", rates::run),
+        ("scale", scale::run),
+        ("apply", real::apply),
+        ("watch", real::watch),
+    ];
+    for (name, run) in
+        parts.into_iter().filter(|(name, _)| args.is_empty() || args.iter().any(|arg| arg == name))
+    {
         println!("\n== {name}");
         run();
     }

@@ -46,8 +46,15 @@ impl Contender {
     }
 
     fn rate(&self, path: &str, body: &Value) -> u32 {
-        load::drive(self.ip, &self.certificate, &format!("{}{path}", self.prefix), body, CONNECTIONS, SECONDS.into())
-            .count()
+        load::drive(
+            self.ip,
+            &self.certificate,
+            &format!("{}{path}", self.prefix),
+            body,
+            CONNECTIONS,
+            SECONDS.into(),
+        )
+        .count()
             / SECONDS
     }
 }
@@ -63,30 +70,45 @@ pub fn run() {
     );
 
     let free = |index| json!({"memory": (Synthetic::allocatable_gibibytes(index) - PODS_PER_NODE) << 30, "cpu": 10, "pods": 80});
-    shell.write("data.json", json!({"nodes": (0..cluster.nodes).map(free).collect::<Vec<_>>()}).to_string());
+    shell.write(
+        "data.json",
+        json!({"nodes": (0..cluster.nodes).map(free).collect::<Vec<_>>()}).to_string(),
+    );
     shell.write("policy.rego", include_str!("policy.rego"));
     let flags = format!(
         "run --server --skip-version-check --log-level=error --addr=https://{0}:{PORT} --tls-cert-file={0}.crt --tls-private-key-file={0}.key policy.rego data.json",
         opa.ip
     );
-    let _opa = Process::spawn(shell.command(tools::path("opa")).args(flags.split(' ')), &shell.path("opa.log"));
+    let _opa = Process::spawn(
+        shell.command(tools::path("opa")).args(flags.split(' ')),
+        &shell.path("opa.log"),
+    );
 
-    let injection = review(&workload("StatefulSet", "db", 3).requesting("memory", "2Gi").spread("one-per-node"), None);
+    let injection = review(
+        &workload("StatefulSet", "db", 3).requesting("memory", "2Gi").spread("one-per-node"),
+        None,
+    );
     let denial = review(&cluster.too_many(), None);
     let patch = |of: &Contender| -> Value {
         serde_json::from_slice(
-            &BASE64_STANDARD.decode(of.answer("/mutate", &injection)["patch"].as_str().unwrap()).unwrap(),
+            &BASE64_STANDARD
+                .decode(of.answer("/mutate", &injection)["patch"].as_str().unwrap())
+                .unwrap(),
         )
         .unwrap()
     };
     assert_eq!(patch(&plimsoll), patch(&opa));
-    let [ours, theirs] = [&plimsoll, &opa].map(|of| of.answer("/validate", &denial)["status"]["message"].take());
+    let [ours, theirs] =
+        [&plimsoll, &opa].map(|of| of.answer("/validate", &denial)["status"]["message"].take());
     assert!(ours.as_str().unwrap().contains(theirs.as_str().unwrap()), "{ours} {theirs}");
     floor.answer("/mutate", &injection);
 
-    for (name, path, body) in [("injection", "/mutate", &injection), ("denial", "/validate", &denial)] {
-        let rounds: Vec<_> =
-            (0..ROUNDS).map(|_| [&plimsoll, &floor, &opa].map(|contender| contender.rate(path, body))).collect();
+    for (name, path, body) in
+        [("injection", "/mutate", &injection), ("denial", "/validate", &denial)]
+    {
+        let rounds: Vec<_> = (0..ROUNDS)
+            .map(|_| [&plimsoll, &floor, &opa].map(|contender| contender.rate(path, body)))
+            .collect();
         let [ours, floor, opa] = [0, 1, 2].map(|column| {
             let mut rates: Vec<_> = rounds.iter().map(|round| round[column]).collect();
             rates.sort_unstable();
@@ -97,7 +119,11 @@ pub fn run() {
             f64::from(ours) / f64::from(opa)
         );
     }
-    assert_eq!(server.metric("reviews_total validate allowed"), 0, "every review of the denial was denied");
+    assert_eq!(
+        server.metric("reviews_total validate allowed"),
+        0,
+        "every review of the denial was denied"
+    );
 }
 
 /// Reads the body and allows the request.
@@ -111,7 +137,8 @@ pub fn serve_floor(ip: &str) {
         &provider,
     );
     let tls = listener::tls(Arc::new(rustls::sign::SingleCertAndKey::from(key.unwrap()))).unwrap();
-    let routes = axum::Router::new().fallback(|_: bytes::Bytes| async { r#"{"response":{"allowed":true}}"# });
+    let routes = axum::Router::new()
+        .fallback(|_: bytes::Bytes| async { r#"{"response":{"allowed":true}}"# });
     RUNTIME.block_on(async {
         let socket = tokio::net::TcpListener::bind((ip, PORT)).await.unwrap();
         listener::serve(socket, Some(tls), routes, || (), std::future::pending()).await;

@@ -22,16 +22,29 @@ pub fn run() {
         );
 
         let drive = |object, seconds| {
-            load::drive(server.ip, &server.certificate, "/validate", &review(&object, None), 1, seconds)
+            load::drive(
+                server.ip,
+                &server.certificate,
+                "/validate",
+                &review(&object, None),
+                1,
+                seconds,
+            )
         };
         println!("  a denial: median {:.2?}", drive(cluster.too_many(), 2).percentile(50));
 
         let response = server.review("/validate", &Synthetic::highly_available(), None);
-        assert!(response["allowed"] == true && !response.to_string().contains("not judged"), "{response}");
+        assert!(
+            response["allowed"] == true && !response.to_string().contains("not judged"),
+            "{response}"
+        );
         feeder.churning.store(true, Relaxed);
         let latencies = drive(Synthetic::highly_available(), SECONDS);
-        let (median, p99, changes) =
-            (latencies.percentile(50), latencies.percentile(99), feeder.changes.load(Relaxed) as u64 / SECONDS);
+        let (median, p99, changes) = (
+            latencies.percentile(50),
+            latencies.percentile(99),
+            feeder.changes.load(Relaxed) as u64 / SECONDS,
+        );
         println!(
             "  anti-affinity and zone spread, at {changes} pod changes a second: median {median:.2?}, p99 {p99:.2?}"
         );
@@ -39,6 +52,9 @@ pub fn run() {
         let steady = mebibytes("VmRSS");
         feeder.expired.store(true, Relaxed);
         eventually("the pods are listed again", || server.metric("watch_lists_total Pod") == 2);
-        println!("  memory: {steady} MiB, and at most {} MiB up to the end of a relist", mebibytes("VmHWM"));
+        println!(
+            "  memory: {steady} MiB, and at most {} MiB up to the end of a relist",
+            mebibytes("VmHWM")
+        );
     }
 }

@@ -45,8 +45,9 @@ fn pod_spec(number: usize) -> Value {
     };
     let tolerations = ["not-ready", "unreachable"]
         .map(|key| json!({"key": format!("node.kubernetes.io/{key}"), "operator": "Exists", "effect": "NoExecute"}));
-    let affinity = is_stateful(number)
-        .then(|| json!({"podAntiAffinity": {REQUIRED: [term(&format!("service-{number}"), HOSTNAME)]}}));
+    let affinity = is_stateful(number).then(
+        || json!({"podAntiAffinity": {REQUIRED: [term(&format!("service-{number}"), HOSTNAME)]}}),
+    );
     let volumes = json!([{"name": "config", "configMap": {"name": "config"}}]);
     json!({"containers": [container("main", "896Mi"), container("proxy", "128Mi")], "volumes": volumes, "tolerations": tolerations})
         .with(json!({"affinity": affinity}))
@@ -75,7 +76,8 @@ impl Synthetic {
                 format!("service-{number}"),
                 json!({"metadata": {"labels": metadata(number, "")["labels"]}, "spec": pod_spec(number)}),
             );
-            workload(kind, &name, 15).with(json!({"metadata": metadata(number, &name), "spec": {"template": template}}))
+            workload(kind, &name, 15)
+                .with(json!({"metadata": metadata(number, &name), "spec": {"template": template}}))
         };
         match plural {
             "nodes" => Self::node(index),
@@ -84,8 +86,10 @@ impl Synthetic {
             "deployments" => owner("Deployment", index + index / 4 + 1),
             _ => {
                 // Every Service has scrape annotations, and none asks for a change to its pods.
-                let annotations = json!({"prometheus.io/scrape": "true", "prometheus.io/port": "8080"});
-                let metadata = metadata(index, &format!("service-{index}")).with(json!({"annotations": annotations}));
+                let annotations =
+                    json!({"prometheus.io/scrape": "true", "prometheus.io/port": "8080"});
+                let metadata = metadata(index, &format!("service-{index}"))
+                    .with(json!({"annotations": annotations}));
                 json!({"metadata": metadata, "spec": {"selector": {"app": format!("service-{index}")}, "ports": [{"name": "http", "port": 80, "targetPort": 8080}]}})
             }
         }
@@ -114,7 +118,12 @@ impl Synthetic {
             ("StatefulSet", format!("service-{number}"), name, labels)
         } else {
             let owner = format!("service-{number}-6d4cf56db6");
-            ("ReplicaSet", owner.clone(), format!("{owner}-x{replica:04}"), json!({"pod-template-hash": "6d4cf56db6"}))
+            (
+                "ReplicaSet",
+                owner.clone(),
+                format!("{owner}-x{replica:04}"),
+                json!({"pod-template-hash": "6d4cf56db6"}),
+            )
         };
         let copied = json!({"prometheus.io/port": "8080", "prometheus.io/scrape": "true"});
         let record = json!({"plimsoll.dev/scrape-source": format!("service-{number}"), "plimsoll.dev/scrape-copied": copied.to_string()});
@@ -146,7 +155,10 @@ impl Synthetic {
         let spread = term("db", ZONE)
             .with(json!({"maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule", "nodeTaintsPolicy": "Honor"}));
         let placement = json!({"affinity": {"podAntiAffinity": {REQUIRED: [term("db", HOSTNAME)]}}, "topologySpreadConstraints": [spread]});
-        let set = workload("StatefulSet", "db", 5).requesting("memory", "2Gi").spread("ha").with_pod(placement);
+        let set = workload("StatefulSet", "db", 5)
+            .requesting("memory", "2Gi")
+            .spread("ha")
+            .with_pod(placement);
         set.with(json!({"metadata": {"namespace": "team-0"}}))
     }
 }

@@ -35,8 +35,10 @@ pub async fn run(args: Args) -> Result<bool, Failure> {
     let results = audit::complete(judged.collect(), namespace, context);
     drop(progress);
 
-    let results =
-        results.into_iter().map(|(object, outcome)| Judged { object, outcome, origin: None, diff: None }).collect();
+    let results = results
+        .into_iter()
+        .map(|(object, outcome)| Judged { object, outcome, origin: None, diff: None })
+        .collect();
     let report = Report { results, notes: world.blind_spots(), is_audit: true };
     output::print_report(&report, args.output)?;
     Ok(report.is_allowed())

@@ -49,14 +49,23 @@ pub struct Submission<'a> {
 impl Submission<'_> {
     pub fn request(&self) -> Request<'_> {
         let (subject, object, old) = (&self.document.object, &*self.object, self.old.as_deref());
-        Request { subject, object, old, is_scale: false, user: "", groups: &[], field_manager: CLIENT_SIDE_APPLY }
+        Request {
+            subject,
+            object,
+            old,
+            is_scale: false,
+            user: "",
+            groups: &[],
+            field_manager: CLIENT_SIDE_APPLY,
+        }
     }
 }
 
 pub async fn run(args: Args) -> Result<bool, Failure> {
     let files = File::read_all(&[args.paths, args.filename].concat())?;
     let source = if args.offline { Source::Nothing } else { args.cluster.source_if_any().await? };
-    let (world, submissions) = submit(&files, &source, &args.policies, args.namespace.as_deref()).await?;
+    let (world, submissions) =
+        submit(&files, &source, &args.policies, args.namespace.as_deref()).await?;
     let context = world.context();
 
     let (mut results, mut mutated) = (Vec::new(), Vec::new());
@@ -72,13 +81,17 @@ pub async fn run(args: Args) -> Result<bool, Failure> {
 
     let mut notes = world.blind_spots();
     if matches!(source, Source::Nothing) {
-        notes.push("no cluster was given, so placement and edits of stored objects were not judged".into());
+        notes.push(
+            "no cluster was given, so placement and edits of stored objects were not judged".into(),
+        );
     }
     let report = Report { results, notes, is_audit: false };
     if args.output == Format::Yaml {
         output::print_aside(&report);
-        let manifests: Vec<_> =
-            submissions.iter().map(|submission| yaml::to_string(&mutated_manifest(submission, &world))).collect();
+        let manifests: Vec<_> = submissions
+            .iter()
+            .map(|submission| yaml::to_string(&mutated_manifest(submission, &world)))
+            .collect();
         output::print(&manifests.join("---\n"))?;
     } else {
         output::print_report(&report, args.output)?;
@@ -110,19 +123,25 @@ pub async fn submit<'a>(
         }
     }
     let objects: Vec<_> = documents.iter().map(|document| document.object.clone()).collect();
-    let only_namespace =
-        objects.iter().all(|object| object.namespace.is_empty() || object.namespace == namespace).then_some(namespace);
+    let only_namespace = objects
+        .iter()
+        .all(|object| object.namespace.is_empty() || object.namespace == namespace)
+        .then_some(namespace);
     let mut world = World::load(source, flags, only_namespace, &objects).await?;
 
     let mut submissions = Vec::new();
     for document in documents {
         let (subject, stored) = (&document.object, world.stored(&document.object));
         let object = match stored {
-            Some(stored) => to_raw(&apply(stored, &document.value()?, WorkloadKind::of(subject).is_some())),
+            Some(stored) => {
+                to_raw(&apply(stored, &document.value()?, WorkloadKind::of(subject).is_some()))
+            }
             None => document.json.clone().into_owned(),
         };
         let old = stored.map(to_raw);
-        if let Some(kind) = Kind::of(subject).filter(|kind| !matches!(kind, Kind::Pod | Kind::Workload(_))) {
+        if let Some(kind) =
+            Kind::of(subject).filter(|kind| !matches!(kind, Kind::Pod | Kind::Workload(_)))
+        {
             world.cluster.put(
                 kind.project(&subject.namespace, &subject.name, &object)
                     .map_err(|error| document.origin.fault(&error))?,
@@ -139,19 +158,28 @@ fn is_namespaced(object: &ObjectRef) -> bool {
         crate::policy::is_policy(object)
             || object.kind.starts_with("ClusterRole")
             || object.kind.ends_with("WebhookConfiguration")
-            || matches!(&*object.kind, "CustomResourceDefinition" | "APIService" | "IngressClass" | "CSIDriver")
+            || matches!(
+                &*object.kind,
+                "CustomResourceDefinition" | "APIService" | "IngressClass" | "CSIDriver"
+            )
     };
     Kind::of(object).map_or_else(|| !is_global(), Kind::is_namespaced)
 }
 
-fn judge_together(submissions: &[Submission], mutated: &[Box<RawValue>], results: &mut [Judged], world: &World) {
+fn judge_together(
+    submissions: &[Submission],
+    mutated: &[Box<RawValue>],
+    results: &mut [Judged],
+    world: &World,
+) {
     // Of two manifests for one object, the later replaces the earlier.
     let last: std::collections::BTreeMap<_, _> =
         submissions.iter().enumerate().map(|(at, one)| (&one.document.object, at)).collect();
     let changes: Vec<_> = (0..submissions.len())
         .filter(|at| {
             results[*at].outcome.is_allowed()
-                && (results[*at].object.name.is_empty() || last[&submissions[*at].document.object] == *at)
+                && (results[*at].object.name.is_empty()
+                    || last[&submissions[*at].document.object] == *at)
         })
         .filter_map(|at| {
             let request = Request { object: &mutated[at], ..submissions[at].request() };
@@ -159,7 +187,8 @@ fn judge_together(submissions: &[Submission], mutated: &[Box<RawValue>], results
         })
         .collect();
     if changes.len() > 1 {
-        let workloads: Vec<_> = changes.iter().map(|(_, change)| (&change.workload, change.change())).collect();
+        let workloads: Vec<_> =
+            changes.iter().map(|(_, change)| (&change.workload, change.change())).collect();
         for ((at, _), finding) in changes.iter().zip(fit::together(&workloads, world.context())) {
             results[*at].outcome.findings.extend(finding);
         }

@@ -42,15 +42,21 @@ pub async fn run(args: Args) -> Result<bool, Failure> {
     let world = if args.filename.is_empty() {
         let namespace = args.namespace.as_deref().unwrap_or(source.default_namespace());
         let (kind, object) = parse_object(&args.object.join("/"), namespace)?;
-        let world = World::load(&source, &args.policies, Some(namespace), std::slice::from_ref(&object)).await?;
+        let world =
+            World::load(&source, &args.policies, Some(namespace), std::slice::from_ref(&object))
+                .await?;
         sections.push(explain_stored(kind, &object, &world, args.all_nodes)?);
         world
     } else {
         let files = File::read_all(&args.filename)?;
-        let (world, submissions) = check::submit(&files, &source, &args.policies, args.namespace.as_deref()).await?;
+        let (world, submissions) =
+            check::submit(&files, &source, &args.policies, args.namespace.as_deref()).await?;
         for submission in &submissions {
             let (_, mutated) = review::review(submission.request(), world.context());
-            let read = WorkloadChange::read(Request { object: &mutated, ..submission.request() }, world.context());
+            let read = WorkloadChange::read(
+                Request { object: &mutated, ..submission.request() },
+                world.context(),
+            );
             if let Some(change) = read.map_err(|error| submission.document.origin.fault(&error))? {
                 sections.push(explain(&change.workload, change.change(), &world, args.all_nodes));
             }
@@ -71,7 +77,8 @@ fn parse_object(text: &str, namespace: &str) -> Result<(WorkloadKind, ObjectRef)
         .filter(|(_, name)| !name.is_empty())
         .ok_or_else(|| Failure::at(text, "expected KIND/NAME, such as deploy/api"))?;
     let kinds = || WorkloadKind::ALL.map(WorkloadKind::name).join(", ");
-    let kind = WorkloadKind::spelled(kind).ok_or_else(|| Failure::at(kind, format!("expected one of {}", kinds())))?;
+    let kind = WorkloadKind::spelled(kind)
+        .ok_or_else(|| Failure::at(kind, format!("expected one of {}", kinds())))?;
     Ok((kind, ObjectRef::new(kind.api_version(), kind.name(), namespace, name)))
 }
 
@@ -82,29 +89,48 @@ fn explain_stored(
     world: &World,
     all_nodes: bool,
 ) -> Result<(String, bool), Failure> {
-    let listed_as =
-        if kind == WorkloadKind::Pod { crate::cluster::Kind::Pod } else { crate::cluster::Kind::Workload(kind) };
-    let absent = || Failure::at(object, world.cluster.gap([listed_as]).unwrap_or("not found".into()));
+    let listed_as = if kind == WorkloadKind::Pod {
+        crate::cluster::Kind::Pod
+    } else {
+        crate::cluster::Kind::Workload(kind)
+    };
+    let absent =
+        || Failure::at(object, world.cluster.gap([listed_as]).unwrap_or("not found".into()));
     let stored = world.stored(object).ok_or_else(absent)?;
-    let workload =
-        Workload::read(kind, &to_raw(stored), &object.namespace).map_err(|error| Failure::at(object, error))?;
+    let workload = Workload::read(kind, &to_raw(stored), &object.namespace)
+        .map_err(|error| Failure::at(object, error))?;
     let node = &workload.template.spec.node_name;
     if kind == WorkloadKind::Pod && !node.is_empty() {
-        return Ok((printable(&format!("{workload} is already placed, on {node}.\n")).into_owned(), true));
+        return Ok((
+            printable(&format!("{workload} is already placed, on {node}.\n")).into_owned(),
+            true,
+        ));
     }
     let (mut text, fits) = explain(&workload, Change::None, world, all_nodes);
-    let waiting =
-        world.cluster.pods.own(&workload, true).flat_map(|cohort| cohort.members).filter(|pod| pod.node.is_none());
+    let waiting = world
+        .cluster
+        .pods
+        .own(&workload, true)
+        .flat_map(|cohort| cohort.members)
+        .filter(|pod| pod.node.is_none());
     let waiting = waiting.map(|pod| &*pod.name).min();
     if let Some(pod) = waiting.filter(|_| fits) {
-        let _ = writeln!(text, "{} is Pending although it fits. See: plimsoll explain pod/{0}", printable(pod));
+        let _ = writeln!(
+            text,
+            "{} is Pending although it fits. See: plimsoll explain pod/{0}",
+            printable(pod)
+        );
     }
     if kind == WorkloadKind::Pod {
         if fits {
-            text.push_str("It is Pending although nothing that Plimsoll models stands in its way.\n");
+            text.push_str(
+                "It is Pending although nothing that Plimsoll models stands in its way.\n",
+            );
         }
         let said = scheduler_message(stored)
-            .map_or("The scheduler has said nothing about it.".into(), |said| format!("The scheduler says: {said}"));
+            .map_or("The scheduler has said nothing about it.".into(), |said| {
+                format!("The scheduler says: {said}")
+            });
         let _ = writeln!(text, "{}", printable(&said));
     }
     Ok((text, fits))
@@ -120,7 +146,10 @@ fn scheduler_message(pod: &Value) -> Option<String> {
 
 fn explain(workload: &Workload, change: Change, world: &World, all_nodes: bool) -> (String, bool) {
     fit::explain(workload, change, world.context(), |explanation| {
-        let table = explanation.forecast.map(|forecast| node_table(forecast, all_nodes) + "\n").unwrap_or_default();
+        let table = explanation
+            .forecast
+            .map(|forecast| node_table(forecast, all_nodes) + "\n")
+            .unwrap_or_default();
         (format!("{table}{}\n", printable(&explanation.conclusion)), explanation.fits)
     })
 }

@@ -64,8 +64,12 @@ impl Failure {
 /// Runs the command line of this process.
 #[must_use]
 pub fn run() -> ExitCode {
-    let is_plugin = std::env::args_os().next().is_some_and(|path| path.to_string_lossy().ends_with("kubectl-plimsoll"));
-    let matches = Command::command().bin_name(if is_plugin { "kubectl plimsoll" } else { "plimsoll" }).get_matches();
+    let is_plugin = std::env::args_os()
+        .next()
+        .is_some_and(|path| path.to_string_lossy().ends_with("kubectl-plimsoll"));
+    let matches = Command::command()
+        .bin_name(if is_plugin { "kubectl plimsoll" } else { "plimsoll" })
+        .get_matches();
     let _ = crate::controllers::certificates::crypto().install_default();
     match dispatch(Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())) {
         Ok(true) => ExitCode::SUCCESS,
@@ -86,7 +90,8 @@ fn dispatch(command: Command) -> Result<bool, Failure> {
         Command::Explain(args) => block_on(explain::run(args)),
         Command::Snapshot(args) => block_on(snapshot::run(args)).map(|()| true),
         Command::Print(Print::Crds) => {
-            let documents: Vec<_> = crate::policy::definitions().iter().map(yaml::to_string).collect();
+            let documents: Vec<_> =
+                crate::policy::definitions().iter().map(yaml::to_string).collect();
             output::print(&documents.join("---\n")).map(|()| true)
         }
         Command::Print(Print::Completions { shell }) => {

@@ -96,7 +96,8 @@ fn address(text: &str) -> Result<SocketAddr, String> {
 
 pub fn run(args: &Args) -> Result<(), Failure> {
     start_logging(args)?;
-    let (events, queue) = (args.cluster.cluster.is_none() && !args.no_events).then(events::queue).unzip();
+    let (events, queue) =
+        (args.cluster.cluster.is_none() && !args.no_events).then(events::queue).unzip();
     let (shared, watch_policies) = load(args)?;
     load_certificate(args, &shared)?;
 
@@ -122,7 +123,11 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     });
 
     let has_started = controllers.is_none() || started.recv().is_ok();
-    let served = if has_started { serve(args, &Server::new(shared.clone(), events), shared) } else { Ok(()) };
+    let served = if has_started {
+        serve(args, &Server::new(shared.clone(), events), shared)
+    } else {
+        Ok(())
+    };
     drop(stop_controllers);
     controllers.and_then(|thread| thread.join().ok()).unwrap_or(Ok(())).and(served)
 }
@@ -156,7 +161,10 @@ fn load(args: &Args) -> Result<(Arc<Shared>, bool), Failure> {
     let given = args.policies.read()?;
     let watch_policies = given.is_none();
     Ok((
-        Arc::new(Shared::new(Cluster::unknown("not listed yet"), Policies::new(given.unwrap_or_default(), settings))),
+        Arc::new(Shared::new(
+            Cluster::unknown("not listed yet"),
+            Policies::new(given.unwrap_or_default(), settings),
+        )),
         watch_policies,
     ))
 }
@@ -164,7 +172,8 @@ fn load(args: &Args) -> Result<(Arc<Shared>, bool), Failure> {
 fn load_certificate(args: &Args, shared: &Shared) -> Result<(), Failure> {
     if let Some((certificate, key)) = args.tls_cert.as_ref().zip(args.tls_key.as_ref()) {
         let place = format!("--tls-cert {} and --tls-key {}", certificate.display(), key.display());
-        return certificates::serve_files(shared, certificate, key).map_err(|error| Failure::at(place, error));
+        return certificates::serve_files(shared, certificate, key)
+            .map_err(|error| Failure::at(place, error));
     }
     if args.installed.cert_secret.is_some() {
         shared.await_first(registration::AWAITED);
@@ -173,11 +182,13 @@ fn load_certificate(args: &Args, shared: &Shared) -> Result<(), Failure> {
     tracing::warn!("no --tls-cert: serving a throwaway certificate that no API server will trust");
     let issued = Issued::new(&["localhost".into(), "127.0.0.1".into()], YEAR)
         .map_err(|error| Failure::at("certificate", error))?;
-    certificates::serve(shared, &issued.certificate, &issued.key).map_err(|error| Failure::at("certificate", error))
+    certificates::serve(shared, &issued.certificate, &issued.key)
+        .map_err(|error| Failure::at("certificate", error))
 }
 
 fn controller_options(args: &Args, watch_policies: bool) -> controllers::Options {
-    let Installed { own_namespace, lease, cert_secret, service, webhook_config, ca_bundle } = &args.installed;
+    let Installed { own_namespace, lease, cert_secret, service, webhook_config, ca_bundle } =
+        &args.installed;
     let namespace = own_namespace.clone().unwrap_or_default();
     // With the host's network every replica on a node has one host name, and a restarted one is a new holder.
     let started = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
@@ -199,23 +210,42 @@ fn controller_options(args: &Args, watch_policies: bool) -> controllers::Options
 
 fn serve(args: &Args, server: &Arc<Server>, shared: Arc<Shared>) -> Result<(), Failure> {
     // Each worker has an allocator arena of its own, so a large node must not mean a large process.
-    let workers = std::thread::available_parallelism().map_or(2, std::num::NonZero::get).clamp(2, 4);
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build();
+    let workers =
+        std::thread::available_parallelism().map_or(2, std::num::NonZero::get).clamp(2, 4);
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build();
     let runtime = runtime.map_err(|error| Failure::at("cannot start", error))?;
     let result = runtime.block_on(async {
-        let on = |kind| signal(kind).map_err(|error| Failure::at("cannot listen for signals", error));
-        let (mut terminate, mut interrupt) = (on(SignalKind::terminate())?, on(SignalKind::interrupt())?);
-        let (admission, ops) = (bind(args.listen, "--listen").await?, bind(args.ops_listen, "--ops-listen").await?);
-        let tls = listener::tls(shared.identity.clone()).map_err(|error| Failure::at("TLS", error))?;
-        let address =
-            |listener: &TcpListener| listener.local_addr().map(|address| address.to_string()).unwrap_or_default();
+        let on =
+            |kind| signal(kind).map_err(|error| Failure::at("cannot listen for signals", error));
+        let (mut terminate, mut interrupt) =
+            (on(SignalKind::terminate())?, on(SignalKind::interrupt())?);
+        let (admission, ops) =
+            (bind(args.listen, "--listen").await?, bind(args.ops_listen, "--ops-listen").await?);
+        let tls =
+            listener::tls(shared.identity.clone()).map_err(|error| Failure::at("TLS", error))?;
+        let address = |listener: &TcpListener| {
+            listener.local_addr().map(|address| address.to_string()).unwrap_or_default()
+        };
         let (version, mode) = (env!("CARGO_PKG_VERSION"), shared.policies().settings.cap.name());
-        tracing::info!(listen = address(&admission), ops_listen = address(&ops), mode, version, "listening");
+        tracing::info!(
+            listen = address(&admission),
+            ops_listen = address(&ops),
+            mode,
+            version,
+            "listening"
+        );
 
         if let Some((certificate, key)) = args.tls_cert.clone().zip(args.tls_key.clone()) {
             tokio::spawn(certificates::reload_files(shared, certificate, key));
         }
-        tokio::spawn(listener::serve(ops, None, server.ops_routes(), || (), std::future::pending()));
+        tokio::spawn(listener::serve(
+            ops,
+            None,
+            server.ops_routes(),
+            || (),
+            std::future::pending(),
+        ));
         let stop = async {
             let delay = tokio::select! {
                 _ = terminate.recv() => args.shutdown_delay,
@@ -225,8 +255,14 @@ fn serve(args: &Args, server: &Arc<Server>, shared: Arc<Shared>) -> Result<(), F
             server.stopping.store(true, Ordering::Relaxed);
             tokio::time::sleep(Duration::from_secs(delay.into())).await;
         };
-        listener::serve(admission, Some(tls), server.admission_routes(), || server.count_refusal("connections"), stop)
-            .await;
+        listener::serve(
+            admission,
+            Some(tls),
+            server.admission_routes(),
+            || server.count_refusal("connections"),
+            stop,
+        )
+        .await;
         Ok(())
     });
     runtime.shutdown_background();

@@ -27,16 +27,21 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<(), Failure> {
     let api = args.kube.connect().await?;
     let stored_policies = cluster_policies(&api).await?;
-    let valid: Vec<_> =
-        stored_policies.iter().filter_map(|object| Some((object, Policy::read(object).ok()?))).collect();
-    let mut policies =
-        args.policies.read()?.unwrap_or_else(|| valid.iter().map(|(_, policy)| policy.clone()).collect());
+    let valid: Vec<_> = stored_policies
+        .iter()
+        .filter_map(|object| Some((object, Policy::read(object).ok()?)))
+        .collect();
+    let mut policies = args
+        .policies
+        .read()?
+        .unwrap_or_else(|| valid.iter().map(|(_, policy)| policy.clone()).collect());
     if policies.is_empty() {
         policies = Policy::built_in();
     }
     let installers: Vec<_> = policies.iter().filter_map(Policy::as_installer).collect();
 
-    let mut items: Vec<String> = valid.iter().map(|(object, _)| policy_item(object).to_string()).collect();
+    let mut items: Vec<String> =
+        valid.iter().map(|(object, _)| policy_item(object).to_string()).collect();
     let gaps = list_all(&api, None, |kind, object, json| {
         let is_needed = kind
             .project(&object.namespace, &object.name, json)
@@ -51,20 +56,37 @@ pub async fn run(args: Args) -> Result<(), Failure> {
 
     let hidden: Vec<_> = gaps.keys().map(|kind| kind.plural()).collect();
     hidden.iter().for_each(|plural| {
-        output::note(&format!("cannot read {plural} (access is forbidden): the snapshot records that"))
+        output::note(&format!(
+            "cannot read {plural} (access is forbidden): the snapshot records that"
+        ))
     });
-    items.push(json!({"apiVersion": API_VERSION, "kind": KIND, "format": FORMAT, "hidden": hidden}).to_string());
-    output::print(&format!("{{\"apiVersion\":\"v1\",\"kind\":\"List\",\"items\":[\n{}\n]}}\n", items.join(",\n")))
+    items.push(
+        json!({"apiVersion": API_VERSION, "kind": KIND, "format": FORMAT, "hidden": hidden})
+            .to_string(),
+    );
+    output::print(&format!(
+        "{{\"apiVersion\":\"v1\",\"kind\":\"List\",\"items\":[\n{}\n]}}\n",
+        items.join(",\n")
+    ))
 }
 
 /// The kinds that a snapshot says nothing of, as opposed to those of which there were no objects.
 pub fn hidden_kinds(marker: &Value) -> Result<Vec<(Kind, String)>, FieldError> {
     if marker["format"].as_u64() != Some(FORMAT) {
-        return Err(FieldError::new("format", format!("this release reads snapshots of format {FORMAT}")));
+        return Err(FieldError::new(
+            "format",
+            format!("this release reads snapshots of format {FORMAT}"),
+        ));
     }
-    let is_hidden =
-        |kind: &Kind| marker["hidden"].as_array().is_some_and(|all| all.iter().any(|plural| plural == kind.plural()));
-    Ok(Kind::all().filter(is_hidden).map(|kind| (kind, "hidden when the snapshot was taken".into())).collect())
+    let is_hidden = |kind: &Kind| {
+        marker["hidden"]
+            .as_array()
+            .is_some_and(|all| all.iter().any(|plural| plural == kind.plural()))
+    };
+    Ok(Kind::all()
+        .filter(is_hidden)
+        .map(|kind| (kind, "hidden when the snapshot was taken".into()))
+        .collect())
 }
 
 fn policy_item(object: &Value) -> Value {
@@ -88,8 +110,11 @@ async fn installer_items(
     let mut items = Vec::new();
     for policy in policies {
         let configs = super::input::configs(api, &policy.config).await?;
-        let targets: BTreeSet<_> =
-            policy.targets().map(|(_, target)| &target.object).filter(|_| !configs.is_empty()).collect();
+        let targets: BTreeSet<_> = policy
+            .targets()
+            .map(|(_, target)| &target.object)
+            .filter(|_| !configs.is_empty())
+            .collect();
         for mut config in configs {
             for sharing in policies.iter().filter(|other| other.config.kind == policy.config.kind) {
                 mask_secrets(&mut config, sharing);
@@ -108,12 +133,19 @@ async fn installer_items(
 }
 
 fn mapped_fields(target: &Value, object: &ObjectRef, policy: &InstallerPolicySpec) -> Value {
-    let mut kept = typed(object, json!({"metadata": {"name": object.name, "namespace": object.namespace}}));
-    for field in policy.targets().filter(|(_, mapped)| mapped.object == *object).flat_map(|(_, mapped)| &mapped.fields)
+    let mut kept =
+        typed(object, json!({"metadata": {"name": object.name, "namespace": object.namespace}}));
+    for field in policy
+        .targets()
+        .filter(|(_, mapped)| mapped.object == *object)
+        .flat_map(|(_, mapped)| &mapped.fields)
     {
         // A list is kept whole, since a path into it needs its other items to stay where they are.
-        let path =
-            field.path.steps().iter().take_while(|step| matches!(step, crate::objects::field_path::Step::Key(_)));
+        let path = field
+            .path
+            .steps()
+            .iter()
+            .take_while(|step| matches!(step, crate::objects::field_path::Step::Key(_)));
         let path: crate::objects::field_path::FieldPath = path.cloned().collect();
         let Some(mut value) = path.get(target).cloned() else { continue };
         if field.default.is_null() && field.pins.is_empty() {
@@ -127,7 +159,8 @@ fn mapped_fields(target: &Value, object: &ObjectRef, policy: &InstallerPolicySpe
         kept["metadata"]["managedFields"] = managers.clone();
     }
     if let Some(applied) = last_applied(target) {
-        kept["metadata"]["annotations"] = json!({LAST_APPLIED: mapped_fields(&applied, object, policy).to_string()});
+        kept["metadata"]["annotations"] =
+            json!({LAST_APPLIED: mapped_fields(&applied, object, policy).to_string()});
     }
     kept
 }
@@ -145,7 +178,9 @@ fn slim(kind: Kind, object: &mut Value) {
     });
     if let Some(fields) = object.as_object_mut() {
         // A StorageClass's parameters and a ConfigMap's data can hold anything.
-        fields.retain(|key, _| !matches!(key.as_str(), "parameters" | "data" | "binaryData" | "mountOptions"));
+        fields.retain(|key, _| {
+            !matches!(key.as_str(), "parameters" | "data" | "binaryData" | "mountOptions")
+        });
     }
     match kind {
         Kind::Node => keep_only(object, "status", &["allocatable", "capacity"]),
@@ -153,17 +188,27 @@ fn slim(kind: Kind, object: &mut Value) {
         Kind::Volume => keep_only(
             object,
             "spec",
-            &["accessModes", "capacity", "claimRef", "nodeAffinity", "storageClassName", "volumeMode"],
+            &[
+                "accessModes",
+                "capacity",
+                "claimRef",
+                "nodeAffinity",
+                "storageClassName",
+                "volumeMode",
+            ],
         ),
         Kind::NodePool => keep_only(object, "spec", &["replicas"]),
         _ => {}
     }
     if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
-        metadata.retain(|key, _| !matches!(key.as_str(), "managedFields" | "resourceVersion" | "uid"));
+        metadata
+            .retain(|key, _| !matches!(key.as_str(), "managedFields" | "resourceVersion" | "uid"));
     }
     mask_payloads(object);
     match (applied, object.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut)) {
-        (Some(applied), Some(annotations)) => drop(annotations.insert(LAST_APPLIED.into(), applied.into())),
+        (Some(applied), Some(annotations)) => {
+            drop(annotations.insert(LAST_APPLIED.into(), applied.into()))
+        }
         (None, Some(annotations)) => drop(annotations.shift_remove(LAST_APPLIED)),
         _ => {}
     }
@@ -171,7 +216,9 @@ fn slim(kind: Kind, object: &mut Value) {
 
 fn slim_metadata(config: &mut Value) {
     keep_only(config, "metadata", &["name", "namespace", "labels", "annotations"]);
-    if let Some(annotations) = config.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut) {
+    if let Some(annotations) =
+        config.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut)
+    {
         annotations.retain(|key, _| key == LAST_APPLIED || key.starts_with("plimsoll.dev/"));
     }
 }
@@ -186,16 +233,23 @@ fn mask_payloads(value: &mut Value) {
             ("env" | "httpHeaders", Value::Array(pairs)) => {
                 pairs.iter_mut().filter_map(|pair| pair.get_mut("value")).for_each(redact::mask)
             }
-            ("args" | "command" | "volumeAttributes" | "options" | "repository", child) => redact::mask(child),
+            ("args" | "command" | "volumeAttributes" | "options" | "repository", child) => {
+                redact::mask(child)
+            }
             ("httpGet", child) => {
                 child.get_mut("path").into_iter().for_each(redact::mask);
                 mask_payloads(child);
             }
             ("annotations", Value::Object(annotations)) => {
                 let is_read = |key: &str| {
-                    is_relevant_annotation(key) || key.ends_with("storage-class") || key.ends_with("is-default-class")
+                    is_relevant_annotation(key)
+                        || key.ends_with("storage-class")
+                        || key.ends_with("is-default-class")
                 };
-                annotations.iter_mut().filter(|(key, _)| !is_read(key)).for_each(|(_, value)| redact::mask(value));
+                annotations
+                    .iter_mut()
+                    .filter(|(key, _)| !is_read(key))
+                    .for_each(|(_, value)| redact::mask(value));
             }
             ("labels" | "matchLabels" | "nodeSelector" | "selector", _) => {}
             (_, child) => mask_payloads(child),

@@ -6,7 +6,8 @@ use serde_json::value::RawValue;
 use super::nodes::Node;
 use super::pods::Pod;
 use super::projections::{
-    LimitRange, Namespace, NodePool, PriorityClass, Quota, RuntimeClass, Service, StorageClass, Volume,
+    LimitRange, Namespace, NodePool, PriorityClass, Quota, RuntimeClass, Service, StorageClass,
+    Volume,
 };
 use crate::objects::labels::Labels;
 use crate::objects::meta::{ObjectRef, group_of};
@@ -83,9 +84,12 @@ impl Kind {
             Self::NodePool,
             Self::AutoscalerStatus,
         ];
-        fixed
-            .into_iter()
-            .chain(WorkloadKind::ALL.into_iter().filter(|kind| *kind != WorkloadKind::Pod).map(Self::Workload))
+        fixed.into_iter().chain(
+            WorkloadKind::ALL
+                .into_iter()
+                .filter(|kind| *kind != WorkloadKind::Pod)
+                .map(Self::Workload),
+        )
     }
 
     /// The apiVersion, the kind and its plural.
@@ -141,21 +145,29 @@ impl Kind {
     pub fn decides_fit(self) -> bool {
         !matches!(
             self,
-            Self::Service | Self::Workload(WorkloadKind::Job | WorkloadKind::CronJob | WorkloadKind::DaemonSet)
+            Self::Service
+                | Self::Workload(
+                    WorkloadKind::Job | WorkloadKind::CronJob | WorkloadKind::DaemonSet
+                )
         )
     }
 
     pub fn project(self, namespace: &str, name: &str, json: &RawValue) -> Result<Item, FieldError> {
-        fn entry<T: DeserializeOwned>(json: &RawValue, wrap: fn(T) -> Entry) -> Result<Entry, FieldError> {
+        fn entry<T: DeserializeOwned>(
+            json: &RawValue,
+            wrap: fn(T) -> Entry,
+        ) -> Result<Entry, FieldError> {
             read(json).map(wrap)
         }
         let entry = match self {
             Self::Node => entry(json, Entry::Node)?,
             Self::Pod => Pod::read(json)?.map_or(Entry::Nothing, |pod| Entry::Pod(Box::new(pod))),
-            Self::Namespace => entry(json, |namespace: Namespace| Entry::Namespace(namespace.labels()))?,
-            Self::Service => {
-                entry(json, |s: Service| if s.annotations.is_empty() { Entry::Nothing } else { Entry::Service(s) })?
+            Self::Namespace => {
+                entry(json, |namespace: Namespace| Entry::Namespace(namespace.labels()))?
             }
+            Self::Service => entry(json, |s: Service| {
+                if s.annotations.is_empty() { Entry::Nothing } else { Entry::Service(s) }
+            })?,
             Self::Claim => entry(json, Entry::Claim)?,
             Self::Volume => entry(json, Entry::Volume)?,
             Self::StorageClass => entry(json, Entry::StorageClass)?,
@@ -164,7 +176,12 @@ impl Kind {
             Self::LimitRange => entry(json, Entry::LimitRange)?,
             Self::Quota => entry(json, Entry::Quota)?,
             Self::NodePool => {
-                entry(json, |pool: NodePool| if pool.is_elastic() { Entry::NodePool } else { Entry::Nothing })?
+                entry(
+                    json,
+                    |pool: NodePool| {
+                        if pool.is_elastic() { Entry::NodePool } else { Entry::Nothing }
+                    },
+                )?
             }
             Self::AutoscalerStatus => Entry::AutoscalerStatus,
             Self::Workload(kind) => match Workload::read(kind, json, namespace)? {

@@ -17,7 +17,9 @@ use self::kind::Entry;
 pub use self::kind::{Item, Kind};
 use self::nodes::Nodes;
 use self::pods::Pods;
-use self::projections::{LimitRange, PriorityClass, Quota, RuntimeClass, Service, StorageClass, Volume};
+use self::projections::{
+    LimitRange, PriorityClass, Quota, RuntimeClass, Service, StorageClass, Volume,
+};
 use self::table::Shelf;
 pub use self::table::Table;
 use crate::objects::labels::Labels;
@@ -124,15 +126,23 @@ impl Cluster {
     }
 
     /// The workloads of one namespace, or of all.
-    pub fn workloads<'a>(&'a self, namespace: Option<&'a str>) -> impl Iterator<Item = &'a Workload> {
-        self.workloads.values().flat_map(move |table| table.select(namespace)).map(|(_, workload)| &**workload)
+    pub fn workloads<'a>(
+        &'a self,
+        namespace: Option<&'a str>,
+    ) -> impl Iterator<Item = &'a Workload> {
+        self.workloads
+            .values()
+            .flat_map(move |table| table.select(namespace))
+            .map(|(_, workload)| &**workload)
     }
 
     /// A namespace's labels. One that is not known yet has only its name label.
     pub fn namespace_labels(&self, namespace: &str) -> std::borrow::Cow<'_, Labels> {
         match self.namespaces.get("", namespace) {
             Some(labels) => std::borrow::Cow::Borrowed(labels),
-            None => std::borrow::Cow::Owned(Labels::default().with(projections::NAMESPACE_NAME, namespace)),
+            None => std::borrow::Cow::Owned(
+                Labels::default().with(projections::NAMESPACE_NAME, namespace),
+            ),
         }
     }
 
@@ -149,6 +159,8 @@ impl Cluster {
 
     /// Why one of these kinds cannot be trusted, if one cannot.
     pub fn gap(&self, kinds: impl IntoIterator<Item = Kind>) -> Option<String> {
-        kinds.into_iter().find_map(|kind| Some(format!("{}: {}", kind.plural(), self.gaps.get(&kind)?)))
+        kinds
+            .into_iter()
+            .find_map(|kind| Some(format!("{}: {}", kind.plural(), self.gaps.get(&kind)?)))
     }
 }

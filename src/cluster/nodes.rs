@@ -51,7 +51,8 @@ impl Load {
 
     fn add(&mut self, pod: Arc<Shape>) {
         self.requested.add(&pod.requests, 1);
-        self.lowest_priority = Some(self.lowest_priority.map_or(pod.priority, |lowest| lowest.min(pod.priority)));
+        self.lowest_priority =
+            Some(self.lowest_priority.map_or(pod.priority, |lowest| lowest.min(pod.priority)));
         match self.by_priority.iter_mut().find(|(tier, _)| *tier == pod.priority) {
             Some((_, amounts)) => amounts.add(&pod.requests, 1),
             None => self.by_priority.push((pod.priority, pod.requests.clone())),
@@ -98,7 +99,10 @@ const SERVERLESS: [(&str, &str); 2] = [("fargate-", "Fargate"), ("gk3-", "GKE Au
 
 impl Nodes {
     pub fn iter(&self) -> impl Iterator<Item = (NodeId, &Node, &Load)> {
-        self.slots.iter().enumerate().filter_map(|(id, slot)| Some((id, slot.node.as_ref()?, &slot.load)))
+        self.slots
+            .iter()
+            .enumerate()
+            .filter_map(|(id, slot)| Some((id, slot.node.as_ref()?, &slot.load)))
     }
 
     pub fn get(&self, id: NodeId) -> Option<&Node> {
@@ -123,7 +127,11 @@ impl Nodes {
     }
 
     pub(super) fn serverless_provider(&self) -> Option<&'static str> {
-        SERVERLESS.iter().zip(self.serverless).find(|(_, count)| *count > 0).map(|((_, provider), _)| *provider)
+        SERVERLESS
+            .iter()
+            .zip(self.serverless)
+            .find(|(_, count)| *count > 0)
+            .map(|((_, provider), _)| *provider)
     }
 
     pub(super) fn put(&mut self, name: &str, node: Node) {
@@ -223,9 +231,13 @@ impl From<NodeObject> for Node {
         taints.retain(|taint| matches!(&*taint.effect, "NoSchedule" | "NoExecute"));
         let implied_taint = spec.unschedulable && !taints.iter().any(|taint| &*taint.key == CORDON);
         if implied_taint {
-            taints.insert(0, Taint { key: CORDON.into(), value: "".into(), effect: "NoSchedule".into() });
+            taints.insert(
+                0,
+                Taint { key: CORDON.into(), value: "".into(), effect: "NoSchedule".into() },
+            );
         }
-        let mut allocatable = if status.allocatable.is_empty() { status.capacity } else { status.allocatable };
+        let mut allocatable =
+            if status.allocatable.is_empty() { status.capacity } else { status.allocatable };
         // Every kubelet reports a pod limit. A hand-written snapshot that leaves it out does not mean 0.
         if allocatable.get(&Resource::Pods).is_none() && !allocatable.is_empty() {
             allocatable.set(&Resource::Pods, Resource::Pods.quantity(110));

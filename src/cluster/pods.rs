@@ -46,7 +46,8 @@ impl Shape {
     pub fn new(labels: Labels, spec: &PodSpec) -> Self {
         let mut requests = spec.requests().rounded();
         requests.set(&Resource::Pods, 1);
-        let mut resources = spec.all_containers().map(|container| &container.resources).chain([&spec.resources]);
+        let mut resources =
+            spec.all_containers().map(|container| &container.resources).chain([&spec.resources]);
         let best_effort = !resources.any(|resources| {
             let mut all = resources.requests.iter().chain(resources.limits.iter());
             all.any(|(resource, quantity)| {
@@ -82,13 +83,19 @@ impl Shape {
         let suffix = || owner.name.strip_prefix(workload.meta.name.as_str())?.strip_prefix('-');
         match workload.kind {
             WorkloadKind::Deployment => {
-                let is_hash = |suffix: &str| self.labels.get("pod-template-hash").is_none_or(|hash| hash == suffix);
+                let is_hash = |suffix: &str| {
+                    self.labels.get("pod-template-hash").is_none_or(|hash| hash == suffix)
+                };
                 &*owner.kind == "ReplicaSet"
                     && suffix().is_some_and(is_hash)
-                    && workload.selector.as_ref().is_some_and(|selector| selector.matches(&self.labels))
+                    && workload
+                        .selector
+                        .as_ref()
+                        .is_some_and(|selector| selector.matches(&self.labels))
             }
             WorkloadKind::CronJob => {
-                &*owner.kind == "Job" && suffix().is_some_and(|minute| minute.parse::<u64>().is_ok())
+                &*owner.kind == "Job"
+                    && suffix().is_some_and(|minute| minute.parse::<u64>().is_ok())
             }
             kind => *owner.kind == *kind.name() && *owner.name == workload.meta.name,
         }
@@ -133,8 +140,8 @@ impl Pod {
         if matches!(status.phase.as_str(), "Succeeded" | "Failed") {
             return Ok(None);
         }
-        let resize_refused =
-            status.resize == "Infeasible" || status.conditions.iter().any(|c| c.reason == "Infeasible");
+        let resize_refused = status.resize == "Infeasible"
+            || status.conditions.iter().any(|c| c.reason == "Infeasible");
         for container in spec.containers.iter_mut().chain(&mut spec.init_containers) {
             if resize_refused {
                 // The scheduler goes by what the pod had before, which is less than its spec says.
@@ -205,9 +212,11 @@ impl Pods {
         workload: &'w Workload,
         adopting: bool,
     ) -> impl Iterator<Item = Cohort<'a>> + use<'a, 'w> {
-        let selector = workload.selector.as_ref().filter(|selector| adopting && !selector.is_empty());
+        let selector =
+            workload.selector.as_ref().filter(|selector| adopting && !selector.is_empty());
         self.cohorts(&workload.meta.namespace).filter(move |Cohort { shape, .. }| {
-            shape.is_made_by(workload) || (shape.owner.is_none() && selector.is_some_and(|s| s.matches(&shape.labels)))
+            shape.is_made_by(workload)
+                || (shape.owner.is_none() && selector.is_some_and(|s| s.matches(&shape.labels)))
         })
     }
 
@@ -217,7 +226,10 @@ impl Pods {
 
     /// The namespaces whose pods could repel a pod in `home`.
     pub fn namespaces_repelling<'a>(&'a self, home: &'a str) -> impl Iterator<Item = &'a str> {
-        self.0.iter().filter(move |(name, pods)| pods.repelling_afar > 0 || ***name == *home).map(|(name, _)| &**name)
+        self.0
+            .iter()
+            .filter(move |(name, pods)| pods.repelling_afar > 0 || ***name == *home)
+            .map(|(name, _)| &**name)
     }
 
     pub fn len(&self) -> usize {
@@ -233,16 +245,24 @@ impl Pods {
             pods.repelling_afar += usize::from(pod.shape.repels_afar());
             Arc::new(pod.shape)
         };
-        let member = Member { name: name.into(), node: (!pod.node.is_empty()).then(|| nodes.bind(&pod.node, &shape)) };
+        let member = Member {
+            name: name.into(),
+            node: (!pod.node.is_empty()).then(|| nodes.bind(&pod.node, &shape)),
+        };
         pods.by_name.insert(member.name.clone(), shape.clone());
         pods.cohorts.entry(shape).or_insert_with(|| Vec::with_capacity(1)).push(member);
     }
 
     /// Most pod events change only the status, and so nothing here.
     pub(super) fn holds(&self, namespace: &str, name: &str, pod: &Pod, nodes: &Nodes) -> bool {
-        let Some(pods) = self.0.get(namespace).filter(|pods| pods.by_name.contains_key(name)) else { return false };
-        let member =
-            pods.cohorts.get(&pod.shape).and_then(|members| members.iter().find(|member| *member.name == *name));
+        let Some(pods) = self.0.get(namespace).filter(|pods| pods.by_name.contains_key(name))
+        else {
+            return false;
+        };
+        let member = pods
+            .cohorts
+            .get(&pod.shape)
+            .and_then(|members| members.iter().find(|member| *member.name == *name));
         member.is_some_and(|member| member.node.map_or("", |id| nodes.name(id)) == pod.node)
     }
 
@@ -265,9 +285,14 @@ impl Pods {
     }
 
     pub(super) fn retain(&mut self, keep: &dyn Fn(&str, &str) -> bool, nodes: &mut Nodes) {
-        let all = self.0.iter().flat_map(|(namespace, pods)| pods.by_name.keys().map(move |name| (namespace, name)));
-        let gone: Vec<_> =
-            all.filter(|(namespace, name)| !keep(namespace, name)).map(|(a, b)| (a.clone(), b.clone())).collect();
+        let all = self
+            .0
+            .iter()
+            .flat_map(|(namespace, pods)| pods.by_name.keys().map(move |name| (namespace, name)));
+        let gone: Vec<_> = all
+            .filter(|(namespace, name)| !keep(namespace, name))
+            .map(|(a, b)| (a.clone(), b.clone()))
+            .collect();
         for (namespace, name) in gone {
             self.remove(&namespace, &name, nodes);
         }

@@ -112,7 +112,8 @@ impl From<Object<VolumeSpec, Phase>> for Volume {
             access: Access::new(&spec.access_modes, &spec.volume_mode),
             affinity: spec.node_affinity.required,
             claim: spec.claim_ref.map(|claim| (claim.namespace.into(), claim.name.into())),
-            usable: metadata.deletion_timestamp.is_none() && !matches!(status.phase.as_str(), "Released" | "Failed"),
+            usable: metadata.deletion_timestamp.is_none()
+                && !matches!(status.phase.as_str(), "Released" | "Failed"),
             labels: metadata.labels,
         }
     }
@@ -152,14 +153,23 @@ impl From<StorageClassObject> for StorageClass {
     fn from(class: StorageClassObject) -> Self {
         let term = |topology: Topology| crate::objects::selector::NodeTerm {
             match_expressions: (topology.match_label_expressions.into_iter())
-                .map(|TopologyLabel { key, values }| Requirement { key, operator: Operator::In, values })
+                .map(|TopologyLabel { key, values }| Requirement {
+                    key,
+                    operator: Operator::In,
+                    values,
+                })
                 .collect(),
             match_fields: Vec::new(),
         };
         let terms: Vec<_> = class.allowed_topologies.into_iter().map(term).collect();
-        let marks = ["storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class"];
+        let marks = [
+            "storageclass.kubernetes.io/is-default-class",
+            "storageclass.beta.kubernetes.io/is-default-class",
+        ];
         Self {
-            is_default: marks.iter().any(|mark| class.metadata.annotations.get(mark) == Some("true")),
+            is_default: marks
+                .iter()
+                .any(|mark| class.metadata.annotations.get(mark) == Some("true")),
             provisions: class.provisioner != "kubernetes.io/no-provisioner",
             topologies: (!terms.is_empty()).then_some(NodeSelector { node_selector_terms: terms }),
         }
@@ -270,10 +280,18 @@ struct QuotaStatus {
 
 impl From<Object<QuotaSpec, QuotaStatus>> for Quota {
     fn from(Object { spec, status, .. }: Object<QuotaSpec, QuotaStatus>) -> Self {
-        let plain =
-            spec.scopes.into_iter().map(|key| Requirement { key, operator: Operator::Exists, values: Vec::new() });
-        let selected = (spec.scope_selector.match_expressions.into_iter())
-            .map(|ScopeRequirement { scope_name, operator, values }| Requirement { key: scope_name, operator, values });
+        let plain = spec.scopes.into_iter().map(|key| Requirement {
+            key,
+            operator: Operator::Exists,
+            values: Vec::new(),
+        });
+        let selected = (spec.scope_selector.match_expressions.into_iter()).map(
+            |ScopeRequirement { scope_name, operator, values }| Requirement {
+                key: scope_name,
+                operator,
+                values,
+            },
+        );
         Self { hard: spec.hard, used: status.used, scopes: plain.chain(selected).collect() }
     }
 }

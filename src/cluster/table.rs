@@ -17,7 +17,10 @@ impl<T> Table<T> {
     }
 
     /// The objects of one namespace with their names, in order.
-    pub fn within<'a>(&'a self, namespace: &str) -> impl Iterator<Item = (&'a str, &'a T)> + use<'a, T> {
+    pub fn within<'a>(
+        &'a self,
+        namespace: &str,
+    ) -> impl Iterator<Item = (&'a str, &'a T)> + use<'a, T> {
         self.starting_with(namespace, "")
     }
 
@@ -27,8 +30,10 @@ impl<T> Table<T> {
         namespace: &str,
         prefix: &'p str,
     ) -> impl Iterator<Item = (&'a str, &'a T)> + use<'a, 'p, T> {
-        let objects =
-            self.0.get(namespace).map(|objects| objects.range::<str, _>((Bound::Included(prefix), Bound::Unbounded)));
+        let objects = self
+            .0
+            .get(namespace)
+            .map(|objects| objects.range::<str, _>((Bound::Included(prefix), Bound::Unbounded)));
         objects
             .into_iter()
             .flatten()
@@ -37,9 +42,15 @@ impl<T> Table<T> {
     }
 
     /// The objects of one namespace, or of all.
-    pub fn select<'a>(&'a self, namespace: Option<&'a str>) -> impl Iterator<Item = (&'a str, &'a T)> {
+    pub fn select<'a>(
+        &'a self,
+        namespace: Option<&'a str>,
+    ) -> impl Iterator<Item = (&'a str, &'a T)> {
         let bound = namespace.map_or(Bound::Unbounded, Bound::Included);
-        self.0.range::<str, _>((bound, bound)).flat_map(|(_, objects)| objects).map(|(name, object)| (&**name, object))
+        self.0
+            .range::<str, _>((bound, bound))
+            .flat_map(|(_, objects)| objects)
+            .map(|(name, object)| (&**name, object))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -59,7 +70,11 @@ pub(super) trait Shelf {
 
 impl<T> Shelf for Table<T> {
     fn remove(&mut self, namespace: &str, name: &str) {
-        if self.0.get_mut(namespace).is_some_and(|objects| objects.remove(name).is_some() && objects.is_empty()) {
+        if self
+            .0
+            .get_mut(namespace)
+            .is_some_and(|objects| objects.remove(name).is_some() && objects.is_empty())
+        {
             self.0.remove(namespace);
         }
     }

@@ -52,7 +52,8 @@ impl From<kube::Error> for ApiError {
         if let kube::Error::Api(status) = error {
             return Self::Status { code: status.code, message: status.message };
         }
-        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+        let causes =
+            std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
         Self::Connection(causes.last().map(ToString::to_string).unwrap_or_default())
     }
 }
@@ -72,8 +73,10 @@ impl Collection {
 
     /// The path of one object. An empty name is the collection, and an empty namespace all of them.
     pub fn path(&self, namespace: &str, name: &str) -> String {
-        let mut parts =
-            vec![if self.api_version.contains('/') { "/apis" } else { "/api" }.into(), self.api_version.clone()];
+        let mut parts = vec![
+            if self.api_version.contains('/') { "/apis" } else { "/api" }.into(),
+            self.api_version.clone(),
+        ];
         if self.namespaced && !namespace.is_empty() {
             parts.extend(["namespaces".into(), escaped(namespace)]);
         }
@@ -111,9 +114,18 @@ impl Api {
         Self { client, groups: Arc::default() }
     }
 
-    async fn send(&self, method: Method, uri: &str, content_type: &str, body: Vec<u8>) -> Result<String, ApiError> {
-        let request =
-            http::Request::builder().method(method).uri(uri).header(header::CONTENT_TYPE, content_type).body(body);
+    async fn send(
+        &self,
+        method: Method,
+        uri: &str,
+        content_type: &str,
+        body: Vec<u8>,
+    ) -> Result<String, ApiError> {
+        let request = http::Request::builder()
+            .method(method)
+            .uri(uri)
+            .header(header::CONTENT_TYPE, content_type)
+            .body(body);
         let request = request.map_err(|error| ApiError::Connection(error.to_string()))?;
         Ok(tokio::time::timeout(REQUEST_TIMEOUT, self.client.request_text(request))
             .await
@@ -128,7 +140,13 @@ impl Api {
         }
     }
 
-    async fn write(&self, method: Method, path: &str, content_type: &str, body: &Value) -> Result<(), ApiError> {
+    async fn write(
+        &self,
+        method: Method,
+        path: &str,
+        content_type: &str,
+        body: &Value,
+    ) -> Result<(), ApiError> {
         let uri = format!("{path}?fieldManager={FIELD_MANAGER}");
         self.send(method, &uri, content_type, body.to_string().into_bytes()).await.map(drop)
     }
@@ -147,7 +165,11 @@ impl Api {
     }
 
     /// Lists page by page, and returns the version to watch from. `query` ends in `?` or `&`.
-    pub async fn list(&self, query: &str, mut each_page: impl FnMut(&[&RawValue])) -> Result<String, ApiError> {
+    pub async fn list(
+        &self,
+        query: &str,
+        mut each_page: impl FnMut(&[&RawValue]),
+    ) -> Result<String, ApiError> {
         #[derive(Deserialize)]
         struct Page<'a> {
             metadata: Position,
@@ -163,7 +185,12 @@ impl Api {
         let mut from = String::new();
         loop {
             let text = self
-                .send(Method::GET, &format!("{query}limit={PAGE}&continue={from}"), "application/json", Vec::new())
+                .send(
+                    Method::GET,
+                    &format!("{query}limit={PAGE}&continue={from}"),
+                    "application/json",
+                    Vec::new(),
+                )
                 .await?;
             let page: Page = serde_json::from_str(&text)?;
             each_page(&page.items.unwrap_or_default());
@@ -186,8 +213,9 @@ impl Api {
             lasting.as_secs(),
             escaped(version)
         );
-        let request =
-            http::Request::get(uri).body(Vec::new()).map_err(|error| ApiError::Connection(error.to_string()))?;
+        let request = http::Request::get(uri)
+            .body(Vec::new())
+            .map_err(|error| ApiError::Connection(error.to_string()))?;
         let lines = self.client.request_stream(request).await?.lines();
         Ok(lines.map(|line| line.map_err(|error| ApiError::Connection(error.to_string()))))
     }
@@ -195,7 +223,10 @@ impl Api {
     /// Where a kind is served: in the version asked for if possible, else in any. `None` if it is not.
     pub async fn locate(&self, objects: &ObjectRef) -> Result<Option<Collection>, ApiError> {
         let group = self.group(objects.group()).await?;
-        let mut served = group.iter().filter(|(kind, _)| *kind == objects.kind).map(|(_, collection)| collection);
+        let mut served = group
+            .iter()
+            .filter(|(kind, _)| *kind == objects.kind)
+            .map(|(_, collection)| collection);
         Ok(served
             .clone()
             .find(|collection| collection.api_version == objects.api_version)
@@ -206,23 +237,36 @@ impl Api {
     async fn group(&self, name: &str) -> Result<Group, ApiError> {
         use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResourceList};
         // The core group never changes.
-        if let Some((_, group)) =
-            self.groups.lock().get(name).filter(|(at, _)| name.is_empty() || at.elapsed() < DISCOVERY_HOLDS_FOR)
+        if let Some((_, group)) = self
+            .groups
+            .lock()
+            .get(name)
+            .filter(|(at, _)| name.is_empty() || at.elapsed() < DISCOVERY_HOLDS_FOR)
         {
             return Ok(group.clone());
         }
         let paths = if name.is_empty() {
             vec!["/api/v1".into()]
         } else {
-            let versions = self.get::<APIGroup>(&format!("/apis/{}", escaped(name))).await?.map(|group| group.versions);
-            versions.into_iter().flatten().map(|version| format!("/apis/{}", version.group_version)).collect()
+            let versions = self
+                .get::<APIGroup>(&format!("/apis/{}", escaped(name)))
+                .await?
+                .map(|group| group.versions);
+            versions
+                .into_iter()
+                .flatten()
+                .map(|version| format!("/apis/{}", version.group_version))
+                .collect()
         };
         let mut kinds = Vec::new();
         for path in paths {
             let list = self.get::<APIResourceList>(&path).await?.unwrap_or_default();
             let whole = list.resources.into_iter().filter(|resource| !resource.name.contains('/'));
             kinds.extend(whole.map(|resource| {
-                (resource.kind, Collection::new(&list.group_version, &resource.name, resource.namespaced))
+                (
+                    resource.kind,
+                    Collection::new(&list.group_version, &resource.name, resource.namespaced),
+                )
             }));
         }
         let group = Arc::new(kinds);
@@ -235,6 +279,9 @@ impl Api {
     /// The 34 of Kubernetes 1.34.
     pub async fn minor_version(&self) -> Result<u32, ApiError> {
         let version: Value = self.get("/version").await?.unwrap_or_default();
-        Ok(version["minor"].as_str().and_then(|minor| minor.trim_end_matches('+').parse().ok()).unwrap_or(0))
+        Ok(version["minor"]
+            .as_str()
+            .and_then(|minor| minor.trim_end_matches('+').parse().ok())
+            .unwrap_or(0))
     }
 }

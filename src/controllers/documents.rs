@@ -21,7 +21,9 @@ pub(super) async fn keep_watching(api: Api, shared: Arc<Shared>) {
     let mut watches = BTreeMap::<ObjectRef, JoinHandle<()>>::new();
     loop {
         if let Ok(wanted) = wanted(&api, &shared).await {
-            for (object, watch) in watches.extract_if(.., |object, _| !wanted.contains(object)).collect::<Vec<_>>() {
+            for (object, watch) in
+                watches.extract_if(.., |object, _| !wanted.contains(object)).collect::<Vec<_>>()
+            {
                 watch.abort();
                 let _ = watch.await;
                 shared.cluster.write().documents.remove(&object);
@@ -35,7 +37,9 @@ pub(super) async fn keep_watching(api: Api, shared: Arc<Shared>) {
                         doubt: Some("not listed yet"),
                     };
                     sink.publish();
-                    tokio::spawn(Watch::new(api.clone(), shared.clone(), object.clone(), true, sink).run())
+                    tokio::spawn(
+                        Watch::new(api.clone(), shared.clone(), object.clone(), true, sink).run(),
+                    )
                 });
             }
         }
@@ -46,7 +50,9 @@ pub(super) async fn keep_watching(api: Api, shared: Arc<Shared>) {
 /// A policy whose config's kind does not exist needs nothing watched.
 async fn wanted(api: &Api, shared: &Shared) -> Result<BTreeSet<ObjectRef>, ApiError> {
     let mut wanted = BTreeSet::new();
-    for policy in shared.policies().installer.iter().filter(|policy| policy.spec.targets().next().is_some()) {
+    for policy in
+        shared.policies().installer.iter().filter(|policy| policy.spec.targets().next().is_some())
+    {
         if api.locate(&policy.spec.config).await?.is_some() {
             wanted.extend(policy.spec.documents().cloned());
         }
@@ -84,7 +90,10 @@ impl Sink for Document {
 
     fn retain(&mut self, keep: &dyn Fn(&str, &str) -> bool) {
         let metadata = self.value.iter().flatten().map(|value| &value["metadata"]).next();
-        if !keep(metadata.and_then(|metadata| metadata["namespace"].as_str()).unwrap_or_default(), &self.object.name) {
+        if !keep(
+            metadata.and_then(|metadata| metadata["namespace"].as_str()).unwrap_or_default(),
+            &self.object.name,
+        ) {
             self.remove("", "");
         }
     }

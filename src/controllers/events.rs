@@ -35,7 +35,10 @@ pub fn queue() -> (mpsc::Sender<Decision>, Queue) {
 }
 
 pub(super) async fn publish(api: Api, shared: Arc<Shared>, mut queue: Queue) {
-    let recorder = Recorder::new(api.client, Reporter { controller: "plimsoll.dev/webhook".into(), instance: None });
+    let recorder = Recorder::new(
+        api.client,
+        Reporter { controller: "plimsoll.dev/webhook".into(), instance: None },
+    );
     let mut published = HashMap::<_, Instant>::new();
     while let Some(Decision { object, uid, finding }) = queue.recv().await {
         let key = (object.clone(), finding.code, finding.mode.name());
@@ -55,10 +58,14 @@ pub(super) async fn publish(api: Api, shared: Arc<Shared>, mut queue: Queue) {
             uid,
             ..ObjectReference::default()
         };
-        let result =
-            tokio::time::timeout(Duration::from_secs(10), recorder.publish(&event(&finding), &reference)).await;
-        let result =
-            result.map_err(|timeout| timeout.to_string()).and_then(|result| result.map_err(|error| error.to_string()));
+        let result = tokio::time::timeout(
+            Duration::from_secs(10),
+            recorder.publish(&event(&finding), &reference),
+        )
+        .await;
+        let result = result
+            .map_err(|timeout| timeout.to_string())
+            .and_then(|result| result.map_err(|error| error.to_string()));
         shared.metrics.count_write("event", &result);
         if let Err(error) = result {
             tracing::warn!(error, "cannot write an Event");
@@ -75,5 +82,11 @@ fn event(finding: &Finding) -> Event {
         _ => (EventType::Normal, "Overridden"),
     };
     let note = Some(one_line(&finding.message, LONGEST_NOTE));
-    Event { type_, reason: reason.into(), note, action: finding.code.name().into(), secondary: None }
+    Event {
+        type_,
+        reason: reason.into(),
+        note,
+        action: finding.code.name().into(),
+        secondary: None,
+    }
 }

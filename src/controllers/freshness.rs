@@ -37,7 +37,11 @@ impl Freshness {
     /// Waits for the proof that [`Self::is_proven`] asked for, or for each silent watch to be marked stale.
     pub async fn proven(&self) {
         let started = Instant::now();
-        let _ = self.current_at.subscribe().wait_for(|all| all.values().all(|at| *at + HOLDS_FOR > started)).await;
+        let _ = self
+            .current_at
+            .subscribe()
+            .wait_for(|all| all.values().all(|at| *at + HOLDS_FOR > started))
+            .await;
     }
 
     pub(super) fn requests(&self) -> watch::Receiver<Option<Instant>> {

@@ -13,8 +13,12 @@ use crate::metrics::level;
 
 pub(super) fn watch(api: Api, shared: Arc<Shared>, kind: Kind) -> impl Future<Output = ()> {
     shared.await_first(kind.plural());
-    let sink =
-        Index { shared: shared.clone(), kind, health: Health::Stale("not listed yet"), unreadable: BTreeSet::new() };
+    let sink = Index {
+        shared: shared.clone(),
+        kind,
+        health: Health::Stale("not listed yet"),
+        unreadable: BTreeSet::new(),
+    };
     Watch::new(api, shared, kind.objects(), kind.decides_fit(), sink).run()
 }
 
@@ -39,14 +43,20 @@ impl Index {
         edit(&mut self.unreadable);
         if self.unreadable.len() != before {
             let label = [("resource", self.kind.objects().to_string())];
-            self.shared.metrics.unreadable_objects.get_or_create(&label).set(level(self.unreadable.len()));
+            self.shared
+                .metrics
+                .unreadable_objects
+                .get_or_create(&label)
+                .set(level(self.unreadable.len()));
             self.publish_gap();
         }
     }
 
     fn forget_unreadable(&mut self, namespace: &str, name: &str) {
         self.edit_unreadable(|all| {
-            all.retain(|(other_namespace, other)| (&**other_namespace, &**other) != (namespace, name))
+            all.retain(|(other_namespace, other)| {
+                (&**other_namespace, &**other) != (namespace, name)
+            })
         });
     }
 
@@ -100,7 +110,9 @@ impl Sink for Index {
         self.health = health;
         self.publish_gap();
         // A replica that may not read a lesser kind still has most to offer.
-        if health.doubt().is_none() || (health == Health::Forbidden && !matches!(self.kind, Kind::Node | Kind::Pod)) {
+        if health.doubt().is_none()
+            || (health == Health::Forbidden && !matches!(self.kind, Kind::Node | Kind::Pod))
+        {
             self.shared.arrived(self.kind.plural());
         }
         if self.kind == Kind::Service {

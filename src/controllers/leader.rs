@@ -43,7 +43,10 @@ pub(super) async fn run<F: Future<Output = ()>>(
     let mut seen = Sighting { spec: Value::Null, since: Instant::now() };
     loop {
         let asked = Instant::now();
-        match timeout(RENEW_DEADLINE, lease.take(api, &mut seen)).await.unwrap_or(Err(ApiError::Timeout)) {
+        match timeout(RENEW_DEADLINE, lease.take(api, &mut seen))
+            .await
+            .unwrap_or(Err(ApiError::Timeout))
+        {
             Ok(true) => {
                 tracing::info!(holder = lease.holder, "became the leader");
                 shared.metrics.leader.set(1);
@@ -99,7 +102,8 @@ impl Lease {
     }
 
     async fn write(&self, api: &Api, lease: &Value, spec: Value) -> Result<(), ApiError> {
-        let mut patch = json!({"metadata": {"resourceVersion": lease["metadata"]["resourceVersion"]}});
+        let mut patch =
+            json!({"metadata": {"resourceVersion": lease["metadata"]["resourceVersion"]}});
         patch["spec"] = spec;
         api.merge(&self.path(&self.name), &patch).await
     }

@@ -38,9 +38,17 @@ struct Shelves {
 pub(super) fn watch(api: &Api, shared: &Arc<Shared>, catalogue: &Arc<Catalogue>) {
     for (kind, plural) in KINDS {
         shared.await_first(plural);
-        let sink = PolicyKind { shared: shared.clone(), catalogue: catalogue.clone(), kind, plural };
+        let sink =
+            PolicyKind { shared: shared.clone(), catalogue: catalogue.clone(), kind, plural };
         tokio::spawn(
-            Watch::new(api.clone(), shared.clone(), ObjectRef::new(API_VERSION, kind, "", ""), false, sink).run(),
+            Watch::new(
+                api.clone(),
+                shared.clone(),
+                ObjectRef::new(API_VERSION, kind, "", ""),
+                false,
+                sink,
+            )
+            .run(),
         );
     }
 }
@@ -58,13 +66,22 @@ impl PolicyKind {
         let mut shelves = self.catalogue.0.lock();
         edit(&mut shelves);
         let valid = shelves.stored.values().filter_map(|stored| stored.policy.clone().ok());
-        let all = if shelves.absent_kinds.len() == KINDS.len() { Policy::built_in() } else { valid.collect() };
+        let all = if shelves.absent_kinds.len() == KINDS.len() {
+            Policy::built_in()
+        } else {
+            valid.collect()
+        };
         let policies = Policies::new(all, self.shared.policies().settings.clone());
 
         let metrics = &self.shared.metrics;
-        let invalid =
-            shelves.stored.iter().filter(|((plural, _), stored)| *plural == self.plural && stored.policy.is_err());
-        metrics.unreadable_objects.get_or_create(&[("resource", self.kind.into())]).set(level(invalid.count()));
+        let invalid = shelves
+            .stored
+            .iter()
+            .filter(|((plural, _), stored)| *plural == self.plural && stored.policy.is_err());
+        metrics
+            .unreadable_objects
+            .get_or_create(&[("resource", self.kind.into())])
+            .set(level(invalid.count()));
         metrics.policies.set(level(policies.len()));
         self.shared.policies.send_replace(Arc::new(policies));
         self.shared.mark_changed(super::scrape_sync::EVERYWHERE);
@@ -76,7 +93,12 @@ impl Sink for PolicyKind {
         let object = to_value(json).unwrap_or_default();
         let policy = Policy::read(&object);
         if let Err(error) = &policy {
-            tracing::warn!(kind = self.kind, name, error = error.to_string(), "ignoring an invalid policy");
+            tracing::warn!(
+                kind = self.kind,
+                name,
+                error = error.to_string(),
+                "ignoring an invalid policy"
+            );
         }
         let stored = Stored {
             policy,
@@ -101,7 +123,9 @@ impl Sink for PolicyKind {
     fn set_health(&mut self, health: Health) {
         match health {
             Health::Absent => self.edit(|shelves| shelves.absent_kinds.extend([self.plural])),
-            Health::Current => self.edit(|shelves| shelves.absent_kinds.retain(|plural| *plural != self.plural)),
+            Health::Current => {
+                self.edit(|shelves| shelves.absent_kinds.retain(|plural| *plural != self.plural))
+            }
             Health::Forbidden | Health::Stale(_) => return,
         }
         self.shared.arrived(self.plural);
@@ -120,11 +144,16 @@ pub(super) async fn report_status(api: &Api, shared: &Shared, catalogue: &Catalo
             else {
                 continue;
             };
-            let path = format!("{}/status", Collection::new(API_VERSION, plural, false).path("", &name));
+            let path =
+                format!("{}/status", Collection::new(API_VERSION, plural, false).path("", &name));
             let result = api.merge(&path, &json!({"status": status})).await;
             shared.metrics.count_write("policy-status", &result);
             if let Err(error) = result {
-                tracing::warn!(policy = name, error = error.to_string(), "cannot write a policy's status");
+                tracing::warn!(
+                    policy = name,
+                    error = error.to_string(),
+                    "cannot write a policy's status"
+                );
             }
         }
         let _ = tokio::time::timeout(STATUS_POLL, changes.changed()).await;
@@ -135,7 +164,8 @@ pub(super) async fn report_status(api: &Api, shared: &Shared, catalogue: &Catalo
 
 /// `None` while the API server cannot say whether an installer's kind exists.
 async fn status(api: &Api, shared: &Shared, stored: &Stored) -> Option<PolicyStatus> {
-    let mut status = PolicyStatus { observed_generation: stored.generation, ..PolicyStatus::default() };
+    let mut status =
+        PolicyStatus { observed_generation: stored.generation, ..PolicyStatus::default() };
     let policy = match &stored.policy {
         Ok(policy) => policy,
         Err(error) => return Some(PolicyStatus { message: error.to_string(), ..status }),
@@ -146,8 +176,9 @@ async fn status(api: &Api, shared: &Shared, stored: &Stored) -> Option<PolicySta
     if let Some(installer) = policy.as_installer() {
         status.active = api.locate(&installer.config).await.ok()?.is_some();
         let documents = &shared.cluster.read().documents;
-        let unreadable =
-            installer.documents().find_map(|object| Some((object, documents.get(object)?.as_ref().err()?)));
+        let unreadable = installer
+            .documents()
+            .find_map(|object| Some((object, documents.get(object)?.as_ref().err()?)));
         if !status.active {
             status.message = format!("waiting for the kind {}", installer.config.kind);
         } else if let Some((object, reason)) = unreadable {

@@ -38,7 +38,8 @@ pub(super) async fn keep(api: Api, shared: Arc<Shared>, mut options: Options) {
     let (mut policies, mut last_error) = (shared.policies.subscribe(), None);
     while options.configuration.is_some() || options.secret.is_some() {
         let error = reconcile(&api, &shared, &mut options).await.err();
-        let is_hurried = error.is_some() || options.secret.as_ref().is_some_and(ManagedSecret::is_rotating);
+        let is_hurried =
+            error.is_some() || options.secret.as_ref().is_some_and(ManagedSecret::is_rotating);
         // A conflict means that another replica did the work.
         let error = error
             .filter(|error| !matches!(error, CertificateError::Api(api) if api.code() == Some(409)))
@@ -47,16 +48,27 @@ pub(super) async fn keep(api: Api, shared: Arc<Shared>, mut options: Options) {
             tracing::warn!(error, "cannot keep the certificate and the webhook configurations");
         }
         last_error = error;
-        let _ = tokio::time::timeout(Duration::from_secs(if is_hurried { 1 } else { 5 }), policies.changed()).await;
+        let _ = tokio::time::timeout(
+            Duration::from_secs(if is_hurried { 1 } else { 5 }),
+            policies.changed(),
+        )
+        .await;
     }
 }
 
-async fn reconcile(api: &Api, shared: &Shared, options: &mut Options) -> Result<(), CertificateError> {
+async fn reconcile(
+    api: &Api,
+    shared: &Shared,
+    options: &mut Options,
+) -> Result<(), CertificateError> {
     // The configurations are read before the Secret, so a bundle that is out of date loses the compare-and-swap.
     let mut stored = Vec::new();
-    for (plural, is_mutating) in [("mutatingwebhookconfigurations", true), ("validatingwebhookconfigurations", false)] {
+    for (plural, is_mutating) in
+        [("mutatingwebhookconfigurations", true), ("validatingwebhookconfigurations", false)]
+    {
         if let Some(name) = &options.configuration {
-            let path = Collection::new("admissionregistration.k8s.io/v1", plural, false).path("", name);
+            let path =
+                Collection::new("admissionregistration.k8s.io/v1", plural, false).path("", name);
             stored.push((api.get::<Value>(&path).await, path, is_mutating));
         }
     }
@@ -68,11 +80,16 @@ async fn reconcile(api: &Api, shared: &Shared, options: &mut Options) -> Result<
     let result = async {
         for (configuration, path, is_mutating) in stored {
             let Some(configuration) = configuration? else { continue };
-            let webhooks = webhooks(api, shared, &configuration, bundle.as_deref(), is_mutating).await?;
+            let webhooks =
+                webhooks(api, shared, &configuration, bundle.as_deref(), is_mutating).await?;
             if webhooks != configuration["webhooks"] {
                 let version = &configuration["metadata"]["resourceVersion"];
-                let result =
-                    api.merge(&path, &json!({"metadata": {"resourceVersion": version}, "webhooks": webhooks})).await;
+                let result = api
+                    .merge(
+                        &path,
+                        &json!({"metadata": {"resourceVersion": version}, "webhooks": webhooks}),
+                    )
+                    .await;
                 shared.metrics.count_write("registration", &result);
                 result?;
             }
@@ -96,16 +113,24 @@ async fn webhooks(
 ) -> Result<Value, ApiError> {
     // Until the policies have been listed, the rules that another replica wrote are better than none.
     let knows_policies = !shared.awaited().iter().any(|awaited| awaited.ends_with("policies"));
-    let (guarded, minor) = (guarded(api, &shared.policies(), is_mutating).await?, api.minor_version().await?);
+    let (guarded, minor) =
+        (guarded(api, &shared.policies(), is_mutating).await?, api.minor_version().await?);
     let mut webhooks = stored["webhooks"].clone();
-    for webhook in webhooks.as_array_mut().into_iter().flatten().filter(|webhook| webhook["clientConfig"].is_object()) {
+    for webhook in webhooks
+        .as_array_mut()
+        .into_iter()
+        .flatten()
+        .filter(|webhook| webhook["clientConfig"].is_object())
+    {
         if let Some(bundle) = bundle {
             webhook["clientConfig"]["caBundle"] = BASE64_STANDARD.encode(bundle).into();
         }
         let is_namespaced = webhook["name"] == NAMESPACED_WEBHOOK;
         if knows_policies && (is_namespaced || webhook["name"] == CLUSTER_WEBHOOK) {
-            let own: Vec<_> =
-                guarded.iter().filter(|(object, _)| object.namespace.is_empty() != is_namespaced).collect();
+            let own: Vec<_> = guarded
+                .iter()
+                .filter(|(object, _)| object.namespace.is_empty() != is_namespaced)
+                .collect();
             narrow(webhook, &own, minor);
         }
     }
@@ -113,7 +138,11 @@ async fn webhooks(
 }
 
 /// The objects whose updates installer policies must see, of the kinds that exist.
-async fn guarded(api: &Api, policies: &Policies, is_mutating: bool) -> Result<Vec<(ObjectRef, Collection)>, ApiError> {
+async fn guarded(
+    api: &Api,
+    policies: &Policies,
+    is_mutating: bool,
+) -> Result<Vec<(ObjectRef, Collection)>, ApiError> {
     let mut objects = BTreeSet::new();
     for spec in policies.installer.iter().map(|policy| &policy.spec) {
         let restores = spec.state.as_ref().is_some_and(|state| state.restore);
@@ -122,12 +151,17 @@ async fn guarded(api: &Api, policies: &Policies, is_mutating: bool) -> Result<Ve
         }
         if spec.config.namespace.is_empty() && !spec.r#match.namespaces.is_empty() {
             objects.extend(
-                spec.r#match.namespaces.iter().map(|name| ObjectRef { namespace: name.clone(), ..spec.config.clone() }),
+                spec.r#match
+                    .namespaces
+                    .iter()
+                    .map(|name| ObjectRef { namespace: name.clone(), ..spec.config.clone() }),
             );
         } else {
             objects.insert(spec.config.clone());
         }
-        objects.extend(spec.targets().filter(|_| !is_mutating).map(|(_, target)| target.object.clone()));
+        objects.extend(
+            spec.targets().filter(|_| !is_mutating).map(|(_, target)| target.object.clone()),
+        );
     }
     let mut located = Vec::new();
     for object in objects {
@@ -149,15 +183,22 @@ fn narrow(webhook: &mut Value, guarded: &[&(ObjectRef, Collection)], minor: u32)
             "scope": "*",
         });
         rules.extend((!rules.contains(&rule)).then_some(rule));
-        let fields = [("resource.resource", plural), ("namespace", &object.namespace), ("name", &object.name)];
+        let fields = [
+            ("resource.resource", plural),
+            ("namespace", &object.namespace),
+            ("name", &object.name),
+        ];
         let tests = fields
             .iter()
             .filter(|(_, value)| !value.is_empty())
             .map(|(field, value)| format!("request.{field} == {}", json!(value)));
         conditions.push(format!("({})", tests.collect::<Vec<_>>().join(" && ")));
     }
-    let namespaces: BTreeSet<_> =
-        guarded.iter().map(|(object, _)| &object.namespace).filter(|name| !name.is_empty()).collect();
+    let namespaces: BTreeSet<_> = guarded
+        .iter()
+        .map(|(object, _)| &object.namespace)
+        .filter(|name| !name.is_empty())
+        .collect();
     let Some(fields) = webhook.as_object_mut() else { return };
     fields.retain(|field, _| field != "rules" && field != "matchConditions");
     if !rules.is_empty() {

@@ -25,7 +25,9 @@ pub(super) async fn run(api: &Api, shared: &Arc<Shared>, interval: Duration) {
     while !interval.is_zero() {
         match write(api, shared).await {
             Ok(writes) => tracing::debug!(writes, "background audit done"),
-            Err(error) => tracing::warn!(error = error.to_string(), "cannot write the audit's reports"),
+            Err(error) => {
+                tracing::warn!(error = error.to_string(), "cannot write the audit's reports")
+            }
         }
         tokio::time::sleep(interval).await;
     }
@@ -35,11 +37,14 @@ async fn write(api: &Api, shared: &Arc<Shared>) -> Result<usize, ApiError> {
     let reports = ObjectRef::new(API_VERSION, "Report", "", NAME);
     let Some(collection) = api.locate(&reports).await? else { return Ok(0) };
     // What a stale index cannot see has not gone away.
-    if shared.cluster.read().gaps.keys().any(|kind| !matches!(kind, crate::cluster::Kind::NodePool)) {
+    if shared.cluster.read().gaps.keys().any(|kind| !matches!(kind, crate::cluster::Kind::NodePool))
+    {
         return Ok(0);
     }
     let auditor = shared.clone();
-    let Ok(mut wanted) = tokio::task::spawn_blocking(move || contents(&auditor)).await else { return Ok(0) };
+    let Ok(mut wanted) = tokio::task::spawn_blocking(move || contents(&auditor)).await else {
+        return Ok(0);
+    };
     shared.metrics.audits.inc();
 
     let mut stored = BTreeMap::new();
@@ -54,7 +59,8 @@ async fn write(api: &Api, shared: &Arc<Shared>) -> Result<usize, ApiError> {
         let path = collection.path(&namespace, NAME);
         match wanted.remove(&namespace) {
             None => results.push(api.delete(&path).await),
-            Some(content) if ["summary", "results"].iter().all(|field| content[field] == report[field]) => {}
+            Some(content)
+                if ["summary", "results"].iter().all(|field| content[field] == report[field]) => {}
             Some(content) => results.push(api.merge(&path, &content).await),
         }
     }
@@ -88,8 +94,11 @@ fn contents(shared: &Shared) -> BTreeMap<String, Value> {
 
 /// It holds no timestamp, so an unchanged cluster gives an unchanged report.
 fn report(judged: &[(ObjectRef, Outcome)]) -> Value {
-    let all =
-        || judged.iter().flat_map(|(object, outcome)| outcome.findings.iter().map(move |finding| (object, finding)));
+    let all = || {
+        judged.iter().flat_map(|(object, outcome)| {
+            outcome.findings.iter().map(move |finding| (object, finding))
+        })
+    };
     let count = |severity| all().filter(|(_, finding)| finding.severity == severity).count();
     let results = all().take(MOST_RESULTS).map(|(object, finding)| {
         let (result, severity) = match finding.severity {

@@ -35,12 +35,18 @@ pub(super) async fn run(api: &Api, shared: &Shared) {
         if changed.is_empty() {
             shared.on_change.notified().await;
         }
-        let scopes =
-            if changed.contains(EVERYWHERE) { vec![None] } else { changed.iter().map(|name| Some(&**name)).collect() };
+        let scopes = if changed.contains(EVERYWHERE) {
+            vec![None]
+        } else {
+            changed.iter().map(|name| Some(&**name)).collect()
+        };
         let mut failed = false;
         for scope in scopes {
             let names = shared.with_context(|context| {
-                let synced = context.cluster.workloads(scope).filter(|workload| policy(workload, context).is_some());
+                let synced = context
+                    .cluster
+                    .workloads(scope)
+                    .filter(|workload| policy(workload, context).is_some());
                 synced.map(Workload::reference).collect::<Vec<_>>()
             });
             for workload in names {
@@ -66,8 +72,9 @@ pub(super) async fn run(api: &Api, shared: &Shared) {
 }
 
 fn policy<'a>(workload: &Workload, context: Context<'a>) -> Option<&'a scrape::Policy> {
-    let syncs =
-        |policy: &&scrape::Policy| policy.mode == Mode::Enforce && policy.spec.sync != ScrapeSync::AdmissionOnly;
+    let syncs = |policy: &&scrape::Policy| {
+        policy.mode == Mode::Enforce && policy.spec.sync != ScrapeSync::AdmissionOnly
+    };
     scrape::policy(workload, context)
         .filter(syncs)
         .filter(|_| !scrape::is_blind(context) && workload.meta.deletion_timestamp.is_none())
@@ -80,34 +87,62 @@ fn with_workload<T>(
     read: impl FnOnce(&Workload, &scrape::Policy, Context) -> T,
 ) -> Option<T> {
     shared.with_context(|context| {
-        let workload = context.cluster.workload(WorkloadKind::of(name)?, &name.namespace, &name.name)?;
+        let workload =
+            context.cluster.workload(WorkloadKind::of(name)?, &name.namespace, &name.name)?;
         Some(read(workload, policy(workload, context)?, context))
     })
 }
 
-async fn sync(api: &Api, shared: &Shared, name: &ObjectRef, pace: &mut Interval) -> Result<(), ApiError> {
+async fn sync(
+    api: &Api,
+    shared: &Shared,
+    name: &ObjectRef,
+    pace: &mut Interval,
+) -> Result<(), ApiError> {
     let behind = with_workload(shared, name, |workload, policy, context| {
         let template = &workload.template;
-        let patches_template = policy.spec.sync == ScrapeSync::Templates && workload.kind != WorkloadKind::Job;
+        let patches_template =
+            policy.spec.sync == ScrapeSync::Templates && workload.kind != WorkloadKind::Job;
         let is_behind = patches_template
-            && !scrape::changes(workload, template.labels(), template.annotations(), policy, context).is_empty();
+            && !scrape::changes(
+                workload,
+                template.labels(),
+                template.annotations(),
+                policy,
+                context,
+            )
+            .is_empty();
         (is_behind.then_some(workload.kind), scrape::pods_behind(workload, policy, context))
     });
     let (template, pods): (_, Vec<Arc<str>>) = behind.unwrap_or_default();
-    if let Some((kind, collection)) = template.zip(if template.is_some() { api.locate(name).await? } else { None }) {
+    if let Some((kind, collection)) =
+        template.zip(if template.is_some() { api.locate(name).await? } else { None })
+    {
         pace.tick().await;
         patch(api, shared, name, kind, &collection.path(&name.namespace, &name.name)).await?;
     }
     for pod in pods {
         pace.tick().await;
-        patch(api, shared, name, WorkloadKind::Pod, &Collection::new("v1", "pods", true).path(&name.namespace, &pod))
-            .await?;
+        patch(
+            api,
+            shared,
+            name,
+            WorkloadKind::Pod,
+            &Collection::new("v1", "pods", true).path(&name.namespace, &pod),
+        )
+        .await?;
     }
     Ok(())
 }
 
 /// Decides again on the object as it is now, and patches only that version of it.
-async fn patch(api: &Api, shared: &Shared, owner: &ObjectRef, kind: WorkloadKind, path: &str) -> Result<(), ApiError> {
+async fn patch(
+    api: &Api,
+    shared: &Shared,
+    owner: &ObjectRef,
+    kind: WorkloadKind,
+    path: &str,
+) -> Result<(), ApiError> {
     let Some(json) = api.get::<Box<RawValue>>(path).await? else { return Ok(()) };
     let current: Option<(Labels, Labels)> = if kind == WorkloadKind::Pod {
         Pod::read(&json).ok().flatten().map(|pod| (pod.shape.labels, pod.shape.annotations))

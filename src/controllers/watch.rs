@@ -102,7 +102,9 @@ impl<S: Sink> Watch<S> {
         loop {
             match self.follow(&query, &mut version).await {
                 Ok(()) => {}
-                Err(error) if matches!(error.code(), Some(400 | 404 | 410 | 504)) => return Err(error),
+                Err(error) if matches!(error.code(), Some(400 | 404 | 410 | 504)) => {
+                    return Err(error);
+                }
                 Err(error) => self.fail(&error).await,
             }
         }
@@ -119,7 +121,9 @@ impl<S: Sink> Watch<S> {
         });
         let version = version.await?;
         seen.sort_unstable();
-        self.sink.retain(&|namespace, name| seen.binary_search(&hasher.hash_one((namespace, name))).is_ok());
+        self.sink.retain(&|namespace, name| {
+            seen.binary_search(&hasher.hash_one((namespace, name))).is_ok()
+        });
         self.shared.metrics.watch_lists.get_or_create(&[("resource", self.name.clone())]).inc();
         Ok(version)
     }
@@ -179,7 +183,11 @@ impl<S: Sink> Watch<S> {
     }
 
     async fn fail(&mut self, error: &ApiError) {
-        let health = if error.code() == Some(403) { Health::Forbidden } else { Health::Stale(error.brief()) };
+        let health = if error.code() == Some(403) {
+            Health::Forbidden
+        } else {
+            Health::Stale(error.brief())
+        };
         if health != self.health {
             tracing::warn!(
                 resource = self.name,
@@ -203,7 +211,10 @@ impl<S: Sink> Watch<S> {
                 .set(health.doubt().is_some().into());
             match health {
                 Health::Absent => {
-                    tracing::info!(resource = self.name, "the API server does not serve this kind; waiting for it")
+                    tracing::info!(
+                        resource = self.name,
+                        "the API server does not serve this kind; waiting for it"
+                    )
                 }
                 Health::Current => tracing::info!(resource = self.name, "watch is current"),
                 Health::Forbidden | Health::Stale(_) => {}

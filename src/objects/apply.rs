@@ -27,12 +27,15 @@ struct Merge {
 impl Merge {
     fn value(self, name: &str, stored: &Value, last: &Value, new: &Value) -> Value {
         match (stored, new) {
-            (Value::Object(stored), Value::Object(new)) => self.mapping(name, stored, last, new).into(),
+            (Value::Object(stored), Value::Object(new)) => {
+                self.mapping(name, stored, last, new).into()
+            }
             (Value::Array(stored), Value::Array(new)) if let Some(key) = self.merge_key(name) => {
                 self.keyed_list(key, stored, last.as_array().map_or(&[], Vec::as_slice), new).into()
             }
             (Value::Array(_), _)
-                if (last.is_null() || self.is_stored_as(new, last) && (last == new || is_masked(last)))
+                if (last.is_null()
+                    || self.is_stored_as(new, last) && (last == new || is_masked(last)))
                     && self.is_stored_as(new, stored) =>
             {
                 stored.clone()
@@ -58,19 +61,26 @@ impl Merge {
             self.strategic && was_blank && new.get(key).is_some_and(is_blank)
         };
         merged.retain(|key, _| {
-            is_defaulted(key) || new.get(key).map_or(last.get(key).is_none(), |value| !value.is_null())
+            is_defaulted(key)
+                || new.get(key).map_or(last.get(key).is_none(), |value| !value.is_null())
         });
-        for (key, value) in new.iter().filter(|(key, value)| !value.is_null() && !is_defaulted(key)) {
-            let is_quantity = matches!(name, "requests" | "limits") || matches!(key.as_str(), "sizeLimit" | "divisor");
+        for (key, value) in new.iter().filter(|(key, value)| !value.is_null() && !is_defaulted(key))
+        {
+            let is_quantity = matches!(name, "requests" | "limits")
+                || matches!(key.as_str(), "sizeLimit" | "divisor");
             match stored.get(key) {
                 None if self.strategic && is_omitted(name, key, value) => {}
                 Some(old) if is_quantity && same_quantity(old, value) => {}
-                old => {
-                    drop(merged.insert(key.clone(), self.value(key, old.unwrap_or(&Value::Null), &last[key], value)))
-                }
+                old => drop(merged.insert(
+                    key.clone(),
+                    self.value(key, old.unwrap_or(&Value::Null), &last[key], value),
+                )),
             }
         }
-        if self.strategic && name == "strategy" && new.get("type").is_some_and(|kind| kind == "Recreate") {
+        if self.strategic
+            && name == "strategy"
+            && new.get("type").is_some_and(|kind| kind == "Recreate")
+        {
             merged.shift_remove("rollingUpdate");
         }
         merged
@@ -81,7 +91,10 @@ impl Merge {
             let alike = |other: &&Value| other[key] == item[key];
             // Two ports can share a number, and two spread constraints a key.
             let traits = |item: &Value| {
-                (item["protocol"].as_str().unwrap_or("TCP").to_owned(), item["whenUnsatisfiable"].clone())
+                (
+                    item["protocol"].as_str().unwrap_or("TCP").to_owned(),
+                    item["whenUnsatisfiable"].clone(),
+                )
             };
             let twin = |other: &&Value| traits(other) == traits(item);
             list.iter().filter(alike).find(twin).or_else(|| list.iter().find(alike))
@@ -105,7 +118,8 @@ impl Merge {
 
     fn merge_key(self, list: &str) -> Option<&'static str> {
         let key = match list {
-            "containers" | "initContainers" | "env" | "volumes" | "imagePullSecrets" | "schedulingGates" => "name",
+            "containers" | "initContainers" | "env" | "volumes" | "imagePullSecrets"
+            | "schedulingGates" => "name",
             "ports" => "containerPort",
             "volumeMounts" => "mountPath",
             "topologySpreadConstraints" => "topologyKey",
@@ -118,14 +132,17 @@ impl Merge {
     fn is_stored_as(self, new: &Value, stored: &Value) -> bool {
         match (new, stored) {
             (Value::Array(new), Value::Array(stored)) => {
-                new.len() == stored.len() && new.iter().zip(stored).all(|(new, stored)| self.is_stored_as(new, stored))
+                new.len() == stored.len()
+                    && new.iter().zip(stored).all(|(new, stored)| self.is_stored_as(new, stored))
             }
             (Value::Object(new), Value::Object(stored)) => {
                 (self.strategic || new.len() == stored.len())
                     && new.iter().all(|(key, value)| {
                         stored
                             .get(key)
-                            .map_or(self.strategic && is_omitted("", key, value), |old| self.is_stored_as(value, old))
+                            .map_or(self.strategic && is_omitted("", key, value), |old| {
+                                self.is_stored_as(value, old)
+                            })
                     })
             }
             _ => new == stored || stands_for(stored, new),
@@ -142,7 +159,10 @@ fn is_masked(list: &Value) -> bool {
 
 /// A mapping whose keys are the user's, and in which every value counts.
 fn is_free_map(name: &str) -> bool {
-    matches!(name, "annotations" | "labels" | "matchLabels" | "nodeSelector" | "requests" | "limits")
+    matches!(
+        name,
+        "annotations" | "labels" | "matchLabels" | "nodeSelector" | "requests" | "limits"
+    )
 }
 
 fn same_quantity(a: &Value, b: &Value) -> bool {
@@ -186,7 +206,10 @@ mod tests {
     #[test]
     fn zero_values_and_masked_values_are_no_change_but_zero_replicas_are() {
         let pod = |port: Value, args: Value| json!({"containers": [{"name": "a", "ports": [port], "args": args}]});
-        let sent = pod(json!({"containerPort": 80, "hostIP": "", "hostPort": 0, "future": false}), json!(["--key=a"]));
+        let sent = pod(
+            json!({"containerPort": 80, "hostIP": "", "hostPort": 0, "future": false}),
+            json!(["--key=a"]),
+        );
         let mut masked = json!(["--key=a"]);
         crate::objects::redact::mask(&mut masked);
         let spec = pod(json!({"containerPort": 80}), masked);
@@ -199,7 +222,8 @@ mod tests {
     fn blanks_spellings_twin_ports_and_others_items_are_no_change() {
         let pod = |policy: Value, size: &str, second_port: Value, env: Value| {
             let ports = json!([{"containerPort": 53, "protocol": "UDP"}, second_port]);
-            let container = json!({"name": "a", "imagePullPolicy": policy, "ports": ports, "env": env});
+            let container =
+                json!({"name": "a", "imagePullPolicy": policy, "ports": ports, "env": env});
             json!({"containers": [container], "volumes": [{"name": "a", "emptyDir": {"sizeLimit": size}}]})
         };
         let tcp = json!({"containerPort": 53, "protocol": "TCP"});
@@ -215,9 +239,14 @@ mod tests {
     #[test]
     fn only_what_was_last_applied_is_removed() {
         let last = json!({"spec": {"a": 1, "containers": [{"name": "old"}]}});
-        let stored =
-            stored_after(&last, &json!({"a": 1, "b": 2, "containers": [{"name": "old"}, {"name": "injected"}]}));
+        let stored = stored_after(
+            &last,
+            &json!({"a": 1, "b": 2, "containers": [{"name": "old"}, {"name": "injected"}]}),
+        );
         let merged = apply(&stored, &json!({"spec": {"containers": [{"name": "new"}]}}), true);
-        assert_eq!(merged["spec"], json!({"b": 2, "containers": [{"name": "new"}, {"name": "injected"}]}));
+        assert_eq!(
+            merged["spec"],
+            json!({"b": 2, "containers": [{"name": "new"}, {"name": "injected"}]})
+        );
     }
 }

@@ -63,10 +63,15 @@ fn step(text: &str, first: bool) -> Result<(Step, &str), &'static str> {
         let (step, length) = match values.next() {
             _ if inside.starts_with('*') => (Some(Step::Any), 1),
             Some(Ok(Value::String(key))) => (Some(Step::Key(key)), values.byte_offset()),
-            Some(Ok(index)) => (index.as_u64().and_then(|i| i.try_into().ok()).map(Step::Index), values.byte_offset()),
+            Some(Ok(index)) => (
+                index.as_u64().and_then(|i| i.try_into().ok()).map(Step::Index),
+                values.byte_offset(),
+            ),
             _ => (None, 0),
         };
-        return step.zip(inside.get(length..).and_then(|rest| rest.strip_prefix(']'))).ok_or(r#"["key"], [0] or [*]"#);
+        return step
+            .zip(inside.get(length..).and_then(|rest| rest.strip_prefix(']')))
+            .ok_or(r#"["key"], [0] or [*]"#);
     }
     let name = if first { text } else { text.strip_prefix('.').ok_or("'.' or '['")? };
     if let Some(rest) = name.strip_prefix('*') {
@@ -83,7 +88,9 @@ impl fmt::Display for FieldPath {
         for (position, step) in self.0.iter().enumerate() {
             let dot = if position == 0 { "" } else { "." };
             match step {
-                Step::Key(key) if !key.is_empty() && key.chars().all(is_plain) => write!(f, "{dot}{key}")?,
+                Step::Key(key) if !key.is_empty() && key.chars().all(is_plain) => {
+                    write!(f, "{dot}{key}")?
+                }
                 Step::Key(key) => write!(f, "[{}]", Value::from(key.as_str()))?,
                 Step::Index(index) => write!(f, "[{index}]")?,
                 Step::Any => write!(f, "{dot}*")?,
@@ -122,7 +129,9 @@ impl FieldPath {
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().filter_map(|step| if let Step::Key(key) = step { Some(key.as_str()) } else { None })
+        self.0
+            .iter()
+            .filter_map(|step| if let Step::Key(key) = step { Some(key.as_str()) } else { None })
     }
 
     #[must_use]
@@ -142,7 +151,8 @@ impl FieldPath {
 
     /// Whether this path is `ancestor` or lies beneath it.
     pub fn is_within(&self, ancestor: &Self) -> bool {
-        self.0.len() >= ancestor.0.len() && self.0.iter().zip(&ancestor.0).all(|(a, b)| a.overlaps(b))
+        self.0.len() >= ancestor.0.len()
+            && self.0.iter().zip(&ancestor.0).all(|(a, b)| a.overlaps(b))
     }
 
     /// The value at this path. A null is no value.
@@ -181,7 +191,9 @@ impl FieldPath {
             let mut next = Vec::new();
             for (path, value) in found {
                 match step {
-                    Step::Any => next.extend(children(value).map(|(step, child)| (path.then(step), child))),
+                    Step::Any => {
+                        next.extend(children(value).map(|(step, child)| (path.then(step), child)))
+                    }
                     _ => next.extend(step.of(value).map(|child| (path.then(step.clone()), child))),
                 }
             }
@@ -192,8 +204,16 @@ impl FieldPath {
 }
 
 pub fn children(value: &Value) -> impl Iterator<Item = (Step, &Value)> {
-    let fields = value.as_object().into_iter().flatten().map(|(key, child)| (Step::Key(key.clone()), child));
-    fields.chain(value.as_array().into_iter().flatten().enumerate().map(|(index, child)| (Step::Index(index), child)))
+    let fields =
+        value.as_object().into_iter().flatten().map(|(key, child)| (Step::Key(key.clone()), child));
+    fields.chain(
+        value
+            .as_array()
+            .into_iter()
+            .flatten()
+            .enumerate()
+            .map(|(index, child)| (Step::Index(index), child)),
+    )
 }
 
 impl FromIterator<Step> for FieldPath {
@@ -247,7 +267,8 @@ mod tests {
 
     #[test]
     fn paths_print_as_they_are_written() {
-        for text in ["spec.replicas", r#"data["config.yaml"].a"#, "spec.items[0].*", r#"["a\"]b"]"#] {
+        for text in ["spec.replicas", r#"data["config.yaml"].a"#, "spec.items[0].*", r#"["a\"]b"]"#]
+        {
             assert_eq!(text.parse::<FieldPath>().unwrap().to_string(), text);
         }
     }
@@ -255,7 +276,10 @@ mod tests {
     #[test]
     fn a_bad_path_says_where() {
         let error = "spec..x".parse::<FieldPath>().unwrap_err();
-        assert_eq!(error.to_string(), r#"expected a field name at character 5 of the field path "spec..x""#);
+        assert_eq!(
+            error.to_string(),
+            r#"expected a field name at character 5 of the field path "spec..x""#
+        );
         for text in ["", "a[", "a[-1]", "a[1.5]", "a b", "a.", r#"a["x"#] {
             assert!(text.parse::<FieldPath>().is_err(), "{text}");
         }
@@ -263,7 +287,10 @@ mod tests {
 
     #[test]
     fn a_wildcard_covers_keys_and_items() {
-        let paths = "*[*].x".parse::<FieldPath>().unwrap().expand(&json!({"a": [{"x": 1}, {}], "b": {"c": {"x": 2}}}));
+        let paths = "*[*].x"
+            .parse::<FieldPath>()
+            .unwrap()
+            .expand(&json!({"a": [{"x": 1}, {}], "b": {"c": {"x": 2}}}));
         assert_eq!(paths.iter().map(ToString::to_string).collect::<Vec<_>>(), ["a[0].x", "b.c.x"]);
     }
 }

@@ -76,12 +76,15 @@ impl<K: AsRef<str>, V: AsRef<str>> FromIterator<(K, V)> for Labels {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
         let mut entries: Vec<(K, V)> = entries.into_iter().collect();
         entries.sort_by(|a, b| a.0.as_ref().cmp(b.0.as_ref()));
-        let mut text = String::with_capacity(entries.iter().map(|(k, v)| k.as_ref().len() + v.as_ref().len()).sum());
+        let mut text = String::with_capacity(
+            entries.iter().map(|(k, v)| k.as_ref().len() + v.as_ref().len()).sum(),
+        );
         let mut push = |part: &str| {
             text.push_str(part);
             u32::try_from(text.len()).unwrap_or(u32::MAX)
         };
-        let ends = entries.iter().map(|(key, value)| (push(key.as_ref()), push(value.as_ref()))).collect();
+        let ends =
+            entries.iter().map(|(key, value)| (push(key.as_ref()), push(value.as_ref()))).collect();
         Self { text: text.into(), ends }
     }
 }
@@ -94,7 +97,9 @@ impl fmt::Debug for Labels {
 
 impl fmt::Display for Labels {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(","))
+        f.write_str(
+            &self.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(","),
+        )
     }
 }
 
@@ -136,7 +141,8 @@ mod tests {
     #[test]
     fn every_key_is_found_in_a_small_map_and_a_large_one() {
         for size in [3, 100] {
-            let labels: super::Labels = (0..size).map(|n| (format!("k{n}"), format!("v{n}"))).collect();
+            let labels: super::Labels =
+                (0..size).map(|n| (format!("k{n}"), format!("v{n}"))).collect();
             assert!((0..size).all(|n| labels.get(&format!("k{n}")) == Some(&format!("v{n}"))));
             assert_eq!([labels.get("k"), labels.get("k1v1"), labels.get("z")], [None; 3]);
         }

@@ -29,8 +29,12 @@ pub fn of_items(text: &str, start: usize) -> Vec<usize> {
 /// Visits each key and each item of one document. In the path, `Step::Any` marks a mapping that awaits a key.
 fn walk(text: &str, start: usize, mut visit: impl FnMut(&[Step], usize)) {
     let mut path = Vec::new();
-    let events = Parser::new_from_str(text).map_while(Result::ok).map(|(event, span)| (event, span.start.line()));
-    for (event, line) in events.skip_while(|(event, line)| *line < start || !matches!(event, Event::MappingStart(..))) {
+    let events = Parser::new_from_str(text)
+        .map_while(Result::ok)
+        .map(|(event, span)| (event, span.start.line()));
+    for (event, line) in events
+        .skip_while(|(event, line)| *line < start || !matches!(event, Event::MappingStart(..)))
+    {
         let opens = matches!(event, Event::MappingStart(..) | Event::SequenceStart(..));
         if (opens || matches!(event, Event::Scalar(..) | Event::Alias(_)))
             && matches!(path.last(), Some(Step::Index(_)))
@@ -39,10 +43,16 @@ fn walk(text: &str, start: usize, mut visit: impl FnMut(&[Step], usize)) {
         }
         let key = match event {
             _ if opens => {
-                path.push(if matches!(event, Event::MappingStart(..)) { Step::Any } else { Step::Index(0) });
+                path.push(if matches!(event, Event::MappingStart(..)) {
+                    Step::Any
+                } else {
+                    Step::Index(0)
+                });
                 continue;
             }
-            Event::MappingEnd | Event::SequenceEnd => path.pop().map(|_| String::new()).unwrap_or_default(),
+            Event::MappingEnd | Event::SequenceEnd => {
+                path.pop().map(|_| String::new()).unwrap_or_default()
+            }
             Event::Scalar(text, ..) => text.into_owned(),
             Event::Alias(_) => String::new(),
             _ => continue,

@@ -45,12 +45,17 @@ impl Meta {
 pub fn is_relevant_annotation(key: &str) -> bool {
     let is_separator = |c: char| !c.is_ascii_alphanumeric();
     key.starts_with("plimsoll.dev/")
-        || matches!(key.rsplit(is_separator).next(), Some("scrape" | "slow" | "scheme" | "path" | "port"))
+        || matches!(
+            key.rsplit(is_separator).next(),
+            Some("scrape" | "slow" | "scheme" | "path" | "port")
+        )
         || key.split(is_separator).any(|word| word == "param")
 }
 
 /// Names one object, or with no name every object of a kind.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ObjectRef {
     /// The object's apiVersion. Other versions of the same group match too.
@@ -67,7 +72,12 @@ pub struct ObjectRef {
 
 impl ObjectRef {
     pub fn new(api_version: &str, kind: &str, namespace: &str, name: &str) -> Self {
-        Self { api_version: api_version.into(), kind: kind.into(), namespace: namespace.into(), name: name.into() }
+        Self {
+            api_version: api_version.into(),
+            kind: kind.into(),
+            namespace: namespace.into(),
+            name: name.into(),
+        }
     }
 
     pub fn group(&self) -> &str {
@@ -130,7 +140,9 @@ pub fn managers_of<'a>(object: &'a serde_json::Value, keys: &[&str]) -> Vec<&'a 
     let entries = object["metadata"]["managedFields"].as_array().into_iter().flatten();
     entries
         .filter(|entry| {
-            keys.iter().try_fold(&entry["fieldsV1"], |fields, key| fields.get(format!("f:{key}"))).is_some()
+            keys.iter()
+                .try_fold(&entry["fieldsV1"], |fields, key| fields.get(format!("f:{key}")))
+                .is_some()
         })
         .filter_map(|entry| entry["manager"].as_str())
         .collect()

@@ -46,8 +46,10 @@ pub fn read<T: DeserializeOwned>(json: &RawValue) -> Result<T, FieldError> {
 /// [`read`] for JSON that is already parsed.
 pub fn read_value<T: DeserializeOwned>(mut value: Value) -> Result<T, FieldError> {
     drop_nulls(&mut value);
-    serde_path_to_error::deserialize(value)
-        .map_err(|error| FieldError { field: error.path().into(), cause: error.into_inner().to_string() })
+    serde_path_to_error::deserialize(value).map_err(|error| FieldError {
+        field: error.path().into(),
+        cause: error.into_inner().to_string(),
+    })
 }
 
 /// Parses JSON whole. Fails only on nesting deeper than 128 levels or a number out of range.

@@ -118,13 +118,17 @@ impl PodTerm {
             return home == namespace;
         }
         self.namespaces.iter().any(|listed| listed == namespace)
-            || self.namespace_selector.as_ref().is_some_and(|selector| selector.matches(namespace_labels))
+            || self
+                .namespace_selector
+                .as_ref()
+                .is_some_and(|selector| selector.matches(namespace_labels))
     }
 
     /// The term as a pod with these labels would hold it.
     #[must_use]
     pub fn folded(&self, own: &Labels) -> Self {
-        let mut term = Self { match_label_keys: Vec::new(), mismatch_label_keys: Vec::new(), ..self.clone() };
+        let mut term =
+            Self { match_label_keys: Vec::new(), mismatch_label_keys: Vec::new(), ..self.clone() };
         if let Some(selector) = &mut term.label_selector {
             selector.fold_keys(&self.match_label_keys, Operator::In, own);
             selector.fold_keys(&self.mismatch_label_keys, Operator::NotIn, own);
@@ -231,26 +235,43 @@ impl PodSpec {
     }
 
     pub fn affinity_terms(&self) -> &[PodTerm] {
-        self.affinity.as_ref().and_then(|all| all.to_pods.as_ref()?.required.as_deref()).unwrap_or_default()
+        self.affinity
+            .as_ref()
+            .and_then(|all| all.to_pods.as_ref()?.required.as_deref())
+            .unwrap_or_default()
     }
 
     pub fn anti_affinity_terms(&self) -> &[PodTerm] {
-        self.affinity.as_ref().and_then(|all| all.against_pods.as_ref()?.required.as_deref()).unwrap_or_default()
+        self.affinity
+            .as_ref()
+            .and_then(|all| all.against_pods.as_ref()?.required.as_deref())
+            .unwrap_or_default()
     }
 
     pub fn required_spread(&self) -> impl Iterator<Item = &SpreadConstraint> {
-        self.topology_spread_constraints.iter().flatten().filter(|constraint| constraint.is_required())
+        self.topology_spread_constraints
+            .iter()
+            .flatten()
+            .filter(|constraint| constraint.is_required())
     }
 
     /// The ports held on the node for as long as the pod runs.
     pub fn host_ports(&self) -> Vec<HostPort> {
-        let lasting = self.init_containers.iter().filter(|container| container.is_sidecar()).chain(&self.containers);
+        let lasting = self
+            .init_containers
+            .iter()
+            .filter(|container| container.is_sidecar())
+            .chain(&self.containers);
         let held = |port: &Port| HostPort {
             port: if self.host_network && port.on_host == 0 { port.number } else { port.on_host },
             protocol: if port.protocol.is_empty() { "TCP".into() } else { port.protocol.clone() },
             ip: Some(port.host_ip.clone()).filter(|ip| !matches!(&**ip, "" | "0.0.0.0")),
         };
-        lasting.flat_map(|container| &container.ports).map(held).filter(|held| held.port > 0).collect()
+        lasting
+            .flat_map(|container| &container.ports)
+            .map(held)
+            .filter(|held| held.port > 0)
+            .collect()
     }
 
     /// The most that the containers hold at any one time: while running, or while one init container runs.
@@ -289,7 +310,9 @@ impl PodSpec {
 
     fn total(&self, side: fn(&Resources) -> &ResourceList) -> ResourceList {
         let mut total = self.container_peak(side);
-        for (resource, quantity) in side(&self.resources).iter().filter(|(resource, _)| is_pod_level(resource)) {
+        for (resource, quantity) in
+            side(&self.resources).iter().filter(|(resource, _)| is_pod_level(resource))
+        {
             total.set(resource, quantity);
         }
         total

@@ -70,8 +70,9 @@ impl FromStr for Quantity {
 
 fn parse(text: &str) -> Option<i128> {
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-    let (number, suffix) =
-        unsigned.split_at(unsigned.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(unsigned.len()));
+    let (number, suffix) = unsigned.split_at(
+        unsigned.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(unsigned.len()),
+    );
     let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
     if fraction.contains('.') || whole.len() + fraction.len() == 0 {
         return None;
@@ -79,13 +80,18 @@ fn parse(text: &str) -> Option<i128> {
     let (power_of_two, power_of_ten) = scale(suffix)?;
 
     let mut digits = whole.bytes().chain(fraction.bytes()).skip_while(|digit| *digit == b'0');
-    let kept = digits.by_ref().take(SIGNIFICANT_DIGITS).fold(0, |sum, digit| sum * 10 + i128::from(digit - b'0'));
-    let (dropped, inexact) =
-        digits.fold((0_i64, false), |(count, inexact), digit| (count + 1, inexact || digit != b'0'));
+    let kept = digits
+        .by_ref()
+        .take(SIGNIFICANT_DIGITS)
+        .fold(0, |sum, digit| sum * 10 + i128::from(digit - b'0'));
+    let (dropped, inexact) = digits
+        .fold((0_i64, false), |(count, inexact), digit| (count + 1, inexact || digit != b'0'));
     let exponent = power_of_ten.saturating_add(9 + dropped - i64::try_from(fraction.len()).ok()?);
 
     let mantissa = (kept + i128::from(inexact)) << power_of_two;
-    let factor = u32::try_from(exponent.unsigned_abs()).ok().and_then(|exponent| 10_i128.checked_pow(exponent));
+    let factor = u32::try_from(exponent.unsigned_abs())
+        .ok()
+        .and_then(|exponent| 10_i128.checked_pow(exponent));
     let nanos = match factor {
         _ if mantissa == 0 => 0,
         Some(factor) if exponent >= 0 => mantissa.saturating_mul(factor).min(LARGEST),
@@ -161,9 +167,14 @@ mod tests {
 
     #[test]
     fn spellings_of_one_value_are_equal() {
-        for (a, b) in
-            [("1Gi", "1024Mi"), ("0.5", "500m"), ("1e9", "1G"), ("1.5Gi", "1536Mi"), (".1", "+100m"), ("1E", "1e18")]
-        {
+        for (a, b) in [
+            ("1Gi", "1024Mi"),
+            ("0.5", "500m"),
+            ("1e9", "1G"),
+            ("1.5Gi", "1536Mi"),
+            (".1", "+100m"),
+            ("1E", "1e18"),
+        ] {
             assert_eq!(quantity(a), quantity(b), "{a} and {b}");
         }
         assert_eq!(Quantity::from_json(&serde_json::json!(0.1)), Some(quantity("100m")));

@@ -63,7 +63,9 @@ impl Resource {
     }
 
     fn is_bytes(&self) -> bool {
-        matches!(self, Self::Memory | Self::EphemeralStorage) || self.is_hugepages() || self.name() == "storage"
+        matches!(self, Self::Memory | Self::EphemeralStorage)
+            || self.is_hugepages()
+            || self.name() == "storage"
     }
 
     /// The scheduler's unit: millicores for cpu, whole units for the rest.
@@ -72,7 +74,11 @@ impl Resource {
     }
 
     pub fn quantity(&self, amount: i64) -> Quantity {
-        if *self == Self::Cpu { Quantity::from_millis(amount) } else { Quantity::from_units(amount) }
+        if *self == Self::Cpu {
+            Quantity::from_millis(amount)
+        } else {
+            Quantity::from_units(amount)
+        }
     }
 
     /// The finest step worth suggesting to a person.
@@ -87,7 +93,9 @@ impl Resource {
             Self::Cpu => format!("{amount}m"),
             _ if !self.is_bytes() || amount < MEBIBYTE => amount.to_string(),
             _ if amount % (1 << 30) == 0 => format!("{}Gi", amount >> 30),
-            _ if amount % MEBIBYTE != 0 && amount % 1_000_000 == 0 => format!("{}M", amount / 1_000_000),
+            _ if amount % MEBIBYTE != 0 && amount % 1_000_000 == 0 => {
+                format!("{}M", amount / 1_000_000)
+            }
             _ => format!("{}Mi", amount >> 20),
         }
     }
@@ -115,7 +123,9 @@ impl ResourceList {
     }
 
     pub fn add(&mut self, other: &Self) {
-        other.iter().for_each(|(resource, quantity)| self.merge_one(resource, quantity, |a, b| a + b));
+        other
+            .iter()
+            .for_each(|(resource, quantity)| self.merge_one(resource, quantity, |a, b| a + b));
     }
 
     pub fn raise_to(&mut self, other: &Self) {
@@ -124,10 +134,17 @@ impl ResourceList {
 
     /// Takes from `other` only what is missing here.
     pub fn fill_from(&mut self, other: &Self) {
-        other.iter().for_each(|(resource, quantity)| self.merge_one(resource, quantity, |own, _| own));
+        other
+            .iter()
+            .for_each(|(resource, quantity)| self.merge_one(resource, quantity, |own, _| own));
     }
 
-    fn merge_one(&mut self, resource: &Resource, quantity: Quantity, combine: fn(Quantity, Quantity) -> Quantity) {
+    fn merge_one(
+        &mut self,
+        resource: &Resource,
+        quantity: Quantity,
+        combine: fn(Quantity, Quantity) -> Quantity,
+    ) {
         match self.0.iter_mut().find(|(name, _)| name == resource) {
             Some((_, own)) => *own = combine(*own, quantity),
             None => self.0.push((resource.clone(), quantity)),
@@ -136,7 +153,8 @@ impl ResourceList {
 
     pub fn rounded(&self) -> Amounts {
         let mut amounts = Amounts::default();
-        self.iter().for_each(|(resource, quantity)| amounts.set(resource, resource.round(quantity)));
+        self.iter()
+            .for_each(|(resource, quantity)| amounts.set(resource, resource.round(quantity)));
         amounts
     }
 }
@@ -173,7 +191,8 @@ pub struct Amounts {
     other: Vec<(Resource, i64)>,
 }
 
-static COMMON: [Resource; 4] = [Resource::Cpu, Resource::Memory, Resource::EphemeralStorage, Resource::Pods];
+static COMMON: [Resource; 4] =
+    [Resource::Cpu, Resource::Memory, Resource::EphemeralStorage, Resource::Pods];
 
 impl Amounts {
     #[inline]
@@ -183,7 +202,11 @@ impl Amounts {
             Resource::Memory => self.common[1],
             Resource::EphemeralStorage => self.common[2],
             Resource::Pods => self.common[3],
-            Resource::Other(_) => self.other.iter().find(|(name, _)| name == resource).map_or(0, |(_, amount)| *amount),
+            Resource::Other(_) => self
+                .other
+                .iter()
+                .find(|(name, _)| name == resource)
+                .map_or(0, |(_, amount)| *amount),
         }
     }
 

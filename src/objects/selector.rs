@@ -65,7 +65,8 @@ impl Requirement {
 
 impl Selector {
     pub fn matches(&self, labels: &Labels) -> bool {
-        self.match_labels.is_subset_of(labels) && self.match_expressions.iter().all(|rule| rule.matches(labels))
+        self.match_labels.is_subset_of(labels)
+            && self.match_expressions.iter().all(|rule| rule.matches(labels))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -75,16 +76,23 @@ impl Selector {
     /// The values that the selector asks for, with their keys.
     pub fn wanted(&self) -> impl Iterator<Item = (&str, &str)> {
         let listed = self.match_expressions.iter().filter(|rule| rule.operator == Operator::In);
-        self.match_labels.iter().chain(listed.flat_map(|rule| rule.values.iter().map(|value| (&*rule.key, &**value))))
+        self.match_labels
+            .iter()
+            .chain(listed.flat_map(|rule| rule.values.iter().map(|value| (&*rule.key, &**value))))
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &str> {
-        self.match_labels.iter().map(|(key, _)| key).chain(self.match_expressions.iter().map(|rule| &*rule.key))
+        self.match_labels
+            .iter()
+            .map(|(key, _)| key)
+            .chain(self.match_expressions.iter().map(|rule| &*rule.key))
     }
 
     /// Folds `matchLabelKeys` (`In`) or `mismatchLabelKeys` (`NotIn`) into the selector, with a pod's own values.
     pub fn fold_keys(&mut self, keys: &[String], operator: Operator, own: &Labels) {
-        let rule = |key: &String| Some(Requirement { key: key.clone(), operator, values: vec![own.get(key)?.into()] });
+        let rule = |key: &String| {
+            Some(Requirement { key: key.clone(), operator, values: vec![own.get(key)?.into()] })
+        };
         self.match_expressions.extend(keys.iter().filter_map(rule));
     }
 }
@@ -107,7 +115,12 @@ impl fmt::Display for Requirement {
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let labels = self.match_labels.iter().map(|(key, value)| format!("{key}={value}"));
-        f.write_str(&labels.chain(self.match_expressions.iter().map(ToString::to_string)).collect::<Vec<_>>().join(","))
+        f.write_str(
+            &labels
+                .chain(self.match_expressions.iter().map(ToString::to_string))
+                .collect::<Vec<_>>()
+                .join(","),
+        )
     }
 }
 

@@ -62,7 +62,8 @@ const MODES: [&str; 4] = ["ReadWriteOncePod", "ReadWriteOnce", "ReadOnlyMany", "
 
 impl Access {
     pub fn new(modes: &[String], volume_mode: &str) -> Self {
-        let bits = MODES.iter().enumerate().filter(|(_, mode)| modes.iter().any(|listed| listed == *mode));
+        let bits =
+            MODES.iter().enumerate().filter(|(_, mode)| modes.iter().any(|listed| listed == *mode));
         Self { modes: bits.map(|(bit, _)| 1 << bit).sum(), block: volume_mode == "Block" }
     }
 

@@ -43,7 +43,9 @@ impl WorkloadKind {
             Self::StatefulSet => ["StatefulSet", "apps/v1", "statefulsets", "sts"],
             Self::DaemonSet => ["DaemonSet", "apps/v1", "daemonsets", "ds"],
             Self::ReplicaSet => ["ReplicaSet", "apps/v1", "replicasets", "rs"],
-            Self::ReplicationController => ["ReplicationController", "v1", "replicationcontrollers", "rc"],
+            Self::ReplicationController => {
+                ["ReplicationController", "v1", "replicationcontrollers", "rc"]
+            }
             Self::Job => ["Job", "batch/v1", "jobs", "job"],
             Self::CronJob => ["CronJob", "batch/v1", "cronjobs", "cj"],
             Self::Pod => ["Pod", "v1", "pods", "po"],
@@ -63,13 +65,17 @@ impl WorkloadKind {
     }
 
     pub fn of(object: &ObjectRef) -> Option<Self> {
-        Self::ALL.into_iter().find(|kind| kind.name() == object.kind && group_of(kind.api_version()) == object.group())
+        Self::ALL.into_iter().find(|kind| {
+            kind.name() == object.kind && group_of(kind.api_version()) == object.group()
+        })
     }
 
     /// Any spelling that kubectl takes: `deploy`, `Deployment`, `deployments.apps`.
     pub fn spelled(spelling: &str) -> Option<Self> {
         let word = spelling.split('.').next()?;
-        Self::ALL.into_iter().find(|kind| kind.names().iter().any(|name| name.eq_ignore_ascii_case(word)))
+        Self::ALL
+            .into_iter()
+            .find(|kind| kind.names().iter().any(|name| name.eq_ignore_ascii_case(word)))
     }
 
     /// Where the pod template is, as a JSON pointer.
@@ -124,7 +130,10 @@ impl Template {
     }
 
     pub fn annotations(&self) -> &Labels {
-        self.metadata.as_ref().and_then(|metadata| metadata.annotations.as_ref()).unwrap_or(&NO_LABELS)
+        self.metadata
+            .as_ref()
+            .and_then(|metadata| metadata.annotations.as_ref())
+            .unwrap_or(&NO_LABELS)
     }
 }
 
@@ -160,7 +169,9 @@ impl IntOrString {
     fn hundredths_of(&self, replicas: i64) -> i64 {
         match self {
             Self::Int(number) => i64::from(*number) * 100,
-            Self::String(text) => text.trim_end_matches('%').parse::<i32>().map_or(0, i64::from) * replicas,
+            Self::String(text) => {
+                text.trim_end_matches('%').parse::<i32>().map_or(0, i64::from) * replicas
+            }
         }
     }
 }
@@ -169,19 +180,35 @@ impl Workload {
     pub fn read(kind: WorkloadKind, json: &RawValue, namespace: &str) -> Result<Self, FieldError> {
         let mut workload = match kind {
             WorkloadKind::Pod => read::<Object<PodSpec>>(json)?.map(|pod, meta| {
-                let metadata =
-                    TemplateMeta { labels: meta.labels.clone(), annotations: Some(meta.annotations.clone()) };
-                Spec { template: Template { metadata: Some(metadata), spec: pod }, ..Spec::default() }
+                let metadata = TemplateMeta {
+                    labels: meta.labels.clone(),
+                    annotations: Some(meta.annotations.clone()),
+                };
+                Spec {
+                    template: Template { metadata: Some(metadata), spec: pod },
+                    ..Spec::default()
+                }
             }),
             WorkloadKind::CronJob => read::<Object<CronSpec>>(json)?.map(|cron, _| Spec {
                 suspend: cron.suspend || cron.job_template.spec.suspend,
                 ..cron.job_template.spec
             }),
-            WorkloadKind::ReplicationController => read::<Object<ControllerSpec>>(json)?.map(|spec, _| {
-                let labels = if spec.selector.is_empty() { spec.template.labels().clone() } else { spec.selector };
-                let selector = Some(Selector { match_labels: labels, ..Selector::default() });
-                Spec { replicas: spec.replicas, selector, template: spec.template, ..Spec::default() }
-            }),
+            WorkloadKind::ReplicationController => {
+                read::<Object<ControllerSpec>>(json)?.map(|spec, _| {
+                    let labels = if spec.selector.is_empty() {
+                        spec.template.labels().clone()
+                    } else {
+                        spec.selector
+                    };
+                    let selector = Some(Selector { match_labels: labels, ..Selector::default() });
+                    Spec {
+                        replicas: spec.replicas,
+                        selector,
+                        template: spec.template,
+                        ..Spec::default()
+                    }
+                })
+            }
             _ => read::<Object<Spec>>(json)?,
         }
         .into_workload(kind);
@@ -192,7 +219,12 @@ impl Workload {
     }
 
     pub fn reference(&self) -> ObjectRef {
-        ObjectRef::new(self.kind.api_version(), self.kind.name(), &self.meta.namespace, &self.meta.name)
+        ObjectRef::new(
+            self.kind.api_version(),
+            self.kind.name(),
+            &self.meta.namespace,
+            &self.meta.name,
+        )
     }
 
     /// A pod, ReplicaSet or Job that a controller made from a template of its own, which is where it is reviewed.
@@ -207,23 +239,30 @@ impl Workload {
     /// Whether a rollout must place a new pod before it may delete an old one.
     pub fn must_surge(&self) -> bool {
         let Rollout::Surge { max_surge, max_unavailable } = &self.rollout else { return false };
-        max_surge.hundredths_of(self.replicas) > 0 && max_unavailable.hundredths_of(self.replicas) < 100
+        max_surge.hundredths_of(self.replicas) > 0
+            && max_unavailable.hundredths_of(self.replicas) < 100
     }
 
     /// Drops what only an incoming request needs, before the workload goes into the index.
     #[must_use]
     pub fn slimmed(mut self) -> Self {
         self.meta.annotations = self.meta.annotations.filtered(is_relevant_annotation);
-        if let Some(TemplateMeta { annotations: Some(annotations), .. }) = &mut self.template.metadata {
+        if let Some(TemplateMeta { annotations: Some(annotations), .. }) =
+            &mut self.template.metadata
+        {
             *annotations = annotations.filtered(is_relevant_annotation);
         }
         let pod = &mut self.template.spec;
-        pod.volumes.retain(|v| v.host_path.is_some() || v.persistent_volume_claim.is_some() || v.ephemeral.is_some());
+        pod.volumes.retain(|v| {
+            v.host_path.is_some() || v.persistent_volume_claim.is_some() || v.ephemeral.is_some()
+        });
         pod.volumes.shrink_to_fit();
         for containers in [&mut pod.containers, &mut pod.init_containers] {
             containers.shrink_to_fit();
             for container in containers {
-                container.volume_mounts.retain(|mount| pod.volumes.iter().any(|volume| volume.name == mount.name));
+                container
+                    .volume_mounts
+                    .retain(|mount| pod.volumes.iter().any(|volume| volume.name == mount.name));
                 container.volume_mounts.shrink_to_fit();
                 container.ports.shrink_to_fit();
             }
@@ -235,7 +274,8 @@ impl Workload {
 impl fmt::Display for Workload {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Meta { namespace, name, generate_name, .. } = &self.meta;
-        let name = if name.is_empty() { generate_name.as_deref().unwrap_or_default() } else { name };
+        let name =
+            if name.is_empty() { generate_name.as_deref().unwrap_or_default() } else { name };
         write!(f, "{} {namespace}/{name}", self.kind.name())
     }
 }
@@ -320,7 +360,11 @@ pub struct Condition {
 
 impl<S> Object<S> {
     fn map(self, to_spec: impl FnOnce(S, &Meta) -> Spec) -> Object<Spec> {
-        Object { spec: to_spec(self.spec, &self.metadata), metadata: self.metadata, status: self.status }
+        Object {
+            spec: to_spec(self.spec, &self.metadata),
+            metadata: self.metadata,
+            status: self.status,
+        }
     }
 }
 
@@ -335,21 +379,28 @@ impl Object<Spec> {
         let RollingUpdate { max_surge, max_unavailable, partition } = spec.strategy.rolling_update;
         let quarter = || IntOrString::String("25%".into());
         let rollout = match (kind, spec.strategy.r#type.as_str()) {
-            (_, "OnDelete") | (WorkloadKind::ReplicaSet | WorkloadKind::ReplicationController, _) => Rollout::OnDelete,
+            (_, "OnDelete")
+            | (WorkloadKind::ReplicaSet | WorkloadKind::ReplicationController, _) => {
+                Rollout::OnDelete
+            }
             (WorkloadKind::Deployment, "" | "RollingUpdate") => Rollout::Surge {
                 max_surge: max_surge.unwrap_or_else(quarter),
                 max_unavailable: max_unavailable.unwrap_or_else(quarter),
             },
             _ => Rollout::DeleteFirst { partition: partition.max(0).into() },
         };
-        let ended =
-            |condition: &Condition| matches!(&*condition.r#type, "Complete" | "Failed") && condition.status == "True";
+        let ended = |condition: &Condition| {
+            matches!(&*condition.r#type, "Complete" | "Failed") && condition.status == "True"
+        };
         let counts_revisions = matches!(kind, WorkloadKind::Deployment | WorkloadKind::StatefulSet);
         let progress = if spec.paused {
             Progress::Paused
         } else if status.conditions.iter().any(ended) {
             Progress::Finished
-        } else if counts_revisions && status.observed_generation > 0 && status.updated_replicas < status.replicas {
+        } else if counts_revisions
+            && status.observed_generation > 0
+            && status.updated_replicas < status.replicas
+        {
             Progress::RollingOut
         } else {
             Progress::Settled
@@ -363,7 +414,8 @@ impl Object<Spec> {
             rollout,
             claim_templates: spec.volume_claim_templates,
             first_ordinal: spec.ordinals.start.into(),
-            suspended: spec.suspend || spec.managed_by.is_some_and(|by| &*by != "kubernetes.io/job-controller"),
+            suspended: spec.suspend
+                || spec.managed_by.is_some_and(|by| &*by != "kubernetes.io/job-controller"),
             progress,
         }
     }

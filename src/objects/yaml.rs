@@ -29,7 +29,10 @@ pub struct YamlError {
 }
 
 /// Calls `each` with every document that is not empty, and the line on which it starts.
-pub fn each_document<E: From<YamlError>>(text: &str, each: impl FnMut(Value, usize) -> Result<(), E>) -> Result<(), E> {
+pub fn each_document<E: From<YamlError>>(
+    text: &str,
+    each: impl FnMut(Value, usize) -> Result<(), E>,
+) -> Result<(), E> {
     parse(text, IN_A_FILE, each)
 }
 
@@ -40,8 +43,10 @@ fn parse<E: From<YamlError>>(
 ) -> Result<(), E> {
     let mut builder = Builder { copies_left: budget.copies, ..Builder::default() };
     for (seen, event) in Parser::new_from_str(text).enumerate() {
-        let (event, span) =
-            event.map_err(|error| YamlError { line: error.marker().line(), cause: error.info().clone() })?;
+        let (event, span) = event.map_err(|error| YamlError {
+            line: error.marker().line(),
+            cause: error.info().clone(),
+        })?;
         let line = span.start.line();
         if seen > budget.events {
             return Err(YamlError { line, cause: "too many values".into() }.into());
@@ -105,7 +110,8 @@ impl Builder {
                 return self.start(Value::Array(Vec::new()), anchor, line).map(|()| None);
             }
             Event::MappingEnd | Event::SequenceEnd => {
-                let Open { node, anchor, line, .. } = self.open.pop().ok_or("unbalanced brackets")?;
+                let Open { node, anchor, line, .. } =
+                    self.open.pop().ok_or("unbalanced brackets")?;
                 (node, anchor, line)
             }
             Event::Scalar(text, style, anchor, tag) => {
@@ -114,11 +120,18 @@ impl Builder {
                     None => style == ScalarStyle::Plain,
                 };
                 let weight = NODE_WEIGHT + text.len();
-                let value = typed.then(|| scalar(&text)).flatten().unwrap_or_else(|| text.into_owned().into());
+                let value = typed
+                    .then(|| scalar(&text))
+                    .flatten()
+                    .unwrap_or_else(|| text.into_owned().into());
                 (Node { value, weight, depth: 0 }, anchor, line)
             }
             Event::Alias(anchor) => {
-                let weight = self.anchors.get(&anchor).ok_or("an alias refers to the value that holds it")?.weight;
+                let weight = self
+                    .anchors
+                    .get(&anchor)
+                    .ok_or("an alias refers to the value that holds it")?
+                    .weight;
                 self.charge(weight)?;
                 (self.anchors.get(&anchor).cloned().ok_or("unknown anchor")?, 0, line)
             }
@@ -139,12 +152,18 @@ impl Builder {
     }
 
     fn start(&mut self, value: Value, anchor: usize, line: usize) -> Result<(), &'static str> {
-        self.open.push(Open { node: Node { value, weight: NODE_WEIGHT, depth: 1 }, anchor, line, key: None });
+        self.open.push(Open {
+            node: Node { value, weight: NODE_WEIGHT, depth: 1 },
+            anchor,
+            line,
+            key: None,
+        });
         if self.open.len() > DEEPEST { Err(TOO_DEEP) } else { Ok(()) }
     }
 
     fn charge(&mut self, weight: usize) -> Result<(), &'static str> {
-        self.copies_left = self.copies_left.checked_sub(weight).ok_or("aliases expand to too much")?;
+        self.copies_left =
+            self.copies_left.checked_sub(weight).ok_or("aliases expand to too much")?;
         Ok(())
     }
 }
@@ -159,7 +178,9 @@ impl Open {
             (Value::Array(items), _, item) => items.push(item),
             (_, None, Value::String(key)) => self.key = Some(key),
             (_, None, Value::Object(_) | Value::Array(_)) => {
-                return Err("a mapping key must be text (is this a template that was not rendered?)");
+                return Err(
+                    "a mapping key must be text (is this a template that was not rendered?)",
+                );
             }
             (_, None, key) => self.key = Some(key.to_string()),
             (Value::Object(fields), Some(key), merged) if key == "<<" => merge(fields, merged)?,
@@ -174,7 +195,9 @@ impl Open {
 fn merge(fields: &mut Map<String, Value>, merged: Value) -> Result<(), &'static str> {
     match merged {
         Value::Object(more) => fields.extend(more),
-        Value::Array(several) => several.into_iter().rev().try_for_each(|one| merge(fields, one))?,
+        Value::Array(several) => {
+            several.into_iter().rev().try_for_each(|one| merge(fields, one))?
+        }
         _ => return Err("the merge key << takes a mapping or a list of mappings"),
     }
     Ok(())
@@ -184,9 +207,15 @@ fn merge(fields: &mut Map<String, Value>, merged: Value) -> Result<(), &'static 
 fn scalar(text: &str) -> Option<Value> {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Some(Value::Null),
-        "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => Some(true.into()),
-        "n" | "N" | "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => Some(false.into()),
-        _ if text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => number(&text.replace('_', "")),
+        "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => {
+            Some(true.into())
+        }
+        "n" | "N" | "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => {
+            Some(false.into())
+        }
+        _ if text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => {
+            number(&text.replace('_', ""))
+        }
         _ => None,
     }
 }
@@ -200,7 +229,9 @@ fn number(text: &str) -> Option<Value> {
         _ if unsigned.starts_with('0') => (8, unsigned),
         _ => (10, unsigned),
     };
-    if let Some(whole) = i64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with(['+', '-'])) {
+    if let Some(whole) =
+        i64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with(['+', '-']))
+    {
         return Some(if text.starts_with('-') { -whole } else { whole }.into());
     }
     let float = text.parse::<f64>().ok().filter(|float| float.is_finite())?;
@@ -217,35 +248,60 @@ mod tests {
     #[test]
     fn scalars_follow_yaml_1_1() {
         let text = "[no, 'no', 0644, 0x1F, 1_000, 1e3, 0.5, 08, 1.2.3, 12:30, ~, !!str 5, 2024-01-01, +-1, .inf]";
-        let expected =
-            json!([false, "no", 420, 31, 1000, 1000, 0.5, 8, "1.2.3", "12:30", null, "5", "2024-01-01", "+-1", ".inf"]);
+        let expected = json!([
+            false,
+            "no",
+            420,
+            31,
+            1000,
+            1000,
+            0.5,
+            8,
+            "1.2.3",
+            "12:30",
+            null,
+            "5",
+            "2024-01-01",
+            "+-1",
+            ".inf"
+        ]);
         assert_eq!(documents(text).unwrap(), [expected]);
     }
 
     #[test]
     fn merge_keys_and_empty_documents_are_read() {
         let text = "---\n# 注释\n---\na: &a {x: 1, z: 1}\nb:\n  <<: *a\n  x: 2\n---\n";
-        assert_eq!(documents(text).unwrap(), [json!({"a": {"x": 1, "z": 1}, "b": {"x": 2, "z": 1}})]);
+        assert_eq!(
+            documents(text).unwrap(),
+            [json!({"a": {"x": 1, "z": 1}, "b": {"x": 2, "z": 1}})]
+        );
     }
 
     #[test]
     fn written_text_reads_back_as_text() {
-        let value =
-            json!({"a": ["no", "on", "y", "0644", "1e3", "1_000", "", "null", "8080", "a: b", "x\n z\n"], "no": 1});
+        let value = json!({"a": ["no", "on", "y", "0644", "1e3", "1_000", "", "null", "8080", "a: b", "x\n z\n"], "no": 1});
         assert_eq!(documents(&to_string(&value)).unwrap(), [value]);
     }
 
     #[test]
     fn an_alias_bomb_is_refused() {
-        let levels = (1..40).map(|n| format!("a{n}: &a{n} [*a{m}, *a{m}, *a{m}]\n", m = n - 1)).collect::<Vec<_>>();
+        let levels = (1..40)
+            .map(|n| format!("a{n}: &a{n} [*a{m}, *a{m}, *a{m}]\n", m = n - 1))
+            .collect::<Vec<_>>();
         let error = documents(&format!("a0: &a0 x\n{}", levels.concat())).unwrap_err();
         assert_eq!(error.cause, "aliases expand to too much");
     }
 
     #[test]
     fn deep_nesting_is_refused_even_through_aliases() {
-        assert_eq!(documents(&format!("{}{}", "[".repeat(120), "]".repeat(120))).unwrap_err().cause, TOO_DEEP);
+        assert_eq!(
+            documents(&format!("{}{}", "[".repeat(120), "]".repeat(120))).unwrap_err().cause,
+            TOO_DEEP
+        );
         let levels = (1..200).map(|n| format!("a{n}: &a{n} [*a{}]\n", n - 1)).collect::<Vec<_>>();
-        assert_eq!(documents(&format!("a0: &a0 x\n{}", levels.concat())).unwrap_err().cause, TOO_DEEP);
+        assert_eq!(
+            documents(&format!("a0: &a0 x\n{}", levels.concat())).unwrap_err().cause,
+            TOO_DEEP
+        );
     }
 }

@@ -28,7 +28,8 @@ pub struct PolicyStatus {
 
 /// The four definitions, as JSON.
 pub fn definitions() -> Vec<Value> {
-    let column = |name: &str, kind: &str, path: &str| json!({"name": name, "type": kind, "jsonPath": path});
+    let column =
+        |name: &str, kind: &str, path: &str| json!({"name": name, "type": kind, "jsonPath": path});
     let all = [
         (SpreadPolicy::crd(), column("Value", "string", ".spec.value")),
         (ScrapePolicy::crd(), column("Sync", "string", ".spec.sync")),

@@ -12,7 +12,12 @@ use crate::objects::meta::ObjectRef;
 
 /// Blocks edits to an installer's config that would reset something the editor did not mean to touch.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema, CustomResource)]
-#[kube(group = "plimsoll.dev", version = "v1alpha1", kind = "InstallerPolicy", status = "PolicyStatus")]
+#[kube(
+    group = "plimsoll.dev",
+    version = "v1alpha1",
+    kind = "InstallerPolicy",
+    status = "PolicyStatus"
+)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct InstallerPolicySpec {
     /// enforce denies, warn tells the client what enforce would do, audit only records it.
@@ -66,7 +71,10 @@ pub struct Actors {
 
 fn git_ops() -> Actors {
     let accounts = ["*argocd-*", "kustomize-controller", "helm-controller"];
-    Actors { users: accounts.map(|account| format!("system:serviceaccount:*:{account}")).into(), ..Actors::default() }
+    Actors {
+        users: accounts.map(|account| format!("system:serviceaccount:*:{account}")).into(),
+        ..Actors::default()
+    }
 }
 
 /// A list whose items have an identity.
@@ -170,7 +178,8 @@ fn any_value(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
 
 impl Actors {
     pub fn include(&self, user: &str, groups: &[impl AsRef<str>], field_manager: &str) -> bool {
-        let any = |patterns: &[String], text: &str| patterns.iter().any(|pattern| fits(pattern, text));
+        let any =
+            |patterns: &[String], text: &str| patterns.iter().any(|pattern| fits(pattern, text));
         any(&self.users, user)
             || groups.iter().any(|group| any(&self.groups, group.as_ref()))
             || any(&self.field_managers, field_manager)
@@ -182,12 +191,16 @@ fn fits(pattern: &str, text: &str) -> bool {
     let mut parts = pattern.split('*');
     let Some(rest) = text.strip_prefix(parts.next().unwrap_or_default()) else { return false };
     let Some(last) = parts.next_back() else { return rest.is_empty() };
-    parts.try_fold(rest, |rest, part| Some(rest.split_once(part)?.1)).is_some_and(|rest| rest.ends_with(last))
+    parts
+        .try_fold(rest, |rest, part| Some(rest.split_once(part)?.1))
+        .is_some_and(|rest| rest.ends_with(last))
 }
 
 impl InstallerPolicySpec {
     pub fn targets(&self) -> impl Iterator<Item = (&Component, &Target)> {
-        self.components.iter().flat_map(|component| component.targets.iter().map(move |target| (component, target)))
+        self.components
+            .iter()
+            .flat_map(|component| component.targets.iter().map(move |target| (component, target)))
     }
 
     /// The objects that must be watched: the targets, and the config that renders them.
@@ -205,7 +218,10 @@ impl InstallerPolicySpec {
         let config = &self.config;
         check_object(config, "spec.config")?;
         if !is_named(config) && (config.group().is_empty() || self.targets().next().is_some()) {
-            return Err(FieldError::new("spec.config.name", "a core kind, or a config with targets, must be named"));
+            return Err(FieldError::new(
+                "spec.config.name",
+                "a core kind, or a config with targets, must be named",
+            ));
         }
         if let Some(state) = &self.state {
             check_keys_only(&state.path, "spec.state.path")?;
@@ -215,17 +231,26 @@ impl InstallerPolicySpec {
             if let Some(gate) = &component.gate {
                 check_keys_only(&gate.path, &format!("{at}.gate.path"))?;
                 if !self.state.as_ref().is_some_and(|state| gate.path.is_within(&state.path)) {
-                    return Err(FieldError::new(&format!("{at}.gate.path"), "a gate must lie within spec.state.path"));
+                    return Err(FieldError::new(
+                        &format!("{at}.gate.path"),
+                        "a gate must lie within spec.state.path",
+                    ));
                 }
             }
             for (t, target) in component.targets.iter().enumerate() {
                 let at = format!("{at}.targets[{t}]");
                 check_object(&target.object, &format!("{at}.object"))?;
                 if !is_named(&target.object) {
-                    return Err(FieldError::new(&format!("{at}.object.name"), "a target must be named"));
+                    return Err(FieldError::new(
+                        &format!("{at}.object.name"),
+                        "a target must be named",
+                    ));
                 }
                 if target.object.group().is_empty() && target.object.kind == "Secret" {
-                    return Err(FieldError::new(&format!("{at}.object.kind"), "Plimsoll never watches Secrets"));
+                    return Err(FieldError::new(
+                        &format!("{at}.object.kind"),
+                        "Plimsoll never watches Secrets",
+                    ));
                 }
                 for (f, field) in target.fields.iter().enumerate() {
                     for (p, pin) in field.pins.iter().enumerate() {
@@ -247,12 +272,19 @@ fn check_object(object: &ObjectRef, at: &str) -> Result<(), FieldError> {
     ];
     for (field, value, punctuation, required) in fields {
         let well_formed =
-            value.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c)) && !value.contains("..");
+            value.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
+                && !value.contains("..");
         if !well_formed || (required && value.is_empty()) {
-            return Err(FieldError::new(&format!("{at}.{field}"), format!("{value:?} is not a valid {field}")));
+            return Err(FieldError::new(
+                &format!("{at}.{field}"),
+                format!("{value:?} is not a valid {field}"),
+            ));
         }
     }
-    if object.group().is_empty() && object.namespace.is_empty() && matches!(&*object.kind, "ConfigMap" | "Secret") {
+    if object.group().is_empty()
+        && object.namespace.is_empty()
+        && matches!(&*object.kind, "ConfigMap" | "Secret")
+    {
         let field = if object.name.is_empty() { "name" } else { "namespace" };
         return Err(FieldError::new(
             &format!("{at}.{field}"),
@@ -263,16 +295,24 @@ fn check_object(object: &ObjectRef, at: &str) -> Result<(), FieldError> {
 }
 
 fn check_keys_only(path: &FieldPath, at: &str) -> Result<(), FieldError> {
-    if path.is_keys_only() { Ok(()) } else { Err(FieldError::new(at, "this path cannot hold an index or a *")) }
+    if path.is_keys_only() {
+        Ok(())
+    } else {
+        Err(FieldError::new(at, "this path cannot hold an index or a *"))
+    }
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn a_star_stands_for_any_text() {
-        for (pattern, text, expected) in
-            [("a", "a", true), ("a", "ab", false), ("a*", "ab", true), ("a*b*c", "a-b-c", true), ("a*a", "a", false)]
-        {
+        for (pattern, text, expected) in [
+            ("a", "a", true),
+            ("a", "ab", false),
+            ("a*", "ab", true),
+            ("a*b*c", "a-b-c", true),
+            ("a*a", "a", false),
+        ] {
             assert_eq!(super::fits(pattern, text), expected, "{pattern} {text}");
         }
     }

@@ -39,17 +39,25 @@ impl Match {
     }
 
     pub(super) fn check(&self) -> Result<(), FieldError> {
-        for (name, selector) in
-            [("namespaceSelector", &self.namespace_selector), ("objectSelector", &self.object_selector)]
-        {
+        for (name, selector) in [
+            ("namespaceSelector", &self.namespace_selector),
+            ("objectSelector", &self.object_selector),
+        ] {
             for (index, rule) in selector.match_expressions.iter().enumerate() {
                 let cause = match (rule.operator, rule.values.as_slice()) {
                     (Operator::In | Operator::NotIn, []) => "In and NotIn need at least one value",
-                    (Operator::Exists | Operator::DoesNotExist, [_, ..]) => "Exists and DoesNotExist take no values",
-                    (Operator::Gt | Operator::Lt, values) if values.len() != 1 => "Gt and Lt need exactly one value",
+                    (Operator::Exists | Operator::DoesNotExist, [_, ..]) => {
+                        "Exists and DoesNotExist take no values"
+                    }
+                    (Operator::Gt | Operator::Lt, values) if values.len() != 1 => {
+                        "Gt and Lt need exactly one value"
+                    }
                     _ => continue,
                 };
-                return Err(FieldError::new(&format!("spec.match.{name}.matchExpressions[{index}].values"), cause));
+                return Err(FieldError::new(
+                    &format!("spec.match.{name}.matchExpressions[{index}].values"),
+                    cause,
+                ));
             }
         }
         Ok(())
@@ -66,6 +74,8 @@ pub(super) fn is_qualified_name(key: &str) -> bool {
     };
     let (prefix, name) = key.split_once('/').unwrap_or(("none", key));
     prefix.len() <= 253
-        && prefix.split('.').all(|part| is_word(part, 253, |c| matches!(c, 'a'..='z' | '0'..='9' | '-')))
+        && prefix
+            .split('.')
+            .all(|part| is_word(part, 253, |c| matches!(c, 'a'..='z' | '0'..='9' | '-')))
         && is_word(name, 63, |c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }

@@ -47,7 +47,18 @@ const BUILT_IN: [&str; 9] = [
 
 /// How far a policy goes, from mildest to strictest.
 #[derive(
-    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, clap::ValueEnum,
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    clap::ValueEnum,
 )]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
@@ -97,7 +108,10 @@ impl Policy {
     pub fn read(object: &Value) -> Result<Self, FieldError> {
         let Header { api_version, kind, metadata } = read_value(object.clone())?;
         if api_version != API_VERSION {
-            return Err(FieldError::new("apiVersion", format!("expected {API_VERSION}, found {api_version:?}")));
+            return Err(FieldError::new(
+                "apiVersion",
+                format!("expected {API_VERSION}, found {api_version:?}"),
+            ));
         }
         if metadata.name.is_empty() {
             return Err(FieldError::new("metadata.name", "a policy needs a name"));
@@ -106,10 +120,15 @@ impl Policy {
             "SpreadPolicy" => Spec::Spread(read_spec(object, SpreadPolicySpec::check)?),
             "ScrapePolicy" => Spec::Scrape(read_spec(object, ScrapePolicySpec::check)?),
             "FitPolicy" => Spec::Fit(read_spec(object, FitPolicySpec::check)?),
-            "InstallerPolicy" => Spec::Installer(Box::new(read_spec(object, InstallerPolicySpec::check)?)),
+            "InstallerPolicy" => {
+                Spec::Installer(Box::new(read_spec(object, InstallerPolicySpec::check)?))
+            }
             _ => {
                 let kinds = KINDS.map(|(kind, _)| kind).join(", ");
-                return Err(FieldError::new("kind", format!("expected one of {kinds}, found {kind:?}")));
+                return Err(FieldError::new(
+                    "kind",
+                    format!("expected one of {kinds}, found {kind:?}"),
+                ));
             }
         };
         Ok(Self { name: metadata.name, spec })
@@ -135,7 +154,10 @@ impl Policy {
     }
 }
 
-fn read_spec<S: DeserializeOwned>(object: &Value, check: fn(&S) -> Result<(), FieldError>) -> Result<S, FieldError> {
+fn read_spec<S: DeserializeOwned>(
+    object: &Value,
+    check: fn(&S) -> Result<(), FieldError>,
+) -> Result<S, FieldError> {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     struct Body<S> {
@@ -144,7 +166,8 @@ fn read_spec<S: DeserializeOwned>(object: &Value, check: fn(&S) -> Result<(), Fi
     let mut body = object.clone();
     if let Some(fields) = body.as_object_mut() {
         fields.retain(|key, value| {
-            !value.is_null() && !matches!(key.as_str(), "apiVersion" | "kind" | "metadata" | "status")
+            !value.is_null()
+                && !matches!(key.as_str(), "apiVersion" | "kind" | "metadata" | "status")
         });
         fields.entry("spec").or_insert_with(|| serde_json::json!({}));
     }
@@ -220,7 +243,8 @@ mod tests {
     #[test]
     fn every_file_in_policies_is_valid_and_built_in() {
         let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/policies")).unwrap();
-        let texts: Vec<_> = files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+        let texts: Vec<_> =
+            files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect();
         assert_eq!(texts.len(), BUILT_IN.len());
         for text in &texts {
             assert!(BUILT_IN.contains(&text.as_str()));
@@ -232,7 +256,8 @@ mod tests {
 
     #[test]
     fn a_bad_policy_names_its_field() {
-        let config = json!({"apiVersion": "v1", "kind": "ConfigMap", "namespace": "a", "name": "b"});
+        let config =
+            json!({"apiVersion": "v1", "kind": "ConfigMap", "namespace": "a", "name": "b"});
         for (kind, spec, field) in [
             ("FitPolicy", json!({"mode": "enforcing"}), "spec.mode"),
             ("FitPolicy", json!({"growht": "Auto"}), "spec.growht"),
@@ -247,10 +272,22 @@ mod tests {
                 json!({"topologySpread": [{"topologyKey": "a", "maxSkew": 0}]}),
                 "spec.topologySpread[0].maxSkew",
             ),
-            ("SpreadPolicy", json!({"antiAffinity": [{"topologyKey": "a b"}]}), "spec.antiAffinity[0].topologyKey"),
+            (
+                "SpreadPolicy",
+                json!({"antiAffinity": [{"topologyKey": "a b"}]}),
+                "spec.antiAffinity[0].topologyKey",
+            ),
             ("ScrapePolicy", json!({"prefix": "a b/"}), "spec.prefix"),
-            ("InstallerPolicy", json!({"config": {"apiVersion": "v1", "kind": "ConfigMap"}}), "spec.config.name"),
-            ("InstallerPolicy", json!({"config": config, "protected": ["a..b"]}), "spec.protected[0]"),
+            (
+                "InstallerPolicy",
+                json!({"config": {"apiVersion": "v1", "kind": "ConfigMap"}}),
+                "spec.config.name",
+            ),
+            (
+                "InstallerPolicy",
+                json!({"config": config, "protected": ["a..b"]}),
+                "spec.protected[0]",
+            ),
         ] {
             let error = Policy::read(
                 &json!({"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": "p"}, "spec": spec}),
@@ -261,7 +298,11 @@ mod tests {
 
     #[test]
     fn the_cap_lowers_every_policy() {
-        let policies = Policies::new(Policy::built_in(), Settings { cap: Mode::Audit, ..Settings::default() });
-        assert!(policies.fit.iter().all(|policy| policy.mode == Mode::Audit) && !policies.fit.is_empty());
+        let policies =
+            Policies::new(Policy::built_in(), Settings { cap: Mode::Audit, ..Settings::default() });
+        assert!(
+            policies.fit.iter().all(|policy| policy.mode == Mode::Audit)
+                && !policies.fit.is_empty()
+        );
     }
 }

@@ -10,7 +10,12 @@ use crate::objects::FieldError;
 
 /// Copies Prometheus annotations from Services to the pod templates that they select.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema, CustomResource)]
-#[kube(group = "plimsoll.dev", version = "v1alpha1", kind = "ScrapePolicy", status = "PolicyStatus")]
+#[kube(
+    group = "plimsoll.dev",
+    version = "v1alpha1",
+    kind = "ScrapePolicy",
+    status = "PolicyStatus"
+)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct ScrapePolicySpec {
     /// enforce copies, warn tells the client what enforce would do, audit only records it.
@@ -44,7 +49,9 @@ impl Default for ScrapePolicySpec {
 
 impl ScrapePolicySpec {
     pub(super) fn check(&self) -> Result<(), FieldError> {
-        if !self.prefix.ends_with(['/', '.', '-', '_']) || !is_qualified_name(&format!("{}scrape", self.prefix)) {
+        if !self.prefix.ends_with(['/', '.', '-', '_'])
+            || !is_qualified_name(&format!("{}scrape", self.prefix))
+        {
             let cause = "expected the start of an annotation's key with its separator, such as prometheus.io/";
             return Err(FieldError::new("spec.prefix", cause));
         }

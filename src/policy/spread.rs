@@ -10,7 +10,12 @@ use crate::objects::FieldError;
 
 /// Injects required anti-affinity or spread constraints into StatefulSets and Deployments.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema, CustomResource)]
-#[kube(group = "plimsoll.dev", version = "v1alpha1", kind = "SpreadPolicy", status = "PolicyStatus")]
+#[kube(
+    group = "plimsoll.dev",
+    version = "v1alpha1",
+    kind = "SpreadPolicy",
+    status = "PolicyStatus"
+)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct SpreadPolicySpec {
     /// enforce injects, warn tells the client what enforce would do, audit only records it.
@@ -55,18 +60,29 @@ impl SpreadPolicySpec {
         if self.anti_affinity.is_empty() && self.topology_spread.is_empty() {
             return Err(FieldError::new("spec", "set antiAffinity, topologySpread or both"));
         }
-        let apart =
-            self.anti_affinity.iter().enumerate().map(|(index, rule)| ("antiAffinity", index, &rule.topology_key));
-        let even =
-            self.topology_spread.iter().enumerate().map(|(index, rule)| ("topologySpread", index, &rule.topology_key));
-        if let Some((list, index, key)) = apart.chain(even).find(|(_, _, key)| !is_qualified_name(key)) {
+        let apart = self
+            .anti_affinity
+            .iter()
+            .enumerate()
+            .map(|(index, rule)| ("antiAffinity", index, &rule.topology_key));
+        let even = self
+            .topology_spread
+            .iter()
+            .enumerate()
+            .map(|(index, rule)| ("topologySpread", index, &rule.topology_key));
+        if let Some((list, index, key)) =
+            apart.chain(even).find(|(_, _, key)| !is_qualified_name(key))
+        {
             return Err(FieldError::new(
                 &format!("spec.{list}[{index}].topologyKey"),
                 format!("{key:?} is not a label key"),
             ));
         }
         if let Some(index) = self.topology_spread.iter().position(|rule| rule.max_skew < 1) {
-            return Err(FieldError::new(&format!("spec.topologySpread[{index}].maxSkew"), "must be 1 or more"));
+            return Err(FieldError::new(
+                &format!("spec.topologySpread[{index}].maxSkew"),
+                "must be 1 or more",
+            ));
         }
         self.r#match.check()
     }

@@ -31,10 +31,16 @@ pub fn complete(
             None => {}
         }
     }
-    let worst =
-        |outcome: &Outcome| std::cmp::Reverse::<Option<Severity>>(outcome.findings.iter().map(|f| f.severity).max());
+    let worst = |outcome: &Outcome| {
+        std::cmp::Reverse::<Option<Severity>>(outcome.findings.iter().map(|f| f.severity).max())
+    };
     results.sort_by(|(a, of_a), (b, of_b)| {
-        (worst(of_a), &a.namespace, &a.name, &a.kind).cmp(&(worst(of_b), &b.namespace, &b.name, &b.kind))
+        (worst(of_a), &a.namespace, &a.name, &a.kind).cmp(&(
+            worst(of_b),
+            &b.namespace,
+            &b.name,
+            &b.kind,
+        ))
     });
     results
 }

@@ -15,12 +15,15 @@ use crate::objects::workload::{Workload, WorkloadKind};
 use crate::objects::{FieldError, read, to_raw, to_value};
 use crate::policy::{Mode, Policy, is_policy};
 use crate::rules::fit::Change;
-use crate::rules::{Code, Context, Finding, Mutation, Request, Severity, fit, installer, scrape, spread, template};
+use crate::rules::{
+    Code, Context, Finding, Mutation, Request, Severity, fit, installer, scrape, spread, template,
+};
 
 /// Mutation, then validation of the result, as the API server would call them. Also returns the mutated object.
 pub fn review(request: Request, context: Context) -> (Outcome, Box<RawValue>) {
     let mut outcome = mutate(request, context);
-    let object = patched(request.object, &outcome.patch).unwrap_or_else(|_| request.object.to_owned());
+    let object =
+        patched(request.object, &outcome.patch).unwrap_or_else(|_| request.object.to_owned());
     let validated = validate(Request { object: &object, ..request }, context);
     outcome.fit = validated.fit;
     outcome.findings.retain(|finding| finding.code != Code::Unreadable);
@@ -33,7 +36,10 @@ pub fn mutate(request: Request, context: Context) -> Outcome {
         let Mutation { patch, mut findings } = mutation(request, Mode::Enforce, context)?;
         if has_dry_mutations(context) {
             findings.extend(
-                mutation(request, Mode::Audit, context)?.findings.into_iter().filter(|f| f.mode != Mode::Enforce),
+                mutation(request, Mode::Audit, context)?
+                    .findings
+                    .into_iter()
+                    .filter(|f| f.mode != Mode::Enforce),
             );
         }
         Ok(Outcome { patch, findings, fit: None })
@@ -46,10 +52,17 @@ pub fn validate(request: Request, context: Context) -> Outcome {
         return validate_policy(request);
     }
     let attempt = || {
-        let dry =
-            if has_dry_mutations(context) { mutation(request, Mode::Audit, context)? } else { Mutation::default() };
-        let Some(dry_mode) =
-            dry.findings.iter().map(|finding| finding.mode).filter(|mode| *mode != Mode::Enforce).max()
+        let dry = if has_dry_mutations(context) {
+            mutation(request, Mode::Audit, context)?
+        } else {
+            Mutation::default()
+        };
+        let Some(dry_mode) = dry
+            .findings
+            .iter()
+            .map(|finding| finding.mode)
+            .filter(|mode| *mode != Mode::Enforce)
+            .max()
         else {
             return judge(request, context);
         };
@@ -61,7 +74,9 @@ pub fn validate(request: Request, context: Context) -> Outcome {
         {
             let real = judge(request, context)?;
             let denials: Vec<_> = real.findings.into_iter().filter(Finding::denies).collect();
-            outcome.findings.retain(|finding| denials.iter().all(|denial| denial.code != finding.code));
+            outcome
+                .findings
+                .retain(|finding| denials.iter().all(|denial| denial.code != finding.code));
             for finding in outcome.findings.iter_mut().filter(|finding| finding.denies()) {
                 finding.mode = dry_mode;
             }
@@ -76,8 +91,10 @@ pub fn validate(request: Request, context: Context) -> Outcome {
 /// Whether some policy would mutate if it were enforced.
 fn has_dry_mutations(context: Context) -> bool {
     let policies = context.policies;
-    let restoring =
-        policies.installer.iter().filter(|policy| policy.spec.state.as_ref().is_some_and(|state| state.restore));
+    let restoring = policies
+        .installer
+        .iter()
+        .filter(|policy| policy.spec.state.as_ref().is_some_and(|state| state.restore));
     let mut modes = (policies.spread.iter().map(|policy| policy.mode))
         .chain(policies.scrape.iter().map(|policy| policy.mode))
         .chain(restoring.map(|policy| policy.mode));
@@ -98,14 +115,18 @@ fn mutation(request: Request, floor: Mode, context: Context) -> Result<Mutation,
 }
 
 fn judge(request: Request, context: Context) -> Result<Outcome, FieldError> {
-    let mut outcome = Outcome { findings: installer::validate(request, context)?, ..Outcome::default() };
+    let mut outcome =
+        Outcome { findings: installer::validate(request, context)?, ..Outcome::default() };
     let Some(update) = WorkloadChange::read(request, context)? else { return Ok(outcome) };
     let workload = &update.workload;
-    let is_news = update.new_template || update.old.as_ref().is_none_or(|old| old.meta.labels != workload.meta.labels);
+    let is_news = update.new_template
+        || update.old.as_ref().is_none_or(|old| old.meta.labels != workload.meta.labels);
     if is_news && !workload.is_derived() {
         outcome.findings.extend(spread::advise(workload, context));
     }
-    if is_news || update.old.as_ref().is_some_and(|old| old.meta.annotations != workload.meta.annotations) {
+    if is_news
+        || update.old.as_ref().is_some_and(|old| old.meta.annotations != workload.meta.annotations)
+    {
         outcome.findings.extend(scrape::advise(workload, context));
     }
     let judgement = fit::judge(workload, update.change(), context);
@@ -129,19 +150,32 @@ impl WorkloadChange {
         let Some(kind) = WorkloadKind::of(subject) else { return Ok(None) };
         let autoscaled = is_autoscaler(request.user);
         if request.is_scale {
-            let Some(parent) = context.cluster.workload(kind, &subject.namespace, &subject.name) else {
+            let Some(parent) = context.cluster.workload(kind, &subject.namespace, &subject.name)
+            else {
                 return Ok(None);
             };
             let scaled = |scale| {
-                Ok::<_, FieldError>(Workload { replicas: read::<Scale>(scale)?.spec.replicas.into(), ..parent.clone() })
+                Ok::<_, FieldError>(Workload {
+                    replicas: read::<Scale>(scale)?.spec.replicas.into(),
+                    ..parent.clone()
+                })
             };
             let old = Some(request.old.map_or_else(|| Ok(parent.clone()), scaled)?);
-            return Ok(Some(Self { workload: scaled(request.object)?, old, new_template: false, autoscaled }));
+            return Ok(Some(Self {
+                workload: scaled(request.object)?,
+                old,
+                new_template: false,
+                autoscaled,
+            }));
         }
         let workload = Workload::read(kind, request.object, &subject.namespace)?;
-        let old = request.old.map(|old| Workload::read(kind, old, &subject.namespace)).transpose()?;
-        let template =
-            |object| Ok::<_, FieldError>(to_value(object)?.pointer_mut(kind.template_pointer()).map(Value::take));
+        let old =
+            request.old.map(|old| Workload::read(kind, old, &subject.namespace)).transpose()?;
+        let template = |object| {
+            Ok::<_, FieldError>(
+                to_value(object)?.pointer_mut(kind.template_pointer()).map(Value::take),
+            )
+        };
         let new_template = match request.old {
             Some(old) if kind != WorkloadKind::Pod => template(old)? != template(request.object)?,
             _ => false,
@@ -151,7 +185,11 @@ impl WorkloadChange {
 
     pub fn change(&self) -> Change<'_> {
         let Self { new_template, autoscaled, .. } = *self;
-        self.old.as_ref().map_or(Change::Create, |old| Change::Update { old, new_template, autoscaled })
+        self.old.as_ref().map_or(Change::Create, |old| Change::Update {
+            old,
+            new_template,
+            autoscaled,
+        })
     }
 }
 
@@ -168,30 +206,52 @@ struct ScaleSpec {
 }
 
 fn is_autoscaler(user: &str) -> bool {
-    let account =
-        user.strip_prefix("system:serviceaccount:").and_then(|rest| rest.split_once(':')).map(|(_, name)| name);
+    let account = user
+        .strip_prefix("system:serviceaccount:")
+        .and_then(|rest| rest.split_once(':'))
+        .map(|(_, name)| name);
     user == "system:kube-controller-manager"
-        || account.is_some_and(|name| name == "horizontal-pod-autoscaler" || name.ends_with("keda-operator"))
+        || account.is_some_and(|name| {
+            name == "horizontal-pod-autoscaler" || name.ends_with("keda-operator")
+        })
 }
 
-fn patched(object: &RawValue, patch: &[json_patch::PatchOperation]) -> Result<Box<RawValue>, FieldError> {
+fn patched(
+    object: &RawValue,
+    patch: &[json_patch::PatchOperation],
+) -> Result<Box<RawValue>, FieldError> {
     let mut object = to_value(object)?;
-    json_patch::patch(&mut object, patch).map_err(|error| FieldError::new("", error.to_string()))?;
+    json_patch::patch(&mut object, patch)
+        .map_err(|error| FieldError::new("", error.to_string()))?;
     Ok(to_raw(&object))
 }
 
 /// A policy is our own API, so a bad one is refused in every mode. One that is already stored can still be labelled or deleted.
 fn validate_policy(request: Request) -> Outcome {
     let object = to_value(request.object).unwrap_or_default();
-    let is_unchanged = request.old.and_then(|old| to_value(old).ok()).is_some_and(|old| old["spec"] == object["spec"]);
+    let is_unchanged = request
+        .old
+        .and_then(|old| to_value(old).ok())
+        .is_some_and(|old| old["spec"] == object["spec"]);
     let error = Policy::read(&object).err().filter(|_| !is_unchanged);
     let denial = |error| {
-        Finding::general(Mode::Enforce, Severity::Deny, Code::PolicyInvalid, format!("{}: {error}", request.subject))
+        Finding::general(
+            Mode::Enforce,
+            Severity::Deny,
+            Code::PolicyInvalid,
+            format!("{}: {error}", request.subject),
+        )
     };
     Outcome { findings: error.map(denial).into_iter().collect(), ..Outcome::default() }
 }
 
 fn unreadable(request: Request, error: &FieldError, context: Context) -> Outcome {
-    let message = format!("{} was not reviewed, because it could not be read: {error}", request.subject);
-    Outcome::of(Finding::general(context.policies.settings.cap, Severity::Warn, Code::Unreadable, message))
+    let message =
+        format!("{} was not reviewed, because it could not be read: {error}", request.subject);
+    Outcome::of(Finding::general(
+        context.policies.settings.cap,
+        Severity::Warn,
+        Code::Unreadable,
+        message,
+    ))
 }

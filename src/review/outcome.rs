@@ -31,23 +31,34 @@ impl Outcome {
 
     /// Whether a denial, real or would-be, holds only if the index is current.
     pub fn rests_on_index(&self) -> bool {
-        self.findings.iter().any(|finding| finding.severity == Severity::Deny && finding.code.rests_on_index())
+        self.findings
+            .iter()
+            .any(|finding| finding.severity == Severity::Deny && finding.code.rests_on_index())
     }
 
     /// Turns such denials into warnings.
     #[must_use]
     pub fn doubted(mut self) -> Self {
-        for finding in self.findings.iter_mut().filter(|f| f.severity == Severity::Deny && f.code.rests_on_index()) {
+        for finding in self
+            .findings
+            .iter_mut()
+            .filter(|f| f.severity == Severity::Deny && f.code.rests_on_index())
+        {
             let headline = finding.message.lines().next().unwrap_or_default().trim_end_matches(':');
-            finding.message = format!("Allowed, because Plimsoll's view of the cluster may be stale: {headline}");
+            finding.message =
+                format!("Allowed, because Plimsoll's view of the cluster may be stale: {headline}");
             finding.severity = Severity::Warn;
         }
         self
     }
 
     pub fn denial(&self) -> Option<String> {
-        let messages: Vec<_> =
-            self.findings.iter().filter(|finding| finding.denies()).map(|f| printable(&f.message)).collect();
+        let messages: Vec<_> = self
+            .findings
+            .iter()
+            .filter(|finding| finding.denies())
+            .map(|f| printable(&f.message))
+            .collect();
         (!messages.is_empty()).then(|| messages.join("\n\n"))
     }
 
@@ -56,9 +67,9 @@ impl Outcome {
         let mut lines = Vec::new();
         for Finding { severity, mode, code, message, .. } in &self.findings {
             match (mode, severity) {
-                (Mode::Warn, Severity::Deny) => {
-                    lines.extend(format!("Plimsoll would deny this: {message}").lines().map(String::from))
-                }
+                (Mode::Warn, Severity::Deny) => lines.extend(
+                    format!("Plimsoll would deny this: {message}").lines().map(String::from),
+                ),
                 (Mode::Warn, Severity::Info) if code.is_mutation() => {
                     lines.push(format!("Plimsoll would change {message}"))
                 }

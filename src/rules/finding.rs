@@ -122,10 +122,18 @@ codes! {
 impl Code {
     /// Whether the finding describes a patch.
     pub fn is_mutation(self) -> bool {
-        use Code::{InstallerStateRestored, ScrapeCopied, ScrapeRemoved, SpreadInjected, SpreadRemoved, TemplateKept};
+        use Code::{
+            InstallerStateRestored, ScrapeCopied, ScrapeRemoved, SpreadInjected, SpreadRemoved,
+            TemplateKept,
+        };
         matches!(
             self,
-            SpreadInjected | SpreadRemoved | ScrapeCopied | ScrapeRemoved | TemplateKept | InstallerStateRestored
+            SpreadInjected
+                | SpreadRemoved
+                | ScrapeCopied
+                | ScrapeRemoved
+                | TemplateKept
+                | InstallerStateRestored
         )
     }
 
@@ -140,7 +148,8 @@ mod tests {
     #[test]
     fn every_code_and_no_other_is_in_the_docs() {
         let docs = include_str!("../../docs/findings.md");
-        let documented: Vec<_> = docs.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next()).collect();
+        let documented: Vec<_> =
+            docs.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next()).collect();
         assert_eq!(documented, super::Code::ALL.iter().map(|code| code.name()).collect::<Vec<_>>());
     }
 }

@@ -47,11 +47,18 @@ pub struct Context<'a> {
 
 impl Context<'_> {
     fn selects(&self, matcher: &Match, namespace: &str, labels: &Labels) -> bool {
-        let exempt = self.policies.settings.exempt_namespaces.iter().any(|exempt| exempt == namespace);
+        let exempt =
+            self.policies.settings.exempt_namespaces.iter().any(|exempt| exempt == namespace);
         self.selects_with(matcher, namespace, labels, exempt)
     }
 
-    fn selects_with(&self, matcher: &Match, namespace: &str, labels: &Labels, exempt: bool) -> bool {
+    fn selects_with(
+        &self,
+        matcher: &Match,
+        namespace: &str,
+        labels: &Labels,
+        exempt: bool,
+    ) -> bool {
         let namespace_labels = if matcher.namespace_selector.is_empty() {
             Cow::Owned(Labels::default())
         } else {

@@ -30,7 +30,12 @@ impl Scene {
     pub fn with(mut self, objects: impl IntoIterator<Item = Value>) -> Self {
         for object in objects {
             let name = reference(&object);
-            self.cluster.put(Kind::of(&name).unwrap().project(&name.namespace, &name.name, &to_raw(&object)).unwrap());
+            self.cluster.put(
+                Kind::of(&name)
+                    .unwrap()
+                    .project(&name.namespace, &name.name, &to_raw(&object))
+                    .unwrap(),
+            );
         }
         self
     }
@@ -42,10 +47,15 @@ impl Scene {
 
     pub fn under_all(self, policies: &[(&str, Value)]) -> Self {
         let read = |(kind, spec): &(&str, Value)| {
-            Policy::read(&json!({"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": "p"}, "spec": spec}))
+            Policy::read(
+                &json!({"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": "p"}, "spec": spec}),
+            )
         };
         Self {
-            policies: Policies::new(policies.iter().map(|policy| read(policy).unwrap()).collect(), Settings::default()),
+            policies: Policies::new(
+                policies.iter().map(|policy| read(policy).unwrap()).collect(),
+                Settings::default(),
+            ),
             ..self
         }
     }
@@ -56,8 +66,15 @@ impl Scene {
 
     fn review(&self, old: Option<&Value>, new: &Value) -> (Outcome, Value) {
         let (subject, object, old) = (&reference(new), &to_raw(new), old.map(to_raw));
-        let request =
-            Request { subject, object, old: old.as_deref(), is_scale: false, user: "", groups: &[], field_manager: "" };
+        let request = Request {
+            subject,
+            object,
+            old: old.as_deref(),
+            is_scale: false,
+            user: "",
+            groups: &[],
+            field_manager: "",
+        };
         let (outcome, mutated) = review::review(request, self.context());
         (outcome, to_value(&mutated).unwrap())
     }
@@ -137,21 +154,18 @@ impl With for Value {
 /// 4 cores and 8Gi, with the label `zone` at z1, z2 and z0 in turn.
 pub fn node(number: usize) -> Value {
     let name = format!("node-{number}");
-    let metadata =
-        json!({"name": name, "labels": {"kubernetes.io/hostname": name, "zone": format!("z{}", number % 3)}});
+    let metadata = json!({"name": name, "labels": {"kubernetes.io/hostname": name, "zone": format!("z{}", number % 3)}});
     json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata, "status": {"allocatable": {"cpu": "4", "memory": "8Gi", "pods": "110"}}})
 }
 
 pub fn pod(name: &str, node: usize, memory: &str) -> Value {
-    let spec =
-        json!({"nodeName": format!("node-{node}"), "containers": [{"resources": {"requests": {"memory": memory}}}]});
+    let spec = json!({"nodeName": format!("node-{node}"), "containers": [{"resources": {"requests": {"memory": memory}}}]});
     json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "namespace": "default"}, "spec": spec})
 }
 
 /// It is called `app`, and its pods have `app=app`.
 pub fn workload(kind: &str, replicas: i64) -> Value {
-    let template =
-        json!({"metadata": {"labels": {"app": "app"}}, "spec": {"containers": [{"name": "main", "image": "app:1"}]}});
+    let template = json!({"metadata": {"labels": {"app": "app"}}, "spec": {"containers": [{"name": "main", "image": "app:1"}]}});
     let (api_version, spec) = match kind {
         "Job" => ("batch/v1", json!({"parallelism": replicas, "template": template})),
         "CronJob" => ("batch/v1", json!({"jobTemplate": {"spec": {"template": template}}})),
@@ -173,5 +187,10 @@ pub fn term(app: &str, key: &str) -> Value {
 }
 
 pub fn seeded() -> Config {
-    Config { cases: 200, rng_seed: RngSeed::Fixed(1876), failure_persistence: None, ..Config::default() }
+    Config {
+        cases: 200,
+        rng_seed: RngSeed::Fixed(1876),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }

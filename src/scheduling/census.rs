@@ -49,11 +49,15 @@ impl Survey {
     pub fn standing<'a>(&'a self, nodes: &'a Nodes, node: NodeId) -> Option<Standing<'a>> {
         Some(match self.bars[node] {
             Some(Bar::Vacant) => return None,
-            Some(Bar::Taint(position)) => match nodes.get(node)?.taints.get(usize::from(position))? {
-                taint if &*taint.key == CORDON => Standing::Cordoned,
-                taint => Standing::Tainted(taint),
-            },
-            Some(bar @ (Bar::NodeSelector | Bar::NodeAffinity | Bar::HostPort)) => Standing::Barred(bar, ""),
+            Some(Bar::Taint(position)) => {
+                match nodes.get(node)?.taints.get(usize::from(position))? {
+                    taint if &*taint.key == CORDON => Standing::Cordoned,
+                    taint => Standing::Tainted(taint),
+                }
+            }
+            Some(bar @ (Bar::NodeSelector | Bar::NodeAffinity | Bar::HostPort)) => {
+                Standing::Barred(bar, "")
+            }
             Some(
                 bar @ (Bar::Unlabelled(subject)
                 | Bar::Skewed(subject)
@@ -83,7 +87,9 @@ impl Survey {
         let mut groups = BTreeMap::<_, Group>::new();
         for node in 0..self.bars.len() {
             match self.standing(nodes, node) {
-                Some(standing @ (Standing::Takes(need) | Standing::Short(need))) if need < by_need.len() => {
+                Some(standing @ (Standing::Takes(need) | Standing::Short(need)))
+                    if need < by_need.len() =>
+                {
                     by_need[need][usize::from(matches!(standing, Standing::Short(_)))].add(
                         node,
                         self.needs[need].free[node],

@@ -59,7 +59,8 @@ impl Survey {
 
     pub(super) fn room_for<'a>(&self, needs: impl Iterator<Item = &'a Need>) -> Vec<i64> {
         let most = if self.one_per_node { 1 } else { PLENTY };
-        let mut room: Vec<_> = self.bars.iter().map(|bar| if bar.is_some() { 0 } else { most }).collect();
+        let mut room: Vec<_> =
+            self.bars.iter().map(|bar| if bar.is_some() { 0 } else { most }).collect();
         for need in needs {
             need.confine(&mut room, need.amount);
         }
@@ -87,8 +88,10 @@ impl Survey {
         roomiest.sort_by_key(|(_, sum)| std::cmp::Reverse(*sum));
         let mut placeable = roomiest.get(DOMAINS_TRIED).map_or(0, |(_, sum)| *sum);
         for (domain, _) in roomiest.into_iter().take(DOMAINS_TRIED) {
-            let inside =
-                room.iter().enumerate().map(|(node, room)| if domains.of(node) == Some(domain) { *room } else { 0 });
+            let inside = room
+                .iter()
+                .enumerate()
+                .map(|(node, room)| if domains.of(node) == Some(domain) { *room } else { 0 });
             placeable = placeable.max(self.count_apart(inside.collect(), goal).placeable);
         }
         Count { placeable, limit: Limit::Together(domains.key.clone()) }
@@ -122,18 +125,26 @@ impl Survey {
         let mut changed = false;
         for grouping in &self.groupings {
             let (mut sums, outside) = grouping.domains.sum(room);
-            self.ties.iter().for_each(|ties| flow::confine_domains(ties, &grouping.domains, &mut sums));
+            self.ties
+                .iter()
+                .for_each(|ties| flow::confine_domains(ties, &grouping.domains, &mut sums));
             let limits = grouping.limits(&sums);
             let inside: i64 = sums.iter().zip(&limits).map(|(sum, limit)| *sum.min(limit)).sum();
             count.lower(inside + outside, || grouping.limit());
             for (node, room) in room.iter_mut().enumerate() {
-                if let Some(limit) = grouping.domains.of(node).map(|domain| limits[domain]).filter(|limit| limit < room)
+                if let Some(limit) = grouping
+                    .domains
+                    .of(node)
+                    .map(|domain| limits[domain])
+                    .filter(|limit| limit < room)
                 {
                     (*room, changed) = (limit, true);
                 }
             }
             for ties in &self.ties {
-                count.lower(flow::most(ties, room, Some((&grouping.domains, &limits))), || grouping.limit());
+                count.lower(flow::most(ties, room, Some((&grouping.domains, &limits))), || {
+                    grouping.limit()
+                });
             }
         }
         changed
@@ -144,7 +155,9 @@ impl Need {
     /// Lowers each node's room to what this resource allows, at `amount` for a replica.
     pub(super) fn confine(&self, room: &mut [i64], amount: i64) {
         if amount == 1 {
-            room.iter_mut().zip(&self.free).for_each(|(room, free)| *room = (*room).min(*free).max(0));
+            room.iter_mut()
+                .zip(&self.free)
+                .for_each(|(room, free)| *room = (*room).min(*free).max(0));
             return;
         }
         for (room, free) in room.iter_mut().zip(&self.free) {

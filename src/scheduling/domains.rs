@@ -17,7 +17,11 @@ impl Domains {
         Self::numbered(key, nodes.id_limit(), |id| nodes.get(id)?.labels.get(key))
     }
 
-    fn numbered<V: std::hash::Hash + Eq>(key: &str, nodes: usize, value: impl Fn(NodeId) -> Option<V>) -> Self {
+    fn numbered<V: std::hash::Hash + Eq>(
+        key: &str,
+        nodes: usize,
+        value: impl Fn(NodeId) -> Option<V>,
+    ) -> Self {
         let mut numbers = HashMap::default();
         let mut number = |value| {
             let next = u32::try_from(numbers.len()).unwrap_or(u32::MAX);
@@ -46,15 +50,18 @@ impl Domains {
     pub fn sum(&self, per_node: &[i64]) -> (Vec<i64>, i64) {
         let (mut sums, mut outside) = (vec![0; self.len], 0);
         for (node, amount) in per_node.iter().enumerate() {
-            *self.of(node).and_then(|domain| sums.get_mut(domain)).unwrap_or(&mut outside) += amount;
+            *self.of(node).and_then(|domain| sums.get_mut(domain)).unwrap_or(&mut outside) +=
+                amount;
         }
         (sums, outside)
     }
 
     /// Adds a node in the domain of `like`, or with `None` in a domain of its own.
     pub fn add_node(&mut self, like: Option<NodeId>) {
-        let domain =
-            like.map_or_else(|| u32::try_from(self.len).ok(), |like| self.of_node.get(like).copied().flatten());
+        let domain = like.map_or_else(
+            || u32::try_from(self.len).ok(),
+            |like| self.of_node.get(like).copied().flatten(),
+        );
         self.len += usize::from(like.is_none());
         self.of_node.push(domain);
     }

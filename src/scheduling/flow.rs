@@ -47,10 +47,18 @@ pub(super) fn most(ties: &[Tie], room: &[i64], limits: Option<(&Domains, &[i64])
         graph.add_edge(vertex, target, capacity.unsigned_abs());
         vertex
     };
-    let domains: Vec<_> = limits.iter().flat_map(|(_, limits)| *limits).map(|limit| drain_into(sink, *limit)).collect();
-    let outlet = |node| limits.and_then(|(of, _)| of.of(node)).map_or(sink, |domain| domains[domain]);
-    let nodes: Vec<_> =
-        room.iter().enumerate().map(|(node, room)| (*room > 0).then(|| drain_into(outlet(node), *room))).collect();
+    let domains: Vec<_> = limits
+        .iter()
+        .flat_map(|(_, limits)| *limits)
+        .map(|limit| drain_into(sink, *limit))
+        .collect();
+    let outlet =
+        |node| limits.and_then(|(of, _)| of.of(node)).map_or(sink, |domain| domains[domain]);
+    let nodes: Vec<_> = room
+        .iter()
+        .enumerate()
+        .map(|(node, room)| (*room > 0).then(|| drain_into(outlet(node), *room)))
+        .collect();
     for tie in ties.iter().filter(|tie| tie.replicas > 0) {
         let (vertex, replicas) = (graph.add_node(()), tie.replicas.unsigned_abs());
         graph.add_edge(source, vertex, replicas);

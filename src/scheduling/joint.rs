@@ -51,8 +51,10 @@ impl<'a> Joint<'a> {
     pub fn add(&mut self, mut batch: Batch<'a>) -> Option<Overflow> {
         let own = std::mem::take(&mut batch.replaced);
         let released = |keep: &dyn Fn(&str) -> bool| -> Vec<_> {
-            let others =
-                self.released.iter().filter(|(_, cohort)| own.iter().all(|o| !std::ptr::eq(o.shape, cohort.shape)));
+            let others = self
+                .released
+                .iter()
+                .filter(|(_, cohort)| own.iter().all(|o| !std::ptr::eq(o.shape, cohort.shape)));
             others
                 .filter(|(namespace, _)| keep(namespace))
                 .map(|(_, cohort)| *cohort)
@@ -70,7 +72,8 @@ impl<'a> Joint<'a> {
             survey: batch.survey(),
             charges,
         };
-        let over_nodes = || entry.survey.needs.iter().find_map(|need| self.over_nodes(&entry, need));
+        let over_nodes =
+            || entry.survey.needs.iter().find_map(|need| self.over_nodes(&entry, need));
         let overflow = self.over_quota(&entry).or_else(over_nodes);
         self.entries.extend(overflow.is_none().then_some(entry));
         overflow
@@ -78,17 +81,23 @@ impl<'a> Joint<'a> {
 
     fn over_quota(&self, newest: &Entry) -> Option<Overflow> {
         newest.charges.iter().filter(|charge| charge.each > 0).find_map(|charge| {
-            let same_line = |other: &&Charge| other.quota == charge.quota && other.key == charge.key;
+            let same_line =
+                |other: &&Charge| other.quota == charge.quota && other.key == charge.key;
             let sharing = self.entries.iter().filter(|entry| entry.namespace == newest.namespace);
-            let others: Vec<_> =
-                sharing.filter_map(|entry| Some((entry, entry.charges.iter().find(same_line)?))).collect();
+            let others: Vec<_> = sharing
+                .filter_map(|entry| Some((entry, entry.charges.iter().find(same_line)?)))
+                .collect();
             let all = others.iter().copied().chain([(newest, charge)]);
-            let needed = all.clone().fold(0, |sum: i64, (entry, charge)| sum.saturating_add(charge.cost(entry.size)));
+            let needed = all
+                .clone()
+                .fold(0, |sum: i64, (entry, charge)| sum.saturating_add(charge.cost(entry.size)));
             let used = all.map(|(_, charge)| charge.used).min()?;
-            (!others.is_empty() && needed > charge.hard.saturating_sub(used)).then(|| Overflow::Quota {
-                charge: charge.clone(),
-                needed,
-                others: others.iter().map(|(entry, _)| entry.name.clone()).collect(),
+            (!others.is_empty() && needed > charge.hard.saturating_sub(used)).then(|| {
+                Overflow::Quota {
+                    charge: charge.clone(),
+                    needed,
+                    others: others.iter().map(|(entry, _)| entry.name.clone()).collect(),
+                }
             })
         })
     }
@@ -103,18 +112,27 @@ impl<'a> Joint<'a> {
                 && (0..need.free.len()).all(|n| open(newest, n) || !open(entry, n))
         });
         let others: Vec<_> = confined
-            .filter_map(|entry| Some((entry, entry.survey.needs.iter().find(|n| n.resource == need.resource)?)))
+            .filter_map(|entry| {
+                Some((entry, entry.survey.needs.iter().find(|n| n.resource == need.resource)?))
+            })
             .collect();
         let all = || others.iter().copied().chain([(newest, need)]);
-        let free: Vec<_> =
-            nodes.iter().map(|node| all().map(|(_, need)| need.free[*node]).max().unwrap_or(0)).collect();
+        let free: Vec<_> = nodes
+            .iter()
+            .map(|node| all().map(|(_, need)| need.free[*node]).max().unwrap_or(0))
+            .collect();
 
-        let sizes: BTreeSet<_> =
-            all().map(|(_, need)| need.amount).chain([1]).filter(|size| *size <= need.amount).collect();
+        let sizes: BTreeSet<_> = all()
+            .map(|(_, need)| need.amount)
+            .chain([1])
+            .filter(|size| *size <= need.amount)
+            .collect();
         sizes.into_iter().rev().filter(|_| !others.is_empty()).find_map(|size| {
-            let slots = free.iter().fold(0, |sum: i64, free| sum.saturating_add(Need::times(*free, size)));
-            let needed = all()
-                .fold(0, |sum: i64, (entry, need)| sum.saturating_add((need.amount / size).saturating_mul(entry.size)));
+            let slots =
+                free.iter().fold(0, |sum: i64, free| sum.saturating_add(Need::times(*free, size)));
+            let needed = all().fold(0, |sum: i64, (entry, need)| {
+                sum.saturating_add((need.amount / size).saturating_mul(entry.size))
+            });
             let counted = others.iter().filter(|(_, need)| need.amount >= size);
             let others = || counted.map(|(entry, _)| entry.name.clone()).collect();
             (needed > slots).then(|| Overflow::Nodes {

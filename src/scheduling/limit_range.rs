@@ -27,7 +27,9 @@ pub enum Breach {
 
 pub(super) fn apply(spec: &mut PodSpec, cluster: &Cluster, namespace: &str) -> Option<Refusal> {
     let ranges = cluster.limit_ranges.within(namespace);
-    let all: Vec<_> = ranges.flat_map(|(name, range)| range.limits.iter().map(move |limits| (name, limits))).collect();
+    let all: Vec<_> = ranges
+        .flat_map(|(name, range)| range.limits.iter().map(move |limits| (name, limits)))
+        .collect();
     let of_type = |kind: &'static str| all.iter().filter(move |(_, limits)| limits.r#type == kind);
 
     // Which of several ranges supplies a default is up to the API server. The smallest leaves the most room.
@@ -44,12 +46,16 @@ pub(super) fn apply(spec: &mut PodSpec, cluster: &Cluster, namespace: &str) -> O
         return None;
     }
 
-    let refusal =
-        |range: &str, container, (resource, breach)| Refusal { range: range.into(), container, resource, breach };
+    let refusal = |range: &str, container, (resource, breach)| Refusal {
+        range: range.into(),
+        container,
+        resource,
+        breach,
+    };
     let of_container = of_type("Container").find_map(|(range, limits)| {
         spec.all_containers().find_map(|container| {
-            let breach =
-                above_default(&container.resources, limits).or_else(|| breach(&container.resources, limits))?;
+            let breach = above_default(&container.resources, limits)
+                .or_else(|| breach(&container.resources, limits))?;
             Some(refusal(range, Some(container.name.clone()), breach))
         })
     });
@@ -75,14 +81,19 @@ fn keep_smallest(kept: &mut ResourceList, offered: &ResourceList) -> bool {
 fn above_default(asked: &Resources, limits: &Limits) -> Option<(Resource, Breach)> {
     limits.default.iter().find_map(|(resource, default)| {
         let request = asked.requests.get(resource).filter(|request| *request > default)?;
-        let breach = Breach::AboveDefaultLimit { asked: resource.round(request), limit: resource.round(default) };
+        let breach = Breach::AboveDefaultLimit {
+            asked: resource.round(request),
+            limit: resource.round(default),
+        };
         (asked.limits.get(resource) == Some(default)).then(|| (resource.clone(), breach))
     })
 }
 
 fn breach(asked: &Resources, limits: &Limits) -> Option<(Resource, Breach)> {
     let both = |resource: &Resource| (asked.requests.get(resource), asked.limits.get(resource));
-    let rounded = |resource: &Resource, quantity: Option<Quantity>| quantity.map(|quantity| resource.round(quantity));
+    let rounded = |resource: &Resource, quantity: Option<Quantity>| {
+        quantity.map(|quantity| resource.round(quantity))
+    };
     let below = limits.min.iter().find_map(|(resource, min)| {
         let (request, limit) = both(resource);
         let least = request.map(|request| limit.map_or(request, |limit| limit.min(request)));
@@ -97,9 +108,13 @@ fn breach(asked: &Resources, limits: &Limits) -> Option<(Resource, Breach)> {
     });
     let ratio = limits.max_limit_request_ratio.iter().find_map(|(resource, most)| {
         let (request, limit) = both(resource);
-        let (request, limit) = (rounded(resource, request).unwrap_or(0), rounded(resource, limit).unwrap_or(0));
-        let exceeds = limit == 0 || i128::from(limit) * 1000 > i128::from(request) * i128::from(most.millis());
-        exceeds.then(|| (resource.clone(), Breach::Ratio { request, limit, most_thousandths: most.millis() }))
+        let (request, limit) =
+            (rounded(resource, request).unwrap_or(0), rounded(resource, limit).unwrap_or(0));
+        let exceeds = limit == 0
+            || i128::from(limit) * 1000 > i128::from(request) * i128::from(most.millis());
+        exceeds.then(|| {
+            (resource.clone(), Breach::Ratio { request, limit, most_thousandths: most.millis() })
+        })
     });
     below.or(above).or(ratio)
 }

@@ -80,7 +80,10 @@ impl Batch<'_> {
     fn neighbours(&self, namespace: &str) -> impl Iterator<Item = Cohort<'_>> {
         let replaced: foldhash::HashSet<_> =
             self.replaced.iter().map(|cohort| std::ptr::from_ref(cohort.shape)).collect();
-        self.cluster.pods.cohorts(namespace).filter(move |cohort| !replaced.contains(&std::ptr::from_ref(cohort.shape)))
+        self.cluster
+            .pods
+            .cohorts(namespace)
+            .filter(move |cohort| !replaced.contains(&std::ptr::from_ref(cohort.shape)))
     }
 
     /// How many of a cohort's pods wait for a node and are not part of the batch.

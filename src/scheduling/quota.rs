@@ -29,7 +29,8 @@ impl Charge {
     /// How many replicas the line has room for.
     pub fn room(&self) -> i64 {
         let left = self.hard.saturating_sub(self.used).max(0);
-        let affordable = left.checked_div(self.each).unwrap_or(i64::MAX).saturating_add(self.prepaid);
+        let affordable =
+            left.checked_div(self.each).unwrap_or(i64::MAX).saturating_add(self.prepaid);
         if self.unset_in.is_some() { 0 } else { affordable }
     }
 
@@ -46,12 +47,16 @@ enum Meter {
 
 impl Meter {
     fn of(key: &str) -> Option<Self> {
-        let of_pods =
-            |name: &str| Some(Resource::from(name)).filter(|r| !matches!(r, Resource::Other(_)) || r.is_hugepages());
+        let of_pods = |name: &str| {
+            Some(Resource::from(name))
+                .filter(|r| !matches!(r, Resource::Other(_)) || r.is_hugepages())
+        };
         match key.split_once('.') {
             Some(("requests", "storage")) => None,
             Some(("requests", name)) => Some(Self::Requests(name.into())),
-            Some(("limits", name)) => of_pods(name).filter(|resource| !resource.is_hugepages()).map(Self::Limits),
+            Some(("limits", name)) => {
+                of_pods(name).filter(|resource| !resource.is_hugepages()).map(Self::Limits)
+            }
             _ => of_pods(if key == "count/pods" { "pods" } else { key }).map(Self::Requests),
         }
     }
@@ -77,7 +82,9 @@ fn covers(quota: &Quota, pod: &Shape) -> bool {
         "NotBestEffort" => !pod.scope.best_effort,
         "CrossNamespacePodAffinity" => pod.scope.crosses_namespaces,
         "PriorityClass" if pod.scope.priority_class.is_empty() => scope.matches(&Labels::default()),
-        "PriorityClass" => scope.matches(&Labels::default().with(&scope.key, &pod.scope.priority_class)),
+        "PriorityClass" => {
+            scope.matches(&Labels::default().with(&scope.key, &pod.scope.priority_class))
+        }
         _ => false,
     })
 }
@@ -109,7 +116,9 @@ impl Batch<'_> {
                         unset_in: self.unset_in(&meter),
                         ..charge(meter.resource().clone())
                     }),
-                    None if quota.scopes.is_empty() => charges.extend(self.storage_charge(key.name(), charge)),
+                    None if quota.scopes.is_empty() => {
+                        charges.extend(self.storage_charge(key.name(), charge))
+                    }
                     _ => {}
                 }
             }
@@ -120,7 +129,11 @@ impl Batch<'_> {
     /// The quota's own figure less the pods that make way, or the index's sum where the quota has no figure.
     fn used(&self, quota: &Quota, reported: Option<Quantity>, meter: &Meter) -> i64 {
         let charged = |cohort: Cohort, pods: i64| {
-            if covers(quota, cohort.shape) { meter.read(cohort.shape).saturating_mul(pods) } else { 0 }
+            if covers(quota, cohort.shape) {
+                meter.read(cohort.shape).saturating_mul(pods)
+            } else {
+                0
+            }
         };
         let sum = |cohorts: &mut dyn Iterator<Item = Cohort>| {
             cohorts.map(|c| charged(c, c.size())).fold(0, i64::saturating_add)
@@ -129,13 +142,18 @@ impl Batch<'_> {
         let used = match reported {
             _ if self.alone => 0,
             Some(reported) => {
-                let mut going = neighbours().filter(|cohort| cohort.shape.leaving).chain(self.replaced.iter().copied());
+                let mut going = neighbours()
+                    .filter(|cohort| cohort.shape.leaving)
+                    .chain(self.replaced.iter().copied());
                 meter.resource().round(reported).saturating_sub(sum(&mut going))
             }
             None => sum(&mut neighbours().filter(|cohort| !cohort.shape.leaving)),
         };
         let waiting = self.waiting.iter().filter(|cohort| !cohort.shape.leaving);
-        waiting.map(|cohort| charged(*cohort, cohort.unbound())).fold(used, i64::saturating_sub).max(0)
+        waiting
+            .map(|cohort| charged(*cohort, cohort.unbound()))
+            .fold(used, i64::saturating_sub)
+            .max(0)
     }
 
     /// A quota on cpu or memory refuses a container that does not set it, unless the pod sets resources as a whole.
@@ -153,16 +171,21 @@ impl Batch<'_> {
     }
 
     fn storage_charge(&self, key: &str, charge: impl Fn(Resource) -> Charge) -> Option<Charge> {
-        let (class, measure) =
-            key.split_once(".storageclass.storage.k8s.io/").map_or((None, key), |(c, m)| (Some(c), m));
+        let (class, measure) = key
+            .split_once(".storageclass.storage.k8s.io/")
+            .map_or((None, key), |(c, m)| (Some(c), m));
         let templates = self.workload.claim_templates.iter();
-        let charged =
-            templates.filter(|claim| class.is_none_or(|class| volumes::class_of(claim, self.cluster) == Some(class)));
+        let charged = templates.filter(|claim| {
+            class.is_none_or(|class| volumes::class_of(claim, self.cluster) == Some(class))
+        });
         let (resource, each) = match measure {
-            "requests.storage" => {
-                ("storage".into(), charged.fold(0, |sum: i64, claim| sum.saturating_add(claim.size.units())))
+            "requests.storage" => (
+                "storage".into(),
+                charged.fold(0, |sum: i64, claim| sum.saturating_add(claim.size.units())),
+            ),
+            "persistentvolumeclaims" | "count/persistentvolumeclaims" => {
+                (Resource::Pods, charged.map(|_| 1).sum())
             }
-            "persistentvolumeclaims" | "count/persistentvolumeclaims" => (Resource::Pods, charged.map(|_| 1).sum()),
             _ => return None,
         };
         let prepaid = self.existing_claims().len().try_into().unwrap_or(i64::MAX);

@@ -9,8 +9,11 @@ use crate::objects::pod::{PodSpec, Toleration, is_pod_level};
 use crate::objects::workload::{Workload, WorkloadKind};
 
 /// Labels that differ from one replica to the next. Terms that mention them are not modelled.
-const PER_POD_LABELS: [&str; 3] =
-    ["statefulset.kubernetes.io/pod-name", "apps.kubernetes.io/pod-index", "batch.kubernetes.io/job-completion-index"];
+const PER_POD_LABELS: [&str; 3] = [
+    "statefulset.kubernetes.io/pod-name",
+    "apps.kubernetes.io/pod-index",
+    "batch.kubernetes.io/job-completion-index",
+];
 /// Not a valid label value, so no running pod has it.
 const NEW_REVISION: &str = "(new)";
 
@@ -62,7 +65,8 @@ fn pod_labels(workload: &Workload, sibling: Option<&Labels>) -> Labels {
         WorkloadKind::Deployment => &["pod-template-hash"],
         WorkloadKind::StatefulSet | WorkloadKind::DaemonSet => &["controller-revision-hash"],
         WorkloadKind::Job | WorkloadKind::CronJob => {
-            let name = if workload.kind == WorkloadKind::Job { &workload.meta.name } else { NEW_REVISION };
+            let name =
+                if workload.kind == WorkloadKind::Job { &workload.meta.name } else { NEW_REVISION };
             labels = labels.with("job-name", name).with("batch.kubernetes.io/job-name", name);
             &["controller-uid", "batch.kubernetes.io/controller-uid"]
         }
@@ -70,7 +74,8 @@ fn pod_labels(workload: &Workload, sibling: Option<&Labels>) -> Labels {
     };
     for key in revision_keys {
         if workload.kind == WorkloadKind::Deployment || labels.get(key).is_none() {
-            labels = labels.with(key, sibling.and_then(|sibling| sibling.get(key)).unwrap_or(NEW_REVISION));
+            labels = labels
+                .with(key, sibling.and_then(|sibling| sibling.get(key)).unwrap_or(NEW_REVISION));
         }
     }
     labels
@@ -83,8 +88,9 @@ fn default_requests(spec: &mut PodSpec) {
     }
     if !spec.resources.limits.is_empty() {
         let of_containers = spec.container_peak(|resources| &resources.requests);
-        for (resource, quantity) in
-            of_containers.iter().filter(|(resource, _)| is_pod_level(resource) && !resource.is_hugepages())
+        for (resource, quantity) in of_containers
+            .iter()
+            .filter(|(resource, _)| is_pod_level(resource) && !resource.is_hugepages())
         {
             if spec.resources.requests.get(resource).is_none() {
                 spec.resources.requests.set(resource, quantity);
@@ -137,13 +143,18 @@ fn add_tolerations(spec: &mut PodSpec, kind: WorkloadKind) {
     let mut tolerated = vec![("not-ready", "NoExecute"), ("unreachable", "NoExecute")];
     if kind == WorkloadKind::DaemonSet {
         tolerated.extend(
-            ["disk-pressure", "memory-pressure", "pid-pressure", "unschedulable"].map(|name| (name, "NoSchedule")),
+            ["disk-pressure", "memory-pressure", "pid-pressure", "unschedulable"]
+                .map(|name| (name, "NoSchedule")),
         );
         tolerated.extend(spec.host_network.then_some(("network-unavailable", "NoSchedule")));
     }
     let requests = spec.requests();
     let extended = requests.iter().filter(|(resource, _)| resource.is_extended());
+    spec.tolerations.extend(
+        tolerated
+            .iter()
+            .map(|(name, effect)| Toleration::of(&format!("node.kubernetes.io/{name}"), effect)),
+    );
     spec.tolerations
-        .extend(tolerated.iter().map(|(name, effect)| Toleration::of(&format!("node.kubernetes.io/{name}"), effect)));
-    spec.tolerations.extend(extended.map(|(resource, _)| Toleration::of(resource.name(), "NoSchedule")));
+        .extend(extended.map(|(resource, _)| Toleration::of(resource.name(), "NoSchedule")));
 }

@@ -14,8 +14,11 @@ type State = [u8; MOST_NODES];
 
 /// The most replicas that any order places, if that is proven to be below `goal`.
 pub(super) fn most(groupings: &[Grouping], room: &[i64], goal: i64) -> Option<i64> {
-    let open: Vec<NodeId> = (0..room.len()).filter(|node| room[*node] > 0).take(MOST_NODES + 1).collect();
-    if open.len() > MOST_NODES || groupings.iter().any(|grouping| grouping.domains.len > MOST_DOMAINS) {
+    let open: Vec<NodeId> =
+        (0..room.len()).filter(|node| room[*node] > 0).take(MOST_NODES + 1).collect();
+    if open.len() > MOST_NODES
+        || groupings.iter().any(|grouping| grouping.domains.len > MOST_DOMAINS)
+    {
         return None;
     }
     let (mut seen, mut stack, mut best) = (HashSet::default(), vec![State::default()], 0);
@@ -24,11 +27,15 @@ pub(super) fn most(groupings: &[Grouping], room: &[i64], goal: i64) -> Option<i6
         if best >= goal || seen.len() > MOST_STATES {
             return None;
         }
-        let admitting: Vec<_> = groupings.iter().map(|grouping| admitting(grouping, &open, &state)).collect();
+        let admitting: Vec<_> =
+            groupings.iter().map(|grouping| admitting(grouping, &open, &state)).collect();
         for (index, &node) in open.iter().enumerate() {
-            let admitted =
-                |(grouping, admitting): (&Grouping, &Vec<bool>)| grouping.domains.of(node).is_none_or(|d| admitting[d]);
-            if i64::from(state[index]) < room[node] && groupings.iter().zip(&admitting).all(admitted) {
+            let admitted = |(grouping, admitting): (&Grouping, &Vec<bool>)| {
+                grouping.domains.of(node).is_none_or(|d| admitting[d])
+            };
+            if i64::from(state[index]) < room[node]
+                && groupings.iter().zip(&admitting).all(admitted)
+            {
                 let mut next = state;
                 next[index] = next[index].checked_add(1)?;
                 if seen.insert(next) {
@@ -50,6 +57,11 @@ fn admitting(grouping: &Grouping, open: &[NodeId], state: &State) -> Vec<bool> {
     }
     match grouping.rule {
         Rule::Apart => placed.iter().map(|placed| *placed == 0).collect(),
-        Rule::Even(_) => grouping.limits(&placed).iter().zip(&placed).map(|(limit, placed)| placed < limit).collect(),
+        Rule::Even(_) => grouping
+            .limits(&placed)
+            .iter()
+            .zip(&placed)
+            .map(|(limit, placed)| placed < limit)
+            .collect(),
     }
 }

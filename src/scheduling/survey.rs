@@ -75,10 +75,11 @@ impl Survey {
     }
 
     pub(super) fn subject(&mut self, name: &str) -> u16 {
-        let position = self.subjects.iter().position(|subject| subject == name).unwrap_or_else(|| {
-            self.subjects.push(name.into());
-            self.subjects.len() - 1
-        });
+        let position =
+            self.subjects.iter().position(|subject| subject == name).unwrap_or_else(|| {
+                self.subjects.push(name.into());
+                self.subjects.len() - 1
+            });
         position.try_into().unwrap_or(u16::MAX)
     }
 

@@ -28,22 +28,32 @@ pub fn largest_passing(most: i64, passes: impl Fn(i64) -> bool) -> Option<i64> {
 impl Survey {
     /// The largest request for one resource, below today's, at which `wanted` replicas fit.
     pub fn largest_request(&self, need: &Need, wanted: i64) -> Option<i64> {
-        let others = self.room_for(self.needs.iter().filter(|other| other.resource != need.resource));
+        let others =
+            self.room_for(self.needs.iter().filter(|other| other.resource != need.resource));
         if others.iter().sum::<i64>() < wanted {
             return None;
         }
         let step = need.resource.step();
 
         // At most `wanted` nodes take part, and those with the most free are as good as any.
-        let mut roomiest: Vec<_> =
-            need.free.iter().copied().zip(others.iter().copied()).filter(|(_, room)| *room > 0).collect();
+        let mut roomiest: Vec<_> = need
+            .free
+            .iter()
+            .copied()
+            .zip(others.iter().copied())
+            .filter(|(_, room)| *room > 0)
+            .collect();
         if let Some(last) = usize::try_from(wanted).ok().filter(|wanted| *wanted < roomiest.len()) {
             roomiest.select_nth_unstable_by_key(last, |(free, _)| std::cmp::Reverse(*free));
             roomiest.truncate(last);
         }
         let ceiling = roomiest.iter().map(|(free, _)| *free).max()?.min(need.amount - 1) / step;
         let node_by_node = largest_passing(ceiling, |steps| {
-            roomiest.iter().map(|(free, room)| Need::times(*free, steps * step).min(*room)).sum::<i64>() >= wanted
+            roomiest
+                .iter()
+                .map(|(free, room)| Need::times(*free, steps * step).min(*room))
+                .sum::<i64>()
+                >= wanted
         })?;
 
         let steps = largest_passing(node_by_node, |steps| {
@@ -55,7 +65,12 @@ impl Survey {
     }
 
     /// How many more nodes, like which one, would make `wanted` replicas fit where `placeable` do.
-    pub fn nodes_needed(&self, nodes: &Nodes, placeable: i64, wanted: i64) -> Option<(i64, NodeId)> {
+    pub fn nodes_needed(
+        &self,
+        nodes: &Nodes,
+        placeable: i64,
+        wanted: i64,
+    ) -> Option<(i64, NodeId)> {
         if self.is_tied_to_volumes()
             || self.together.is_some()
             || self.bars.iter().any(|bar| matches!(bar, Some(Bar::Lonely(_))))
@@ -68,19 +83,28 @@ impl Survey {
                 Some(Bar::Avoids(key) | Bar::Repelled(key)) => self.subject_name(key) == HOSTNAME,
                 bar => matches!(bar, None | Some(Bar::HostPort)),
             };
-            let sizes = self.needs.iter().map(|need| (node.allocatable.get(&need.resource), need.amount));
-            let holds = |replicas: i64| sizes.clone().all(|(all, amount)| all >= amount.saturating_mul(replicas));
+            let sizes =
+                self.needs.iter().map(|need| (node.allocatable.get(&need.resource), need.amount));
+            let holds = |replicas: i64| {
+                sizes.clone().all(|(all, amount)| all >= amount.saturating_mul(replicas))
+            };
             let wins_the_tie = || like.is_some_and(|like| *node.name < *nodes.name(like));
             if is_suitable && holds(takes) && (holds(takes.saturating_add(1)) || wins_the_tie()) {
-                (takes, like) = (sizes.map(|(all, amount)| Need::times(all, amount)).min().unwrap_or(0), Some(id));
+                (takes, like) = (
+                    sizes.map(|(all, amount)| Need::times(all, amount)).min().unwrap_or(0),
+                    Some(id),
+                );
             }
         }
         let like = like.filter(|_| takes > 0)?;
 
-        let apart =
-            self.groupings.iter().any(|group| group.domains.key == HOSTNAME && matches!(group.rule, Rule::Apart));
+        let apart = self
+            .groupings
+            .iter()
+            .any(|group| group.domains.key == HOSTNAME && matches!(group.rule, Rule::Apart));
         let takes = if apart || self.one_per_node { 1 } else { takes.min(wanted) };
-        let needed = Some((wanted - placeable + takes - 1) / takes).filter(|needed| *needed <= MOST_NEW_NODES)?;
+        let needed = Some((wanted - placeable + takes - 1) / takes)
+            .filter(|needed| *needed <= MOST_NEW_NODES)?;
         if self.groupings.is_empty() && self.single_pod_claim.is_none() {
             return Some((needed, like));
         }
@@ -106,12 +130,18 @@ impl Survey {
     /// Whether `wanted` replicas still fit without the node that has the most room.
     pub fn survives_a_drain(&self, nodes: &Nodes, wanted: i64) -> bool {
         let mut room = self.room();
-        let by_room = |a: &NodeId, b: &NodeId| room[*a].cmp(&room[*b]).then_with(|| nodes.name(*b).cmp(nodes.name(*a)));
+        let by_room = |a: &NodeId, b: &NodeId| {
+            room[*a].cmp(&room[*b]).then_with(|| nodes.name(*b).cmp(nodes.name(*a)))
+        };
         let Some(roomiest) = (0..room.len()).max_by(by_room) else { return true };
         room[roomiest] = 0;
         // Spread is left out: whether a drained node still counts as a domain depends on how it is drained.
         let apart = self.groupings.iter().filter(|grouping| matches!(grouping.rule, Rule::Apart));
-        let drained = Self { groupings: apart.cloned().collect(), together: self.together.clone(), ..Self::default() };
+        let drained = Self {
+            groupings: apart.cloned().collect(),
+            together: self.together.clone(),
+            ..Self::default()
+        };
         drained.count_in(room, wanted).placeable >= wanted
     }
 }

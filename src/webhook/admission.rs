@@ -54,7 +54,8 @@ pub async fn validate(State(server): State<Arc<Server>>, request: Request) -> Re
 
 async fn respond(server: &Server, phase: Phase, request: Request) -> Response {
     match answer(server, phase, request).await {
-        Ok(body) => ([(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))], body).into_response(),
+        Ok(body) => ([(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))], body)
+            .into_response(),
         Err(refusal) => {
             server.count_refusal(refusal.reason());
             refusal.into_response()
@@ -71,7 +72,12 @@ async fn answer(server: &Server, phase: Phase, request: Request) -> Result<Vec<u
     let subject = review.request.subject();
     let unreviewed = |code, why: &str| {
         let message = format!("{subject} was not reviewed, because {why}");
-        Outcome::of(Finding::general(server.shared.policies().settings.cap, Severity::Warn, code, message))
+        Outcome::of(Finding::general(
+            server.shared.policies().settings.cap,
+            Severity::Warn,
+            code,
+            message,
+        ))
     };
 
     // A small mutation takes microseconds, less than handing it to another thread would.
@@ -81,10 +87,16 @@ async fn answer(server: &Server, phase: Phase, request: Request) -> Result<Vec<u
         .flatten()
     {
         Some(outcome) => outcome,
-        None if has_too_many_values(&body) => unreviewed(Code::Unreadable, "it holds more than 100,000 values"),
-        None => (timeout_at(deadline, confirmed(server, phase, &body)).await.ok().flatten()).unwrap_or_else(|| {
-            unreviewed(Code::OutOfTime, "the review did not finish within the API server's timeout")
-        }),
+        None if has_too_many_values(&body) => {
+            unreviewed(Code::Unreadable, "it holds more than 100,000 values")
+        }
+        None => (timeout_at(deadline, confirmed(server, phase, &body)).await.ok().flatten())
+            .unwrap_or_else(|| {
+                unreviewed(
+                    Code::OutOfTime,
+                    "the review did not finish within the API server's timeout",
+                )
+            }),
     };
     record::record(server, phase, &review, &subject, &outcome, started.elapsed());
     Ok(review.answer(&outcome))
@@ -118,7 +130,8 @@ async fn on_a_thread(server: &Server, phase: Phase, body: Bytes) -> Option<Outco
 
 /// The API server says how long it will wait, as in `?timeout=10s`.
 fn api_timeout(query: Option<&str>) -> Duration {
-    let value = query.and_then(|query| query.split('&').find_map(|pair| pair.strip_prefix("timeout=")));
+    let value =
+        query.and_then(|query| query.split('&').find_map(|pair| pair.strip_prefix("timeout=")));
     let parsed = value.and_then(|value| match value.strip_suffix("ms") {
         Some(millis) => millis.parse().ok().map(Duration::from_millis),
         None => value.strip_suffix('s')?.parse().ok().map(Duration::from_secs),

@@ -77,13 +77,22 @@ impl Budget {
         if body.size_hint().lower() > LARGEST_BODY as u64 {
             return Err(Refusal::TooLarge);
         }
-        tokio::time::timeout(BODY_TIMEOUT, self.collect(body)).await.map_err(|_| Refusal::TooSlow)?
+        tokio::time::timeout(BODY_TIMEOUT, self.collect(body))
+            .await
+            .map_err(|_| Refusal::TooSlow)?
     }
 
-    async fn collect(&self, mut body: Body) -> Result<(Bytes, Option<OwnedSemaphorePermit>), Refusal> {
+    async fn collect(
+        &self,
+        mut body: Body,
+    ) -> Result<(Bytes, Option<OwnedSemaphorePermit>), Refusal> {
         let (mut bytes, mut share) = (Vec::new(), None::<OwnedSemaphorePermit>);
         while let Some(frame) = body.frame().await {
-            let Ok(chunk) = frame.map_err(|error| Refusal::Malformed(error.to_string()))?.into_data() else { continue };
+            let Ok(chunk) =
+                frame.map_err(|error| Refusal::Malformed(error.to_string()))?.into_data()
+            else {
+                continue;
+            };
             let length = bytes.len() + chunk.len();
             if length > LARGEST_BODY {
                 return Err(Refusal::TooLarge);

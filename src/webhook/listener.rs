@@ -30,9 +30,13 @@ const DRAIN_TIMEOUT: Duration = Duration::from_secs(10);
 ///
 /// If rustls was built without a safe protocol version.
 pub fn tls(certificates: Arc<dyn ResolvesServerCert>) -> Result<TlsAcceptor, rustls::Error> {
-    let builder = rustls::ServerConfig::builder_with_provider(crate::controllers::certificates::crypto().into());
-    let mut config =
-        builder.with_safe_default_protocol_versions()?.with_no_client_auth().with_cert_resolver(certificates);
+    let builder = rustls::ServerConfig::builder_with_provider(
+        crate::controllers::certificates::crypto().into(),
+    );
+    let mut config = builder
+        .with_safe_default_protocol_versions()?
+        .with_no_client_auth()
+        .with_cert_resolver(certificates);
     config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
     Ok(Arc::new(config).into())
 }
@@ -45,7 +49,8 @@ pub async fn serve(
     on_full: impl Fn(),
     stop: impl Future<Output = ()>,
 ) {
-    let (slots, draining) = (Arc::new(Semaphore::new(MOST_CONNECTIONS as usize)), watch::Sender::new(false));
+    let (slots, draining) =
+        (Arc::new(Semaphore::new(MOST_CONNECTIONS as usize)), watch::Sender::new(false));
     let accept = async {
         loop {
             let Ok((stream, _)) = listener.accept().await else {
@@ -64,7 +69,9 @@ pub async fn serve(
                     None => converse(stream, routes, draining).await,
                     Some(tls) => match timeout(OPENING_TIMEOUT, tls.accept(stream)).await {
                         Ok(Ok(stream)) => converse(stream, routes, draining).await,
-                        Ok(Err(error)) => tracing::debug!(error = error.to_string(), "TLS handshake failed"),
+                        Ok(Err(error)) => {
+                            tracing::debug!(error = error.to_string(), "TLS handshake failed")
+                        }
                         Err(_) => tracing::debug!("TLS handshake timed out"),
                     },
                 }

@@ -27,7 +27,12 @@ pub struct Server {
 
 impl Server {
     pub fn new(shared: Arc<Shared>, events: Option<mpsc::Sender<Decision>>) -> Arc<Self> {
-        Arc::new(Self { shared, events, budget: limits::Budget::new(), stopping: AtomicBool::new(false) })
+        Arc::new(Self {
+            shared,
+            events,
+            budget: limits::Budget::new(),
+            stopping: AtomicBool::new(false),
+        })
     }
 
     pub fn admission_routes(self: &Arc<Self>) -> Router {
@@ -38,7 +43,8 @@ impl Server {
     }
 
     pub fn ops_routes(self: &Arc<Self>) -> Router {
-        let routes = Router::new().route("/healthz", get(ops::health)).route("/readyz", get(ops::readiness));
+        let routes =
+            Router::new().route("/healthz", get(ops::health)).route("/readyz", get(ops::readiness));
         routes.route("/metrics", get(ops::metrics)).with_state(self.clone())
     }
 

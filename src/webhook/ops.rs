@@ -29,10 +29,14 @@ pub async fn readiness(State(server): State<Arc<Server>>) -> (StatusCode, String
 
 pub async fn metrics(State(server): State<Arc<Server>>) -> impl IntoResponse {
     let metrics = &server.shared.metrics;
-    if let Some(cluster) = server.shared.cluster.try_read_for(std::time::Duration::from_millis(10)) {
+    if let Some(cluster) = server.shared.cluster.try_read_for(std::time::Duration::from_millis(10))
+    {
         for (kind, count) in [("nodes", cluster.nodes.len()), ("pods", cluster.pods.len())] {
             metrics.indexed.get_or_create(&[("resource", kind)]).set(level(count));
         }
     }
-    ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], metrics.encode())
+    (
+        [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
+        metrics.encode(),
+    )
 }

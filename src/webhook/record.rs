@@ -12,7 +12,14 @@ use crate::policy::Mode;
 use crate::review::Outcome;
 use crate::rules::{Code, Finding, Severity};
 
-pub fn record(server: &Server, phase: Phase, review: &Review, subject: &ObjectRef, outcome: &Outcome, took: Duration) {
+pub fn record(
+    server: &Server,
+    phase: Phase,
+    review: &Review,
+    subject: &ObjectRef,
+    outcome: &Outcome,
+    took: Duration,
+) {
     let metrics = &server.shared.metrics;
     let result = match (outcome.is_allowed(), outcome.patch.is_empty()) {
         (false, _) => "denied",
@@ -25,17 +32,27 @@ pub fn record(server: &Server, phase: Phase, review: &Review, subject: &ObjectRe
     let is_dry_run = review.request.dry_run == Some(true);
     for finding in &outcome.findings {
         // A mutation that is made shows in the object. Everything else would otherwise leave no trace.
-        let is_routine =
-            (finding.code.is_mutation() && finding.mode == Mode::Enforce) || finding.code == Code::FitNotJudged;
+        let is_routine = (finding.code.is_mutation() && finding.mode == Mode::Enforce)
+            || finding.code == Code::FitNotJudged;
         log(review, subject, finding, is_routine);
         if is_dry_run {
             continue;
         }
-        metrics.count_finding(&finding.policy, finding.code.name(), finding.severity.name(), finding.mode.name());
-        if let Some(events) = server.events.as_ref().filter(|_| finding.is_decision() && !is_routine)
+        metrics.count_finding(
+            &finding.policy,
+            finding.code.name(),
+            finding.severity.name(),
+            finding.mode.name(),
+        );
+        if let Some(events) =
+            server.events.as_ref().filter(|_| finding.is_decision() && !is_routine)
             && let Ok(slot) = events.try_reserve()
         {
-            slot.send(Decision { object: subject.clone(), uid: uid(review), finding: finding.clone() });
+            slot.send(Decision {
+                object: subject.clone(),
+                uid: uid(review),
+                finding: finding.clone(),
+            });
         }
     }
 }

@@ -78,19 +78,24 @@ struct Options {
 
 impl<'a> Review<'a> {
     pub fn parse(body: &'a str) -> Result<Self, Refusal> {
-        let review: Self = serde_json::from_str(body).map_err(|error| Refusal::Malformed(error.to_string()))?;
+        let review: Self =
+            serde_json::from_str(body).map_err(|error| Refusal::Malformed(error.to_string()))?;
         if review.kind != "AdmissionReview"
             || !matches!(review.api_version, "admission.k8s.io/v1" | "admission.k8s.io/v1beta1")
         {
-            return Err(Refusal::Malformed(format!("found the kind {:?} of {:?}", review.kind, review.api_version)));
+            return Err(Refusal::Malformed(format!(
+                "found the kind {:?} of {:?}",
+                review.kind, review.api_version
+            )));
         }
         Ok(review)
     }
 
     pub fn answer(&self, outcome: &Outcome) -> Vec<u8> {
         let denial = outcome.denial();
-        let patch = (!outcome.patch.is_empty())
-            .then(|| BASE64_STANDARD.encode(serde_json::to_vec(&outcome.patch).unwrap_or_default()));
+        let patch = (!outcome.patch.is_empty()).then(|| {
+            BASE64_STANDARD.encode(serde_json::to_vec(&outcome.patch).unwrap_or_default())
+        });
         let decisions = outcome.findings.iter().filter(|finding| finding.is_decision());
         let response = Response {
             uid: &self.request.uid,
@@ -104,7 +109,10 @@ impl<'a> Review<'a> {
                 .collect(),
         };
         let mut body = Vec::with_capacity(1024);
-        let _ = serde_json::to_writer(&mut body, &Answer { api_version: self.api_version, kind: self.kind, response });
+        let _ = serde_json::to_writer(
+            &mut body,
+            &Answer { api_version: self.api_version, kind: self.kind, response },
+        );
         body
     }
 }
@@ -118,30 +126,37 @@ impl AdmissionRequest<'_> {
     pub fn subject(&self) -> ObjectRef {
         let Type { group, version, kind, .. } = self.kind;
         let is_parent = |kind: &WorkloadKind| {
-            kind.plural() == self.resource.resource && group_of(kind.api_version()) == self.resource.group
+            kind.plural() == self.resource.resource
+                && group_of(kind.api_version()) == self.resource.group
         };
-        let (api_version, kind) = match self.is_scale().then(|| WorkloadKind::ALL.into_iter().find(is_parent)).flatten()
+        let (api_version, kind) = match self
+            .is_scale()
+            .then(|| WorkloadKind::ALL.into_iter().find(is_parent))
+            .flatten()
         {
             Some(parent) => (parent.api_version().into(), parent.name()),
             None if group.is_empty() => (version.into(), kind),
             None => ([group, version].join("/"), kind),
         };
-        let (namespace, name) = (self.namespace.clone().unwrap_or_default(), self.name.clone().unwrap_or_default());
+        let (namespace, name) =
+            (self.namespace.clone().unwrap_or_default(), self.name.clone().unwrap_or_default());
         ObjectRef { api_version, kind: kind.into(), namespace, name }
     }
 
     /// `None` for what always passes: deletes, and every subresource but `scale`.
     pub fn to_review<'r>(&'r self, subject: &'r ObjectRef) -> Option<Request<'r>> {
         let is_write = matches!(self.operation, Operation::Create | Operation::Update);
-        (is_write && (self.is_scale() || self.sub_resource.is_none_or(str::is_empty))).then_some(Request {
-            subject,
-            object: self.object?,
-            old: self.old_object.filter(|_| self.operation == Operation::Update),
-            is_scale: self.is_scale(),
-            user: &self.user_info.username,
-            groups: self.user_info.groups.as_deref().unwrap_or_default(),
-            field_manager: self.options.as_ref().map_or("", |options| &options.field_manager),
-        })
+        (is_write && (self.is_scale() || self.sub_resource.is_none_or(str::is_empty))).then_some(
+            Request {
+                subject,
+                object: self.object?,
+                old: self.old_object.filter(|_| self.operation == Operation::Update),
+                is_scale: self.is_scale(),
+                user: &self.user_info.username,
+                groups: self.user_info.groups.as_deref().unwrap_or_default(),
+                field_manager: self.options.as_ref().map_or("", |options| &options.field_manager),
+            },
+        )
     }
 }
 

@@ -11,7 +11,8 @@ use crate::harness::{ControlPlane, Server, eventually};
 /// One workload for each thing that an audit finds, and one that fills its nodes and is fine.
 fn troubled() -> ControlPlane {
     let plane = ControlPlane::with_nodes(2);
-    let against = |app: &str| json!({"affinity": {"podAntiAffinity": {REQUIRED: [term(app, HOSTNAME)]}}});
+    let against =
+        |app: &str| json!({"affinity": {"podAntiAffinity": {REQUIRED: [term(app, HOSTNAME)]}}});
     let env = json!({"containers": [{"name": "main", "image": "a", "args": ["--key=hunter2"], "env": [{"name": "KEY", "value": "hunter2"}]}]});
     plane.given(&list([
         workload("StatefulSet", "full", 2).requesting("memory", "8Gi"),
@@ -32,7 +33,10 @@ fn troubled() -> ControlPlane {
 fn codes_by_name(report: &Value) -> Vec<(String, Vec<String>)> {
     let text = |value: &Value| value.as_str().unwrap().to_owned();
     let entry = |result: &Value| {
-        (text(&result["name"]), result["findings"].as_array().unwrap().iter().map(|f| text(&f["code"])).collect())
+        (
+            text(&result["name"]),
+            result["findings"].as_array().unwrap().iter().map(|f| text(&f["code"])).collect(),
+        )
     };
     report["results"].as_array().unwrap().iter().map(entry).collect()
 }
@@ -51,8 +55,12 @@ fn a_read_only_account_can_audit_explain_and_take_a_snapshot() {
         .saying("cannot read nodes");
 
     plane.accepts("kubectl create clusterrole read --verb=get,list --resource=nodes,pv,storageclasses,priorityclasses,runtimeclasses");
-    plane.accepts("kubectl create clusterrolebinding read --clusterrole=read --serviceaccount=default:reader");
-    let as_reader = |code, command: &str| plane.exits(code, &format!("export KUBECONFIG=missing:reader; {command}"));
+    plane.accepts(
+        "kubectl create clusterrolebinding read --clusterrole=read --serviceaccount=default:reader",
+    );
+    let as_reader = |code, command: &str| {
+        plane.exits(code, &format!("export KUBECONFIG=missing:reader; {command}"))
+    };
     let report = as_reader(1, "plimsoll audit -A --context test -o json").json();
     let expected = [
         ("stuck", &["fit-unschedulable"][..]),
@@ -65,24 +73,30 @@ fn a_read_only_account_can_audit_explain_and_take_a_snapshot() {
     assert_eq!(json!(codes_by_name(&report)), json!(expected));
     as_reader(0, "plimsoll audit -n kube-public").saying("0 objects audited");
 
-    as_reader(1, "plimsoll explain deploy/stuck").saying("node-1  [##########] 8Gi/8Gi").saying("is short of memory");
+    as_reader(1, "plimsoll explain deploy/stuck")
+        .saying("node-1  [##########] 8Gi/8Gi")
+        .saying("is short of memory");
     as_reader(0, "plimsoll explain sts full").saying("fits: 2 of 2");
     as_reader(2, "plimsoll explain deploy/absent").saying("Deployment default/absent: not found");
     let pending = plane.pods("stuck")[0]["metadata"]["name"].take();
-    as_reader(1, &format!("plimsoll explain pod/{pending}")).saying("The scheduler says: 0/2 nodes are available");
+    as_reader(1, &format!("plimsoll explain pod/{pending}"))
+        .saying("The scheduler says: 0/2 nodes are available");
 
     // A claim that binds at once and has no provisioner behind it is nothing that the model can see.
     let class = crate::harness::objects::local_class()
         .with(json!({"provisioner": "example.com/absent", "volumeBindingMode": "Immediate"}));
-    let claim =
-        object("v1", "PersistentVolumeClaim", "data").with(json!({"spec": crate::harness::objects::claim_spec()}));
+    let claim = object("v1", "PersistentVolumeClaim", "data")
+        .with(json!({"spec": crate::harness::objects::claim_spec()}));
     let spec = json!({"containers": [{"name": "a", "image": "a"}], "volumes": [{"name": "a", "persistentVolumeClaim": {"claimName": "data"}}]});
     plane.given(&list([
         class,
         claim,
-        object("v1", "Pod", "waiting").with(json!({"metadata": {"labels": {"app": "waiting"}}, "spec": spec})),
+        object("v1", "Pod", "waiting")
+            .with(json!({"metadata": {"labels": {"app": "waiting"}}, "spec": spec})),
     ]));
-    eventually("the scheduler has its say", || plane.pods("waiting")[0].to_string().contains("unbound immediate"));
+    eventually("the scheduler has its say", || {
+        plane.pods("waiting")[0].to_string().contains("unbound immediate")
+    });
     as_reader(0, "plimsoll explain po/waiting")
         .saying("Pending although")
         .saying("unbound immediate PersistentVolumeClaims");
@@ -102,8 +116,9 @@ fn a_read_only_account_can_audit_explain_and_take_a_snapshot() {
 fn enforce_mode_audit_mode_and_check_agree() {
     let plane = crate::examples::furnished();
     plane.given(
-        &workload("Deployment", "apart", 4)
-            .with_pod(json!({"affinity": {"podAntiAffinity": {REQUIRED: [term("apart", HOSTNAME)]}}})),
+        &workload("Deployment", "apart", 4).with_pod(
+            json!({"affinity": {"podAntiAffinity": {REQUIRED: [term("apart", HOSTNAME)]}}}),
+        ),
     );
     plane.settled("apart", 4, 0);
     let requests = [
@@ -115,12 +130,22 @@ fn enforce_mode_audit_mode_and_check_agree() {
         workload("Job", "huge", 1).requesting("cpu", "9"),
         workload("Deployment", "apart", 4).requesting("memory", "6Gi").spread("even-zones"),
     ];
-    let fingerprint = |finding: &Value, text: &str| format!("{} {}", finding["code"], finding[text]);
+    let fingerprint =
+        |finding: &Value, text: &str| format!("{} {}", finding["code"], finding[text]);
     let mut by_check = BTreeSet::new();
     for (number, request) in requests.iter().enumerate() {
         plane.write(&format!("requests/{number}.json"), request.to_string());
-        let result = plane.run(&format!("plimsoll check requests/{number}.json -o json")).json()["results"][0].take();
-        by_check.extend(result["findings"].as_array().unwrap().iter().map(|finding| fingerprint(finding, "message")));
+        let result =
+            plane.run(&format!("plimsoll check requests/{number}.json -o json")).json()["results"]
+                [0]
+            .take();
+        by_check.extend(
+            result["findings"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|finding| fingerprint(finding, "message")),
+        );
     }
     assert!(by_check.len() >= 10, "{by_check:#?}");
 
@@ -132,7 +157,11 @@ fn enforce_mode_audit_mode_and_check_agree() {
             .lines()
             .filter_map(|line| serde_json::from_str::<Value>(line).ok())
             .filter(|line| line["code"].is_string());
-        assert_eq!(findings.map(|line| fingerprint(&line, "detail")).collect::<BTreeSet<_>>(), by_check, "{mode}");
+        assert_eq!(
+            findings.map(|line| fingerprint(&line, "detail")).collect::<BTreeSet<_>>(),
+            by_check,
+            "{mode}"
+        );
         assert_eq!(
             server.metric("plimsoll_findings_total") + server.metric("plimsoll_writes_total"),
             0,
@@ -151,17 +180,23 @@ fn a_would_be_denial_becomes_a_metric_an_audit_annotation_and_one_event() {
         plane.accepts("kubectl delete deployment big");
     }
     plane.given(&workload("StatefulSet", "db", 1).spread("one-per-node"));
-    let events = |reason: &str| plane.api.list(&format!("/api/v1/events?fieldSelector=reason%3D{reason}"));
+    let events =
+        |reason: &str| plane.api.list(&format!("/api/v1/events?fieldSelector=reason%3D{reason}"));
     eventually("the Events are written", || {
         events("WouldMutate").len() == 1 && server.metric("writes_total event ok") >= 2
     });
     assert_eq!((events("WouldDeny").len(), server.metric("writes_total event")), (1, 2));
     assert_eq!(
-        server.metric(r#"findings_total policy="fit" code="fit-unschedulable" severity="deny" mode="audit""#),
+        server.metric(
+            r#"findings_total policy="fit" code="fit-unschedulable" severity="deny" mode="audit""#
+        ),
         3
     );
-    let annotation = server.review("/validate", &hopeless, None)["auditAnnotations"]["fit-unschedulable"].take();
-    assert!(annotation.as_str().unwrap().starts_with("audit: Deployment default/big needs 1 replica"));
+    let annotation =
+        server.review("/validate", &hopeless, None)["auditAnnotations"]["fit-unschedulable"].take();
+    assert!(
+        annotation.as_str().unwrap().starts_with("audit: Deployment default/big needs 1 replica")
+    );
 }
 
 #[test]

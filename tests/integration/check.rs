@@ -8,12 +8,18 @@ use crate::harness::{REPO, Shell};
 const CHECK: &str = "plimsoll check --cluster $REPO/examples/cluster.yaml";
 
 fn codes(result: &Value) -> Vec<&str> {
-    result["findings"].as_array().unwrap().iter().map(|finding| finding["code"].as_str().unwrap()).collect()
+    result["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|finding| finding["code"].as_str().unwrap())
+        .collect()
 }
 
 fn results(shell: &Shell, command: &str) -> Vec<Value> {
     let mut results: Vec<Value> =
-        serde_json::from_value(shell.run(&format!("{command} -o json")).json()["results"].take()).unwrap();
+        serde_json::from_value(shell.run(&format!("{command} -o json")).json()["results"].take())
+            .unwrap();
     results.iter_mut().for_each(|result| drop(result.as_object_mut().unwrap().remove("source")));
     results
 }
@@ -22,7 +28,9 @@ fn results(shell: &Shell, command: &str) -> Vec<Value> {
 fn every_way_of_saving_a_file_gives_the_clean_files_verdict() {
     let shell = Shell::new();
     let clean = std::fs::read_to_string(format!("{REPO}/examples/memory/deployment.yaml")).unwrap();
-    let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<_>>();
+    let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| {
+        text.encode_utf16().flat_map(bytes).collect::<Vec<_>>()
+    };
     let parsed: Value = serde_saphyr::from_str(&clean).unwrap();
     let anchored = clean
         .replace("matchLabels: {app: orders}", "matchLabels: &labels {app: orders}")
@@ -54,7 +62,11 @@ fn every_way_of_saving_a_file_gives_the_clean_files_verdict() {
     for (number, variant) in variants.iter().enumerate() {
         shell.write("saved/a b.yaml", variant);
         assert_eq!(results(&shell, &format!("{CHECK} saved")), expected, "variant {number}");
-        assert_eq!(results(&shell, &format!("cat saved/* | {CHECK} -")), expected, "variant {number}");
+        assert_eq!(
+            results(&shell, &format!("cat saved/* | {CHECK} -")),
+            expected,
+            "variant {number}"
+        );
     }
 }
 
@@ -63,7 +75,10 @@ fn anything_else_gets_its_file_line_and_cause() {
     let shell = Shell::new();
     let head = "apiVersion: apps/v1\nkind: Deployment\nmetadata:\n  name: a\n";
     for (content, expected) in [
-        (format!("{head}spec:\n  replicas: three\n"), "a.yaml:6: spec.replicas: invalid type: string \"three\""),
+        (
+            format!("{head}spec:\n  replicas: three\n"),
+            "a.yaml:6: spec.replicas: invalid type: string \"three\"",
+        ),
         (
             format!("---\n{head}  labels:\n    on-call: no\n"),
             "a.yaml:7: metadata.labels.on-call: invalid type: boolean",
@@ -71,7 +86,10 @@ fn anything_else_gets_its_file_line_and_cause() {
         (format!("{head}spec: {{{{ .Values.spec }}}}\n"), "a.yaml:5: a mapping key must be text"),
         (format!("{head}spec:\n\treplicas: 1\n"), "a.yaml:6:"),
         (format!("{head}---\nreplicas: 3\n"), "a.yaml:6: kind: missing"),
-        ("{\"kind\": \"List\",\n \"items\": [\n  {\"kind\": \"Pod\"}]}".into(), "a.yaml:3: apiVersion: missing"),
+        (
+            "{\"kind\": \"List\",\n \"items\": [\n  {\"kind\": \"Pod\"}]}".into(),
+            "a.yaml:3: apiVersion: missing",
+        ),
         ("{\"kind\": \"Pod\",\n \"spec\": [}".into(), "a.yaml:2:"),
         ("- a\n".into(), "a.yaml:1: expected a Kubernetes object"),
         (String::new(), "the input holds no object"),
@@ -87,7 +105,12 @@ fn workloads_that_each_fit_alone_are_judged_together() {
     let shell = Shell::new();
     shell.write(
         "all.json",
-        list((1..=9).map(|n| workload("Deployment", &format!("app-{n}"), 2).requesting("memory", "2Gi"))).to_string(),
+        list(
+            (1..=9).map(|n| {
+                workload("Deployment", &format!("app-{n}"), 2).requesting("memory", "2Gi")
+            }),
+        )
+        .to_string(),
     );
     let verdicts = results(&shell, &format!("{CHECK} all.json"));
     assert_eq!(
@@ -97,8 +120,10 @@ fn workloads_that_each_fit_alone_are_judged_together() {
     assert_eq!(codes(&verdicts[5]), ["fit-together"]);
 
     let quota = object("v1", "ResourceQuota", "few").with(json!({"spec": {"hard": {"pods": 7}}}));
-    shell
-        .write("all.json", list([workload("StatefulSet", "a", 2), workload("StatefulSet", "b", 2), quota]).to_string());
+    shell.write(
+        "all.json",
+        list([workload("StatefulSet", "a", 2), workload("StatefulSet", "b", 2), quota]).to_string(),
+    );
     shell
         .exits(1, &format!("{CHECK} all.json"))
         .saying("StatefulSet default/b fits alone, but not together with StatefulSet default/a");
@@ -107,12 +132,14 @@ fn workloads_that_each_fit_alone_are_judged_together() {
 #[test]
 fn what_the_input_brings_counts_as_present_whatever_its_order() {
     let shell = Shell::new();
-    let app = workload("Deployment", "app", 1)
-        .with_pod(json!({"volumes": [{"name": "a", "persistentVolumeClaim": {"claimName": "data"}}]}));
+    let app = workload("Deployment", "app", 1).with_pod(
+        json!({"volumes": [{"name": "a", "persistentVolumeClaim": {"claimName": "data"}}]}),
+    );
     shell.write("1.json", app.to_string());
     assert_eq!(codes(&results(&shell, &format!("{CHECK} 1.json"))[0]), ["fit-waiting"]);
 
-    let claim = object("v1", "PersistentVolumeClaim", "data").with(json!({"spec": objects::claim_spec()}));
+    let claim =
+        object("v1", "PersistentVolumeClaim", "data").with(json!({"spec": objects::claim_spec()}));
     let class = objects::local_class().with(json!({"provisioner": "example.com/disks"}));
     shell.write("2.json", list([claim, class, service("app", "app", "/m")]).to_string());
     assert_eq!(codes(&results(&shell, &format!("{CHECK} ."))[0]), ["scrape-copied"]);
@@ -125,22 +152,31 @@ fn with_no_cluster_it_runs_what_it_can_and_prints_manifests_that_need_nothing_mo
         .accepts("plimsoll check $REPO/examples/scrape $REPO/examples/elasticsearch -o yaml > mutated.yaml")
         .saying("no cluster was given");
     let mutated = std::fs::read_to_string(shell.path("mutated.yaml")).unwrap();
-    assert!(mutated.contains("plimsoll.dev/scrape-source") && mutated.contains("plimsoll.dev/spread-injected"));
+    assert!(
+        mutated.contains("plimsoll.dev/scrape-source")
+            && mutated.contains("plimsoll.dev/spread-injected")
+    );
     assert!(
         results(&shell, "plimsoll check mutated.yaml")
             .iter()
             .all(|result| result["patch"] == json!([]) && result["fit"].is_null())
     );
-    shell.accepts("plimsoll check $REPO/examples/scrape").saying("+        prometheus.io/path: /websocket/metrics");
+    shell
+        .accepts("plimsoll check $REPO/examples/scrape")
+        .saying("+        prometheus.io/path: /websocket/metrics");
 }
 
 #[test]
 fn junit_and_sarif_name_the_denial_and_escape_users_text() {
     let shell = Shell::new();
-    let nasty = workload("Deployment", "a", 1).with_pod(json!({"nodeSelector": {"k": "</failure>&\"\u{1b}[2J\u{9b}"}}));
+    let nasty = workload("Deployment", "a", 1)
+        .with_pod(json!({"nodeSelector": {"k": "</failure>&\"\u{1b}[2J\u{9b}"}}));
     shell.write("my app.json", format!("\n{nasty}"));
     let output = |format: &str| {
-        shell.exits(1, &format!("{CHECK} 'my app.json' -o {format}")).not_saying("\u{1b}").not_saying("\u{9b}")
+        shell
+            .exits(1, &format!("{CHECK} 'my app.json' -o {format}"))
+            .not_saying("\u{1b}")
+            .not_saying("\u{9b}")
     };
     output("text").saying("\\u001b[2J");
     output("json");
@@ -161,15 +197,24 @@ fn it_has_kubectls_habits() {
     let shell = Shell::with_tools();
     shell.write(
         "many.json",
-        list((0..400).map(|n| workload("StatefulSet", &format!("db-{n}"), 1).spread("ha"))).to_string(),
+        list((0..400).map(|n| workload("StatefulSet", &format!("db-{n}"), 1).spread("ha")))
+            .to_string(),
     );
     assert_eq!(
-        shell.accepts("(plimsoll check --offline many.json -o json; echo $? >&2) | head -1").stderr.lines().last(),
+        shell
+            .accepts("(plimsoll check --offline many.json -o json; echo $? >&2) | head -1")
+            .stderr
+            .lines()
+            .last(),
         Some("0")
     );
     shell.accepts("CLICOLOR_FORCE=1 plimsoll check $REPO/examples/scrape").saying("\u{1b}[");
-    shell.accepts("NO_COLOR=1 CLICOLOR_FORCE=1 plimsoll check $REPO/examples/scrape").not_saying("\u{1b}[");
-    shell.accepts("plimsoll check -n shop -f $REPO/examples/scrape").saying("ReplicationController shop/websocket");
+    shell
+        .accepts("NO_COLOR=1 CLICOLOR_FORCE=1 plimsoll check $REPO/examples/scrape")
+        .not_saying("\u{1b}[");
+    shell
+        .accepts("plimsoll check -n shop -f $REPO/examples/scrape")
+        .saying("ReplicationController shop/websocket");
     shell.accepts("plimsoll completions bash").saying("--kubeconfig");
     shell
         .accepts("ln -s \"$(command -v plimsoll)\" kubectl-plimsoll; PATH=$PWD:$PATH kubectl plimsoll --help")

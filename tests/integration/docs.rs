@@ -12,7 +12,11 @@ fn assert_current(page: &str) {
     for line in written.lines() {
         is_output &= line != "```";
         if line.starts_with("$ plimsoll ") {
-            let _ = write!(current, "{line}\n{}", shell.run(&format!("cd \"$REPO\"; {} 2>&1", &line[2..])).stdout);
+            let _ = write!(
+                current,
+                "{line}\n{}",
+                shell.run(&format!("cd \"$REPO\"; {} 2>&1", &line[2..])).stdout
+            );
             is_output = true;
         } else if !is_output {
             let _ = writeln!(current, "{line}");
@@ -42,10 +46,19 @@ fn the_cli_reference_is_current() {
 
 #[test]
 fn every_metric_is_documented() {
-    let [source, docs] =
-        ["src/metrics.rs", "docs/operations.md"].map(|file| std::fs::read_to_string(format!("{REPO}/{file}")).unwrap());
-    let is_name = |word: &&str| word.len() > 5 && word.chars().all(|c| c == '_' || c.is_ascii_lowercase());
-    let registered =
-        source.split("pub fn count_").next().unwrap().split('"').filter(is_name).filter(|name| *name != "plimsoll");
-    assert_eq!(registered.filter(|name| !docs.contains(&format!("`plimsoll_{name}"))).collect::<Vec<_>>(), [""; 0]);
+    let [source, docs] = ["src/metrics.rs", "docs/operations.md"]
+        .map(|file| std::fs::read_to_string(format!("{REPO}/{file}")).unwrap());
+    let is_name =
+        |word: &&str| word.len() > 5 && word.chars().all(|c| c == '_' || c.is_ascii_lowercase());
+    let registered = source
+        .split("pub fn count_")
+        .next()
+        .unwrap()
+        .split('"')
+        .filter(is_name)
+        .filter(|name| *name != "plimsoll");
+    assert_eq!(
+        registered.filter(|name| !docs.contains(&format!("`plimsoll_{name}"))).collect::<Vec<_>>(),
+        [""; 0]
+    );
 }

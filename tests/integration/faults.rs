@@ -13,7 +13,11 @@ const PROXY_PORT: u16 = 6444;
 
 /// The verdict on this many replicas that each need a node.
 fn verdict(server: &Server, replicas: u32) -> Value {
-    server.review("/validate", &workload("Deployment", "big", replicas).requesting("memory", "5Gi"), None)
+    server.review(
+        "/validate",
+        &workload("Deployment", "big", replicas).requesting("memory", "5Gi"),
+        None,
+    )
 }
 
 fn is_stale(server: &Server) -> bool {
@@ -24,8 +28,14 @@ fn is_stale(server: &Server) -> bool {
 fn assert_degraded(server: &Server) {
     eventually("a metric shows it", || is_stale(server));
     let response = verdict(server, 9);
-    assert!(response["allowed"] == true && response["warnings"].to_string().contains("not judged"), "{response}");
-    assert!(server.review("/mutate", &workload("StatefulSet", "db", 2).spread("ha"), None)["patch"].is_string());
+    assert!(
+        response["allowed"] == true && response["warnings"].to_string().contains("not judged"),
+        "{response}"
+    );
+    assert!(
+        server.review("/mutate", &workload("StatefulSet", "db", 2).spread("ha"), None)["patch"]
+            .is_string()
+    );
     assert_eq!(server.ops.send("GET", "/readyz", "").0, 200);
 }
 
@@ -54,7 +64,9 @@ fn the_api_server_restarts() {
     assert_degraded(&server);
 
     let newcomer = Server::spawn(&plane, "");
-    eventually("a new replica is alive and not ready", || newcomer.ops.send("GET", "/readyz", "").1.contains("nodes"));
+    eventually("a new replica is alive and not ready", || {
+        newcomer.ops.send("GET", "/readyz", "").1.contains("nodes")
+    });
     assert_eq!(verdict(&newcomer, 9)["allowed"], true);
 
     plane.restart_api_server();
@@ -109,8 +121,7 @@ fn watches_hang_silently() {
 #[test]
 fn rbac_is_withdrawn() {
     let plane = ControlPlane::with_nodes(1);
-    let grant =
-        "kubectl create clusterrolebinding plimsoll --clusterrole=cluster-admin --serviceaccount=default:plimsoll";
+    let grant = "kubectl create clusterrolebinding plimsoll --clusterrole=cluster-admin --serviceaccount=default:plimsoll";
     plane.accepts(&format!("kubectl create serviceaccount plimsoll; {grant}"));
     plane.write_kubeconfig("own", Some(("default", "plimsoll")), API_PORT);
     let server = Server::start(&plane, "--kubeconfig=own --no-events");
@@ -133,18 +144,30 @@ fn a_watched_object_is_malformed() {
     let server = Server::start(&plane, "--no-events");
 
     // An invalid policy is left out, and says why. The others go on.
-    plane.given(&global("plimsoll.dev/v1alpha1", "ScrapePolicy", "bad").with(json!({"spec": {"prefix": "no good"}})));
-    eventually("its status says why", || plane.accepts("kubectl get scrapepolicy bad").stdout.contains("spec.prefix"));
+    plane.given(
+        &global("plimsoll.dev/v1alpha1", "ScrapePolicy", "bad")
+            .with(json!({"spec": {"prefix": "no good"}})),
+    );
+    eventually("its status says why", || {
+        plane.accepts("kubectl get scrapepolicy bad").stdout.contains("spec.prefix")
+    });
     assert_eq!(server.metric("plimsoll_unreadable_objects"), 1);
     assert_heals_to(&server, 1);
 
     // A pool that cannot be read may be one that adds nodes.
-    plane.given(&global("karpenter.sh/v1", "NodePool", "odd").with(json!({"spec": {"replicas": "three"}})));
+    plane.given(
+        &global("karpenter.sh/v1", "NodePool", "odd").with(json!({"spec": {"replicas": "three"}})),
+    );
     eventually("a metric shows it", || server.metric("plimsoll_unreadable_objects NodePool") == 1);
     let response = verdict(&server, 2);
-    assert!(response["allowed"] == true && response["warnings"].to_string().contains("malformed"), "{response}");
+    assert!(
+        response["allowed"] == true && response["warnings"].to_string().contains("malformed"),
+        "{response}"
+    );
 
-    plane.given(&global("karpenter.sh/v1", "NodePool", "odd").with(json!({"spec": {"replicas": 3}})));
+    plane.given(
+        &global("karpenter.sh/v1", "NodePool", "odd").with(json!({"spec": {"replicas": 3}})),
+    );
     assert_heals_to(&server, 1);
     assert_eq!(server.metric("plimsoll_unreadable_objects NodePool"), 0);
 }

@@ -12,7 +12,10 @@ fn three_on_three_are_refused_a_new_image_and_four_on_four_roll() {
     plane.write("api.json", workload("Deployment", "api", 3).spread("one-per-node").to_string());
     plane.accepts("kubectl apply -f api.json").saying("would deadlock on its next rollout");
     plane.accepts("kubectl rollout status deployment/api");
-    plane.rejects("kubectl set image deployment/api main=app:2").saying("cannot roll out").saying("maxUnavailable: 1");
+    plane
+        .rejects("kubectl set image deployment/api main=app:2")
+        .saying("cannot roll out")
+        .saying("maxUnavailable: 1");
 
     // Admitted anyway, it does deadlock, and can be undone.
     plane.accepts("kubectl annotate deployment api plimsoll.dev/allow-pending=testing; kubectl set image deployment/api main=app:2");
@@ -22,12 +25,19 @@ fn three_on_three_are_refused_a_new_image_and_four_on_four_roll() {
     plane.accepts("kubectl rollout undo deployment/api; kubectl rollout status deployment/api");
 
     plane.accepts(r#"kubectl patch deployment api -p '{"spec":{"strategy":{"rollingUpdate":{"maxUnavailable":1}}}}'"#);
-    plane.accepts("kubectl set image deployment/api main=app:3; kubectl rollout status deployment/api");
+    plane.accepts(
+        "kubectl set image deployment/api main=app:3; kubectl rollout status deployment/api",
+    );
 
     plane.api.create(&node(4));
     plane.given(&workload("Deployment", "four", 4).spread("one-per-node"));
     plane.accepts("kubectl rollout status deployment/four; kubectl set image deployment/four main=app:2; kubectl rollout status deployment/four");
-    assert!(plane.settled("four", 4, 0).iter().all(|pod| pod["spec"]["containers"][0]["image"] == "app:2"));
+    assert!(
+        plane
+            .settled("four", 4, 0)
+            .iter()
+            .all(|pod| pod["spec"]["containers"][0]["image"] == "app:2")
+    );
 }
 
 #[test]
@@ -38,7 +48,9 @@ fn a_stuck_workload_can_be_shrunk_corrected_and_deleted() {
     }
     let _server = plane.serve("");
     plane.rejects("kubectl scale deployment shrunk --replicas=5");
-    plane.accepts("kubectl scale deployment shrunk --replicas=3; kubectl label deployment shrunk team=a");
+    plane.accepts(
+        "kubectl scale deployment shrunk --replicas=3; kubectl label deployment shrunk team=a",
+    );
     plane.accepts("kubectl set image deployment/shrunk main=app:2").saying("Warning");
 
     plane.accepts("kubectl set resources deployment corrected --limits=memory=6Gi");
@@ -53,7 +65,10 @@ fn a_stuck_workload_can_be_shrunk_corrected_and_deleted() {
 fn with_an_autoscaler_a_gpu_request_passes_with_a_warning() {
     let plane = ControlPlane::with_nodes(2);
     let _server = plane.serve("");
-    plane.write("gpu.json", workload("Deployment", "train", 1).requesting("nvidia.com/gpu", "1").to_string());
+    plane.write(
+        "gpu.json",
+        workload("Deployment", "train", 1).requesting("nvidia.com/gpu", "1").to_string(),
+    );
     let try_it = || plane.run("kubectl apply --dry-run=server -f gpu.json");
     plane.rejects("kubectl apply -f gpu.json").saying("short of nvidia.com/gpu");
 
@@ -68,9 +83,12 @@ fn with_an_autoscaler_a_gpu_request_passes_with_a_warning() {
     eventually("Karpenter is seen", || try_it().stderr.contains("relies on Karpenter"));
 
     plane.given(
-        &object("v1", "ResourceQuota", "gpus").with(json!({"spec": {"hard": {"requests.nvidia.com/gpu": "0"}}})),
+        &object("v1", "ResourceQuota", "gpus")
+            .with(json!({"spec": {"hard": {"requests.nvidia.com/gpu": "0"}}})),
     );
-    eventually("quota is denied all the same", || try_it().stderr.contains("ResourceQuota gpus allows"));
+    eventually("quota is denied all the same", || {
+        try_it().stderr.contains("ResourceQuota gpus allows")
+    });
     plane.rejects("kubectl apply -f gpu.json");
 }
 
@@ -78,16 +96,19 @@ fn with_an_autoscaler_a_gpu_request_passes_with_a_warning() {
 fn bare_pods_are_judged_and_controllers_and_autoscalers_are_not_stopped() {
     let plane = ControlPlane::with_nodes(1);
     let _server = plane.serve("");
-    let huge =
-        r#"--overrides='{"spec":{"containers":[{"name":"a","image":"a","resources":{"requests":{"cpu":"5"}}}]}}'"#;
-    plane.rejects(&format!("kubectl run huge --image=a {huge}")).saying("Pod default/huge cannot be placed");
+    let huge = r#"--overrides='{"spec":{"containers":[{"name":"a","image":"a","resources":{"requests":{"cpu":"5"}}}]}}'"#;
+    plane
+        .rejects(&format!("kubectl run huge --image=a {huge}"))
+        .saying("Pod default/huge cannot be placed");
     plane.accepts(&format!("kubectl -n kube-system run huge --image=a {huge}"));
 
     plane.given(&workload("Deployment", "web", 1).requesting("cpu", "3"));
     plane.settled("web", 1, 0);
     plane.rejects("kubectl scale deployment web --replicas=2");
     let hpa = "--as=system:serviceaccount:kube-system:horizontal-pod-autoscaler --as-group=system:masters";
-    plane.accepts(&format!("kubectl {hpa} scale deployment web --replicas=2")).saying("An autoscaler asked");
+    plane
+        .accepts(&format!("kubectl {hpa} scale deployment web --replicas=2"))
+        .saying("An autoscaler asked");
     plane.settled("web", 1, 1);
 
     plane.write("job.json", workload("Job", "batch", 1).requesting("cpu", "2").to_string());

@@ -22,20 +22,37 @@ fn await_path(plane: &ControlPlane, app: &str, path: &Value) {
 #[test]
 fn every_template_kind_is_annotated_and_stays_editable_and_deletable() {
     let plane = ControlPlane::with_nodes(1);
-    let kinds = ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job", "CronJob"];
+    let kinds = [
+        "Deployment",
+        "StatefulSet",
+        "DaemonSet",
+        "ReplicaSet",
+        "ReplicationController",
+        "Job",
+        "CronJob",
+    ];
     let names = kinds.map(str::to_lowercase);
     names.iter().for_each(|name| drop(plane.api.create(&service(name, name, "/m"))));
     let _server = plane.serve("");
     for (kind, name) in kinds.iter().zip(&names) {
         let created = plane.api.create(&workload(kind, name, 1));
-        let template =
-            if *kind == "CronJob" { &created["spec"]["jobTemplate"]["spec"] } else { &created["spec"] }["template"]
-                .clone();
-        assert_eq!([annotation(&template, "path"), annotation(&template, "port")], ["/m", "9102"], "{kind}");
+        let template = if *kind == "CronJob" {
+            &created["spec"]["jobTemplate"]["spec"]
+        } else {
+            &created["spec"]
+        }["template"]
+            .clone();
+        assert_eq!(
+            [annotation(&template, "path"), annotation(&template, "port")],
+            ["/m", "9102"],
+            "{kind}"
+        );
     }
 
     for name in &names {
-        plane.accepts(&format!("kubectl annotate --overwrite service {name} prometheus.io/path=/changed"));
+        plane.accepts(&format!(
+            "kubectl annotate --overwrite service {name} prometheus.io/path=/changed"
+        ));
     }
     for name in &names[..6] {
         plane.settled(name, 1, 0);
@@ -56,7 +73,8 @@ fn running_pods_follow_a_service_that_comes_late_changes_and_goes() {
 
     // Istio rewrites the port of one pod, and that one value is no longer ours.
     let rewritten = pods[0]["metadata"]["name"].as_str().unwrap();
-    plane.accepts(&format!("kubectl annotate --overwrite pod {rewritten} prometheus.io/port=15020"));
+    plane
+        .accepts(&format!("kubectl annotate --overwrite pod {rewritten} prometheus.io/port=15020"));
 
     // What changes while Plimsoll is down is caught up with.
     plane.unregister();
@@ -75,7 +93,9 @@ fn running_pods_follow_a_service_that_comes_late_changes_and_goes() {
     assert_eq!(after[0]["metadata"]["annotations"], json!({"prometheus.io/port": "15020"}));
     assert!(after[1]["metadata"]["annotations"].is_null());
     assert_eq!(uids(&after), uids(&pods));
-    eventually("each pod was written twice, and no more", || server.metric("plimsoll_writes_total scrape ok") == 6);
+    eventually("each pod was written twice, and no more", || {
+        server.metric("plimsoll_writes_total scrape ok") == 6
+    });
 }
 
 #[test]
@@ -83,9 +103,14 @@ fn a_policy_can_patch_templates_at_once_or_leave_running_pods_alone() {
     let plane = ControlPlane::with_nodes(1);
     plane.install_crds();
     for (name, sync) in [("eager", "Templates"), ("lazy", "AdmissionOnly")] {
-        let spec = json!({"sync": sync, "match": {"objectSelector": {"matchLabels": {"app": name}}}});
-        plane.given(&global("plimsoll.dev/v1alpha1", "ScrapePolicy", name).with(json!({"spec": spec})));
-        plane.given(&workload("Deployment", name, 1).with(json!({"metadata": {"labels": {"app": name}}})));
+        let spec =
+            json!({"sync": sync, "match": {"objectSelector": {"matchLabels": {"app": name}}}});
+        plane.given(
+            &global("plimsoll.dev/v1alpha1", "ScrapePolicy", name).with(json!({"spec": spec})),
+        );
+        plane.given(
+            &workload("Deployment", name, 1).with(json!({"metadata": {"labels": {"app": name}}})),
+        );
         plane.settled(name, 1, 0);
     }
     let _server = plane.serve("");
@@ -107,10 +132,13 @@ fn a_policy_can_patch_templates_at_once_or_leave_running_pods_alone() {
 /// Two jobs as the stock Prometheus chart has them, and a third with the rule from the docs.
 fn prometheus_config() -> Value {
     let docs = std::fs::read_to_string(format!("{REPO}/docs/scrape.md")).unwrap();
-    let documented: Vec<Value> =
-        serde_saphyr::from_str(docs.lines().find(|line| line.starts_with("- {action: drop")).unwrap()).unwrap();
+    let documented: Vec<Value> = serde_saphyr::from_str(
+        docs.lines().find(|line| line.starts_with("- {action: drop")).unwrap(),
+    )
+    .unwrap();
     let job = |name: &str, role: &str, of: &str, extra: &[Value]| {
-        let label = |setting: &str| format!("__meta_kubernetes_{of}_annotation_prometheus_io_{setting}");
+        let label =
+            |setting: &str| format!("__meta_kubernetes_{of}_annotation_prometheus_io_{setting}");
         let rules = [
             json!({"action": "keep", "source_labels": [label("scrape")], "regex": "true"}),
             json!({"source_labels": [label("path")], "target_label": "__metrics_path__", "regex": "(.+)"}),
@@ -137,8 +165,14 @@ fn prometheus_scrapes_the_pod_and_the_documented_rule_drops_the_duplicate() {
         while let Ok((mut stream, _)) = listener.accept().await {
             let mut request = [0; 2048];
             let _ = stream.read(&mut request).await;
-            let status = if request.starts_with(b"GET /websocket/metrics ") { "200 OK" } else { "404 Not Found" };
-            let _ = stream.write_all(format!("HTTP/1.0 {status}\r\n\r\nsockets_open 7\n").as_bytes()).await;
+            let status = if request.starts_with(b"GET /websocket/metrics ") {
+                "200 OK"
+            } else {
+                "404 Not Found"
+            };
+            let _ = stream
+                .write_all(format!("HTTP/1.0 {status}\r\n\r\nsockets_open 7\n").as_bytes())
+                .await;
         }
     });
     plane.accepts("kubectl apply -f $REPO/examples/scrape");
@@ -172,9 +206,13 @@ fn prometheus_scrapes_the_pod_and_the_documented_rule_drops_the_duplicate() {
     let prometheus = Http::new(&format!("http://{address}"), &plane.authority, None);
     let jobs = wait_for("both the pod and the endpoint are scraped", || {
         let answer: Value =
-            serde_json::from_str(&prometheus.send("GET", "/api/v1/query?query=sockets_open", "").1).ok()?;
-        let mut jobs: Vec<_> =
-            answer["data"]["result"].as_array()?.iter().map(|series| series["metric"]["job"].to_string()).collect();
+            serde_json::from_str(&prometheus.send("GET", "/api/v1/query?query=sockets_open", "").1)
+                .ok()?;
+        let mut jobs: Vec<_> = answer["data"]["result"]
+            .as_array()?
+            .iter()
+            .map(|series| series["metric"]["job"].to_string())
+            .collect();
         jobs.sort();
         (jobs.len() >= 2).then_some(jobs)
     });
@@ -189,7 +227,10 @@ fn prometheus_scrapes_the_pod_and_the_documented_rule_drops_the_duplicate() {
             .cloned()
             .collect::<Vec<_>>()
     };
-    assert_eq!(of_job("activeTargets", "pods")[0]["scrapeUrl"], format!("http://{pod_ip}:8080/websocket/metrics"));
+    assert_eq!(
+        of_job("activeTargets", "pods")[0]["scrapeUrl"],
+        format!("http://{pod_ip}:8080/websocket/metrics")
+    );
     assert!(of_job("activeTargets", "documented").is_empty());
     assert!(
         of_job("droppedTargets", "documented")

@@ -24,15 +24,18 @@ fn tls_config(server: &Server, protocol: &str) -> Arc<rustls::ClientConfig> {
     let mut roots = rustls::RootCertStore::empty();
     roots.add(CertificateDer::from_pem_slice(server.certificate.as_bytes()).unwrap()).unwrap();
     #[allow(deprecated, reason = "the test client uses the one provider that is compiled in")]
-    let mut config = rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+    let mut config =
+        rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
     config.alpn_protocols = vec![protocol.into()];
     config.into()
 }
 
 /// Sends these bytes, and returns all that comes back before the server closes.
 fn exchange(server: &Server, bytes: &[u8]) -> String {
-    let connection = rustls::ClientConnection::new(tls_config(server, "http/1.1"), server.ip.into()).unwrap();
-    let mut stream = rustls::StreamOwned::new(connection, TcpStream::connect((server.ip, PORT)).unwrap());
+    let connection =
+        rustls::ClientConnection::new(tls_config(server, "http/1.1"), server.ip.into()).unwrap();
+    let mut stream =
+        rustls::StreamOwned::new(connection, TcpStream::connect((server.ip, PORT)).unwrap());
     let mut answer = Vec::new();
     let _ = stream.write_all(bytes);
     let _ = stream.read_to_end(&mut answer);
@@ -50,7 +53,9 @@ fn a_patch_is_base64_and_the_uid_is_echoed_over_http_2() {
             .await
             .unwrap();
         let (mut sender, connection) =
-            hyper::client::conn::http2::handshake(TokioExecutor::new(), TokioIo::new(stream)).await.unwrap();
+            hyper::client::conn::http2::handshake(TokioExecutor::new(), TokioIo::new(stream))
+                .await
+                .unwrap();
         tokio::spawn(connection);
         let request = http::Request::post(format!("https://{}/mutate?timeout=10s", server.ip))
             .body(Full::<bytes::Bytes>::from(sent.to_string()));
@@ -62,19 +67,26 @@ fn a_patch_is_base64_and_the_uid_is_echoed_over_http_2() {
         [&answer["kind"], &response["uid"], &response["patchType"]],
         [&sent["kind"], &sent["request"]["uid"], &json!("JSONPatch")]
     );
-    let patch: json_patch::Patch =
-        serde_json::from_slice(&BASE64_STANDARD.decode(response["patch"].as_str().unwrap()).unwrap()).unwrap();
+    let patch: json_patch::Patch = serde_json::from_slice(
+        &BASE64_STANDARD.decode(response["patch"].as_str().unwrap()).unwrap(),
+    )
+    .unwrap();
     assert_eq!(patch.len(), 3);
 }
 
 #[test]
 fn a_body_that_is_no_review_gets_a_4xx_with_the_reason() {
     let (server, _shell) = start("");
-    let other = review(&workload("Deployment", "a", 1), None).with(json!({"kind": "TokenReview"})).to_string();
+    let other = review(&workload("Deployment", "a", 1), None)
+        .with(json!({"kind": "TokenReview"}))
+        .to_string();
     let headless = r#"{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview"}"#;
-    for (body, reason) in
-        [("", "EOF"), ("[]", "expected an object"), (headless, "missing field `request`"), (&other, "TokenReview")]
-    {
+    for (body, reason) in [
+        ("", "EOF"),
+        ("[]", "expected an object"),
+        (headless, "missing field `request`"),
+        (&other, "TokenReview"),
+    ] {
         let (status, text) = server.https.send("POST", "/validate", body);
         assert!(status == 400 && text.contains(reason), "{status} {text}");
     }
@@ -87,16 +99,25 @@ fn a_body_that_is_no_review_gets_a_4xx_with_the_reason() {
 fn an_object_that_cannot_be_read_is_allowed_with_a_warning() {
     let (server, _shell) = start("");
     let deep = format!("{}{}", "[".repeat(20_000), "]".repeat(20_000));
-    let nested =
-        review(&workload("Deployment", "a", 1).with(json!({"x": "DEEP"})), Some(&workload("Deployment", "a", 1)));
+    let nested = review(
+        &workload("Deployment", "a", 1).with(json!({"x": "DEEP"})),
+        Some(&workload("Deployment", "a", 1)),
+    );
     for path in ["/mutate", "/validate"] {
-        let response = server.review(path, &workload("Deployment", "a", 1).requesting("memory", "lots"), None);
+        let response =
+            server.review(path, &workload("Deployment", "a", 1).requesting("memory", "lots"), None);
         assert!(
             response["allowed"] == true
-                && response["warnings"][0].to_string().contains("containers[0].resources.limits.memory")
+                && response["warnings"][0]
+                    .to_string()
+                    .contains("containers[0].resources.limits.memory")
         );
-        let (status, text) = server.https.send("POST", path, nested.to_string().replace("\"DEEP\"", &deep));
-        assert!(status == 200 && text.contains("\"allowed\":true") && text.contains("recursion limit"), "{text}");
+        let (status, text) =
+            server.https.send("POST", path, nested.to_string().replace("\"DEEP\"", &deep));
+        assert!(
+            status == 200 && text.contains("\"allowed\":true") && text.contains("recursion limit"),
+            "{text}"
+        );
     }
 }
 
@@ -104,14 +125,19 @@ fn an_object_that_cannot_be_read_is_allowed_with_a_warning() {
 fn warn_mode_says_what_enforce_would_do_to_the_mutated_object() {
     let (server, _shell) = start("--mode=warn");
     let five = workload("StatefulSet", "db", 5).spread("one-per-node");
-    let [mutated, validated] = ["/mutate", "/validate"].map(|path| server.review(path, &five, None));
+    let [mutated, validated] =
+        ["/mutate", "/validate"].map(|path| server.review(path, &five, None));
     assert!(
         mutated["patch"].is_null()
-            && mutated["warnings"][0].to_string().contains("would change StatefulSet default/db: add required")
+            && mutated["warnings"][0]
+                .to_string()
+                .contains("would change StatefulSet default/db: add required")
     );
     assert!(
         validated["allowed"] == true
-            && validated["warnings"][0].to_string().contains("would deny this: StatefulSet default/db needs 5")
+            && validated["warnings"][0]
+                .to_string()
+                .contains("would deny this: StatefulSet default/db needs 5")
     );
     assert!(
         validated["warnings"]
@@ -127,12 +153,16 @@ fn warn_mode_says_what_enforce_would_do_to_the_mutated_object() {
 fn absurd_numbers_are_answered_with_a_short_denial() {
     let (server, _shell) = start("");
     let billions = workload("StatefulSet", "db", 2_000_000_000).spread("even-zones");
-    for absurd in
-        [billions, workload("Deployment", "a", 1).requesting("memory", "9e999999999").requesting("cpu", "9e999999999")]
-    {
+    for absurd in [
+        billions,
+        workload("Deployment", "a", 1)
+            .requesting("memory", "9e999999999")
+            .requesting("cpu", "9e999999999"),
+    ] {
         let response = server.review("/validate", &absurd, None);
         assert!(
-            response["allowed"] == false && response["status"]["message"].as_str().unwrap().len() < 1000,
+            response["allowed"] == false
+                && response["status"]["message"].as_str().unwrap().len() < 1000,
             "{response}"
         );
     }
@@ -142,10 +172,13 @@ fn absurd_numbers_are_answered_with_a_short_denial() {
 fn a_review_that_would_overrun_the_timeout_is_allowed_with_a_warning() {
     let (server, _shell) = start("");
     let padding: Vec<_> = (0..20_000).map(|number| json!({"name": number.to_string()})).collect();
-    let slow = workload("Deployment", "a", 1).requesting("memory", "1Ti").with(json!({"padding": padding}));
+    let slow = workload("Deployment", "a", 1)
+        .requesting("memory", "1Ti")
+        .with(json!({"padding": padding}));
     let body = review(&slow, Some(&slow.clone().requesting("memory", "1Gi")));
-    let response =
-        |query: &str| server.https.json("POST", &format!("/validate?timeout={query}"), &body)["response"].take();
+    let response = |query: &str| {
+        server.https.json("POST", &format!("/validate?timeout={query}"), &body)["response"].take()
+    };
     assert_eq!(response("30s")["allowed"], false);
     assert!(response("0s")["warnings"][0].to_string().contains("did not finish"));
 }
@@ -153,19 +186,32 @@ fn a_review_that_would_overrun_the_timeout_is_allowed_with_a_warning() {
 #[test]
 fn the_largest_legal_review_is_judged_and_worse_ones_are_refused_in_bounded_memory() {
     let (server, _shell) = start("");
-    let large =
-        workload("Deployment", "a", 1).with(json!({"metadata": {"annotations": {"padding": "x".repeat(3 << 20)}}}));
-    assert_eq!(server.review("/validate", &large.clone().requesting("memory", "1Ti"), Some(&large))["allowed"], false);
+    let large = workload("Deployment", "a", 1)
+        .with(json!({"metadata": {"annotations": {"padding": "x".repeat(3 << 20)}}}));
+    assert_eq!(
+        server.review("/validate", &large.clone().requesting("memory", "1Ti"), Some(&large))["allowed"],
+        false
+    );
 
-    let head = |length: &str| format!("POST /validate HTTP/1.1\r\nhost: a\r\nconnection: close\r\n{length}\r\n\r\n");
-    assert!(exchange(&server, head("content-length: 99999999999").as_bytes()).contains("larger than 8 MiB"));
+    let head = |length: &str| {
+        format!("POST /validate HTTP/1.1\r\nhost: a\r\nconnection: close\r\n{length}\r\n\r\n")
+    };
+    assert!(
+        exchange(&server, head("content-length: 99999999999").as_bytes())
+            .contains("larger than 8 MiB")
+    );
 
     let zeros = workload("Deployment", "a", 1).with(json!({"padding": vec![0; 1_500_000]}));
     let zeros = review(&zeros, Some(&zeros)).to_string();
-    let levels: String =
-        (1..40).map(|n| format!("a{n}: &a{n} [*a{m}, *a{m}, *a{m}]\n", m = n - 1)).collect::<Vec<_>>().concat();
-    let config = object("v1", "ConfigMap", "kubeadm-config").with(json!({"metadata": {"namespace": "kube-system"}}));
-    let bomb = config.clone().with(json!({"data": {"ClusterConfiguration": format!("a0: &a0 x\n{levels}")}}));
+    let levels: String = (1..40)
+        .map(|n| format!("a{n}: &a{n} [*a{m}, *a{m}, *a{m}]\n", m = n - 1))
+        .collect::<Vec<_>>()
+        .concat();
+    let config = object("v1", "ConfigMap", "kubeadm-config")
+        .with(json!({"metadata": {"namespace": "kube-system"}}));
+    let bomb = config
+        .clone()
+        .with(json!({"data": {"ClusterConfiguration": format!("a0: &a0 x\n{levels}")}}));
     std::thread::scope(|scope| {
         for _ in 0..12 {
             scope.spawn(|| {
@@ -192,13 +238,17 @@ fn slow_clients_and_too_many_are_shown_the_door() {
     std::thread::scope(|scope| {
         scope.spawn(|| {
             assert!(
-                exchange(&server, b"POST /mutate HTTP/1.1\r\nhost: a\r\ncontent-length: 9\r\n\r\n{")
-                    .contains("within 5 seconds")
+                exchange(
+                    &server,
+                    b"POST /mutate HTTP/1.1\r\nhost: a\r\ncontent-length: 9\r\n\r\n{"
+                )
+                .contains("within 5 seconds")
             )
         });
         scope.spawn(|| assert_eq!(exchange(&server, b"POST /mutate HTTP/1.1\r\nho"), ""));
     });
-    let mut silent: Vec<_> = (0..520).map(|_| TcpStream::connect((server.ip, PORT)).unwrap()).collect();
+    let mut silent: Vec<_> =
+        (0..520).map(|_| TcpStream::connect((server.ip, PORT)).unwrap()).collect();
     eventually("the excess is refused", || server.metric("refusals_total connections") >= 1);
     assert_eq!(silent[0].read(&mut [0]).unwrap(), 0);
     eventually("reviews are answered again", || server.https.send("POST", "/mutate", "").0 == 400);
@@ -217,8 +267,12 @@ fn after_sigterm_it_is_not_ready_and_still_answers_until_the_delay_is_over() {
 fn bad_flags_and_files_stop_start_up_with_the_place() {
     let shell = Shell::new();
     shell.write("policies/a.yaml", "# A comment.\napiVersion: plimsoll.dev/v1alpha1\nkind: FitPolicy\nmetadata: {name: a}\nspec:\n  growth: Sometimes\n");
-    let serve =
-        |flags: &str| shell.exits(2, &format!("plimsoll serve --listen=127.0.0.1:0 --ops-listen=127.0.0.1:0 {flags}"));
+    let serve = |flags: &str| {
+        shell.exits(
+            2,
+            &format!("plimsoll serve --listen=127.0.0.1:0 --ops-listen=127.0.0.1:0 {flags}"),
+        )
+    };
     serve("--cluster=$REPO/examples/cluster.yaml --policies=policies")
         .saying("policies/a.yaml:6: spec.growth: unknown variant `Sometimes`");
     serve("--cluster=$REPO/examples/cluster.yaml --tls-cert=none.crt --tls-key=none.key")

@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::objects::{self, HOSTNAME, REQUIRED, With, ZONE, per_node, service, term, uids, workload};
+use crate::harness::objects::{
+    self, HOSTNAME, REQUIRED, With, ZONE, per_node, service, term, uids, workload,
+};
 use crate::harness::{ControlPlane, eventually};
 
 const WAYS: [(&str, &str); 4] = [
@@ -42,27 +44,40 @@ fn the_same_manifest_again_restarts_nothing_even_after_the_service_or_the_policy
     let plane = ControlPlane::with_nodes(3);
     plane.install_crds();
     plane.accepts("kubectl apply -f $REPO/policies");
-    let metrics = |path| service("metrics", "", path).with(json!({"spec": {"selector": {"app": null, "tier": "db"}}}));
+    let metrics = |path| {
+        service("metrics", "", path)
+            .with(json!({"spec": {"selector": {"app": null, "tier": "db"}}}))
+    };
     plane.given(&metrics("/first"));
     let _server = plane.serve("");
 
     // The user has a term, a preference on the key that is injected, and an empty mapping of their own.
-    let soft = term("other", ZONE).with(json!({"maxSkew": 3, "whenUnsatisfiable": "ScheduleAnyway"}));
+    let soft =
+        term("other", ZONE).with(json!({"maxSkew": 3, "whenUnsatisfiable": "ScheduleAnyway"}));
     let own = [
         json!({"affinity": {"podAntiAffinity": {REQUIRED: [term("other", HOSTNAME)]}}, "topologySpreadConstraints": [soft]}),
         json!({"affinity": {}}),
     ];
     let mut all = Vec::new();
-    for ((way, command), (kind, own)) in
-        WAYS.iter().flat_map(|way| ["StatefulSet", "Deployment"].iter().zip(&own).map(move |k| (way, k)))
+    for ((way, command), (kind, own)) in WAYS
+        .iter()
+        .flat_map(|way| ["StatefulSet", "Deployment"].iter().zip(&own).map(move |k| (way, k)))
     {
         let name = format!("{way}-{}", kind.to_lowercase());
         let labels = json!({"spec": {"template": {"metadata": {"labels": {"tier": "db"}}}}});
-        write(&plane, &name, &workload(kind, &name, 2).spread("ha").with_pod(own.clone()).with(labels));
+        write(
+            &plane,
+            &name,
+            &workload(kind, &name, 2).spread("ha").with_pod(own.clone()).with(labels),
+        );
         let command = command.replace("NAME", &name);
         plane.accepts(&command);
         let (template, pods) = (template(&plane, kind, &name), uids(&plane.settled(&name, 2, 0)));
-        assert!(["/first", "DoNotSchedule", HOSTNAME].iter().all(|text| template.to_string().contains(text)));
+        assert!(
+            ["/first", "DoNotSchedule", HOSTNAME]
+                .iter()
+                .all(|text| template.to_string().contains(text))
+        );
         all.push((*kind, name, command, template, pods));
     }
 
@@ -75,7 +90,11 @@ fn the_same_manifest_again_restarts_nothing_even_after_the_service_or_the_policy
             } else if name.starts_with("server") {
                 plane.accepts(&format!("kubectl diff --server-side -f {name}.json"));
             }
-            assert_eq!((&template(&plane, kind, name), &uids(&plane.pods(name))), (before, pods), "{name}");
+            assert_eq!(
+                (&template(&plane, kind, name), &uids(&plane.pods(name))),
+                (before, pods),
+                "{name}"
+            );
         }
         let revisions = ["replicasets", "controllerrevisions"]
             .map(|plural| plane.api.list(&format!("/apis/apps/v1/{plural}")).len());
@@ -104,9 +123,16 @@ fn rollout_undo_returns_to_the_very_same_revision() {
     let first = template(&plane, "Deployment", "web");
 
     plane.given(&service("web", "web", "/second"));
-    eventually("the pods follow", || plane.pods("web").iter().all(|pod| pod.to_string().contains("/second")));
-    plane.accepts("kubectl set image deployment/web main=app:2; kubectl rollout status deployment/web");
-    assert_eq!(template(&plane, "Deployment", "web")["metadata"]["annotations"]["prometheus.io/path"], "/second");
+    eventually("the pods follow", || {
+        plane.pods("web").iter().all(|pod| pod.to_string().contains("/second"))
+    });
+    plane.accepts(
+        "kubectl set image deployment/web main=app:2; kubectl rollout status deployment/web",
+    );
+    assert_eq!(
+        template(&plane, "Deployment", "web")["metadata"]["annotations"]["prometheus.io/path"],
+        "/second"
+    );
 
     plane.accepts("kubectl rollout undo deployment/web; kubectl rollout status deployment/web");
     assert_eq!(template(&plane, "Deployment", "web"), first);
@@ -118,7 +144,9 @@ fn changing_or_removing_the_label_takes_back_exactly_what_was_injected() {
     let plane = ControlPlane::with_nodes(3);
     let _server = plane.serve("");
     let own = json!({"affinity": {"podAntiAffinity": {REQUIRED: [term("other", HOSTNAME)]}}});
-    for ((way, command), own) in WAYS.iter().zip([own.clone(), json!({}), json!({"affinity": {}}), own]) {
+    for ((way, command), own) in
+        WAYS.iter().zip([own.clone(), json!({}), json!({"affinity": {}}), own])
+    {
         let send = |manifest: &Value| {
             write(&plane, way, manifest);
             plane.accepts(&command.replace("NAME", way));
@@ -127,8 +155,9 @@ fn changing_or_removing_the_label_takes_back_exactly_what_was_injected() {
         let plain = workload("StatefulSet", way, 1).with_pod(own);
         let original = send(&plain);
         let spec = |value: &str| send(&plain.clone().spread(value))["spec"].take();
-        let terms =
-            |spec: &Value| spec["affinity"]["podAntiAffinity"][REQUIRED].as_array().cloned().unwrap_or_default();
+        let terms = |spec: &Value| {
+            spec["affinity"]["podAntiAffinity"][REQUIRED].as_array().cloned().unwrap_or_default()
+        };
         let constraints = |spec: &Value| {
             spec["topologySpreadConstraints"]
                 .as_array()
@@ -148,7 +177,10 @@ fn changing_or_removing_the_label_takes_back_exactly_what_was_injected() {
             let spec = spec(value);
             assert_eq!(
                 terms(&spec),
-                terms(&original["spec"]).into_iter().chain(apart.map(|key| term(way, key))).collect::<Vec<_>>()
+                terms(&original["spec"])
+                    .into_iter()
+                    .chain(apart.map(|key| term(way, key)))
+                    .collect::<Vec<_>>()
             );
             assert_eq!(constraints(&spec), Vec::from_iter(even), "{way} {value}");
         }
@@ -164,14 +196,15 @@ fn labelling_a_statefulset_whose_local_volumes_share_a_node_is_denied() {
     let plane = ControlPlane::with_nodes(3);
     let volumes = ["a", "b"].map(|name| objects::local_volume(name, HOSTNAME, "node-1"));
     plane.given(&objects::list(volumes.into_iter().chain([objects::local_class()])));
-    let claims =
-        json!({"spec": {"volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": objects::claim_spec()}]}});
+    let claims = json!({"spec": {"volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": objects::claim_spec()}]}});
     plane.given(&workload("StatefulSet", "db", 2).with(claims));
     let pods = plane.settled("db", 2, 0);
     assert_eq!(per_node(&pods), [2]);
 
     let _server = plane.serve("");
     let denied = plane.rejects("kubectl label statefulset db plimsoll.dev/spread=one-per-node");
-    denied.saying("data-db-0 and data-db-1 are both bound to volumes on kubernetes.io/hostname=node-1");
+    denied.saying(
+        "data-db-0 and data-db-1 are both bound to volumes on kubernetes.io/hostname=node-1",
+    );
     assert_eq!(uids(&plane.pods("db")), uids(&pods));
 }

@@ -44,7 +44,12 @@ impl Source {
 impl KubeFlags {
     /// `None` if nothing names a cluster. A kubeconfig that is there and broken is an error.
     pub async fn try_connect(&self) -> Result<Option<Api>, Failure> {
-        let home = || std::env::home_dir().map(|home| home.join(".kube/config")).into_iter().collect::<Vec<_>>();
+        let home = || {
+            std::env::home_dir()
+                .map(|home| home.join(".kube/config"))
+                .into_iter()
+                .collect::<Vec<_>>()
+        };
         let listed = std::env::var_os("KUBECONFIG").filter(|paths| !paths.is_empty());
         let mut paths = listed.map_or_else(home, |paths| std::env::split_paths(&paths).collect());
         paths.retain(|path| path.exists());
@@ -55,11 +60,15 @@ impl KubeFlags {
                 .and_then(|next| merged.merge(next))
                 .map_err(|error| Failure::at(path.display(), error))?;
         }
-        let mut config = if merged.contexts.is_empty() && self.kubeconfig.is_none() && self.context.is_none() {
+        let mut config = if merged.contexts.is_empty()
+            && self.kubeconfig.is_none()
+            && self.context.is_none()
+        {
             let Ok(config) = kube::Config::incluster() else { return Ok(None) };
             config
         } else {
-            let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
+            let options =
+                KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
             kube::Config::from_custom_kubeconfig(merged, &options)
                 .await
                 .map_err(|error| Failure::at("kubeconfig", error))?
@@ -69,7 +78,9 @@ impl KubeFlags {
     }
 
     pub async fn connect(&self) -> Result<Api, Failure> {
-        self.try_connect().await?.ok_or_else(|| Failure("no cluster: pass --kubeconfig FILE, or set KUBECONFIG".into()))
+        self.try_connect()
+            .await?
+            .ok_or_else(|| Failure("no cluster: pass --kubeconfig FILE, or set KUBECONFIG".into()))
     }
 }
 
@@ -83,9 +94,9 @@ impl ClusterFlags {
 
     pub async fn source(&self) -> Result<Source, Failure> {
         match self.source_if_any().await? {
-            Source::Nothing => {
-                Err(Failure("no cluster: pass --kubeconfig FILE or --cluster FILE, or set KUBECONFIG".into()))
-            }
+            Source::Nothing => Err(Failure(
+                "no cluster: pass --kubeconfig FILE or --cluster FILE, or set KUBECONFIG".into(),
+            )),
             source => Ok(source),
         }
     }
@@ -100,7 +111,12 @@ pub struct PolicyFlags {
     #[arg(long, value_enum, default_value_t)]
     mode: Mode,
     /// Namespaces that are left alone unless a policy names them
-    #[arg(long, value_name = "NAMES", value_delimiter = ',', default_value = "kube-system,plimsoll-system")]
+    #[arg(
+        long,
+        value_name = "NAMES",
+        value_delimiter = ',',
+        default_value = "kube-system,plimsoll-system"
+    )]
     exempt_namespaces: Vec<String>,
 }
 
@@ -117,10 +133,17 @@ impl PolicyFlags {
             for document in file.documents()? {
                 policies.push(document.policy()?);
                 if let Some(earlier) = seen.insert(document.object.clone(), document.place()) {
-                    return Err(Failure::at(document.place(), format!("{} is also at {earlier}", document.object)));
+                    return Err(Failure::at(
+                        document.place(),
+                        format!("{} is also at {earlier}", document.object),
+                    ));
                 }
             }
         }
-        if policies.is_empty() { Err(Failure::at(path.display(), "holds no policy")) } else { Ok(Some(policies)) }
+        if policies.is_empty() {
+            Err(Failure::at(path.display(), "holds no policy"))
+        } else {
+            Ok(Some(policies))
+        }
     }
 }

@@ -18,13 +18,25 @@ fn is_forbidden(error: &ApiError) -> bool {
 }
 
 /// Calls `each` with the objects of one kind, and returns whether the user may list them.
-async fn list(api: &Api, objects: &ObjectRef, mut each: impl FnMut(ObjectRef, &RawValue)) -> Result<bool, Failure> {
+async fn list(
+    api: &Api,
+    objects: &ObjectRef,
+    mut each: impl FnMut(ObjectRef, &RawValue),
+) -> Result<bool, Failure> {
     let attempt = async {
         let Some(collection) = api.locate(objects).await? else { return Ok(()) };
         let page = |page: &[&RawValue]| {
             for json in page {
                 let metadata = read::<Header>(json).unwrap_or_default().metadata;
-                each(ObjectRef::new(&objects.api_version, &objects.kind, &metadata.namespace, &metadata.name), json);
+                each(
+                    ObjectRef::new(
+                        &objects.api_version,
+                        &objects.kind,
+                        &metadata.namespace,
+                        &metadata.name,
+                    ),
+                    json,
+                );
             }
         };
         api.list(&collection.query(objects), page).await.map(drop)
@@ -46,12 +58,14 @@ pub async fn list_all(
     let (progress, mut gaps) = (Progress::new("reading", Kind::all().count()), BTreeMap::new());
     for kind in Kind::all() {
         progress.step(kind.plural());
-        let mut is_complete = list(api, &kind.objects(), |object, json| each(kind, object, json)).await?;
-        if let Some(namespace) =
-            namespace.filter(|_| !is_complete && kind.is_namespaced() && kind != Kind::AutoscalerStatus)
+        let mut is_complete =
+            list(api, &kind.objects(), |object, json| each(kind, object, json)).await?;
+        if let Some(namespace) = namespace
+            .filter(|_| !is_complete && kind.is_namespaced() && kind != Kind::AutoscalerStatus)
         {
             let objects = ObjectRef { namespace: namespace.into(), ..kind.objects() };
-            is_complete = list(api, &objects, |object, json| each(kind, object, json)).await? && kind != Kind::Pod;
+            is_complete = list(api, &objects, |object, json| each(kind, object, json)).await?
+                && kind != Kind::Pod;
         }
         if !is_complete {
             gaps.insert(kind, "access is forbidden".into());
@@ -64,7 +78,11 @@ pub async fn list_all(
 pub async fn cluster_policies(api: &Api) -> Result<Vec<Value>, Failure> {
     let mut policies = Vec::new();
     for (kind, plural) in KINDS {
-        if !list(api, &ObjectRef::new(API_VERSION, kind, "", ""), |_, json| policies.extend(to_value(json))).await? {
+        if !list(api, &ObjectRef::new(API_VERSION, kind, "", ""), |_, json| {
+            policies.extend(to_value(json))
+        })
+        .await?
+        {
             output::note(&format!("cannot read {plural}: access is forbidden"));
         }
     }
@@ -72,7 +90,10 @@ pub async fn cluster_policies(api: &Api) -> Result<Vec<Value>, Failure> {
 }
 
 /// One object if it exists, or why the user may not read it.
-pub async fn fetch(api: &Api, object: &ObjectRef) -> Result<Option<Result<Value, String>>, Failure> {
+pub async fn fetch(
+    api: &Api,
+    object: &ObjectRef,
+) -> Result<Option<Result<Value, String>>, Failure> {
     let attempt = async {
         let Some(collection) = api.locate(object).await? else { return Ok(None) };
         api.get(&collection.path(&object.namespace, &object.name)).await
@@ -94,7 +115,9 @@ pub async fn configs(api: &Api, config: &ObjectRef) -> Result<Vec<Value>, Failur
         }));
     });
     if !is_allowed.await? {
-        output::note(&format!("cannot read {config} (access is forbidden): edits of it will be judged as new"));
+        output::note(&format!(
+            "cannot read {config} (access is forbidden): edits of it will be judged as new"
+        ));
     }
     Ok(found)
 }

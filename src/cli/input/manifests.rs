@@ -48,16 +48,22 @@ impl File {
                 files.push(Self::read(path)?);
                 continue;
             }
-            let is_visible =
-                |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
+            let is_visible = |entry: &walkdir::DirEntry| {
+                entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.')
+            };
             let before = files.len();
-            for entry in
-                walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_visible)
+            for entry in walkdir::WalkDir::new(path)
+                .follow_links(true)
+                .sort_by_file_name()
+                .into_iter()
+                .filter_entry(is_visible)
             {
                 let entry = entry.map_err(|error| Failure::at(path.display(), error))?;
                 let extension = entry.path().extension().unwrap_or_default();
                 if entry.file_type().is_file()
-                    && ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+                    && ["yaml", "yml", "json"]
+                        .iter()
+                        .any(|known| extension.eq_ignore_ascii_case(known))
                 {
                     files.push(Self::read(entry.path())?);
                 }
@@ -141,12 +147,17 @@ fn decode(bytes: Vec<u8>) -> String {
         _ => encoding_rs::UTF_8,
     };
     let text = if encoding == encoding_rs::UTF_8 {
-        String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+        String::from_utf8(bytes)
+            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
     } else {
         encoding.decode(&bytes).0.into_owned()
     };
     // Files that were joined by `cat` have a mark at the start of each.
-    if text.contains('\u{feff}') { text.trim_start_matches('\u{feff}').replace("\n\u{feff}", "\n") } else { text }
+    if text.contains('\u{feff}') {
+        text.trim_start_matches('\u{feff}').replace("\n\u{feff}", "\n")
+    } else {
+        text
+    }
 }
 
 /// Adds one object, or the items of a List. The items of a typed list such as `NodeList` take their type from it.
@@ -162,17 +173,24 @@ fn unpack<'a>(
         items: Option<Vec<&'a RawValue>>,
     }
     if !json.get().starts_with('{') {
-        return Err(origin.fault(&FieldError::new("", "expected a Kubernetes object, with an apiVersion and a kind")));
+        return Err(origin.fault(&FieldError::new(
+            "",
+            "expected a Kubernetes object, with an apiVersion and a kind",
+        )));
     }
     let mut object = ObjectRef::from(read::<Header>(json).map_err(|error| origin.fault(&error))?);
     if let Some(list) = list.filter(|_| object.kind.is_empty()) {
-        (object.api_version, object.kind) = (list.api_version.clone(), list.kind.trim_end_matches("List").into());
+        (object.api_version, object.kind) =
+            (list.api_version.clone(), list.kind.trim_end_matches("List").into());
     }
-    if let Some((field, _)) =
-        [("kind", &object.kind), ("apiVersion", &object.api_version)].iter().find(|(_, value)| value.is_empty())
+    if let Some((field, _)) = [("kind", &object.kind), ("apiVersion", &object.api_version)]
+        .iter()
+        .find(|(_, value)| value.is_empty())
         && object.kind != "List"
     {
-        return Err(origin.fault(&FieldError::new(field, "missing, so this is not a Kubernetes object")));
+        return Err(
+            origin.fault(&FieldError::new(field, "missing, so this is not a Kubernetes object"))
+        );
     }
     if !object.kind.ends_with("List") || !object.name.is_empty() {
         documents.push(Document { object, json: Cow::Borrowed(json), origin });
@@ -181,9 +199,11 @@ fn unpack<'a>(
     if origin.within.steps().len() > 16 {
         return Err(origin.fault(&FieldError::new("", "Lists are nested too deeply")));
     }
-    let List { items } =
-        serde_json::from_str(json.get()).map_err(|_| origin.fault(&FieldError::new("items", "expected a list")))?;
-    for (index, item) in items.into_iter().flatten().enumerate().filter(|(_, item)| item.get() != "null") {
+    let List { items } = serde_json::from_str(json.get())
+        .map_err(|_| origin.fault(&FieldError::new("items", "expected a list")))?;
+    for (index, item) in
+        items.into_iter().flatten().enumerate().filter(|(_, item)| item.get() != "null")
+    {
         unpack(
             item,
             Origin { within: origin.within.key("items").then(Step::Index(index)), ..origin },
@@ -201,11 +221,18 @@ impl Origin<'_> {
     }
 
     pub fn file_and_line(&self) -> (String, usize) {
-        let item =
-            self.within.steps().iter().find_map(|step| if let Step::Index(index) = step { Some(*index) } else { None });
+        let item = self
+            .within
+            .steps()
+            .iter()
+            .find_map(|step| if let Step::Index(index) = step { Some(*index) } else { None });
         let line = item.and_then(|item| {
             let mut known = self.file.item_lines.borrow_mut();
-            known.entry(self.line).or_insert_with(|| lines::of_items(&self.file.text, self.line)).get(item).copied()
+            known
+                .entry(self.line)
+                .or_insert_with(|| lines::of_items(&self.file.text, self.line))
+                .get(item)
+                .copied()
         });
         (self.file.name.clone(), line.unwrap_or(self.line))
     }

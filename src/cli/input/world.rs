@@ -38,8 +38,12 @@ pub struct Wanted<'a> {
 impl<'a> Wanted<'a> {
     /// Whether an object of an unknown kind is namespaced cannot be told from its manifest, so both are looked for.
     fn new(objects: &'a [ObjectRef]) -> Self {
-        let unscoped = objects.iter().map(|object| ObjectRef { namespace: String::new(), ..object.clone() });
-        Self { keys: objects.iter().map(key).chain(unscoped.map(|object| key(&object))).collect(), objects }
+        let unscoped =
+            objects.iter().map(|object| ObjectRef { namespace: String::new(), ..object.clone() });
+        Self {
+            keys: objects.iter().map(key).chain(unscoped.map(|object| key(&object))).collect(),
+            objects,
+        }
     }
 
     fn has(&self, object: &ObjectRef) -> bool {
@@ -57,25 +61,39 @@ impl World {
     ) -> Result<Self, Failure> {
         match source {
             Source::Snapshot(path) => Self::from_snapshot(path, flags, objects),
-            Source::Live(api) => Self::from_live(api, flags, namespace, &Wanted::new(objects)).await,
+            Source::Live(api) => {
+                Self::from_live(api, flags, namespace, &Wanted::new(objects)).await
+            }
             Source::Nothing => Ok(Self::empty(flags.read()?.unwrap_or_default(), flags)),
         }
     }
 
     fn empty(policies: Vec<Policy>, flags: &PolicyFlags) -> Self {
-        let policies = Policies::new(if policies.is_empty() { Policy::built_in() } else { policies }, flags.settings());
+        let policies = Policies::new(
+            if policies.is_empty() { Policy::built_in() } else { policies },
+            flags.settings(),
+        );
         Self { cluster: Cluster::default(), policies, stored: BTreeMap::new() }
     }
 
-    pub fn from_snapshot(path: &Path, flags: &PolicyFlags, objects: &[ObjectRef]) -> Result<Self, Failure> {
+    pub fn from_snapshot(
+        path: &Path,
+        flags: &PolicyFlags,
+        objects: &[ObjectRef],
+    ) -> Result<Self, Failure> {
         let given = flags.read()?;
         let files = File::read_all(&[path.into()])?;
         let mut documents = Vec::new();
         for file in &files {
             documents.append(&mut file.documents()?);
         }
-        let own =
-            || documents.iter().filter(|document| is_policy(&document.object)).map(super::Document::policy).collect();
+        let own = || {
+            documents
+                .iter()
+                .filter(|document| is_policy(&document.object))
+                .map(super::Document::policy)
+                .collect()
+        };
         let mut world = Self::empty(given.map_or_else(own, Ok)?, flags);
 
         let (wanted, named) = (Wanted::new(objects), world.policies.documents());
@@ -99,7 +117,8 @@ impl World {
             }
             if object.kind == crate::cli::snapshot::KIND {
                 world.cluster.gaps.extend(
-                    crate::cli::snapshot::hidden_kinds(&document.value()?).map_err(|e| document.origin.fault(&e))?,
+                    crate::cli::snapshot::hidden_kinds(&document.value()?)
+                        .map_err(|e| document.origin.fault(&e))?,
                 );
             }
         }
@@ -130,19 +149,31 @@ impl World {
         world.cluster.gaps = gaps.await?;
         for (kind, note) in malformed {
             output::note(&note);
-            world.cluster.gaps.extend((!kind.is_namespaced()).then(|| (kind, "one of them is malformed".into())));
+            world
+                .cluster
+                .gaps
+                .extend((!kind.is_namespaced()).then(|| (kind, "one of them is malformed".into())));
         }
 
         for policy in world.policies.installer.iter().map(|policy| &policy.spec) {
             if policy.targets().next().is_some() && fetch(api, &policy.config).await?.is_some() {
                 for name in policy.documents().collect::<BTreeSet<_>>() {
-                    world.cluster.documents.extend(fetch(api, name).await?.map(|found| (name.clone(), found)));
+                    world
+                        .cluster
+                        .documents
+                        .extend(fetch(api, name).await?.map(|found| (name.clone(), found)));
                 }
             }
-            for object in wanted.objects.iter().filter(|object| policy.names(object) && !object.name.is_empty()) {
+            for object in wanted
+                .objects
+                .iter()
+                .filter(|object| policy.names(object) && !object.name.is_empty())
+            {
                 match fetch(api, object).await? {
                     Some(Ok(stored)) => drop(world.stored.insert(key(object), stored)),
-                    Some(Err(reason)) => output::note(&format!("{object} is judged as new: {reason}")),
+                    Some(Err(reason)) => {
+                        output::note(&format!("{object} is judged as new: {reason}"))
+                    }
                     None => {}
                 }
             }
@@ -155,9 +186,9 @@ impl World {
     }
 
     pub fn stored(&self, object: &ObjectRef) -> Option<&Value> {
-        self.stored
-            .get(&key(object))
-            .or_else(|| self.stored.get(&key(&ObjectRef { namespace: String::new(), ..object.clone() })))
+        self.stored.get(&key(object)).or_else(|| {
+            self.stored.get(&key(&ObjectRef { namespace: String::new(), ..object.clone() }))
+        })
     }
 
     /// What could not be judged, and why.
@@ -174,18 +205,22 @@ impl World {
             };
             format!("cannot read {} ({reason}): {consequence}", kind.plural())
         });
-        let documents =
-            self.cluster.documents.iter().filter_map(|(object, found)| Some((object, found.as_ref().err()?)));
+        let documents = self
+            .cluster
+            .documents
+            .iter()
+            .filter_map(|(object, found)| Some((object, found.as_ref().err()?)));
         kinds
-            .chain(
-                documents
-                    .map(|(object, reason)| format!("cannot read {object} ({reason}): resets of it are not judged")),
-            )
+            .chain(documents.map(|(object, reason)| {
+                format!("cannot read {object} ({reason}): resets of it are not judged")
+            }))
             .collect()
     }
 }
 
 fn valid_policy(object: &Value) -> Option<Policy> {
     let name = &object["metadata"]["name"];
-    Policy::read(object).inspect_err(|error| output::note(&format!("ignoring the policy {name}: {error}"))).ok()
+    Policy::read(object)
+        .inspect_err(|error| output::note(&format!("ignoring the policy {name}: {error}")))
+        .ok()
 }

@@ -16,17 +16,30 @@ fn xml(text: &str) -> String {
 
 /// One test case for each object, which fails if the object is denied.
 pub(super) fn junit(report: &Report) -> String {
-    let (tests, failures) =
-        (report.results.len(), report.results.iter().filter(|judged| !judged.outcome.is_allowed()).count());
+    let (tests, failures) = (
+        report.results.len(),
+        report.results.iter().filter(|judged| !judged.outcome.is_allowed()).count(),
+    );
     let totals = format!(r#"name="plimsoll" tests="{tests}" failures="{failures}" errors="0""#);
-    let mut out =
-        format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {totals}>\n  <testsuite {totals}>\n");
+    let mut out = format!(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {totals}>\n  <testsuite {totals}>\n"
+    );
     for Judged { object, outcome, origin, .. } in &report.results {
         let class = origin.as_ref().map_or(&object.namespace, |(file, _)| file);
-        let _ = writeln!(out, r#"    <testcase name="{}" classname="{}">"#, xml(&object.to_string()), xml(class));
-        let (denials, others): (Vec<_>, Vec<_>) = outcome.findings.iter().partition(|finding| finding.denies());
+        let _ = writeln!(
+            out,
+            r#"    <testcase name="{}" classname="{}">"#,
+            xml(&object.to_string()),
+            xml(class)
+        );
+        let (denials, others): (Vec<_>, Vec<_>) =
+            outcome.findings.iter().partition(|finding| finding.denies());
         let text = |findings: &[&Finding]| {
-            xml(&findings.iter().map(|f| format!("[{}] {}", f.code.name(), f.message)).collect::<Vec<_>>().join("\n"))
+            xml(&findings
+                .iter()
+                .map(|f| format!("[{}] {}", f.code.name(), f.message))
+                .collect::<Vec<_>>()
+                .join("\n"))
         };
         if let Some(first) = denials.first() {
             let headline = xml(first.message.lines().next().unwrap_or_default());
@@ -47,7 +60,10 @@ pub(super) fn junit(report: &Report) -> String {
 
 pub(super) fn sarif(report: &Report) -> Value {
     let all = || {
-        report.results.iter().flat_map(|judged| judged.outcome.findings.iter().map(move |finding| (judged, finding)))
+        report
+            .results
+            .iter()
+            .flat_map(|judged| judged.outcome.findings.iter().map(move |finding| (judged, finding)))
     };
     let codes: BTreeSet<_> = all().map(|(_, finding)| finding.code).collect();
     let results = all().map(|(judged, finding)| {
@@ -70,7 +86,8 @@ pub(super) fn sarif(report: &Report) -> Value {
 }
 
 fn uri(file: &str) -> String {
-    let segment =
-        |segment: &str| form_urlencoded::byte_serialize(segment.as_bytes()).collect::<String>().replace('+', "%20");
+    let segment = |segment: &str| {
+        form_urlencoded::byte_serialize(segment.as_bytes()).collect::<String>().replace('+', "%20")
+    };
     file.trim_start_matches("./").split('/').map(segment).collect::<Vec<_>>().join("/")
 }

@@ -84,10 +84,15 @@ pub fn print_aside(report: &Report) {
 
 /// Colours are dropped unless a terminal wants them. A reader that has had enough is no error.
 pub fn print(text: &str) -> Result<(), Failure> {
-    let mut out: Box<dyn Write> =
-        if text.contains('\x1b') { Box::new(anstream::stdout().lock()) } else { Box::new(std::io::stdout().lock()) };
+    let mut out: Box<dyn Write> = if text.contains('\x1b') {
+        Box::new(anstream::stdout().lock())
+    } else {
+        Box::new(std::io::stdout().lock())
+    };
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Failure::at("cannot write the output", error)),
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Failure::at("cannot write the output", error))
+        }
         _ => Ok(()),
     }
 }

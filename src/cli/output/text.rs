@@ -39,10 +39,16 @@ fn write_finding(out: &mut String, finding: &Finding, judged: &Judged, is_audit:
         Severity::Deny if is_audit => (RED, "stuck"),
         Severity::Deny => (RED, if is_enforced { "denied" } else { "would deny" }),
         Severity::Warn => (YELLOW, "warning"),
-        Severity::Info if finding.code.is_mutation() => (GREEN, if is_enforced { "mutated" } else { "would mutate" }),
+        Severity::Info if finding.code.is_mutation() => {
+            (GREEN, if is_enforced { "mutated" } else { "would mutate" })
+        }
         Severity::Info => (DIM, "note"),
     };
-    let place = judged.origin.as_ref().map(|(file, line)| format!(" {}:{line}", printable(file))).unwrap_or_default();
+    let place = judged
+        .origin
+        .as_ref()
+        .map(|(file, line)| format!(" {}:{line}", printable(file)))
+        .unwrap_or_default();
     let _ = writeln!(out, "{style}{label}{style:#} {DIM}[{}]{place}{DIM:#}", finding.code.name());
     for line in printable(&finding.message).lines() {
         let _ = writeln!(out, "  {line}");
@@ -52,7 +58,9 @@ fn write_finding(out: &mut String, finding: &Finding, judged: &Judged, is_audit:
 
 fn write_diff(out: &mut String, before: &Value, after: &Value) {
     let (before, after) = (yaml::to_string(before), yaml::to_string(after));
-    let diff = similar::TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(&before, &after);
+    let diff = similar::TextDiff::configure()
+        .timeout(std::time::Duration::from_secs(1))
+        .diff_lines(&before, &after);
     for line in diff.unified_diff().context_radius(1).to_string().lines() {
         let (style, line) = match line.as_bytes().first() {
             Some(b'+') => (GREEN, line),
@@ -67,9 +75,16 @@ fn write_diff(out: &mut String, before: &Value, after: &Value) {
 
 fn summary(report: &Report) -> String {
     let all = || report.results.iter().map(|judged| &judged.outcome);
-    let having = |test: fn(&Finding) -> bool| all().filter(|outcome| outcome.findings.iter().any(test)).count();
-    let warnings =
-        count(all().flat_map(|outcome| &outcome.findings).filter(|f| f.severity == Severity::Warn).count(), "warning");
+    let having = |test: fn(&Finding) -> bool| {
+        all().filter(|outcome| outcome.findings.iter().any(test)).count()
+    };
+    let warnings = count(
+        all()
+            .flat_map(|outcome| &outcome.findings)
+            .filter(|f| f.severity == Severity::Warn)
+            .count(),
+        "warning",
+    );
     let objects = count(report.results.len(), "object");
     if report.is_audit {
         return format!(
@@ -77,10 +92,15 @@ fn summary(report: &Report) -> String {
             having(|finding| finding.severity == Severity::Deny)
         );
     }
-    let dry = match having(|finding| finding.severity == Severity::Deny && finding.mode != Mode::Enforce) {
-        0 => String::new(),
-        number => format!(", {number} that enforce mode would deny"),
-    };
+    let dry =
+        match having(|finding| finding.severity == Severity::Deny && finding.mode != Mode::Enforce)
+        {
+            0 => String::new(),
+            number => format!(", {number} that enforce mode would deny"),
+        };
     let mutated = all().filter(|outcome| !outcome.patch.is_empty()).count();
-    format!("{objects} checked: {} denied, {mutated} mutated, {warnings}{dry}", having(Finding::denies))
+    format!(
+        "{objects} checked: {} denied, {mutated} mutated, {warnings}{dry}",
+        having(Finding::denies)
+    )
 }

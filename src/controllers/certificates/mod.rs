@@ -35,7 +35,10 @@ pub enum CertificateError {
     Api(#[from] super::api::ApiError),
 }
 
-#[allow(deprecated, reason = "ring has no post-quantum key exchange, but it links statically with a C compiler alone")]
+#[allow(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, but it links statically with a C compiler alone"
+)]
 pub fn crypto() -> rustls::crypto::CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
@@ -60,22 +63,28 @@ struct Pair {
 
 impl Pair {
     fn parse(certificate: &str, key: &str) -> Result<Self, CertificateError> {
-        let chain: Vec<_> = CertificateDer::pem_slice_iter(certificate.as_bytes()).map_while(Result::ok).collect();
+        let chain: Vec<_> =
+            CertificateDer::pem_slice_iter(certificate.as_bytes()).map_while(Result::ok).collect();
         let leaf = chain
             .first()
             .and_then(|leaf| x509_parser::parse_x509_certificate(leaf).ok())
             .ok_or(CertificateError::Certificate)?
             .1;
         let valid = leaf.validity().not_before.timestamp()..leaf.validity().not_after.timestamp();
-        let alternatives =
-            leaf.subject_alternative_name().ok().flatten().map(|extension| &extension.value.general_names);
+        let alternatives = leaf
+            .subject_alternative_name()
+            .ok()
+            .flatten()
+            .map(|extension| &extension.value.general_names);
         let names = alternatives.into_iter().flatten().filter_map(|name| match name {
             x509_parser::extensions::GeneralName::DNSName(name) => Some((*name).to_owned()),
             _ => None,
         });
         let names = names.collect();
-        let key = PrivateKeyDer::from_pem_slice(key.as_bytes()).map_err(|_| CertificateError::Key)?;
-        let key = CertifiedKey::from_der(chain, key, &crypto()).map_err(CertificateError::Mismatch)?;
+        let key =
+            PrivateKeyDer::from_pem_slice(key.as_bytes()).map_err(|_| CertificateError::Key)?;
+        let key =
+            CertifiedKey::from_der(chain, key, &crypto()).map_err(CertificateError::Mismatch)?;
         Ok(Self { key, valid, names })
     }
 }
@@ -93,10 +102,15 @@ pub fn serve(shared: &Shared, certificate: &str, key: &str) -> Result<(), Certif
 }
 
 pub fn read(path: &Path) -> Result<String, CertificateError> {
-    std::fs::read_to_string(path).map_err(|source| CertificateError::Read { path: path.into(), source })
+    std::fs::read_to_string(path)
+        .map_err(|source| CertificateError::Read { path: path.into(), source })
 }
 
-pub fn serve_files(shared: &Shared, certificate: &Path, key: &Path) -> Result<(), CertificateError> {
+pub fn serve_files(
+    shared: &Shared,
+    certificate: &Path,
+    key: &Path,
+) -> Result<(), CertificateError> {
     serve(shared, &read(certificate)?, &read(key)?)
 }
 

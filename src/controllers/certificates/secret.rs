@@ -41,7 +41,14 @@ pub struct ManagedSecret {
 impl ManagedSecret {
     pub fn new(namespace: &str, name: &str, service: &str, lifetime: Duration) -> Self {
         let host = format!("{service}.{namespace}.svc");
-        Self { namespace: namespace.into(), name: name.into(), host, lifetime, data: Data::new(), trusted_since: None }
+        Self {
+            namespace: namespace.into(),
+            name: name.into(),
+            host,
+            lifetime,
+            data: Data::new(),
+            trusted_since: None,
+        }
     }
 
     pub fn is_rotating(&self) -> bool {
@@ -53,7 +60,11 @@ impl ManagedSecret {
     }
 
     /// Takes the Secret's next step if one is due, serves its certificate, and returns its bundle.
-    pub async fn reconcile(&mut self, api: &Api, shared: &Shared) -> Result<String, CertificateError> {
+    pub async fn reconcile(
+        &mut self,
+        api: &Api,
+        shared: &Shared,
+    ) -> Result<String, CertificateError> {
         let secrets = Collection::new("v1", "secrets", true);
         let path = secrets.path(&self.namespace, &self.name);
         let secret = api.get::<Value>(&path).await?;
@@ -61,21 +72,23 @@ impl ManagedSecret {
         if stored.get(BUNDLE) != self.data.get(BUNDLE) {
             self.trusted_since = None;
         }
-        let is_asked = secret.as_ref().is_some_and(|secret| !secret["metadata"]["annotations"][ROTATE].is_null());
+        let is_asked = secret
+            .as_ref()
+            .is_some_and(|secret| !secret["metadata"]["annotations"][ROTATE].is_null());
         let wanted = self.next_state(&stored, is_asked)?;
 
         if wanted != stored {
             let keys = CURRENT.into_iter().chain(NEXT).chain([BUNDLE]);
-            let data: BTreeMap<_, _> =
-                keys.map(|key| (key, wanted.get(key).map(|pem| BASE64_STANDARD.encode(pem)))).collect();
+            let data: BTreeMap<_, _> = keys
+                .map(|key| (key, wanted.get(key).map(|pem| BASE64_STANDARD.encode(pem))))
+                .collect();
             let result = if let Some(secret) = &secret {
-                let metadata =
-                    json!({"resourceVersion": secret["metadata"]["resourceVersion"], "annotations": {ROTATE: null}});
+                let metadata = json!({"resourceVersion": secret["metadata"]["resourceVersion"], "annotations": {ROTATE: null}});
                 api.merge(&path, &json!({"metadata": metadata, "data": data})).await
             } else {
-                let data: BTreeMap<_, _> = data.into_iter().filter(|(_, pem)| pem.is_some()).collect();
-                let secret =
-                    json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": self.name}, "data": data});
+                let data: BTreeMap<_, _> =
+                    data.into_iter().filter(|(_, pem)| pem.is_some()).collect();
+                let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": self.name}, "data": data});
                 api.create(&secrets.path(&self.namespace, ""), &secret).await
             };
             shared.metrics.count_write("certificate", &result);
@@ -90,7 +103,8 @@ impl ManagedSecret {
 
     fn usable(&self, data: &Data, [certificate, key]: [&str; 2]) -> Option<Pair> {
         let pair = Pair::parse(data.get(certificate)?, data.get(key)?).ok()?;
-        (pair.valid.end > now() && pair.names.contains(&self.host) && data.contains_key(BUNDLE)).then_some(pair)
+        (pair.valid.end > now() && pair.names.contains(&self.host) && data.contains_key(BUNDLE))
+            .then_some(pair)
     }
 
     fn next_state(&self, stored: &Data, is_asked: bool) -> Result<Data, CertificateError> {
@@ -138,7 +152,8 @@ fn now() -> i64 {
 
 fn decoded(secret: &Value) -> Data {
     let entries = secret["data"].as_object().into_iter().flatten();
-    let text = |value: &Value| String::from_utf8(BASE64_STANDARD.decode(value.as_str()?).ok()?).ok();
+    let text =
+        |value: &Value| String::from_utf8(BASE64_STANDARD.decode(value.as_str()?).ok()?).ok();
     entries.filter_map(|(key, value)| Some((key.clone(), text(value)?))).collect()
 }
 
@@ -173,11 +188,15 @@ mod tests {
 
     #[test]
     fn a_certificate_for_another_service_or_an_expired_one_is_replaced() {
-        let other =
-            ManagedSecret::new("ns", "tls", "other", Duration::from_hours(1)).next_state(&Data::new(), false).unwrap();
+        let other = ManagedSecret::new("ns", "tls", "other", Duration::from_hours(1))
+            .next_state(&Data::new(), false)
+            .unwrap();
         let expired = managed(0).next_state(&Data::new(), false).unwrap();
         for stored in [other, expired] {
-            assert_ne!(managed(3600).next_state(&stored, false).unwrap()["tls.crt"], stored["tls.crt"]);
+            assert_ne!(
+                managed(3600).next_state(&stored, false).unwrap()["tls.crt"],
+                stored["tls.crt"]
+            );
         }
     }
 

@@ -15,8 +15,8 @@ pub(super) fn margins(case: Case, forecast: &Forecast) -> Vec<Finding> {
     let warning = |code, message| case.finding(Severity::Warn, code, message);
     let drain = lacks_a_spare_node(case, forecast)
         .then(|| warning(Code::FitNoSpareNode, wording::no_spare_node(case.workload)));
-    let rollout =
-        cannot_surge(case, forecast).then(|| warning(Code::FitNextRollout, wording::next_rollout(case.workload)));
+    let rollout = cannot_surge(case, forecast)
+        .then(|| warning(Code::FitNextRollout, wording::next_rollout(case.workload)));
     drain.into_iter().chain(rollout).collect()
 }
 
@@ -36,11 +36,14 @@ fn lacks_a_spare_node(case: Case, forecast: &Forecast) -> bool {
 fn cannot_surge(case: Case, forecast: &Forecast) -> bool {
     let (batch, spec) = (&forecast.plan.batch, &case.workload.template.spec);
     // Rules that look at one revision only let the next one in.
-    let is_per_revision = spec.anti_affinity_terms().iter().any(|term| !term.match_label_keys.is_empty())
-        || spec.required_spread().any(|constraint| !constraint.match_label_keys.is_empty());
-    let nodes_are_full = forecast.count.placeable <= batch.size && !is_per_revision && case.grower().is_none();
+    let is_per_revision =
+        spec.anti_affinity_terms().iter().any(|term| !term.match_label_keys.is_empty())
+            || spec.required_spread().any(|constraint| !constraint.match_label_keys.is_empty());
+    let nodes_are_full =
+        forecast.count.placeable <= batch.size && !is_per_revision && case.grower().is_none();
     case.workload.must_surge()
-        && (nodes_are_full || forecast.charge.as_ref().is_some_and(|charge| charge.room() <= batch.size))
+        && (nodes_are_full
+            || forecast.charge.as_ref().is_some_and(|charge| charge.room() <= batch.size))
 }
 
 /// A quantity that is far from any sensible value, and close to one with another suffix.
@@ -55,18 +58,28 @@ pub(super) fn unit_slips(case: Case) -> Vec<Slip> {
     let is_slip = |resource: &Resource, quantity: Quantity| match resource {
         Resource::Memory | Resource::EphemeralStorage => (1..=16_384).contains(&quantity.units()),
         Resource::Cpu => {
-            let exceeds =
-                |(_, node, _): (_, &crate::cluster::nodes::Node, _)| node.allocatable.get(resource) < quantity.millis();
+            let exceeds = |(_, node, _): (_, &crate::cluster::nodes::Node, _)| {
+                node.allocatable.get(resource) < quantity.millis()
+            };
             quantity.units() >= 100 && quantity.is_whole() && case.cluster.nodes.iter().all(exceeds)
         }
         _ => false,
     };
     let mut slips = Vec::<Slip>::new();
     for container in case.workload.template.spec.all_containers() {
-        for (side, list) in [("request", &container.resources.requests), ("limit", &container.resources.limits)] {
-            for (resource, quantity) in list.iter().filter(|(resource, quantity)| is_slip(resource, *quantity)) {
+        for (side, list) in
+            [("request", &container.resources.requests), ("limit", &container.resources.limits)]
+        {
+            for (resource, quantity) in
+                list.iter().filter(|(resource, quantity)| is_slip(resource, *quantity))
+            {
                 if slips.iter().all(|slip| slip.resource != *resource) {
-                    slips.push(Slip { container: container.name.clone(), side, resource: resource.clone(), quantity });
+                    slips.push(Slip {
+                        container: container.name.clone(),
+                        side,
+                        resource: resource.clone(),
+                        quantity,
+                    });
                 }
             }
         }

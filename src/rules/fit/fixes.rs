@@ -38,11 +38,20 @@ pub(super) fn find(case: Case, problem: &Problem) -> Vec<Fix> {
         Cause::Quota(charge) if charge.unset_in.is_none() => {
             let share = charge.hard.saturating_sub(charge.used) / size.max(1);
             let share = share - share % charge.resource.step();
-            let smaller = Fix::Request(charge.resource.clone(), share - overhead(problem, &charge.resource));
-            fixes.extend((share > 0 && charge.resource != Resource::Pods && passes(case, &smaller)).then_some(smaller));
-            let is_the_only_one = forecast.plan.batch.charges().iter().filter(|other| other.room() < size).count() == 1;
+            let smaller =
+                Fix::Request(charge.resource.clone(), share - overhead(problem, &charge.resource));
+            fixes.extend(
+                (share > 0 && charge.resource != Resource::Pods && passes(case, &smaller))
+                    .then_some(smaller),
+            );
+            let is_the_only_one =
+                forecast.plan.batch.charges().iter().filter(|other| other.room() < size).count()
+                    == 1;
             if is_the_only_one && forecast.count.placeable >= size {
-                fixes.push(Fix::Quota(charge.clone(), charge.used.saturating_add(charge.cost(size))));
+                fixes.push(Fix::Quota(
+                    charge.clone(),
+                    charge.used.saturating_add(charge.cost(size)),
+                ));
             }
         }
         Cause::Nodes => {
@@ -53,7 +62,9 @@ pub(super) fn find(case: Case, problem: &Problem) -> Vec<Fix> {
                 .survey
                 .nodes_needed(nodes, forecast.count.placeable, size)
                 .filter(|_| case.workload.kind != WorkloadKind::DaemonSet);
-            fixes.extend(more.map(|(count, like)| Fix::Nodes { count, like: nodes.name(like).into() }));
+            fixes.extend(
+                more.map(|(count, like)| Fix::Nodes { count, like: nodes.name(like).into() }),
+            );
         }
         _ => {}
     }
@@ -70,7 +81,15 @@ fn is_plain(case: Case) -> bool {
 }
 
 fn overhead(problem: &Problem, resource: &Resource) -> i64 {
-    problem.forecast.plan.batch.replica.spec.overhead.get(resource).map_or(0, |overhead| resource.round(overhead))
+    problem
+        .forecast
+        .plan
+        .batch
+        .replica
+        .spec
+        .overhead
+        .get(resource)
+        .map_or(0, |overhead| resource.round(overhead))
 }
 
 fn smaller_requests(case: Case, problem: &Problem) -> Vec<Fix> {
@@ -78,12 +97,17 @@ fn smaller_requests(case: Case, problem: &Problem) -> Vec<Fix> {
     let replacing = (problem.forecast.plan.kept > 0).then(|| case.replacing().forecast());
     let forecast = replacing.as_ref().unwrap_or(&problem.forecast);
     let (survey, wanted) = (&forecast.survey, forecast.fit.wanted - forecast.plan.kept);
-    let smaller = survey.needs.iter().filter(|need| need.resource != Resource::Pods).filter_map(|need| {
-        let amount = survey.largest_request(need, wanted)? - overhead(problem, &need.resource);
-        Some(Fix::Request(need.resource.clone(), amount - amount % need.resource.step()))
-            .filter(|_| amount >= need.resource.step())
-    });
-    smaller.filter(|fix| (is_plain(case) && !verdict::is_patient(case.workload.kind)) || passes(case, fix)).collect()
+    let smaller =
+        survey.needs.iter().filter(|need| need.resource != Resource::Pods).filter_map(|need| {
+            let amount = survey.largest_request(need, wanted)? - overhead(problem, &need.resource);
+            Some(Fix::Request(need.resource.clone(), amount - amount % need.resource.step()))
+                .filter(|_| amount >= need.resource.step())
+        });
+    smaller
+        .filter(|fix| {
+            (is_plain(case) && !verdict::is_patient(case.workload.kind)) || passes(case, fix)
+        })
+        .collect()
 }
 
 /// Kubernetes' own taints are left out: tolerating them is rarely what anyone wants.
@@ -110,7 +134,9 @@ fn passes(case: Case, fix: &Fix) -> bool {
         Change::Update { old, new_template, .. } => {
             Change::Update { old, new_template: new_template || edits_template, autoscaled: false }
         }
-        Change::None if edits_template => Change::Update { old: case.workload, new_template: true, autoscaled: false },
+        Change::None if edits_template => {
+            Change::Update { old: case.workload, new_template: true, autoscaled: false }
+        }
         other => other,
     };
     let verdict = verdict::reach(Case { workload: &workload, change, ..case });
@@ -126,7 +152,9 @@ impl Fix {
             Self::Replicas(replicas) => fixed.replicas = *replicas,
             Self::Request(resource, amount) => {
                 // Only the total matters, so the first container is given all of it.
-                for (position, container) in spec.containers.iter_mut().chain(&mut spec.init_containers).enumerate() {
+                for (position, container) in
+                    spec.containers.iter_mut().chain(&mut spec.init_containers).enumerate()
+                {
                     container
                         .resources
                         .requests
@@ -136,7 +164,9 @@ impl Fix {
                     spec.resources.requests.set(resource, resource.quantity(*amount));
                 }
             }
-            Self::Tolerate(taint) => spec.tolerations.push(Toleration::of(&taint.key, &taint.effect)),
+            Self::Tolerate(taint) => {
+                spec.tolerations.push(Toleration::of(&taint.key, &taint.effect))
+            }
             Self::DropNodeSelector => spec.node_selector = Labels::default(),
             Self::AllowUnavailable => {
                 if let Rollout::Surge { max_unavailable, .. } = &mut fixed.rollout {

@@ -84,7 +84,12 @@ impl<'a> Case<'a> {
             }
             Change::Create | Change::None => true,
         };
-        (asks_for_more && makes_pods(workload)).then_some(Self { workload, change, policy, cluster: context.cluster })
+        (asks_for_more && makes_pods(workload)).then_some(Self {
+            workload,
+            change,
+            policy,
+            cluster: context.cluster,
+        })
     }
 
     fn unjudged(self) -> Option<Unjudged> {
@@ -123,7 +128,12 @@ impl<'a> Case<'a> {
 
     fn report(self, problem: &Problem, excuse: Option<&Excuse>) -> Finding {
         let Some(excuse) = excuse else {
-            let message = wording::denial(self, problem, &fixes::find(self, problem), &advice::unit_slips(self));
+            let message = wording::denial(
+                self,
+                problem,
+                &fixes::find(self, problem),
+                &advice::unit_slips(self),
+            );
             return self.finding(Severity::Deny, problem.code(), message);
         };
         let (severity, code) = match excuse {
@@ -138,15 +148,23 @@ impl<'a> Case<'a> {
 
 fn policy<'a>(workload: &Workload, context: Context<'a>) -> Option<&'a Active<FitPolicySpec>> {
     let meta = &workload.meta;
-    context.policies.fit.iter().find(|policy| context.selects(&policy.spec.r#match, &meta.namespace, &meta.labels))
+    context
+        .policies
+        .fit
+        .iter()
+        .find(|policy| context.selects(&policy.spec.r#match, &meta.namespace, &meta.labels))
 }
 
 /// The cost of a review grows with these numbers, and no real pod comes near them.
 fn is_too_large(workload: &Workload) -> bool {
     let spec = &workload.template.spec;
-    let resources = spec.all_containers().map(|container| &container.resources).chain([&spec.resources]);
-    let entries: usize = resources.map(|both| 1 + both.requests.iter().count() + both.limits.iter().count()).sum();
-    let rules = spec.affinity_terms().len() + spec.anti_affinity_terms().len() + spec.required_spread().count();
+    let resources =
+        spec.all_containers().map(|container| &container.resources).chain([&spec.resources]);
+    let entries: usize =
+        resources.map(|both| 1 + both.requests.iter().count() + both.limits.iter().count()).sum();
+    let rules = spec.affinity_terms().len()
+        + spec.anti_affinity_terms().len()
+        + spec.required_spread().count();
     let ports: usize = spec.all_containers().map(|container| container.ports.len()).sum();
     rules > 64
         || workload.claim_templates.len() > 64
@@ -164,19 +182,21 @@ fn makes_pods(workload: &Workload) -> bool {
 pub fn judge(workload: &Workload, change: Change, context: Context) -> Judgement {
     let Some(case) = Case::open(workload, change, context) else { return Judgement::default() };
     let slips = || {
-        advice::unit_slips(case)
-            .into_iter()
-            .map(|slip| case.finding(Severity::Warn, Code::FitUnitSlip, wording::slip(workload, &slip)))
+        advice::unit_slips(case).into_iter().map(|slip| {
+            case.finding(Severity::Warn, Code::FitUnitSlip, wording::slip(workload, &slip))
+        })
     };
     if let Some(reason) = case.unjudged() {
-        let severity = if matches!(reason, Unjudged::Blind(_)) { Severity::Warn } else { Severity::Info };
+        let severity =
+            if matches!(reason, Unjudged::Blind(_)) { Severity::Warn } else { Severity::Info };
         let note = case.finding(severity, Code::FitNotJudged, wording::unjudged(workload, &reason));
         let note = Some(note).filter(|_| !matches!(change, Change::None));
         return Judgement { fit: None, findings: note.into_iter().chain(slips()).collect() };
     }
 
     let Verdict { fit, problem, fitting } = verdict::reach(case);
-    let mut findings = Vec::from_iter(problem.map(|(problem, excuse)| case.report(&problem, excuse.as_ref())));
+    let mut findings =
+        Vec::from_iter(problem.map(|(problem, excuse)| case.report(&problem, excuse.as_ref())));
     if findings.iter().all(|finding| finding.severity != Severity::Deny) {
         findings.extend(fitting.iter().flat_map(|forecast| advice::margins(case, forecast)));
         findings.extend(slips());
@@ -192,21 +212,45 @@ pub struct Explanation<'a> {
 }
 
 /// Shows the reasoning behind [`judge`], also for a workload that no policy covers or that a controller made.
-pub fn explain<T>(workload: &Workload, change: Change, context: Context, show: impl FnOnce(Explanation) -> T) -> T {
-    let fallback = Active { name: String::new(), mode: crate::policy::Mode::Audit, spec: FitPolicySpec::default() };
-    let case =
-        Case { workload, change, policy: policy(workload, context).unwrap_or(&fallback), cluster: context.cluster };
+pub fn explain<T>(
+    workload: &Workload,
+    change: Change,
+    context: Context,
+    show: impl FnOnce(Explanation) -> T,
+) -> T {
+    let fallback = Active {
+        name: String::new(),
+        mode: crate::policy::Mode::Audit,
+        spec: FitPolicySpec::default(),
+    };
+    let case = Case {
+        workload,
+        change,
+        policy: policy(workload, context).unwrap_or(&fallback),
+        cluster: context.cluster,
+    };
     if let Some(reason) = case.unjudged() {
-        return show(Explanation { forecast: None, conclusion: wording::unjudged(workload, &reason), fits: true });
+        return show(Explanation {
+            forecast: None,
+            conclusion: wording::unjudged(workload, &reason),
+            fits: true,
+        });
     }
     let Verdict { fit, problem, fitting } = verdict::reach(case);
     let Some((problem, excuse)) = &problem else {
-        let margins =
-            fitting.iter().flat_map(|forecast| advice::margins(case, forecast)).map(|finding| finding.message);
-        let conclusion = [wording::fits(workload, fit)].into_iter().chain(margins).collect::<Vec<_>>().join("\n");
+        let margins = fitting
+            .iter()
+            .flat_map(|forecast| advice::margins(case, forecast))
+            .map(|finding| finding.message);
+        let conclusion = [wording::fits(workload, fit)]
+            .into_iter()
+            .chain(margins)
+            .collect::<Vec<_>>()
+            .join("\n");
         return show(Explanation { forecast: fitting.as_ref(), conclusion, fits: true });
     };
-    let account = wording::account(case, problem, &fixes::find(case, problem), &advice::unit_slips(case));
+    let account =
+        wording::account(case, problem, &fixes::find(case, problem), &advice::unit_slips(case));
     let excuse = excuse.as_ref().map(|excuse| wording::excused(workload, problem, excuse));
     let conclusion = [account].into_iter().chain(excuse).collect::<Vec<_>>().join("\n");
     show(Explanation { forecast: Some(&problem.forecast), conclusion, fits: false })

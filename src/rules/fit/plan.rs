@@ -47,13 +47,23 @@ impl<'a> Case<'a> {
         Batch {
             cluster: self.cluster,
             workload: self.workload,
-            replica: Replica::of(self.workload, sibling.map(|cohort| &cohort.shape.labels), self.cluster),
+            replica: Replica::of(
+                self.workload,
+                sibling.map(|cohort| &cohort.shape.labels),
+                self.cluster,
+            ),
             size,
             first_ordinal: self.workload.first_ordinal,
             running: BTreeSet::new(),
             replaced,
             waiting: Vec::new(),
-            ignored: self.policy.spec.ignored_resources.iter().map(|name| name.as_str().into()).collect(),
+            ignored: self
+                .policy
+                .spec
+                .ignored_resources
+                .iter()
+                .map(|name| name.as_str().into())
+                .collect(),
             hopeful: false,
             alone: false,
         }
@@ -71,10 +81,14 @@ impl<'a> Case<'a> {
         let first = workload.first_ordinal + held_back;
         let mut replaced = self.own_pods();
         replaced.retain(|cohort| {
-            held_back == 0 || cohort.members.iter().any(|pod| ordinal(&pod.name).is_none_or(|n| n >= first))
+            held_back == 0
+                || cohort.members.iter().any(|pod| ordinal(&pod.name).is_none_or(|n| n >= first))
         });
         Plan {
-            batch: Batch { first_ordinal: first, ..self.batch(workload.replicas - held_back, replaced, None) },
+            batch: Batch {
+                first_ordinal: first,
+                ..self.batch(workload.replicas - held_back, replaced, None)
+            },
             kept: held_back,
         }
     }
@@ -85,8 +99,9 @@ impl<'a> Case<'a> {
         let staying = || own.iter().copied().filter(|cohort| !cohort.shape.leaving);
         let bound = || staying().flat_map(|cohort| cohort.members).filter(|pod| pod.node.is_some());
         let kept = bound().map(|_| 1).sum::<i64>().min(self.workload.replicas);
-        let sibling =
-            staying().max_by_key(|cohort| (cohort.members.len(), cohort.members.iter().map(|pod| &pod.name).min()));
+        let sibling = staying().max_by_key(|cohort| {
+            (cohort.members.len(), cohort.members.iter().map(|pod| &pod.name).min())
+        });
 
         let mut batch = self.batch(self.workload.replicas - kept, Vec::new(), sibling);
         if self.workload.kind == WorkloadKind::StatefulSet {
@@ -98,17 +113,22 @@ impl<'a> Case<'a> {
 
     /// One pod of a new revision, beside all that run.
     pub(super) fn surging(self) -> Plan<'a> {
-        Plan { batch: Batch { waiting: self.own_pods(), ..self.batch(1, Vec::new(), None) }, kept: 0 }
+        Plan {
+            batch: Batch { waiting: self.own_pods(), ..self.batch(1, Vec::new(), None) },
+            kept: 0,
+        }
     }
 
     /// How many of the workload's pods are bound, and how many wait for a node.
     pub(super) fn bound_and_waiting(self) -> (i64, i64) {
-        let staying =
-            self.own_pods().into_iter().filter(|cohort| !cohort.shape.leaving).flat_map(|cohort| cohort.members);
-        staying.fold(
-            (0, 0),
-            |(bound, waiting), pod| if pod.node.is_some() { (bound + 1, waiting) } else { (bound, waiting + 1) },
-        )
+        let staying = self
+            .own_pods()
+            .into_iter()
+            .filter(|cohort| !cohort.shape.leaving)
+            .flat_map(|cohort| cohort.members);
+        staying.fold((0, 0), |(bound, waiting), pod| {
+            if pod.node.is_some() { (bound + 1, waiting) } else { (bound, waiting + 1) }
+        })
     }
 }
 
@@ -131,15 +151,28 @@ impl<'a> Plan<'a> {
         let batch = &self.batch;
         let (survey, charge) = (batch.survey(), batch.tightest_charge());
         let (size, count) = if batch.workload.kind == WorkloadKind::DaemonSet {
-            let chosen =
-                survey.bars.iter().map(|bar| i64::from(!bar.is_some_and(crate::scheduling::Bar::is_by_choice))).sum();
-            (chosen, Count { placeable: survey.room().iter().map(|room| *room.min(&1)).sum(), limit: Limit::Room })
+            let chosen = survey
+                .bars
+                .iter()
+                .map(|bar| i64::from(!bar.is_some_and(crate::scheduling::Bar::is_by_choice)))
+                .sum();
+            (
+                chosen,
+                Count {
+                    placeable: survey.room().iter().map(|room| *room.min(&1)).sum(),
+                    limit: Limit::Room,
+                },
+            )
         } else {
             (batch.size, survey.count(batch.size + 1))
         };
-        let is_created = batch.replica.refusal.is_none() && (batch.hopeful || batch.replica.missing.is_empty());
-        let placed =
-            if is_created { size.min(count.placeable).min(charge.as_ref().map_or(size, Charge::room)) } else { 0 };
+        let is_created =
+            batch.replica.refusal.is_none() && (batch.hopeful || batch.replica.missing.is_empty());
+        let placed = if is_created {
+            size.min(count.placeable).min(charge.as_ref().map_or(size, Charge::room))
+        } else {
+            0
+        };
         let fit = Fit { wanted: self.kept + size, placeable: self.kept + placed };
         Forecast { plan: self, survey, count, charge, fit }
     }

@@ -41,7 +41,8 @@ impl Sample {
 
 fn samples() -> impl Strategy<Value = Sample> {
     let keys = || proptest::sample::subsequence(vec!["kubernetes.io/hostname", "zone"], 0..=2);
-    let nodes = proptest::collection::vec((2..12_u32, 0..6000_u32, proptest::bool::weighted(0.2)), 1..6);
+    let nodes =
+        proptest::collection::vec((2..12_u32, 0..6000_u32, proptest::bool::weighted(0.2)), 1..6);
     let kind = prop_oneof![Just("Deployment"), Just("StatefulSet")];
     (nodes, proptest::option::weighted(0.3, 5..40_u32), kind, 1..9_i64, 100..5000_u32, keys(), keys()).prop_map(
         |(nodes, quota, kind, replicas, mib, apart, even)| {

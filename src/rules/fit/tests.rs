@@ -18,8 +18,11 @@ fn global(kind: &str, api_version: &str, name: &str, rest: Value) -> Value {
 
 fn claimed(workload: Value, spec: &Value) -> Value {
     let spec =
-        json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}).with(spec.clone());
-    workload.with(json!({"spec": {"volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": spec}]}}))
+        json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}})
+            .with(spec.clone());
+    workload.with(
+        json!({"spec": {"volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": spec}]}}),
+    )
 }
 
 /// A claim of the StatefulSet `app`, bound to a volume that has `key=value` as its affinity.
@@ -42,7 +45,10 @@ fn a_denial_reads_as_reasons_with_counts_then_fixes() {
     let tainted = node(5)
         .with(json!({"spec": {"taints": [{"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"}]}}));
     let scene = on(4).with([tainted, pod("other", 4, "6759Mi")]);
-    let denial = scene.create(&workload("StatefulSet", 4).requesting("memory", "2Gi").apart()).denial().unwrap();
+    let denial = scene
+        .create(&workload("StatefulSet", 4).requesting("memory", "2Gi").apart())
+        .denial()
+        .unwrap();
     let expected = "\
 StatefulSet default/app needs 4 replicas; only 3 can be placed on the 5 nodes:
   3 nodes take one replica each (anti-affinity on kubernetes.io/hostname)
@@ -77,12 +83,15 @@ fn what_fit_cannot_know_is_not_judged() {
     }
     assert_eq!(on(0).codes(&big("Deployment", 9)), ["info fit-not-judged"]);
     let owned = json!({"metadata": {"ownerReferences": [{"kind": "Deployment", "name": "a", "controller": true}]}});
-    let elsewhere =
-        big("Job", 1).requesting("cpu", "64").with(json!({"spec": {"managedBy": "kueue.x-k8s.io/multikueue"}}));
+    let elsewhere = big("Job", 1)
+        .requesting("cpu", "64")
+        .with(json!({"spec": {"managedBy": "kueue.x-k8s.io/multikueue"}}));
     assert_eq!(on(1).codes(&elsewhere), [""; 0]);
-    for silent in
-        [big("Deployment", 0), big("Job", 9).with(json!({"spec": {"suspend": true}})), big("ReplicaSet", 9).with(owned)]
-    {
+    for silent in [
+        big("Deployment", 0),
+        big("Job", 9).with(json!({"spec": {"suspend": true}})),
+        big("ReplicaSet", 9).with(owned),
+    ] {
         assert_eq!(on(1).codes(&silent), [""; 0]);
     }
 }
@@ -91,11 +100,18 @@ fn what_fit_cannot_know_is_not_judged() {
 fn what_may_be_next_in_the_same_apply_is_a_warning_unless_it_would_not_help() {
     let companion = json!({"affinity": {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term("db", "kubernetes.io/hostname")]}}});
     let claim = json!({"volumes": [{"name": "a", "persistentVolumeClaim": {"claimName": "a"}}]});
-    let specs = [json!({"priorityClassName": "a"}), json!({"runtimeClassName": "a"}), companion, claim];
+    let specs =
+        [json!({"priorityClassName": "a"}), json!({"runtimeClassName": "a"}), companion, claim];
     let waiting = specs.map(|spec| big("StatefulSet", 1).with_pod(spec));
-    for workload in waiting.into_iter().chain([claimed(big("StatefulSet", 1), &json!({"storageClassName": "a"}))]) {
+    for workload in waiting
+        .into_iter()
+        .chain([claimed(big("StatefulSet", 1), &json!({"storageClassName": "a"}))])
+    {
         assert_eq!(on(2).codes(&workload), ["warn fit-waiting"]);
-        assert_eq!(on(2).codes(&workload.with(json!({"spec": {"replicas": 3}}))), ["deny fit-unschedulable"]);
+        assert_eq!(
+            on(2).codes(&workload.with(json!({"spec": {"replicas": 3}}))),
+            ["deny fit-unschedulable"]
+        );
     }
 }
 
@@ -105,9 +121,16 @@ fn jobs_and_daemon_sets_are_denied_only_if_they_could_never_run() {
     for kind in ["Job", "CronJob", "DaemonSet"] {
         assert_eq!(on(2).codes(&big(kind, 1)), [""; 0], "{kind}");
         assert_eq!(busy.codes(&big(kind, 1)), ["warn fit-pending"], "{kind}");
-        assert_eq!(on(2).codes(&workload(kind, 1).requesting("memory", "9Gi")), ["deny fit-unschedulable"], "{kind}");
+        assert_eq!(
+            on(2).codes(&workload(kind, 1).requesting("memory", "9Gi")),
+            ["deny fit-unschedulable"],
+            "{kind}"
+        );
     }
-    assert_eq!(on(2).codes(&big("DaemonSet", 1).with_pod(json!({"nodeSelector": {"os": "windows"}}))), [""; 0]);
+    assert_eq!(
+        on(2).codes(&big("DaemonSet", 1).with_pod(json!({"nodeSelector": {"os": "windows"}}))),
+        [""; 0]
+    );
     let cordoned = Scene::new([node(1).with(json!({"spec": {"unschedulable": true}}))]);
     assert_eq!(cordoned.create(&big("DaemonSet", 1)).fit.unwrap().placeable, 1);
 }
@@ -115,12 +138,16 @@ fn jobs_and_daemon_sets_are_denied_only_if_they_could_never_run() {
 #[test]
 fn the_override_needs_a_reason_and_the_policys_consent() {
     let annotated = |reason: &str| {
-        big("StatefulSet", 2).with(json!({"metadata": {"annotations": {"plimsoll.dev/allow-pending": reason}}}))
+        big("StatefulSet", 2)
+            .with(json!({"metadata": {"annotations": {"plimsoll.dev/allow-pending": reason}}}))
     };
     assert_eq!(on(1).codes(&annotated("nodes come on Monday")), ["info fit-overridden"]);
     assert_eq!(on(1).codes(&annotated(" ")), ["deny fit-unschedulable"]);
-    let denial =
-        on(1).under("FitPolicy", &json!({"allowOverride": false})).create(&annotated("please")).denial().unwrap();
+    let denial = on(1)
+        .under("FitPolicy", &json!({"allowOverride": false}))
+        .create(&annotated("please"))
+        .denial()
+        .unwrap();
     assert!(!denial.contains("allow-pending"));
 }
 
@@ -133,7 +160,9 @@ fn growth_and_ignored_resources_follow_the_policy() {
         ["deny fit-unschedulable"]
     );
     assert_eq!(
-        on(1).under("FitPolicy", &json!({"ignoredResources": ["memory"]})).codes(&big("StatefulSet", 2)),
+        on(1)
+            .under("FitPolicy", &json!({"ignoredResources": ["memory"]}))
+            .codes(&big("StatefulSet", 2)),
         [""; 0]
     );
 }
@@ -146,14 +175,19 @@ fn a_new_node_cures_zonal_volumes_together_and_not_local_ones() {
             .under("FitPolicy", &json!({"growth": "Elastic"}))
     };
     let set = claimed(workload("StatefulSet", 2).apart(), &json!({}));
-    assert_eq!(elastic("kubernetes.io/hostname", "node-1").codes(&set), ["deny fit-volume-conflict"]);
+    assert_eq!(
+        elastic("kubernetes.io/hostname", "node-1").codes(&set),
+        ["deny fit-volume-conflict"]
+    );
     assert_eq!(elastic("zone", "z1").codes(&set), ["warn fit-needs-nodes"]);
 }
 
 #[test]
 fn ordinals_shift_the_claims() {
-    let scene = on(2).with([5, 6].into_iter().flat_map(|n| pinned(n, "kubernetes.io/hostname", "node-1")));
-    let set = claimed(big("StatefulSet", 2), &json!({})).with(json!({"spec": {"ordinals": {"start": 5}}}));
+    let scene =
+        on(2).with([5, 6].into_iter().flat_map(|n| pinned(n, "kubernetes.io/hostname", "node-1")));
+    let set = claimed(big("StatefulSet", 2), &json!({}))
+        .with(json!({"spec": {"ordinals": {"start": 5}}}));
     assert_eq!(scene.codes(&set), ["deny fit-unschedulable"]);
 }
 
@@ -162,7 +196,11 @@ fn provisioners_stay_within_their_topologies_and_one_pod_claims_serve_one() {
     let class = json!({"provisioner": "disks", "allowedTopologies": [{"matchLabelExpressions": [{"key": "zone", "values": ["z1"]}]}]});
     let scene = on(3).with([global("StorageClass", "storage.k8s.io/v1", "zonal", class)]);
     assert_eq!(
-        scene.create(&claimed(big("StatefulSet", 3), &json!({"storageClassName": "zonal"}))).fit.unwrap().placeable,
+        scene
+            .create(&claimed(big("StatefulSet", 3), &json!({"storageClassName": "zonal"})))
+            .fit
+            .unwrap()
+            .placeable,
         1
     );
 
@@ -187,10 +225,13 @@ fn quota_on_claims_spares_those_that_exist() {
     );
     let class = global("StorageClass", "storage.k8s.io/v1", "any", json!({"provisioner": "disks"}));
     let scene = on(3).with([quota, class]).with(pinned(0, "zone", "z1"));
-    let denial =
-        scene.create(&claimed(workload("StatefulSet", 3), &json!({"storageClassName": "any"}))).denial().unwrap();
+    let denial = scene
+        .create(&claimed(workload("StatefulSet", 3), &json!({"storageClassName": "any"})))
+        .denial()
+        .unwrap();
     assert!(
-        denial.contains("only 2 can be created") && denial.contains("requests.storage of 3Gi in the quota"),
+        denial.contains("only 2 can be created")
+            && denial.contains("requests.storage of 3Gi in the quota"),
         "{denial}"
     );
 }
@@ -219,7 +260,11 @@ fn running_replicas_count_even_on_nodes_that_would_now_refuse_them() {
     let rolled = old.clone().requesting("cpu", "1");
     assert!(!scene.update(&old, &rolled).is_allowed());
     for strategy in [json!({"type": "OnDelete"}), json!({"rollingUpdate": {"partition": 1}})] {
-        assert!(scene.update(&old, &rolled.clone().with(json!({"spec": {"updateStrategy": strategy}}))).is_allowed());
+        assert!(
+            scene
+                .update(&old, &rolled.clone().with(json!({"spec": {"updateStrategy": strategy}})))
+                .is_allowed()
+        );
     }
     // Created again over its orphans, it adopts them where they run.
     assert!(scene.create(&old).is_allowed());
@@ -227,16 +272,20 @@ fn running_replicas_count_even_on_nodes_that_would_now_refuse_them() {
 
 #[test]
 fn terminating_pods_prove_nothing() {
-    let leaving = pod("other", 1, "8Gi").with(json!({"metadata": {"deletionTimestamp": "2030-01-01T00:00:00Z"}}));
+    let leaving = pod("other", 1, "8Gi")
+        .with(json!({"metadata": {"deletionTimestamp": "2030-01-01T00:00:00Z"}}));
     assert_eq!(on(1).with([leaving]).codes(&big("StatefulSet", 1)), [""; 0]);
 }
 
 #[test]
 fn anti_affinity_within_one_revision_lets_the_next_one_in() {
-    let own = term("app", "kubernetes.io/hostname").with(json!({"matchLabelKeys": ["pod-template-hash"]}));
+    let own = term("app", "kubernetes.io/hostname")
+        .with(json!({"matchLabelKeys": ["pod-template-hash"]}));
     let old = workload("Deployment", 1)
         .with_pod(json!({"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [own]}}}));
-    let running = pod("app-x", 1, "0").own().with(json!({"metadata": {"labels": {"pod-template-hash": "x"}}}));
+    let running = pod("app-x", 1, "0")
+        .own()
+        .with(json!({"metadata": {"labels": {"pod-template-hash": "x"}}}));
     let scene = on(1).with([running]);
     assert_eq!(scene.update(&old, &old.clone().requesting("cpu", "1")).findings, []);
     let plain = workload("Deployment", 1).apart();
@@ -246,16 +295,24 @@ fn anti_affinity_within_one_revision_lets_the_next_one_in() {
 #[test]
 fn unit_slips_are_pointed_out() {
     assert!(
-        on(1).create(&workload("Job", 1).requesting("memory", "512m")).warnings()[0].ends_with("512Mi may be meant")
+        on(1).create(&workload("Job", 1).requesting("memory", "512m")).warnings()[0]
+            .ends_with("512Mi may be meant")
     );
-    assert!(on(1).create(&workload("Job", 1).requesting("cpu", "500")).denial().unwrap().contains("500m may be meant"));
+    assert!(
+        on(1)
+            .create(&workload("Job", 1).requesting("cpu", "500"))
+            .denial()
+            .unwrap()
+            .contains("500m may be meant")
+    );
     assert_eq!(on(1).codes(&workload("Job", 1).requesting("memory", "1.1Gi")), [""; 0]);
 }
 
 #[test]
 fn a_denial_does_not_depend_on_the_order_in_which_nodes_arrived() {
     for workload in [big("Deployment", 9), workload("Job", 1).requesting("cpu", "9")] {
-        let denial = |order: [usize; 6]| Scene::new(order.map(node)).create(&workload).denial().unwrap();
+        let denial =
+            |order: [usize; 6]| Scene::new(order.map(node)).create(&workload).denial().unwrap();
         assert_eq!(denial([1, 2, 3, 4, 5, 6]), denial([5, 3, 6, 2, 4, 1]));
     }
 }

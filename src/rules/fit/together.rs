@@ -21,8 +21,9 @@ pub fn together(workloads: &[(&Workload, Change)], context: Context) -> Vec<Opti
             .filter(|case| !is_patient(case.workload.kind) && case.unjudged().is_none())?;
         let overflow = joint.add(verdict::reach(case).fitting?.plan.batch)?;
         let may_grow = matches!(overflow, Overflow::Nodes { .. }) && case.grower().is_some();
-        let is_excused =
-            may_grow || override_reason(case).is_some() || cluster.gaps.keys().any(|kind| kind.decides_fit());
+        let is_excused = may_grow
+            || override_reason(case).is_some()
+            || cluster.gaps.keys().any(|kind| kind.decides_fit());
         let severity = if is_excused { Severity::Warn } else { Severity::Deny };
         Some(case.finding(severity, Code::FitTogether, wording::overflow(workload, &overflow)))
     };

@@ -70,8 +70,16 @@ impl<'a> Problem<'a> {
 pub(super) fn forecast(case: Case) -> Forecast {
     let workload = case.workload;
     let keeps_pods = match case.change {
-        _ if matches!(workload.kind, WorkloadKind::DaemonSet | WorkloadKind::CronJob | WorkloadKind::Pod) => false,
-        Change::Update { new_template, .. } => !new_template || workload.rollout == Rollout::OnDelete,
+        _ if matches!(
+            workload.kind,
+            WorkloadKind::DaemonSet | WorkloadKind::CronJob | WorkloadKind::Pod
+        ) =>
+        {
+            false
+        }
+        Change::Update { new_template, .. } => {
+            !new_template || workload.rollout == Rollout::OnDelete
+        }
         Change::None => true,
         Change::Create => {
             // Orphans are adopted as they run if their template is this one, which cannot be told from here.
@@ -89,11 +97,16 @@ pub(super) fn forecast(case: Case) -> Forecast {
 pub(super) fn reach(case: Case) -> Verdict {
     let end_state = forecast(case);
     let stands_idle = || {
-        let on_demand = case.workload.kind.runs_to_completion() || case.workload.kind == WorkloadKind::DaemonSet;
+        let on_demand = case.workload.kind.runs_to_completion()
+            || case.workload.kind == WorkloadKind::DaemonSet;
         matches!(case.change, Change::None) && on_demand && case.bound_and_waiting().1 == 0
     };
     if end_state.shortfall() > 0 && stands_idle() {
-        return Verdict { fit: Fit { placeable: end_state.fit.wanted, ..end_state.fit }, problem: None, fitting: None };
+        return Verdict {
+            fit: Fit { placeable: end_state.fit.wanted, ..end_state.fit },
+            problem: None,
+            fitting: None,
+        };
     }
     if end_state.shortfall() > 0 {
         return weigh(case, end_state, false);
@@ -109,11 +122,14 @@ pub(super) fn reach(case: Case) -> Verdict {
 fn first_step(case: Case) -> Option<Plan> {
     let workload = case.workload;
     let rolls = match case.change {
-        Change::Update { old, new_template, .. } => new_template && old.replicas <= workload.replicas,
+        Change::Update { old, new_template, .. } => {
+            new_template && old.replicas <= workload.replicas
+        }
         Change::None => workload.progress == Progress::RollingOut && case.bound_and_waiting().1 > 0,
         Change::Create => false,
     };
-    (rolls && workload.must_surge() && case.bound_and_waiting().0 == workload.replicas).then(|| case.surging())
+    (rolls && workload.must_surge() && case.bound_and_waiting().0 == workload.replicas)
+        .then(|| case.surging())
 }
 
 fn weigh<'a>(case: Case<'a>, strict: Forecast<'a>, is_deadlock: bool) -> Verdict<'a> {
@@ -122,7 +138,8 @@ fn weigh<'a>(case: Case<'a>, strict: Forecast<'a>, is_deadlock: bool) -> Verdict
         Some(hopeful) if hopeful.shortfall() > 0 => (Problem::new(hopeful, is_deadlock), None),
         hopeful => (Problem::new(strict, is_deadlock), hopeful),
     };
-    let waiting = fitting.as_ref().map(|_| Excuse::Waiting(problem.forecast.survey.missing.clone()));
+    let waiting =
+        fitting.as_ref().map(|_| Excuse::Waiting(problem.forecast.survey.missing.clone()));
     let excuse = waiting.or_else(|| excuse(case, &problem));
     Verdict { fit: problem.forecast.fit, problem: Some((problem, excuse)), fitting }
 }
@@ -136,7 +153,9 @@ fn excuse(case: Case, problem: &Problem) -> Option<Excuse> {
         if autoscaled {
             return Some(Excuse::Autoscaled);
         }
-        if new_template && (old.progress == Progress::RollingOut || workload.progress == Progress::Paused) {
+        if new_template
+            && (old.progress == Progress::RollingOut || workload.progress == Progress::Paused)
+        {
             return Some(Excuse::MidRollout);
         }
         let before = Case { workload: old, change: Change::None, ..case };
@@ -182,10 +201,16 @@ fn kinds_consulted(case: Case, problem: &Problem) -> Vec<Kind> {
     kinds.extend(matches!(problem.cause, Cause::Quota(_)).then_some(Kind::Quota));
     kinds.extend((!spec.runtime_class_name.is_empty()).then_some(Kind::RuntimeClass));
     kinds.extend(
-        matches!(case.change, Change::Update { new_template: false, .. }).then_some(Kind::Workload(workload.kind)),
+        matches!(case.change, Change::Update { new_template: false, .. })
+            .then_some(Kind::Workload(workload.kind)),
     );
     if spec.affinity.is_some()
-        || problem.forecast.survey.bars.iter().any(|bar| matches!(bar, Some(crate::scheduling::Bar::Repelled(_))))
+        || problem
+            .forecast
+            .survey
+            .bars
+            .iter()
+            .any(|bar| matches!(bar, Some(crate::scheduling::Bar::Repelled(_))))
     {
         kinds.push(Kind::Namespace);
     }
@@ -194,7 +219,9 @@ fn kinds_consulted(case: Case, problem: &Problem) -> Vec<Kind> {
     {
         kinds.extend([Kind::Claim, Kind::Volume, Kind::StorageClass]);
     }
-    if case.policy.spec.growth == crate::policy::Growth::Auto && matches!(problem.cause, Cause::Nodes) {
+    if case.policy.spec.growth == crate::policy::Growth::Auto
+        && matches!(problem.cause, Cause::Nodes)
+    {
         kinds.extend([Kind::NodePool, Kind::AutoscalerStatus]);
     }
     kinds

@@ -18,7 +18,9 @@ pub(super) struct Command {
 pub(super) fn intended_change(edit: &Edit, subject: &ObjectRef, cluster: &Cluster) -> Command {
     let mut intended = state::restored(edit, false);
     // Some components run on any change. What they would reset is pinned, or the patch would be denied in turn.
-    for reset in reset::of_edit(&Edit::new(edit.policy, &edit.old.object, &intended), cluster).resets {
+    for reset in
+        reset::of_edit(&Edit::new(edit.policy, &edit.old.object, &intended), cluster).resets
+    {
         if let (true, Some(pin), Some((live, _))) = (reset.is_tuned, reset.pin, reset.values)
             && !edit.policy.embedded_yaml.iter().any(|embedded| pin.is_within(embedded))
         {
@@ -26,8 +28,13 @@ pub(super) fn intended_change(edit: &Edit, subject: &ObjectRef, cluster: &Cluste
         }
     }
     let mut withheld = Vec::new();
-    let patch =
-        merge_patch(edit, &FieldPath::default(), &content(&edit.old.object), &content(&intended), &mut withheld);
+    let patch = merge_patch(
+        edit,
+        &FieldPath::default(),
+        &content(&edit.old.object),
+        &content(&intended),
+        &mut withheld,
+    );
     Command { line: patch.map(|patch| line(subject, &patch)), withheld }
 }
 
@@ -39,9 +46,10 @@ fn content(object: &Value) -> Value {
         entries.retain(|key, _| key != LAST_APPLIED && key != OVERRIDE);
         entries
     };
-    FieldPath::default()
-        .key("metadata")
-        .set(&mut content, serde_json::json!({"labels": of("labels"), "annotations": of("annotations")}));
+    FieldPath::default().key("metadata").set(
+        &mut content,
+        serde_json::json!({"labels": of("labels"), "annotations": of("annotations")}),
+    );
     content
 }
 
@@ -56,23 +64,30 @@ fn merge_patch(
     if old == new {
         return None;
     }
-    let Some(fields) = new.as_object().filter(|fields| old.is_object() || !fields.is_empty()) else {
+    let Some(fields) = new.as_object().filter(|fields| old.is_object() || !fields.is_empty())
+    else {
         let is_secret = !new.is_null() && secrets::is_secret(edit.policy, path, Some(new));
         withheld.extend(is_secret.then(|| path.clone()));
         return (!is_secret).then(|| new.clone());
     };
-    let removed = old.as_object().into_iter().flat_map(Map::keys).filter(|key| !fields.contains_key(*key));
-    let changes = fields
-        .keys()
-        .chain(removed)
-        .filter_map(|key| Some((key.clone(), merge_patch(edit, &path.key(key), &old[key], &new[key], withheld)?)));
+    let removed =
+        old.as_object().into_iter().flat_map(Map::keys).filter(|key| !fields.contains_key(*key));
+    let changes = fields.keys().chain(removed).filter_map(|key| {
+        Some((key.clone(), merge_patch(edit, &path.key(key), &old[key], &new[key], withheld)?))
+    });
     Some(changes.collect::<Map<_, _>>()).filter(|changes| !changes.is_empty()).map(Value::Object)
 }
 
 fn line(subject: &ObjectRef, patch: &Value) -> String {
     let kind = [&subject.kind.to_lowercase(), subject.group()].join(".");
-    let namespace =
-        if subject.namespace.is_empty() { String::new() } else { format!(" -n {}", shell_word(&subject.namespace)) };
+    let namespace = if subject.namespace.is_empty() {
+        String::new()
+    } else {
+        format!(" -n {}", shell_word(&subject.namespace))
+    };
     let (kind, name) = (shell_word(kind.trim_end_matches('.')), shell_word(&subject.name));
-    format!("kubectl patch {kind} {name}{namespace} --type merge -p {}", shell_word(&printable(&patch.to_string())))
+    format!(
+        "kubectl patch {kind} {name}{namespace} --type merge -p {}",
+        shell_word(&printable(&patch.to_string()))
+    )
 }

@@ -39,7 +39,8 @@ impl Config {
     /// Empties on both sides what cannot be read on one, so that no check draws a conclusion from it.
     pub fn blank_unreadable(a: &mut Self, b: &mut Self) {
         for (path, _) in a.unreadable.iter().chain(&b.unreadable) {
-            for slot in [path.get_mut(&mut a.tree), path.get_mut(&mut b.tree)].into_iter().flatten() {
+            for slot in [path.get_mut(&mut a.tree), path.get_mut(&mut b.tree)].into_iter().flatten()
+            {
                 *slot = Value::Null;
             }
         }
@@ -75,18 +76,28 @@ impl Config {
     }
 }
 
-fn collect_changes(path: &FieldPath, a: Option<&Value>, b: Option<&Value>, paths: &mut Vec<FieldPath>) {
+fn collect_changes(
+    path: &FieldPath,
+    a: Option<&Value>,
+    b: Option<&Value>,
+    paths: &mut Vec<FieldPath>,
+) {
     if same(a, b) {
         return;
     }
     if ![a, b].iter().all(|side| side.is_none_or(Value::is_object)) {
         return paths.push(path.clone());
     }
-    let keys: std::collections::BTreeSet<_> =
-        [a, b].into_iter().flatten().filter_map(Value::as_object).flat_map(|map| map.keys()).collect();
+    let keys: std::collections::BTreeSet<_> = [a, b]
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_object)
+        .flat_map(|map| map.keys())
+        .collect();
     for key in keys {
-        let child =
-            |side: Option<&'_ Value>| side.and_then(|side| side.get(key)).filter(|child| !child.is_null()).cloned();
+        let child = |side: Option<&'_ Value>| {
+            side.and_then(|side| side.get(key)).filter(|child| !child.is_null()).cloned()
+        };
         collect_changes(&path.key(key), child(a).as_ref(), child(b).as_ref(), paths);
     }
 }
@@ -103,9 +114,15 @@ pub(super) fn same(a: Option<&Value>, b: Option<&Value>) -> bool {
         }
         (Some(a), Some(b)) => {
             // The versions "1.2" and "1.20" are not one number.
-            let is_bare = |value: &Value| value.as_str().is_some_and(|text| !text.ends_with(char::is_alphabetic));
-            let is_one_quantity = || Quantity::from_json(a).is_some_and(|a| Some(a) == Quantity::from_json(b));
-            a == b || stands_for(a, b) || stands_for(b, a) || (!(is_bare(a) && is_bare(b)) && is_one_quantity())
+            let is_bare = |value: &Value| {
+                value.as_str().is_some_and(|text| !text.ends_with(char::is_alphabetic))
+            };
+            let is_one_quantity =
+                || Quantity::from_json(a).is_some_and(|a| Some(a) == Quantity::from_json(b));
+            a == b
+                || stands_for(a, b)
+                || stands_for(b, a)
+                || (!(is_bare(a) && is_bare(b)) && is_one_quantity())
         }
         (a, b) => a.is_none() && b.is_none(),
     }

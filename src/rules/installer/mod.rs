@@ -50,19 +50,31 @@ impl Problem<'_> {
     /// The code, and the places that the problem is about. No value is among them.
     fn identity(&self) -> (Code, Vec<String>) {
         let places = |resets: &[Reset]| {
-            resets.iter().map(|reset| format!("{} {}", reset.target, reset.path)).collect::<Vec<_>>()
+            resets
+                .iter()
+                .map(|reset| format!("{} {}", reset.target, reset.path))
+                .collect::<Vec<_>>()
         };
         match self {
             Self::LostState { rerun, resets, .. } => (
                 Code::InstallerLostState,
-                rerun.iter().map(|component| component.name.clone()).chain(places(resets)).collect(),
+                rerun
+                    .iter()
+                    .map(|component| component.name.clone())
+                    .chain(places(resets))
+                    .collect(),
             ),
             Self::Resets(resets) => (Code::InstallerReset, places(resets)),
-            Self::StaleApply(paths) => (Code::InstallerStaleApply, paths.iter().map(ToString::to_string).collect()),
-            Self::Fragment { parent, dropped, .. } => {
-                (Code::InstallerFragment, dropped.iter().map(|key| parent.key(key).into()).collect())
+            Self::StaleApply(paths) => {
+                (Code::InstallerStaleApply, paths.iter().map(ToString::to_string).collect())
             }
-            Self::ClobberedList { list, .. } => (Code::InstallerClobberedList, vec![list.to_string()]),
+            Self::Fragment { parent, dropped, .. } => (
+                Code::InstallerFragment,
+                dropped.iter().map(|key| parent.key(key).into()).collect(),
+            ),
+            Self::ClobberedList { list, .. } => {
+                (Code::InstallerClobberedList, vec![list.to_string()])
+            }
             Self::Protected(path) => (Code::InstallerProtected, vec![path.to_string()]),
         }
     }
@@ -78,7 +90,8 @@ struct Update<'a> {
 impl<'a> Update<'a> {
     fn read(request: Request<'a>, context: Context) -> Result<Option<Self>, FieldError> {
         let names_it = |policy: &Policy| policy.spec.names(request.subject);
-        let Some(old) = request.old.filter(|_| context.policies.installer.iter().any(names_it)) else {
+        let Some(old) = request.old.filter(|_| context.policies.installer.iter().any(names_it))
+        else {
             return Ok(None);
         };
         let (old, new) = (to_value(old)?, to_value(request.object)?);
@@ -87,10 +100,14 @@ impl<'a> Update<'a> {
 
     /// A client that names no field manager is given one from its user agent, which shows only in `managedFields`.
     fn field_manager(&self) -> &str {
-        let entries = |object: &'_ Value| object["metadata"]["managedFields"].as_array().cloned().unwrap_or_default();
+        let entries = |object: &'_ Value| {
+            object["metadata"]["managedFields"].as_array().cloned().unwrap_or_default()
+        };
         let before = entries(&self.old);
         let is_stamped_now = |entry: &&Value| {
-            !before.iter().any(|old| old["manager"] == entry["manager"] && old["time"] == entry["time"])
+            !before
+                .iter()
+                .any(|old| old["manager"] == entry["manager"] && old["time"] == entry["time"])
         };
         let now = self.new["metadata"]["managedFields"].as_array().into_iter().flatten();
         match self.request.field_manager {
@@ -138,8 +155,11 @@ impl<'a> Edit<'a> {
 
     /// The override that would admit these problems. It changes once used, so that it counts only once.
     fn token(&self, problems: &[Problem]) -> String {
-        let identities: Vec<_> =
-            problems.iter().map(Problem::identity).map(|(code, places)| (code.name(), places)).collect();
+        let identities: Vec<_> = problems
+            .iter()
+            .map(Problem::identity)
+            .map(|(code, places)| (code.name(), places))
+            .collect();
         digest(&serde_json::json!([identities, self.old.annotation(OVERRIDE)]).to_string(), 6)
     }
 }
@@ -147,14 +167,19 @@ impl<'a> Edit<'a> {
 /// Puts lost state back, for the policies of mode `floor` or stricter that ask for it.
 pub fn mutate(request: Request, floor: Mode, context: Context) -> Result<Mutation, FieldError> {
     let Some(update) = Update::read(request, context)? else { return Ok(Mutation::default()) };
-    let restoring = update
-        .edits(context)
-        .filter(|(policy, _)| policy.mode >= floor && policy.spec.state.as_ref().is_some_and(|s| s.restore));
+    let restoring = update.edits(context).filter(|(policy, _)| {
+        policy.mode >= floor && policy.spec.state.as_ref().is_some_and(|s| s.restore)
+    });
     let mutation = restoring.filter(|(_, edit)| state::is_lost(edit)).map(|(policy, edit)| {
         let message = wording::restored(request.subject, &state::rerun_on_purpose(&edit));
         Mutation {
             patch: json_patch::diff(&update.new, &state::restored(&edit, true)).0,
-            findings: vec![Finding::new(policy, Severity::Info, Code::InstallerStateRestored, message)],
+            findings: vec![Finding::new(
+                policy,
+                Severity::Info,
+                Code::InstallerStateRestored,
+                message,
+            )],
         }
     });
     Ok(mutation.into_iter().next().unwrap_or_default())
@@ -162,12 +187,22 @@ pub fn mutate(request: Request, floor: Mode, context: Context) -> Result<Mutatio
 
 pub fn validate(request: Request, context: Context) -> Result<Vec<Finding>, FieldError> {
     let Some(update) = Update::read(request, context)? else { return Ok(Vec::new()) };
-    let mut findings: Vec<_> =
-        update.edits(context).flat_map(|(policy, edit)| judge(&update, policy, &edit, context)).collect();
-    for policy in context.policies.installer.iter().filter(|policy| !update.is_by(&policy.spec.exempt)) {
-        let undone = reset::of_hand_edit(&policy.spec, request, &update.old, &update.new, context.cluster);
+    let mut findings: Vec<_> = update
+        .edits(context)
+        .flat_map(|(policy, edit)| judge(&update, policy, &edit, context))
+        .collect();
+    for policy in
+        context.policies.installer.iter().filter(|policy| !update.is_by(&policy.spec.exempt))
+    {
+        let undone =
+            reset::of_hand_edit(&policy.spec, request, &update.old, &update.new, context.cluster);
         let warning = |reset| {
-            Finding::new(policy, Severity::Warn, Code::InstallerHandEdit, wording::hand_edit(&policy.spec, reset))
+            Finding::new(
+                policy,
+                Severity::Warn,
+                Code::InstallerHandEdit,
+                wording::hand_edit(&policy.spec, reset),
+            )
         };
         findings.extend(undone.iter().map(warning));
     }
@@ -182,7 +217,11 @@ fn judge(update: &Update, policy: &Policy, edit: &Edit, context: Context) -> Vec
     let mut problems = Vec::new();
     if state::is_lost(edit) {
         let command = command::intended_change(edit, subject, context.cluster);
-        problems.push(Problem::LostState { rerun: state::reopened(edit).collect(), resets, command });
+        problems.push(Problem::LostState {
+            rerun: state::reopened(edit).collect(),
+            resets,
+            command,
+        });
     } else {
         resets.retain(|reset| reset.is_tuned);
         problems.extend((!resets.is_empty()).then_some(Problem::Resets(resets)));
@@ -194,19 +233,40 @@ fn judge(update: &Update, policy: &Policy, edit: &Edit, context: Context) -> Vec
 
     let finding = |severity, code, message| Finding::new(policy, severity, code, message);
     let token = edit.token(&problems);
-    let mut findings: Vec<_> = if !problems.is_empty() && edit.new.annotation(OVERRIDE) == Some(&token) {
-        vec![finding(Severity::Info, Code::InstallerOverridden, wording::overridden(subject, &problems))]
-    } else {
-        let denial = |problem: &Problem| {
-            finding(Severity::Deny, problem.identity().0, wording::denial(subject, edit, problem, &token))
+    let mut findings: Vec<_> =
+        if !problems.is_empty() && edit.new.annotation(OVERRIDE) == Some(&token) {
+            vec![finding(
+                Severity::Info,
+                Code::InstallerOverridden,
+                wording::overridden(subject, &problems),
+            )]
+        } else {
+            let denial = |problem: &Problem| {
+                finding(
+                    Severity::Deny,
+                    problem.identity().0,
+                    wording::denial(subject, edit, problem, &token),
+                )
+            };
+            problems.iter().map(denial).collect()
         };
-        problems.iter().map(denial).collect()
-    };
     let tuned = unavoidable.iter().filter(|reset| reset.is_tuned);
-    findings.extend(tuned.map(|reset| finding(Severity::Warn, Code::InstallerReset, wording::unavoidable(reset))));
-    let unread = edit.new.unreadable.iter().map(|(path, line)| wording::unreadable_yaml(subject, path, *line));
+    findings.extend(
+        tuned.map(|reset| {
+            finding(Severity::Warn, Code::InstallerReset, wording::unavoidable(reset))
+        }),
+    );
+    let unread = edit
+        .new
+        .unreadable
+        .iter()
+        .map(|(path, line)| wording::unreadable_yaml(subject, path, *line));
     let skipped = skipped.iter().map(|(target, reason)| wording::skipped(target, reason));
-    findings.extend(unread.chain(skipped).map(|message| finding(Severity::Warn, Code::InstallerSkipped, message)));
+    findings.extend(
+        unread
+            .chain(skipped)
+            .map(|message| finding(Severity::Warn, Code::InstallerSkipped, message)),
+    );
     findings
 }
 
@@ -216,7 +276,10 @@ pub fn audit(context: Context) -> Vec<(ObjectRef, Finding)> {
     for policy in &context.policies.installer {
         for reset in reset::standing(&policy.spec, context.cluster) {
             let message = wording::hand_edit(&policy.spec, &reset);
-            found.push((reset.target.clone(), Finding::new(policy, Severity::Warn, Code::InstallerHandEdit, message)));
+            found.push((
+                reset.target.clone(),
+                Finding::new(policy, Severity::Warn, Code::InstallerHandEdit, message),
+            ));
         }
     }
     found

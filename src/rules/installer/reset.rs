@@ -72,14 +72,21 @@ impl<'a> Leaf<'a> {
     }
 
     fn rendered<'c>(&'c self, config: &'c Config) -> Option<&'c Value> {
-        let larger = self.field.from_nodes.as_ref().filter(|larger| self.nodes >= usize::from(larger.count));
-        self.pinned(config).or_else(|| self.within.get(larger.map_or(&self.field.default, |larger| &larger.default)))
+        let larger =
+            self.field.from_nodes.as_ref().filter(|larger| self.nodes >= usize::from(larger.count));
+        self.pinned(config).or_else(|| {
+            self.within.get(larger.map_or(&self.field.default, |larger| &larger.default))
+        })
     }
 
     /// What the installer last applied says most. Failing that, what it would render, or who wrote the field.
     fn is_tuned(&self, live: &Value, before: &Config) -> bool {
         let path = self.path();
-        match last_applied(live).as_ref().and_then(|applied| path.get(applied)).or_else(|| self.rendered(before)) {
+        match last_applied(live)
+            .as_ref()
+            .and_then(|applied| path.get(applied))
+            .or_else(|| self.rendered(before))
+        {
             Some(expected) => !same(path.get(live), Some(expected)),
             None => managers_of(live, &path.keys().collect::<Vec<_>>())
                 .iter()
@@ -103,10 +110,14 @@ impl<'a> Run<'a, '_> {
         if same(Some(value), rendered) || (rendered.is_none() && !is_tuned) {
             return None;
         }
-        let pin = leaf.pins().find(|pin| self.config.get(pin).is_some()).or_else(|| leaf.pins().next());
-        let is_secret =
-            leaf.pins().chain([path.clone()]).any(|path| secrets::is_secret(self.policy, &path, Some(value)));
-        let values = rendered.filter(|_| !is_secret).map(|rendered| (value.clone(), rendered.clone()));
+        let pin =
+            leaf.pins().find(|pin| self.config.get(pin).is_some()).or_else(|| leaf.pins().next());
+        let is_secret = leaf
+            .pins()
+            .chain([path.clone()])
+            .any(|path| secrets::is_secret(self.policy, &path, Some(value)));
+        let values =
+            rendered.filter(|_| !is_secret).map(|rendered| (value.clone(), rendered.clone()));
         Some(Reset { component: self.component, target: self.target, path, values, pin, is_tuned })
     }
 }
@@ -121,12 +132,17 @@ pub(super) fn of_edit<'a>(edit: &Edit<'a>, cluster: &Cluster) -> Outlook<'a> {
     let Edit { policy, old, new } = edit;
     let starts_a_run = !old.changes(new, policy).is_empty();
     let runs = |component: &Component| {
-        is_enabled(component, new) && !is_closed(component, new) && (starts_a_run || is_closed(component, old))
+        is_enabled(component, new)
+            && !is_closed(component, new)
+            && (starts_a_run || is_closed(component, old))
     };
     let mut outlook = Outlook::default();
     for (component, target) in policy.targets().filter(|(component, _)| runs(component)) {
         let needs_nodes = target.fields.iter().any(|field| field.from_nodes.is_some());
-        let live = match (cluster.documents.get(&target.object), &cluster.gap(needs_nodes.then_some(Kind::Node))) {
+        let live = match (
+            cluster.documents.get(&target.object),
+            &cluster.gap(needs_nodes.then_some(Kind::Node)),
+        ) {
             (None, _) => continue,
             (Some(Ok(live)), None) => live,
             (Some(Err(reason)), _) | (_, Some(reason)) => {
@@ -137,7 +153,9 @@ pub(super) fn of_edit<'a>(edit: &Edit<'a>, cluster: &Cluster) -> Outlook<'a> {
         let run = Run { policy, component, target: &target.object, config: new };
         let leaves = target.fields.iter().flat_map(|field| Leaf::all(field, cluster));
         let untouched = leaves.filter(|leaf| same(leaf.pinned(old), leaf.pinned(new)));
-        outlook.resets.extend(untouched.filter_map(|leaf| run.reset(&leaf, live, leaf.is_tuned(live, old))));
+        outlook
+            .resets
+            .extend(untouched.filter_map(|leaf| run.reset(&leaf, live, leaf.is_tuned(live, old))));
     }
     outlook
 }
@@ -156,12 +174,12 @@ pub(super) fn of_hand_edit<'a>(
 ) -> Vec<Reset<'a>> {
     let Some(config) = stored_config(policy, cluster) else { return Vec::new() };
     // A Scale leaves out 0 replicas.
-    let scaled =
-        |scale: &Value| serde_json::json!({"spec": {"replicas": scale["spec"]["replicas"].as_i64().unwrap_or(0)}});
+    let scaled = |scale: &Value| serde_json::json!({"spec": {"replicas": scale["spec"]["replicas"].as_i64().unwrap_or(0)}});
     let (old, new) = if request.is_scale { (&scaled(old), &scaled(new)) } else { (old, new) };
     let mut resets = Vec::new();
-    for (component, target) in
-        policy.targets().filter(|(c, target)| target.object.covers(request.subject) && is_enabled(c, &config))
+    for (component, target) in policy
+        .targets()
+        .filter(|(c, target)| target.object.covers(request.subject) && is_enabled(c, &config))
     {
         let run = Run { policy, component, target: &target.object, config: &config };
         let leaves = target.fields.iter().flat_map(|field| Leaf::all(field, cluster));
@@ -175,12 +193,18 @@ pub(super) fn of_hand_edit<'a>(
 pub(super) fn standing<'a>(policy: &'a InstallerPolicySpec, cluster: &Cluster) -> Vec<Reset<'a>> {
     let Some(config) = stored_config(policy, cluster) else { return Vec::new() };
     let mut resets = Vec::new();
-    for (component, target) in policy.targets().filter(|(component, _)| is_enabled(component, &config)) {
+    for (component, target) in
+        policy.targets().filter(|(component, _)| is_enabled(component, &config))
+    {
         let Some(Ok(live)) = cluster.documents.get(&target.object) else { continue };
         let run = Run { policy, component, target: &target.object, config: &config };
-        let known =
-            target.fields.iter().filter(|field| field.from_nodes.is_none() || !cluster.gaps.contains_key(&Kind::Node));
-        let tuned = known.flat_map(|field| Leaf::all(field, cluster)).filter(|leaf| leaf.is_tuned(live, &config));
+        let known = target
+            .fields
+            .iter()
+            .filter(|field| field.from_nodes.is_none() || !cluster.gaps.contains_key(&Kind::Node));
+        let tuned = known
+            .flat_map(|field| Leaf::all(field, cluster))
+            .filter(|leaf| leaf.is_tuned(live, &config));
         resets.extend(tuned.filter_map(|leaf| run.reset(&leaf, live, true)));
     }
     resets

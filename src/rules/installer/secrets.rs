@@ -28,11 +28,16 @@ fn is_telltale(name: &str) -> bool {
 }
 
 fn is_secret_path(policy: &InstallerPolicySpec, path: &FieldPath) -> bool {
-    path.keys().any(is_telltale) || policy.sensitive.iter().any(|sensitive| path.is_within(sensitive))
+    path.keys().any(is_telltale)
+        || policy.sensitive.iter().any(|sensitive| path.is_within(sensitive))
 }
 
 /// Whether the value at `path` is a secret or could hold one.
-pub(super) fn is_secret(policy: &InstallerPolicySpec, path: &FieldPath, value: Option<&Value>) -> bool {
+pub(super) fn is_secret(
+    policy: &InstallerPolicySpec,
+    path: &FieldPath,
+    value: Option<&Value>,
+) -> bool {
     is_secret_path(policy, path)
         || policy.sensitive.iter().chain(&policy.embedded_yaml).any(|inner| inner.is_within(path))
         || value.is_some_and(gives_itself_away)
@@ -54,7 +59,9 @@ fn gives_itself_away(value: &Value) -> bool {
 /// `user:password@host`, `--token=…`, `?access_token=…`, a bearer token or a PEM key.
 fn holds_credentials(text: &str) -> bool {
     let assigned = text.rsplit_once(['=', ':']).is_some_and(|(names, _)| is_telltale(names));
-    let has_user = text.split_once('@').is_some_and(|(user, host)| user.contains(':') && !host.starts_with("sha256:"));
+    let has_user = text
+        .split_once('@')
+        .is_some_and(|(user, host)| user.contains(':') && !host.starts_with("sha256:"));
     assigned || has_user || text.contains("Bearer ") || text.contains("PRIVATE KEY")
 }
 
@@ -68,7 +75,9 @@ pub fn mask_secrets(object: &mut Value, policy: &InstallerPolicySpec) {
     mask_within(&FieldPath::default(), &mut tree, policy);
     for path in policy.embedded_yaml.iter().flat_map(|pattern| pattern.expand(object)) {
         match path.get_mut(&mut tree) {
-            Some(slot) if unreadable.iter().any(|(broken, _)| *broken == path) || !slot.is_object() => {
+            Some(slot)
+                if unreadable.iter().any(|(broken, _)| *broken == path) || !slot.is_object() =>
+            {
                 redact::mask(slot)
             }
             Some(slot) => *slot = yaml::to_string(slot).into(),
@@ -98,10 +107,13 @@ mod tests {
     #[test]
     fn credentials_inside_text_are_recognised() {
         let pem = "-----BEGIN PRIVATE KEY-----";
-        for text in ["https://h/send?access_token=a", "--password=a", "root:a@tcp(db)/x", "Bearer a", pem] {
+        for text in
+            ["https://h/send?access_token=a", "--password=a", "root:a@tcp(db)/x", "Bearer a", pem]
+        {
             assert!(super::holds_credentials(text), "{text}");
         }
-        for text in ["https://h:8080/path", "app:1@sha256:ab", "ops@example.com", "--retention=1d"] {
+        for text in ["https://h:8080/path", "app:1@sha256:ab", "ops@example.com", "--retention=1d"]
+        {
             assert!(!super::holds_credentials(text), "{text}");
         }
     }

@@ -15,16 +15,25 @@ pub(super) fn undone(edit: &Edit) -> Option<Problem<'static>> {
     let mut paths = edit.old.changes(&edit.new, edit.policy);
     paths.retain(|path| {
         // An apply replaces an embedded string whole, so it also drops what neither manifest holds.
-        let is_embedded =
-            edit.policy.embedded_yaml.iter().any(|embedded| path.is_within(embedded) && now.get(embedded).is_some());
+        let is_embedded = edit
+            .policy
+            .embedded_yaml
+            .iter()
+            .any(|embedded| path.is_within(embedded) && now.get(embedded).is_some());
         same(before.get(path), now.get(path)) && (now.get(path).is_some() || is_embedded)
     });
     // An operator fills defaults into the items of a list, and will again after the apply has replaced it.
     paths.retain(|path| {
         let managers = managers_of(&edit.old.object, &path.keys().collect::<Vec<_>>());
-        let is_by_hand = managers.iter().any(|manager| manager.starts_with("kubectl") && *manager != CLIENT_SIDE_APPLY);
+        let is_by_hand = managers
+            .iter()
+            .any(|manager| manager.starts_with("kubectl") && *manager != CLIENT_SIDE_APPLY);
         is_by_hand
-            || !edit.old.get(path).zip(now.get(path)).is_some_and(|(live, applied)| only_adds_fields(live, applied))
+            || !edit
+                .old
+                .get(path)
+                .zip(now.get(path))
+                .is_some_and(|(live, applied)| only_adds_fields(live, applied))
     });
     (!paths.is_empty()).then_some(Problem::StaleApply(paths))
 }

@@ -40,7 +40,11 @@ pub(super) fn restored(edit: &Edit, rerun: bool) -> Value {
     let mut object = edit.new.object.clone();
     let Some(state) = &edit.policy.state else { return object };
     state.path.set(&mut object, state.path.get(&edit.old.object).cloned().unwrap_or_default());
-    for gate in rerun_on_purpose(edit).iter().filter(|_| rerun).filter_map(|component| component.gate.as_ref()) {
+    for gate in rerun_on_purpose(edit)
+        .iter()
+        .filter(|_| rerun)
+        .filter_map(|component| component.gate.as_ref())
+    {
         gate.path.remove(&mut object);
     }
     object

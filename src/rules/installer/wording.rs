@@ -47,16 +47,25 @@ pub(super) fn denial(subject: &ObjectRef, edit: &Edit, problem: &Problem, token:
     )
 }
 
-fn lost_state(edit: &Edit, rerun: &[&Component], resets: &[Reset], command: &Command) -> Vec<String> {
+fn lost_state(
+    edit: &Edit,
+    rerun: &[&Component],
+    resets: &[Reset],
+    command: &Command,
+) -> Vec<String> {
     let state = edit.policy.state.as_ref().map(|state| state.path.to_string()).unwrap_or_default();
-    let mut lines =
-        vec![format!("this edit loses the installer's state in {state}, so it would run {} again.", names(rerun))];
+    let mut lines = vec![format!(
+        "this edit loses the installer's state in {state}, so it would run {} again.",
+        names(rerun)
+    )];
     if !resets.is_empty() {
         lines.push("That would reset:".into());
         lines.extend(resets.iter().map(|reset| format!("  {}", describe(reset))));
     }
     match &command.line {
-        Some(line) => lines.extend(["This makes the intended change alone:".into(), format!("  {line}")]),
+        Some(line) => {
+            lines.extend(["This makes the intended change alone:".into(), format!("  {line}")])
+        }
         None => lines.push(format!("Use kubectl edit or kubectl patch, which keep {state}.")),
     }
     if !command.withheld.is_empty() {
@@ -77,13 +86,17 @@ fn lost_state(edit: &Edit, rerun: &[&Component], resets: &[Reset], command: &Com
 fn tuned_by_hand(resets: &[Reset]) -> Vec<String> {
     let mut components: Vec<_> = resets.iter().map(|reset| reset.component).collect();
     components.dedup_by_key(|component| &component.name);
-    let mut lines =
-        vec![format!("this edit runs {}, which would reset values that were tuned by hand:", names(&components))];
-    lines.extend(
-        resets.iter().map(|reset| {
-            format!("  {}{}", describe(reset), if reset.pin.is_none() { " (nothing pins it)" } else { "" })
-        }),
-    );
+    let mut lines = vec![format!(
+        "this edit runs {}, which would reset values that were tuned by hand:",
+        names(&components)
+    )];
+    lines.extend(resets.iter().map(|reset| {
+        format!(
+            "  {}{}",
+            describe(reset),
+            if reset.pin.is_none() { " (nothing pins it)" } else { "" }
+        )
+    }));
     let pins: Vec<_> = resets.iter().filter_map(pin).collect();
     if !pins.is_empty() {
         lines.push("To keep them, set in the same edit:".into());
@@ -93,9 +106,11 @@ fn tuned_by_hand(resets: &[Reset]) -> Vec<String> {
 }
 
 fn stale_apply(edit: &Edit, paths: &[FieldPath]) -> Vec<String> {
-    let mut lines = vec!["this apply would undo live edits that its manifest does not know of:".to_owned()];
+    let mut lines =
+        vec!["this apply would undo live edits that its manifest does not know of:".to_owned()];
     lines.extend(paths.iter().take(MOST_PATHS).map(|path| {
-        let [live, applied] = [&edit.old, &edit.new].map(|config| show(edit.policy, path, config.get(path)));
+        let [live, applied] =
+            [&edit.old, &edit.new].map(|config| show(edit.policy, path, config.get(path)));
         format!("  {path} is {live}; the manifest would put it back to {applied}")
     }));
     if paths.len() > MOST_PATHS {
@@ -106,17 +121,29 @@ fn stale_apply(edit: &Edit, paths: &[FieldPath]) -> Vec<String> {
 }
 
 pub(super) fn hand_edit(policy: &InstallerPolicySpec, reset: &Reset) -> String {
-    let keep = pin(reset).map_or("Nothing pins it".into(), |pin| format!("Pin it in {}: {pin}", policy.config.name));
-    format!("The installer's next run of {} resets {}. {keep}", reset.component.name, describe(reset))
+    let keep = pin(reset)
+        .map_or("Nothing pins it".into(), |pin| format!("Pin it in {}: {pin}", policy.config.name));
+    format!(
+        "The installer's next run of {} resets {}. {keep}",
+        reset.component.name,
+        describe(reset)
+    )
 }
 
 pub(super) fn unavoidable(reset: &Reset) -> String {
-    format!("This edit runs {}, which resets {}. Nothing pins it", reset.component.name, describe(reset))
+    format!(
+        "This edit runs {}, which resets {}. Nothing pins it",
+        reset.component.name,
+        describe(reset)
+    )
 }
 
 pub(super) fn restored(subject: &ObjectRef, rerun: &[&Component]) -> String {
-    let except =
-        if rerun.is_empty() { String::new() } else { format!(", except for {}, whose settings changed", names(rerun)) };
+    let except = if rerun.is_empty() {
+        String::new()
+    } else {
+        format!(", except for {}, whose settings changed", names(rerun))
+    };
     format!("{subject}: put the installer's state back{except}")
 }
 
@@ -128,7 +155,9 @@ pub(super) fn overridden(subject: &ObjectRef, problems: &[Problem]) -> String {
 }
 
 pub(super) fn unreadable_yaml(subject: &ObjectRef, path: &FieldPath, line: usize) -> String {
-    format!("{subject}: {path} is not valid YAML at its line {line}, so its contents were not checked")
+    format!(
+        "{subject}: {path} is not valid YAML at its line {line}, so its contents were not checked"
+    )
 }
 
 pub(super) fn skipped(target: &ObjectRef, reason: &str) -> String {
@@ -141,13 +170,16 @@ fn names(components: &[&Component]) -> String {
 
 fn describe(Reset { target, path, values, .. }: &Reset) -> String {
     match values {
-        Some((live, rendered)) => format!("{target} {path} from {} to {}", short(live), short(rendered)),
+        Some((live, rendered)) => {
+            format!("{target} {path} from {} to {}", short(live), short(rendered))
+        }
         None => format!("{target} {path}"),
     }
 }
 
 fn pin(reset: &Reset) -> Option<String> {
-    let value = reset.values.as_ref().map_or("<the live value>".into(), |(live, _)| live.to_string());
+    let value =
+        reset.values.as_ref().map_or("<the live value>".into(), |(live, _)| live.to_string());
     Some(format!("{}: {value}", reset.pin.as_ref()?))
 }
 

@@ -25,7 +25,10 @@ impl Copied {
     }
 
     pub fn recorded_in(annotations: &Labels) -> Self {
-        let values = annotations.get(RECORD).and_then(|record| serde_json::from_str(record).ok()).unwrap_or_default();
+        let values = annotations
+            .get(RECORD)
+            .and_then(|record| serde_json::from_str(record).ok())
+            .unwrap_or_default();
         Self::new(annotations.get(SOURCE).unwrap_or_default(), values)
     }
 
@@ -44,7 +47,10 @@ impl Copied {
     }
 
     pub fn owns(&self, key: &str, value: &str) -> bool {
-        !self.is_empty() && (key == SOURCE || key == RECORD || self.values.get(key).is_some_and(|ours| ours == value))
+        !self.is_empty()
+            && (key == SOURCE
+                || key == RECORD
+                || self.values.get(key).is_some_and(|ours| ours == value))
     }
 
     pub fn without_ours(&self, annotations: &Labels) -> Labels {

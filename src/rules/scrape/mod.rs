@@ -25,8 +25,14 @@ pub type Policy = Active<ScrapePolicySpec>;
 
 pub fn policy<'a>(workload: &Workload, context: Context<'a>) -> Option<&'a Policy> {
     let meta = &workload.meta;
-    let covers = |policy: &&Policy| context.selects(&policy.spec.r#match, &meta.namespace, &meta.labels);
-    context.policies.scrape.iter().find(covers).filter(|_| workload.kind != WorkloadKind::Pod && !workload.is_derived())
+    let covers =
+        |policy: &&Policy| context.selects(&policy.spec.r#match, &meta.namespace, &meta.labels);
+    context
+        .policies
+        .scrape
+        .iter()
+        .find(covers)
+        .filter(|_| workload.kind != WorkloadKind::Pod && !workload.is_derived())
 }
 
 /// While Services are not known, what was copied is neither refreshed nor taken back.
@@ -38,17 +44,24 @@ pub fn is_blind(context: Context) -> bool {
 fn setting(key: &str, prefix: &str) -> Option<String> {
     let sanitized = |byte: u8| if byte.is_ascii_alphanumeric() { char::from(byte) } else { '_' };
     let (head, name) = key.split_at_checked(prefix.len())?;
-    let name: String =
-        head.bytes().map(sanitized).eq(prefix.bytes().map(sanitized)).then(|| name.bytes().map(sanitized).collect())?;
-    (matches!(&*name, "scrape" | "scrape_slow" | "scheme" | "path" | "port") || name.starts_with("param_"))
-        .then_some(name)
+    let name: String = head
+        .bytes()
+        .map(sanitized)
+        .eq(prefix.bytes().map(sanitized))
+        .then(|| name.bytes().map(sanitized).collect())?;
+    (matches!(&*name, "scrape" | "scrape_slow" | "scheme" | "path" | "port")
+        || name.starts_with("param_"))
+    .then_some(name)
 }
 
 /// By setting: the key as it is spelled, and its value.
 type Settings = BTreeMap<String, (String, String)>;
 
 fn settings(annotations: &Labels, prefix: &str) -> Settings {
-    annotations.iter().filter_map(|(key, value)| Some((setting(key, prefix)?, (key.into(), value.into())))).collect()
+    annotations
+        .iter()
+        .filter_map(|(key, value)| Some((setting(key, prefix)?, (key.into(), value.into()))))
+        .collect()
 }
 
 /// What one Service has for one workload.
@@ -60,21 +73,30 @@ struct Offer<'a> {
 
 impl<'a> Offer<'a> {
     fn new(name: &'a str, service: &Service, workload: &Workload, prefix: &str) -> Option<Self> {
-        let mut offer = Self { service: name, settings: settings(&service.annotations, prefix), translation: None };
+        let mut offer = Self {
+            service: name,
+            settings: settings(&service.annotations, prefix),
+            translation: None,
+        };
         let written = offer.settings.get("port").map(|(_, port)| port.as_str());
         if written.is_some() || offer.asks_for_scraping() {
             let (port, translation) = port::resolve(written, service, &workload.template.spec);
             offer.translation = translation;
             if let Some(port) = port {
-                offer.settings.entry("port".into()).or_insert_with(|| (format!("{prefix}port"), String::new())).1 =
-                    port;
+                offer
+                    .settings
+                    .entry("port".into())
+                    .or_insert_with(|| (format!("{prefix}port"), String::new()))
+                    .1 = port;
             }
         }
         (!offer.settings.is_empty()).then_some(offer)
     }
 
     fn asks_for_scraping(&self) -> bool {
-        ["scrape", "scrape_slow"].iter().any(|name| self.settings.get(*name).is_some_and(|(_, value)| value == "true"))
+        ["scrape", "scrape_slow"]
+            .iter()
+            .any(|name| self.settings.get(*name).is_some_and(|(_, value)| value == "true"))
     }
 
     fn values(&self) -> impl Iterator<Item = (&String, &String)> {
@@ -98,9 +120,14 @@ pub fn plan(
             && service.selector.is_subset_of(workload.template.labels())
             && !opts_out(&service.annotations)
     };
-    let services = context.cluster.services.within(&workload.meta.namespace).filter(|(_, service)| selects(service));
-    let mut offers: Vec<_> =
-        services.filter_map(|(name, service)| Offer::new(name, service, workload, prefix)).collect();
+    let services = context
+        .cluster
+        .services
+        .within(&workload.meta.namespace)
+        .filter(|(_, service)| selects(service));
+    let mut offers: Vec<_> = services
+        .filter_map(|(name, service)| Offer::new(name, service, workload, prefix))
+        .collect();
     if offers.is_empty() || opts_out(&workload.meta.annotations) || opts_out(own) {
         return Default::default();
     }
@@ -110,15 +137,19 @@ pub fn plan(
     }
 
     offers.sort_by_key(|offer| !offer.asks_for_scraping());
-    offers.iter_mut().for_each(|offer| offer.settings.retain(|setting, _| !own.contains_key(setting)));
+    offers
+        .iter_mut()
+        .for_each(|offer| offer.settings.retain(|setting, _| !own.contains_key(setting)));
     let chosen = offers.remove(0);
     let warning = |code, message| Finding::new(policy, Severity::Warn, code, message);
     let conflict = offers.iter().find(|other| !other.values().eq(chosen.values()));
-    let conflict =
-        conflict.map(|other| warning(Code::ScrapeConflict, wording::conflict(workload, chosen.service, other.service)));
+    let conflict = conflict.map(|other| {
+        warning(Code::ScrapeConflict, wording::conflict(workload, chosen.service, other.service))
+    });
     let translated = chosen.translation.filter(|_| !own.contains_key("port"));
-    let translated =
-        translated.map(|t| warning(Code::ScrapePortTranslated, wording::translated(workload, chosen.service, t)));
+    let translated = translated.map(|t| {
+        warning(Code::ScrapePortTranslated, wording::translated(workload, chosen.service, t))
+    });
     (
         Copied::new(chosen.service, chosen.settings.into_values().collect()),
         conflict.into_iter().chain(translated).collect(),
@@ -132,7 +163,12 @@ pub fn advise(workload: &Workload, context: Context) -> Option<Finding> {
     let mut misplaced = settings(&workload.meta.annotations, &policy.spec.prefix);
     misplaced.retain(|setting, _| !on_template.contains_key(setting));
     let (_, (key, _)) = misplaced.pop_last()?;
-    Some(Finding::new(policy, Severity::Warn, Code::ScrapeMisplaced, wording::misplaced(workload, &key)))
+    Some(Finding::new(
+        policy,
+        Severity::Warn,
+        Code::ScrapeMisplaced,
+        wording::misplaced(workload, &key),
+    ))
 }
 
 /// The annotations to set, or with `None` to remove, on a running pod or on the template that makes them.
@@ -150,11 +186,17 @@ pub fn changes(
 
 /// The names of the workload's pods whose annotations are out of line.
 pub fn pods_behind(workload: &Workload, policy: &Policy, context: Context) -> Vec<Arc<str>> {
-    let own = context.cluster.pods.own(workload, false).filter(|cohort| !cohort.shape.leaving && !is_blind(context));
+    let own = context
+        .cluster
+        .pods
+        .own(workload, false)
+        .filter(|cohort| !cohort.shape.leaving && !is_blind(context));
     let behind = own.filter(|cohort| {
-        !changes(workload, &cohort.shape.labels, &cohort.shape.annotations, policy, context).is_empty()
+        !changes(workload, &cohort.shape.labels, &cohort.shape.annotations, policy, context)
+            .is_empty()
     });
-    let mut names: Vec<_> = behind.flat_map(|cohort| cohort.members).map(|member| member.name.clone()).collect();
+    let mut names: Vec<_> =
+        behind.flat_map(|cohort| cohort.members).map(|member| member.name.clone()).collect();
     names.sort_unstable();
     names
 }
@@ -168,7 +210,12 @@ pub fn audit(workload: &Workload, context: Context) -> Vec<Finding> {
     if !behind.is_empty() {
         findings.insert(
             0,
-            Finding::new(policy, Severity::Warn, Code::ScrapePodsBehind, wording::behind(workload, &behind, &wanted)),
+            Finding::new(
+                policy,
+                Severity::Warn,
+                Code::ScrapePodsBehind,
+                wording::behind(workload, &behind, &wanted),
+            ),
         );
     }
     findings.extend(advise(workload, context));

@@ -28,11 +28,12 @@ pub(super) fn resolve(
         return (only.map(|port| port.to_string()), None);
     };
     let Ok(from) = written.parse::<i32>() else {
-        let resolved = named(written).or_else(|| target(service.ports.iter().find(|port| &*port.name == written)?));
+        let resolved = named(written)
+            .or_else(|| target(service.ports.iter().find(|port| &*port.name == written)?));
         return (Some(resolved.map_or_else(|| written.into(), |port| port.to_string())), None);
     };
-    let is_the_pods =
-        declared().any(|port| port.number == from) || service.ports.iter().any(|port| target(port) == Some(from));
+    let is_the_pods = declared().any(|port| port.number == from)
+        || service.ports.iter().any(|port| target(port) == Some(from));
     match service.ports.iter().find(|port| port.port == from).and_then(target) {
         Some(to) if !is_the_pods => (Some(to.to_string()), Some(Translation { from, to })),
         _ => (Some(written.into()), None),

@@ -9,18 +9,23 @@ fn copied(services: Vec<Value>, own: &Value) -> (Value, Vec<String>) {
     let container = json!({"containers": [{"name": "main", "ports": [{"name": "web", "containerPort": 8080}, {"name": "metrics", "containerPort": 9102}]}]});
     let manifest = workload("Deployment", 1).with_pod(container).with(own.clone());
     let scene = Scene::new(services);
-    let annotations = scene.mutated(None, &manifest)["spec"]["template"]["metadata"]["annotations"].take();
-    let settings = annotations
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter_map(|(key, value)| Some((key.strip_prefix("prometheus")?[4..].to_owned(), value.clone())));
-    (settings.collect(), scene.codes(&manifest).into_iter().filter(|code| code.starts_with("warn")).collect())
+    let annotations =
+        scene.mutated(None, &manifest)["spec"]["template"]["metadata"]["annotations"].take();
+    let settings = annotations.as_object().into_iter().flatten().filter_map(|(key, value)| {
+        Some((key.strip_prefix("prometheus")?[4..].to_owned(), value.clone()))
+    });
+    (
+        settings.collect(),
+        scene.codes(&manifest).into_iter().filter(|code| code.starts_with("warn")).collect(),
+    )
 }
 
 fn scraped(name: &str, port: Option<&str>, ports: &Value) -> Value {
-    service(name, &json!({"prometheus.io/scrape": "true"}).with(json!({"prometheus.io/port": port})))
-        .with(json!({"spec": {"ports": ports}}))
+    service(
+        name,
+        &json!({"prometheus.io/scrape": "true"}).with(json!({"prometheus.io/port": port})),
+    )
+    .with(json!({"spec": {"ports": ports}}))
 }
 
 #[test]
@@ -36,7 +41,11 @@ fn the_port_is_the_pods() {
         (None, &json!([{"port": 80}, {"port": 81}]), None, false),
     ] {
         let (settings, warnings) = copied(vec![scraped("a", written, ports)], &json!({}));
-        assert_eq!((settings["port"].as_str(), !warnings.is_empty()), (expected, is_translated), "{written:?} {ports}");
+        assert_eq!(
+            (settings["port"].as_str(), !warnings.is_empty()),
+            (expected, is_translated),
+            "{written:?} {ports}"
+        );
     }
 }
 
@@ -62,8 +71,10 @@ fn services_that_agree_are_normal_and_those_that_do_not_get_a_warning() {
 
 #[test]
 fn nothing_is_copied_from_or_to_what_opts_out_or_does_not_match() {
-    let (plain, opt_out) =
-        (scraped("a", None, &json!([])), json!({"metadata": {"annotations": {"plimsoll.dev/scrape-sync": "false"}}}));
+    let (plain, opt_out) = (
+        scraped("a", None, &json!([])),
+        json!({"metadata": {"annotations": {"plimsoll.dev/scrape-sync": "false"}}}),
+    );
     for change in [
         opt_out.clone(),
         json!({"spec": {"selector": null}}),

@@ -16,10 +16,16 @@ pub fn removed(workload: &Workload, copy: &Copied) -> String {
 }
 
 pub(super) fn conflict(workload: &Workload, chosen: &str, other: &str) -> String {
-    format!("{workload}: the Services {chosen} and {other} disagree on how to scrape it. Those of {chosen} are used")
+    format!(
+        "{workload}: the Services {chosen} and {other} disagree on how to scrape it. Those of {chosen} are used"
+    )
 }
 
-pub(super) fn translated(workload: &Workload, service: &str, Translation { from, to }: Translation) -> String {
+pub(super) fn translated(
+    workload: &Workload,
+    service: &str,
+    Translation { from, to }: Translation,
+) -> String {
     format!(
         "{workload}: Service {service} asks to scrape port {from}, which is its own. The pods get its targetPort, {to}"
     )
@@ -35,8 +41,13 @@ pub(super) fn misplaced(workload: &Workload, key: &str) -> String {
 pub(super) fn behind(workload: &Workload, pods: &[Arc<str>], wanted: &Copied) -> String {
     let (number, names) = (count(pods.len(), "pod"), some_of(pods, 3));
     if wanted.is_empty() {
-        format!("{workload}: scrape annotations that no Service asks for are left on {number} ({names})")
+        format!(
+            "{workload}: scrape annotations that no Service asks for are left on {number} ({names})"
+        )
     } else {
-        format!("{workload}: the scrape annotations of Service {} are missing from {number} ({names})", wanted.source)
+        format!(
+            "{workload}: the scrape annotations of Service {} are missing from {number} ({names})",
+            wanted.source
+        )
     }
 }

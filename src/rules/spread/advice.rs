@@ -38,9 +38,11 @@ fn findings(workload: &Workload, advice: &[Advice], context: Context) -> Vec<Fin
     if advice.is_empty() || !can_spread(workload) {
         return Vec::new();
     }
-    let covers = |matcher: &Match| context.selects(matcher, &workload.meta.namespace, &workload.meta.labels);
+    let covers =
+        |matcher: &Match| context.selects(matcher, &workload.meta.namespace, &workload.meta.labels);
     let picked = policies(workload, context).first().copied();
-    let Some(policy) = picked.or_else(|| context.policies.spread.iter().find(|policy| covers(&policy.spec.r#match)))
+    let Some(policy) = picked
+        .or_else(|| context.policies.spread.iter().find(|policy| covers(&policy.spec.r#match)))
     else {
         return Vec::new();
     };
@@ -63,7 +65,8 @@ fn findings(workload: &Workload, advice: &[Advice], context: Context) -> Vec<Fin
 
 fn unknown_value<'a>(workload: &'a Workload, context: Context<'a>) -> Option<Advice<'a>> {
     let value = workload.meta.labels.get(LABEL)?;
-    let mut known: Vec<_> = context.policies.spread.iter().filter_map(|policy| policy.spec.value.as_deref()).collect();
+    let mut known: Vec<_> =
+        context.policies.spread.iter().filter_map(|policy| policy.spec.value.as_deref()).collect();
     known.sort_unstable();
     known.dedup();
     (!known.contains(&value)).then_some(Advice::UnknownValue { value, known })
@@ -81,14 +84,15 @@ fn selecting_nothing<'a>(workload: &'a Workload, context: Context<'a>) -> Vec<Ad
                     .any(|pods| selector.matches(&pods.shape.labels))
         })
     };
-    let is_local = |term: &&PodTerm| !term.names_namespaces() && term.mismatch_label_keys.is_empty();
-    let terms = spec.anti_affinity_terms().iter().filter(is_local).filter(|term| !term.selects(labels));
+    let is_local =
+        |term: &&PodTerm| !term.names_namespaces() && term.mismatch_label_keys.is_empty();
+    let terms =
+        spec.anti_affinity_terms().iter().filter(is_local).filter(|term| !term.selects(labels));
     let constraints = spec.required_spread().filter(|constraint| !constraint.selects(labels));
     (terms.map(|term| ("anti-affinity", &term.topology_key, term.label_selector.as_ref())))
-        .chain(
-            constraints
-                .map(|constraint| ("spread constraint", &constraint.topology_key, constraint.label_selector.as_ref())),
-        )
+        .chain(constraints.map(|constraint| {
+            ("spread constraint", &constraint.topology_key, constraint.label_selector.as_ref())
+        }))
         .filter(|(_, _, selector)| is_idle(*selector))
         .map(|(what, key, selector)| Advice::SelectsNothing { what, key, selector })
         .collect()
@@ -96,9 +100,17 @@ fn selecting_nothing<'a>(workload: &'a Workload, context: Context<'a>) -> Vec<Ad
 
 /// Whether a selector asks for something that resembles the workload's own name or labels.
 fn looks_meant_for(selector: &Selector, workload: &Workload) -> bool {
-    let own = || workload.template.labels().iter().map(|(_, value)| value).chain([workload.meta.name.as_str()]);
-    let resembles =
-        |a: &str, b: &str| a.eq_ignore_ascii_case(b) || (a.len().min(b.len()) >= 3 && (a.contains(b) || b.contains(a)));
+    let own = || {
+        workload
+            .template
+            .labels()
+            .iter()
+            .map(|(_, value)| value)
+            .chain([workload.meta.name.as_str()])
+    };
+    let resembles = |a: &str, b: &str| {
+        a.eq_ignore_ascii_case(b) || (a.len().min(b.len()) >= 3 && (a.contains(b) || b.contains(a)))
+    };
     let labels = workload.template.labels();
     let mut missed = selector.wanted().filter(|(key, value)| labels.get(key) != Some(value));
     missed.any(|(_, wanted)| own().any(|own| resembles(own, wanted)))
@@ -112,8 +124,12 @@ fn unlabelled_nodes<'a>(workload: &'a Workload, context: Context<'a>) -> Vec<Adv
     let usable = || {
         context.cluster.nodes.iter().map(|(_, node, _)| node).filter(|node| {
             spec.node_selector.is_subset_of(&node.labels)
-                && spec.node_affinity().is_none_or(|affinity| affinity.matches(&node.name, &node.labels))
-                && node.taints.iter().all(|taint| spec.tolerations.iter().any(|toleration| toleration.tolerates(taint)))
+                && spec
+                    .node_affinity()
+                    .is_none_or(|affinity| affinity.matches(&node.name, &node.labels))
+                && node.taints.iter().all(|taint| {
+                    spec.tolerations.iter().any(|toleration| toleration.tolerates(taint))
+                })
         })
     };
     let keys = spec
@@ -122,8 +138,10 @@ fn unlabelled_nodes<'a>(workload: &'a Workload, context: Context<'a>) -> Vec<Adv
         .filter(|term| selects_own(term, workload, context))
         .map(|term| &*term.topology_key);
     let lacking = |key: &'a str| {
-        let mut nodes: Vec<_> =
-            usable().filter(|node| node.labels.get(key).is_none()).map(|node| &*node.name).collect();
+        let mut nodes: Vec<_> = usable()
+            .filter(|node| node.labels.get(key).is_none())
+            .map(|node| &*node.name)
+            .collect();
         nodes.sort_unstable();
         (!nodes.is_empty()).then_some(Advice::UnlabelledNodes { key, nodes })
     };
@@ -136,21 +154,32 @@ fn shared_host_path<'a>(workload: &'a Workload, context: Context) -> Option<Advi
         spec.anti_affinity_terms().iter().any(|term| selects_own(term, workload, context))
             || !spec.host_ports().is_empty()
     };
-    if workload.kind != WorkloadKind::StatefulSet || workload.replicas < 2 || workload.meta.labels.get(LABEL).is_some()
+    if workload.kind != WorkloadKind::StatefulSet
+        || workload.replicas < 2
+        || workload.meta.labels.get(LABEL).is_some()
     {
         return None;
     }
-    let is_written =
-        |name: &str| spec.all_containers().flat_map(|c| &c.volume_mounts).any(|m| &*m.name == name && !m.read_only);
-    let written =
-        spec.volumes.iter().filter(|volume| is_written(&volume.name)).find_map(|volume| volume.host_path.as_ref())?;
+    let is_written = |name: &str| {
+        spec.all_containers()
+            .flat_map(|c| &c.volume_mounts)
+            .any(|m| &*m.name == name && !m.read_only)
+    };
+    let written = spec
+        .volumes
+        .iter()
+        .filter(|volume| is_written(&volume.name))
+        .find_map(|volume| volume.host_path.as_ref())?;
     (!kept_apart()).then_some(Advice::HostPath { path: &written.path })
 }
 
 fn shared_domains<'a>(workload: &'a Workload, context: Context<'a>) -> Vec<Advice<'a>> {
     let cluster = context.cluster;
-    let mut keys: Vec<_> =
-        policies(workload, context).iter().flat_map(|p| &p.spec.anti_affinity).map(|r| &*r.topology_key).collect();
+    let mut keys: Vec<_> = policies(workload, context)
+        .iter()
+        .flat_map(|p| &p.spec.anti_affinity)
+        .map(|r| &*r.topology_key)
+        .collect();
     keys.sort_unstable();
     keys.dedup();
     let shared = |key: &'a str| {
@@ -158,7 +187,8 @@ fn shared_domains<'a>(workload: &'a Workload, context: Context<'a>) -> Vec<Advic
         let own = cluster.pods.own(workload, true).filter(|cohort| !cohort.shape.leaving);
         for member in own.flat_map(|cohort| cohort.members) {
             let node = member.node.and_then(|id| cluster.nodes.get(id));
-            if let Some(domain) = node.and_then(|node| node.labels.get(key).or((key == HOSTNAME).then_some(&node.name)))
+            if let Some(domain) = node
+                .and_then(|node| node.labels.get(key).or((key == HOSTNAME).then_some(&node.name)))
             {
                 by_domain.entry(domain).or_default().push(&*member.name);
             }

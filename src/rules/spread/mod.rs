@@ -60,7 +60,11 @@ pub fn policies<'a>(workload: &Workload, context: Context<'a>) -> Vec<&'a Policy
         policy.spec.value.as_deref().is_none_or(|claimed| Some(claimed) == value)
             && context.selects(&policy.spec.r#match, &meta.namespace, &meta.labels)
     };
-    if can_spread(workload) { context.policies.spread.iter().filter(picked).collect() } else { Vec::new() }
+    if can_spread(workload) {
+        context.policies.spread.iter().filter(picked).collect()
+    } else {
+        Vec::new()
+    }
 }
 
 /// What the policies ask for and the template does not have.
@@ -79,8 +83,12 @@ pub fn plan(workload: &Workload, policies: &[&Policy], context: Context) -> Inje
         }
         for rule in &policy.spec.topology_spread {
             // A second required constraint on one key is invalid, whatever the first one selects.
-            if spec.required_spread().all(|constraint| constraint.topology_key != rule.topology_key) {
-                let skew = injection.topology_spread.entry(rule.topology_key.clone()).or_insert(rule.max_skew);
+            if spec.required_spread().all(|constraint| constraint.topology_key != rule.topology_key)
+            {
+                let skew = injection
+                    .topology_spread
+                    .entry(rule.topology_key.clone())
+                    .or_insert(rule.max_skew);
                 *skew = rule.max_skew.min(*skew);
             }
         }

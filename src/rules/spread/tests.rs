@@ -16,8 +16,7 @@ fn against(term: &Value) -> Value {
 
 #[test]
 fn only_a_required_term_that_selects_the_workloads_own_pods_counts() {
-    let exists =
-        json!({"topologyKey": HOST, "labelSelector": {"matchExpressions": [{"key": "app", "operator": "Exists"}]}});
+    let exists = json!({"topologyKey": HOST, "labelSelector": {"matchExpressions": [{"key": "app", "operator": "Exists"}]}});
     for (term, is_injected) in [
         (exists, false),
         (term("app", HOST).with(json!({"namespaceSelector": {}})), false),
@@ -32,10 +31,13 @@ fn only_a_required_term_that_selects_the_workloads_own_pods_counts() {
 
 #[test]
 fn the_selector_is_copied_whole() {
-    let selector =
-        json!({"matchLabels": {"app": "app"}, "matchExpressions": [{"key": "canary", "operator": "DoesNotExist"}]});
-    let stored = Scene::new([]).mutated(None, &labelled("even-zones").with(json!({"spec": {"selector": selector}})));
-    assert_eq!(stored["spec"]["template"]["spec"]["topologySpreadConstraints"][0]["labelSelector"], selector);
+    let selector = json!({"matchLabels": {"app": "app"}, "matchExpressions": [{"key": "canary", "operator": "DoesNotExist"}]});
+    let stored = Scene::new([])
+        .mutated(None, &labelled("even-zones").with(json!({"spec": {"selector": selector}})));
+    assert_eq!(
+        stored["spec"]["template"]["spec"]["topologySpreadConstraints"][0]["labelSelector"],
+        selector
+    );
 }
 
 #[test]
@@ -57,7 +59,8 @@ fn nodes_without_the_topology_label_get_a_warning() {
 #[test]
 fn a_written_host_path_with_nothing_to_keep_replicas_apart_gets_a_warning() {
     let mounting = |read_only: bool| {
-        let container = json!({"name": "main", "volumeMounts": [{"name": "a", "readOnly": read_only}]});
+        let container =
+            json!({"name": "main", "volumeMounts": [{"name": "a", "readOnly": read_only}]});
         workload("StatefulSet", 2)
             .with_pod(json!({"containers": [container], "volumes": [{"name": "a", "hostPath": {"path": "/data"}}]}))
     };

@@ -6,9 +6,12 @@ use crate::objects::text::{count, some_of};
 use crate::objects::workload::Workload;
 
 fn describe(injection: &Injection) -> String {
-    let terms = injection.anti_affinity.iter().map(|key| format!("required anti-affinity on {key}"));
-    let constraints =
-        injection.topology_spread.iter().map(|(key, skew)| format!("a spread constraint on {key} (maxSkew {skew})"));
+    let terms =
+        injection.anti_affinity.iter().map(|key| format!("required anti-affinity on {key}"));
+    let constraints = injection
+        .topology_spread
+        .iter()
+        .map(|(key, skew)| format!("a spread constraint on {key} (maxSkew {skew})"));
     terms.chain(constraints).collect::<Vec<_>>().join(" and ")
 }
 
@@ -23,7 +26,10 @@ pub fn removed(workload: &Workload, injection: &Injection) -> String {
 pub(super) fn advice(workload: &Workload, advice: &Advice) -> String {
     match advice {
         Advice::UnknownValue { value, known } => {
-            format!("{workload}: no policy claims {LABEL}={value}. Known values: {}", some_of(known, 10))
+            format!(
+                "{workload}: no policy claims {LABEL}={value}. Known values: {}",
+                some_of(known, 10)
+            )
         }
         Advice::SelectsNothing { what, key, selector: None } => {
             format!("{workload}: the {what} on {key} has no labelSelector, so it selects no pod")
@@ -42,7 +48,10 @@ pub(super) fn advice(workload: &Workload, advice: &Advice) -> String {
             workload.replicas
         ),
         Advice::SharedDomain { key, domain, pods } => {
-            format!("{workload}: {} share {key}={domain}, against its spread policy", some_of(pods, 4))
+            format!(
+                "{workload}: {} share {key}={domain}, against its spread policy",
+                some_of(pods, 4)
+            )
         }
     }
 }

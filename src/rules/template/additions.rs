@@ -8,7 +8,11 @@ use super::record::{REQUIRED, Records};
 use crate::objects::workload::Workload;
 use crate::rules::spread::Holder;
 
-pub(super) fn patch(template_pointer: &str, bare: &Workload, records: &Records) -> Vec<PatchOperation> {
+pub(super) fn patch(
+    template_pointer: &str,
+    bare: &Workload,
+    records: &Records,
+) -> Vec<PatchOperation> {
     let mut patch = Vec::with_capacity(3);
     let mut add = |path: &str, value: Value| {
         let path = PointerBuf::parse([template_pointer, path].concat()).unwrap_or_default();
@@ -17,13 +21,29 @@ pub(super) fn patch(template_pointer: &str, bare: &Workload, records: &Records) 
     let (template, injection) = (&bare.template, &records.injection);
 
     // `namespaces` and `namespaceSelector` stay out: they would put the pod in the CrossNamespacePodAffinity quota scope.
-    let terms = injection.anti_affinity.iter().map(|key| json!({"labelSelector": bare.selector, "topologyKey": key}));
-    let has_terms =
-        template.spec.affinity.as_ref().and_then(|all| all.against_pods.as_ref()).is_some_and(|a| a.required.is_some());
+    let terms = injection
+        .anti_affinity
+        .iter()
+        .map(|key| json!({"labelSelector": bare.selector, "topologyKey": key}));
+    let has_terms = template
+        .spec
+        .affinity
+        .as_ref()
+        .and_then(|all| all.against_pods.as_ref())
+        .is_some_and(|a| a.required.is_some());
     match injection.made {
-        Some(Holder::Affinity) => add("/spec/affinity", holding("podAntiAffinity", holding(REQUIRED, terms.collect()))),
-        Some(Holder::PodAntiAffinity) => add("/spec/affinity/podAntiAffinity", holding(REQUIRED, terms.collect())),
-        None => extend(&format!("/spec/affinity/podAntiAffinity/{REQUIRED}"), has_terms, terms, &mut add),
+        Some(Holder::Affinity) => {
+            add("/spec/affinity", holding("podAntiAffinity", holding(REQUIRED, terms.collect())))
+        }
+        Some(Holder::PodAntiAffinity) => {
+            add("/spec/affinity/podAntiAffinity", holding(REQUIRED, terms.collect()))
+        }
+        None => extend(
+            &format!("/spec/affinity/podAntiAffinity/{REQUIRED}"),
+            has_terms,
+            terms,
+            &mut add,
+        ),
     }
 
     // Without `Honor`, a tainted node counts as an empty domain and caps every other at `maxSkew`.
@@ -43,7 +63,8 @@ pub(super) fn patch(template_pointer: &str, bare: &Workload, records: &Records) 
         &mut add,
     );
 
-    let annotations: Map<_, _> = records.annotations().map(|(key, value)| (key, value.into())).collect();
+    let annotations: Map<_, _> =
+        records.annotations().map(|(key, value)| (key, value.into())).collect();
     match template.metadata.as_ref().map(|metadata| &metadata.annotations) {
         _ if annotations.is_empty() => {}
         None => add("/metadata", holding("annotations", annotations.into())),
@@ -61,7 +82,12 @@ fn holding(key: &str, value: Value) -> Value {
     Map::from_iter([(key.into(), value)]).into()
 }
 
-fn extend(list: &str, exists: bool, items: impl ExactSizeIterator<Item = Value>, add: &mut impl FnMut(&str, Value)) {
+fn extend(
+    list: &str,
+    exists: bool,
+    items: impl ExactSizeIterator<Item = Value>,
+    add: &mut impl FnMut(&str, Value),
+) {
     if exists {
         items.for_each(|item| add(&format!("{list}/-"), item));
     } else if items.len() > 0 {

@@ -22,12 +22,18 @@ use crate::objects::{FieldError, read_value, to_value};
 use crate::policy::Mode;
 
 /// What the policies of mode `floor` or stricter do to a workload.
-pub fn mutate(request: Request, workload: &Workload, floor: Mode, context: Context) -> Result<Mutation, FieldError> {
+pub fn mutate(
+    request: Request,
+    workload: &Workload,
+    floor: Mode,
+    context: Context,
+) -> Result<Mutation, FieldError> {
     // A Job's template is immutable, so a patch would make every later update fail, its deletion included.
     let is_frozen = workload.kind == WorkloadKind::Job && request.old.is_some();
     let is_ours = request.field_manager == FIELD_MANAGER;
-    let is_off_limits =
-        workload.kind == WorkloadKind::Pod || workload.is_derived() || workload.meta.deletion_timestamp.is_some();
+    let is_off_limits = workload.kind == WorkloadKind::Pod
+        || workload.is_derived()
+        || workload.meta.deletion_timestamp.is_some();
     if is_frozen || is_ours || is_off_limits || context.policies.settings.cap < floor {
         return Ok(Mutation::default());
     }
@@ -47,8 +53,11 @@ pub fn mutate(request: Request, workload: &Workload, floor: Mode, context: Conte
         ))
     });
     let (result, findings) = rules.revise(&sent, &object, stored.transpose()?.as_ref())?;
-    let patch: Vec<_> =
-        json_patch::diff(&sent.template, &result).0.into_iter().map(|op| beneath(pointer, op)).collect();
+    let patch: Vec<_> = json_patch::diff(&sent.template, &result)
+        .0
+        .into_iter()
+        .map(|op| beneath(pointer, op))
+        .collect();
     Ok(if patch.is_empty() { Mutation::default() } else { Mutation { patch, findings } })
 }
 
@@ -61,7 +70,8 @@ struct Version {
 
 impl Version {
     fn new(workload: Workload, object: &Value) -> Self {
-        let template = object.pointer(workload.kind.template_pointer()).cloned().unwrap_or_default();
+        let template =
+            object.pointer(workload.kind.template_pointer()).cloned().unwrap_or_default();
         Self { records: Records::of(&workload.template), template, workload }
     }
 }
@@ -94,13 +104,21 @@ impl Rules<'_> {
         }
 
         let own = bare.template.annotations();
-        let copied = match (settled, scrape::policy(bare, self.context).filter(|policy| policy.mode >= self.floor)) {
+        let copied = match (
+            settled,
+            scrape::policy(bare, self.context).filter(|policy| policy.mode >= self.floor),
+        ) {
             (Some(settled), _) => {
-                let not_overridden = settled.values.iter().filter(|(key, _)| own.get(key).is_none());
-                Copied::new(&settled.source, not_overridden.map(|(key, value)| (key.clone(), value.clone())).collect())
+                let not_overridden =
+                    settled.values.iter().filter(|(key, _)| own.get(key).is_none());
+                Copied::new(
+                    &settled.source,
+                    not_overridden.map(|(key, value)| (key.clone(), value.clone())).collect(),
+                )
             }
             (None, Some(policy)) => {
-                let (copied, warnings) = scrape::plan(bare, bare.template.labels(), own, policy, self.context);
+                let (copied, warnings) =
+                    scrape::plan(bare, bare.template.labels(), own, policy, self.context);
                 if !copied.is_empty() {
                     findings.push(Finding::new(
                         policy,
@@ -128,14 +146,19 @@ impl Rules<'_> {
         let selector = sent.workload.selector.as_ref();
         let bare = |version: &Version| {
             record::without_empty_holders(
-                stored.records.strip(version.records.strip(version.template.clone(), selector), selector),
+                stored
+                    .records
+                    .strip(version.records.strip(version.template.clone(), selector), selector),
             )
         };
         let keep = || {
             // With nothing of ours on either side, even a difference in empty mappings is the user's own.
             let template =
-                if sent.records.is_empty() && stored.records.is_empty() { sent } else { stored }.template.clone();
-            let message = format!("{}: keep the stored pod template, so that no pod restarts", sent.workload);
+                if sent.records.is_empty() && stored.records.is_empty() { sent } else { stored }
+                    .template
+                    .clone();
+            let message =
+                format!("{}: keep the stored pod template, so that no pod restarts", sent.workload);
             Ok((template, vec![self.note(Code::TemplateKept, message)]))
         };
         let is_edited = bare(sent) != bare(stored);
@@ -145,7 +168,10 @@ impl Rules<'_> {
 
         let (template, findings) = self.afresh(sent, object, Some(stored))?;
         let spread_only = |template: &Value| -> Result<Value, FieldError> {
-            let records = Records { copied: Records::of(&read_value(template.clone())?).copied, ..Records::default() };
+            let records = Records {
+                copied: Records::of(&read_value(template.clone())?).copied,
+                ..Records::default()
+            };
             Ok(record::without_empty_holders(records.strip(template.clone(), selector)))
         };
         if !is_edited && spread_only(&template)? == spread_only(&stored.template)? {
@@ -167,9 +193,11 @@ impl Rules<'_> {
         let bare = Workload { template: read_value(template.clone())?, ..sent.workload.clone() };
 
         // A copy that differs from the stored one comes from an earlier revision: `kubectl rollout undo`.
-        let is_rollback =
-            stored.is_some_and(|stored| !ours.copied.is_empty() && sent.records.copied != stored.records.copied);
-        let settled = if is_rollback || (scrape::is_blind(self.context) && !ours.copied.is_empty()) {
+        let is_rollback = stored.is_some_and(|stored| {
+            !ours.copied.is_empty() && sent.records.copied != stored.records.copied
+        });
+        let settled = if is_rollback || (scrape::is_blind(self.context) && !ours.copied.is_empty())
+        {
             Some(&ours.copied)
         } else {
             stored.filter(|_| scrape::is_blind(self.context)).map(|stored| &stored.records.copied)
@@ -195,9 +223,13 @@ impl Rules<'_> {
     fn is_relabelled(self, new: &Workload, old: &Workload) -> bool {
         let picked = |workload| {
             let policies = spread::policies(workload, self.context).into_iter();
-            policies.filter(|policy| policy.mode >= self.floor).map(|policy| &policy.name).collect::<Vec<_>>()
+            policies
+                .filter(|policy| policy.mode >= self.floor)
+                .map(|policy| &policy.name)
+                .collect::<Vec<_>>()
         };
-        new.meta.labels.get(spread::LABEL) != old.meta.labels.get(spread::LABEL) || picked(new) != picked(old)
+        new.meta.labels.get(spread::LABEL) != old.meta.labels.get(spread::LABEL)
+            || picked(new) != picked(old)
     }
 
     fn note(self, code: Code, message: String) -> Finding {

@@ -10,7 +10,8 @@ fn manifests() -> impl Strategy<Value = Value> {
     let one_of = |choices: Vec<Value>| proptest::sample::select(choices);
     let host = "kubernetes.io/hostname";
     let constraint = |when: &str| {
-        term("app", "topology.kubernetes.io/zone").with(json!({"maxSkew": 2, "whenUnsatisfiable": when, "future": 1}))
+        term("app", "topology.kubernetes.io/zone")
+            .with(json!({"maxSkew": 2, "whenUnsatisfiable": when, "future": 1}))
     };
     let affinity = one_of(vec![
         Value::Null,
@@ -20,7 +21,11 @@ fn manifests() -> impl Strategy<Value = Value> {
         json!({"podAntiAffinity": {REQUIRED: [term("other", host).with(json!({"future": true}))]}}),
         json!({"podAntiAffinity": {REQUIRED: [term("app", host)]}}),
     ]);
-    let spread = one_of(vec![Value::Null, json!([constraint("ScheduleAnyway")]), json!([constraint("DoNotSchedule")])]);
+    let spread = one_of(vec![
+        Value::Null,
+        json!([constraint("ScheduleAnyway")]),
+        json!([constraint("DoNotSchedule")]),
+    ]);
     let annotations = one_of(vec![
         Value::Null,
         json!({"a/b~c": "x"}),
@@ -48,20 +53,27 @@ fn labels() -> impl Strategy<Value = Option<&'static str>> {
 }
 
 fn template(object: &mut Value) -> &mut Value {
-    let pointer = if object["kind"] == "CronJob" { "/spec/jobTemplate/spec/template" } else { "/spec/template" };
+    let pointer = if object["kind"] == "CronJob" {
+        "/spec/jobTemplate/spec/template"
+    } else {
+        "/spec/template"
+    };
     object.pointer_mut(pointer).unwrap()
 }
 
 fn scenes() -> impl Strategy<Value = Vec<Value>> {
-    let services =
-        ["/a", "/b"].map(|path| service("app", &json!({"prometheus.io/scrape": "true", "prometheus.io/path": path})));
+    let services = ["/a", "/b"].map(|path| {
+        service("app", &json!({"prometheus.io/scrape": "true", "prometheus.io/path": path}))
+    });
     proptest::sample::subsequence(services.to_vec(), 0..=1)
 }
 
 /// Whether all of `part` is in `whole`, with list items where they were.
 fn contains(whole: &Value, part: &Value) -> bool {
     match (whole, part) {
-        (Value::Object(_), Value::Object(fields)) => fields.iter().all(|(key, value)| contains(&whole[key], value)),
+        (Value::Object(_), Value::Object(fields)) => {
+            fields.iter().all(|(key, value)| contains(&whole[key], value))
+        }
         (Value::Array(all), Value::Array(items)) => all.starts_with(items),
         _ => whole == part,
     }
@@ -106,23 +118,31 @@ proptest! {
 
 #[test]
 fn a_value_that_the_user_has_since_written_too_is_theirs() {
-    let with_port =
-        |port: &str| Scene::new([service("app", &json!({"prometheus.io/scrape": "true", "prometheus.io/port": port}))]);
+    let with_port = |port: &str| {
+        Scene::new([service(
+            "app",
+            &json!({"prometheus.io/scrape": "true", "prometheus.io/port": port}),
+        )])
+    };
     let stored = with_port("1").mutated(None, &workload("Deployment", 1));
-    let manifest = workload("Deployment", 1)
-        .with(json!({"spec": {"template": {"metadata": {"annotations": {"prometheus.io/port": "1"}}}}}));
+    let manifest = workload("Deployment", 1).with(
+        json!({"spec": {"template": {"metadata": {"annotations": {"prometheus.io/port": "1"}}}}}),
+    );
     let applied = json!({"metadata": {"annotations": {"kubectl.kubernetes.io/last-applied-configuration": manifest.to_string()}}});
-    let mut result = with_port("2").mutated(Some(&stored), &stored.clone().with(applied).requesting("cpu", "1"));
+    let mut result =
+        with_port("2").mutated(Some(&stored), &stored.clone().with(applied).requesting("cpu", "1"));
     assert_eq!(template(&mut result)["metadata"]["annotations"]["prometheus.io/port"], "1");
 }
 
 #[test]
 fn a_policy_in_audit_mode_gets_nothing_denied_by_one_that_enforces() {
     let spread = json!({"mode": "audit", "value": "x", "antiAffinity": [{"topologyKey": "kubernetes.io/hostname"}]});
-    let scene =
-        Scene::new([crate::rules::scene::node(1)]).under_all(&[("SpreadPolicy", spread), ("FitPolicy", json!({}))]);
-    let outcome =
-        scene.create(&workload("StatefulSet", 2).with(json!({"metadata": {"labels": {"plimsoll.dev/spread": "x"}}})));
+    let scene = Scene::new([crate::rules::scene::node(1)])
+        .under_all(&[("SpreadPolicy", spread), ("FitPolicy", json!({}))]);
+    let outcome = scene.create(
+        &workload("StatefulSet", 2)
+            .with(json!({"metadata": {"labels": {"plimsoll.dev/spread": "x"}}})),
+    );
     assert!(outcome.is_allowed() && outcome.patch.is_empty() && outcome.warnings().is_empty());
     assert_eq!(
         outcome.findings.iter().map(|finding| finding.code.name()).collect::<Vec<_>>(),

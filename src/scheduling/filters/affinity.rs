@@ -10,8 +10,10 @@ pub fn apply(batch: &Batch, survey: &mut Survey) {
     if written.is_empty() || !written.iter().all(is_modelled) {
         return;
     }
-    let terms: Vec<_> = written.iter().map(|term| term.folded(&batch.replica.shape.labels)).collect();
-    let domains: Vec<_> = terms.iter().map(|term| Domains::new(&term.topology_key, &batch.cluster.nodes)).collect();
+    let terms: Vec<_> =
+        written.iter().map(|term| term.folded(&batch.replica.shape.labels)).collect();
+    let domains: Vec<_> =
+        terms.iter().map(|term| Domains::new(&term.topology_key, &batch.cluster.nodes)).collect();
     for domains in &domains {
         let key = survey.subject(&domains.key);
         survey.bar(Bar::Unlabelled(key), |node| domains.of(node).is_none());
@@ -26,7 +28,8 @@ pub fn apply(batch: &Batch, survey: &mut Survey) {
             }
             return;
         }
-        let selectors = terms.iter().filter_map(|term| Some(term.label_selector.as_ref()?.to_string()));
+        let selectors =
+            terms.iter().filter_map(|term| Some(term.label_selector.as_ref()?.to_string()));
         survey.missing.push(Missing::Companion(selectors.collect::<Vec<_>>().join(",")));
         if batch.hopeful {
             return;
@@ -38,7 +41,8 @@ pub fn apply(batch: &Batch, survey: &mut Survey) {
     }
     for (domains, occupied) in domains.iter().zip(&companions.occupied) {
         let key = survey.subject(&domains.key);
-        survey.bar(Bar::Lonely(key), |node| !domains.of(node).is_some_and(|domain| occupied[domain]));
+        survey
+            .bar(Bar::Lonely(key), |node| !domains.of(node).is_some_and(|domain| occupied[domain]));
     }
 }
 
@@ -55,9 +59,13 @@ impl Companions {
     fn find(batch: &Batch, terms: &[PodTerm], domains: &[Domains]) -> Self {
         let occupied = domains.iter().map(|domains| vec![false; domains.len]).collect();
         let mut found = Self { occupied, any: false, any_stays: false, any_unbound: false };
-        let is_replaced = |shape| batch.replaced.iter().any(|cohort| std::ptr::eq(cohort.shape, shape));
-        let namespaces =
-            batch.cluster.pods.namespaces().filter(|name| terms.iter().all(|term| batch.reaches(term, name)));
+        let is_replaced =
+            |shape| batch.replaced.iter().any(|cohort| std::ptr::eq(cohort.shape, shape));
+        let namespaces = batch
+            .cluster
+            .pods
+            .namespaces()
+            .filter(|name| terms.iter().all(|term| batch.reaches(term, name)));
         for cohort in namespaces.flat_map(|namespace| batch.cluster.pods.cohorts(namespace)) {
             if !terms.iter().all(|term| term.selects(&cohort.shape.labels)) {
                 continue;

@@ -33,18 +33,22 @@ pub fn apply(batch: &Batch, survey: &mut Survey) {
     for (key, obstacles) in by_key {
         let domains = Domains::new(key, &batch.cluster.nodes);
         let subject = survey.subject(key);
-        for (bar, cohorts) in [(Bar::Avoids(subject), obstacles.avoided), (Bar::Repelled(subject), obstacles.repelling)]
-        {
+        for (bar, cohorts) in [
+            (Bar::Avoids(subject), obstacles.avoided),
+            (Bar::Repelled(subject), obstacles.repelling),
+        ] {
             if batch.alone || cohorts.is_empty() {
                 continue;
             }
             let blockers = blockers(batch, &domains, &cohorts);
             // Once a replica has preempted them, the domain's other nodes are open too.
             let can_preempt: Vec<_> = survey.bars.iter().map(Option::is_none).collect();
-            survey.bar(bar, |node| match domains.of(node).map_or(Blocker::None, |domain| blockers[domain]) {
-                Blocker::None => false,
-                Blocker::Preemptible(host) => !can_preempt[host],
-                Blocker::Firm => true,
+            survey.bar(bar, |node| {
+                match domains.of(node).map_or(Blocker::None, |domain| blockers[domain]) {
+                    Blocker::None => false,
+                    Blocker::Preemptible(host) => !can_preempt[host],
+                    Blocker::Firm => true,
+                }
             });
         }
         if obstacles.itself {
@@ -63,7 +67,9 @@ fn obstacles<'a>(batch: &'a Batch) -> BTreeMap<&'a str, Obstacles<'a>> {
         let obstacles = by_key.entry(&term.topology_key).or_default();
         obstacles.itself |= batch.selects_itself(term);
         for namespace in pods.namespaces().filter(|namespace| batch.reaches(term, namespace)) {
-            obstacles.avoided.extend(staying(namespace).filter(|cohort| term.selects(&cohort.shape.labels)));
+            obstacles
+                .avoided
+                .extend(staying(namespace).filter(|cohort| term.selects(&cohort.shape.labels)));
         }
     }
 
@@ -89,7 +95,8 @@ fn blockers(batch: &Batch, domains: &Domains, cohorts: &[Cohort]) -> Vec<Blocker
         let preemptible = cohort.shape.priority < batch.firm_priority();
         for (node, domain) in cohort.nodes().filter_map(|node| Some((node, domains.of(node)?))) {
             let only_here = [Blocker::None, Blocker::Preemptible(node)].contains(&blockers[domain]);
-            blockers[domain] = if preemptible && only_here { Blocker::Preemptible(node) } else { Blocker::Firm };
+            blockers[domain] =
+                if preemptible && only_here { Blocker::Preemptible(node) } else { Blocker::Firm };
         }
     }
     blockers

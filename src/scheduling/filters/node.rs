@@ -8,8 +8,8 @@ pub fn apply(batch: &Batch, survey: &mut Survey) {
     survey.bars = vec![Some(Bar::Vacant); batch.cluster.nodes.id_limit()];
     for (id, node, _) in batch.cluster.nodes.iter() {
         let tainted = || node.taints.iter().position(|taint| !tolerates(batch, taint));
-        survey.bars[id] =
-            unselected(batch, node).or_else(|| tainted().map(|at| Bar::Taint(at.try_into().unwrap_or(0))));
+        survey.bars[id] = unselected(batch, node)
+            .or_else(|| tainted().map(|at| Bar::Taint(at.try_into().unwrap_or(0))));
     }
 }
 
@@ -24,5 +24,7 @@ pub fn unselected(batch: &Batch, node: &Node) -> Option<Bar> {
     if !spec.node_selector.is_subset_of(&node.labels) {
         return Some(Bar::NodeSelector);
     }
-    spec.node_affinity().filter(|affinity| !affinity.matches(&node.name, &node.labels)).map(|_| Bar::NodeAffinity)
+    spec.node_affinity()
+        .filter(|affinity| !affinity.matches(&node.name, &node.labels))
+        .map(|_| Bar::NodeAffinity)
 }

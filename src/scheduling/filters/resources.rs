@@ -5,7 +5,12 @@ use crate::scheduling::{Batch, Survey};
 
 pub fn apply(batch: &Batch, survey: &mut Survey) {
     let (nodes, firm) = (&batch.cluster.nodes, batch.firm_priority());
-    let requests = batch.replica.shape.requests.iter().filter(|(resource, _)| !batch.ignored.contains(resource));
+    let requests = batch
+        .replica
+        .shape
+        .requests
+        .iter()
+        .filter(|(resource, _)| !batch.ignored.contains(resource));
     let need = |(resource, amount): (&_, _)| Need {
         resource: Clone::clone(resource),
         amount,
@@ -18,7 +23,11 @@ pub fn apply(batch: &Batch, survey: &mut Survey) {
             free[id] = node.allocatable.get(resource).saturating_sub(load.held(resource, firm));
         }
     }
-    for cohort in batch.replaced.iter().filter(|cohort| !cohort.shape.leaving && cohort.shape.priority >= firm) {
+    for cohort in batch
+        .replaced
+        .iter()
+        .filter(|cohort| !cohort.shape.leaving && cohort.shape.priority >= firm)
+    {
         for Need { resource, free, .. } in &mut survey.needs {
             let amount = cohort.shape.requests.get(resource);
             cohort.nodes().for_each(|id| free[id] = free[id].saturating_add(amount));

@@ -11,7 +11,8 @@ use crate::scheduling::{Bar, Batch, Survey};
 pub fn apply(batch: &Batch, survey: &mut Survey) {
     let (nodes, labels) = (&batch.cluster.nodes, &batch.replica.shape.labels);
     let constraints: Vec<_> = batch.replica.spec.required_spread().collect();
-    let all_domains: Vec<_> = constraints.iter().map(|rule| Domains::new(&rule.topology_key, nodes)).collect();
+    let all_domains: Vec<_> =
+        constraints.iter().map(|rule| Domains::new(&rule.topology_key, nodes)).collect();
     for domains in &all_domains {
         let key = survey.subject(&domains.key);
         survey.bar(Bar::Unlabelled(key), |node| domains.of(node).is_none());
@@ -22,7 +23,9 @@ pub fn apply(batch: &Batch, survey: &mut Survey) {
         selector.fold_keys(&constraint.match_label_keys, Operator::In, labels);
         // The scheduler counts no pod for an empty selector.
         if selector.is_empty()
-            || mentions_per_pod_label(selector.keys().chain(constraint.match_label_keys.iter().map(|k| &**k)))
+            || mentions_per_pod_label(
+                selector.keys().chain(constraint.match_label_keys.iter().map(|k| &**k)),
+            )
         {
             continue;
         }
@@ -34,8 +37,11 @@ pub fn apply(batch: &Batch, survey: &mut Survey) {
         if selector.matches(labels) {
             survey.groupings.push(Grouping { domains, rule: Rule::Even(skew) });
         } else {
-            let (key, ceiling) = (survey.subject(&domains.key), skew.floor(&vec![0; domains.len]) + skew.max);
-            survey.bar(Bar::Skewed(key), |node| domains.of(node).is_some_and(|domain| skew.firm[domain] > ceiling));
+            let (key, ceiling) =
+                (survey.subject(&domains.key), skew.floor(&vec![0; domains.len]) + skew.max);
+            survey.bar(Bar::Skewed(key), |node| {
+                domains.of(node).is_some_and(|domain| skew.firm[domain] > ceiling)
+            });
         }
     }
 }
@@ -43,12 +49,18 @@ pub fn apply(batch: &Batch, survey: &mut Survey) {
 /// Whether the node and its pods are counted. A full node is.
 fn counts(batch: &Batch, constraint: &SpreadConstraint, node: &Node) -> bool {
     let mut taints = node.taints.iter().skip(usize::from(node.implied_taint));
-    (constraint.node_affinity_policy == Some(Inclusion::Ignore) || node::unselected(batch, node).is_none())
+    (constraint.node_affinity_policy == Some(Inclusion::Ignore)
+        || node::unselected(batch, node).is_none())
         && (constraint.node_taints_policy != Some(Inclusion::Honor)
             || taints.all(|taint| node::tolerates(batch, taint)))
 }
 
-fn skew(batch: &Batch, constraint: &SpreadConstraint, selector: &Selector, domains: &Domains) -> Skew {
+fn skew(
+    batch: &Batch,
+    constraint: &SpreadConstraint,
+    selector: &Selector,
+    domains: &Domains,
+) -> Skew {
     let (mut present, mut firm, mut unbound) = (vec![0; domains.len], vec![0; domains.len], 0);
     let staying = batch.neighbours(batch.namespace()).filter(|cohort| !cohort.shape.leaving);
     for cohort in staying.filter(|cohort| selector.matches(&cohort.shape.labels)) {

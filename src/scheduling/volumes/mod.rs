@@ -40,8 +40,8 @@ impl<'a> Batch<'a> {
             let prefix = format!("{}-{}-", template.name, self.workload.meta.name);
             for (name, claim) in self.cluster.claims.starting_with(self.namespace(), &prefix) {
                 let ordinal = name[prefix.len()..].parse::<i64>().ok().filter(|_| !claim.deleting);
-                if let Some(ordinal) =
-                    ordinal.filter(|n| (self.first_ordinal..end).contains(n) && !self.running.contains(n))
+                if let Some(ordinal) = ordinal
+                    .filter(|n| (self.first_ordinal..end).contains(n) && !self.running.contains(n))
                 {
                     by_ordinal.entry(ordinal).or_default().insert(position, claim);
                 }
@@ -57,7 +57,10 @@ impl<'a> Batch<'a> {
     /// A conflict between anti-affinity and bound volumes that no new node would cure.
     pub fn collision(&self, survey: &Survey) -> Option<Collision> {
         let claims = self.existing_claims();
-        let apart = survey.groupings.iter().filter(|grouping| matches!(grouping.rule, super::domains::Rule::Apart));
+        let apart = survey
+            .groupings
+            .iter()
+            .filter(|grouping| matches!(grouping.rule, super::domains::Rule::Apart));
         apart.map(|grouping| grouping.domains.key.as_str()).find_map(|key| {
             let domain_of = |claim: &Claim| {
                 let volume = self.volume_of(claim)?;
@@ -74,7 +77,8 @@ impl<'a> Batch<'a> {
             };
             let mut first_in = BTreeMap::new();
             claims.values().find_map(|own| {
-                let (domain, claim) = own.values().find_map(|claim| Some((domain_of(claim)?, claim)))?;
+                let (domain, claim) =
+                    own.values().find_map(|claim| Some((domain_of(claim)?, claim)))?;
                 let earlier = first_in.insert(domain, claim)?;
                 Some(Collision {
                     key: key.into(),
@@ -90,8 +94,12 @@ pub(super) fn apply(batch: &Batch, survey: &mut Survey) {
     let mut reach = Reach::new(&batch.cluster.nodes);
     let templates = &batch.workload.claim_templates;
     // A claim template replaces a volume of the same name.
-    for volume in
-        batch.replica.spec.volumes.iter().filter(|volume| templates.iter().all(|claim| claim.name != volume.name))
+    for volume in batch
+        .replica
+        .spec
+        .volumes
+        .iter()
+        .filter(|volume| templates.iter().all(|claim| claim.name != volume.name))
     {
         if let Some(source) = &volume.persistent_volume_claim {
             shared_claim(batch, &source.claim_name, &mut reach, survey);
@@ -105,7 +113,9 @@ pub(super) fn apply(batch: &Batch, survey: &mut Survey) {
     let mut pinned = BTreeMap::<Vec<NodeId>, i64>::new();
     for own in claims.values() {
         let each = own.values().filter_map(|claim| bound_nodes(batch, claim, &mut reach, survey));
-        if let Some(nodes) = each.reduce(|a, b| a.into_iter().filter(|node| b.binary_search(node).is_ok()).collect()) {
+        if let Some(nodes) =
+            each.reduce(|a, b| a.into_iter().filter(|node| b.binary_search(node).is_ok()).collect())
+        {
             *pinned.entry(nodes).or_default() += 1;
         }
     }
@@ -118,8 +128,11 @@ pub(super) fn apply(batch: &Batch, survey: &mut Survey) {
     for (position, template) in templates.iter().enumerate() {
         // A claim that exists can differ from its template, so it is bound by the ties above or not at all.
         let existing = claims.values().filter_map(|own| own.get(&position));
-        let settled =
-            existing.map(|claim| i64::from(claim.volume.is_some() || !is_like(claim, template, batch.cluster))).sum();
+        let settled = existing
+            .map(|claim| {
+                i64::from(claim.volume.is_some() || !is_like(claim, template, batch.cluster))
+            })
+            .sum();
         if settled < batch.size
             && let Some(mut supply) = supply(batch, template, &mut reach, survey)
         {
@@ -137,20 +150,23 @@ fn is_like(claim: &Claim, template: &Claim, cluster: &Cluster) -> bool {
 
 /// One claim that every replica mounts.
 fn shared_claim<'a>(batch: &Batch<'a>, name: &str, reach: &mut Reach<'a>, survey: &mut Survey) {
-    let nodes = match batch.cluster.claims.get(batch.namespace(), name).filter(|claim| !claim.deleting) {
-        None => await_missing(batch, Missing::Claim(name.into()), survey),
-        Some(claim) => {
-            if claim.access.is_single_pod() {
-                survey.single_pod_claim = Some(name.into());
+    let nodes =
+        match batch.cluster.claims.get(batch.namespace(), name).filter(|claim| !claim.deleting) {
+            None => await_missing(batch, Missing::Claim(name.into()), survey),
+            Some(claim) => {
+                if claim.access.is_single_pod() {
+                    survey.single_pod_claim = Some(name.into());
+                }
+                if claim.volume.is_some() {
+                    bound_nodes(batch, claim, reach, survey)
+                } else {
+                    let each = |ties: Vec<Tie>| {
+                        ties.into_iter().map(|tie| tie.nodes).collect::<Option<Vec<_>>>()
+                    };
+                    supply(batch, claim, reach, survey).and_then(each).map(|nodes| nodes.concat())
+                }
             }
-            if claim.volume.is_some() {
-                bound_nodes(batch, claim, reach, survey)
-            } else {
-                let each = |ties: Vec<Tie>| ties.into_iter().map(|tie| tie.nodes).collect::<Option<Vec<_>>>();
-                supply(batch, claim, reach, survey).and_then(each).map(|nodes| nodes.concat())
-            }
-        }
-    };
+        };
     if let Some(mut nodes) = nodes {
         nodes.sort_unstable();
         let claim = survey.subject(name);
@@ -181,18 +197,32 @@ fn bound_nodes<'a>(
 }
 
 /// Where new claims like this one can get a volume, if not everywhere.
-fn supply<'a>(batch: &Batch<'a>, claim: &Claim, reach: &mut Reach<'a>, survey: &mut Survey) -> Option<Vec<Tie>> {
+fn supply<'a>(
+    batch: &Batch<'a>,
+    claim: &Claim,
+    reach: &mut Reach<'a>,
+    survey: &mut Survey,
+) -> Option<Vec<Tie>> {
     let class_name = class_of(claim, batch.cluster)?;
     let mut ties = Vec::new();
     match batch.cluster.storage_classes.get("", class_name) {
         Some(class) if class.provisions => {
-            ties.push(Tie { replicas: batch.size + 1, nodes: Some(reach.of_selector(class.topologies.as_ref()?)) });
+            ties.push(Tie {
+                replicas: batch.size + 1,
+                nodes: Some(reach.of_selector(class.topologies.as_ref()?)),
+            });
         }
-        None if !class_name.is_empty() => drop(await_missing(batch, Missing::StorageClass(class_name.into()), survey)?),
+        None if !class_name.is_empty() => {
+            drop(await_missing(batch, Missing::StorageClass(class_name.into()), survey)?)
+        }
         _ => drop(await_missing(batch, Missing::VolumesOfClass(class_name.into()), survey)?),
     }
     let mut pools = BTreeMap::<_, i64>::new();
-    for (_, volume) in batch.cluster.volumes.within("").filter(|(_, volume)| can_bind(batch, volume, claim, class_name))
+    for (_, volume) in batch
+        .cluster
+        .volumes
+        .within("")
+        .filter(|(_, volume)| can_bind(batch, volume, claim, class_name))
     {
         *pools.entry(reach.of_volume(volume)).or_default() += 1;
     }
@@ -208,12 +238,19 @@ fn can_bind(batch: &Batch, volume: &Volume, claim: &Claim, class: &str) -> bool 
             Some((namespace, name)) => {
                 **namespace == *batch.namespace()
                     && name.starts_with(&*claim.name)
-                    && batch.cluster.claims.get(namespace, name).is_none_or(|claim| claim.volume.is_none())
+                    && batch
+                        .cluster
+                        .claims
+                        .get(namespace, name)
+                        .is_none_or(|claim| claim.volume.is_none())
             }
             None => {
                 *volume.class == *class
                     && volume.access.serves(claim.access)
-                    && claim.selector.as_ref().is_none_or(|selector| selector.matches(&volume.labels))
+                    && claim
+                        .selector
+                        .as_ref()
+                        .is_none_or(|selector| selector.matches(&volume.labels))
             }
         }
 }

@@ -34,7 +34,9 @@ impl<'a> Reach<'a> {
             return selected;
         }
         let mut nodes = selected.unwrap_or_else(|| self.nodes.iter().map(|(id, ..)| id).collect());
-        nodes.retain(|id| self.nodes.get(*id).is_some_and(|node| shares_zone(&volume.labels, &node.labels)));
+        nodes.retain(|id| {
+            self.nodes.get(*id).is_some_and(|node| shares_zone(&volume.labels, &node.labels))
+        });
         Some(nodes)
     }
 
@@ -42,7 +44,8 @@ impl<'a> Reach<'a> {
         if let Some(nodes) = self.answered.get(selector) {
             return nodes.clone();
         }
-        let mut nodes: Vec<_> = selector.node_selector_terms.iter().flat_map(|term| self.of_term(term)).collect();
+        let mut nodes: Vec<_> =
+            selector.node_selector_terms.iter().flat_map(|term| self.of_term(term)).collect();
         nodes.sort_unstable();
         nodes.dedup();
         self.answered.insert(selector, nodes.clone());
@@ -52,15 +55,26 @@ impl<'a> Reach<'a> {
     /// The scheduler ignores `matchFields` in a volume's affinity.
     fn of_term(&mut self, term: &'a NodeTerm) -> Vec<NodeId> {
         let nodes = self.nodes;
-        let mut found: Vec<_> = match term.match_expressions.iter().find(|rule| rule.operator == Operator::In) {
-            Some(rule) => {
-                let by_value = self.by_label.entry(&rule.key).or_insert_with(|| by_value(nodes, &rule.key));
-                rule.values.iter().filter_map(|value| by_value.get(value.as_str())).flatten().copied().collect()
-            }
-            None => nodes.iter().map(|(id, ..)| id).collect(),
-        };
+        let mut found: Vec<_> =
+            match term.match_expressions.iter().find(|rule| rule.operator == Operator::In) {
+                Some(rule) => {
+                    let by_value = self
+                        .by_label
+                        .entry(&rule.key)
+                        .or_insert_with(|| by_value(nodes, &rule.key));
+                    rule.values
+                        .iter()
+                        .filter_map(|value| by_value.get(value.as_str()))
+                        .flatten()
+                        .copied()
+                        .collect()
+                }
+                None => nodes.iter().map(|(id, ..)| id).collect(),
+            };
         found.retain(|id| {
-            nodes.get(*id).is_some_and(|node| term.match_expressions.iter().all(|rule| rule.matches(&node.labels)))
+            nodes.get(*id).is_some_and(|node| {
+                term.match_expressions.iter().all(|rule| rule.matches(&node.labels))
+            })
         });
         found
     }
@@ -83,13 +97,18 @@ fn shares_zone(volume: &Labels, node: &Labels) -> bool {
     !has_zone(node)
         || ZONE_LABELS.iter().all(|(key, fallback)| {
             let on_node = node.get(key).or_else(|| node.get(fallback));
-            volume.get(key).is_none_or(|zones| zones.split("__").any(|zone| Some(zone.trim()) == on_node))
+            volume
+                .get(key)
+                .is_none_or(|zones| zones.split("__").any(|zone| Some(zone.trim()) == on_node))
         })
 }
 
 /// The one value of `key` that a volume's affinity allows, if it allows only one.
 pub(super) fn only_value<'a>(volume: &'a Volume, key: &str) -> Option<&'a str> {
     let [term] = volume.affinity.as_ref()?.node_selector_terms.as_slice() else { return None };
-    let rule = term.match_expressions.iter().find(|rule| rule.key == key && rule.operator == Operator::In)?;
+    let rule = term
+        .match_expressions
+        .iter()
+        .find(|rule| rule.key == key && rule.operator == Operator::In)?;
     if let [value] = rule.values.as_slice() { Some(value) } else { None }
 }

@@ -27,7 +27,8 @@ fn helm(plane: &ControlPlane, values: &str) {
         "loopback.yaml",
         "listenAddress: $(POD_IP)\nservice: {port: 8443}\nresources: null\nnodeSelector: null\n",
     );
-    let chart = format!("plimsoll $REPO/deploy/chart -n {NAMESPACE} --create-namespace -f loopback.yaml");
+    let chart =
+        format!("plimsoll $REPO/deploy/chart -n {NAMESPACE} --create-namespace -f loopback.yaml");
     plane.accepts(&format!("helm upgrade --install {chart} {values}")).not_saying("PodSecurity");
 }
 
@@ -42,7 +43,15 @@ fn webhooks(plane: &ControlPlane) -> Vec<Value> {
 /// Whether a workload that cannot fit is denied, or `None` if the webhook could not be called.
 fn denies(plane: &ControlPlane) -> Option<bool> {
     let hopeless = workload("Deployment", "probe", 1).requesting("memory", "1Ti");
-    match plane.api.send("POST", "/apis/apps/v1/namespaces/default/deployments?dryRun=All", hopeless.to_string()).0 {
+    match plane
+        .api
+        .send(
+            "POST",
+            "/apis/apps/v1/namespaces/default/deployments?dryRun=All",
+            hopeless.to_string(),
+        )
+        .0
+    {
         201 => Some(false),
         403 => Some(true),
         _ => None,
@@ -61,23 +70,33 @@ fn install_audit_enforce_roll_back_and_uninstall() {
     helm(&plane, "--set webhook.failurePolicy=Fail");
     let mut replicas = Replicas::start(&plane);
     assert!(webhooks(&plane).iter().all(|webhook| webhook["failurePolicy"] == "Ignore"));
-    for action in
-        ["patch pods", "patch deployments", "list secrets -A", "list configmaps -A", "get secrets -n kube-system"]
-    {
+    for action in [
+        "patch pods",
+        "patch deployments",
+        "list secrets -A",
+        "list configmaps -A",
+        "get secrets -n kube-system",
+    ] {
         assert!(!can(&plane, action), "{action}");
     }
-    let would_deny = || replicas.running.iter().any(|replica| replica.process.log().contains("would deny"));
-    eventually("audit mode records a denial and admits it", || denies(&plane) == Some(false) && would_deny());
+    let would_deny =
+        || replicas.running.iter().any(|replica| replica.process.log().contains("would deny"));
+    eventually("audit mode records a denial and admits it", || {
+        denies(&plane) == Some(false) && would_deny()
+    });
     eventually("policies say how they are doing", || {
         let table = plane.accepts("kubectl get plimsoll").stdout;
-        table.matches(" audit ").count() == 14 && table.contains("waiting for the kind IstioOperator")
+        table.matches(" audit ").count() == 14
+            && table.contains("waiting for the kind IstioOperator")
     });
 
     helm(&plane, "--set webhook.failurePolicy=Fail --set mode=enforce");
     replicas.roll();
     eventually("enforce mode denies", || denies(&plane) == Some(true));
     assert_enforced(&plane);
-    assert!(webhooks(&plane).iter().all(|webhook| !webhook["rules"].to_string().contains("[\"*\"]")));
+    assert!(
+        webhooks(&plane).iter().all(|webhook| !webhook["rules"].to_string().contains("[\"*\"]"))
+    );
     assert_policies_are_live(&plane);
     assert_only_annotations_of_pods_can_be_patched(&plane);
     for replica in &replicas.running {
@@ -95,9 +114,13 @@ fn install_audit_enforce_roll_back_and_uninstall() {
 }
 
 fn assert_policies_are_live(plane: &ControlPlane) {
-    let policy =
-        |kind: &str, spec: Value| global("plimsoll.dev/v1alpha1", kind, "own").with(json!({"spec": spec})).to_string();
-    plane.write("bad.json", policy("SpreadPolicy", json!({"antiAffinity": [{"topologyKey": "not a key"}]})));
+    let policy = |kind: &str, spec: Value| {
+        global("plimsoll.dev/v1alpha1", kind, "own").with(json!({"spec": spec})).to_string()
+    };
+    plane.write(
+        "bad.json",
+        policy("SpreadPolicy", json!({"antiAffinity": [{"topologyKey": "not a key"}]})),
+    );
     plane.rejects("kubectl apply -f bad.json").saying("spec.antiAffinity[0].topologyKey");
     plane.write("bad.json", policy("FitPolicy", json!({"mode": "strict"})));
     plane.exits(1, "kubectl apply -f bad.json").saying("spec.mode");
@@ -108,7 +131,10 @@ fn assert_policies_are_live(plane: &ControlPlane) {
     ));
     plane.write("racked.json", workload("StatefulSet", "racked", 1).spread("per-rack").to_string());
     eventually("the new policy applies", || {
-        plane.run("kubectl apply --dry-run=server -f racked.json -o json").stdout.contains("example.com/rack")
+        plane
+            .run("kubectl apply --dry-run=server -f racked.json -o json")
+            .stdout
+            .contains("example.com/rack")
     });
 }
 
@@ -116,7 +142,9 @@ fn assert_only_annotations_of_pods_can_be_patched(plane: &ControlPlane) {
     plane.given(&workload("Deployment", "late", 1));
     plane.settled("late", 1, 0);
     plane.given(&service("late", "late", "/late"));
-    eventually("the leader annotates the pod", || plane.pods("late")[0].to_string().contains("/late"));
+    eventually("the leader annotates the pod", || {
+        plane.pods("late")[0].to_string().contains("/late")
+    });
     // Older servers have no ValidatingAdmissionPolicy.
     let is_confined = tools::minor_version() >= 30;
     for change in ["label pod tenant-1 a=b", "set image pod/tenant-1 main=other"] {
@@ -131,11 +159,20 @@ fn failing_closed_loses_no_request_to_a_rotation_and_never_blocks_a_repair() {
     helm(&plane, "--set webhook.failurePolicy=Fail --set mode=enforce");
     let mut replicas = Replicas::start(&plane);
     eventually("enforce mode denies", || denies(&plane) == Some(true));
-    let writes: u64 = replicas.running.iter().map(|replica| metric(&replica.ops, "writes_total certificate ok")).sum();
+    let writes: u64 = replicas
+        .running
+        .iter()
+        .map(|replica| metric(&replica.ops, "writes_total certificate ok"))
+        .sum();
     assert_eq!(writes, 1, "two replicas that start at once issue one certificate");
-    let (first, expiry) =
-        (plane.api.get(SECRET)["data"].take(), |at: usize| metric(&replicas.running[at].ops, "certificate_expiry"));
-    assert!(webhooks(&plane).iter().all(|webhook| webhook["clientConfig"]["caBundle"] == first["ca.crt"]));
+    let (first, expiry) = (plane.api.get(SECRET)["data"].take(), |at: usize| {
+        metric(&replicas.running[at].ops, "certificate_expiry")
+    });
+    assert!(
+        webhooks(&plane)
+            .iter()
+            .all(|webhook| webhook["clientConfig"]["caBundle"] == first["ca.crt"])
+    );
 
     let (first_expiry, is_done) = (expiry(0), AtomicBool::new(false));
     std::thread::scope(|scope| {
@@ -145,12 +182,18 @@ fn failing_closed_loses_no_request_to_a_rotation_and_never_blocks_a_repair() {
                 replicas.close_connections();
                 denies(&plane)
             };
-            std::iter::repeat_with(send).take_while(|_| !is_done.load(Ordering::Relaxed)).collect::<Vec<_>>()
+            std::iter::repeat_with(send)
+                .take_while(|_| !is_done.load(Ordering::Relaxed))
+                .collect::<Vec<_>>()
         });
         std::thread::sleep(std::time::Duration::from_secs(1));
-        plane.accepts(&format!("kubectl -n {NAMESPACE} annotate secret plimsoll-tls plimsoll.dev/rotate=now"));
+        plane.accepts(&format!(
+            "kubectl -n {NAMESPACE} annotate secret plimsoll-tls plimsoll.dev/rotate=now"
+        ));
         let rotation = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-            eventually("both replicas serve the next certificate", || (0..2).all(|at| expiry(at) > first_expiry));
+            eventually("both replicas serve the next certificate", || {
+                (0..2).all(|at| expiry(at) > first_expiry)
+            });
             std::thread::sleep(std::time::Duration::from_secs(1));
         }));
         is_done.store(true, Ordering::Relaxed);
@@ -159,7 +202,8 @@ fn failing_closed_loses_no_request_to_a_rotation_and_never_blocks_a_repair() {
         assert!(rotation.is_ok() && answers.len() > 20);
         assert_eq!(answers.iter().filter(|answer| answer.is_none()).count(), 0);
     });
-    let bundle = BASE64_STANDARD.decode(plane.api.get(SECRET)["data"]["ca.crt"].as_str().unwrap()).unwrap();
+    let bundle =
+        BASE64_STANDARD.decode(plane.api.get(SECRET)["data"]["ca.crt"].as_str().unwrap()).unwrap();
     assert_eq!(String::from_utf8(bundle).unwrap().matches("BEGIN CERTIFICATE").count(), 2);
 
     // The leader is killed. Reviews go on, and the other replica takes over its work.
@@ -169,12 +213,16 @@ fn failing_closed_loses_no_request_to_a_rotation_and_never_blocks_a_repair() {
     plane.given(&workload("Deployment", "web", 1));
     plane.settled("web", 1, 0);
     plane.given(&service("web", "web", "/after"));
-    eventually("the new leader annotates the pod", || plane.pods("web")[0].to_string().contains("/after"));
+    eventually("the new leader annotates the pod", || {
+        plane.pods("web")[0].to_string().contains("/after")
+    });
     assert_eq!(replicas.leaders(), [0]);
 
     replicas.kill(0);
     eventually("workloads are blocked", || denies(&plane).is_none());
-    plane.accepts("kubectl -n kube-system create deployment dns --image=dns; kubectl delete pod -l app=web");
+    plane.accepts(
+        "kubectl -n kube-system create deployment dns --image=dns; kubectl delete pod -l app=web",
+    );
     plane.settled("web", 1, 0);
     helm(
         &plane,
@@ -192,7 +240,8 @@ fn a_users_own_secret_is_reloaded_and_never_written() {
     let plane = ControlPlane::with_nodes(2);
     plane.accepts(&format!("kubectl create namespace {NAMESPACE}"));
     let store = || {
-        let issued = rcgen::generate_simple_self_signed([format!("plimsoll.{NAMESPACE}.svc")]).unwrap();
+        let issued =
+            rcgen::generate_simple_self_signed([format!("plimsoll.{NAMESPACE}.svc")]).unwrap();
         let data = json!({"tls.crt": issued.cert.pem(), "ca.crt": issued.cert.pem(), "tls.key": issued.signing_key.serialize_pem()});
         plane.given(
             &global("v1", "Secret", "my-plimsoll-tls")
@@ -222,6 +271,8 @@ fn a_users_own_secret_is_reloaded_and_never_written() {
 fn the_plain_manifests_install_without_helm() {
     let plane = ControlPlane::with_nodes(2);
     plane.install_crds();
-    plane.accepts(&format!("kubectl create namespace {NAMESPACE}; kubectl apply -f $REPO/deploy/manifests.yaml"));
+    plane.accepts(&format!(
+        "kubectl create namespace {NAMESPACE}; kubectl apply -f $REPO/deploy/manifests.yaml"
+    ));
     plane.accepts(&format!("kubectl -n {NAMESPACE} rollout status deployment/plimsoll --timeout=60s; kubectl diff -f $REPO/deploy/manifests.yaml"));
 }

@@ -21,9 +21,10 @@ fn generated_files_are_current() {
     shell.accepts(
         "plimsoll crds | diff -u $REPO/deploy/chart/crds/policies.yaml - || { echo 'run make generate'; exit 1; }",
     );
-    let stored: Vec<Value> =
-        serde_saphyr::from_multiple(&std::fs::read_to_string(format!("{REPO}/deploy/manifests.yaml")).unwrap())
-            .unwrap();
+    let stored: Vec<Value> = serde_saphyr::from_multiple(
+        &std::fs::read_to_string(format!("{REPO}/deploy/manifests.yaml")).unwrap(),
+    )
+    .unwrap();
     assert!(stored == render(""), "run make generate");
 }
 
@@ -33,16 +34,25 @@ fn every_option_renders_the_same_twice_and_with_no_bundle() {
                   --set prometheusRule.enabled=true,grafanaDashboard.enabled=true,policies.istio.enabled=false";
     Shell::with_tools().accepts(&format!("helm lint --strict $REPO/deploy/chart {values}"));
     let objects = render(values);
-    assert!(objects == render(values) && !Value::from(objects.clone()).to_string().contains("caBundle"));
+    assert!(
+        objects == render(values) && !Value::from(objects.clone()).to_string().contains("caBundle")
+    );
     assert!(objects.iter().all(|object| object["metadata"]["name"] != "istio"));
     assert_eq!(
         of_kind(&objects, "Deployment")["spec"]["template"]["spec"]["containers"][0]["ports"][0]["containerPort"],
         9443
     );
-    assert_eq!(of_kind(&objects, "Certificate")["spec"]["dnsNames"][0], "plimsoll.plimsoll-system.svc");
+    assert_eq!(
+        of_kind(&objects, "Certificate")["spec"]["dnsNames"][0],
+        "plimsoll.plimsoll-system.svc"
+    );
     of_kind(&objects, "ServiceMonitor");
 
-    let queries = format!("{}{}", of_kind(&objects, "PrometheusRule")["spec"], of_kind(&objects, "ConfigMap")["data"]);
+    let queries = format!(
+        "{}{}",
+        of_kind(&objects, "PrometheusRule")["spec"],
+        of_kind(&objects, "ConfigMap")["data"]
+    );
     let source = std::fs::read_to_string(format!("{REPO}/src/metrics.rs")).unwrap();
     for name in queries
         .split("plimsoll_")
@@ -50,7 +60,10 @@ fn every_option_renders_the_same_twice_and_with_no_bundle() {
         .filter_map(|rest| rest.split(|c: char| c != '_' && !c.is_alphabetic()).next())
     {
         assert!(
-            source.contains(&format!("\"{}\"", name.trim_end_matches("_total").trim_end_matches("_bucket"))),
+            source.contains(&format!(
+                "\"{}\"",
+                name.trim_end_matches("_total").trim_end_matches("_bucket")
+            )),
             "{name}"
         );
     }
@@ -59,9 +72,16 @@ fn every_option_renders_the_same_twice_and_with_no_bundle() {
 #[test]
 fn an_old_server_fails_closed_only_where_that_is_safe() {
     for (version, expected) in [("1.20.3", 0), ("1.25.3", 1), ("1.34.3", 4)] {
-        let objects = render(&format!("--set mode=enforce,webhook.failurePolicy=Fail --kube-version {version}"));
-        let webhooks = of_kind(&objects, "ValidatingWebhookConfiguration")["webhooks"].as_array().unwrap();
-        assert_eq!(webhooks.iter().filter(|webhook| webhook["failurePolicy"] == "Fail").count(), expected, "{version}");
+        let objects = render(&format!(
+            "--set mode=enforce,webhook.failurePolicy=Fail --kube-version {version}"
+        ));
+        let webhooks =
+            of_kind(&objects, "ValidatingWebhookConfiguration")["webhooks"].as_array().unwrap();
+        assert_eq!(
+            webhooks.iter().filter(|webhook| webhook["failurePolicy"] == "Fail").count(),
+            expected,
+            "{version}"
+        );
     }
 }
 

@@ -30,10 +30,14 @@ pub struct Replicas<'a> {
 
 impl<'a> Replicas<'a> {
     pub fn start(plane: &'a ControlPlane) -> Self {
-        let service = plane.api.get(&format!("/api/v1/namespaces/{NAMESPACE}/services/plimsoll"))["spec"].take();
-        let ip: Ipv4Addr = service["clusterIP"].as_str().unwrap().parse().unwrap();
         let service =
-            Proxy::start((ip, u16::try_from(service["ports"][0]["port"].as_u64().unwrap()).unwrap()), Vec::new());
+            plane.api.get(&format!("/api/v1/namespaces/{NAMESPACE}/services/plimsoll"))["spec"]
+                .take();
+        let ip: Ipv4Addr = service["clusterIP"].as_str().unwrap().parse().unwrap();
+        let service = Proxy::start(
+            (ip, u16::try_from(service["ports"][0]["port"].as_u64().unwrap()).unwrap()),
+            Vec::new(),
+        );
         let mut replicas = Self { plane, service, running: Vec::new() };
         replicas.roll();
         replicas
@@ -41,9 +45,12 @@ impl<'a> Replicas<'a> {
 
     /// Starts the Deployment's current pods all at once, and then stops the earlier ones.
     pub fn roll(&mut self) {
-        self.plane.accepts(&format!("kubectl -n {NAMESPACE} rollout status deployment/plimsoll --timeout=60s"));
+        self.plane.accepts(&format!(
+            "kubectl -n {NAMESPACE} rollout status deployment/plimsoll --timeout=60s"
+        ));
         let pods = wait_for("the old pods are gone", || {
-            Some(self.plane.api.list(&format!("/api/v1/namespaces/{NAMESPACE}/pods"))).filter(|pods| pods.len() == 2)
+            Some(self.plane.api.list(&format!("/api/v1/namespaces/{NAMESPACE}/pods")))
+                .filter(|pods| pods.len() == 2)
         });
         let mut commands: Vec<_> = pods.iter().map(|pod| self.prepare(pod)).collect();
         let mut started: Vec<_> = commands.iter_mut().map(|start| start()).collect();
@@ -67,13 +74,20 @@ impl<'a> Replicas<'a> {
     }
 
     pub fn leaders(&self) -> Vec<usize> {
-        (0..self.running.len()).filter(|at| metric(&self.running[*at].ops, "plimsoll_leader") > 0).collect()
+        (0..self.running.len())
+            .filter(|at| metric(&self.running[*at].ops, "plimsoll_leader") > 0)
+            .collect()
     }
 
     /// Writes the mounted Secrets again, as a kubelet does when they change.
     pub fn remount(&self) {
         for replica in &self.running {
-            self.mount(&self.plane.api.get(&format!("/api/v1/namespaces/{NAMESPACE}/pods/{}", replica.name)));
+            self.mount(
+                &self
+                    .plane
+                    .api
+                    .get(&format!("/api/v1/namespaces/{NAMESPACE}/pods/{}", replica.name)),
+            );
         }
     }
 
@@ -85,19 +99,24 @@ impl<'a> Replicas<'a> {
                 .iter()
                 .find(|volume| volume["name"] == mount["name"])
                 .unwrap();
-            let secret = self
-                .plane
-                .api
-                .get(&format!("/api/v1/namespaces/{NAMESPACE}/secrets/{}", text(&volume["secret"]["secretName"])));
+            let secret = self.plane.api.get(&format!(
+                "/api/v1/namespaces/{NAMESPACE}/secrets/{}",
+                text(&volume["secret"]["secretName"])
+            ));
             for (file, content) in secret["data"].as_object().unwrap() {
-                let path = format!("{}{}/{file}", text(&pod["metadata"]["name"]), text(&mount["mountPath"]));
+                let path = format!(
+                    "{}{}/{file}",
+                    text(&pod["metadata"]["name"]),
+                    text(&mount["mountPath"])
+                );
                 self.plane.write(&path, BASE64_STANDARD.decode(text(content)).unwrap());
             }
         }
     }
 
     fn prepare(&self, pod: &Value) -> impl FnMut() -> Replica + use<'a> {
-        let (plane, container, ip) = (self.plane, &pod["spec"]["containers"][0], Subnet::new().host(2));
+        let (plane, container, ip) =
+            (self.plane, &pod["spec"]["containers"][0], Subnet::new().host(2));
         let name = text(&pod["metadata"]["name"]).to_owned();
         self.mount(pod);
         plane.write_kubeconfig(
@@ -128,10 +147,16 @@ impl<'a> Replicas<'a> {
         command.args(args);
 
         let port = |name: &str| {
-            let port = container["ports"].as_array().unwrap().iter().find(|port| port["name"] == name).unwrap();
+            let port = container["ports"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .find(|port| port["name"] == name)
+                .unwrap();
             SocketAddr::from((ip, u16::try_from(port["containerPort"].as_u64().unwrap()).unwrap()))
         };
-        let (address, ops) = (port("webhook"), port(text(&container["readinessProbe"]["httpGet"]["port"])));
+        let (address, ops) =
+            (port("webhook"), port(text(&container["readinessProbe"]["httpGet"]["port"])));
         move || Replica {
             process: Process::spawn(&mut command, &plane.path(&format!("{name}-{ip}.log"))),
             ops: Http::new(&format!("http://{ops}"), &plane.authority, None),

@@ -3,7 +3,9 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use crate::harness::objects::{self, HOSTNAME, REQUIRED, With, ZONE, global, object, term, workload};
+use crate::harness::objects::{
+    self, HOSTNAME, REQUIRED, With, ZONE, global, object, term, workload,
+};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Action {
@@ -65,23 +67,35 @@ const FEATURES: [&str; 33] = [
 impl Case {
     pub fn new(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15));
-        let action = [Action::Create, Action::Create, Action::Create, Action::Scale, Action::Update, Action::Roll]
-            [rng.usize(..6)];
-        let mut features: Vec<_> = (0..rng.usize(1..=4)).map(|_| FEATURES[rng.usize(..FEATURES.len())]).collect();
-        features.retain(|feature| matches!(action, Action::Create | Action::Scale) || !feature.ends_with("volumes"));
+        let action = [
+            Action::Create,
+            Action::Create,
+            Action::Create,
+            Action::Scale,
+            Action::Update,
+            Action::Roll,
+        ][rng.usize(..6)];
+        let mut features: Vec<_> =
+            (0..rng.usize(1..=4)).map(|_| FEATURES[rng.usize(..FEATURES.len())]).collect();
+        features.retain(|feature| {
+            matches!(action, Action::Create | Action::Scale) || !feature.ends_with("volumes")
+        });
         features.sort_unstable();
         features.dedup();
         let has_volumes = features.iter().any(|feature| feature.ends_with("volumes"));
-        let is_stateful = has_volumes || (matches!(action, Action::Create | Action::Scale) && rng.u8(..4) == 0);
+        let is_stateful =
+            has_volumes || (matches!(action, Action::Create | Action::Scale) && rng.u8(..4) == 0);
         let name = format!("subject-{seed}");
-        let mut workload = workload(if is_stateful { "StatefulSet" } else { "Deployment" }, &name, 1);
+        let mut workload =
+            workload(if is_stateful { "StatefulSet" } else { "Deployment" }, &name, 1);
         workload = workload.with(match action {
             _ if is_stateful => json!({"spec": {"podManagementPolicy": "Parallel"}}),
             Action::Update => json!({"spec": {"strategy": {"type": "Recreate"}}}),
             _ => json!({}),
         });
 
-        let mut case = Self { action, features, cluster: Vec::new(), workload, rng, nodes: Vec::new() };
+        let mut case =
+            Self { action, features, cluster: Vec::new(), workload, rng, nodes: Vec::new() };
         case.add_nodes();
         case.add_neighbours();
         case.add_containers();
@@ -97,12 +111,19 @@ impl Case {
 
     /// Whether the scheduler's own choices can leave it with fewer replicas than the best order would place.
     pub fn depends_on_order(&self) -> bool {
-        let own_rules =
-            ["anti-self-host", "anti-self-zone", "spread-host", "spread-zone", "bound-volumes", "free-volumes"];
+        let own_rules = [
+            "anti-self-host",
+            "anti-self-zone",
+            "spread-host",
+            "spread-zone",
+            "bound-volumes",
+            "free-volumes",
+        ];
         let spreads = self.has("spread-host") || self.has("spread-zone");
         let has_volumes = self.has("bound-volumes") || self.has("free-volumes");
         self.has("affinity-self")
-            || ((spreads || has_volumes) && own_rules.iter().filter(|rule| self.has(rule)).count() > 1)
+            || ((spreads || has_volumes)
+                && own_rules.iter().filter(|rule| self.has(rule)).count() > 1)
     }
 
     fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
@@ -120,8 +141,7 @@ impl Case {
     fn add_nodes(&mut self) {
         for number in 0..self.rng.usize(2..=6) {
             let name = format!("n{number}");
-            let mut labels =
-                json!({HOSTNAME: name, "disk": self.pick(&["ssd", "hdd"]), "gen": self.rng.u8(4..9).to_string()});
+            let mut labels = json!({HOSTNAME: name, "disk": self.pick(&["ssd", "hdd"]), "gen": self.rng.u8(4..9).to_string()});
             if !(self.has("missing-zone") && self.rng.u8(..3) == 0) {
                 labels[ZONE] = self.pick(&["a", "b", "c"]).into();
             }
@@ -135,7 +155,8 @@ impl Case {
             let mut spec = json!({"unschedulable": self.has("cordon") && self.rng.u8(..3) == 0});
             if self.has("taints") && self.rng.bool() {
                 let effect = self.pick(&["NoSchedule", "NoExecute", "PreferNoSchedule"]);
-                spec["taints"] = json!([{"key": "team", "value": self.pick(&["x", "y"]), "effect": effect}]);
+                spec["taints"] =
+                    json!([{"key": "team", "value": self.pick(&["x", "y"]), "effect": effect}]);
             }
             let node = json!({"metadata": {"labels": labels}, "spec": spec, "status": {"allocatable": allocatable}});
             self.cluster.push(global("v1", "Node", &name).with(node));
@@ -146,9 +167,13 @@ impl Case {
     fn add_neighbours(&mut self) {
         if self.has("preemption") {
             let policy = self.pick(&["PreemptLowerPriority", "PreemptLowerPriority", "Never"]);
-            let class =
-                |name, value: i32| global("scheduling.k8s.io/v1", "PriorityClass", name).with(json!({"value": value}));
-            self.cluster.extend([class("low", -5), class("high", 100).with(json!({"preemptionPolicy": policy}))]);
+            let class = |name, value: i32| {
+                global("scheduling.k8s.io/v1", "PriorityClass", name).with(json!({"value": value}))
+            };
+            self.cluster.extend([
+                class("low", -5),
+                class("high", 100).with(json!({"preemptionPolicy": policy})),
+            ]);
             let own = self.pick(&["high", ""]);
             self.pod(json!({"priorityClassName": own}));
         }
@@ -160,13 +185,14 @@ impl Case {
 
     pub fn neighbour(&mut self, number: usize) -> Value {
         let requests = json!({"cpu": self.pick(&["100m", "0.5", "1100m"]), "memory": self.pick(&["256Mi", "1e9", "1500M", "2Gi"])});
-        let mut container = json!({"name": "main", "image": "other", "resources": {"requests": requests}});
+        let mut container =
+            json!({"name": "main", "image": "other", "resources": {"requests": requests}});
         if (self.has("host-port") || self.has("host-network")) && self.rng.bool() {
-            let (protocol, ip) = (self.pick(&["TCP", "TCP", "UDP"]), self.pick(&["", "127.0.0.1", "127.0.0.2"]));
+            let (protocol, ip) =
+                (self.pick(&["TCP", "TCP", "UDP"]), self.pick(&["", "127.0.0.1", "127.0.0.2"]));
             container["ports"] = json!([{"containerPort": 80, "hostPort": 8080, "protocol": protocol, "hostIP": ip}]);
         }
-        let mut spec =
-            json!({"nodeName": self.any_node(), "containers": [container], "terminationGracePeriodSeconds": 0});
+        let mut spec = json!({"nodeName": self.any_node(), "containers": [container], "terminationGracePeriodSeconds": 0});
         let is_afar = self.has("anti-other-namespace") && self.rng.bool();
         if self.has("anti-symmetric") && self.rng.u8(..3) == 0 {
             let mut term = term(
@@ -185,8 +211,10 @@ impl Case {
         if self.has("finished-pods") && self.rng.bool() {
             labels["phase"] = self.pick(&["Succeeded", "Failed"]).into();
         }
-        let metadata = json!({"labels": labels, "namespace": if is_afar { "kube-public" } else { "default" }});
-        object("v1", "Pod", &format!("other-{number}")).with(json!({"metadata": metadata, "spec": spec}))
+        let metadata =
+            json!({"labels": labels, "namespace": if is_afar { "kube-public" } else { "default" }});
+        object("v1", "Pod", &format!("other-{number}"))
+            .with(json!({"metadata": metadata, "spec": spec}))
     }
 
     pub fn amounts(&mut self) -> Value {
@@ -195,7 +223,8 @@ impl Case {
 
     fn add_containers(&mut self) {
         let side = if self.has("limits-only") { "limits" } else { "requests" };
-        let mut main = json!({"name": "main", "image": "app:1", "resources": {side: self.amounts()}});
+        let mut main =
+            json!({"name": "main", "image": "app:1", "resources": {side: self.amounts()}});
         if self.has("gpu") {
             main["resources"]["limits"]["example.com/gpu"] = 1.into();
         }
@@ -255,10 +284,12 @@ impl Case {
             ("spread-other", constraint("cache", "disk")),
         ];
         let chosen = |all: &[(&str, Value)]| {
-            all.iter().filter(|(name, _)| self.has(name)).map(|(_, v)| v.clone()).collect::<Vec<_>>()
+            all.iter()
+                .filter(|(name, _)| self.has(name))
+                .map(|(_, v)| v.clone())
+                .collect::<Vec<_>>()
         };
-        let affinity =
-            json!({"podAntiAffinity": {REQUIRED: chosen(&against)}, "podAffinity": {REQUIRED: chosen(&towards)}});
+        let affinity = json!({"podAntiAffinity": {REQUIRED: chosen(&against)}, "podAffinity": {REQUIRED: chosen(&towards)}});
         self.pod(json!({"affinity": affinity, "topologySpreadConstraints": chosen(&spread)}));
 
         if self.has("taints") && self.rng.bool() {
@@ -270,9 +301,12 @@ impl Case {
         }
         if self.has("node-affinity") {
             let by_label = json!({"key": "gen", "operator": self.pick(&["Gt", "Lt", "NotIn"]), "values": ["6"]});
-            let by_name = json!({"key": "metadata.name", "operator": "In", "values": [self.any_node()]});
+            let by_name =
+                json!({"key": "metadata.name", "operator": "In", "values": [self.any_node()]});
             let terms = json!([{"matchExpressions": [by_label]}, {"matchFields": [by_name]}]);
-            self.pod(json!({"affinity": {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": terms}}}}));
+            self.pod(
+                json!({"affinity": {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": terms}}}}),
+            );
         }
     }
 
@@ -290,8 +324,10 @@ impl Case {
             if is_bound && (!is_free || self.rng.bool()) {
                 let claim = format!("data-{name}");
                 volume["spec"]["claimRef"] = json!({"namespace": "default", "name": claim});
-                let bound = json!({"spec": objects::claim_spec().with(json!({"volumeName": name}))});
-                self.cluster.extend([volume, object("v1", "PersistentVolumeClaim", &claim).with(bound)]);
+                let bound =
+                    json!({"spec": objects::claim_spec().with(json!({"volumeName": name}))});
+                self.cluster
+                    .extend([volume, object("v1", "PersistentVolumeClaim", &claim).with(bound)]);
             } else {
                 self.cluster.push(volume);
             }
@@ -301,8 +337,11 @@ impl Case {
     fn add_namespace_rules(&mut self) {
         if self.has("limit-range") {
             let field = self.pick(&["max", "default", "defaultRequest"]);
-            let limits = json!([{"type": "Container", field: {"memory": self.pick(&["1200Mi", "2600Mi"])}}]);
-            self.cluster.push(object("v1", "LimitRange", "limits").with(json!({"spec": {"limits": limits}})));
+            let limits =
+                json!([{"type": "Container", field: {"memory": self.pick(&["1200Mi", "2600Mi"])}}]);
+            self.cluster.push(
+                object("v1", "LimitRange", "limits").with(json!({"spec": {"limits": limits}})),
+            );
         }
         if self.has("quota") {
             let (key, hard) = self.pick(&[
@@ -318,7 +357,8 @@ impl Case {
                 self.pick(&[&[][..], &[], &["NotTerminating"], &["Terminating"]])
             };
             self.cluster.push(
-                object("v1", "ResourceQuota", "quota").with(json!({"spec": {"hard": {key: hard}, "scopes": scopes}})),
+                object("v1", "ResourceQuota", "quota")
+                    .with(json!({"spec": {"hard": {key: hard}, "scopes": scopes}})),
             );
         }
     }

@@ -17,7 +17,9 @@ use crate::harness::ControlPlane;
 const MOST_REPLICAS: usize = 12;
 
 fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
+    std::env::var(name).map_or(default, |value| {
+        value.parse().unwrap_or_else(|_| panic!("{name} must be a number"))
+    })
 }
 
 #[test]
@@ -42,10 +44,18 @@ fn random_cases_agree_with_the_scheduler() {
     });
 
     let outcomes = outcomes.into_inner();
-    let count = |wanted: Agreement| outcomes.iter().filter(|(agreement, _)| *agreement == wanted).count();
-    let [wrong, denied, warned, missed, fitting] =
-        [Agreement::FalseDenial, Agreement::Denied, Agreement::Warned, Agreement::Missed, Agreement::AllFit].map(count);
-    let avoidable = outcomes.iter().filter(|outcome| **outcome == (Agreement::Missed, true)).count();
+    let count =
+        |wanted: Agreement| outcomes.iter().filter(|(agreement, _)| *agreement == wanted).count();
+    let [wrong, denied, warned, missed, fitting] = [
+        Agreement::FalseDenial,
+        Agreement::Denied,
+        Agreement::Warned,
+        Agreement::Missed,
+        Agreement::AllFit,
+    ]
+    .map(count);
+    let avoidable =
+        outcomes.iter().filter(|outcome| **outcome == (Agreement::Missed, true)).count();
     let missed = missed - avoidable;
     println!("{cases} cases: {wrong} false denials, {fitting} with no shortfall");
     println!("shortfalls: {denied} denied, {warned} warned about, {missed} missed");

@@ -9,7 +9,8 @@ use crate::harness::{REPO, Shell};
 
 #[test]
 fn recorded_cases_agree_with_the_scheduler() {
-    let file = std::fs::File::open(format!("{REPO}/tests/fixtures/scheduler-cases.jsonl.gz")).unwrap();
+    let file =
+        std::fs::File::open(format!("{REPO}/tests/fixtures/scheduler-cases.jsonl.gz")).unwrap();
     let (shell, mut denied, mut waiting) = (Shell::new(), 0, 0);
     for line in BufReader::new(flate2::read::GzDecoder::new(file)).lines() {
         let case: Value = serde_json::from_str(&line.unwrap()).unwrap();
@@ -21,10 +22,12 @@ fn recorded_cases_agree_with_the_scheduler() {
             );
             shell.run("plimsoll check workload.json --cluster cluster.json -o json").json()["results"][0].take()
         };
-        let placed = case["placed"].as_array().unwrap().iter().filter_map(Value::as_u64).max().unwrap();
+        let placed =
+            case["placed"].as_array().unwrap().iter().filter_map(Value::as_u64).max().unwrap();
         let at_boundary = check(placed);
         assert!(
-            at_boundary["allowed"] == true && (placed == 0 || at_boundary["fit"]["placeable"] == placed),
+            at_boundary["allowed"] == true
+                && (placed == 0 || at_boundary["fit"]["placeable"] == placed),
             "{}",
             case["seed"]
         );

@@ -42,8 +42,11 @@ impl<'a> Trial<'a> {
     pub fn run(mut self) -> Agreement {
         self.build_cluster();
         let running = self.start_earlier_revision();
-        let agreement =
-            if self.case.action == Action::Roll && running > 0 { self.roll(running) } else { self.grow(running) };
+        let agreement = if self.case.action == Action::Roll && running > 0 {
+            self.roll(running)
+        } else {
+            self.grow(running)
+        };
         if matches!(agreement, Agreement::Missed | Agreement::FalseDenial) {
             self.keep_evidence(agreement);
         }
@@ -57,18 +60,28 @@ impl<'a> Trial<'a> {
             // Admission learns of a new PriorityClass a moment after it is stored.
             eventually("the object is created", || {
                 let (status, text) = api.send("POST", &collection_of(object), object.to_string());
-                assert!(status == 201 || text.contains("no PriorityClass"), "case {}: {text}", self.seed);
+                assert!(
+                    status == 201 || text.contains("no PriorityClass"),
+                    "case {}: {text}",
+                    self.seed
+                );
                 status == 201
             });
         }
         let is_settled = |pod: &Value| pod["status"]["phase"] != "Pending";
         eventually("the neighbours run", || api.list("/api/v1/pods").iter().all(is_settled));
         eventually("claims are bound", || {
-            api.list("/api/v1/persistentvolumeclaims").iter().all(|c| c["status"]["phase"] == "Bound")
+            api.list("/api/v1/persistentvolumeclaims")
+                .iter()
+                .all(|c| c["status"]["phase"] == "Bound")
         });
-        eventually("volumes are ready", || api.list("/api/v1/persistentvolumes").iter().all(is_settled));
+        eventually("volumes are ready", || {
+            api.list("/api/v1/persistentvolumes").iter().all(is_settled)
+        });
         eventually("quotas are counted", || {
-            api.list("/api/v1/resourcequotas").iter().all(|quota| quota["status"]["used"].is_object())
+            api.list("/api/v1/resourcequotas")
+                .iter()
+                .all(|quota| quota["status"]["used"].is_object())
         });
     }
 
@@ -89,12 +102,18 @@ impl<'a> Trial<'a> {
 
         if self.case.action == Action::Scale {
             let node = self.case.any_node();
-            self.plane.api.json("PATCH", &format!("/api/v1/nodes/{node}"), &json!({"spec": {"unschedulable": true}}));
+            self.plane.api.json(
+                "PATCH",
+                &format!("/api/v1/nodes/{node}"),
+                &json!({"spec": {"unschedulable": true}}),
+            );
         } else {
             let (amounts, keeps_size) = (self.case.amounts(), self.case.action == Action::Roll);
             let template = &mut self.case.workload["spec"]["template"];
             template["metadata"]["labels"]["revision"] = "2".into();
-            for side in template["spec"]["containers"][0]["resources"].as_object_mut().unwrap().values_mut() {
+            for side in
+                template["spec"]["containers"][0]["resources"].as_object_mut().unwrap().values_mut()
+            {
                 if side["cpu"].is_string() && !keeps_size {
                     side["cpu"] = amounts["cpu"].clone();
                 }
@@ -111,9 +130,13 @@ impl<'a> Trial<'a> {
         let verdict = self.check(asked);
         match self.case.action {
             Action::Create => drop(self.plane.api.create(&self.manifest(asked))),
-            Action::Update | Action::Roll => drop(self.plane.api.json("PATCH", &self.path, &self.manifest(asked))),
+            Action::Update | Action::Roll => {
+                drop(self.plane.api.json("PATCH", &self.path, &self.manifest(asked)))
+            }
             Action::Scale => {
-                let scaled = self.plane.accepts(&format!("kubectl scale -f manifest.json --replicas={asked}"));
+                let scaled = self
+                    .plane
+                    .accepts(&format!("kubectl scale -f manifest.json --replicas={asked}"));
                 assert_eq!(
                     scaled.stderr.contains("would deny"),
                     !verdict.allowed,
@@ -157,9 +180,14 @@ impl<'a> Trial<'a> {
 
     fn check(&self, replicas: usize) -> Verdict {
         self.plane.write("manifest.json", self.manifest(replicas).to_string());
-        let result =
-            self.plane.run("plimsoll check manifest.json --cluster cluster.json -o json").json()["results"][0].take();
-        let placeable = result["fit"]["placeable"].as_u64().map_or(replicas, |placeable| placeable.try_into().unwrap());
+        let result = self
+            .plane
+            .run("plimsoll check manifest.json --cluster cluster.json -o json")
+            .json()["results"][0]
+            .take();
+        let placeable = result["fit"]["placeable"]
+            .as_u64()
+            .map_or(replicas, |placeable| placeable.try_into().unwrap());
         let deadlocks = result["findings"].to_string().contains("cannot roll out");
         Verdict { allowed: result["allowed"] == true, placeable, deadlocks }
     }
@@ -179,7 +207,10 @@ impl<'a> Trial<'a> {
     }
 
     fn own_pods(&self) -> Vec<Value> {
-        self.plane.api.list(&format!("/api/v1/namespaces/default/pods?labelSelector=app%3Dsubject-{}", self.seed))
+        self.plane.api.list(&format!(
+            "/api/v1/namespaces/default/pods?labelSelector=app%3Dsubject-{}",
+            self.seed
+        ))
     }
 
     /// How many pods of the newest template get a node. It waits longer while that is fewer than `expected`.
@@ -188,18 +219,31 @@ impl<'a> Trial<'a> {
         let (mut last, mut since) = ((0, 0, false), Instant::now());
         loop {
             let (all, workload) = (self.own_pods(), self.plane.api.get(&self.path));
-            let pods: Vec<_> = all.iter().filter(|pod| pod["metadata"]["labels"]["revision"] == *revision).collect();
+            let pods: Vec<_> = all
+                .iter()
+                .filter(|pod| pod["metadata"]["labels"]["revision"] == *revision)
+                .collect();
             let placed = pods.iter().filter(|pod| pod["spec"]["nodeName"].is_string()).count();
-            let refused =
-                pods.iter().filter(|pod| is_refused(pod) && pod["status"]["nominatedNodeName"].is_null()).count();
-            let is_seen = workload["status"]["observedGeneration"] == workload["metadata"]["generation"];
-            let now = (placed, all.len(), placed + refused == pods.len() && (is_seen || pods.len() < asked));
+            let refused = pods
+                .iter()
+                .filter(|pod| is_refused(pod) && pod["status"]["nominatedNodeName"].is_null())
+                .count();
+            let is_seen =
+                workload["status"]["observedGeneration"] == workload["metadata"]["generation"];
+            let now = (
+                placed,
+                all.len(),
+                placed + refused == pods.len() && (is_seen || pods.len() < asked),
+            );
             if now != last {
                 (last, since) = (now, Instant::now());
             }
             // A pod that was refused is tried again within the scheduler's one second of back-off.
-            let patience =
-                if placed >= expected && now.2 { Duration::from_millis(1300) } else { Duration::from_secs(8) };
+            let patience = if placed >= expected && now.2 {
+                Duration::from_millis(1300)
+            } else {
+                Duration::from_secs(8)
+            };
             if placed == asked || since.elapsed() > patience {
                 return placed;
             }
@@ -209,8 +253,11 @@ impl<'a> Trial<'a> {
 
     fn keep_evidence(&self, agreement: Agreement) {
         let folder = format!("target/differential/{}", self.seed);
-        self.plane.accepts(&format!("mkdir -p \"$REPO/{folder}\"; cp cluster.json manifest.json \"$REPO/{folder}\""));
-        std::fs::write(format!("{REPO}/{folder}/pods.json"), json!(self.own_pods()).to_string()).unwrap();
+        self.plane.accepts(&format!(
+            "mkdir -p \"$REPO/{folder}\"; cp cluster.json manifest.json \"$REPO/{folder}\""
+        ));
+        std::fs::write(format!("{REPO}/{folder}/pods.json"), json!(self.own_pods()).to_string())
+            .unwrap();
         let Case { action, features, .. } = &self.case;
         println!("case {}: {agreement:?} on {action:?} with {features:?}", self.seed);
         println!("  plimsoll check {folder}/manifest.json --cluster {folder}/cluster.json");
@@ -222,13 +269,12 @@ impl<'a> Trial<'a> {
         let namespaced = ["resourcequotas", "limitranges", "persistentvolumeclaims"]
             .map(|plural| format!("/api/v1/namespaces/default/{plural}"));
         eventually("the pods are gone", || {
-            let pods =
-                ["default", "kube-public"].map(|name| format!("/api/v1/namespaces/{name}/pods?gracePeriodSeconds=0"));
+            let pods = ["default", "kube-public"]
+                .map(|name| format!("/api/v1/namespaces/{name}/pods?gracePeriodSeconds=0"));
             let sets = "/apis/apps/v1/namespaces/default/replicasets".to_owned();
-            [sets]
-                .iter()
-                .chain(&pods)
-                .all(|path| api.json("DELETE", path, &Value::Null)["items"].as_array().is_none_or(Vec::is_empty))
+            [sets].iter().chain(&pods).all(|path| {
+                api.json("DELETE", path, &Value::Null)["items"].as_array().is_none_or(Vec::is_empty)
+            })
         });
         let global = [
             "/api/v1/persistentvolumes",

@@ -38,7 +38,10 @@ impl Deref for ControlPlane {
 
 fn spawn(shell: &Shell, name: &str, flags: &[String]) -> Process {
     let flags = flags.iter().flat_map(|line| line.split_whitespace());
-    Process::spawn(shell.command(tools::path(name)).args(flags), &shell.path(&format!("{name}.log")))
+    Process::spawn(
+        shell.command(tools::path(name)).args(flags),
+        &shell.path(&format!("{name}.log")),
+    )
 }
 
 impl ControlPlane {
@@ -108,8 +111,13 @@ impl ControlPlane {
             "--kubeconfig=kubeconfig --leader-elect=false --service-account-private-key-file=sa.key --controllers={CONTROLLERS} \
              --kube-api-qps=1000 --kube-api-burst=1000 --pvclaimbinder-sync-period=1s"
         );
-        let controllers = [("kube-scheduler", "--config=scheduler.json".into()), ("kube-controller-manager", manager)]
-            .map(|(name, flags)| spawn(&shell, name, &[flags, "--secure-port=0".into(), old("--port=0")]));
+        let controllers = [
+            ("kube-scheduler", "--config=scheduler.json".into()),
+            ("kube-controller-manager", manager),
+        ]
+        .map(|(name, flags)| {
+            spawn(&shell, name, &[flags, "--secure-port=0".into(), old("--port=0")])
+        });
         eventually("the controllers run", || {
             api.send("GET", "/api/v1/namespaces/default/serviceaccounts/default", "").0 == 200
         });
@@ -133,7 +141,10 @@ impl ControlPlane {
 
     pub fn restart_api_server(&mut self) {
         self.kill_api_server();
-        wait_until_ready(&self.api, self.api_server.insert(spawn(&self.shell, "kube-apiserver", &self.api_flags)));
+        wait_until_ready(
+            &self.api,
+            self.api_server.insert(spawn(&self.shell, "kube-apiserver", &self.api_flags)),
+        );
     }
 
     /// Writes a kubeconfig that signs in as a ServiceAccount, or as the administrator, through `port`.
@@ -143,7 +154,10 @@ impl ControlPlane {
             let path = format!("/api/v1/namespaces/{namespace}/serviceaccounts/{name}/token");
             self.api.json("POST", &path, &request)["status"]["token"].as_str().unwrap().to_owned()
         });
-        self.write(file, kubeconfig(&format!("{}:{port}", self.subnet.host(1)), &self.authority, &token));
+        self.write(
+            file,
+            kubeconfig(&format!("{}:{port}", self.subnet.host(1)), &self.authority, &token),
+        );
     }
 
     /// Applies a manifest that only sets the scene.
@@ -157,15 +171,25 @@ impl ControlPlane {
     pub fn define(&self, api_version: &str, kind: &str, scope: &str) {
         let definition = objects::definition(api_version, kind, scope);
         self.api.create(&definition);
-        let path = format!("/apis/{api_version}/{}", definition["spec"]["names"]["plural"].as_str().unwrap());
-        let is_discovered =
-            || self.api.send("GET", &format!("/apis/{api_version}"), "").1.contains(&format!("\"{kind}\""));
-        eventually("the kind is served", || self.api.send("GET", &path, "").0 == 200 && is_discovered());
+        let path = format!(
+            "/apis/{api_version}/{}",
+            definition["spec"]["names"]["plural"].as_str().unwrap()
+        );
+        let is_discovered = || {
+            self.api
+                .send("GET", &format!("/apis/{api_version}"), "")
+                .1
+                .contains(&format!("\"{kind}\""))
+        };
+        eventually("the kind is served", || {
+            self.api.send("GET", &path, "").0 == 200 && is_discovered()
+        });
     }
 
     /// The pods of the default namespace with the label `app`, by name, that are not being deleted.
     pub fn pods(&self, app: &str) -> Vec<Value> {
-        let mut pods = self.api.list(&format!("/api/v1/namespaces/default/pods?labelSelector=app%3D{app}"));
+        let mut pods =
+            self.api.list(&format!("/api/v1/namespaces/default/pods?labelSelector=app%3D{app}"));
         pods.retain(|pod| pod["metadata"]["deletionTimestamp"].is_null());
         pods
     }
@@ -175,8 +199,8 @@ impl ControlPlane {
     pub fn settled(&self, app: &str, running: usize, refused: usize) -> Vec<Value> {
         wait_for(&format!("{running} pods of {app} run and {refused} are Pending"), || {
             let pods = self.pods(app);
-            let counts =
-                [objects::is_running, objects::is_refused].map(|test| pods.iter().filter(|pod| test(pod)).count());
+            let counts = [objects::is_running, objects::is_refused]
+                .map(|test| pods.iter().filter(|pod| test(pod)).count());
             (counts == [running, refused] && pods.len() == running + refused).then_some(pods)
         })
     }

@@ -13,7 +13,8 @@ pub struct Http(pub kube::Client);
 impl Http {
     pub fn new(url: &str, authority: &str, token: Option<&str>) -> Self {
         let mut config = kube::Config::new(url.parse().unwrap());
-        let roots = CertificateDer::pem_slice_iter(authority.as_bytes()).map(|der| der.unwrap().to_vec());
+        let roots =
+            CertificateDer::pem_slice_iter(authority.as_bytes()).map(|der| der.unwrap().to_vec());
         config.root_cert = Some(roots.collect());
         config.auth_info.token = token.map(Into::into);
         config.proxy_url = None;
@@ -24,14 +25,17 @@ impl Http {
 
     /// The status is 0 if there was no answer.
     pub fn send(&self, method: &str, path: &str, body: impl Into<Vec<u8>>) -> (u16, String) {
-        let content_type = if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
-        let request = http::Request::builder().method(method).uri(path).header("content-type", content_type);
+        let content_type =
+            if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
+        let request =
+            http::Request::builder().method(method).uri(path).header("content-type", content_type);
         let exchange = async {
             let response = self.0.send(request.body(body.into().into()).unwrap()).await?;
             let status = response.status().as_u16();
             Ok::<_, kube::Error>((
                 status,
-                String::from_utf8_lossy(&response.into_body().collect().await?.to_bytes()).into_owned(),
+                String::from_utf8_lossy(&response.into_body().collect().await?.to_bytes())
+                    .into_owned(),
             ))
         };
         RUNTIME.block_on(exchange).unwrap_or_else(|error| (0, format!("{error:?}")))
@@ -39,7 +43,8 @@ impl Http {
 
     #[track_caller]
     pub fn json(&self, method: &str, path: &str, body: &Value) -> Value {
-        let (status, text) = self.send(method, path, if body.is_null() { String::new() } else { body.to_string() });
+        let (status, text) =
+            self.send(method, path, if body.is_null() { String::new() } else { body.to_string() });
         assert!((200..300).contains(&status), "{method} {path} gave {status}: {text}");
         serde_json::from_str(&text).unwrap()
     }
@@ -61,9 +66,15 @@ impl Http {
 }
 
 pub fn collection_of(object: &Value) -> String {
-    let (api_version, kind) = (object["apiVersion"].as_str().unwrap(), object["kind"].as_str().unwrap().to_lowercase());
+    let (api_version, kind) =
+        (object["apiVersion"].as_str().unwrap(), object["kind"].as_str().unwrap().to_lowercase());
     let root = if api_version.contains('/') { "apis" } else { "api" };
-    let namespace =
-        object["metadata"]["namespace"].as_str().map(|name| format!("/namespaces/{name}")).unwrap_or_default();
-    format!("/{root}/{api_version}{namespace}/{kind}{}", if kind.ends_with('s') { "es" } else { "s" })
+    let namespace = object["metadata"]["namespace"]
+        .as_str()
+        .map(|name| format!("/namespaces/{name}"))
+        .unwrap_or_default();
+    format!(
+        "/{root}/{api_version}{namespace}/{kind}{}",
+        if kind.ends_with('s') { "es" } else { "s" }
+    )
 }

@@ -17,7 +17,10 @@ pub struct Kubelet(tokio::task::JoinHandle<()>);
 impl Kubelet {
     pub fn start(api: &Http, subnet: Subnet) -> Self {
         let client = api.0.clone();
-        let pods = watcher(Api::<Pod>::all(client.clone()), watcher::Config::default().labels("!unmanaged"));
+        let pods = watcher(
+            Api::<Pod>::all(client.clone()),
+            watcher::Config::default().labels("!unmanaged"),
+        );
         let work = pods
             .default_backoff()
             .applied_objects()
@@ -28,11 +31,16 @@ impl Kubelet {
 
 async fn tend(client: kube::Client, pod: Option<Pod>, subnet: Subnet) {
     let Some(Pod { metadata, spec: Some(spec), status }) = pod else { return };
-    let (api, name) = (Api::<Pod>::namespaced(client, &metadata.namespace.unwrap()), metadata.name.unwrap());
+    let (api, name) =
+        (Api::<Pod>::namespaced(client, &metadata.namespace.unwrap()), metadata.name.unwrap());
     if metadata.deletion_timestamp.is_some() {
         let same_pod = Preconditions { uid: metadata.uid, resource_version: None };
-        let _ = api.delete(&name, &DeleteParams::default().grace_period(0).preconditions(same_pod)).await;
-    } else if spec.node_name.is_some() && status.and_then(|status| status.phase).as_deref() == Some("Pending") {
+        let _ = api
+            .delete(&name, &DeleteParams::default().grace_period(0).preconditions(same_pod))
+            .await;
+    } else if spec.node_name.is_some()
+        && status.and_then(|status| status.phase).as_deref() == Some("Pending")
+    {
         // A pod can ask to have finished already.
         let phase = metadata.labels.unwrap_or_default().remove("phase").unwrap_or("Running".into());
         let ready = json!({"type": "Ready", "status": "True", "lastTransitionTime": metadata.creation_timestamp});

@@ -22,7 +22,8 @@ pub use self::shell::Shell;
 pub const REPO: &str = env!("CARGO_MANIFEST_DIR");
 pub const BINARY: &str = env!("CARGO_BIN_EXE_plimsoll");
 
-pub static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| tokio::runtime::Runtime::new().unwrap());
+pub static RUNTIME: LazyLock<tokio::runtime::Runtime> =
+    LazyLock::new(|| tokio::runtime::Runtime::new().unwrap());
 
 /// A /24 of loopback for one test alone, so that fixed ports never clash.
 #[derive(Clone, Copy)]
@@ -31,7 +32,10 @@ pub struct Subnet([u8; 2]);
 impl Subnet {
     pub fn new() -> Self {
         static NEXT: AtomicU8 = AtomicU8::new(0);
-        Self([u8::try_from(1 + std::process::id() % 250).unwrap(), NEXT.fetch_add(1, Ordering::Relaxed)])
+        Self([
+            u8::try_from(1 + std::process::id() % 250).unwrap(),
+            NEXT.fetch_add(1, Ordering::Relaxed),
+        ])
     }
 
     pub fn host(self, host: u8) -> Ipv4Addr {

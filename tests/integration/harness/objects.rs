@@ -30,7 +30,8 @@ impl With for Value {
     }
 
     fn requesting(mut self, resource: &str, quantity: &str) -> Value {
-        self["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"][resource] = quantity.into();
+        self["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"][resource] =
+            quantity.into();
         self
     }
 }
@@ -45,7 +46,8 @@ pub fn global(api_version: &str, kind: &str, name: &str) -> Value {
 
 pub fn node(number: usize) -> Value {
     let name = format!("node-{number}");
-    let labels = json!({HOSTNAME: name, ZONE: (["c", "a", "b"][number % 3]), "kubernetes.io/os": "linux"});
+    let labels =
+        json!({HOSTNAME: name, ZONE: (["c", "a", "b"][number % 3]), "kubernetes.io/os": "linux"});
     let status = json!({"allocatable": {"cpu": "4", "memory": "8Gi", "pods": "110"}});
     global("v1", "Node", &name).with(json!({"metadata": {"labels": labels}, "status": status}))
 }
@@ -55,15 +57,19 @@ pub fn workload(kind: &str, name: &str, replicas: u32) -> Value {
     let pod = json!({"containers": [{"name": "main", "image": "app:1"}]});
     let template = json!({"metadata": {"labels": {"app": name}}, "spec": pod});
     let selector = json!({"matchLabels": {"app": name}});
-    let job = || json!({"template": template}).with(json!({"template": {"spec": {"restartPolicy": "Never"}}}));
+    let job = || {
+        json!({"template": template})
+            .with(json!({"template": {"spec": {"restartPolicy": "Never"}}}))
+    };
     let (api_version, spec) = match kind {
         "Job" => ("batch/v1", job()),
         "CronJob" => ("batch/v1", json!({"schedule": "0 0 1 1 *", "jobTemplate": {"spec": job()}})),
         "DaemonSet" => ("apps/v1", json!({"selector": selector, "template": template})),
         "ReplicationController" => ("v1", json!({"replicas": replicas, "template": template})),
-        "StatefulSet" => {
-            ("apps/v1", json!({"replicas": replicas, "serviceName": name, "selector": selector, "template": template}))
-        }
+        "StatefulSet" => (
+            "apps/v1",
+            json!({"replicas": replicas, "serviceName": name, "selector": selector, "template": template}),
+        ),
         _ => ("apps/v1", json!({"replicas": replicas, "selector": selector, "template": template})),
     };
     object(api_version, kind, name).with(json!({"spec": spec}))
@@ -73,7 +79,8 @@ pub fn workload(kind: &str, name: &str, replicas: u32) -> Value {
 pub fn service(name: &str, app: &str, path: &str) -> Value {
     let annotations = json!({"prometheus.io/scrape": "true", "prometheus.io/path": path});
     let spec = json!({"selector": {"app": app}, "ports": [{"port": 80, "targetPort": 9102}]});
-    object("v1", "Service", name).with(json!({"metadata": {"annotations": annotations}, "spec": spec}))
+    object("v1", "Service", name)
+        .with(json!({"metadata": {"annotations": annotations}, "spec": spec}))
 }
 
 pub fn term(app: &str, key: &str) -> Value {
@@ -84,7 +91,9 @@ pub fn term(app: &str, key: &str) -> Value {
 pub fn local_volume(name: &str, key: &str, value: &str) -> Value {
     let affinity = json!({"required": {"nodeSelectorTerms": [{"matchExpressions": [{"key": key, "operator": "In", "values": [value]}]}]}});
     let spec = json!({"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"], "storageClassName": "local", "local": {"path": "/data"}});
-    global("v1", "PersistentVolume", name).with(json!({"spec": spec})).with(json!({"spec": {"nodeAffinity": affinity}}))
+    global("v1", "PersistentVolume", name)
+        .with(json!({"spec": spec}))
+        .with(json!({"spec": {"nodeAffinity": affinity}}))
 }
 
 pub fn local_class() -> Value {
@@ -117,7 +126,8 @@ pub fn is_running(pod: &Value) -> bool {
 pub fn is_refused(pod: &Value) -> bool {
     let mut conditions = pod["status"]["conditions"].as_array().into_iter().flatten();
     pod["spec"]["nodeName"].is_null()
-        && conditions.any(|condition| condition["type"] == "PodScheduled" && condition["status"] == "False")
+        && conditions
+            .any(|condition| condition["type"] == "PodScheduled" && condition["status"] == "False")
 }
 
 pub fn uids(pods: &[Value]) -> Vec<Value> {
@@ -126,7 +136,8 @@ pub fn uids(pods: &[Value]) -> Vec<Value> {
 
 /// How many of the pods each node has, largest first.
 pub fn per_node(pods: &[Value]) -> Vec<usize> {
-    let mut nodes: Vec<_> = pods.iter().filter_map(|pod| pod["spec"]["nodeName"].as_str()).collect();
+    let mut nodes: Vec<_> =
+        pods.iter().filter_map(|pod| pod["spec"]["nodeName"].as_str()).collect();
     nodes.sort_unstable();
     let mut counts: Vec<_> = nodes.chunk_by(|a, b| a == b).map(<[_]>::len).collect();
     counts.sort_unstable_by(|a, b| b.cmp(a));

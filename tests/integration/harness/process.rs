@@ -11,8 +11,12 @@ pub struct Process {
 impl Process {
     pub fn spawn(command: &mut Command, log: &Path) -> Self {
         let file = std::fs::File::create(log).unwrap();
-        let child = command.stdin(Stdio::null()).stdout(file.try_clone().unwrap()).stderr(file).spawn();
-        Self { child: child.unwrap_or_else(|error| panic!("cannot start {command:?}: {error}")), log: log.into() }
+        let child =
+            command.stdin(Stdio::null()).stdout(file.try_clone().unwrap()).stderr(file).spawn();
+        Self {
+            child: child.unwrap_or_else(|error| panic!("cannot start {command:?}: {error}")),
+            log: log.into(),
+        }
     }
 
     pub fn log(&self) -> String {
@@ -30,14 +34,26 @@ impl Process {
 
     pub fn terminate(&self) {
         assert!(
-            Command::new("sh").args(["-c", &format!("kill -TERM {}", self.child.id())]).status().unwrap().success()
+            Command::new("sh")
+                .args(["-c", &format!("kill -TERM {}", self.child.id())])
+                .status()
+                .unwrap()
+                .success()
         );
     }
 
     /// A line of /proc/PID/status, such as `VmRSS` or `VmHWM`, in KiB.
     pub fn memory(&self, field: &str) -> u32 {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
-        status.lines().find(|line| line.starts_with(field)).unwrap().split_whitespace().nth(1).unwrap().parse().unwrap()
+        status
+            .lines()
+            .find(|line| line.starts_with(field))
+            .unwrap()
+            .split_whitespace()
+            .nth(1)
+            .unwrap()
+            .parse()
+            .unwrap()
     }
 }
 
@@ -47,7 +63,12 @@ impl Drop for Process {
         let _ = self.child.wait();
         if std::thread::panicking() {
             let log = self.log();
-            let last: Vec<_> = log.lines().rev().take(6).map(|line| &line[..line.floor_char_boundary(300)]).collect();
+            let last: Vec<_> = log
+                .lines()
+                .rev()
+                .take(6)
+                .map(|line| &line[..line.floor_char_boundary(300)])
+                .collect();
             eprintln!(
                 "--- the end of {}, last line first:\n{}",
                 self.log.file_name().unwrap().display(),

@@ -27,7 +27,8 @@ pub struct Proxy {
 impl Proxy {
     pub fn start(address: impl Into<SocketAddr>, backends: Vec<SocketAddr>) -> Self {
         let listener = RUNTIME.block_on(TcpListener::bind(address.into())).unwrap();
-        let (backends, (network, state)) = (Arc::new(Mutex::new(backends)), watch::channel(Network::Up));
+        let (backends, (network, state)) =
+            (Arc::new(Mutex::new(backends)), watch::channel(Network::Up));
         let pool = backends.clone();
         let task = RUNTIME.spawn(async move {
             while let Ok((client, _)) = listener.accept().await {

@@ -40,9 +40,14 @@ impl Server {
         let own = format!(
             "serve --listen={ip}:{PORT} --ops-listen={ip}:8080 --tls-cert={ip}.crt --tls-key={ip}.key --log-format=json"
         );
-        let flags =
-            own.split_whitespace().chain(flags.split_whitespace()).map(|flag| flag.replace("$REPO", super::REPO));
-        let process = Process::spawn(shell.command(BINARY).args(flags), &shell.path(&format!("plimsoll-{ip}.log")));
+        let flags = own
+            .split_whitespace()
+            .chain(flags.split_whitespace())
+            .map(|flag| flag.replace("$REPO", super::REPO));
+        let process = Process::spawn(
+            shell.command(BINARY).args(flags),
+            &shell.path(&format!("plimsoll-{ip}.log")),
+        );
         let [https, ops] = [format!("https://{ip}:{PORT}"), format!("http://{ip}:8080")]
             .map(|url| Http::new(&url, &certificate, None));
         Self { process, ip, certificate, https, ops }
@@ -71,8 +76,9 @@ impl Server {
 /// The sum of the samples whose line holds every word of `matching`.
 pub fn metric(ops: &Http, matching: &str) -> u64 {
     let text = ops.send("GET", "/metrics", "").1;
-    let samples =
-        text.lines().filter(|line| !line.starts_with('#') && matching.split(' ').all(|word| line.contains(word)));
+    let samples = text.lines().filter(|line| {
+        !line.starts_with('#') && matching.split(' ').all(|word| line.contains(word))
+    });
     samples.map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap()).sum()
 }
 
@@ -105,9 +111,16 @@ impl ControlPlane {
 
     pub fn register(&self, server: &Server) {
         let rule = |groups: &[&str], resources: &[&str], operations: &[&str]| json!({"operations": operations, "apiGroups": groups, "apiVersions": ["*"], "resources": resources});
+        let others = [
+            "apps",
+            "batch",
+            "plimsoll.dev",
+            "monitoring.coreos.com",
+            "installer.kubesphere.io",
+            "helm.cattle.io",
+        ];
         let others =
-            ["apps", "batch", "plimsoll.dev", "monitoring.coreos.com", "installer.kubesphere.io", "helm.cattle.io"];
-        let others = [&others[..], &["install.istio.io", "operator.tigera.io", "example.com"]].concat();
+            [&others[..], &["install.istio.io", "operator.tigera.io", "example.com"]].concat();
         let rules = [
             rule(&others, &["*", "*/scale"], &["CREATE", "UPDATE", "DELETE"]),
             rule(
@@ -118,22 +131,31 @@ impl ControlPlane {
             rule(&[""], &["pods"], &["CREATE"]).with(json!({"scope": "Namespaced"})),
         ];
         self.unregister();
-        for (kind, path) in [("MutatingWebhookConfiguration", "mutate"), ("ValidatingWebhookConfiguration", "validate")]
-        {
+        for (kind, path) in [
+            ("MutatingWebhookConfiguration", "mutate"),
+            ("ValidatingWebhookConfiguration", "validate"),
+        ] {
             let client = json!({"url": format!("https://{}:{PORT}/{path}", server.ip), "caBundle": BASE64_STANDARD.encode(&server.certificate)});
-            let mut webhook =
-                json!({"name": "test.plimsoll.dev", "admissionReviewVersions": ["v1"], "sideEffects": "NoneOnDryRun"});
-            webhook = webhook.with(json!({"clientConfig": client, "rules": rules, "failurePolicy": "Fail"}));
+            let mut webhook = json!({"name": "test.plimsoll.dev", "admissionReviewVersions": ["v1"], "sideEffects": "NoneOnDryRun"});
+            webhook = webhook
+                .with(json!({"clientConfig": client, "rules": rules, "failurePolicy": "Fail"}));
             if path == "mutate" {
                 webhook["reinvocationPolicy"] = "IfNeeded".into();
             }
-            self.api
-                .create(&global("admissionregistration.k8s.io/v1", kind, "test").with(json!({"webhooks": [webhook]})));
+            self.api.create(
+                &global("admissionregistration.k8s.io/v1", kind, "test")
+                    .with(json!({"webhooks": [webhook]})),
+            );
         }
         let probe = workload("Deployment", "probe", 0).to_string();
         eventually("the API server calls both webhooks", || {
-            self.api.send("POST", "/apis/apps/v1/namespaces/default/deployments?dryRun=All", &*probe).0 == 201
-                && ["mutate", "validate"].iter().all(|webhook| server.metric(&format!("reviews_total {webhook}")) > 0)
+            self.api
+                .send("POST", "/apis/apps/v1/namespaces/default/deployments?dryRun=All", &*probe)
+                .0
+                == 201
+                && ["mutate", "validate"]
+                    .iter()
+                    .all(|webhook| server.metric(&format!("reviews_total {webhook}")) > 0)
         });
     }
 

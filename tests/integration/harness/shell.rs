@@ -51,7 +51,10 @@ impl Run {
 
 impl Shell {
     pub fn new() -> Self {
-        Self { folder: tempfile::Builder::new().prefix("plimsoll-").tempdir().unwrap(), tools: None }
+        Self {
+            folder: tempfile::Builder::new().prefix("plimsoll-").tempdir().unwrap(),
+            tools: None,
+        }
     }
 
     pub fn with_tools() -> Self {
@@ -70,7 +73,8 @@ impl Shell {
     /// No variable of the person running the tests gets through, so no test can reach their cluster.
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
         let inherited = std::env::var_os("PATH").unwrap_or_default();
-        let own = [Path::new(BINARY).parent().unwrap().into()].into_iter().chain(self.tools.clone());
+        let own =
+            [Path::new(BINARY).parent().unwrap().into()].into_iter().chain(self.tools.clone());
         let path = std::env::join_paths(own.chain(std::env::split_paths(&inherited))).unwrap();
         let mut command = Command::new(program.as_ref());
         command.env_clear().env("PATH", path).env("HOME", self.folder.path()).env("REPO", REPO);
@@ -79,15 +83,26 @@ impl Shell {
     }
 
     pub fn run(&self, script: &str) -> Run {
-        let output = self.command("sh").args(["-ec", script]).stdin(Stdio::null()).output().unwrap();
+        let output =
+            self.command("sh").args(["-ec", script]).stdin(Stdio::null()).output().unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Run { code: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Run {
+            code: output.status.code().unwrap_or(-1),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 
     #[track_caller]
     pub fn exits(&self, code: i32, script: &str) -> Run {
         let run = self.run(script);
-        assert!(run.code == code, "`{script}` exited with {}, not {code}:\n{}{}", run.code, run.stdout, run.stderr);
+        assert!(
+            run.code == code,
+            "`{script}` exited with {}, not {code}:\n{}{}",
+            run.code,
+            run.stdout,
+            run.stderr
+        );
         run
     }
 

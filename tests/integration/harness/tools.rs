@@ -13,18 +13,26 @@ pub static FOLDER: LazyLock<PathBuf> =
     LazyLock::new(|| std::env::var_os("PLIMSOLL_TEST_TOOLS").map_or_else(install, PathBuf::from));
 
 pub fn minor_version() -> u32 {
-    VERSION.split('.').nth(1).and_then(|minor| minor.parse().ok()).expect("PLIMSOLL_TEST_KUBERNETES looks like 1.34.3")
+    VERSION
+        .split('.')
+        .nth(1)
+        .and_then(|minor| minor.parse().ok())
+        .expect("PLIMSOLL_TEST_KUBERNETES looks like 1.34.3")
 }
 
 pub fn path(name: &str) -> PathBuf {
     let path = FOLDER.join(name);
-    assert!(path.exists(), "{} is missing: put it there, or unset PLIMSOLL_TEST_TOOLS", path.display());
+    assert!(
+        path.exists(),
+        "{} is missing: put it there, or unset PLIMSOLL_TEST_TOOLS",
+        path.display()
+    );
     path
 }
 
 fn install() -> PathBuf {
-    let cache =
-        std::env::var_os("XDG_CACHE_HOME").map_or_else(|| std::env::home_dir().unwrap().join(".cache"), PathBuf::from);
+    let cache = std::env::var_os("XDG_CACHE_HOME")
+        .map_or_else(|| std::env::home_dir().unwrap().join(".cache"), PathBuf::from);
     let tools = cache.join("plimsoll/tools");
     std::fs::create_dir_all(&tools).unwrap();
     let lock = std::fs::File::create(tools.join("lock")).unwrap();
@@ -52,7 +60,15 @@ fn create(prefix: &Path) {
     };
     let mut command = Command::new(installer);
     command
-        .args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"])
+        .args([
+            "create",
+            "--yes",
+            "--quiet",
+            "--override-channels",
+            "--channel",
+            "conda-forge",
+            "--prefix",
+        ])
         .arg(prefix);
     let output = command
         .args(["server", "client"].map(|part| format!("kubernetes-{part}={}", *VERSION)))

@@ -21,7 +21,9 @@ impl Config<'_> {
         match self.embedded {
             Some(key) => {
                 let section = if self.object["kind"] == "ConfigMap" { "data" } else { "spec" };
-                self.object.clone().with(json!({section: {key: serde_saphyr::to_string(&settings).unwrap()}}))
+                self.object
+                    .clone()
+                    .with(json!({section: {key: serde_saphyr::to_string(&settings).unwrap()}}))
             }
             None => self.object.clone().with(json!({"spec": settings})),
         }
@@ -31,8 +33,11 @@ impl Config<'_> {
     fn send(&self, how: &str, change: &Value) -> String {
         let manifest = self.manifest(change);
         self.plane.write("config.json", manifest.to_string());
-        let patch =
-            if self.embedded.is_some() { manifest.with(json!({"metadata": null})) } else { json!({"spec": change}) };
+        let patch = if self.embedded.is_some() {
+            manifest.with(json!({"metadata": null}))
+        } else {
+            json!({"spec": change})
+        };
         self.plane.write("patch.json", patch.to_string());
         match how {
             "apply" => "kubectl apply -f config.json".into(),
@@ -41,7 +46,9 @@ impl Config<'_> {
                 let live = self.plane.accepts("kubectl get -f config.json -o json").json();
                 self.plane.write("edited.json", live.with(patch).to_string());
                 let namespace = self.object["metadata"]["namespace"].as_str().unwrap_or("default");
-                format!("KUBE_EDITOR='cp edited.json' kubectl edit -n {namespace} -o json -f config.json")
+                format!(
+                    "KUBE_EDITOR='cp edited.json' kubectl edit -n {namespace} -o json -f config.json"
+                )
             }
             other => unreachable!("{other}"),
         }
@@ -50,7 +57,9 @@ impl Config<'_> {
     /// Back to the original, past the webhook's checks on updates.
     fn reset(&self) {
         self.plane.write("config.json", self.manifest(&json!({})).to_string());
-        self.plane.accepts("kubectl delete --ignore-not-found -f config.json; kubectl apply -f config.json");
+        self.plane.accepts(
+            "kubectl delete --ignore-not-found -f config.json; kubectl apply -f config.json",
+        );
     }
 }
 
@@ -65,8 +74,13 @@ fn configs(plane: &ControlPlane) -> [Config<'_>; 6] {
     let args = json!([{"name": "audit-log-maxage", "value": "30"}, {"name": "profiling", "value": "false"}]);
     let configs = [
         (
-            named("installer.kubesphere.io/v1alpha1", "ClusterConfiguration", "kubesphere-system", "ks-installer")
-                .with(status),
+            named(
+                "installer.kubesphere.io/v1alpha1",
+                "ClusterConfiguration",
+                "kubesphere-system",
+                "ks-installer",
+            )
+            .with(status),
             None,
             json!({"devops": {"enabled": false}, "monitoring": {"storageClass": "a"}, "logging": {"enabled": false}, "etcd": {"port": 2379}}),
         ),
@@ -152,7 +166,9 @@ fn each_check_denies_its_edit_and_passes_a_close_neighbour() {
     }
 
     // A fragment, and the removal alone.
-    plane.rejects(&k3s.send("patch", &json!({"logs": null, "ports": null, "service": {"type": "NodePort"}})));
+    plane.rejects(
+        &k3s.send("patch", &json!({"logs": null, "ports": null, "service": {"type": "NodePort"}})),
+    );
     for (config, removal, addition) in [
         (
             &openshift,
@@ -160,7 +176,11 @@ fn each_check_denies_its_edit_and_passes_a_close_neighbour() {
             json!({"enableUserWorkload": true}),
         ),
         (&k3s, json!({"logs": null, "ports": null}), json!({"deployment": {"replicas": 3}})),
-        (&kubesphere, json!({"monitoring": null, "logging": null, "etcd": null}), json!({"devops": {"enabled": true}})),
+        (
+            &kubesphere,
+            json!({"monitoring": null, "logging": null, "etcd": null}),
+            json!({"devops": {"enabled": true}}),
+        ),
     ] {
         let mut both = removal.as_object().unwrap().clone();
         both.extend(addition.as_object().unwrap().clone());
@@ -170,11 +190,16 @@ fn each_check_denies_its_edit_and_passes_a_close_neighbour() {
 
     // A clobbered list, one that grows, and one that shrinks.
     let gateways = |names: &[&str]| json!({"components": {"ingressGateways": names.iter().map(|name| json!({"name": name})).collect::<Vec<_>>()}});
-    plane.rejects(&istio.send("patch", &gateways(&["east-west"]))).saying(r#"("public", "private")"#);
+    plane
+        .rejects(&istio.send("patch", &gateways(&["east-west"])))
+        .saying(r#"("public", "private")"#);
     plane.accepts(&istio.send("patch", &gateways(&["public", "private", "east-west"])));
     plane.accepts(&istio.send("patch", &gateways(&["public"])));
     plane
-        .rejects(&kubeadm.send("patch", &json!({"apiServer": {"extraArgs": [{"name": "v", "value": "2"}]}})))
+        .rejects(
+            &kubeadm
+                .send("patch", &json!({"apiServer": {"extraArgs": [{"name": "v", "value": "2"}]}})),
+        )
         .saying("apiServer.extraArgs");
 
     // A protected path: blanked, dropped, changed, and dropped by kubeadm itself.
@@ -185,7 +210,9 @@ fn each_check_denies_its_edit_and_passes_a_close_neighbour() {
     }
     plane.accepts(&kubeadm.send("patch", &json!({"controlPlaneEndpoint": "lb:6443"})));
     plane.write("kubeadm.yaml", format!("apiVersion: kubeadm.k8s.io/v1beta4\nkind: InitConfiguration\nlocalAPIEndpoint: {{advertiseAddress: 192.0.2.1}}\nnodeRegistration: {{criSocket: 'unix://{}'}}\n---\napiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nkubernetesVersion: v1.34.3\n", plane.path("no-runtime.sock").display()));
-    plane.accepts("kubeadm init phase upload-config kubeadm --config kubeadm.yaml --kubeconfig kubeconfig");
+    plane.accepts(
+        "kubeadm init phase upload-config kubeadm --config kubeadm.yaml --kubeconfig kubeconfig",
+    );
     plane
         .accepts("kubectl -n kube-system get configmap kubeadm-config -o jsonpath='{.data}'")
         .saying("v1.34.3")
@@ -202,7 +229,8 @@ fn ordinary_edits_pass() {
     let plane = ControlPlane::start();
     let configs = configs(&plane);
     let _server = plane.serve("");
-    let pools = json!([{"cidr": "10.0.0.0/16", "natOutgoing": "Disabled"}, {"cidr": "10.2.0.0/16"}]);
+    let pools =
+        json!([{"cidr": "10.0.0.0/16", "natOutgoing": "Disabled"}, {"cidr": "10.2.0.0/16"}]);
     let changes = [
         [
             json!({"devops": {"enabled": true}}),
@@ -239,7 +267,10 @@ fn ordinary_edits_pass() {
     for (config, changes) in configs.iter().zip(&changes) {
         for (number, change) in changes.iter().enumerate() {
             for how in ["edit", "patch", "apply"].iter().cycle().skip(number).take(2) {
-                plane.accepts(&config.send(how, change)).not_saying("Warning").not_saying("no change");
+                plane
+                    .accepts(&config.send(how, change))
+                    .not_saying("Warning")
+                    .not_saying("no change");
                 config.reset();
                 passed += 1;
             }
@@ -259,7 +290,8 @@ fn ordinary_edits_pass() {
     plane.accepts(&format!(
         "kubectl {AS_INSTALLER} replace -f bare.json; kubectl {AS_INSTALLER} replace --force -f bare.json"
     ));
-    let one_pool = configs[5].send("patch", &json!({"calicoNetwork": {"ipPools": [{"cidr": "10.9.0.0/16"}]}}));
+    let one_pool =
+        configs[5].send("patch", &json!({"calicoNetwork": {"ipPools": [{"cidr": "10.9.0.0/16"}]}}));
     plane.rejects(&one_pool);
     plane.accepts(&format!(
         "{one_pool} --as=system:serviceaccount:tigera-operator:tigera-operator --as-group=system:masters"
@@ -268,8 +300,10 @@ fn ordinary_edits_pass() {
 
 /// The keys of a policy's `sensitive` paths, below the config's settings.
 fn sensitive_paths(file: &str, root: &str) -> Vec<Vec<String>> {
-    let policies: Vec<Value> =
-        serde_saphyr::from_multiple(&std::fs::read_to_string(format!("{REPO}/policies/{file}")).unwrap()).unwrap();
+    let policies: Vec<Value> = serde_saphyr::from_multiple(
+        &std::fs::read_to_string(format!("{REPO}/policies/{file}")).unwrap(),
+    )
+    .unwrap();
     let paths = policies[0]["spec"]["sensitive"]
         .as_array()
         .unwrap()
@@ -312,12 +346,14 @@ fn no_secret_reaches_a_response_a_log_an_event_or_a_snapshot() {
             config.object["metadata"]["name"].as_str().unwrap()
         );
         let mut deny = |method: &str, query: &str, body: &Value| {
-            let (status, text) = plane.api.send(method, &format!("{path}{query}"), body.to_string());
+            let (status, text) =
+                plane.api.send(method, &format!("{path}{query}"), body.to_string());
             assert_eq!(status, 403, "{text}");
             seen += &text;
         };
         let applied = config.manifest(&json!({"unrelated": 1}));
-        let last_applied = json!({"kubectl.kubernetes.io/last-applied-configuration": applied.to_string()});
+        let last_applied =
+            json!({"kubectl.kubernetes.io/last-applied-configuration": applied.to_string()});
         deny(
             "PATCH",
             "?fieldManager=kubectl-client-side-apply",
@@ -326,17 +362,31 @@ fn no_secret_reaches_a_response_a_log_an_event_or_a_snapshot() {
 
         let version = json!({"metadata": {"resourceVersion": plane.api.get(&path)["metadata"]["resourceVersion"]}, "status": null});
         let one_item = json!({"prometheusK8s": {"remoteWrite": [{"url": "hunter2-only"}]}});
-        let whole =
-            config.manifest(&planted("hunter2-new").with(if config.embedded.is_some() { one_item } else { json!({}) }));
+        let whole = config.manifest(&planted("hunter2-new").with(if config.embedded.is_some() {
+            one_item
+        } else {
+            json!({})
+        }));
         if config.object["kind"] != "HelmChartConfig" {
             deny("PUT", "", &whole.with(version.clone()));
         }
         config.settings = json!({"fragment": {"password": "hunter2-fragment"}});
         deny("PUT", "", &config.manifest(&json!({})).with(version));
     }
-    crate::harness::eventually("Events are written", || server.metric("plimsoll_writes_total event") >= 6);
-    seen += &plane.accepts("kubectl get events -A -o json; plimsoll snapshot; plimsoll audit -o json").stdout;
+    crate::harness::eventually("Events are written", || {
+        server.metric("plimsoll_writes_total event") >= 6
+    });
+    seen += &plane
+        .accepts("kubectl get events -A -o json; plimsoll snapshot; plimsoll audit -o json")
+        .stdout;
     seen += &server.process.log();
-    assert!(seen.contains("(hidden)") && seen.contains("Not shown, as it may be secret") && seen.contains("redacted-"));
-    assert_eq!(seen.find("hunter2").map(|at| &seen[seen.floor_char_boundary(at - 200)..at + 20]), None);
+    assert!(
+        seen.contains("(hidden)")
+            && seen.contains("Not shown, as it may be secret")
+            && seen.contains("redacted-")
+    );
+    assert_eq!(
+        seen.find("hunter2").map(|at| &seen[seen.floor_char_boundary(at - 200)..at + 20]),
+        None
+    );
 }

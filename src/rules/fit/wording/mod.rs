@@ -51,7 +51,11 @@ pub(super) fn account(case: Case, problem: &Problem, fixes: &[Fix], slips: &[Sli
 
 fn headline(workload: &Workload, problem: &Problem) -> String {
     let Fit { wanted, placeable } = problem.forecast.fit;
-    let verb = if matches!(problem.cause, Cause::Quota(_) | Cause::Refused(_)) { "created" } else { "placed" };
+    let verb = if matches!(problem.cause, Cause::Quota(_) | Cause::Refused(_)) {
+        "created"
+    } else {
+        "placed"
+    };
     let noun = if super::verdict::is_patient(workload.kind) { "pod" } else { "replica" };
     match placeable {
         _ if problem.is_deadlock => format!(
@@ -81,10 +85,18 @@ fn refused(Refusal { range, container, resource, breach }: &Refusal) -> String {
     let has = |amount: &Option<i64>| amount.as_ref().map_or("none".into(), show);
     let rule = match breach {
         Breach::BelowMin { asked, min } => {
-            format!("needs a {resource} request of {} or more, and {who} has {}", show(min), has(asked))
+            format!(
+                "needs a {resource} request of {} or more, and {who} has {}",
+                show(min),
+                has(asked)
+            )
         }
         Breach::AboveMax { asked, max } => {
-            format!("needs a {resource} limit of {} or less, and {who} has {}", show(max), has(asked))
+            format!(
+                "needs a {resource} limit of {} or less, and {who} has {}",
+                show(max),
+                has(asked)
+            )
         }
         Breach::AboveDefaultLimit { asked, limit } => {
             format!(
@@ -105,10 +117,15 @@ fn refused(Refusal { range, container, resource, breach }: &Refusal) -> String {
 
 fn quota(charge: &Charge) -> String {
     let Charge { quota, key, resource, .. } = charge;
-    let [hard, used, each] = [charge.hard, charge.used, charge.each].map(|amount| resource.show(amount));
+    let [hard, used, each] =
+        [charge.hard, charge.used, charge.each].map(|amount| resource.show(amount));
     match &charge.unset_in {
-        Some(container) => format!("ResourceQuota {quota} tracks {key}, so container {container} must set it"),
-        None => format!("ResourceQuota {quota} allows {key} of {hard}, {used} is in use, and a replica needs {each}"),
+        Some(container) => {
+            format!("ResourceQuota {quota} tracks {key}, so container {container} must set it")
+        }
+        None => format!(
+            "ResourceQuota {quota} allows {key} of {hard}, {used} is in use, and a replica needs {each}"
+        ),
     }
 }
 
@@ -140,7 +157,11 @@ fn fix(fix: &Fix, is_shared: bool) -> String {
 pub(super) fn excused(workload: &Workload, problem: &Problem, excuse: &Excuse) -> String {
     let why = match excuse {
         Excuse::Waiting(all) => {
-            return format!("{} until {}", headline(workload, problem), some_of(all.iter().map(missing), 2));
+            return format!(
+                "{} until {}",
+                headline(workload, problem),
+                some_of(all.iter().map(missing), 2)
+            );
         }
         Excuse::Overridden(reason) => format!("Admitted by {OVERRIDE}={reason:?}"),
         Excuse::NoWorse => "It was stuck before, and this makes it no worse".into(),
@@ -151,7 +172,10 @@ pub(super) fn excused(workload: &Workload, problem: &Problem, excuse: &Excuse) -
         Excuse::Growing(grower) => format!("It relies on {grower} to add nodes"),
     };
     let causes = causes(problem);
-    let main = causes.iter().rfind(|line| !line.starts_with(' ')).map_or("", |line| line.trim_end_matches(':'));
+    let main = causes
+        .iter()
+        .rfind(|line| !line.starts_with(' '))
+        .map_or("", |line| line.trim_end_matches(':'));
     format!("{} now. {why}. Cause: {main}", headline(workload, problem))
 }
 
@@ -161,12 +185,18 @@ fn missing(missing: &Missing) -> String {
         Missing::RuntimeClass(name) => format!("RuntimeClass {name} exists"),
         Missing::Claim(name) => format!("PersistentVolumeClaim {name} exists"),
         Missing::Volume(name) => format!("PersistentVolume {name} exists"),
-        Missing::StorageClass(name) => format!("StorageClass {name} or enough volumes of that class exist"),
+        Missing::StorageClass(name) => {
+            format!("StorageClass {name} or enough volumes of that class exist")
+        }
         Missing::VolumesOfClass(name) if name.is_empty() => {
             "a default StorageClass or more volumes without a class exist".into()
         }
-        Missing::VolumesOfClass(name) => format!("more volumes of class {name} exist on nodes with room"),
-        Missing::Companion(selector) => format!("a pod with {selector} runs, which it needs affinity to"),
+        Missing::VolumesOfClass(name) => {
+            format!("more volumes of class {name} exist on nodes with room")
+        }
+        Missing::Companion(selector) => {
+            format!("a pod with {selector} runs, which it needs affinity to")
+        }
     }
 }
 
@@ -205,7 +235,9 @@ fn slip_clause(Slip { container, side, resource, quantity }: &Slip) -> String {
     let (units, millis) = (quantity.units(), quantity.millis());
     let meaning = match resource {
         Resource::Cpu => format!("{units}, which is {units} whole cores; {units}m may be meant"),
-        _ if quantity.is_whole() => format!("{units}, which is {units} bytes; {units}Mi may be meant"),
+        _ if quantity.is_whole() => {
+            format!("{units}, which is {units} bytes; {units}Mi may be meant")
+        }
         _ => format!("{millis}m, which is {millis} thousandths of a byte; {millis}Mi may be meant"),
     };
     format!("the {resource} {side} of container {container} is {meaning}")
@@ -228,11 +260,18 @@ pub(super) fn overflow(workload: &Workload, overflow: &Overflow) -> String {
                 resource.show(*size)
             ),
         ),
-        Overflow::Quota { charge: Charge { quota, key, resource, hard, used, .. }, needed, others } => {
+        Overflow::Quota {
+            charge: Charge { quota, key, resource, hard, used, .. },
+            needed,
+            others,
+        } => {
             let left = resource.show(hard.saturating_sub(*used).max(0));
             (
                 others,
-                format!("they need {key} of {}, and ResourceQuota {quota} has {left} left", resource.show(*needed)),
+                format!(
+                    "they need {key} of {}, and ResourceQuota {quota} has {left} left",
+                    resource.show(*needed)
+                ),
             )
         }
     };

@@ -14,8 +14,12 @@ const MOST_NODES: usize = 4;
 /// Whether requests against allocatable kept a replica out.
 pub(super) fn is_shortage(forecast: &Forecast) -> bool {
     let survey = &forecast.survey;
-    let is_short =
-        |node: usize| survey.needs.iter().any(|need| need.resource != Resource::Pods && need.free[node] < need.amount);
+    let is_short = |node: usize| {
+        survey
+            .needs
+            .iter()
+            .any(|need| need.resource != Resource::Pods && need.free[node] < need.amount)
+    };
     (forecast.count.limit == Limit::Room && forecast.count.placeable > 0)
         || survey.bars.iter().enumerate().any(|(node, bar)| bar.is_none() && is_short(node))
 }
@@ -33,10 +37,12 @@ pub(super) fn lines(forecast: &Forecast) -> Vec<String> {
     lines.extend(taking(forecast, &takers));
 
     others.sort_by_key(|(_, group)| std::cmp::Reverse(group.nodes));
-    let rest: usize = others.drain(MOST_REASONS.min(others.len())..).map(|(_, group)| group.nodes).sum();
+    let rest: usize =
+        others.drain(MOST_REASONS.min(others.len())..).map(|(_, group)| group.nodes).sum();
     others.sort_by_key(|(standing, _)| *standing);
     for (standing, group) in others {
-        let mut line = format!("{} {}", count(group.nodes, "node"), reason(forecast, standing, group.nodes));
+        let mut line =
+            format!("{} {}", count(group.nodes, "node"), reason(forecast, standing, group.nodes));
         if let (Standing::Short(need), Some((_, node))) = (standing, group.nearest.first()) {
             line = format!("{line}: {}", nearest_miss(forecast, *need, *node, group.nodes));
         }
@@ -51,15 +57,18 @@ pub(super) fn lines(forecast: &Forecast) -> Vec<String> {
 fn taking(forecast: &Forecast, takers: &[(&Standing, &Group)]) -> Vec<String> {
     let number: usize = takers.iter().map(|(_, group)| group.nodes).sum();
     let (nodes, placeable) = (count(number, "node"), forecast.count.placeable);
-    let (take, have, each) = if number == 1 { ("takes", "has", "") } else { ("take", "have", " each") };
-    let only = |rule: String| format!("{nodes} {have} room, but only for {}: {rule}", count(placeable, "replica"));
+    let (take, have, each) =
+        if number == 1 { ("takes", "has", "") } else { ("take", "have", " each") };
+    let only = |rule: String| {
+        format!("{nodes} {have} room, but only for {}: {rule}", count(placeable, "replica"))
+    };
     let is_one_each = usize::try_from(placeable) == Ok(number);
     vec![match &forecast.count.limit {
         _ if number == 0 => return Vec::new(),
         Limit::Room => {
-            let shown = takers
-                .iter()
-                .flat_map(|(standing, group)| group.nearest.iter().map(move |(_, node)| (*standing, *node)));
+            let shown = takers.iter().flat_map(|(standing, group)| {
+                group.nearest.iter().map(move |(_, node)| (*standing, *node))
+            });
             let figures = shown.take(MOST_NODES).filter_map(|(standing, node)| {
                 let Standing::Takes(need) = standing else { return None };
                 Some(format!("  {}", figures(forecast, *need, node)))
@@ -88,15 +97,20 @@ fn taking(forecast: &Forecast, takers: &[(&Standing, &Group)]) -> Vec<String> {
 
 fn figures(forecast: &Forecast, position: usize, id: NodeId) -> String {
     let (nodes, survey) = (&forecast.plan.batch.cluster.nodes, &forecast.survey);
-    let (Some(need), Some(node)) = (survey.needs.get(position), nodes.get(id)) else { return String::new() };
+    let (Some(need), Some(node)) = (survey.needs.get(position), nodes.get(id)) else {
+        return String::new();
+    };
     let (resource, takes) = (&need.resource, survey.takes(position, id));
     let allocatable = node.allocatable.get(resource);
-    let [all, held, each] =
-        [allocatable, allocatable.saturating_sub(need.free[id]), need.amount].map(|amount| resource.show(amount));
+    let [all, held, each] = [allocatable, allocatable.saturating_sub(need.free[id]), need.amount]
+        .map(|amount| resource.show(amount));
     match resource {
         Resource::Pods => format!("{} takes {takes}: it runs {held} of its {all} pods", node.name),
         _ => {
-            format!("{} takes {takes}: {held} of its {all} {resource} is requested, a replica needs {each}", node.name)
+            format!(
+                "{} takes {takes}: {held} of its {all} {resource} is requested, a replica needs {each}",
+                node.name
+            )
         }
     }
 }
@@ -117,18 +131,25 @@ fn nearest_miss(forecast: &Forecast, position: usize, id: NodeId, among: usize) 
 pub fn reason(forecast: &Forecast, standing: &Standing, nodes: usize) -> String {
     let (is, has, does) = if nodes == 1 { ("is", "has", "does") } else { ("are", "have", "do") };
     let spec = &forecast.plan.batch.replica.spec;
-    let resource = |position: &usize| forecast.survey.needs.get(*position).map(|need| &need.resource);
+    let resource =
+        |position: &usize| forecast.survey.needs.get(*position).map(|need| &need.resource);
     match standing {
         Standing::Takes(_) => format!("{has} room"),
         Standing::Cordoned => format!("{is} cordoned"),
-        Standing::Tainted(taint) if taint.value.is_empty() => format!("{has} the untolerated taint {}", taint.key),
-        Standing::Tainted(taint) => format!("{has} the untolerated taint {}={}", taint.key, taint.value),
+        Standing::Tainted(taint) if taint.value.is_empty() => {
+            format!("{has} the untolerated taint {}", taint.key)
+        }
+        Standing::Tainted(taint) => {
+            format!("{has} the untolerated taint {}={}", taint.key, taint.value)
+        }
         Standing::Short(need) => match resource(need) {
             Some(Resource::Pods) | None => format!("{is} at the limit of pods"),
             Some(resource) => format!("{is} short of {resource}"),
         },
         Standing::Barred(bar, subject) => match bar {
-            Bar::NodeSelector => format!("{does} not match the nodeSelector {}", spec.node_selector),
+            Bar::NodeSelector => {
+                format!("{does} not match the nodeSelector {}", spec.node_selector)
+            }
             Bar::NodeAffinity => {
                 format!(
                     "{does} not match the node affinity {}",
@@ -136,10 +157,18 @@ pub fn reason(forecast: &Forecast, standing: &Standing, nodes: usize) -> String 
                 )
             }
             Bar::Unlabelled(_) => format!("{has} no label {subject}"),
-            Bar::Skewed(_) => format!("{has} too many of the pods that the spread on {subject} counts"),
-            Bar::Lonely(_) => format!("{has} no pod nearby that it needs affinity to (on {subject})"),
-            Bar::Avoids(_) => format!("{has} a pod nearby that its anti-affinity avoids (on {subject})"),
-            Bar::Repelled(_) => format!("{has} a pod nearby whose anti-affinity repels it (on {subject})"),
+            Bar::Skewed(_) => {
+                format!("{has} too many of the pods that the spread on {subject} counts")
+            }
+            Bar::Lonely(_) => {
+                format!("{has} no pod nearby that it needs affinity to (on {subject})")
+            }
+            Bar::Avoids(_) => {
+                format!("{has} a pod nearby that its anti-affinity avoids (on {subject})")
+            }
+            Bar::Repelled(_) => {
+                format!("{has} a pod nearby whose anti-affinity repels it (on {subject})")
+            }
             Bar::Volume(_) => format!("cannot reach a volume for the claim {subject}"),
             Bar::HostPort => format!("{has} one of its host ports in use"),
             Bar::Vacant | Bar::Taint(_) => format!("{is} not usable"),
