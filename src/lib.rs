@@ -10,6 +10,8 @@ mod objects;
 mod policy;
 mod review;
 mod rules;
+#[cfg(test)]
+mod scene;
 mod scheduling;
 mod webhook;
 

@@ -85,7 +85,7 @@ pub fn run() {
     );
 
     let injection = review(
-        &workload("StatefulSet", "db", 3).requesting("memory", "2Gi").spread("one-per-node"),
+        &workload("StatefulSet", "db", 3).limited_to("memory", "2Gi").spread("one-per-node"),
         None,
     );
     let denial = review(&cluster.too_many(), None);

@@ -13,7 +13,7 @@ use crate::synthetic::{PODS_PER_NODE, Synthetic};
 pub fn apply() {
     let plane = ControlPlane::with_nodes(10);
     let body =
-        workload("StatefulSet", "db", 3).requesting("memory", "1Gi").spread("ha").to_string();
+        workload("StatefulSet", "db", 3).limited_to("memory", "1Gi").spread("ha").to_string();
     let measure = |label: &str| {
         let once = |_| {
             let started = Instant::now();

@@ -146,8 +146,8 @@ impl Synthetic {
     /// Only every eighth node has room for one, so every node must be looked at.
     pub fn too_many(self) -> Value {
         workload("Deployment", "big", u32::try_from(self.nodes / 7 + 1).unwrap())
-            .requesting("memory", "37Gi")
-            .requesting("cpu", "1")
+            .limited_to("memory", "37Gi")
+            .limited_to("cpu", "1")
     }
 
     /// A StatefulSet as `ha` leaves it, in a namespace with 300 pods.
@@ -156,7 +156,7 @@ impl Synthetic {
             .with(json!({"maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule", "nodeTaintsPolicy": "Honor"}));
         let placement = json!({"affinity": {"podAntiAffinity": {REQUIRED: [term("db", HOSTNAME)]}}, "topologySpreadConstraints": [spread]});
         let set = workload("StatefulSet", "db", 5)
-            .requesting("memory", "2Gi")
+            .limited_to("memory", "2Gi")
             .spread("ha")
             .with_pod(placement);
         set.with(json!({"metadata": {"namespace": "team-0"}}))

@@ -6,8 +6,6 @@
 mod finding;
 pub mod fit;
 pub mod installer;
-#[cfg(test)]
-mod scene;
 pub mod scrape;
 pub mod spread;
 pub mod template;

@@ -15,7 +15,7 @@ fn troubled() -> ControlPlane {
         |app: &str| json!({"affinity": {"podAntiAffinity": {REQUIRED: [term(app, HOSTNAME)]}}});
     let env = json!({"containers": [{"name": "main", "image": "a", "args": ["--key=hunter2"], "env": [{"name": "KEY", "value": "hunter2"}]}]});
     plane.given(&list([
-        workload("StatefulSet", "full", 2).requesting("memory", "8Gi"),
+        workload("StatefulSet", "full", 2).limited_to("memory", "8Gi"),
         workload("StatefulSet", "crowded", 3).spread("one-per-node"),
         workload("StatefulSet", "idle-term", 1).with_pod(against("idle")),
         workload("Deployment", "tight", 2).with_pod(against("tight")).with_pod(env),
@@ -25,7 +25,7 @@ fn troubled() -> ControlPlane {
     for (app, running) in [("full", 2), ("crowded", 3), ("tight", 2), ("unscraped", 1)] {
         plane.settled(app, running, 0);
     }
-    plane.given(&workload("Deployment", "stuck", 1).requesting("memory", "1Gi"));
+    plane.given(&workload("Deployment", "stuck", 1).limited_to("memory", "1Gi"));
     plane.settled("stuck", 0, 1);
     plane
 }
@@ -124,11 +124,11 @@ fn enforce_mode_audit_mode_and_check_agree() {
     let requests = [
         workload("StatefulSet", "five", 5).spread("one-per-node"),
         workload("StatefulSet", "four", 4).spread("ha"),
-        workload("StatefulSet", "typo", 1).spread("one-per-rack").requesting("memory", "512m"),
-        workload("Deployment", "orders", 11).requesting("memory", "2Gi"),
+        workload("StatefulSet", "typo", 1).spread("one-per-rack").limited_to("memory", "512m"),
+        workload("Deployment", "orders", 11).limited_to("memory", "2Gi"),
         workload("ReplicationController", "websocket", 1),
-        workload("Job", "huge", 1).requesting("cpu", "9"),
-        workload("Deployment", "apart", 4).requesting("memory", "6Gi").spread("even-zones"),
+        workload("Job", "huge", 1).limited_to("cpu", "9"),
+        workload("Deployment", "apart", 4).limited_to("memory", "6Gi").spread("even-zones"),
     ];
     let fingerprint =
         |finding: &Value, text: &str| format!("{} {}", finding["code"], finding[text]);
@@ -174,7 +174,7 @@ fn enforce_mode_audit_mode_and_check_agree() {
 fn a_would_be_denial_becomes_a_metric_an_audit_annotation_and_one_event() {
     let plane = ControlPlane::with_nodes(1);
     let server = plane.serve("--mode=audit");
-    let hopeless = workload("Deployment", "big", 1).requesting("memory", "1Ti");
+    let hopeless = workload("Deployment", "big", 1).limited_to("memory", "1Ti");
     for _ in 0..3 {
         plane.given(&hopeless);
         plane.accepts("kubectl delete deployment big");

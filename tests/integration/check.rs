@@ -107,7 +107,7 @@ fn workloads_that_each_fit_alone_are_judged_together() {
         "all.json",
         list(
             (1..=9).map(|n| {
-                workload("Deployment", &format!("app-{n}"), 2).requesting("memory", "2Gi")
+                workload("Deployment", &format!("app-{n}"), 2).limited_to("memory", "2Gi")
             }),
         )
         .to_string(),

@@ -50,15 +50,14 @@ fn every_metric_is_documented() {
         .map(|file| std::fs::read_to_string(format!("{REPO}/{file}")).unwrap());
     let is_name =
         |word: &&str| word.len() > 5 && word.chars().all(|c| c == '_' || c.is_ascii_lowercase());
-    let registered = source
-        .split("pub fn count_")
-        .next()
-        .unwrap()
-        .split('"')
-        .filter(is_name)
-        .filter(|name| *name != "plimsoll");
-    assert_eq!(
-        registered.filter(|name| !docs.contains(&format!("`plimsoll_{name}"))).collect::<Vec<_>>(),
-        [""; 0]
-    );
+    let constructor = source.split("pub fn count_").next().unwrap();
+    let registered: Vec<_> =
+        constructor.split('"').filter(is_name).filter(|name| *name != "plimsoll").collect();
+    let undocumented =
+        registered.iter().copied().filter(|name| !docs.contains(&format!("`plimsoll_{name}")));
+    assert_eq!(undocumented.collect::<Vec<_>>(), [""; 0]);
+
+    let rows = docs.lines().filter(|line| line.starts_with("| `plimsoll_")).count();
+    assert!(!registered.is_empty(), "found no metric in src/metrics.rs");
+    assert_eq!(registered.len(), rows, "the docs list other metrics than {registered:?}");
 }

@@ -15,7 +15,7 @@ const PROXY_PORT: u16 = 6444;
 fn verdict(server: &Server, replicas: u32) -> Value {
     server.review(
         "/validate",
-        &workload("Deployment", "big", replicas).requesting("memory", "5Gi"),
+        &workload("Deployment", "big", replicas).limited_to("memory", "5Gi"),
         None,
     )
 }

@@ -44,7 +44,7 @@ fn three_on_three_are_refused_a_new_image_and_four_on_four_roll() {
 fn a_stuck_workload_can_be_shrunk_corrected_and_deleted() {
     let plane = ControlPlane::with_nodes(2);
     for name in ["shrunk", "corrected", "deleted"] {
-        plane.given(&workload("Deployment", name, 4).requesting("memory", "100Gi"));
+        plane.given(&workload("Deployment", name, 4).limited_to("memory", "100Gi"));
     }
     let _server = plane.serve("");
     plane.rejects("kubectl scale deployment shrunk --replicas=5");
@@ -67,7 +67,7 @@ fn with_an_autoscaler_a_gpu_request_passes_with_a_warning() {
     let _server = plane.serve("");
     plane.write(
         "gpu.json",
-        workload("Deployment", "train", 1).requesting("nvidia.com/gpu", "1").to_string(),
+        workload("Deployment", "train", 1).limited_to("nvidia.com/gpu", "1").to_string(),
     );
     let try_it = || plane.run("kubectl apply --dry-run=server -f gpu.json");
     plane.rejects("kubectl apply -f gpu.json").saying("short of nvidia.com/gpu");
@@ -102,7 +102,7 @@ fn bare_pods_are_judged_and_controllers_and_autoscalers_are_not_stopped() {
         .saying("Pod default/huge cannot be placed");
     plane.accepts(&format!("kubectl -n kube-system run huge --image=a {huge}"));
 
-    plane.given(&workload("Deployment", "web", 1).requesting("cpu", "3"));
+    plane.given(&workload("Deployment", "web", 1).limited_to("cpu", "3"));
     plane.settled("web", 1, 0);
     plane.rejects("kubectl scale deployment web --replicas=2");
     let hpa = "--as=system:serviceaccount:kube-system:horizontal-pod-autoscaler --as-group=system:masters";
@@ -111,6 +111,6 @@ fn bare_pods_are_judged_and_controllers_and_autoscalers_are_not_stopped() {
         .saying("An autoscaler asked");
     plane.settled("web", 1, 1);
 
-    plane.write("job.json", workload("Job", "batch", 1).requesting("cpu", "2").to_string());
+    plane.write("job.json", workload("Job", "batch", 1).limited_to("cpu", "2").to_string());
     plane.accepts("kubectl apply -f job.json").saying("wait for room");
 }

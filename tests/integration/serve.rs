@@ -105,7 +105,7 @@ fn an_object_that_cannot_be_read_is_allowed_with_a_warning() {
     );
     for path in ["/mutate", "/validate"] {
         let response =
-            server.review(path, &workload("Deployment", "a", 1).requesting("memory", "lots"), None);
+            server.review(path, &workload("Deployment", "a", 1).limited_to("memory", "lots"), None);
         assert!(
             response["allowed"] == true
                 && response["warnings"][0]
@@ -156,8 +156,8 @@ fn absurd_numbers_are_answered_with_a_short_denial() {
     for absurd in [
         billions,
         workload("Deployment", "a", 1)
-            .requesting("memory", "9e999999999")
-            .requesting("cpu", "9e999999999"),
+            .limited_to("memory", "9e999999999")
+            .limited_to("cpu", "9e999999999"),
     ] {
         let response = server.review("/validate", &absurd, None);
         assert!(
@@ -173,9 +173,9 @@ fn a_review_that_would_overrun_the_timeout_is_allowed_with_a_warning() {
     let (server, _shell) = start("");
     let padding: Vec<_> = (0..20_000).map(|number| json!({"name": number.to_string()})).collect();
     let slow = workload("Deployment", "a", 1)
-        .requesting("memory", "1Ti")
+        .limited_to("memory", "1Ti")
         .with(json!({"padding": padding}));
-    let body = review(&slow, Some(&slow.clone().requesting("memory", "1Gi")));
+    let body = review(&slow, Some(&slow.clone().limited_to("memory", "1Gi")));
     let response = |query: &str| {
         server.https.json("POST", &format!("/validate?timeout={query}"), &body)["response"].take()
     };
@@ -189,7 +189,7 @@ fn the_largest_legal_review_is_judged_and_worse_ones_are_refused_in_bounded_memo
     let large = workload("Deployment", "a", 1)
         .with(json!({"metadata": {"annotations": {"padding": "x".repeat(3 << 20)}}}));
     assert_eq!(
-        server.review("/validate", &large.clone().requesting("memory", "1Ti"), Some(&large))["allowed"],
+        server.review("/validate", &large.clone().limited_to("memory", "1Ti"), Some(&large))["allowed"],
         false
     );
 

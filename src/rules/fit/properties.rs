@@ -8,7 +8,8 @@ use super::{Case, Change, judge, verdict};
 use crate::objects::to_raw;
 use crate::objects::workload::{Workload, WorkloadKind};
 use crate::rules::Severity;
-use crate::rules::scene::{Scene, With, node, pod, seeded, term, workload};
+use crate::scene::objects::{With, ZONE, node, pod, term, workload};
+use crate::scene::{Scene, seeded};
 
 #[derive(Debug, Clone)]
 struct Sample {
@@ -40,11 +41,11 @@ impl Sample {
 }
 
 fn samples() -> impl Strategy<Value = Sample> {
-    let keys = || proptest::sample::subsequence(vec!["kubernetes.io/hostname", "zone"], 0..=2);
+    let keys = || proptest::sample::subsequence(vec!["kubernetes.io/hostname", ZONE], 0..=2);
     let nodes =
         proptest::collection::vec((2..12_u32, 0..6000_u32, proptest::bool::weighted(0.2)), 1..6);
     let kind = prop_oneof![Just("Deployment"), Just("StatefulSet")];
-    (nodes, proptest::option::weighted(0.3, 5..40_u32), kind, 1..9_i64, 100..5000_u32, keys(), keys()).prop_map(
+    (nodes, proptest::option::weighted(0.3, 5..40_u32), kind, 1..9_u32, 100..5000_u32, keys(), keys()).prop_map(
         |(nodes, quota, kind, replicas, mib, apart, even)| {
             let terms: Vec<_> = apart.iter().take(1).map(|key| term("app", key)).collect();
             let spread: Vec<_> = even
@@ -56,7 +57,7 @@ fn samples() -> impl Strategy<Value = Sample> {
             Sample {
                 nodes,
                 quota,
-                workload: workload(kind, replicas).requesting("memory", &format!("{mib}Mi")).with_pod(spec),
+                workload: workload(kind, "app", replicas).requesting("memory", &format!("{mib}Mi")).with_pod(spec),
             }
         },
     )

@@ -2,18 +2,19 @@
 
 use serde_json::{Value, json};
 
-use crate::rules::scene::{Scene, With, node, pod, term, workload};
+use crate::scene::Scene;
+use crate::scene::objects::{With, ZONE, node, object, pod, term, workload};
 
 fn on(nodes: usize) -> Scene {
     Scene::new((1..=nodes).map(node))
 }
 
-fn big(kind: &str, replicas: i64) -> Value {
-    workload(kind, replicas).requesting("memory", "5Gi")
+fn big(kind: &str, replicas: u32) -> Value {
+    workload(kind, "app", replicas).requesting("memory", "5Gi")
 }
 
 fn global(kind: &str, api_version: &str, name: &str, rest: Value) -> Value {
-    json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "namespace": "default"}}).with(rest)
+    object(api_version, kind, name).with(rest)
 }
 
 fn claimed(workload: Value, spec: &Value) -> Value {
@@ -46,7 +47,7 @@ fn a_denial_reads_as_reasons_with_counts_then_fixes() {
         .with(json!({"spec": {"taints": [{"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"}]}}));
     let scene = on(4).with([tainted, pod("other", 4, "6759Mi")]);
     let denial = scene
-        .create(&workload("StatefulSet", 4).requesting("memory", "2Gi").apart())
+        .create(&workload("StatefulSet", "app", 4).requesting("memory", "2Gi").apart())
         .denial()
         .unwrap();
     let expected = "\
@@ -122,7 +123,7 @@ fn jobs_and_daemon_sets_are_denied_only_if_they_could_never_run() {
         assert_eq!(on(2).codes(&big(kind, 1)), [""; 0], "{kind}");
         assert_eq!(busy.codes(&big(kind, 1)), ["warn fit-pending"], "{kind}");
         assert_eq!(
-            on(2).codes(&workload(kind, 1).requesting("memory", "9Gi")),
+            on(2).codes(&workload(kind, "app", 1).requesting("memory", "9Gi")),
             ["deny fit-unschedulable"],
             "{kind}"
         );
@@ -174,12 +175,12 @@ fn a_new_node_cures_zonal_volumes_together_and_not_local_ones() {
             .with([0, 1].into_iter().flat_map(|n| pinned(n, key, value)))
             .under("FitPolicy", &json!({"growth": "Elastic"}))
     };
-    let set = claimed(workload("StatefulSet", 2).apart(), &json!({}));
+    let set = claimed(workload("StatefulSet", "app", 2).apart(), &json!({}));
     assert_eq!(
         elastic("kubernetes.io/hostname", "node-1").codes(&set),
         ["deny fit-volume-conflict"]
     );
-    assert_eq!(elastic("zone", "z1").codes(&set), ["warn fit-needs-nodes"]);
+    assert_eq!(elastic(ZONE, "a").codes(&set), ["warn fit-needs-nodes"]);
 }
 
 #[test]
@@ -193,7 +194,7 @@ fn ordinals_shift_the_claims() {
 
 #[test]
 fn provisioners_stay_within_their_topologies_and_one_pod_claims_serve_one() {
-    let class = json!({"provisioner": "disks", "allowedTopologies": [{"matchLabelExpressions": [{"key": "zone", "values": ["z1"]}]}]});
+    let class = json!({"provisioner": "disks", "allowedTopologies": [{"matchLabelExpressions": [{"key": ZONE, "values": ["a"]}]}]});
     let scene = on(3).with([global("StorageClass", "storage.k8s.io/v1", "zonal", class)]);
     assert_eq!(
         scene
@@ -210,7 +211,7 @@ fn provisioners_stay_within_their_topologies_and_one_pod_claims_serve_one() {
         "a",
         json!({"spec": {"storageClassName": "zonal", "accessModes": ["ReadWriteOncePod"]}}),
     )]);
-    let mounting = workload("Deployment", 2)
+    let mounting = workload("Deployment", "app", 2)
         .with_pod(json!({"volumes": [{"name": "a", "persistentVolumeClaim": {"claimName": "a"}}]}));
     assert!(scene.create(&mounting).denial().unwrap().contains("the claim a is ReadWriteOncePod"));
 }
@@ -224,9 +225,9 @@ fn quota_on_claims_spares_those_that_exist() {
         json!({"spec": {"hard": {"requests.storage": "2Gi"}}, "status": {"used": {"requests.storage": "1Gi"}}}),
     );
     let class = global("StorageClass", "storage.k8s.io/v1", "any", json!({"provisioner": "disks"}));
-    let scene = on(3).with([quota, class]).with(pinned(0, "zone", "z1"));
+    let scene = on(3).with([quota, class]).with(pinned(0, ZONE, "a"));
     let denial = scene
-        .create(&claimed(workload("StatefulSet", 3), &json!({"storageClassName": "any"})))
+        .create(&claimed(workload("StatefulSet", "app", 3), &json!({"storageClassName": "any"})))
         .denial()
         .unwrap();
     assert!(
@@ -251,7 +252,7 @@ fn a_limit_range_refuses_a_request_above_its_default_limit() {
 fn running_replicas_count_even_on_nodes_that_would_now_refuse_them() {
     let cordoned = |n| node(n).with(json!({"spec": {"unschedulable": true}}));
     let scene = Scene::new([cordoned(1), cordoned(2), node(3)])
-        .with([pod("app-0", 1, "5Gi").own(), pod("app-1", 2, "5Gi").own()]);
+        .with([pod("app-0", 1, "5Gi").of_app("app"), pod("app-1", 2, "5Gi").of_app("app")]);
     let old = big("StatefulSet", 2);
     assert!(scene.update(&old, &big("StatefulSet", 3)).is_allowed());
     assert!(!scene.update(&old, &big("StatefulSet", 4)).is_allowed());
@@ -281,36 +282,36 @@ fn terminating_pods_prove_nothing() {
 fn anti_affinity_within_one_revision_lets_the_next_one_in() {
     let own = term("app", "kubernetes.io/hostname")
         .with(json!({"matchLabelKeys": ["pod-template-hash"]}));
-    let old = workload("Deployment", 1)
+    let old = workload("Deployment", "app", 1)
         .with_pod(json!({"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [own]}}}));
     let running = pod("app-x", 1, "0")
-        .own()
+        .of_app("app")
         .with(json!({"metadata": {"labels": {"pod-template-hash": "x"}}}));
     let scene = on(1).with([running]);
     assert_eq!(scene.update(&old, &old.clone().requesting("cpu", "1")).findings, []);
-    let plain = workload("Deployment", 1).apart();
+    let plain = workload("Deployment", "app", 1).apart();
     assert!(!scene.update(&plain, &plain.clone().requesting("cpu", "1")).is_allowed());
 }
 
 #[test]
 fn unit_slips_are_pointed_out() {
     assert!(
-        on(1).create(&workload("Job", 1).requesting("memory", "512m")).warnings()[0]
+        on(1).create(&workload("Job", "app", 1).requesting("memory", "512m")).warnings()[0]
             .ends_with("512Mi may be meant")
     );
     assert!(
         on(1)
-            .create(&workload("Job", 1).requesting("cpu", "500"))
+            .create(&workload("Job", "app", 1).requesting("cpu", "500"))
             .denial()
             .unwrap()
             .contains("500m may be meant")
     );
-    assert_eq!(on(1).codes(&workload("Job", 1).requesting("memory", "1.1Gi")), [""; 0]);
+    assert_eq!(on(1).codes(&workload("Job", "app", 1).requesting("memory", "1.1Gi")), [""; 0]);
 }
 
 #[test]
 fn a_denial_does_not_depend_on_the_order_in_which_nodes_arrived() {
-    for workload in [big("Deployment", 9), workload("Job", 1).requesting("cpu", "9")] {
+    for workload in [big("Deployment", 9), workload("Job", "app", 1).requesting("cpu", "9")] {
         let denial =
             |order: [usize; 6]| Scene::new(order.map(node)).create(&workload).denial().unwrap();
         assert_eq!(denial([1, 2, 3, 4, 5, 6]), denial([5, 3, 6, 2, 4, 1]));

@@ -2,12 +2,13 @@
 
 use serde_json::{Value, json};
 
-use crate::rules::scene::{Scene, With, service, workload};
+use crate::scene::Scene;
+use crate::scene::objects::{With, annotated_service, workload};
 
 /// The copied settings, without their prefix, and the codes of the warnings.
 fn copied(services: Vec<Value>, own: &Value) -> (Value, Vec<String>) {
     let container = json!({"containers": [{"name": "main", "ports": [{"name": "web", "containerPort": 8080}, {"name": "metrics", "containerPort": 9102}]}]});
-    let manifest = workload("Deployment", 1).with_pod(container).with(own.clone());
+    let manifest = workload("Deployment", "app", 1).with_pod(container).with(own.clone());
     let scene = Scene::new(services);
     let annotations =
         scene.mutated(None, &manifest)["spec"]["template"]["metadata"]["annotations"].take();
@@ -21,8 +22,9 @@ fn copied(services: Vec<Value>, own: &Value) -> (Value, Vec<String>) {
 }
 
 fn scraped(name: &str, port: Option<&str>, ports: &Value) -> Value {
-    service(
+    annotated_service(
         name,
+        "app",
         &json!({"prometheus.io/scrape": "true"}).with(json!({"prometheus.io/port": port})),
     )
     .with(json!({"spec": {"ports": ports}}))
@@ -54,7 +56,7 @@ fn every_setting_but_probe_is_copied_and_the_users_own_win_however_they_are_spel
     let all = json!({"prometheus.io/scrape_slow": "true", "prometheus.io/scheme": "https", "prometheus.io/param_a": "b", "prometheus.io/probe": "true", "prometheus.io/path": "/theirs"});
     let own = json!({"spec": {"template": {"metadata": {"annotations": {"prometheus-io/path": "/mine"}}}}});
     assert_eq!(
-        copied(vec![service("a", &all)], &own).0,
+        copied(vec![annotated_service("a", "app", &all)], &own).0,
         json!({"path": "/mine", "scrape_slow": "true", "scheme": "https", "param_a": "b"})
     );
 }

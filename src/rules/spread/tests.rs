@@ -2,12 +2,14 @@
 
 use serde_json::{Value, json};
 
-use crate::rules::scene::{Scene, With, node, pod, term, workload};
+use crate::scene::Scene;
+use crate::scene::objects::{With, ZONE, node, pod, term, workload};
 
 const HOST: &str = "kubernetes.io/hostname";
 
 fn labelled(value: &str) -> Value {
-    workload("StatefulSet", 1).with(json!({"metadata": {"labels": {"plimsoll.dev/spread": value}}}))
+    workload("StatefulSet", "app", 1)
+        .with(json!({"metadata": {"labels": {"plimsoll.dev/spread": value}}}))
 }
 
 fn against(term: &Value) -> Value {
@@ -21,7 +23,7 @@ fn only_a_required_term_that_selects_the_workloads_own_pods_counts() {
         (exists, false),
         (term("app", HOST).with(json!({"namespaceSelector": {}})), false),
         (term("app", HOST).with(json!({"namespaces": ["elsewhere"]})), true),
-        (term("app", "zone"), true),
+        (term("app", ZONE), true),
         (term("other", HOST), true),
     ] {
         let codes = Scene::new([node(1)]).codes(&labelled("one-per-node").with_pod(against(&term)));
@@ -42,7 +44,7 @@ fn the_selector_is_copied_whole() {
 
 #[test]
 fn a_term_is_idle_only_if_it_resembles_the_workload_and_matches_no_pod() {
-    let typo = workload("StatefulSet", 1).with_pod(against(&term("app-server", HOST)));
+    let typo = workload("StatefulSet", "app", 1).with_pod(against(&term("app-server", HOST)));
     assert_eq!(Scene::new([node(1)]).codes(&typo), ["warn spread-selects-nothing"]);
     let meant = pod("server", 2, "0").with(json!({"metadata": {"labels": {"app": "app-server"}}}));
     assert_eq!(Scene::new([node(1), node(2), meant]).codes(&typo), [""; 0]);
@@ -50,8 +52,9 @@ fn a_term_is_idle_only_if_it_resembles_the_workload_and_matches_no_pod() {
 
 #[test]
 fn nodes_without_the_topology_label_get_a_warning() {
+    let unlabelled = node(1).with(json!({"metadata": {"labels": {ZONE: null}}}));
     assert_eq!(
-        Scene::new([node(1)]).codes(&labelled("one-per-zone")),
+        Scene::new([unlabelled]).codes(&labelled("one-per-zone")),
         ["info spread-injected", "warn spread-unlabelled-nodes"]
     );
 }
@@ -61,7 +64,7 @@ fn a_written_host_path_with_nothing_to_keep_replicas_apart_gets_a_warning() {
     let mounting = |read_only: bool| {
         let container =
             json!({"name": "main", "volumeMounts": [{"name": "a", "readOnly": read_only}]});
-        workload("StatefulSet", 2)
+        workload("StatefulSet", "app", 2)
             .with_pod(json!({"containers": [container], "volumes": [{"name": "a", "hostPath": {"path": "/data"}}]}))
     };
     let scene = Scene::new((1..=3).map(node));

@@ -4,7 +4,8 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::record::REQUIRED;
-use crate::rules::scene::{Scene, With, seeded, service, term, workload};
+use crate::scene::objects::{With, annotated_service, node, term, workload};
+use crate::scene::{Scene, seeded};
 
 fn manifests() -> impl Strategy<Value = Value> {
     let one_of = |choices: Vec<Value>| proptest::sample::select(choices);
@@ -34,7 +35,7 @@ fn manifests() -> impl Strategy<Value = Value> {
     ]);
     let kind = proptest::sample::select(vec!["Deployment", "StatefulSet", "DaemonSet", "CronJob"]);
     (kind, labels(), affinity, spread, annotations).prop_map(|(kind, label, affinity, spread, annotations)| {
-        let mut manifest = workload(kind, 2)
+        let mut manifest = workload(kind, "app", 2)
             .with(json!({"metadata": {"labels": {"plimsoll.dev/spread": label}}, "future": {"x": 1.5}}));
         let pod = json!({"affinity": affinity, "topologySpreadConstraints": spread, "futureField": ["kept"]});
         json_patch::merge(template(&mut manifest), &json!({"metadata": {"annotations": annotations}, "spec": pod}));
@@ -63,7 +64,11 @@ fn template(object: &mut Value) -> &mut Value {
 
 fn scenes() -> impl Strategy<Value = Vec<Value>> {
     let services = ["/a", "/b"].map(|path| {
-        service("app", &json!({"prometheus.io/scrape": "true", "prometheus.io/path": path}))
+        annotated_service(
+            "app",
+            "app",
+            &json!({"prometheus.io/scrape": "true", "prometheus.io/path": path}),
+        )
     });
     proptest::sample::subsequence(services.to_vec(), 0..=1)
 }
@@ -119,13 +124,14 @@ proptest! {
 #[test]
 fn a_value_that_the_user_has_since_written_too_is_theirs() {
     let with_port = |port: &str| {
-        Scene::new([service(
+        Scene::new([annotated_service(
+            "app",
             "app",
             &json!({"prometheus.io/scrape": "true", "prometheus.io/port": port}),
         )])
     };
-    let stored = with_port("1").mutated(None, &workload("Deployment", 1));
-    let manifest = workload("Deployment", 1).with(
+    let stored = with_port("1").mutated(None, &workload("Deployment", "app", 1));
+    let manifest = workload("Deployment", "app", 1).with(
         json!({"spec": {"template": {"metadata": {"annotations": {"prometheus.io/port": "1"}}}}}),
     );
     let applied = json!({"metadata": {"annotations": {"kubectl.kubernetes.io/last-applied-configuration": manifest.to_string()}}});
@@ -137,10 +143,10 @@ fn a_value_that_the_user_has_since_written_too_is_theirs() {
 #[test]
 fn a_policy_in_audit_mode_gets_nothing_denied_by_one_that_enforces() {
     let spread = json!({"mode": "audit", "value": "x", "antiAffinity": [{"topologyKey": "kubernetes.io/hostname"}]});
-    let scene = Scene::new([crate::rules::scene::node(1)])
-        .under_all(&[("SpreadPolicy", spread), ("FitPolicy", json!({}))]);
+    let scene =
+        Scene::new([node(1)]).under_all(&[("SpreadPolicy", spread), ("FitPolicy", json!({}))]);
     let outcome = scene.create(
-        &workload("StatefulSet", 2)
+        &workload("StatefulSet", "app", 2)
             .with(json!({"metadata": {"labels": {"plimsoll.dev/spread": "x"}}})),
     );
     assert!(outcome.is_allowed() && outcome.patch.is_empty() && outcome.warnings().is_empty());

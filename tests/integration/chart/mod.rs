@@ -42,7 +42,7 @@ fn webhooks(plane: &ControlPlane) -> Vec<Value> {
 
 /// Whether a workload that cannot fit is denied, or `None` if the webhook could not be called.
 fn denies(plane: &ControlPlane) -> Option<bool> {
-    let hopeless = workload("Deployment", "probe", 1).requesting("memory", "1Ti");
+    let hopeless = workload("Deployment", "probe", 1).limited_to("memory", "1Ti");
     match plane
         .api
         .send(

@@ -1,4 +1,8 @@
 //! Small objects for tests to build on, and questions to ask of pods.
+//!
+//! The unit tests, the integration tests and the benchmark all include this one file.
+
+#![allow(dead_code, reason = "each of the three uses a part")]
 
 use serde_json::{Value, json};
 
@@ -12,7 +16,14 @@ pub trait With {
     /// Merges JSON over its pod template's spec.
     fn with_pod(self, patch: Value) -> Value;
     fn spread(self, value: &str) -> Value;
+    /// Sets a request of the first container.
     fn requesting(self, resource: &str, quantity: &str) -> Value;
+    /// Sets a limit of the first container, which is also its request unless it has one.
+    fn limited_to(self, resource: &str, quantity: &str) -> Value;
+    /// Adds anti-affinity to the workload's own pods, on the hostname.
+    fn apart(self) -> Value;
+    /// Sets the label `app`, by which a [`workload`] selects its pods.
+    fn of_app(self, app: &str) -> Value;
 }
 
 impl With for Value {
@@ -21,8 +32,9 @@ impl With for Value {
         self
     }
 
-    fn with_pod(self, patch: Value) -> Value {
-        self.with(json!({"spec": {"template": {"spec": patch}}}))
+    fn with_pod(mut self, patch: Value) -> Value {
+        json_patch::merge(pod_spec(&mut self), &patch);
+        self
     }
 
     fn spread(self, value: &str) -> Value {
@@ -30,9 +42,30 @@ impl With for Value {
     }
 
     fn requesting(mut self, resource: &str, quantity: &str) -> Value {
-        self["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"][resource] =
-            quantity.into();
+        pod_spec(&mut self)["containers"][0]["resources"]["requests"][resource] = quantity.into();
         self
+    }
+
+    fn limited_to(mut self, resource: &str, quantity: &str) -> Value {
+        pod_spec(&mut self)["containers"][0]["resources"]["limits"][resource] = quantity.into();
+        self
+    }
+
+    fn apart(self) -> Value {
+        let own = term(self["metadata"]["name"].as_str().unwrap(), HOSTNAME);
+        self.with_pod(json!({"affinity": {"podAntiAffinity": {REQUIRED: [own]}}}))
+    }
+
+    fn of_app(self, app: &str) -> Value {
+        self.with(json!({"metadata": {"labels": {"app": app}}}))
+    }
+}
+
+fn pod_spec(object: &mut Value) -> &mut Value {
+    match object["kind"].as_str() {
+        Some("Pod") => &mut object["spec"],
+        Some("CronJob") => &mut object["spec"]["jobTemplate"]["spec"]["template"]["spec"],
+        _ => &mut object["spec"]["template"]["spec"],
     }
 }
 
@@ -44,12 +77,19 @@ pub fn global(api_version: &str, kind: &str, name: &str) -> Value {
     json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}})
 }
 
+/// 4 cores and 8Gi, in the zones a, b and c in turn.
 pub fn node(number: usize) -> Value {
     let name = format!("node-{number}");
     let labels =
         json!({HOSTNAME: name, ZONE: (["c", "a", "b"][number % 3]), "kubernetes.io/os": "linux"});
     let status = json!({"allocatable": {"cpu": "4", "memory": "8Gi", "pods": "110"}});
     global("v1", "Node", &name).with(json!({"metadata": {"labels": labels}, "status": status}))
+}
+
+/// A pod that runs on [`node`] number `node`.
+pub fn pod(name: &str, node: usize, memory: &str) -> Value {
+    let spec = json!({"nodeName": format!("node-{node}"), "containers": [{"name": "main"}]});
+    object("v1", "Pod", name).with(json!({"spec": spec})).requesting("memory", memory)
 }
 
 /// Its pods have the label `app` with its name.
@@ -62,7 +102,7 @@ pub fn workload(kind: &str, name: &str, replicas: u32) -> Value {
             .with(json!({"template": {"spec": {"restartPolicy": "Never"}}}))
     };
     let (api_version, spec) = match kind {
-        "Job" => ("batch/v1", job()),
+        "Job" => ("batch/v1", job().with(json!({"parallelism": replicas}))),
         "CronJob" => ("batch/v1", json!({"schedule": "0 0 1 1 *", "jobTemplate": {"spec": job()}})),
         "DaemonSet" => ("apps/v1", json!({"selector": selector, "template": template})),
         "ReplicationController" => ("v1", json!({"replicas": replicas, "template": template})),
@@ -75,12 +115,18 @@ pub fn workload(kind: &str, name: &str, replicas: u32) -> Value {
     object(api_version, kind, name).with(json!({"spec": spec}))
 }
 
+/// A Service that selects the pods labelled `app`.
+pub fn annotated_service(name: &str, app: &str, annotations: &Value) -> Value {
+    let spec = json!({"selector": {"app": app}});
+    object("v1", "Service", name)
+        .with(json!({"metadata": {"annotations": annotations}, "spec": spec}))
+}
+
 /// A Service that asks for the pods labelled `app` to be scraped at `path`.
 pub fn service(name: &str, app: &str, path: &str) -> Value {
     let annotations = json!({"prometheus.io/scrape": "true", "prometheus.io/path": path});
-    let spec = json!({"selector": {"app": app}, "ports": [{"port": 80, "targetPort": 9102}]});
-    object("v1", "Service", name)
-        .with(json!({"metadata": {"annotations": annotations}, "spec": spec}))
+    annotated_service(name, app, &annotations)
+        .with(json!({"spec": {"ports": [{"port": 80, "targetPort": 9102}]}}))
 }
 
 pub fn term(app: &str, key: &str) -> Value {

@@ -1,14 +1,17 @@
-//! A cluster and its policies in a few lines, for the rules' own tests.
+//! A cluster and its policies in a few lines, for unit tests.
+
+#[path = "../tests/integration/harness/objects.rs"]
+pub mod objects;
 
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
-use super::{Context, Request};
 use crate::cluster::{Cluster, Kind};
 use crate::objects::meta::{Header, ObjectRef};
 use crate::objects::{read_value, to_raw, to_value};
 use crate::policy::{API_VERSION, Policies, Policy, Settings};
 use crate::review::{self, Outcome};
+use crate::rules::{Context, Request};
 
 pub struct Scene {
     cluster: Cluster,
@@ -102,88 +105,6 @@ impl Scene {
             .map(|finding| format!("{} {}", finding.severity.name(), finding.code.name()))
             .collect()
     }
-}
-
-pub trait With {
-    fn with(self, patch: Value) -> Value;
-    fn with_pod(self, patch: Value) -> Value;
-    fn requesting(self, resource: &str, quantity: &str) -> Value;
-    /// With anti-affinity to itself on the hostname.
-    fn apart(self) -> Value;
-    /// A pod that the workload's selector matches.
-    fn own(self) -> Value;
-}
-
-fn pod_spec(workload: &mut Value) -> &mut Value {
-    let spec = if workload["kind"] == "CronJob" {
-        &mut workload["spec"]["jobTemplate"]["spec"]
-    } else {
-        &mut workload["spec"]
-    };
-    &mut spec["template"]["spec"]
-}
-
-impl With for Value {
-    fn with(mut self, patch: Value) -> Value {
-        json_patch::merge(&mut self, &patch);
-        self
-    }
-
-    fn with_pod(mut self, patch: Value) -> Value {
-        json_patch::merge(pod_spec(&mut self), &patch);
-        self
-    }
-
-    fn requesting(mut self, resource: &str, quantity: &str) -> Value {
-        pod_spec(&mut self)["containers"][0]["resources"]["requests"][resource] = quantity.into();
-        self
-    }
-
-    fn apart(self) -> Value {
-        let terms = [term("app", "kubernetes.io/hostname")];
-        self.with_pod(
-            json!({"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}}}),
-        )
-    }
-
-    fn own(self) -> Value {
-        self.with(json!({"metadata": {"labels": {"app": "app"}}}))
-    }
-}
-
-/// 4 cores and 8Gi, with the label `zone` at z1, z2 and z0 in turn.
-pub fn node(number: usize) -> Value {
-    let name = format!("node-{number}");
-    let metadata = json!({"name": name, "labels": {"kubernetes.io/hostname": name, "zone": format!("z{}", number % 3)}});
-    json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata, "status": {"allocatable": {"cpu": "4", "memory": "8Gi", "pods": "110"}}})
-}
-
-pub fn pod(name: &str, node: usize, memory: &str) -> Value {
-    let spec = json!({"nodeName": format!("node-{node}"), "containers": [{"resources": {"requests": {"memory": memory}}}]});
-    json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "namespace": "default"}, "spec": spec})
-}
-
-/// It is called `app`, and its pods have `app=app`.
-pub fn workload(kind: &str, replicas: i64) -> Value {
-    let template = json!({"metadata": {"labels": {"app": "app"}}, "spec": {"containers": [{"name": "main", "image": "app:1"}]}});
-    let (api_version, spec) = match kind {
-        "Job" => ("batch/v1", json!({"parallelism": replicas, "template": template})),
-        "CronJob" => ("batch/v1", json!({"jobTemplate": {"spec": {"template": template}}})),
-        _ => (
-            "apps/v1",
-            json!({"replicas": replicas, "selector": {"matchLabels": {"app": "app"}}, "template": template}),
-        ),
-    };
-    json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "app", "namespace": "default", "labels": {}}, "spec": spec})
-}
-
-pub fn service(name: &str, annotations: &Value) -> Value {
-    let metadata = json!({"name": name, "namespace": "default", "annotations": annotations});
-    json!({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": {"selector": {"app": "app"}}})
-}
-
-pub fn term(app: &str, key: &str) -> Value {
-    json!({"labelSelector": {"matchLabels": {"app": app}}, "topologyKey": key})
 }
 
 pub fn seeded() -> Config {
