@@ -5,15 +5,19 @@
 mod cli;
 mod cluster;
 mod controllers;
+mod kubectl_apply;
 mod metrics;
 mod objects;
 mod policy;
+mod redact;
 mod review;
 mod rules;
 #[cfg(test)]
 mod scene;
 mod scheduling;
+mod text;
 mod webhook;
+mod yaml;
 
 pub use cli::run;
 

@@ -9,12 +9,13 @@ use super::Failure;
 use super::input::{ClusterFlags, Document, File, PolicyFlags, Source, World};
 use super::output::{self, Format, Judged, Report};
 use crate::cluster::Kind;
-use crate::objects::apply::apply;
+use crate::kubectl_apply::apply;
 use crate::objects::meta::{CLIENT_SIDE_APPLY, ObjectRef};
 use crate::objects::workload::{Workload, WorkloadKind};
-use crate::objects::{to_raw, to_value, yaml};
+use crate::objects::{to_raw, to_value};
 use crate::review::{self, WorkloadChange};
 use crate::rules::{Request, fit};
+use crate::yaml;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -9,12 +9,12 @@ use super::input::{ClusterFlags, File, PolicyFlags, World};
 use super::output::{self, node_table};
 use super::{Failure, check};
 use crate::objects::meta::ObjectRef;
-use crate::objects::text::printable;
 use crate::objects::workload::{Condition, Workload, WorkloadKind};
 use crate::objects::{read_value, to_raw};
 use crate::review::{self, WorkloadChange};
 use crate::rules::Request;
 use crate::rules::fit::{self, Change};
+use crate::text::printable;
 
 #[derive(clap::Args)]
 pub struct Args {

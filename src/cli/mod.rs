@@ -13,8 +13,8 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::objects::text::printable;
-use crate::objects::yaml;
+use crate::text::printable;
+use crate::yaml;
 
 /// Stops four quiet Kubernetes failures at apply time.
 #[derive(Parser)]

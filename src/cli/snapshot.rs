@@ -8,8 +8,9 @@ use super::input::{KubeFlags, PolicyFlags, cluster_policies, fetch, list_all};
 use super::{Failure, output};
 use crate::cluster::Kind;
 use crate::objects::meta::{LAST_APPLIED, ObjectRef, is_relevant_annotation, last_applied};
-use crate::objects::{FieldError, redact, to_value};
+use crate::objects::{FieldError, to_value};
 use crate::policy::{API_VERSION, InstallerPolicySpec, Policy};
+use crate::redact;
 use crate::rules::installer::mask_secrets;
 
 /// The kind of a snapshot's last item, which gives its format and the kinds that its author could not read.

@@ -11,9 +11,9 @@ use tokio::sync::mpsc;
 use super::Shared;
 use super::api::Api;
 use crate::objects::meta::ObjectRef;
-use crate::objects::text::one_line;
 use crate::policy::Mode;
 use crate::rules::{Finding, Severity};
+use crate::text::one_line;
 
 const QUIET_FOR: Duration = Duration::from_mins(10);
 const MOST_REMEMBERED: usize = 4096;

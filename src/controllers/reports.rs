@@ -9,11 +9,11 @@ use serde_json::{Value, json};
 use super::Shared;
 use super::api::{Api, ApiError};
 use crate::objects::meta::ObjectRef;
-use crate::objects::text::one_line;
 use crate::objects::to_value;
 use crate::objects::workload::{Workload, WorkloadKind};
 use crate::review::{Outcome, audit};
 use crate::rules::Severity;
+use crate::text::one_line;
 
 const API_VERSION: &str = "openreports.io/v1alpha1";
 const NAME: &str = "plimsoll";

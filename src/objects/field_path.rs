@@ -59,19 +59,7 @@ impl FromStr for FieldPath {
 /// Takes one step off the front of `text`, or says what should have been there.
 fn step(text: &str, first: bool) -> Result<(Step, &str), &'static str> {
     if let Some(inside) = text.strip_prefix('[') {
-        let mut values = serde_json::Deserializer::from_str(inside).into_iter::<Value>();
-        let (step, length) = match values.next() {
-            _ if inside.starts_with('*') => (Some(Step::Any), 1),
-            Some(Ok(Value::String(key))) => (Some(Step::Key(key)), values.byte_offset()),
-            Some(Ok(index)) => (
-                index.as_u64().and_then(|i| i.try_into().ok()).map(Step::Index),
-                values.byte_offset(),
-            ),
-            _ => (None, 0),
-        };
-        return step
-            .zip(inside.get(length..).and_then(|rest| rest.strip_prefix(']')))
-            .ok_or(r#"["key"], [0] or [*]"#);
+        return bracketed_step(inside).ok_or(r#"["key"], [0] or [*]"#);
     }
     let name = if first { text } else { text.strip_prefix('.').ok_or("'.' or '['")? };
     if let Some(rest) = name.strip_prefix('*') {
@@ -81,6 +69,20 @@ fn step(text: &str, first: bool) -> Result<(Step, &str), &'static str> {
         ("", _) => Err("a field name"),
         (key, rest) => Ok((Step::Key(key.into()), rest)),
     }
+}
+
+/// The step that follows a `[`, and the text after its `]`.
+fn bracketed_step(text: &str) -> Option<(Step, &str)> {
+    if let Some(rest) = text.strip_prefix("*]") {
+        return Some((Step::Any, rest));
+    }
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
+    let step = match values.next()?.ok()? {
+        Value::String(key) => Step::Key(key),
+        index => Step::Index(index.as_u64()?.try_into().ok()?),
+    };
+    let rest = text.get(values.byte_offset()..)?.strip_prefix(']')?;
+    Some((step, rest))
 }
 
 impl fmt::Display for FieldPath {
@@ -115,6 +117,10 @@ impl Step {
 }
 
 impl FieldPath {
+    pub fn of_keys<'a>(keys: impl IntoIterator<Item = &'a str>) -> Self {
+        keys.into_iter().map(|key| Step::Key(key.into())).collect()
+    }
+
     pub fn steps(&self) -> &[Step] {
         &self.0
     }
@@ -170,12 +176,14 @@ impl FieldPath {
 
     /// Sets the value at a path of keys, making the mappings on the way.
     pub fn set(&self, root: &mut Value, value: Value) {
-        *self.keys().fold(root, |parent, key| {
-            if !parent.is_object() {
-                *parent = Value::Object(Map::new());
+        let mut slot = root;
+        for key in self.keys() {
+            if !slot.is_object() {
+                *slot = Value::Object(Map::new());
             }
-            &mut parent[key]
-        }) = value;
+            slot = &mut slot[key];
+        }
+        *slot = value;
     }
 
     /// Removes the value at a path that ends in a key.

@@ -3,20 +3,15 @@
 //! These types read only the fields that Plimsoll needs and are never written back, so fields of newer Kubernetes
 //! versions pass through untouched.
 
-pub mod apply;
 pub mod field_path;
 pub mod labels;
-pub mod lines;
 pub mod meta;
 pub mod pod;
 pub mod quantity;
-pub mod redact;
 pub mod resources;
 pub mod selector;
-pub mod text;
 pub mod volume;
 pub mod workload;
-pub mod yaml;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;

@@ -21,7 +21,8 @@ pub use self::matching::{Match, Place};
 pub use self::scrape::{ScrapePolicySpec, ScrapeSync};
 pub use self::spread::SpreadPolicySpec;
 use crate::objects::meta::{Header, ObjectRef};
-use crate::objects::{FieldError, read_value, yaml};
+use crate::objects::{FieldError, read_value};
+use crate::yaml;
 
 pub const GROUP: &str = "plimsoll.dev";
 pub const API_VERSION: &str = "plimsoll.dev/v1alpha1";

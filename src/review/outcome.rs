@@ -2,10 +2,10 @@
 
 use json_patch::PatchOperation;
 
-use crate::objects::text::{one_line, printable};
 use crate::policy::Mode;
 use crate::rules::fit::Fit;
 use crate::rules::{Finding, Severity};
+use crate::text::{one_line, printable};
 
 /// API servers may cut a longer warning.
 const LONGEST_WARNING: usize = 255;

@@ -54,7 +54,7 @@ impl IntoResponse for Refusal {
         (
             self.class().0,
             [(http::header::CONNECTION, "close")],
-            format!("{}\n", crate::objects::text::one_line(&self.to_string(), 1024)),
+            format!("{}\n", crate::text::one_line(&self.to_string(), 1024)),
         )
             .into_response()
     }

@@ -9,7 +9,7 @@ use http::{StatusCode, header};
 
 use super::Server;
 use crate::metrics::level;
-use crate::objects::text::some_of;
+use crate::text::some_of;
 
 pub async fn health() -> &'static str {
     "ok\n"

@@ -9,10 +9,10 @@ use serde_json::value::RawValue;
 
 use super::limits::Refusal;
 use crate::objects::meta::{ObjectRef, group_of};
-use crate::objects::text::one_line;
 use crate::objects::workload::WorkloadKind;
 use crate::review::Outcome;
 use crate::rules::Request;
+use crate::text::one_line;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "an object")]

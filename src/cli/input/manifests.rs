@@ -13,9 +13,10 @@ use serde_json::value::RawValue;
 use crate::cli::Failure;
 use crate::objects::field_path::{FieldPath, Step};
 use crate::objects::meta::{Header, ObjectRef};
-use crate::objects::yaml::{self, YamlError};
-use crate::objects::{FieldError, lines, read, to_raw, to_value};
+use crate::objects::{FieldError, read, to_raw, to_value};
 use crate::policy::Policy;
+use crate::yaml::lines;
+use crate::yaml::{self, YamlError};
 
 pub struct File {
     name: String,
@@ -101,7 +102,6 @@ impl File {
         let mut values = Vec::new();
         let parsed = yaml::each_document(&self.text, |value, line| {
             values.push((to_raw(&value), line));
-            Ok::<(), YamlError>(())
         });
         match (parsed, as_json) {
             (Err(_), Some(Err(error))) if !self.text.trim_start().starts_with("{{") => {

@@ -6,8 +6,8 @@ use std::fmt::Write;
 use serde_json::{Value, json};
 
 use super::{Judged, Report};
-use crate::objects::text::printable;
 use crate::rules::{Finding, Severity};
+use crate::text::printable;
 
 fn xml(text: &str) -> String {
     let text = printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");

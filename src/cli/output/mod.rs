@@ -12,9 +12,9 @@ use serde_json::{Value, json};
 pub(super) use self::nodes::node_table;
 use super::Failure;
 use crate::objects::meta::ObjectRef;
-use crate::objects::text::printable;
-use crate::objects::yaml;
 use crate::review::Outcome;
+use crate::text::printable;
+use crate::yaml;
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub enum Format {

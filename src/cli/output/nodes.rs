@@ -5,9 +5,9 @@ use std::fmt::Write;
 use super::text::{BOLD, GREEN, RED};
 use crate::cluster::nodes::{Load, Node};
 use crate::objects::resources::Resource;
-use crate::objects::text::{count, printable};
 use crate::rules::fit::{Forecast, wording};
 use crate::scheduling::census::Standing;
+use crate::text::{count, printable};
 
 const MOST_ROWS: usize = 20;
 const BAR: usize = 10;

@@ -6,10 +6,10 @@ use anstyle::{AnsiColor, Style};
 use serde_json::Value;
 
 use super::{Judged, Report};
-use crate::objects::text::{count, printable};
-use crate::objects::yaml;
 use crate::policy::Mode;
 use crate::rules::{Finding, Severity};
+use crate::text::{count, printable};
+use crate::yaml;
 
 pub(super) const RED: Style = AnsiColor::Red.on_default();
 pub(super) const GREEN: Style = AnsiColor::Green.on_default();

@@ -6,7 +6,7 @@ use super::{Edit, OVERRIDE, reset, secrets, state};
 use crate::cluster::Cluster;
 use crate::objects::field_path::FieldPath;
 use crate::objects::meta::{LAST_APPLIED, ObjectRef};
-use crate::objects::text::{printable, shell_word};
+use crate::text::{printable, shell_word};
 
 pub(super) struct Command {
     /// `None` if the edit changes nothing that can be printed.

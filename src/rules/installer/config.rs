@@ -4,10 +4,10 @@ use serde_json::Value;
 
 use crate::objects::field_path::FieldPath;
 use crate::objects::quantity::Quantity;
-use crate::objects::redact::stands_for;
-use crate::objects::yaml;
 use crate::policy::InstallerPolicySpec;
 use crate::policy::installer::Condition;
+use crate::redact::stands_for;
+use crate::yaml;
 
 pub(super) struct Config {
     /// As it was sent or stored.

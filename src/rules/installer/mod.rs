@@ -20,10 +20,10 @@ use super::{Code, Context, Finding, Mutation, Request, Severity};
 use crate::objects::field_path::FieldPath;
 use crate::objects::labels::Labels;
 use crate::objects::meta::{CLIENT_SIDE_APPLY, ObjectRef};
-use crate::objects::redact::digest;
 use crate::objects::{FieldError, read_value, to_value};
 use crate::policy::installer::{Actors, Component};
 use crate::policy::{Active, InstallerPolicySpec, Mode};
+use crate::redact::digest;
 
 const OVERRIDE: &str = "plimsoll.dev/allow-reset";
 

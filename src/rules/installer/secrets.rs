@@ -5,8 +5,9 @@ use serde_json::Value;
 use super::config::Config;
 use crate::objects::field_path::{FieldPath, children};
 use crate::objects::meta::{LAST_APPLIED, last_applied};
-use crate::objects::{redact, yaml};
 use crate::policy::InstallerPolicySpec;
+use crate::redact;
+use crate::yaml;
 
 const TELLTALES: [&str; 11] = [
     "password",

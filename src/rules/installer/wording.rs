@@ -7,9 +7,9 @@ use super::reset::Reset;
 use super::{Edit, OVERRIDE, Problem, secrets, state};
 use crate::objects::field_path::FieldPath;
 use crate::objects::meta::ObjectRef;
-use crate::objects::text::{count, one_line, some_of};
 use crate::policy::InstallerPolicySpec;
 use crate::policy::installer::Component;
+use crate::text::{count, one_line, some_of};
 
 const MOST_PATHS: usize = 10;
 

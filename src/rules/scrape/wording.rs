@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::Copied;
 use super::port::Translation;
-use crate::objects::text::{count, some_of};
 use crate::objects::workload::Workload;
+use crate::text::{count, some_of};
 
 pub fn copied(workload: &Workload, copy: &Copied) -> String {
     format!("{workload}: copy {} from Service {}", some_of(copy.values.keys(), 5), copy.source)

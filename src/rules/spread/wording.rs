@@ -2,8 +2,8 @@
 
 use super::advice::Advice;
 use super::{Injection, LABEL};
-use crate::objects::text::{count, some_of};
 use crate::objects::workload::Workload;
+use crate::text::{count, some_of};
 
 fn describe(injection: &Injection) -> String {
     let terms =

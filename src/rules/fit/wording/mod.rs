@@ -7,13 +7,13 @@ use super::fixes::Fix;
 use super::verdict::{Cause, Excuse, Problem};
 use super::{Case, Change, Fit, OVERRIDE, Unjudged};
 use crate::objects::resources::Resource;
-use crate::objects::text::{count, some_of};
 use crate::objects::workload::{Workload, WorkloadKind};
 use crate::scheduling::Missing;
 use crate::scheduling::joint::Overflow;
 use crate::scheduling::limit_range::{Breach, Refusal};
 use crate::scheduling::quota::Charge;
 use crate::scheduling::volumes::Collision;
+use crate::text::{count, some_of};
 
 pub(super) fn denial(case: Case, problem: &Problem, fixes: &[Fix], slips: &[Slip]) -> String {
     let account = account(case, problem, fixes, slips);

@@ -3,10 +3,10 @@
 use crate::cluster::nodes::NodeId;
 use crate::objects::pod::HOSTNAME;
 use crate::objects::resources::Resource;
-use crate::objects::text::count;
 use crate::rules::fit::Forecast;
 use crate::scheduling::census::{Group, Standing};
 use crate::scheduling::{Bar, Limit};
+use crate::text::count;
 
 const MOST_REASONS: usize = 6;
 const MOST_NODES: usize = 4;

@@ -1,24 +1,28 @@
-//! What `kubectl apply` makes of a manifest and the stored object: a three-way merge with the last applied manifest.
+//! What `kubectl apply` makes of a manifest and the stored object, for `check` and `explain`.
+//!
+//! It is a three-way merge: the manifest's fields are set, those that the last applied manifest had
+//! and this one lacks are removed, and the rest stay. The API server then fills in defaults and
+//! drops zero values. Only enough of that is imitated here to tell that a manifest changes nothing,
+//! because a change that is wrongly predicted reads as a rollout.
 
 use serde_json::{Map, Value};
 
-use super::field_path::FieldPath;
-use super::meta::{LAST_APPLIED, last_applied};
-use super::quantity::Quantity;
-use super::redact::stands_for;
+use crate::objects::field_path::FieldPath;
+use crate::objects::meta::{LAST_APPLIED, last_applied};
+use crate::objects::quantity::Quantity;
+use crate::redact::{mask, stands_for};
 
-/// The object that the API server would be asked to store. Built-in kinds (`strategic`) merge some lists by key.
+/// The object that the API server would be asked to store. A `strategic` merge, as built-in kinds
+/// get, merges some lists by key.
 pub fn apply(stored: &Value, manifest: &Value, strategic: bool) -> Value {
     let last = last_applied(stored).unwrap_or_default();
     let mut merged = Merge { strategic }.value("", stored, &last, manifest);
-    FieldPath::default()
-        .key("metadata")
-        .key("annotations")
-        .key(LAST_APPLIED)
-        .set(&mut merged, manifest.to_string().into());
+    let annotation = FieldPath::of_keys(["metadata", "annotations", LAST_APPLIED]);
+    annotation.set(&mut merged, manifest.to_string().into());
     merged
 }
 
+/// Each method merges the field `name` from its `stored`, `last` applied and `new` values.
 #[derive(Clone, Copy)]
 struct Merge {
     strategic: bool,
@@ -31,18 +35,21 @@ impl Merge {
                 self.mapping(name, stored, last, new).into()
             }
             (Value::Array(stored), Value::Array(new)) if let Some(key) = self.merge_key(name) => {
-                self.keyed_list(key, stored, last.as_array().map_or(&[], Vec::as_slice), new).into()
+                let last = last.as_array().map_or(&[][..], Vec::as_slice);
+                self.keyed_list(key, stored, last, new).into()
             }
-            (Value::Array(_), _)
-                if (last.is_null()
-                    || self.is_stored_as(new, last) && (last == new || is_masked(last)))
-                    && self.is_stored_as(new, stored) =>
-            {
-                stored.clone()
-            }
+            (Value::Array(_), _) if self.is_list_unchanged(stored, last, new) => stored.clone(),
             _ if stands_for(stored, new) => stored.clone(),
             _ => new.clone(),
         }
+    }
+
+    /// A list without a merge key is replaced whole, and then gets the same defaults as before.
+    fn is_list_unchanged(self, stored: &Value, last: &Value, new: &Value) -> bool {
+        let was_never_applied = last.is_null();
+        let manifest_unchanged = last == new || (is_masked(last) && self.is_stored_as(new, last));
+        let only_defaults_added = self.is_stored_as(new, stored);
+        (was_never_applied || manifest_unchanged) && only_defaults_added
     }
 
     fn mapping(
@@ -53,64 +60,48 @@ impl Merge {
         new: &Map<String, Value>,
     ) -> Map<String, Value> {
         let mut merged = stored.clone();
-        // What a manifest has always left blank, the server fills in again with the same default.
-        let is_blank = |value: &Value| value.is_null() || (value == "" && !is_free_map(name));
-        let is_defaulted = |key: &str| {
-            let is_scalar = stored.get(key).is_some_and(|old| !old.is_object() && !old.is_array());
-            let was_blank = last.get(key).map_or(last.is_null() && is_scalar, is_blank);
-            self.strategic && was_blank && new.get(key).is_some_and(is_blank)
-        };
-        merged.retain(|key, _| {
-            is_defaulted(key)
-                || new.get(key).map_or(last.get(key).is_none(), |value| !value.is_null())
-        });
-        for (key, value) in new.iter().filter(|(key, value)| !value.is_null() && !is_defaulted(key))
-        {
-            let is_quantity = matches!(name, "requests" | "limits")
-                || matches!(key.as_str(), "sizeLimit" | "divisor");
-            match stored.get(key) {
-                None if self.strategic && is_omitted(name, key, value) => {}
-                Some(old) if is_quantity && same_quantity(old, value) => {}
-                old => drop(merged.insert(
-                    key.clone(),
-                    self.value(key, old.unwrap_or(&Value::Null), &last[key], value),
-                )),
+        merged.retain(|key, _| new.contains_key(key) || last.get(key).is_none());
+        for (key, value) in new {
+            let old = stored.get(key);
+            if self.strategic && is_left_to_default(name, key, old, last, value) {
+                continue;
+            }
+            if value.is_null() {
+                merged.shift_remove(key);
+                continue;
+            }
+            let is_no_change = match old {
+                None => self.strategic && is_omitted(name, key, value),
+                Some(old) => is_quantity(name, key) && same_quantity(old, value),
+            };
+            if !is_no_change {
+                let old = old.unwrap_or(&Value::Null);
+                merged.insert(key.clone(), self.value(key, old, &last[key], value));
             }
         }
-        if self.strategic
-            && name == "strategy"
-            && new.get("type").is_some_and(|kind| kind == "Recreate")
-        {
+        let is_recreate = new.get("type").is_some_and(|kind| kind == "Recreate");
+        if self.strategic && name == "strategy" && is_recreate {
             merged.shift_remove("rollingUpdate");
         }
         merged
     }
 
     fn keyed_list(self, key: &str, stored: &[Value], last: &[Value], new: &[Value]) -> Vec<Value> {
-        fn find<'a>(list: &'a [Value], key: &str, item: &Value) -> Option<&'a Value> {
-            let alike = |other: &&Value| other[key] == item[key];
-            // Two ports can share a number, and two spread constraints a key.
-            let traits = |item: &Value| {
-                (
-                    item["protocol"].as_str().unwrap_or("TCP").to_owned(),
-                    item["whenUnsatisfiable"].clone(),
-                )
-            };
-            let twin = |other: &&Value| traits(other) == traits(item);
-            list.iter().filter(alike).find(twin).or_else(|| list.iter().find(alike))
+        let mut merged = Vec::new();
+        for item in new {
+            let applied = find_item(last, key, item).unwrap_or(&Value::Null);
+            merged.push(match find_item(stored, key, item) {
+                Some(old) => self.value("", old, applied, item),
+                None => item.clone(),
+            });
         }
-        let merge = |item: &Value| match find(stored, key, item) {
-            Some(old) => self.value("", old, find(last, key, item).unwrap_or(&Value::Null), item),
-            None => item.clone(),
-        };
-        // What others added stays ahead of the item that followed it.
-        let mut merged: Vec<_> = new.iter().map(merge).collect();
+        // An item that someone else added stays ahead of the item that followed it.
         let mut follower = merged.len();
         for item in stored.iter().rev() {
-            match new.iter().position(|sent| sent[key] == item[key]) {
-                Some(position) => follower = follower.min(position),
-                None if find(last, key, item).is_none() => merged.insert(follower, item.clone()),
-                None => {}
+            if let Some(position) = new.iter().position(|sent| sent[key] == item[key]) {
+                follower = follower.min(position);
+            } else if find_item(last, key, item).is_none() {
+                merged.insert(follower, item.clone());
             }
         }
         merged
@@ -136,24 +127,59 @@ impl Merge {
                     && new.iter().zip(stored).all(|(new, stored)| self.is_stored_as(new, stored))
             }
             (Value::Object(new), Value::Object(stored)) => {
-                (self.strategic || new.len() == stored.len())
-                    && new.iter().all(|(key, value)| {
-                        stored
-                            .get(key)
-                            .map_or(self.strategic && is_omitted("", key, value), |old| {
-                                self.is_stored_as(value, old)
-                            })
-                    })
+                if !self.strategic && new.len() != stored.len() {
+                    return false;
+                }
+                new.iter().all(|(key, value)| match stored.get(key) {
+                    Some(old) => self.is_stored_as(value, old),
+                    None => self.strategic && is_omitted("", key, value),
+                })
             }
             _ => new == stored || stands_for(stored, new),
         }
     }
 }
 
-/// Whether a list from a snapshot has stand-ins for its values, so that it cannot equal the manifest's.
+/// The item of `list` with the same merge key as `item`. Two ports can share a number, and two
+/// spread constraints a topology key, so the closer of such twins is preferred.
+fn find_item<'a>(list: &'a [Value], key: &str, item: &Value) -> Option<&'a Value> {
+    let mut same_key = list.iter().filter(|other| other[key] == item[key]);
+    let closest = same_key.clone().find(|other| {
+        protocol(other) == protocol(item) && other["whenUnsatisfiable"] == item["whenUnsatisfiable"]
+    });
+    closest.or_else(|| same_key.next())
+}
+
+fn protocol(port: &Value) -> &str {
+    port["protocol"].as_str().unwrap_or("TCP")
+}
+
+/// Whether the manifest leaves a field blank, and always has. The server then fills in the default
+/// that is stored already.
+fn is_left_to_default(
+    parent: &str,
+    key: &str,
+    stored: Option<&Value>,
+    last: &Value,
+    new: &Value,
+) -> bool {
+    let was_blank = match last.get(key) {
+        Some(applied) => is_blank(parent, applied),
+        // With no manifest to go by, a stored scalar is taken for a default.
+        None => last.is_null() && stored.is_some_and(|old| !old.is_object() && !old.is_array()),
+    };
+    was_blank && is_blank(parent, new)
+}
+
+fn is_blank(parent: &str, value: &Value) -> bool {
+    value.is_null() || (value == "" && !is_free_map(parent))
+}
+
+/// Whether a list from a snapshot has stand-ins for its values, so that it cannot equal the
+/// manifest's.
 fn is_masked(list: &Value) -> bool {
     let mut masked = list.clone();
-    super::redact::mask(&mut masked);
+    mask(&mut masked);
     masked == *list
 }
 
@@ -165,12 +191,16 @@ fn is_free_map(name: &str) -> bool {
     )
 }
 
+fn is_quantity(parent: &str, key: &str) -> bool {
+    matches!(parent, "requests" | "limits") || matches!(key, "sizeLimit" | "divisor")
+}
+
 fn same_quantity(a: &Value, b: &Value) -> bool {
     Quantity::from_json(a).is_some_and(|a| Some(a) == Quantity::from_json(b))
 }
 
-/// Whether a value that the stored object lacks is one that the API server leaves out of built-in kinds. It drops most
-/// zero values, and taking one for a change would predict a rollout that never happens.
+/// Whether a value that the stored object lacks is a zero value that the API server leaves out of
+/// built-in kinds.
 fn is_omitted(parent: &str, key: &str, value: &Value) -> bool {
     let zero_counts = is_free_map(parent)
         || parent == "rollingUpdate"
@@ -211,7 +241,7 @@ mod tests {
             json!(["--key=a"]),
         );
         let mut masked = json!(["--key=a"]);
-        crate::objects::redact::mask(&mut masked);
+        crate::redact::mask(&mut masked);
         let spec = pod(json!({"containerPort": 80}), masked);
         let stored = stored_after(&json!({"spec": spec}), &spec);
         assert_eq!(apply(&stored, &json!({"spec": sent}), true)["spec"], spec);

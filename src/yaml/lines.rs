@@ -2,7 +2,7 @@
 
 use serde_saphyr::granit_parser::{Event, Parser};
 
-use super::field_path::{FieldPath, Step};
+use crate::objects::field_path::{FieldPath, Step};
 
 /// The line of `field` in the document that starts on line `start`, or of the nearest parent that is written out.
 pub fn line_of(text: &str, start: usize, field: &FieldPath) -> usize {
@@ -26,45 +26,52 @@ pub fn of_items(text: &str, start: usize) -> Vec<usize> {
     lines
 }
 
-/// Visits each key and each item of one document. In the path, `Step::Any` marks a mapping that awaits a key.
+/// Visits each key and each list item of one document, with its path and its line.
 fn walk(text: &str, start: usize, mut visit: impl FnMut(&[Step], usize)) {
-    let mut path = Vec::new();
     let events = Parser::new_from_str(text)
         .map_while(Result::ok)
-        .map(|(event, span)| (event, span.start.line()));
-    for (event, line) in events
-        .skip_while(|(event, line)| *line < start || !matches!(event, Event::MappingStart(..)))
-    {
-        let opens = matches!(event, Event::MappingStart(..) | Event::SequenceStart(..));
-        if (opens || matches!(event, Event::Scalar(..) | Event::Alias(_)))
-            && matches!(path.last(), Some(Step::Index(_)))
-        {
+        .map(|(event, span)| (event, span.start.line()))
+        .skip_while(|(event, line)| *line < start || !matches!(event, Event::MappingStart(..)));
+
+    // The last step is where the walk stands. `Step::Any` is a mapping that awaits its next key.
+    let mut path = Vec::new();
+    for (event, line) in events {
+        let starts_a_value = matches!(
+            event,
+            Event::MappingStart(..)
+                | Event::SequenceStart(..)
+                | Event::Scalar(..)
+                | Event::Alias(_)
+        );
+        if starts_a_value && matches!(path.last(), Some(Step::Index(_))) {
             visit(&path, line);
         }
-        let key = match event {
-            _ if opens => {
-                path.push(if matches!(event, Event::MappingStart(..)) {
-                    Step::Any
-                } else {
-                    Step::Index(0)
-                });
+        let finished = match event {
+            Event::MappingStart(..) => {
+                path.push(Step::Any);
+                continue;
+            }
+            Event::SequenceStart(..) => {
+                path.push(Step::Index(0));
                 continue;
             }
             Event::MappingEnd | Event::SequenceEnd => {
-                path.pop().map(|_| String::new()).unwrap_or_default()
+                path.pop();
+                String::new()
             }
             Event::Scalar(text, ..) => text.into_owned(),
             Event::Alias(_) => String::new(),
             _ => continue,
         };
+        // What has just finished was an item, a key or a key's value.
         let Some(step) = path.last_mut() else { break };
-        *step = match step {
-            Step::Index(index) => Step::Index(*index + 1),
-            Step::Any => Step::Key(key),
-            Step::Key(_) => Step::Any,
-        };
-        if matches!(step, Step::Key(_)) {
-            visit(&path, line);
+        match step {
+            Step::Index(index) => *index += 1,
+            Step::Key(_) => *step = Step::Any,
+            Step::Any => {
+                *step = Step::Key(finished);
+                visit(&path, line);
+            }
         }
     }
 }

@@ -1,7 +1,7 @@
-//! Keeps users' text as text in terminals, headers and shell commands, and counts things in English.
+//! Keeps users' text as text in terminals, headers and shell commands.
 
 use std::borrow::Cow;
-use std::fmt::{Display, Write};
+use std::fmt::Write;
 
 /// Characters that move a terminal's cursor or reorder what it shows.
 fn is_unsafe(c: char) -> bool {
@@ -48,24 +48,6 @@ pub fn shell_word(word: &str) -> Cow<'_, str> {
         Cow::Borrowed(word)
     } else {
         Cow::Owned(format!("'{}'", word.replace('\'', r"'\''")))
-    }
-}
-
-/// `1 node`, `2 nodes`.
-pub fn count(number: impl Display, noun: &str) -> String {
-    let number = number.to_string();
-    let plural = if number == "1" { "" } else { "s" };
-    format!("{number} {noun}{plural}")
-}
-
-/// `a, b, c and 4 more`.
-pub fn some_of(items: impl IntoIterator<Item = impl Display>, most: usize) -> String {
-    let mut items = items.into_iter();
-    let shown =
-        items.by_ref().take(most).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
-    match items.count() {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
     }
 }
 

@@ -1,0 +1,148 @@
+//! YAML as kubectl reads it: version 1.1 scalars, anchors, merge keys, and the last of two equal
+//! keys.
+//!
+//! `check` must see the very object that kubectl would send. `serde_saphyr` parses the text, but its
+//! deserializer follows the YAML specification where kubectl does not: it lets a key that is written
+//! above a `<<` win over the merged one. So values are built here from its parser's events, which
+//! also carry the line of each document.
+
+mod builder;
+pub mod lines;
+mod scalars;
+
+use serde_json::Value;
+use serde_saphyr::granit_parser::Parser;
+
+use self::builder::Builder;
+
+/// What one text may cost.
+#[derive(Clone, Copy)]
+struct Budget {
+    events: usize,
+    /// What anchors and aliases may copy, roughly in bytes.
+    copies: usize,
+}
+
+const IN_A_FILE: Budget = Budget { events: usize::MAX, copies: 16 << 20 };
+/// Several requests are parsed at once.
+const IN_A_REQUEST: Budget = Budget { events: 100_000, copies: 1 << 20 };
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("line {line}: {cause}")]
+pub struct YamlError {
+    pub line: usize,
+    pub cause: String,
+}
+
+/// Calls `each` with every document of a file that is not empty, and the line on which it starts.
+pub fn each_document(text: &str, each: impl FnMut(Value, usize)) -> Result<(), YamlError> {
+    parse(text, IN_A_FILE, each)
+}
+
+/// All documents of a text that arrived in a request, and so is held to a size.
+pub fn documents(text: &str) -> Result<Vec<Value>, YamlError> {
+    let mut documents = Vec::new();
+    parse(text, IN_A_REQUEST, |document, _| documents.push(document))?;
+    Ok(documents)
+}
+
+pub fn to_string(value: &Value) -> String {
+    serde_saphyr::to_string(value).unwrap_or_else(|_| format!("{value:#}\n"))
+}
+
+fn parse(text: &str, budget: Budget, mut each: impl FnMut(Value, usize)) -> Result<(), YamlError> {
+    let mut builder = Builder::new(budget.copies);
+    for (seen, event) in Parser::new_from_str(text).enumerate() {
+        let (event, span) = event.map_err(|error| YamlError {
+            line: error.marker().line(),
+            cause: error.info().clone(),
+        })?;
+        let line = span.start.line();
+        if seen > budget.events {
+            return Err(YamlError { line, cause: "too many values".into() });
+        }
+        let finished =
+            builder.take(event, line).map_err(|cause| YamlError { line, cause: cause.into() })?;
+        if let Some((document, first_line)) = finished
+            && !document.is_null()
+        {
+            each(document, first_line);
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::builder::TOO_DEEP;
+    use super::*;
+
+    #[test]
+    fn scalars_follow_yaml_1_1() {
+        let text = "[no, 'no', 0644, 0x1F, 1_000, 1e3, 0.5, 08, 1.2.3, 12:30, ~, !!str 5, 2024-01-01, +-1, .inf]";
+        let expected = json!([
+            false,
+            "no",
+            420,
+            31,
+            1000,
+            1000,
+            0.5,
+            8,
+            "1.2.3",
+            "12:30",
+            null,
+            "5",
+            "2024-01-01",
+            "+-1",
+            ".inf"
+        ]);
+        assert_eq!(documents(text).unwrap(), [expected]);
+    }
+
+    #[test]
+    fn merge_keys_and_empty_documents_are_read() {
+        let text = "---\n# 注释\n---\na: &a {x: 1, z: 1}\nb:\n  <<: *a\n  x: 2\n---\n";
+        assert_eq!(
+            documents(text).unwrap(),
+            [json!({"a": {"x": 1, "z": 1}, "b": {"x": 2, "z": 1}})]
+        );
+    }
+
+    #[test]
+    fn a_merge_overwrites_the_keys_above_it_unlike_in_the_library() {
+        let text = "{x: written, <<: {x: merged}}";
+        assert_eq!(documents(text).unwrap(), [json!({"x": "merged"})]);
+        assert_eq!(serde_saphyr::from_str::<Value>(text).unwrap(), json!({"x": "written"}));
+    }
+
+    #[test]
+    fn written_text_reads_back_as_text() {
+        let value = json!({"a": ["no", "on", "y", "0644", "1e3", "1_000", "", "null", "8080", "a: b", "x\n z\n"], "no": 1});
+        assert_eq!(documents(&to_string(&value)).unwrap(), [value]);
+    }
+
+    #[test]
+    fn an_alias_bomb_is_refused() {
+        let levels = (1..40)
+            .map(|n| format!("a{n}: &a{n} [*a{m}, *a{m}, *a{m}]\n", m = n - 1))
+            .collect::<Vec<_>>();
+        let error = documents(&format!("a0: &a0 x\n{}", levels.concat())).unwrap_err();
+        assert_eq!(error.cause, "aliases expand to too much");
+    }
+
+    #[test]
+    fn deep_nesting_is_refused_even_through_aliases() {
+        assert_eq!(
+            documents(&format!("{}{}", "[".repeat(120), "]".repeat(120))).unwrap_err().cause,
+            TOO_DEEP
+        );
+        let levels = (1..200).map(|n| format!("a{n}: &a{n} [*a{}]\n", n - 1)).collect::<Vec<_>>();
+        assert_eq!(
+            documents(&format!("a0: &a0 x\n{}", levels.concat())).unwrap_err().cause,
+            TOO_DEEP
+        );
+    }
+}
