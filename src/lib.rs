@@ -5,6 +5,7 @@
 mod cli;
 mod cluster;
 mod controllers;
+mod finding;
 mod kubectl_apply;
 mod metrics;
 mod objects;

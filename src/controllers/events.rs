@@ -10,9 +10,9 @@ use tokio::sync::mpsc;
 
 use super::Shared;
 use super::api::Api;
+use crate::finding::{Finding, Severity};
 use crate::objects::meta::ObjectRef;
 use crate::policy::Mode;
-use crate::rules::{Finding, Severity};
 use crate::text::one_line;
 
 const QUIET_FOR: Duration = Duration::from_mins(10);
@@ -81,7 +81,7 @@ fn event(finding: &Finding) -> Event {
         _ if finding.code.is_mutation() => (EventType::Normal, "WouldMutate"),
         _ => (EventType::Normal, "Overridden"),
     };
-    let note = Some(one_line(&finding.message, LONGEST_NOTE));
+    let note = Some(one_line(&finding.message.to_string(), LONGEST_NOTE));
     Event {
         type_,
         reason: reason.into(),

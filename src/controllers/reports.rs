@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 
 use super::Shared;
 use super::api::{Api, ApiError};
+use crate::finding::Severity;
 use crate::objects::meta::ObjectRef;
 use crate::objects::to_value;
 use crate::objects::workload::{Workload, WorkloadKind};
 use crate::review::{Outcome, audit};
-use crate::rules::Severity;
 use crate::text::one_line;
 
 const API_VERSION: &str = "openreports.io/v1alpha1";
@@ -112,7 +112,7 @@ fn report(judged: &[(ObjectRef, Outcome)]) -> Value {
             "rule": finding.code,
             "result": result,
             "severity": severity,
-            "message": one_line(&finding.message, LONGEST_MESSAGE),
+            "message": one_line(&finding.message.to_string(), LONGEST_MESSAGE),
             "resources": [object],
         })
     });

@@ -1,10 +1,11 @@
 //! Judges what already runs.
 
 use super::Outcome;
+use crate::finding::Severity;
 use crate::objects::meta::ObjectRef;
 use crate::objects::workload::Workload;
 use crate::rules::fit::Change;
-use crate::rules::{Context, Severity, fit, installer, scrape, spread};
+use crate::rules::{Context, fit, installer, scrape, spread};
 
 pub fn workload(workload: &Workload, context: Context) -> Outcome {
     if workload.meta.deletion_timestamp.is_some() {

@@ -11,13 +11,12 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 pub use self::outcome::Outcome;
+use crate::finding::{Code, Finding, Severity};
 use crate::objects::workload::{Workload, WorkloadKind};
 use crate::objects::{FieldError, read, to_raw, to_value};
 use crate::policy::{Mode, Policy, is_policy};
 use crate::rules::fit::Change;
-use crate::rules::{
-    Code, Context, Finding, Mutation, Request, Severity, fit, installer, scrape, spread, template,
-};
+use crate::rules::{Context, Mutation, Request, fit, installer, scrape, spread, template};
 
 /// Mutation, then validation of the result, as the API server would call them. Also returns the mutated object.
 pub fn review(request: Request, context: Context) -> (Outcome, Box<RawValue>) {

@@ -2,9 +2,9 @@
 
 use json_patch::PatchOperation;
 
+use crate::finding::{Finding, Message, Severity};
 use crate::policy::Mode;
 use crate::rules::fit::Fit;
-use crate::rules::{Finding, Severity};
 use crate::text::{one_line, printable};
 
 /// API servers may cut a longer warning.
@@ -31,35 +31,29 @@ impl Outcome {
 
     /// Whether a denial, real or would-be, holds only if the index is current.
     pub fn rests_on_index(&self) -> bool {
-        self.findings
-            .iter()
-            .any(|finding| finding.severity == Severity::Deny && finding.code.rests_on_index())
+        self.findings.iter().any(Finding::rests_on_index)
     }
 
     /// Turns such denials into warnings.
     #[must_use]
     pub fn doubted(mut self) -> Self {
-        for finding in self
-            .findings
-            .iter_mut()
-            .filter(|f| f.severity == Severity::Deny && f.code.rests_on_index())
-        {
-            let headline = finding.message.lines().next().unwrap_or_default().trim_end_matches(':');
+        for finding in self.findings.iter_mut().filter(|finding| finding.rests_on_index()) {
+            let headline = &finding.message.headline;
             finding.message =
-                format!("Allowed, because Plimsoll's view of the cluster may be stale: {headline}");
+                format!("Allowed, because Plimsoll's view of the cluster may be stale: {headline}")
+                    .into();
             finding.severity = Severity::Warn;
         }
         self
     }
 
     pub fn denial(&self) -> Option<String> {
-        let messages: Vec<_> = self
-            .findings
-            .iter()
-            .filter(|finding| finding.denies())
-            .map(|f| printable(&f.message))
-            .collect();
-        (!messages.is_empty()).then(|| messages.join("\n\n"))
+        if self.is_allowed() {
+            return None;
+        }
+        let denials = self.findings.iter().filter(|finding| finding.denies());
+        let messages: Vec<_> = denials.map(|finding| finding.message.to_string()).collect();
+        Some(printable(&messages.join("\n\n")).into_owned())
     }
 
     /// One line each.
@@ -67,16 +61,55 @@ impl Outcome {
         let mut lines = Vec::new();
         for Finding { severity, mode, code, message, .. } in &self.findings {
             match (mode, severity) {
-                (Mode::Warn, Severity::Deny) => lines.extend(
-                    format!("Plimsoll would deny this: {message}").lines().map(String::from),
-                ),
-                (Mode::Warn, Severity::Info) if code.is_mutation() => {
-                    lines.push(format!("Plimsoll would change {message}"))
+                (Mode::Warn, Severity::Deny) => {
+                    let headline = format!("Plimsoll would deny this: {}", message.headline);
+                    lines.extend(Message { headline, ..message.clone() }.lines());
                 }
-                (Mode::Warn | Mode::Enforce, Severity::Warn) => lines.push(message.clone()),
+                (Mode::Warn, Severity::Info) if code.is_mutation() => {
+                    lines.push(format!("Plimsoll would change {message}"));
+                }
+                (Mode::Warn | Mode::Enforce, Severity::Warn) => lines.push(message.to_string()),
                 _ => {}
             }
         }
         lines.iter().take(MOST_WARNINGS).map(|line| one_line(line, LONGEST_WARNING)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::finding::Code;
+
+    fn denial(code: Code, mode: Mode) -> Outcome {
+        let message = Message { causes: vec!["a cause".into()], ..String::from("No").into() };
+        Outcome::of(Finding::general(mode, Severity::Deny, code, message))
+    }
+
+    #[test]
+    fn the_mode_decides_what_the_client_sees_of_a_denial() {
+        for (mode, refusal, warnings) in [
+            (Mode::Enforce, Some("No:\n  a cause"), &[][..]),
+            (Mode::Warn, None, &["Plimsoll would deny this: No:", "a cause"]),
+            (Mode::Audit, None, &[]),
+        ] {
+            let outcome = denial(Code::FitQuota, mode);
+            assert_eq!(outcome.denial().as_deref(), refusal, "{mode}");
+            assert_eq!(outcome.warnings(), warnings, "{mode}");
+        }
+    }
+
+    #[test]
+    fn a_stale_index_lifts_only_the_denials_that_rest_on_it() {
+        for (code, is_lifted) in [
+            (Code::FitUnschedulable, true),
+            (Code::InstallerReset, true),
+            (Code::InstallerFragment, false),
+            (Code::PolicyInvalid, false),
+        ] {
+            assert_eq!(denial(code, Mode::Enforce).doubted().is_allowed(), is_lifted, "{code:?}");
+        }
+        let warnings = denial(Code::FitQuota, Mode::Enforce).doubted().warnings();
+        assert_eq!(warnings, ["Allowed, because Plimsoll's view of the cluster may be stale: No"]);
     }
 }

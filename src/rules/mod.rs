@@ -3,7 +3,6 @@
 //! A rule finds problems as data and words them in its own `wording` module. It knows nothing of modes: it reports
 //! what enforcement would do, and `review` decides what the client sees.
 
-mod finding;
 pub mod fit;
 pub mod installer;
 pub mod scrape;
@@ -15,8 +14,8 @@ use std::borrow::Cow;
 use json_patch::PatchOperation;
 use serde_json::value::RawValue;
 
-pub use self::finding::{Code, Finding, Severity};
 use crate::cluster::Cluster;
+use crate::finding::Finding;
 use crate::objects::labels::Labels;
 use crate::objects::meta::ObjectRef;
 use crate::policy::{Match, Place, Policies};

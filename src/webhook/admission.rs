@@ -12,9 +12,10 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::limits::{Refusal, SMALL_BODY, has_too_many_values};
 use super::wire::Review;
 use super::{Server, record};
+use crate::finding::{Code, Finding, Severity};
 use crate::objects::meta::ObjectRef;
 use crate::review::{self, Outcome};
-use crate::rules::{Code, Context, Finding, Severity};
+use crate::rules::Context;
 
 /// What the API server waits when it names no timeout.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);

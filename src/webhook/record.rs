@@ -6,11 +6,11 @@ use super::Server;
 use super::admission::Phase;
 use super::wire::Review;
 use crate::controllers::events::Decision;
+use crate::finding::{Code, Finding, Severity};
 use crate::objects::meta::{Meta, ObjectRef};
 use crate::objects::read;
 use crate::policy::Mode;
 use crate::review::Outcome;
-use crate::rules::{Code, Finding, Severity};
 
 pub fn record(
     server: &Server,
@@ -78,7 +78,7 @@ fn log(review: &Review, subject: &ObjectRef, finding: &Finding, is_routine: bool
                 policy = finding.policy,
                 mode = finding.mode.name(),
                 code = finding.code.name(),
-                detail = finding.message,
+                detail = finding.message.to_string(),
                 "{action}"
             )
         };

@@ -105,7 +105,12 @@ impl<'a> Review<'a> {
             patch,
             warnings: outcome.warnings(),
             audit_annotations: decisions
-                .map(|f| (f.code.name(), [f.mode.name(), &one_line(&f.message, 1024)].join(": ")))
+                .map(|f| {
+                    (
+                        f.code.name(),
+                        [f.mode.name(), &one_line(&f.message.to_string(), 1024)].join(": "),
+                    )
+                })
                 .collect(),
         };
         let mut body = Vec::with_capacity(1024);

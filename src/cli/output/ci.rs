@@ -6,7 +6,7 @@ use std::fmt::Write;
 use serde_json::{Value, json};
 
 use super::{Judged, Report};
-use crate::rules::{Finding, Severity};
+use crate::finding::{Finding, Severity};
 use crate::text::printable;
 
 fn xml(text: &str) -> String {
@@ -42,7 +42,7 @@ pub(super) fn junit(report: &Report) -> String {
                 .join("\n"))
         };
         if let Some(first) = denials.first() {
-            let headline = xml(first.message.lines().next().unwrap_or_default());
+            let headline = xml(&first.message.first_line());
             let _ = writeln!(
                 out,
                 r#"      <failure type="{}" message="{headline}">{}</failure>"#,

@@ -6,8 +6,8 @@ use anstyle::{AnsiColor, Style};
 use serde_json::Value;
 
 use super::{Judged, Report};
+use crate::finding::{Finding, Severity};
 use crate::policy::Mode;
-use crate::rules::{Finding, Severity};
 use crate::text::{count, printable};
 use crate::yaml;
 
@@ -50,7 +50,7 @@ fn write_finding(out: &mut String, finding: &Finding, judged: &Judged, is_audit:
         .map(|(file, line)| format!(" {}:{line}", printable(file)))
         .unwrap_or_default();
     let _ = writeln!(out, "{style}{label}{style:#} {DIM}[{}]{place}{DIM:#}", finding.code.name());
-    for line in printable(&finding.message).lines() {
+    for line in printable(&finding.message.to_string()).lines() {
         let _ = writeln!(out, "  {line}");
     }
     out.push('\n');

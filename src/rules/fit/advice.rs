@@ -3,16 +3,16 @@
 use super::plan::Forecast;
 use super::verdict::is_patient;
 use super::{Case, Change, wording};
+use crate::finding::{Code, Finding, Severity};
 use crate::objects::quantity::Quantity;
 use crate::objects::resources::Resource;
-use crate::rules::{Code, Finding, Severity};
 
 pub(super) fn margins(case: Case, forecast: &Forecast) -> Vec<Finding> {
     let is_autoscaled = matches!(case.change, Change::Update { autoscaled: true, .. });
     if is_patient(case.workload.kind) || is_autoscaled {
         return Vec::new();
     }
-    let warning = |code, message| case.finding(Severity::Warn, code, message);
+    let warning = |code, message: String| case.finding(Severity::Warn, code, message);
     let drain = lacks_a_spare_node(case, forecast)
         .then(|| warning(Code::FitNoSpareNode, wording::no_spare_node(case.workload)));
     let rollout = cannot_surge(case, forecast)

@@ -19,8 +19,9 @@ use serde::Serialize;
 pub use self::plan::Forecast;
 pub use self::together::together;
 use self::verdict::{Excuse, Problem, Verdict};
-use super::{Code, Context, Finding, Severity};
+use super::Context;
 use crate::cluster::{Cluster, Kind};
+use crate::finding::{Code, Finding, Message, Severity};
 use crate::objects::workload::{Progress, Workload, WorkloadKind};
 use crate::policy::{Active, FitPolicySpec, Growth};
 
@@ -122,7 +123,7 @@ impl<'a> Case<'a> {
         }
     }
 
-    fn finding(self, severity: Severity, code: Code, message: String) -> Finding {
+    fn finding(self, severity: Severity, code: Code, message: impl Into<Message>) -> Finding {
         Finding::new(self.policy, severity, code, message)
     }
 
@@ -241,7 +242,7 @@ pub fn explain<T>(
         let margins = fitting
             .iter()
             .flat_map(|forecast| advice::margins(case, forecast))
-            .map(|finding| finding.message);
+            .map(|finding| finding.message.to_string());
         let conclusion = [wording::fits(workload, fit)]
             .into_iter()
             .chain(margins)
@@ -252,6 +253,6 @@ pub fn explain<T>(
     let account =
         wording::account(case, problem, &fixes::find(case, problem), &advice::unit_slips(case));
     let excuse = excuse.as_ref().map(|excuse| wording::excused(workload, problem, excuse));
-    let conclusion = [account].into_iter().chain(excuse).collect::<Vec<_>>().join("\n");
+    let conclusion = [account.to_string()].into_iter().chain(excuse).collect::<Vec<_>>().join("\n");
     show(Explanation { forecast: Some(&problem.forecast), conclusion, fits: false })
 }

@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 
 use super::fixes::{self, Fix};
 use super::{Case, Change, judge, verdict};
+use crate::finding::Severity;
 use crate::objects::to_raw;
 use crate::objects::workload::{Workload, WorkloadKind};
-use crate::rules::Severity;
 use crate::scene::objects::{With, ZONE, node, pod, term, workload};
 use crate::scene::{Scene, seeded};
 

@@ -2,8 +2,9 @@
 
 use super::verdict::{self, is_patient, override_reason};
 use super::{Case, Change, wording};
+use crate::finding::{Code, Finding, Severity};
 use crate::objects::workload::Workload;
-use crate::rules::{Code, Context, Finding, Severity};
+use crate::rules::Context;
 use crate::scheduling::joint::{Joint, Overflow};
 
 /// For each workload in order, a finding if it fits alone and not beside those before it.

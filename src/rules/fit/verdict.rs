@@ -3,8 +3,8 @@
 use super::plan::{Forecast, Plan};
 use super::{Case, Change, Fit, OVERRIDE};
 use crate::cluster::Kind;
+use crate::finding::Code;
 use crate::objects::workload::{Progress, Rollout, WorkloadKind};
-use crate::rules::Code;
 use crate::scheduling::Missing;
 use crate::scheduling::limit_range::Refusal;
 use crate::scheduling::quota::Charge;

@@ -16,7 +16,8 @@ use serde_json::Value;
 use self::config::Config;
 use self::reset::Reset;
 pub use self::secrets::mask_secrets;
-use super::{Code, Context, Finding, Mutation, Request, Severity};
+use super::{Context, Mutation, Request};
+use crate::finding::{Code, Finding, Severity};
 use crate::objects::field_path::FieldPath;
 use crate::objects::labels::Labels;
 use crate::objects::meta::{CLIENT_SIDE_APPLY, ObjectRef};
@@ -231,18 +232,19 @@ fn judge(update: &Update, policy: &Policy, edit: &Edit, context: Context) -> Vec
     }
     problems.extend(shape::problems(edit));
 
-    let finding = |severity, code, message| Finding::new(policy, severity, code, message);
     let token = edit.token(&problems);
     let mut findings: Vec<_> =
         if !problems.is_empty() && edit.new.annotation(OVERRIDE) == Some(&token) {
-            vec![finding(
+            vec![Finding::new(
+                policy,
                 Severity::Info,
                 Code::InstallerOverridden,
                 wording::overridden(subject, &problems),
             )]
         } else {
             let denial = |problem: &Problem| {
-                finding(
+                Finding::new(
+                    policy,
                     Severity::Deny,
                     problem.identity().0,
                     wording::denial(subject, edit, problem, &token),
@@ -251,11 +253,9 @@ fn judge(update: &Update, policy: &Policy, edit: &Edit, context: Context) -> Vec
             problems.iter().map(denial).collect()
         };
     let tuned = unavoidable.iter().filter(|reset| reset.is_tuned);
-    findings.extend(
-        tuned.map(|reset| {
-            finding(Severity::Warn, Code::InstallerReset, wording::unavoidable(reset))
-        }),
-    );
+    findings.extend(tuned.map(|reset| {
+        Finding::new(policy, Severity::Warn, Code::InstallerReset, wording::unavoidable(reset))
+    }));
     let unread = edit
         .new
         .unreadable
@@ -265,7 +265,7 @@ fn judge(update: &Update, policy: &Policy, edit: &Edit, context: Context) -> Vec
     findings.extend(
         unread
             .chain(skipped)
-            .map(|message| finding(Severity::Warn, Code::InstallerSkipped, message)),
+            .map(|message| Finding::new(policy, Severity::Warn, Code::InstallerSkipped, message)),
     );
     findings
 }

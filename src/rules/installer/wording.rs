@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::command::Command;
 use super::reset::Reset;
 use super::{Edit, OVERRIDE, Problem, secrets, state};
+use crate::finding::{Fixes, Message, Point};
 use crate::objects::field_path::FieldPath;
 use crate::objects::meta::ObjectRef;
 use crate::policy::InstallerPolicySpec;
@@ -13,111 +14,127 @@ use crate::text::{count, one_line, some_of};
 
 const MOST_PATHS: usize = 10;
 
-pub(super) fn denial(subject: &ObjectRef, edit: &Edit, problem: &Problem, token: &str) -> String {
-    let lines = match problem {
+pub(super) fn denial(subject: &ObjectRef, edit: &Edit, problem: &Problem, token: &str) -> Message {
+    let message = match problem {
         Problem::LostState { rerun, resets, command } => lost_state(edit, rerun, resets, command),
         Problem::Resets(resets) => tuned_by_hand(resets),
         Problem::StaleApply(paths) => stale_apply(edit, paths),
-        Problem::Fragment { parent, touched, dropped } => vec![
-            format!(
-                "this edit sets {} and drops {} from {parent}, as a fragment does.",
-                some_of(touched, 3),
-                some_of(dropped, MOST_PATHS)
-            ),
-            "Add the change to the whole config instead. To remove sections, do that in an edit of its own.".into(),
-        ],
-        Problem::ClobberedList { list, lost } => {
-            let is_secret = lost.iter().any(|key| secrets::is_secret(edit.policy, list, Some(key)));
-            let names =
-                if is_secret { String::new() } else { format!(" ({})", some_of(lost.iter().map(short), MOST_PATHS)) };
-            vec![
-                format!("this edit replaces all {} of {list}{names} by one new item.", count(lost.len(), "item")),
-                "A merge patch replaces a list whole. Send every item, or append with kubectl edit or a JSON patch."
-                    .into(),
-            ]
-        }
-        Problem::Protected(path) => vec![
-            format!("this edit drops or blanks {path}, which is protected."),
-            format!("Keep its value, {}, or set another.", show(edit.policy, path, edit.old.get(path))),
-        ],
+        Problem::Fragment { parent, touched, dropped } => fragment(parent, touched, dropped),
+        Problem::ClobberedList { list, lost } => clobbered_list(edit, list, lost),
+        Problem::Protected(path) => protected(edit, path),
     };
-    format!(
-        "{subject}: {}\nTo do it anyway, set the annotation {OVERRIDE}: \"{token}\" in the same edit.",
-        lines.join("\n")
+    let hint =
+        format!("To do it anyway, set the annotation {OVERRIDE}: \"{token}\" in the same edit.");
+    Message {
+        headline: format!("{subject}: {}", message.headline),
+        override_hint: Some(hint),
+        ..message
+    }
+}
+
+fn with_fix(headline: String, fix: impl Into<Point>) -> Message {
+    Message { fixes: Fixes::Steps(vec![fix.into()]), ..headline.into() }
+}
+
+fn lost_state(edit: &Edit, rerun: &[&Component], resets: &[Reset], command: &Command) -> Message {
+    let state = edit.policy.state.as_ref().map(|state| state.path.to_string()).unwrap_or_default();
+    let headline = format!(
+        "this edit loses the installer's state in {state}, so it would run {} again.",
+        names(rerun)
+    );
+    let mut notes = Vec::new();
+    if !resets.is_empty() {
+        notes.push(Point::with_details("That would reset", resets.iter().map(describe).collect()));
+    }
+
+    let mut steps = vec![match &command.line {
+        Some(line) => {
+            Point::with_details("This makes the intended change alone", vec![line.clone()])
+        }
+        None => format!("Use kubectl edit or kubectl patch, which keep {state}.").into(),
+    }];
+    if !command.withheld.is_empty() {
+        let paths = some_of(&command.withheld, MOST_PATHS);
+        let step = format!("Not shown, as it may be secret: {paths}. Change it with kubectl edit.");
+        steps.push(step.into());
+    }
+    for Component { name, gate, .. } in state::rerun_on_purpose(edit) {
+        if let Some(gate) = gate {
+            let step = format!("For {name} to pick up its new settings, remove {} too.", gate.path);
+            steps.push(step.into());
+        }
+    }
+    Message { headline, notes, fixes: Fixes::Steps(steps), ..Message::default() }
+}
+
+fn tuned_by_hand(resets: &[Reset]) -> Message {
+    let mut components: Vec<_> = resets.iter().map(|reset| reset.component).collect();
+    components.dedup_by_key(|component| &component.name);
+    let headline = format!(
+        "this edit runs {}, which would reset values that were tuned by hand",
+        names(&components)
+    );
+    let causes = resets.iter().map(|reset| match reset.pin {
+        Some(_) => describe(reset).into(),
+        None => format!("{} (nothing pins it)", describe(reset)).into(),
+    });
+    let mut message = Message { headline, causes: causes.collect(), ..Message::default() };
+    let pins: Vec<_> = resets.iter().filter_map(pin).collect();
+    if !pins.is_empty() {
+        message.fixes =
+            Fixes::Steps(vec![Point::with_details("To keep them, set in the same edit", pins)]);
+    }
+    message
+}
+
+fn stale_apply(edit: &Edit, paths: &[FieldPath]) -> Message {
+    let mut message = with_fix(
+        "this apply would undo live edits that its manifest does not know of".into(),
+        "Copy the live values into the manifest, and apply it again.",
+    );
+    for path in paths.iter().take(MOST_PATHS) {
+        let live = show(edit.policy, path, edit.old.get(path));
+        let applied = show(edit.policy, path, edit.new.get(path));
+        let cause = format!("{path} is {live}; the manifest would put it back to {applied}");
+        message.causes.push(cause.into());
+    }
+    if paths.len() > MOST_PATHS {
+        message.causes.push(format!("and {} more", paths.len() - MOST_PATHS).into());
+    }
+    message
+}
+
+fn fragment(parent: &FieldPath, touched: &[String], dropped: &[String]) -> Message {
+    let touched = some_of(touched, 3);
+    let dropped = some_of(dropped, MOST_PATHS);
+    with_fix(
+        format!("this edit sets {touched} and drops {dropped} from {parent}, as a fragment does."),
+        "Add the change to the whole config instead. \
+         To remove sections, do that in an edit of its own.",
     )
 }
 
-fn lost_state(
-    edit: &Edit,
-    rerun: &[&Component],
-    resets: &[Reset],
-    command: &Command,
-) -> Vec<String> {
-    let state = edit.policy.state.as_ref().map(|state| state.path.to_string()).unwrap_or_default();
-    let mut lines = vec![format!(
-        "this edit loses the installer's state in {state}, so it would run {} again.",
-        names(rerun)
-    )];
-    if !resets.is_empty() {
-        lines.push("That would reset:".into());
-        lines.extend(resets.iter().map(|reset| format!("  {}", describe(reset))));
-    }
-    match &command.line {
-        Some(line) => {
-            lines.extend(["This makes the intended change alone:".into(), format!("  {line}")])
-        }
-        None => lines.push(format!("Use kubectl edit or kubectl patch, which keep {state}.")),
-    }
-    if !command.withheld.is_empty() {
-        lines.push(format!(
-            "Not shown, as it may be secret: {}. Change it with kubectl edit.",
-            some_of(&command.withheld, MOST_PATHS)
-        ));
-    }
-    for gate in state::rerun_on_purpose(edit)
-        .iter()
-        .filter_map(|component| Some((&component.name, &component.gate.as_ref()?.path)))
-    {
-        lines.push(format!("For {} to pick up its new settings, remove {} too.", gate.0, gate.1));
-    }
-    lines
+fn clobbered_list(edit: &Edit, list: &FieldPath, lost: &[Value]) -> Message {
+    let items = count(lost.len(), "item");
+    let is_secret = lost.iter().any(|key| secrets::is_secret(edit.policy, list, Some(key)));
+    let names = if is_secret {
+        String::new()
+    } else {
+        format!(" ({})", some_of(lost.iter().map(short), MOST_PATHS))
+    };
+    with_fix(
+        format!("this edit replaces all {items} of {list}{names} by one new item."),
+        "A merge patch replaces a list whole. \
+         Send every item, or append with kubectl edit or a JSON patch.",
+    )
 }
 
-fn tuned_by_hand(resets: &[Reset]) -> Vec<String> {
-    let mut components: Vec<_> = resets.iter().map(|reset| reset.component).collect();
-    components.dedup_by_key(|component| &component.name);
-    let mut lines = vec![format!(
-        "this edit runs {}, which would reset values that were tuned by hand:",
-        names(&components)
-    )];
-    lines.extend(resets.iter().map(|reset| {
-        format!(
-            "  {}{}",
-            describe(reset),
-            if reset.pin.is_none() { " (nothing pins it)" } else { "" }
-        )
-    }));
-    let pins: Vec<_> = resets.iter().filter_map(pin).collect();
-    if !pins.is_empty() {
-        lines.push("To keep them, set in the same edit:".into());
-        lines.extend(pins.iter().map(|pin| format!("  {pin}")));
-    }
-    lines
-}
-
-fn stale_apply(edit: &Edit, paths: &[FieldPath]) -> Vec<String> {
-    let mut lines =
-        vec!["this apply would undo live edits that its manifest does not know of:".to_owned()];
-    lines.extend(paths.iter().take(MOST_PATHS).map(|path| {
-        let [live, applied] =
-            [&edit.old, &edit.new].map(|config| show(edit.policy, path, config.get(path)));
-        format!("  {path} is {live}; the manifest would put it back to {applied}")
-    }));
-    if paths.len() > MOST_PATHS {
-        lines.push(format!("  and {} more", paths.len() - MOST_PATHS));
-    }
-    lines.push("Copy the live values into the manifest, and apply it again.".into());
-    lines
+fn protected(edit: &Edit, path: &FieldPath) -> Message {
+    let value = show(edit.policy, path, edit.old.get(path));
+    with_fix(
+        format!("this edit drops or blanks {path}, which is protected."),
+        format!("Keep its value, {value}, or set another."),
+    )
 }
 
 pub(super) fn hand_edit(policy: &InstallerPolicySpec, reset: &Reset) -> String {

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::{LABEL, can_spread, policies, selects_own, wording};
+use crate::finding::{Code, Finding, Severity};
 use crate::objects::pod::{HOSTNAME, PodTerm};
 use crate::objects::selector::Selector;
 use crate::objects::workload::{Workload, WorkloadKind};
 use crate::policy::Match;
-use crate::rules::{Code, Context, Finding, Severity};
+use crate::rules::Context;
 
 pub(super) enum Advice<'a> {
     UnknownValue { value: &'a str, known: Vec<&'a str> },

@@ -15,7 +15,8 @@ use serde_json::Value;
 
 use self::record::Records;
 use super::scrape::Copied;
-use super::{Code, Context, Finding, Mutation, Request, Severity, scrape, spread};
+use super::{Context, Mutation, Request, scrape, spread};
+use crate::finding::{Code, Finding, Severity};
 use crate::objects::meta::FIELD_MANAGER;
 use crate::objects::workload::{Workload, WorkloadKind};
 use crate::objects::{FieldError, read_value, to_value};

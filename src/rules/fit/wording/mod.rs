@@ -6,6 +6,7 @@ use super::advice::Slip;
 use super::fixes::Fix;
 use super::verdict::{Cause, Excuse, Problem};
 use super::{Case, Change, Fit, OVERRIDE, Unjudged};
+use crate::finding::{Fixes, Message, Point};
 use crate::objects::resources::Resource;
 use crate::objects::workload::{Workload, WorkloadKind};
 use crate::scheduling::Missing;
@@ -15,38 +16,32 @@ use crate::scheduling::quota::Charge;
 use crate::scheduling::volumes::Collision;
 use crate::text::{count, some_of};
 
-pub(super) fn denial(case: Case, problem: &Problem, fixes: &[Fix], slips: &[Slip]) -> String {
-    let account = account(case, problem, fixes, slips);
+pub(super) fn denial(case: Case, problem: &Problem, fixes: &[Fix], slips: &[Slip]) -> Message {
+    let mut message = account(case, problem, fixes, slips);
     if case.policy.spec.allow_override && !matches!(case.change, Change::None) {
-        format!("{account}\nTo admit it anyway, annotate it with {OVERRIDE}=\"<reason>\".")
-    } else {
-        account
+        message.override_hint =
+            Some(format!("To admit it anyway, annotate it with {OVERRIDE}=\"<reason>\"."));
     }
+    message
 }
 
 /// The problem, its causes and its fixes.
-pub(super) fn account(case: Case, problem: &Problem, fixes: &[Fix], slips: &[Slip]) -> String {
-    let nodes = if matches!(problem.cause, Cause::Nodes) && !problem.is_deadlock {
-        match case.cluster.nodes.len() {
-            1 => " on the one node".into(),
-            number => format!(" on the {number} nodes"),
-        }
-    } else {
-        String::new()
-    };
-    let mut lines = vec![format!("{}{nodes}:", headline(case.workload, problem))];
-    lines.extend(causes(problem).into_iter().map(|cause| format!("  {cause}")));
+pub(super) fn account(case: Case, problem: &Problem, fixes: &[Fix], slips: &[Slip]) -> Message {
+    let mut headline = headline(case.workload, problem);
+    if matches!(problem.cause, Cause::Nodes) && !problem.is_deadlock {
+        headline = match case.cluster.nodes.len() {
+            1 => format!("{headline} on the one node"),
+            number => format!("{headline} on the {number} nodes"),
+        };
+    }
+    let mut notes = Vec::new();
     if matches!(problem.cause, Cause::Nodes) && nodes::is_shortage(&problem.forecast) {
-        lines.push("The scheduler counts requests, not usage: a node can be full while kubectl top shows room.".into());
+        notes.push("The scheduler counts requests, not usage: a node can be full while kubectl top shows room.".into());
     }
-    lines.extend(slips.iter().map(|slip| format!("Note that {}.", slip_clause(slip))));
+    notes.extend(slips.iter().map(|slip| format!("Note that {}.", slip_clause(slip)).into()));
     let is_shared = case.workload.template.spec.all_containers().count() > 1;
-    match fixes.iter().map(|one| fix(one, is_shared)).collect::<Vec<_>>().as_slice() {
-        [] => {}
-        [only] => lines.push(format!("This would pass: {only}.")),
-        several => lines.push(format!("Any one of these would pass: {}.", several.join("; "))),
-    }
-    lines.join("\n")
+    let fixes = Fixes::AnyOf(fixes.iter().map(|one| fix(one, is_shared)).collect());
+    Message { headline, causes: causes(problem), notes, fixes, override_hint: None }
 }
 
 fn headline(workload: &Workload, problem: &Problem) -> String {
@@ -68,13 +63,12 @@ fn headline(workload: &Workload, problem: &Problem) -> String {
     }
 }
 
-fn causes(problem: &Problem) -> Vec<String> {
+fn causes(problem: &Problem) -> Vec<Point> {
     match &problem.cause {
-        Cause::Refused(refusal) => vec![refused(refusal)],
-        Cause::Quota(charge) => vec![quota(charge)],
+        Cause::Refused(refusal) => vec![refused(refusal).into()],
+        Cause::Quota(charge) => vec![quota(charge).into()],
         Cause::Collision(Collision { key, domain, claims: [a, b] }) => vec![format!(
-            "the claims {a} and {b} are both bound to volumes on {key}={domain}, where anti-affinity allows one replica"
-        )],
+            "the claims {a} and {b} are both bound to volumes on {key}={domain}, where anti-affinity allows one replica").into()],
         Cause::Nodes => nodes::lines(&problem.forecast),
     }
 }
@@ -171,11 +165,7 @@ pub(super) fn excused(workload: &Workload, problem: &Problem, excuse: &Excuse) -
         Excuse::Patient => "The rest wait for room".into(),
         Excuse::Growing(grower) => format!("It relies on {grower} to add nodes"),
     };
-    let causes = causes(problem);
-    let main = causes
-        .iter()
-        .rfind(|line| !line.starts_with(' '))
-        .map_or("", |line| line.trim_end_matches(':'));
+    let main = causes(problem).pop().map(|cause| cause.text).unwrap_or_default();
     format!("{} now. {why}. Cause: {main}", headline(workload, problem))
 }
 

@@ -1,6 +1,7 @@
 //! What the nodes do for a batch, in a few lines however many there are.
 
 use crate::cluster::nodes::NodeId;
+use crate::finding::Point;
 use crate::objects::pod::HOSTNAME;
 use crate::objects::resources::Resource;
 use crate::rules::fit::Forecast;
@@ -24,7 +25,7 @@ pub(super) fn is_shortage(forecast: &Forecast) -> bool {
         || survey.bars.iter().enumerate().any(|(node, bar)| bar.is_none() && is_short(node))
 }
 
-pub(super) fn lines(forecast: &Forecast) -> Vec<String> {
+pub(super) fn lines(forecast: &Forecast) -> Vec<Point> {
     let census = forecast.survey.census(&forecast.plan.batch.cluster.nodes);
     let (takers, mut others): (Vec<_>, Vec<_>) =
         census.iter().partition(|(standing, _)| matches!(standing, Standing::Takes(_)));
@@ -32,7 +33,7 @@ pub(super) fn lines(forecast: &Forecast) -> Vec<String> {
     match forecast.plan.kept {
         0 => {}
         1 => lines.push("1 replica stays where it runs".into()),
-        kept => lines.push(format!("{kept} replicas stay where they run")),
+        kept => lines.push(format!("{kept} replicas stay where they run").into()),
     }
     lines.extend(taking(forecast, &takers));
 
@@ -46,15 +47,15 @@ pub(super) fn lines(forecast: &Forecast) -> Vec<String> {
         if let (Standing::Short(need), Some((_, node))) = (standing, group.nearest.first()) {
             line = format!("{line}: {}", nearest_miss(forecast, *need, *node, group.nodes));
         }
-        lines.push(line);
+        lines.push(line.into());
     }
     if rest > 0 {
-        lines.push(format!("{} ruled out for other reasons", count(rest, "more node")));
+        lines.push(format!("{} ruled out for other reasons", count(rest, "more node")).into());
     }
     lines
 }
 
-fn taking(forecast: &Forecast, takers: &[(&Standing, &Group)]) -> Vec<String> {
+fn taking(forecast: &Forecast, takers: &[(&Standing, &Group)]) -> Option<Point> {
     let number: usize = takers.iter().map(|(_, group)| group.nodes).sum();
     let (nodes, placeable) = (count(number, "node"), forecast.count.placeable);
     let (take, have, each) =
@@ -63,20 +64,18 @@ fn taking(forecast: &Forecast, takers: &[(&Standing, &Group)]) -> Vec<String> {
         format!("{nodes} {have} room, but only for {}: {rule}", count(placeable, "replica"))
     };
     let is_one_each = usize::try_from(placeable) == Ok(number);
-    vec![match &forecast.count.limit {
-        _ if number == 0 => return Vec::new(),
+    let text = match &forecast.count.limit {
+        _ if number == 0 => return None,
         Limit::Room => {
             let shown = takers.iter().flat_map(|(standing, group)| {
                 group.nearest.iter().map(move |(_, node)| (*standing, *node))
             });
             let figures = shown.take(MOST_NODES).filter_map(|(standing, node)| {
                 let Standing::Takes(need) = standing else { return None };
-                Some(format!("  {}", figures(forecast, *need, node)))
+                Some(figures(forecast, *need, node))
             });
-            return [format!("{nodes} {have} room for {}:", count(placeable, "replica"))]
-                .into_iter()
-                .chain(figures)
-                .collect();
+            let text = format!("{nodes} {have} room for {}", count(placeable, "replica"));
+            return Some(Point::with_details(text, figures.collect()));
         }
         Limit::HostPort => format!("{nodes} {take} one replica{each} (a host port)"),
         Limit::Apart(key) if key == HOSTNAME && is_one_each => {
@@ -92,7 +91,8 @@ fn taking(forecast: &Forecast, takers: &[(&Standing, &Group)]) -> Vec<String> {
         Limit::Together(key) => only(format!("affinity keeps all replicas on one value of {key}")),
         Limit::Volumes => only("the other replicas' volumes are not on nodes with room".into()),
         Limit::SinglePodClaim(claim) => only(format!("the claim {claim} is ReadWriteOncePod")),
-    }]
+    };
+    Some(text.into())
 }
 
 fn figures(forecast: &Forecast, position: usize, id: NodeId) -> String {

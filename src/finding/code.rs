@@ -1,0 +1,112 @@
+//! The table of codes.
+
+use serde::Serialize;
+
+/// What gives rise to a finding.
+#[derive(PartialEq)]
+enum Source {
+    /// A patch that Plimsoll makes.
+    Mutation,
+    /// An annotation that admits what would be denied.
+    Override,
+    /// Other objects in the cluster, so the finding is only as current as the watches.
+    Index,
+    /// The request alone.
+    Request,
+}
+
+macro_rules! codes {
+    ($($variant:ident = $name:literal from $source:ident,)*) => {
+        /// The stable name of a kind of finding. Each has an entry in `docs/findings.md`.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+        pub enum Code {
+            $(#[serde(rename = $name)] $variant,)*
+        }
+
+        impl Code {
+            #[cfg(test)]
+            const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+
+            fn source(self) -> Source {
+                match self {
+                    $(Self::$variant => Source::$source,)*
+                }
+            }
+        }
+    };
+}
+
+codes! {
+    SpreadInjected = "spread-injected" from Mutation,
+    SpreadRemoved = "spread-removed" from Mutation,
+    SpreadUnknownValue = "spread-unknown-value" from Request,
+    SpreadSelectsNothing = "spread-selects-nothing" from Index,
+    SpreadUnlabelledNodes = "spread-unlabelled-nodes" from Index,
+    SpreadHostPath = "spread-host-path" from Request,
+    SpreadSharedDomain = "spread-shared-domain" from Index,
+    ScrapeCopied = "scrape-copied" from Mutation,
+    ScrapeRemoved = "scrape-removed" from Mutation,
+    ScrapeConflict = "scrape-conflict" from Index,
+    ScrapePortTranslated = "scrape-port-translated" from Index,
+    ScrapeMisplaced = "scrape-misplaced" from Request,
+    ScrapePodsBehind = "scrape-pods-behind" from Index,
+    TemplateKept = "template-kept" from Mutation,
+    FitUnschedulable = "fit-unschedulable" from Index,
+    FitQuota = "fit-quota" from Index,
+    FitLimitRange = "fit-limit-range" from Index,
+    FitVolumeConflict = "fit-volume-conflict" from Index,
+    FitRolloutDeadlock = "fit-rollout-deadlock" from Index,
+    FitTogether = "fit-together" from Index,
+    FitWaiting = "fit-waiting" from Index,
+    FitNeedsNodes = "fit-needs-nodes" from Index,
+    FitPending = "fit-pending" from Index,
+    FitNoSpareNode = "fit-no-spare-node" from Index,
+    FitNextRollout = "fit-next-rollout" from Index,
+    FitUnitSlip = "fit-unit-slip" from Request,
+    FitOverridden = "fit-overridden" from Override,
+    FitNotJudged = "fit-not-judged" from Index,
+    InstallerLostState = "installer-lost-state" from Request,
+    InstallerReset = "installer-reset" from Index,
+    InstallerStaleApply = "installer-stale-apply" from Request,
+    InstallerFragment = "installer-fragment" from Request,
+    InstallerClobberedList = "installer-clobbered-list" from Request,
+    InstallerProtected = "installer-protected" from Request,
+    InstallerStateRestored = "installer-state-restored" from Mutation,
+    InstallerOverridden = "installer-overridden" from Override,
+    InstallerHandEdit = "installer-hand-edit" from Index,
+    InstallerSkipped = "installer-skipped" from Index,
+    PolicyInvalid = "policy-invalid" from Request,
+    Unreadable = "unreadable" from Request,
+    OutOfTime = "out-of-time" from Request,
+}
+
+impl Code {
+    pub fn is_mutation(self) -> bool {
+        self.source() == Source::Mutation
+    }
+
+    pub fn is_override(self) -> bool {
+        self.source() == Source::Override
+    }
+
+    pub(super) fn rests_on_index(self) -> bool {
+        self.source() == Source::Index
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_code_and_no_other_is_in_the_docs() {
+        let docs = include_str!("../../docs/findings.md");
+        let documented: Vec<_> =
+            docs.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next()).collect();
+        assert_eq!(documented, super::Code::ALL.iter().map(|code| code.name()).collect::<Vec<_>>());
+    }
+}
