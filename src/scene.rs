@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::cluster::{Cluster, Kind};
 use crate::objects::meta::{Header, ObjectRef};
+use crate::objects::workload::{Workload, WorkloadKind};
 use crate::objects::{read_value, to_raw, to_value};
 use crate::policy::{API_VERSION, Policies, Policy, Settings};
 use crate::review::{self, Outcome};
@@ -20,6 +21,11 @@ pub struct Scene {
 
 fn reference(object: &Value) -> ObjectRef {
     read_value::<Header>(object.clone()).unwrap().into()
+}
+
+pub fn parsed(workload: &Value) -> Workload {
+    let kind = WorkloadKind::of(&reference(workload)).unwrap();
+    Workload::read(kind, &to_raw(workload), "default").unwrap()
 }
 
 impl Scene {

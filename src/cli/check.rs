@@ -188,9 +188,11 @@ fn judge_together(
         })
         .collect();
     if changes.len() > 1 {
-        let workloads: Vec<_> =
-            changes.iter().map(|(_, change)| (&change.workload, change.change())).collect();
-        for ((at, _), finding) in changes.iter().zip(fit::together(&workloads, world.context())) {
+        let each = changes.iter().flat_map(|(at, change)| {
+            fit::changes(&change.workload, change.change()).map(move |one| (at, one))
+        });
+        let (positions, pod_sets): (Vec<&usize>, Vec<_>) = each.unzip();
+        for (at, finding) in positions.into_iter().zip(fit::together(&pod_sets, world.context())) {
             results[*at].outcome.findings.extend(finding);
         }
     }

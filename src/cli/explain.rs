@@ -8,12 +8,12 @@ use serde_json::Value;
 use super::input::{ClusterFlags, File, PolicyFlags, World};
 use super::output::{self, node_table};
 use super::{Failure, check};
-use crate::objects::meta::ObjectRef;
-use crate::objects::workload::{Condition, Workload, WorkloadKind};
+use crate::objects::meta::{Condition, ObjectRef};
+use crate::objects::workload::{Workload, WorkloadKind};
 use crate::objects::{read_value, to_raw};
 use crate::review::{self, WorkloadChange};
 use crate::rules::Request;
-use crate::rules::fit::{self, Change};
+use crate::rules::fit::{self, WorkloadEvent};
 use crate::text::printable;
 
 #[derive(clap::Args)]
@@ -71,46 +71,46 @@ pub async fn run(args: Args) -> Result<bool, Failure> {
     Ok(sections.iter().all(|(_, fits)| *fits))
 }
 
-fn parse_object(text: &str, namespace: &str) -> Result<(WorkloadKind, ObjectRef), Failure> {
+fn parse_object(
+    text: &str,
+    namespace: &str,
+) -> Result<(&'static WorkloadKind, ObjectRef), Failure> {
     let (kind, name) = text
         .split_once('/')
         .filter(|(_, name)| !name.is_empty())
         .ok_or_else(|| Failure::at(text, "expected KIND/NAME, such as deploy/api"))?;
-    let kinds = || WorkloadKind::ALL.map(WorkloadKind::name).join(", ");
+    let kinds = || WorkloadKind::all().map(|kind| kind.name).collect::<Vec<_>>().join(", ");
     let kind = WorkloadKind::spelled(kind)
         .ok_or_else(|| Failure::at(kind, format!("expected one of {}", kinds())))?;
-    Ok((kind, ObjectRef::new(kind.api_version(), kind.name(), namespace, name)))
+    Ok((kind, ObjectRef::new(kind.api_version, kind.name, namespace, name)))
 }
 
 /// The text, and whether everything fits.
 fn explain_stored(
-    kind: WorkloadKind,
+    kind: &'static WorkloadKind,
     object: &ObjectRef,
     world: &World,
     all_nodes: bool,
 ) -> Result<(String, bool), Failure> {
-    let listed_as = if kind == WorkloadKind::Pod {
-        crate::cluster::Kind::Pod
-    } else {
-        crate::cluster::Kind::Workload(kind)
-    };
+    let listed_as = crate::cluster::Kind::of_workload(kind);
     let absent =
         || Failure::at(object, world.cluster.gap([listed_as]).unwrap_or("not found".into()));
     let stored = world.stored(object).ok_or_else(absent)?;
     let workload = Workload::read(kind, &to_raw(stored), &object.namespace)
         .map_err(|error| Failure::at(object, error))?;
-    let node = &workload.template.spec.node_name;
-    if kind == WorkloadKind::Pod && !node.is_empty() {
+    let mut nodes = workload.pod_sets.iter().map(|set| &set.template.spec.node_name);
+    if kind.is_pod()
+        && let Some(node) = nodes.find(|node| !node.is_empty())
+    {
         return Ok((
             printable(&format!("{workload} is already placed, on {node}.\n")).into_owned(),
             true,
         ));
     }
-    let (mut text, fits) = explain(&workload, Change::None, world, all_nodes);
-    let waiting = world
-        .cluster
-        .pods
-        .own(&workload, true)
+    let (mut text, fits) = explain(&workload, WorkloadEvent::None, world, all_nodes);
+    let waiting = workload
+        .pod_sets()
+        .flat_map(|pod_set| world.cluster.pods.own(pod_set, true))
         .flat_map(|cohort| cohort.members)
         .filter(|pod| pod.node.is_none());
     let waiting = waiting.map(|pod| &*pod.name).min();
@@ -121,7 +121,7 @@ fn explain_stored(
             printable(pod)
         );
     }
-    if kind == WorkloadKind::Pod {
+    if kind.is_pod() {
         if fits {
             text.push_str(
                 "It is Pending although nothing that Plimsoll models stands in its way.\n",
@@ -144,12 +144,21 @@ fn scheduler_message(pod: &Value) -> Option<String> {
         .map(|c| c.message)
 }
 
-fn explain(workload: &Workload, change: Change, world: &World, all_nodes: bool) -> (String, bool) {
-    fit::explain(workload, change, world.context(), |explanation| {
-        let table = explanation
-            .forecast
-            .map(|forecast| node_table(forecast, all_nodes) + "\n")
-            .unwrap_or_default();
-        (format!("{table}{}\n", printable(&explanation.conclusion)), explanation.fits)
-    })
+fn explain(
+    workload: &Workload,
+    change: WorkloadEvent,
+    world: &World,
+    all_nodes: bool,
+) -> (String, bool) {
+    let (mut text, mut fits) = (String::new(), true);
+    for (pod_set, change) in fit::changes(workload, change) {
+        fit::explain(pod_set, change, world.context(), |explanation| {
+            if let Some(forecast) = explanation.forecast {
+                let _ = writeln!(text, "{}", node_table(forecast, all_nodes));
+            }
+            let _ = writeln!(text, "{}", printable(&explanation.conclusion));
+            fits &= explanation.fits;
+        });
+    }
+    (text, fits)
 }

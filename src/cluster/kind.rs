@@ -31,7 +31,8 @@ pub enum Kind {
     NodePool,
     /// The one ConfigMap that Cluster Autoscaler writes.
     AutoscalerStatus,
-    Workload(WorkloadKind),
+    /// A position among the workload kinds.
+    Workload(usize),
 }
 
 /// One object's projection, ready for the index.
@@ -84,12 +85,18 @@ impl Kind {
             Self::NodePool,
             Self::AutoscalerStatus,
         ];
-        fixed.into_iter().chain(
-            WorkloadKind::ALL
-                .into_iter()
-                .filter(|kind| *kind != WorkloadKind::Pod)
-                .map(Self::Workload),
-        )
+        let workloads = WorkloadKind::all().filter(|kind| !kind.is_pod());
+        fixed.into_iter().chain(workloads.map(Self::of_workload))
+    }
+
+    pub fn of_workload(kind: &WorkloadKind) -> Self {
+        let position =
+            WorkloadKind::all().position(|other| !other.is_pod() && other.name == kind.name);
+        position.map_or(Self::Pod, Self::Workload)
+    }
+
+    fn workload(self) -> Option<&'static WorkloadKind> {
+        if let Self::Workload(position) = self { WorkloadKind::all().nth(position) } else { None }
     }
 
     /// The apiVersion, the kind and its plural.
@@ -108,7 +115,9 @@ impl Kind {
             Self::Quota => ["v1", "ResourceQuota", "resourcequotas"],
             Self::NodePool => ["karpenter.sh/v1", "NodePool", "nodepools"],
             Self::AutoscalerStatus => ["v1", "ConfigMap", "configmaps"],
-            Self::Workload(kind) => [kind.api_version(), kind.name(), kind.plural()],
+            Self::Workload(_) => {
+                self.workload().map_or([""; 3], |kind| [kind.api_version, kind.name, kind.plural])
+            }
         }
     }
 
@@ -143,13 +152,7 @@ impl Kind {
 
     /// Whether fit's verdict can depend on this kind.
     pub fn decides_fit(self) -> bool {
-        !matches!(
-            self,
-            Self::Service
-                | Self::Workload(
-                    WorkloadKind::Job | WorkloadKind::CronJob | WorkloadKind::DaemonSet
-                )
-        )
+        self != Self::Service && self.workload().is_none_or(|kind| !kind.placement.can_wait())
     }
 
     pub fn project(self, namespace: &str, name: &str, json: &RawValue) -> Result<Item, FieldError> {
@@ -184,9 +187,15 @@ impl Kind {
                 )?
             }
             Self::AutoscalerStatus => Entry::AutoscalerStatus,
-            Self::Workload(kind) => match Workload::read(kind, json, namespace)? {
-                workload if workload.is_derived() => Entry::Nothing,
-                workload => Entry::Workload(Box::new(workload.slimmed())),
+            Self::Workload(_) => match self
+                .workload()
+                .map(|kind| Workload::read(kind, json, namespace))
+                .transpose()?
+            {
+                Some(workload) if !workload.is_derived() => {
+                    Entry::Workload(Box::new(workload.slimmed()))
+                }
+                _ => Entry::Nothing,
             },
         };
         Ok(Item {

@@ -44,7 +44,7 @@ pub struct Cluster {
     /// Karpenter pools that add nodes on demand.
     node_pools: Table<()>,
     autoscaler_status: Table<()>,
-    workloads: BTreeMap<WorkloadKind, Table<Box<Workload>>>,
+    workloads: BTreeMap<Kind, Table<Box<Workload>>>,
     /// The objects that installer policies name, or why one cannot be read.
     pub documents: BTreeMap<ObjectRef, Result<Value, String>>,
     /// The kinds whose contents cannot be trusted, and why.
@@ -80,7 +80,7 @@ impl Cluster {
             Entry::NodePool => self.node_pools.put("", name, ()),
             Entry::AutoscalerStatus => self.autoscaler_status.put(namespace, name, ()),
             Entry::Workload(workload) => {
-                self.workloads.entry(workload.kind).or_default().put(namespace, name, workload)
+                self.workloads.entry(kind).or_default().put(namespace, name, workload)
             }
         }
     }
@@ -117,12 +117,12 @@ impl Cluster {
             Kind::Quota => &mut self.quotas,
             Kind::NodePool => &mut self.node_pools,
             Kind::AutoscalerStatus => &mut self.autoscaler_status,
-            Kind::Workload(kind) => self.workloads.entry(kind).or_default(),
+            Kind::Workload(_) => self.workloads.entry(kind).or_default(),
         })
     }
 
-    pub fn workload(&self, kind: WorkloadKind, namespace: &str, name: &str) -> Option<&Workload> {
-        self.workloads.get(&kind)?.get(namespace, name).map(Box::as_ref)
+    pub fn workload(&self, kind: &WorkloadKind, namespace: &str, name: &str) -> Option<&Workload> {
+        self.workloads.get(&Kind::of_workload(kind))?.get(namespace, name).map(Box::as_ref)
     }
 
     /// The workloads of one namespace, or of all.

@@ -11,7 +11,7 @@ use crate::objects::labels::Labels;
 use crate::objects::meta::{Meta, Owner, is_relevant_annotation};
 use crate::objects::pod::{HostPort, PodSpec, PodTerm};
 use crate::objects::resources::{Amounts, Resource};
-use crate::objects::workload::{Workload, WorkloadKind};
+use crate::objects::workload::PodSetRef;
 use crate::objects::{FieldError, read};
 
 /// Everything that reviews need of a pod but its name and its node.
@@ -74,30 +74,6 @@ impl Shape {
             },
             leaving: false,
             labels,
-        }
-    }
-
-    /// Whether `workload` made pods of this shape.
-    fn is_made_by(&self, workload: &Workload) -> bool {
-        let Some(owner) = &self.owner else { return false };
-        let suffix = || owner.name.strip_prefix(workload.meta.name.as_str())?.strip_prefix('-');
-        match workload.kind {
-            WorkloadKind::Deployment => {
-                let is_hash = |suffix: &str| {
-                    self.labels.get("pod-template-hash").is_none_or(|hash| hash == suffix)
-                };
-                &*owner.kind == "ReplicaSet"
-                    && suffix().is_some_and(is_hash)
-                    && workload
-                        .selector
-                        .as_ref()
-                        .is_some_and(|selector| selector.matches(&self.labels))
-            }
-            WorkloadKind::CronJob => {
-                &*owner.kind == "Job"
-                    && suffix().is_some_and(|minute| minute.parse::<u64>().is_ok())
-            }
-            kind => *owner.kind == *kind.name() && *owner.name == workload.meta.name,
         }
     }
 
@@ -206,17 +182,15 @@ impl Pods {
         cohorts.map(|(shape, members)| Cohort { shape, members })
     }
 
-    /// A workload's own pods. With `adopting`, pods that its selector matches and nothing controls count too.
+    /// A set's own pods. With `adopting`, pods that it would adopt count too.
     pub fn own<'a, 'w>(
         &'a self,
-        workload: &'w Workload,
+        pod_set: PodSetRef<'w>,
         adopting: bool,
     ) -> impl Iterator<Item = Cohort<'a>> + use<'a, 'w> {
-        let selector =
-            workload.selector.as_ref().filter(|selector| adopting && !selector.is_empty());
-        self.cohorts(&workload.meta.namespace).filter(move |Cohort { shape, .. }| {
-            shape.is_made_by(workload)
-                || (shape.owner.is_none() && selector.is_some_and(|s| s.matches(&shape.labels)))
+        self.cohorts(pod_set.namespace()).filter(move |Cohort { shape, .. }| match &shape.owner {
+            Some(controller) => pod_set.controls(controller, &shape.labels),
+            None => adopting && pod_set.adopts(&shape.labels),
         })
     }
 

@@ -15,7 +15,7 @@ pub const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Object<Spec, Status = crate::objects::pod::Unread> {
+struct Object<Spec, Status = crate::objects::meta::Unread> {
     metadata: Meta,
     spec: Spec,
     status: Status,

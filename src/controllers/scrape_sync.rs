@@ -10,11 +10,11 @@ use tokio::time::{Interval, MissedTickBehavior, interval, sleep};
 use super::Shared;
 use super::api::{Api, ApiError, Collection};
 use crate::cluster::pods::Pod;
-use crate::objects::field_path::{FieldPath, Step};
+use crate::objects::field_path::FieldPath;
 use crate::objects::labels::Labels;
 use crate::objects::meta::{Header, ObjectRef};
 use crate::objects::read;
-use crate::objects::workload::{Workload, WorkloadKind};
+use crate::objects::workload::{PodSetRef, TemplateEdits, Workload, WorkloadKind};
 use crate::policy::{Mode, ScrapeSync};
 use crate::rules::{Context, scrape};
 
@@ -46,8 +46,9 @@ pub(super) async fn run(api: &Api, shared: &Shared) {
                 let synced = context
                     .cluster
                     .workloads(scope)
-                    .filter(|workload| policy(workload, context).is_some());
-                synced.map(Workload::reference).collect::<Vec<_>>()
+                    .filter_map(Workload::editable_pod_set)
+                    .filter(|pod_set| policy(*pod_set, context).is_some());
+                synced.map(|pod_set| pod_set.workload.reference()).collect::<Vec<_>>()
             });
             for workload in names {
                 if let Err(error) = sync(api, shared, &workload, &mut pace).await {
@@ -71,25 +72,27 @@ pub(super) async fn run(api: &Api, shared: &Shared) {
     }
 }
 
-fn policy<'a>(workload: &Workload, context: Context<'a>) -> Option<&'a scrape::Policy> {
+fn policy<'a>(pod_set: PodSetRef, context: Context<'a>) -> Option<&'a scrape::Policy> {
     let syncs = |policy: &&scrape::Policy| {
         policy.mode == Mode::Enforce && policy.spec.sync != ScrapeSync::AdmissionOnly
     };
-    scrape::policy(workload, context)
+    scrape::policy(pod_set, context)
         .filter(syncs)
-        .filter(|_| !scrape::is_blind(context) && workload.meta.deletion_timestamp.is_none())
+        .filter(|_| !scrape::is_blind(context) && pod_set.meta().deletion_timestamp.is_none())
 }
 
 /// Calls `read` with the workload as the index has it now, if it is still to be synced.
 fn with_workload<T>(
     shared: &Shared,
     name: &ObjectRef,
-    read: impl FnOnce(&Workload, &scrape::Policy, Context) -> T,
+    read: impl FnOnce(PodSetRef, &scrape::Policy, Context) -> T,
 ) -> Option<T> {
     shared.with_context(|context| {
-        let workload =
-            context.cluster.workload(WorkloadKind::of(name)?, &name.namespace, &name.name)?;
-        Some(read(workload, policy(workload, context)?, context))
+        let pod_set = context
+            .cluster
+            .workload(WorkloadKind::of(name)?, &name.namespace, &name.name)?
+            .editable_pod_set()?;
+        Some(read(pod_set, policy(pod_set, context)?, context))
     })
 }
 
@@ -99,27 +102,27 @@ async fn sync(
     name: &ObjectRef,
     pace: &mut Interval,
 ) -> Result<(), ApiError> {
-    let behind = with_workload(shared, name, |workload, policy, context| {
-        let template = &workload.template;
-        let patches_template =
-            policy.spec.sync == ScrapeSync::Templates && workload.kind != WorkloadKind::Job;
+    let behind = with_workload(shared, name, |pod_set, policy, context| {
+        let template = &pod_set.template;
+        let patches_template = policy.spec.sync == ScrapeSync::Templates
+            && pod_set.workload.kind.template_edits == TemplateEdits::Always;
         let is_behind = patches_template
             && !scrape::changes(
-                workload,
+                pod_set,
                 template.labels(),
                 template.annotations(),
                 policy,
                 context,
             )
             .is_empty();
-        (is_behind.then_some(workload.kind), scrape::pods_behind(workload, policy, context))
+        (is_behind.then_some(pod_set.workload.kind), scrape::pods_behind(pod_set, policy, context))
     });
     let (template, pods): (_, Vec<Arc<str>>) = behind.unwrap_or_default();
     if let Some((kind, collection)) =
         template.zip(if template.is_some() { api.locate(name).await? } else { None })
     {
         pace.tick().await;
-        patch(api, shared, name, kind, &collection.path(&name.namespace, &name.name)).await?;
+        patch(api, shared, name, Some(kind), &collection.path(&name.namespace, &name.name)).await?;
     }
     for pod in pods {
         pace.tick().await;
@@ -127,7 +130,7 @@ async fn sync(
             api,
             shared,
             name,
-            WorkloadKind::Pod,
+            None,
             &Collection::new("v1", "pods", true).path(&name.namespace, &pod),
         )
         .await?;
@@ -140,28 +143,31 @@ async fn patch(
     api: &Api,
     shared: &Shared,
     owner: &ObjectRef,
-    kind: WorkloadKind,
+    template_of: Option<&'static WorkloadKind>,
     path: &str,
 ) -> Result<(), ApiError> {
     let Some(json) = api.get::<Box<RawValue>>(path).await? else { return Ok(()) };
-    let current: Option<(Labels, Labels)> = if kind == WorkloadKind::Pod {
-        Pod::read(&json).ok().flatten().map(|pod| (pod.shape.labels, pod.shape.annotations))
-    } else {
-        Workload::read(kind, &json, &owner.namespace)
-            .ok()
-            .map(|w| (w.template.labels().clone(), w.template.annotations().clone()))
+    let current: Option<(Labels, Labels)> = match template_of {
+        None => {
+            Pod::read(&json).ok().flatten().map(|pod| (pod.shape.labels, pod.shape.annotations))
+        }
+        Some(kind) => Workload::read(kind, &json, &owner.namespace).ok().and_then(|workload| {
+            let template = &workload.editable_pod_set()?.set.template;
+            Some((template.labels().clone(), template.annotations().clone()))
+        }),
     };
     let changes = current.and_then(|(labels, annotations)| {
-        with_workload(shared, owner, |workload, policy, context| {
-            scrape::changes(workload, &labels, &annotations, policy, context)
+        with_workload(shared, owner, |pod_set, policy, context| {
+            scrape::changes(pod_set, &labels, &annotations, policy, context)
         })
     });
     let Some(changes) = changes.filter(|changes| !changes.is_empty()) else { return Ok(()) };
 
     let version = read::<Header>(&json).unwrap_or_default().metadata.resource_version;
     let mut patch: Value = json!({"metadata": {"resourceVersion": version}});
-    let keys = kind.template_pointer().split('/').skip(1).chain(["metadata", "annotations"]);
-    keys.map(|key| Step::Key(key.into())).collect::<FieldPath>().set(&mut patch, json!(changes));
+    let keys = template_of
+        .map_or(vec!["metadata", "annotations"], |kind| kind.annotations_path().collect());
+    FieldPath::of_keys(keys).set(&mut patch, json!(changes));
     let result = api.merge(path, &patch).await;
     shared.metrics.count_write("scrape", &result);
     result.inspect(|()| tracing::info!(object = path, "synced scrape annotations"))

@@ -26,12 +26,63 @@ pub struct Meta {
     pub deletion_timestamp: Option<Box<str>>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Deserialize)]
+/// An object's three usual parts, for reading.
+#[derive(Default, Deserialize)]
 #[serde(default)]
+pub struct Parts<Spec, Status = Unread> {
+    pub metadata: Meta,
+    pub spec: Spec,
+    pub status: Status,
+}
+
+/// A mapping of which nothing is read.
+#[derive(Debug, Clone, Default, Deserialize)]
+pub struct Unread {}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Condition {
+    pub r#type: String,
+    pub status: String,
+    pub message: String,
+}
+
+/// An owner reference.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize)]
+#[serde(from = "OwnerReference")]
 pub struct Owner {
-    pub kind: Box<str>,
+    /// As `apps/ReplicaSet`, in one allocation because the index holds many. Where a hand-written
+    /// snapshot gives no `apiVersion`, it is the kind alone.
+    group_and_kind: Box<str>,
     pub name: Box<str>,
-    pub controller: bool,
+    controller: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct OwnerReference {
+    api_version: String,
+    kind: String,
+    name: Box<str>,
+    controller: bool,
+}
+
+impl From<OwnerReference> for Owner {
+    fn from(OwnerReference { api_version, kind, name, controller }: OwnerReference) -> Self {
+        let group_and_kind =
+            if api_version.is_empty() { kind } else { [group_of(&api_version), &kind].join("/") };
+        Self { group_and_kind: group_and_kind.into(), name, controller }
+    }
+}
+
+impl Owner {
+    /// The group matters: OpenKruise has a StatefulSet of its own, and Volcano a Job.
+    pub fn is_a(&self, group: &str, kind: &str) -> bool {
+        match self.group_and_kind.split_once('/') {
+            Some(own) => own == (group, kind),
+            None => *self.group_and_kind == *kind,
+        }
+    }
 }
 
 impl Meta {

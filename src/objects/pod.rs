@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::labels::Labels;
+use super::meta::Unread;
 use super::resources::{Resource, ResourceList};
 use super::selector::{NodeSelector, Operator, Selector};
 use super::volume::Volume;
@@ -32,10 +33,6 @@ pub struct PodSpec {
     pub resource_claims: Vec<Unread>,
     pub active_deadline_seconds: Option<i64>,
 }
-
-/// A mapping whose presence is all that matters.
-#[derive(Debug, Clone, Default, Deserialize)]
-pub struct Unread {}
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

@@ -18,6 +18,12 @@ pub struct Volume {
     pub ephemeral: Option<Box<Ephemeral>>,
 }
 
+impl Volume {
+    pub fn has_claim(&self) -> bool {
+        self.persistent_volume_claim.is_some() || self.ephemeral.is_some()
+    }
+}
+
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct HostPath {

@@ -4,16 +4,18 @@ use super::Outcome;
 use crate::finding::Severity;
 use crate::objects::meta::ObjectRef;
 use crate::objects::workload::Workload;
-use crate::rules::fit::Change;
+use crate::rules::fit::WorkloadEvent;
 use crate::rules::{Context, fit, installer, scrape, spread};
 
 pub fn workload(workload: &Workload, context: Context) -> Outcome {
     if workload.meta.deletion_timestamp.is_some() {
         return Outcome::default();
     }
-    let fit::Judgement { fit, mut findings } = fit::judge(workload, Change::None, context);
-    findings.extend(spread::audit(workload, context));
-    findings.extend(scrape::audit(workload, context));
+    let fit::Judgement { fit, mut findings } = fit::judge(workload, WorkloadEvent::None, context);
+    for pod_set in workload.pod_sets() {
+        findings.extend(spread::audit(pod_set, context));
+        findings.extend(scrape::audit(pod_set, context));
+    }
     Outcome { patch: Vec::new(), findings, fit }
 }
 

@@ -15,7 +15,7 @@ use crate::finding::{Code, Finding, Severity};
 use crate::objects::workload::{Workload, WorkloadKind};
 use crate::objects::{FieldError, read, to_raw, to_value};
 use crate::policy::{Mode, Policy, is_policy};
-use crate::rules::fit::Change;
+use crate::rules::fit::WorkloadEvent;
 use crate::rules::{Context, Mutation, Request, fit, installer, scrape, spread, template};
 
 /// Mutation, then validation of the result, as the API server would call them. Also returns the mutated object.
@@ -121,12 +121,16 @@ fn judge(request: Request, context: Context) -> Result<Outcome, FieldError> {
     let is_news = update.new_template
         || update.old.as_ref().is_none_or(|old| old.meta.labels != workload.meta.labels);
     if is_news && !workload.is_derived() {
-        outcome.findings.extend(spread::advise(workload, context));
+        outcome
+            .findings
+            .extend(workload.pod_sets().flat_map(|pod_set| spread::advise(pod_set, context)));
     }
     if is_news
         || update.old.as_ref().is_some_and(|old| old.meta.annotations != workload.meta.annotations)
     {
-        outcome.findings.extend(scrape::advise(workload, context));
+        outcome
+            .findings
+            .extend(workload.pod_sets().filter_map(|pod_set| scrape::advise(pod_set, context)));
     }
     let judgement = fit::judge(workload, update.change(), context);
     outcome.fit = judgement.fit;
@@ -154,10 +158,7 @@ impl WorkloadChange {
                 return Ok(None);
             };
             let scaled = |scale| {
-                Ok::<_, FieldError>(Workload {
-                    replicas: read::<Scale>(scale)?.spec.replicas.into(),
-                    ..parent.clone()
-                })
+                Ok::<_, FieldError>(parent.scaled_to(read::<Scale>(scale)?.spec.replicas.into()))
             };
             let old = Some(request.old.map_or_else(|| Ok(parent.clone()), scaled)?);
             return Ok(Some(Self {
@@ -172,19 +173,19 @@ impl WorkloadChange {
             request.old.map(|old| Workload::read(kind, old, &subject.namespace)).transpose()?;
         let template = |object| {
             Ok::<_, FieldError>(
-                to_value(object)?.pointer_mut(kind.template_pointer()).map(Value::take),
+                to_value(object)?.pointer_mut(kind.template_pointer).map(Value::take),
             )
         };
         let new_template = match request.old {
-            Some(old) if kind != WorkloadKind::Pod => template(old)? != template(request.object)?,
+            Some(old) if !kind.is_pod() => template(old)? != template(request.object)?,
             _ => false,
         };
         Ok(Some(Self { workload, old, new_template, autoscaled }))
     }
 
-    pub fn change(&self) -> Change<'_> {
+    pub fn change(&self) -> WorkloadEvent<'_> {
         let Self { new_template, autoscaled, .. } = *self;
-        self.old.as_ref().map_or(Change::Create, |old| Change::Update {
+        self.old.as_ref().map_or(WorkloadEvent::Create, |old| WorkloadEvent::Update {
             old,
             new_template,
             autoscaled,

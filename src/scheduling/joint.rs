@@ -61,11 +61,11 @@ impl<'a> Joint<'a> {
                 .chain(own.iter().copied())
                 .collect()
         };
-        batch.replaced = released(&|namespace| namespace == batch.workload.meta.namespace);
+        batch.replaced = released(&|namespace| namespace == batch.pod_set.meta().namespace);
         let charges = batch.charges();
         batch.replaced = released(&|_| true);
         let entry = Entry {
-            name: batch.workload.to_string(),
+            name: batch.pod_set.to_string(),
             namespace: batch.namespace().into(),
             size: batch.size,
             firm_priority: batch.firm_priority(),

@@ -27,13 +27,13 @@ pub use self::what_if::largest_passing;
 use crate::cluster::Cluster;
 use crate::cluster::pods::Cohort;
 use crate::objects::resources::Resource;
-use crate::objects::workload::Workload;
+use crate::objects::workload::PodSetRef;
 
 /// Pods of one workload that need a node, and the cluster that they meet.
 #[derive(Clone)]
 pub struct Batch<'a> {
     pub cluster: &'a Cluster,
-    pub workload: &'a Workload,
+    pub pod_set: PodSetRef<'a>,
     pub replica: Replica,
     pub size: i64,
     /// A StatefulSet's ordinals from this one on are in the batch, but for those in `running`.
@@ -93,6 +93,6 @@ impl Batch<'_> {
     }
 
     fn namespace(&self) -> &str {
-        &self.workload.meta.namespace
+        self.pod_set.namespace()
     }
 }

@@ -174,7 +174,7 @@ impl Batch<'_> {
         let (class, measure) = key
             .split_once(".storageclass.storage.k8s.io/")
             .map_or((None, key), |(c, m)| (Some(c), m));
-        let templates = self.workload.claim_templates.iter();
+        let templates = self.pod_set.claim_templates.iter();
         let charged = templates.filter(|claim| {
             class.is_none_or(|class| volumes::class_of(claim, self.cluster) == Some(class))
         });

@@ -6,7 +6,7 @@ use crate::cluster::Cluster;
 use crate::cluster::pods::Shape;
 use crate::objects::labels::Labels;
 use crate::objects::pod::{PodSpec, Toleration, is_pod_level};
-use crate::objects::workload::{Workload, WorkloadKind};
+use crate::objects::workload::{LabelValue, Placement, PodSetRef};
 
 /// Labels that differ from one replica to the next. Terms that mention them are not modelled.
 const PER_POD_LABELS: [&str; 3] = [
@@ -29,16 +29,16 @@ pub struct Replica {
 
 impl Replica {
     /// The pod that `workload` would create. `sibling` has the labels of a running pod of the same revision.
-    pub fn of(workload: &Workload, sibling: Option<&Labels>, cluster: &Cluster) -> Self {
-        let mut spec = workload.template.spec.clone();
+    pub fn of(pod_set: PodSetRef, sibling: Option<&Labels>, cluster: &Cluster) -> Self {
+        let mut spec = pod_set.template.spec.clone();
         let mut missing = Vec::new();
         default_requests(&mut spec);
-        let refusal = limit_range::apply(&mut spec, cluster, &workload.meta.namespace);
+        let refusal = limit_range::apply(&mut spec, cluster, pod_set.namespace());
         missing.extend(apply_runtime_class(&mut spec, cluster));
         missing.extend(apply_priority_class(&mut spec, cluster));
-        add_tolerations(&mut spec, workload.kind);
+        add_tolerations(&mut spec, pod_set.placement);
         Self {
-            shape: Shape::new(pod_labels(workload, sibling), &spec),
+            shape: Shape::new(pod_labels(pod_set, sibling), &spec),
             preempts: spec.preemption_policy.as_deref() != Some("Never"),
             spec,
             missing,
@@ -59,23 +59,17 @@ pub(super) fn mentions_per_pod_label<'a>(mut keys: impl Iterator<Item = &'a str>
     keys.any(|key| PER_POD_LABELS.contains(&key))
 }
 
-fn pod_labels(workload: &Workload, sibling: Option<&Labels>) -> Labels {
-    let mut labels = workload.template.labels().clone();
-    let revision_keys: &[&str] = match workload.kind {
-        WorkloadKind::Deployment => &["pod-template-hash"],
-        WorkloadKind::StatefulSet | WorkloadKind::DaemonSet => &["controller-revision-hash"],
-        WorkloadKind::Job | WorkloadKind::CronJob => {
-            let name =
-                if workload.kind == WorkloadKind::Job { &workload.meta.name } else { NEW_REVISION };
-            labels = labels.with("job-name", name).with("batch.kubernetes.io/job-name", name);
-            &["controller-uid", "batch.kubernetes.io/controller-uid"]
-        }
-        _ => &[],
-    };
-    for key in revision_keys {
-        if workload.kind == WorkloadKind::Deployment || labels.get(key).is_none() {
-            labels = labels
-                .with(key, sibling.and_then(|sibling| sibling.get(key)).unwrap_or(NEW_REVISION));
+fn pod_labels(pod_set: PodSetRef, sibling: Option<&Labels>) -> Labels {
+    let mut labels = pod_set.template.labels().clone();
+    for added in pod_set.added_labels {
+        let value = match added.value {
+            LabelValue::WorkloadName => &pod_set.meta().name,
+            LabelValue::Revision => {
+                sibling.and_then(|sibling| sibling.get(added.key)).unwrap_or(NEW_REVISION)
+            }
+        };
+        if added.overwrites || labels.get(added.key).is_none() {
+            labels = labels.with(added.key, value);
         }
     }
     labels
@@ -139,9 +133,9 @@ fn apply_priority_class(spec: &mut PodSpec, cluster: &Cluster) -> Option<Missing
     None
 }
 
-fn add_tolerations(spec: &mut PodSpec, kind: WorkloadKind) {
+fn add_tolerations(spec: &mut PodSpec, placement: Placement) {
     let mut tolerated = vec![("not-ready", "NoExecute"), ("unreachable", "NoExecute")];
-    if kind == WorkloadKind::DaemonSet {
+    if placement == Placement::EveryNode {
         tolerated.extend(
             ["disk-pressure", "memory-pressure", "pid-pressure", "unschedulable"]
                 .map(|name| (name, "NoSchedule")),

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::limits::Refusal;
-use crate::objects::meta::{ObjectRef, group_of};
+use crate::objects::meta::ObjectRef;
 use crate::objects::workload::WorkloadKind;
 use crate::review::Outcome;
 use crate::rules::Request;
@@ -130,19 +130,15 @@ impl AdmissionRequest<'_> {
     /// The object that the request is about: for a scale, the workload.
     pub fn subject(&self) -> ObjectRef {
         let Type { group, version, kind, .. } = self.kind;
-        let is_parent = |kind: &WorkloadKind| {
-            kind.plural() == self.resource.resource
-                && group_of(kind.api_version()) == self.resource.group
+        let is_parent = |kind: &&WorkloadKind| {
+            kind.plural == self.resource.resource && kind.group() == self.resource.group
         };
-        let (api_version, kind) = match self
-            .is_scale()
-            .then(|| WorkloadKind::ALL.into_iter().find(is_parent))
-            .flatten()
-        {
-            Some(parent) => (parent.api_version().into(), parent.name()),
-            None if group.is_empty() => (version.into(), kind),
-            None => ([group, version].join("/"), kind),
-        };
+        let (api_version, kind) =
+            match self.is_scale().then(|| WorkloadKind::all().find(is_parent)).flatten() {
+                Some(parent) => (parent.api_version.into(), parent.name),
+                None if group.is_empty() => (version.into(), kind),
+                None => ([group, version].join("/"), kind),
+            };
         let (namespace, name) =
             (self.namespace.clone().unwrap_or_default(), self.name.clone().unwrap_or_default());
         ObjectRef { api_version, kind: kind.into(), namespace, name }

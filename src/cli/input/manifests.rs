@@ -15,8 +15,7 @@ use crate::objects::field_path::{FieldPath, Step};
 use crate::objects::meta::{Header, ObjectRef};
 use crate::objects::{FieldError, read, to_raw, to_value};
 use crate::policy::Policy;
-use crate::yaml::lines;
-use crate::yaml::{self, YamlError};
+use crate::yaml::{self, YamlError, lines};
 
 pub struct File {
     name: String,

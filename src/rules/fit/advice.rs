@@ -1,7 +1,6 @@
 //! Warnings for a workload that fits: thin margins, and units that look like slips.
 
 use super::plan::Forecast;
-use super::verdict::is_patient;
 use super::{Case, Change, wording};
 use crate::finding::{Code, Finding, Severity};
 use crate::objects::quantity::Quantity;
@@ -9,19 +8,19 @@ use crate::objects::resources::Resource;
 
 pub(super) fn margins(case: Case, forecast: &Forecast) -> Vec<Finding> {
     let is_autoscaled = matches!(case.change, Change::Update { autoscaled: true, .. });
-    if is_patient(case.workload.kind) || is_autoscaled {
+    if case.pod_set.placement.can_wait() || is_autoscaled {
         return Vec::new();
     }
     let warning = |code, message: String| case.finding(Severity::Warn, code, message);
     let drain = lacks_a_spare_node(case, forecast)
-        .then(|| warning(Code::FitNoSpareNode, wording::no_spare_node(case.workload)));
+        .then(|| warning(Code::FitNoSpareNode, wording::no_spare_node(case.pod_set)));
     let rollout = cannot_surge(case, forecast)
-        .then(|| warning(Code::FitNextRollout, wording::next_rollout(case.workload)));
+        .then(|| warning(Code::FitNextRollout, wording::next_rollout(case.pod_set)));
     drain.into_iter().chain(rollout).collect()
 }
 
 fn lacks_a_spare_node(case: Case, forecast: &Forecast) -> bool {
-    let replicas = case.workload.replicas;
+    let replicas = case.pod_set.replicas;
     let is_asked = case.policy.spec.warn_on_drain && !matches!(case.change, Change::None);
     if !is_asked || replicas < 2 || case.cluster.nodes.len() < 2 || case.grower().is_some() {
         return false;
@@ -34,14 +33,14 @@ fn lacks_a_spare_node(case: Case, forecast: &Forecast) -> bool {
 }
 
 fn cannot_surge(case: Case, forecast: &Forecast) -> bool {
-    let (batch, spec) = (&forecast.plan.batch, &case.workload.template.spec);
+    let (batch, spec) = (&forecast.plan.batch, &case.pod_set.template.spec);
     // Rules that look at one revision only let the next one in.
     let is_per_revision =
         spec.anti_affinity_terms().iter().any(|term| !term.match_label_keys.is_empty())
             || spec.required_spread().any(|constraint| !constraint.match_label_keys.is_empty());
     let nodes_are_full =
         forecast.count.placeable <= batch.size && !is_per_revision && case.grower().is_none();
-    case.workload.must_surge()
+    case.pod_set.must_surge()
         && (nodes_are_full
             || forecast.charge.as_ref().is_some_and(|charge| charge.room() <= batch.size))
 }
@@ -66,7 +65,7 @@ pub(super) fn unit_slips(case: Case) -> Vec<Slip> {
         _ => false,
     };
     let mut slips = Vec::<Slip>::new();
-    for container in case.workload.template.spec.all_containers() {
+    for container in case.pod_set.template.spec.all_containers() {
         for (side, list) in
             [("request", &container.resources.requests), ("limit", &container.resources.limits)]
         {

@@ -5,7 +5,7 @@ use super::{Case, Change};
 use crate::objects::labels::Labels;
 use crate::objects::pod::{Taint, Toleration};
 use crate::objects::resources::Resource;
-use crate::objects::workload::{IntOrString, Rollout, Workload, WorkloadKind};
+use crate::objects::workload::{IntOrString, Placement, PodSet, PodSetRef, Rollout};
 use crate::scheduling::quota::Charge;
 use crate::scheduling::{Bar, largest_passing};
 
@@ -30,7 +30,7 @@ pub(super) fn find(case: Case, problem: &Problem) -> Vec<Fix> {
     let mut fixes = Vec::new();
     if problem.is_deadlock {
         fixes.extend(Some(Fix::AllowUnavailable).filter(|fix| passes(case, fix)));
-    } else if !verdict::is_patient(case.workload.kind) && case.workload.kind != WorkloadKind::Pod {
+    } else if case.pod_set.placement == Placement::Replicas {
         let passing = |replicas| is_plain(case) || passes(case, &Fix::Replicas(replicas));
         fixes.extend(largest_passing(forecast.fit.placeable, passing).map(Fix::Replicas));
     }
@@ -61,7 +61,7 @@ pub(super) fn find(case: Case, problem: &Problem) -> Vec<Fix> {
             let more = forecast
                 .survey
                 .nodes_needed(nodes, forecast.count.placeable, size)
-                .filter(|_| case.workload.kind != WorkloadKind::DaemonSet);
+                .filter(|_| case.pod_set.placement != Placement::EveryNode);
             fixes.extend(
                 more.map(|(count, like)| Fix::Nodes { count, like: nodes.name(like).into() }),
             );
@@ -73,9 +73,9 @@ pub(super) fn find(case: Case, problem: &Problem) -> Vec<Fix> {
 
 /// Whether the survey alone decides, so that counting it again is all the proof that a fix needs.
 fn is_plain(case: Case) -> bool {
-    let namespace = &case.workload.meta.namespace;
+    let namespace = case.pod_set.namespace();
     matches!(case.change, Change::Create)
-        && case.workload.claim_templates.is_empty()
+        && case.pod_set.claim_templates.is_empty()
         && case.cluster.limit_ranges.within(namespace).next().is_none()
         && case.cluster.quotas.within(namespace).next().is_none()
 }
@@ -104,9 +104,7 @@ fn smaller_requests(case: Case, problem: &Problem) -> Vec<Fix> {
                 .filter(|_| amount >= need.resource.step())
         });
     smaller
-        .filter(|fix| {
-            (is_plain(case) && !verdict::is_patient(case.workload.kind)) || passes(case, fix)
-        })
+        .filter(|fix| (is_plain(case) && !case.pod_set.placement.can_wait()) || passes(case, fix))
         .collect()
 }
 
@@ -128,25 +126,26 @@ fn wider_choice(case: Case, problem: &Problem) -> Vec<Fix> {
 
 /// Judges the fixed workload from the start.
 fn passes(case: Case, fix: &Fix) -> bool {
-    let workload = fix.applied_to(case.workload);
+    let fixed = fix.applied_to(&case.pod_set);
     let edits_template = !matches!(fix, Fix::Replicas(_));
     let change = match case.change {
         Change::Update { old, new_template, .. } => {
             Change::Update { old, new_template: new_template || edits_template, autoscaled: false }
         }
         Change::None if edits_template => {
-            Change::Update { old: case.workload, new_template: true, autoscaled: false }
+            Change::Update { old: case.pod_set, new_template: true, autoscaled: false }
         }
         other => other,
     };
-    let verdict = verdict::reach(Case { workload: &workload, change, ..case });
+    let verdict =
+        verdict::reach(Case { pod_set: PodSetRef { set: &fixed, ..case.pod_set }, change, ..case });
     verdict.fitting.is_some()
 }
 
 impl Fix {
     /// Fixes to the cluster leave the workload as it is.
-    pub(super) fn applied_to(&self, workload: &Workload) -> Workload {
-        let mut fixed = workload.clone();
+    pub(super) fn applied_to(&self, pod_set: &PodSet) -> PodSet {
+        let mut fixed = pod_set.clone();
         let spec = &mut fixed.template.spec;
         match self {
             Self::Replicas(replicas) => fixed.replicas = *replicas,

@@ -22,7 +22,7 @@ use self::verdict::{Excuse, Problem, Verdict};
 use super::Context;
 use crate::cluster::{Cluster, Kind};
 use crate::finding::{Code, Finding, Message, Severity};
-use crate::objects::workload::{Progress, Workload, WorkloadKind};
+use crate::objects::workload::{Placement, PodSetRef, Progress, Workload};
 use crate::policy::{Active, FitPolicySpec, Growth};
 
 const OVERRIDE: &str = "plimsoll.dev/allow-pending";
@@ -32,13 +32,39 @@ const OVERRIDE: &str = "plimsoll.dev/allow-pending";
 pub enum Change<'a> {
     Create,
     Update {
-        old: &'a Workload,
+        old: PodSetRef<'a>,
         new_template: bool,
         /// The HPA or KEDA is asking.
         autoscaled: bool,
     },
     /// Nothing: it is audited as it stands.
     None,
+}
+
+/// What is happening to a whole workload.
+#[derive(Clone, Copy)]
+pub enum WorkloadEvent<'a> {
+    Create,
+    Update { old: &'a Workload, new_template: bool, autoscaled: bool },
+    None,
+}
+
+/// Each pod set with what is happening to it. A set that the old workload lacks is created.
+pub fn changes<'a>(
+    workload: &'a Workload,
+    event: WorkloadEvent<'a>,
+) -> impl Iterator<Item = (PodSetRef<'a>, Change<'a>)> {
+    workload.pod_sets().map(move |pod_set| {
+        let change = match event {
+            WorkloadEvent::Create => Change::Create,
+            WorkloadEvent::None => Change::None,
+            WorkloadEvent::Update { old, new_template, autoscaled } => {
+                let old = old.pod_sets().find(|old| old.name == pod_set.name);
+                old.map_or(Change::Create, |old| Change::Update { old, new_template, autoscaled })
+            }
+        };
+        (pod_set, change)
+    })
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -57,7 +83,7 @@ pub struct Judgement {
 /// One workload before one policy.
 #[derive(Clone, Copy)]
 struct Case<'a> {
-    workload: &'a Workload,
+    pod_set: PodSetRef<'a>,
     change: Change<'a>,
     policy: &'a Active<FitPolicySpec>,
     cluster: &'a Cluster,
@@ -76,17 +102,17 @@ enum Unjudged {
 
 impl<'a> Case<'a> {
     /// `None` where fit has nothing to say: no policy applies, or no pod is asked for.
-    fn open(workload: &'a Workload, change: Change<'a>, context: Context<'a>) -> Option<Self> {
-        let policy = policy(workload, context)?;
+    fn open(pod_set: PodSetRef<'a>, change: Change<'a>, context: Context<'a>) -> Option<Self> {
+        let policy = policy(pod_set, context)?;
         let asks_for_more = match change {
-            Change::Update { .. } if workload.kind == WorkloadKind::Pod => false,
+            Change::Update { .. } if pod_set.placement == Placement::Single => false,
             Change::Update { old, new_template, .. } => {
-                new_template || workload.replicas > old.replicas || old.suspended
+                new_template || pod_set.replicas > old.replicas || old.suspended
             }
             Change::Create | Change::None => true,
         };
-        (asks_for_more && makes_pods(workload)).then_some(Self {
-            workload,
+        (asks_for_more && makes_pods(pod_set)).then_some(Self {
+            pod_set,
             change,
             policy,
             cluster: context.cluster,
@@ -94,7 +120,7 @@ impl<'a> Case<'a> {
     }
 
     fn unjudged(self) -> Option<Unjudged> {
-        let spec = &self.workload.template.spec;
+        let spec = &self.pod_set.template.spec;
         Some(if !spec.scheduling_gates.is_empty() {
             Unjudged::Gated
         } else if !matches!(spec.scheduler_name.as_str(), "" | "default-scheduler") {
@@ -103,7 +129,7 @@ impl<'a> Case<'a> {
             Unjudged::NodeName
         } else if !spec.resource_claims.is_empty() {
             Unjudged::DeviceClaims
-        } else if is_too_large(self.workload) {
+        } else if is_too_large(self.pod_set) {
             Unjudged::TooLarge
         } else if let Some(gap) = self.cluster.gap([Kind::Node, Kind::Pod]) {
             Unjudged::Blind(gap)
@@ -143,12 +169,12 @@ impl<'a> Case<'a> {
             Excuse::Growing(_) => (Severity::Warn, Code::FitNeedsNodes),
             _ => (Severity::Warn, Code::FitPending),
         };
-        self.finding(severity, code, wording::excused(self.workload, problem, excuse))
+        self.finding(severity, code, wording::excused(self.pod_set, problem, excuse))
     }
 }
 
-fn policy<'a>(workload: &Workload, context: Context<'a>) -> Option<&'a Active<FitPolicySpec>> {
-    let meta = &workload.meta;
+fn policy<'a>(pod_set: PodSetRef, context: Context<'a>) -> Option<&'a Active<FitPolicySpec>> {
+    let meta = pod_set.meta();
     context
         .policies
         .fit
@@ -157,8 +183,8 @@ fn policy<'a>(workload: &Workload, context: Context<'a>) -> Option<&'a Active<Fi
 }
 
 /// The cost of a review grows with these numbers, and no real pod comes near them.
-fn is_too_large(workload: &Workload) -> bool {
-    let spec = &workload.template.spec;
+fn is_too_large(pod_set: PodSetRef) -> bool {
+    let spec = &pod_set.set.template.spec;
     let resources =
         spec.all_containers().map(|container| &container.resources).chain([&spec.resources]);
     let entries: usize =
@@ -168,29 +194,44 @@ fn is_too_large(workload: &Workload) -> bool {
         + spec.required_spread().count();
     let ports: usize = spec.all_containers().map(|container| container.ports.len()).sum();
     rules > 64
-        || workload.claim_templates.len() > 64
+        || pod_set.claim_templates.len() > 64
         || [entries, ports, spec.volumes.len(), spec.tolerations.len()].iter().any(|n| *n > 2048)
 }
 
-fn makes_pods(workload: &Workload) -> bool {
-    workload.replicas > 0
-        && !workload.suspended
-        && !workload.is_derived()
-        && workload.progress != Progress::Finished
-        && workload.meta.deletion_timestamp.is_none()
+fn makes_pods(pod_set: PodSetRef) -> bool {
+    pod_set.replicas > 0
+        && !pod_set.suspended
+        && !pod_set.workload.is_derived()
+        && pod_set.progress != Progress::Finished
+        && pod_set.meta().deletion_timestamp.is_none()
 }
 
-pub fn judge(workload: &Workload, change: Change, context: Context) -> Judgement {
-    let Some(case) = Case::open(workload, change, context) else { return Judgement::default() };
+/// Judges each pod set alone. The figures are their sums.
+pub fn judge(workload: &Workload, event: WorkloadEvent, context: Context) -> Judgement {
+    let mut all = Judgement::default();
+    for (pod_set, change) in changes(workload, event) {
+        let Judgement { fit, findings } = judge_pod_set(pod_set, change, context);
+        all.findings.extend(findings);
+        if let Some(fit) = fit {
+            let sum = all.fit.get_or_insert(Fit { wanted: 0, placeable: 0 });
+            sum.wanted += fit.wanted;
+            sum.placeable += fit.placeable;
+        }
+    }
+    all
+}
+
+fn judge_pod_set(pod_set: PodSetRef, change: Change, context: Context) -> Judgement {
+    let Some(case) = Case::open(pod_set, change, context) else { return Judgement::default() };
     let slips = || {
         advice::unit_slips(case).into_iter().map(|slip| {
-            case.finding(Severity::Warn, Code::FitUnitSlip, wording::slip(workload, &slip))
+            case.finding(Severity::Warn, Code::FitUnitSlip, wording::slip(pod_set, &slip))
         })
     };
     if let Some(reason) = case.unjudged() {
         let severity =
             if matches!(reason, Unjudged::Blind(_)) { Severity::Warn } else { Severity::Info };
-        let note = case.finding(severity, Code::FitNotJudged, wording::unjudged(workload, &reason));
+        let note = case.finding(severity, Code::FitNotJudged, wording::unjudged(pod_set, &reason));
         let note = Some(note).filter(|_| !matches!(change, Change::None));
         return Judgement { fit: None, findings: note.into_iter().chain(slips()).collect() };
     }
@@ -214,7 +255,7 @@ pub struct Explanation<'a> {
 
 /// Shows the reasoning behind [`judge`], also for a workload that no policy covers or that a controller made.
 pub fn explain<T>(
-    workload: &Workload,
+    pod_set: PodSetRef,
     change: Change,
     context: Context,
     show: impl FnOnce(Explanation) -> T,
@@ -225,15 +266,15 @@ pub fn explain<T>(
         spec: FitPolicySpec::default(),
     };
     let case = Case {
-        workload,
+        pod_set,
         change,
-        policy: policy(workload, context).unwrap_or(&fallback),
+        policy: policy(pod_set, context).unwrap_or(&fallback),
         cluster: context.cluster,
     };
     if let Some(reason) = case.unjudged() {
         return show(Explanation {
             forecast: None,
-            conclusion: wording::unjudged(workload, &reason),
+            conclusion: wording::unjudged(pod_set, &reason),
             fits: true,
         });
     }
@@ -243,16 +284,13 @@ pub fn explain<T>(
             .iter()
             .flat_map(|forecast| advice::margins(case, forecast))
             .map(|finding| finding.message.to_string());
-        let conclusion = [wording::fits(workload, fit)]
-            .into_iter()
-            .chain(margins)
-            .collect::<Vec<_>>()
-            .join("\n");
+        let conclusion =
+            [wording::fits(pod_set, fit)].into_iter().chain(margins).collect::<Vec<_>>().join("\n");
         return show(Explanation { forecast: fitting.as_ref(), conclusion, fits: true });
     };
     let account =
         wording::account(case, problem, &fixes::find(case, problem), &advice::unit_slips(case));
-    let excuse = excuse.as_ref().map(|excuse| wording::excused(workload, problem, excuse));
+    let excuse = excuse.as_ref().map(|excuse| wording::excused(pod_set, problem, excuse));
     let conclusion = [account.to_string()].into_iter().chain(excuse).collect::<Vec<_>>().join("\n");
     show(Explanation { forecast: Some(&problem.forecast), conclusion, fits: false })
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Case, Fit};
 use crate::cluster::pods::Cohort;
-use crate::objects::workload::{Rollout, WorkloadKind};
+use crate::objects::workload::{Ownership, Placement, Rollout};
 use crate::scheduling::quota::Charge;
 use crate::scheduling::{Batch, Count, Limit, Replica, Survey};
 
@@ -27,33 +27,33 @@ pub struct Forecast<'a> {
 impl<'a> Case<'a> {
     pub(super) fn own_pods(self) -> Vec<Cohort<'a>> {
         let pods = &self.cluster.pods;
-        match self.workload.kind {
+        match self.pod_set.ownership {
             // A Pending pod that is being explained must not stand in its own way.
-            WorkloadKind::Pod => (pods.cohorts(&self.workload.meta.namespace))
+            Ownership::Itself => (pods.cohorts(self.pod_set.namespace()))
                 .filter(|cohort| {
-                    cohort.members.iter().any(|pod| *pod.name == self.workload.meta.name)
+                    cohort.members.iter().any(|pod| *pod.name == self.pod_set.meta().name)
                         && cohort.nodes().next().is_none()
                 })
                 .collect(),
             // A new Deployment adopts ReplicaSets, never bare pods.
-            WorkloadKind::Deployment => {
-                pods.own(self.workload, !matches!(self.change, super::Change::Create)).collect()
+            Ownership::Through { .. } => {
+                pods.own(self.pod_set, !matches!(self.change, super::Change::Create)).collect()
             }
-            _ => pods.own(self.workload, true).collect(),
+            Ownership::Direct => pods.own(self.pod_set, true).collect(),
         }
     }
 
     fn batch(self, size: i64, replaced: Vec<Cohort<'a>>, sibling: Option<Cohort>) -> Batch<'a> {
         Batch {
             cluster: self.cluster,
-            workload: self.workload,
+            pod_set: self.pod_set,
             replica: Replica::of(
-                self.workload,
+                self.pod_set,
                 sibling.map(|cohort| &cohort.shape.labels),
                 self.cluster,
             ),
             size,
-            first_ordinal: self.workload.first_ordinal,
+            first_ordinal: self.pod_set.first_ordinal.unwrap_or(0),
             running: BTreeSet::new(),
             replaced,
             waiting: Vec::new(),
@@ -71,14 +71,14 @@ impl<'a> Case<'a> {
 
     /// Every replica is placed anew, but for those that a StatefulSet's partition holds back.
     pub(super) fn replacing(self) -> Plan<'a> {
-        let workload = self.workload;
-        let held_back = match workload.rollout {
+        let pod_set = self.pod_set;
+        let held_back = match pod_set.rollout {
             Rollout::DeleteFirst { partition } if !matches!(self.change, super::Change::Create) => {
-                partition.min(workload.replicas)
+                partition.min(pod_set.replicas)
             }
             _ => 0,
         };
-        let first = workload.first_ordinal + held_back;
+        let first = pod_set.first_ordinal.unwrap_or(0) + held_back;
         let mut replaced = self.own_pods();
         replaced.retain(|cohort| {
             held_back == 0
@@ -87,7 +87,7 @@ impl<'a> Case<'a> {
         Plan {
             batch: Batch {
                 first_ordinal: first,
-                ..self.batch(workload.replicas - held_back, replaced, None)
+                ..self.batch(pod_set.replicas - held_back, replaced, None)
             },
             kept: held_back,
         }
@@ -98,13 +98,13 @@ impl<'a> Case<'a> {
         let own = self.own_pods();
         let staying = || own.iter().copied().filter(|cohort| !cohort.shape.leaving);
         let bound = || staying().flat_map(|cohort| cohort.members).filter(|pod| pod.node.is_some());
-        let kept = bound().map(|_| 1).sum::<i64>().min(self.workload.replicas);
+        let kept = bound().map(|_| 1).sum::<i64>().min(self.pod_set.replicas);
         let sibling = staying().max_by_key(|cohort| {
             (cohort.members.len(), cohort.members.iter().map(|pod| &pod.name).min())
         });
 
-        let mut batch = self.batch(self.workload.replicas - kept, Vec::new(), sibling);
-        if self.workload.kind == WorkloadKind::StatefulSet {
+        let mut batch = self.batch(self.pod_set.replicas - kept, Vec::new(), sibling);
+        if self.pod_set.first_ordinal.is_some() {
             batch.running = bound().filter_map(|pod| ordinal(&pod.name)).collect();
         }
         batch.waiting = staying().collect();
@@ -150,7 +150,7 @@ impl<'a> Plan<'a> {
     pub(super) fn forecast(self) -> Forecast<'a> {
         let batch = &self.batch;
         let (survey, charge) = (batch.survey(), batch.tightest_charge());
-        let (size, count) = if batch.workload.kind == WorkloadKind::DaemonSet {
+        let (size, count) = if batch.pod_set.placement == Placement::EveryNode {
             let chosen = survey
                 .bars
                 .iter()

@@ -4,12 +4,11 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::fixes::{self, Fix};
-use super::{Case, Change, judge, verdict};
+use super::{Case, Change, WorkloadEvent, judge, verdict};
 use crate::finding::Severity;
-use crate::objects::to_raw;
-use crate::objects::workload::{Workload, WorkloadKind};
+use crate::objects::workload::Workload;
 use crate::scene::objects::{With, ZONE, node, pod, term, workload};
-use crate::scene::{Scene, seeded};
+use crate::scene::{Scene, parsed, seeded};
 
 #[derive(Debug, Clone)]
 struct Sample {
@@ -93,9 +92,9 @@ proptest! {
     #[test]
     fn a_suggested_fix_passes(sample in samples()) {
         let scene = sample.scene();
-        let kind = WorkloadKind::spelled(sample.workload["kind"].as_str().unwrap()).unwrap();
-        let workload = Workload::read(kind, &to_raw(&sample.workload), "default").unwrap();
-        let case = Case::open(&workload, Change::Create, scene.context()).unwrap();
+        let workload = parsed(&sample.workload);
+        let pod_set = workload.pod_sets().next().unwrap();
+        let case = Case::open(pod_set, Change::Create, scene.context()).unwrap();
         let fixes = verdict::reach(case).problem.map(|(problem, _)| fixes::find(case, &problem)).unwrap_or_default();
         for fix in fixes {
             let fixed = match &fix {
@@ -110,7 +109,8 @@ proptest! {
                 Fix::Quota(_, bytes) => Sample { quota: Some(u32::try_from(bytes >> 30).unwrap() + 1), ..sample.clone() }.scene(),
                 _ => sample.scene(),
             };
-            let findings = judge(&fix.applied_to(&workload), Change::Create, fixed.context()).findings;
+            let workload = Workload { pod_sets: [fix.applied_to(&pod_set)].into(), ..workload.clone() };
+            let findings = judge(&workload, WorkloadEvent::Create, fixed.context()).findings;
             prop_assert!(findings.iter().all(|finding| finding.severity != Severity::Deny), "{fix:?}: {findings:?}");
         }
     }

@@ -4,7 +4,7 @@ use super::plan::{Forecast, Plan};
 use super::{Case, Change, Fit, OVERRIDE};
 use crate::cluster::Kind;
 use crate::finding::Code;
-use crate::objects::workload::{Progress, Rollout, WorkloadKind};
+use crate::objects::workload::{Progress, Rollout};
 use crate::scheduling::Missing;
 use crate::scheduling::limit_range::Refusal;
 use crate::scheduling::quota::Charge;
@@ -68,17 +68,11 @@ impl<'a> Problem<'a> {
 
 /// The workload's end state.
 pub(super) fn forecast(case: Case) -> Forecast {
-    let workload = case.workload;
+    let pod_set = case.pod_set;
     let keeps_pods = match case.change {
-        _ if matches!(
-            workload.kind,
-            WorkloadKind::DaemonSet | WorkloadKind::CronJob | WorkloadKind::Pod
-        ) =>
-        {
-            false
-        }
+        _ if !pod_set.placement.counts_running_pods() => false,
         Change::Update { new_template, .. } => {
-            !new_template || workload.rollout == Rollout::OnDelete
+            !new_template || pod_set.rollout == Rollout::OnDelete
         }
         Change::None => true,
         Change::Create => {
@@ -97,8 +91,7 @@ pub(super) fn forecast(case: Case) -> Forecast {
 pub(super) fn reach(case: Case) -> Verdict {
     let end_state = forecast(case);
     let stands_idle = || {
-        let on_demand = case.workload.kind.runs_to_completion()
-            || case.workload.kind == WorkloadKind::DaemonSet;
+        let on_demand = case.pod_set.placement.can_wait();
         matches!(case.change, Change::None) && on_demand && case.bound_and_waiting().1 == 0
     };
     if end_state.shortfall() > 0 && stands_idle() {
@@ -120,15 +113,15 @@ pub(super) fn reach(case: Case) -> Verdict {
 
 /// The pod that a rollout must place before it may delete any, if it is certain that all the old ones stay till then.
 fn first_step(case: Case) -> Option<Plan> {
-    let workload = case.workload;
+    let pod_set = case.pod_set;
     let rolls = match case.change {
         Change::Update { old, new_template, .. } => {
-            new_template && old.replicas <= workload.replicas
+            new_template && old.replicas <= pod_set.replicas
         }
-        Change::None => workload.progress == Progress::RollingOut && case.bound_and_waiting().1 > 0,
+        Change::None => pod_set.progress == Progress::RollingOut && case.bound_and_waiting().1 > 0,
         Change::Create => false,
     };
-    (rolls && workload.must_surge() && case.bound_and_waiting().0 == workload.replicas)
+    (rolls && pod_set.must_surge() && case.bound_and_waiting().0 == pod_set.replicas)
         .then(|| case.surging())
 }
 
@@ -145,7 +138,7 @@ fn weigh<'a>(case: Case<'a>, strict: Forecast<'a>, is_deadlock: bool) -> Verdict
 }
 
 fn excuse(case: Case, problem: &Problem) -> Option<Excuse> {
-    let workload = case.workload;
+    let pod_set = case.pod_set;
     if let Some(reason) = override_reason(case) {
         return Some(Excuse::Overridden(reason.into()));
     }
@@ -154,39 +147,36 @@ fn excuse(case: Case, problem: &Problem) -> Option<Excuse> {
             return Some(Excuse::Autoscaled);
         }
         if new_template
-            && (old.progress == Progress::RollingOut || workload.progress == Progress::Paused)
+            && (old.progress == Progress::RollingOut || pod_set.progress == Progress::Paused)
         {
             return Some(Excuse::MidRollout);
         }
-        let before = Case { workload: old, change: Change::None, ..case };
+        let before = Case { pod_set: old, change: Change::None, ..case };
         let was_stuck = || super::makes_pods(old) && before.unjudged().is_none();
         let shortfall = if problem.is_deadlock { 1 } else { problem.forecast.shortfall() };
-        if was_stuck() && forecast(before).shortfall() >= shortfall && !is_patient(workload.kind) {
+        if was_stuck() && forecast(before).shortfall() >= shortfall && !pod_set.placement.can_wait()
+        {
             return Some(Excuse::NoWorse);
         }
-        if was_stuck() && is_patient(workload.kind) && !can_ever_run(&forecast(before).plan) {
+        if was_stuck() && pod_set.placement.can_wait() && !can_ever_run(&forecast(before).plan) {
             return Some(Excuse::NoWorse);
         }
     }
     if let Some(gap) = case.cluster.gap(kinds_consulted(case, problem)) {
         return Some(Excuse::Unsure(gap));
     }
-    if is_patient(workload.kind) && can_ever_run(&problem.forecast.plan) {
+    if pod_set.placement.can_wait() && can_ever_run(&problem.forecast.plan) {
         return Some(Excuse::Patient);
     }
     case.grower().filter(|_| matches!(problem.cause, Cause::Nodes)).map(Excuse::Growing)
 }
 
 pub(super) fn override_reason(case: Case<'_>) -> Option<&str> {
-    case.workload
-        .meta
+    case.pod_set
+        .meta()
         .annotations
         .get(OVERRIDE)
         .filter(|reason| !reason.trim().is_empty() && case.policy.spec.allow_override)
-}
-
-pub(super) fn is_patient(kind: WorkloadKind) -> bool {
-    kind.runs_to_completion() || kind == WorkloadKind::DaemonSet
 }
 
 fn can_ever_run(plan: &Plan) -> bool {
@@ -196,13 +186,13 @@ fn can_ever_run(plan: &Plan) -> bool {
 
 /// The kinds whose absence from the index could have caused this problem.
 fn kinds_consulted(case: Case, problem: &Problem) -> Vec<Kind> {
-    let (workload, spec) = (case.workload, &case.workload.template.spec);
+    let (pod_set, spec) = (case.pod_set, &case.pod_set.template.spec);
     let mut kinds = vec![Kind::PriorityClass, Kind::LimitRange];
     kinds.extend(matches!(problem.cause, Cause::Quota(_)).then_some(Kind::Quota));
     kinds.extend((!spec.runtime_class_name.is_empty()).then_some(Kind::RuntimeClass));
     kinds.extend(
         matches!(case.change, Change::Update { new_template: false, .. })
-            .then_some(Kind::Workload(workload.kind)),
+            .then_some(Kind::of_workload(pod_set.workload.kind)),
     );
     if spec.affinity.is_some()
         || problem
@@ -214,7 +204,7 @@ fn kinds_consulted(case: Case, problem: &Problem) -> Vec<Kind> {
     {
         kinds.push(Kind::Namespace);
     }
-    if !workload.claim_templates.is_empty()
+    if !pod_set.claim_templates.is_empty()
         || spec.volumes.iter().any(|v| v.persistent_volume_claim.is_some() || v.ephemeral.is_some())
     {
         kinds.extend([Kind::Claim, Kind::Volume, Kind::StorageClass]);

@@ -6,8 +6,7 @@ use super::config::Config;
 use crate::objects::field_path::{FieldPath, children};
 use crate::objects::meta::{LAST_APPLIED, last_applied};
 use crate::policy::InstallerPolicySpec;
-use crate::redact;
-use crate::yaml;
+use crate::{redact, yaml};
 
 const TELLTALES: [&str; 11] = [
     "password",

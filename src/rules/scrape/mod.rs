@@ -17,15 +17,15 @@ use crate::cluster::Kind;
 use crate::cluster::projections::Service;
 use crate::finding::{Code, Finding, Severity};
 use crate::objects::labels::Labels;
-use crate::objects::workload::{Workload, WorkloadKind};
+use crate::objects::workload::PodSetRef;
 use crate::policy::{Active, ScrapePolicySpec};
 
 const OPT_OUT: &str = "plimsoll.dev/scrape-sync";
 
 pub type Policy = Active<ScrapePolicySpec>;
 
-pub fn policy<'a>(workload: &Workload, context: Context<'a>) -> Option<&'a Policy> {
-    let meta = &workload.meta;
+pub fn policy<'a>(pod_set: PodSetRef, context: Context<'a>) -> Option<&'a Policy> {
+    let meta = pod_set.meta();
     let covers =
         |policy: &&Policy| context.selects(&policy.spec.r#match, &meta.namespace, &meta.labels);
     context
@@ -33,7 +33,7 @@ pub fn policy<'a>(workload: &Workload, context: Context<'a>) -> Option<&'a Polic
         .scrape
         .iter()
         .find(covers)
-        .filter(|_| workload.kind != WorkloadKind::Pod && !workload.is_derived())
+        .filter(|_| pod_set.workload.editable_pod_set().is_some())
 }
 
 /// While Services are not known, what was copied is neither refreshed nor taken back.
@@ -73,7 +73,7 @@ struct Offer<'a> {
 }
 
 impl<'a> Offer<'a> {
-    fn new(name: &'a str, service: &Service, workload: &Workload, prefix: &str) -> Option<Self> {
+    fn new(name: &'a str, service: &Service, pod_set: PodSetRef, prefix: &str) -> Option<Self> {
         let mut offer = Self {
             service: name,
             settings: settings(&service.annotations, prefix),
@@ -81,7 +81,7 @@ impl<'a> Offer<'a> {
         };
         let written = offer.settings.get("port").map(|(_, port)| port.as_str());
         if written.is_some() || offer.asks_for_scraping() {
-            let (port, translation) = port::resolve(written, service, &workload.template.spec);
+            let (port, translation) = port::resolve(written, service, &pod_set.set.template.spec);
             offer.translation = translation;
             if let Some(port) = port {
                 offer
@@ -107,7 +107,7 @@ impl<'a> Offer<'a> {
 
 /// What to copy to pods with `labels`, whose `own` annotations win, and what to warn about.
 pub fn plan(
-    workload: &Workload,
+    pod_set: PodSetRef,
     labels: &Labels,
     own: &Labels,
     policy: &Policy,
@@ -118,18 +118,17 @@ pub fn plan(
     let selects = |service: &Service| {
         !service.selector.is_empty()
             && service.selector.is_subset_of(labels)
-            && service.selector.is_subset_of(workload.template.labels())
+            && service.selector.is_subset_of(pod_set.template.labels())
             && !opts_out(&service.annotations)
     };
     let services = context
         .cluster
         .services
-        .within(&workload.meta.namespace)
+        .within(pod_set.namespace())
         .filter(|(_, service)| selects(service));
-    let mut offers: Vec<_> = services
-        .filter_map(|(name, service)| Offer::new(name, service, workload, prefix))
-        .collect();
-    if offers.is_empty() || opts_out(&workload.meta.annotations) || opts_out(own) {
+    let mut offers: Vec<_> =
+        services.filter_map(|(name, service)| Offer::new(name, service, pod_set, prefix)).collect();
+    if offers.is_empty() || opts_out(&pod_set.meta().annotations) || opts_out(own) {
         return Default::default();
     }
     let own = settings(own, prefix);
@@ -145,11 +144,11 @@ pub fn plan(
     let warning = |code, message| Finding::new(policy, Severity::Warn, code, message);
     let conflict = offers.iter().find(|other| !other.values().eq(chosen.values()));
     let conflict = conflict.map(|other| {
-        warning(Code::ScrapeConflict, wording::conflict(workload, chosen.service, other.service))
+        warning(Code::ScrapeConflict, wording::conflict(pod_set, chosen.service, other.service))
     });
     let translated = chosen.translation.filter(|_| !own.contains_key("port"));
     let translated = translated.map(|t| {
-        warning(Code::ScrapePortTranslated, wording::translated(workload, chosen.service, t))
+        warning(Code::ScrapePortTranslated, wording::translated(pod_set, chosen.service, t))
     });
     (
         Copied::new(chosen.service, chosen.settings.into_values().collect()),
@@ -158,42 +157,42 @@ pub fn plan(
 }
 
 /// Warns about scrape annotations on the workload itself, where Prometheus never looks.
-pub fn advise(workload: &Workload, context: Context) -> Option<Finding> {
-    let policy = policy(workload, context)?;
-    let on_template = settings(workload.template.annotations(), &policy.spec.prefix);
-    let mut misplaced = settings(&workload.meta.annotations, &policy.spec.prefix);
+pub fn advise(pod_set: PodSetRef, context: Context) -> Option<Finding> {
+    let policy = policy(pod_set, context)?;
+    let on_template = settings(pod_set.template.annotations(), &policy.spec.prefix);
+    let mut misplaced = settings(&pod_set.meta().annotations, &policy.spec.prefix);
     misplaced.retain(|setting, _| !on_template.contains_key(setting));
     let (_, (key, _)) = misplaced.pop_last()?;
     Some(Finding::new(
         policy,
         Severity::Warn,
         Code::ScrapeMisplaced,
-        wording::misplaced(workload, &key),
+        wording::misplaced(pod_set, &key),
     ))
 }
 
 /// The annotations to set, or with `None` to remove, on a running pod or on the template that makes them.
 pub fn changes(
-    workload: &Workload,
+    pod_set: PodSetRef,
     labels: &Labels,
     annotations: &Labels,
     policy: &Policy,
     context: Context,
 ) -> copy::Changes {
     let had = Copied::recorded_in(annotations);
-    let (wanted, _) = plan(workload, labels, &had.without_ours(annotations), policy, context);
+    let (wanted, _) = plan(pod_set, labels, &had.without_ours(annotations), policy, context);
     had.changes_to(&wanted, annotations)
 }
 
 /// The names of the workload's pods whose annotations are out of line.
-pub fn pods_behind(workload: &Workload, policy: &Policy, context: Context) -> Vec<Arc<str>> {
+pub fn pods_behind(pod_set: PodSetRef, policy: &Policy, context: Context) -> Vec<Arc<str>> {
     let own = context
         .cluster
         .pods
-        .own(workload, false)
+        .own(pod_set, false)
         .filter(|cohort| !cohort.shape.leaving && !is_blind(context));
     let behind = own.filter(|cohort| {
-        !changes(workload, &cohort.shape.labels, &cohort.shape.annotations, policy, context)
+        !changes(pod_set, &cohort.shape.labels, &cohort.shape.annotations, policy, context)
             .is_empty()
     });
     let mut names: Vec<_> =
@@ -202,12 +201,12 @@ pub fn pods_behind(workload: &Workload, policy: &Policy, context: Context) -> Ve
     names
 }
 
-pub fn audit(workload: &Workload, context: Context) -> Vec<Finding> {
-    let Some(policy) = policy(workload, context) else { return Vec::new() };
-    let template = &workload.template;
+pub fn audit(pod_set: PodSetRef, context: Context) -> Vec<Finding> {
+    let Some(policy) = policy(pod_set, context) else { return Vec::new() };
+    let template = &pod_set.template;
     let own = Copied::recorded_in(template.annotations()).without_ours(template.annotations());
-    let (wanted, mut findings) = plan(workload, template.labels(), &own, policy, context);
-    let behind = pods_behind(workload, policy, context);
+    let (wanted, mut findings) = plan(pod_set, template.labels(), &own, policy, context);
+    let behind = pods_behind(pod_set, policy, context);
     if !behind.is_empty() {
         findings.insert(
             0,
@@ -215,10 +214,10 @@ pub fn audit(workload: &Workload, context: Context) -> Vec<Finding> {
                 policy,
                 Severity::Warn,
                 Code::ScrapePodsBehind,
-                wording::behind(workload, &behind, &wanted),
+                wording::behind(pod_set, &behind, &wanted),
             ),
         );
     }
-    findings.extend(advise(workload, context));
+    findings.extend(advise(pod_set, context));
     findings
 }

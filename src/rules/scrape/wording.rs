@@ -4,49 +4,49 @@ use std::sync::Arc;
 
 use super::Copied;
 use super::port::Translation;
-use crate::objects::workload::Workload;
+use crate::objects::workload::PodSetRef;
 use crate::text::{count, some_of};
 
-pub fn copied(workload: &Workload, copy: &Copied) -> String {
-    format!("{workload}: copy {} from Service {}", some_of(copy.values.keys(), 5), copy.source)
+pub fn copied(pod_set: PodSetRef, copy: &Copied) -> String {
+    format!("{pod_set}: copy {} from Service {}", some_of(copy.values.keys(), 5), copy.source)
 }
 
-pub fn removed(workload: &Workload, copy: &Copied) -> String {
-    format!("{workload}: take back the scrape annotations of Service {}", copy.source)
+pub fn removed(pod_set: PodSetRef, copy: &Copied) -> String {
+    format!("{pod_set}: take back the scrape annotations of Service {}", copy.source)
 }
 
-pub(super) fn conflict(workload: &Workload, chosen: &str, other: &str) -> String {
+pub(super) fn conflict(pod_set: PodSetRef, chosen: &str, other: &str) -> String {
     format!(
-        "{workload}: the Services {chosen} and {other} disagree on how to scrape it. Those of {chosen} are used"
+        "{pod_set}: the Services {chosen} and {other} disagree on how to scrape it. Those of {chosen} are used"
     )
 }
 
 pub(super) fn translated(
-    workload: &Workload,
+    pod_set: PodSetRef,
     service: &str,
     Translation { from, to }: Translation,
 ) -> String {
     format!(
-        "{workload}: Service {service} asks to scrape port {from}, which is its own. The pods get its targetPort, {to}"
+        "{pod_set}: Service {service} asks to scrape port {from}, which is its own. The pods get its targetPort, {to}"
     )
 }
 
-pub(super) fn misplaced(workload: &Workload, key: &str) -> String {
+pub(super) fn misplaced(pod_set: PodSetRef, key: &str) -> String {
     format!(
-        "{workload}: Prometheus never sees {key} on a {}. Move it to the pod template or the Service",
-        workload.kind.name()
+        "{pod_set}: Prometheus never sees {key} on a {}. Move it to the pod template or the Service",
+        pod_set.workload.kind.name
     )
 }
 
-pub(super) fn behind(workload: &Workload, pods: &[Arc<str>], wanted: &Copied) -> String {
+pub(super) fn behind(pod_set: PodSetRef, pods: &[Arc<str>], wanted: &Copied) -> String {
     let (number, names) = (count(pods.len(), "pod"), some_of(pods, 3));
     if wanted.is_empty() {
         format!(
-            "{workload}: scrape annotations that no Service asks for are left on {number} ({names})"
+            "{pod_set}: scrape annotations that no Service asks for are left on {number} ({names})"
         )
     } else {
         format!(
-            "{workload}: the scrape annotations of Service {} are missing from {number} ({names})",
+            "{pod_set}: the scrape annotations of Service {} are missing from {number} ({names})",
             wanted.source
         )
     }

@@ -6,7 +6,7 @@ use super::{LABEL, can_spread, policies, selects_own, wording};
 use crate::finding::{Code, Finding, Severity};
 use crate::objects::pod::{HOSTNAME, PodTerm};
 use crate::objects::selector::Selector;
-use crate::objects::workload::{Workload, WorkloadKind};
+use crate::objects::workload::PodSetRef;
 use crate::policy::Match;
 use crate::rules::Context;
 
@@ -19,29 +19,29 @@ pub(super) enum Advice<'a> {
 }
 
 /// Warnings about a workload as it would be stored.
-pub fn advise(workload: &Workload, context: Context) -> Vec<Finding> {
-    let mut advice = Vec::from_iter(unknown_value(workload, context));
-    advice.extend(selecting_nothing(workload, context));
-    advice.extend(unlabelled_nodes(workload, context));
-    advice.extend(shared_host_path(workload, context));
-    findings(workload, &advice, context)
+pub fn advise(pod_set: PodSetRef, context: Context) -> Vec<Finding> {
+    let mut advice = Vec::from_iter(unknown_value(pod_set, context));
+    advice.extend(selecting_nothing(pod_set, context));
+    advice.extend(unlabelled_nodes(pod_set, context));
+    advice.extend(shared_host_path(pod_set, context));
+    findings(pod_set, &advice, context)
 }
 
 /// The same for a workload that runs, with the replicas that sit together against its label.
-pub fn audit(workload: &Workload, context: Context) -> Vec<Finding> {
-    let mut all = findings(workload, &shared_domains(workload, context), context);
-    all.extend(advise(workload, context));
+pub fn audit(pod_set: PodSetRef, context: Context) -> Vec<Finding> {
+    let mut all = findings(pod_set, &shared_domains(pod_set, context), context);
+    all.extend(advise(pod_set, context));
     all
 }
 
 /// Advice comes under the policy that the workload picks, or else under any that covers its namespace.
-fn findings(workload: &Workload, advice: &[Advice], context: Context) -> Vec<Finding> {
-    if advice.is_empty() || !can_spread(workload) {
+fn findings(pod_set: PodSetRef, advice: &[Advice], context: Context) -> Vec<Finding> {
+    if advice.is_empty() || !can_spread(pod_set) {
         return Vec::new();
     }
     let covers =
-        |matcher: &Match| context.selects(matcher, &workload.meta.namespace, &workload.meta.labels);
-    let picked = policies(workload, context).first().copied();
+        |matcher: &Match| context.selects(matcher, pod_set.namespace(), &pod_set.meta().labels);
+    let picked = policies(pod_set, context).first().copied();
     let Some(policy) = picked
         .or_else(|| context.policies.spread.iter().find(|policy| covers(&policy.spec.r#match)))
     else {
@@ -55,7 +55,7 @@ fn findings(workload: &Workload, advice: &[Advice], context: Context) -> Vec<Fin
             Advice::HostPath { .. } => Code::SpreadHostPath,
             Advice::SharedDomain { .. } => Code::SpreadSharedDomain,
         };
-        let message = wording::advice(workload, advice);
+        let message = wording::advice(pod_set, advice);
         match picked {
             Some(policy) => Finding::new(policy, Severity::Warn, code, message),
             None => Finding::general(policy.mode, Severity::Warn, code, message),
@@ -64,8 +64,8 @@ fn findings(workload: &Workload, advice: &[Advice], context: Context) -> Vec<Fin
     advice.iter().map(finding).collect()
 }
 
-fn unknown_value<'a>(workload: &'a Workload, context: Context<'a>) -> Option<Advice<'a>> {
-    let value = workload.meta.labels.get(LABEL)?;
+fn unknown_value<'a>(pod_set: PodSetRef<'a>, context: Context<'a>) -> Option<Advice<'a>> {
+    let value = pod_set.meta().labels.get(LABEL)?;
     let mut known: Vec<_> =
         context.policies.spread.iter().filter_map(|policy| policy.spec.value.as_deref()).collect();
     known.sort_unstable();
@@ -73,15 +73,15 @@ fn unknown_value<'a>(workload: &'a Workload, context: Context<'a>) -> Option<Adv
     (!known.contains(&value)).then_some(Advice::UnknownValue { value, known })
 }
 
-fn selecting_nothing<'a>(workload: &'a Workload, context: Context<'a>) -> Vec<Advice<'a>> {
-    let (spec, labels) = (&workload.template.spec, workload.template.labels());
+fn selecting_nothing<'a>(pod_set: PodSetRef<'a>, context: Context<'a>) -> Vec<Advice<'a>> {
+    let (spec, labels) = (&pod_set.set.template.spec, pod_set.template.labels());
     let is_idle = |selector: Option<&Selector>| {
         selector.is_none_or(|selector| {
-            looks_meant_for(selector, workload)
+            looks_meant_for(selector, pod_set)
                 && !context
                     .cluster
                     .pods
-                    .cohorts(&workload.meta.namespace)
+                    .cohorts(pod_set.namespace())
                     .any(|pods| selector.matches(&pods.shape.labels))
         })
     };
@@ -100,28 +100,28 @@ fn selecting_nothing<'a>(workload: &'a Workload, context: Context<'a>) -> Vec<Ad
 }
 
 /// Whether a selector asks for something that resembles the workload's own name or labels.
-fn looks_meant_for(selector: &Selector, workload: &Workload) -> bool {
+fn looks_meant_for(selector: &Selector, pod_set: PodSetRef) -> bool {
     let own = || {
-        workload
+        pod_set
             .template
             .labels()
             .iter()
             .map(|(_, value)| value)
-            .chain([workload.meta.name.as_str()])
+            .chain([pod_set.meta().name.as_str()])
     };
     let resembles = |a: &str, b: &str| {
         a.eq_ignore_ascii_case(b) || (a.len().min(b.len()) >= 3 && (a.contains(b) || b.contains(a)))
     };
-    let labels = workload.template.labels();
+    let labels = pod_set.template.labels();
     let mut missed = selector.wanted().filter(|(key, value)| labels.get(key) != Some(value));
     missed.any(|(_, wanted)| own().any(|own| resembles(own, wanted)))
 }
 
-fn unlabelled_nodes<'a>(workload: &'a Workload, context: Context<'a>) -> Vec<Advice<'a>> {
-    if policies(workload, context).is_empty() {
+fn unlabelled_nodes<'a>(pod_set: PodSetRef<'a>, context: Context<'a>) -> Vec<Advice<'a>> {
+    if policies(pod_set, context).is_empty() {
         return Vec::new();
     }
-    let spec = &workload.template.spec;
+    let spec = &pod_set.set.template.spec;
     let usable = || {
         context.cluster.nodes.iter().map(|(_, node, _)| node).filter(|node| {
             spec.node_selector.is_subset_of(&node.labels)
@@ -136,7 +136,7 @@ fn unlabelled_nodes<'a>(workload: &'a Workload, context: Context<'a>) -> Vec<Adv
     let keys = spec
         .anti_affinity_terms()
         .iter()
-        .filter(|term| selects_own(term, workload, context))
+        .filter(|term| selects_own(term, pod_set, context))
         .map(|term| &*term.topology_key);
     let lacking = |key: &'a str| {
         let mut nodes: Vec<_> = usable()
@@ -149,15 +149,15 @@ fn unlabelled_nodes<'a>(workload: &'a Workload, context: Context<'a>) -> Vec<Adv
     keys.filter_map(lacking).collect()
 }
 
-fn shared_host_path<'a>(workload: &'a Workload, context: Context) -> Option<Advice<'a>> {
-    let spec = &workload.template.spec;
+fn shared_host_path<'a>(pod_set: PodSetRef<'a>, context: Context) -> Option<Advice<'a>> {
+    let spec = &pod_set.set.template.spec;
     let kept_apart = || {
-        spec.anti_affinity_terms().iter().any(|term| selects_own(term, workload, context))
+        spec.anti_affinity_terms().iter().any(|term| selects_own(term, pod_set, context))
             || !spec.host_ports().is_empty()
     };
-    if workload.kind != WorkloadKind::StatefulSet
-        || workload.replicas < 2
-        || workload.meta.labels.get(LABEL).is_some()
+    if pod_set.first_ordinal.is_none()
+        || pod_set.replicas < 2
+        || pod_set.meta().labels.get(LABEL).is_some()
     {
         return None;
     }
@@ -174,9 +174,9 @@ fn shared_host_path<'a>(workload: &'a Workload, context: Context) -> Option<Advi
     (!kept_apart()).then_some(Advice::HostPath { path: &written.path })
 }
 
-fn shared_domains<'a>(workload: &'a Workload, context: Context<'a>) -> Vec<Advice<'a>> {
+fn shared_domains<'a>(pod_set: PodSetRef<'a>, context: Context<'a>) -> Vec<Advice<'a>> {
     let cluster = context.cluster;
-    let mut keys: Vec<_> = policies(workload, context)
+    let mut keys: Vec<_> = policies(pod_set, context)
         .iter()
         .flat_map(|p| &p.spec.anti_affinity)
         .map(|r| &*r.topology_key)
@@ -185,7 +185,7 @@ fn shared_domains<'a>(workload: &'a Workload, context: Context<'a>) -> Vec<Advic
     keys.dedup();
     let shared = |key: &'a str| {
         let mut by_domain = BTreeMap::<_, Vec<_>>::new();
-        let own = cluster.pods.own(workload, true).filter(|cohort| !cohort.shape.leaving);
+        let own = cluster.pods.own(pod_set, true).filter(|cohort| !cohort.shape.leaving);
         for member in own.flat_map(|cohort| cohort.members) {
             let node = member.node.and_then(|id| cluster.nodes.get(id));
             if let Some(domain) = node

@@ -13,7 +13,7 @@ pub use self::advice::{advise, audit};
 pub use self::wording::{injected, removed};
 use super::Context;
 use crate::objects::pod::PodTerm;
-use crate::objects::workload::{Workload, WorkloadKind};
+use crate::objects::workload::PodSetRef;
 use crate::policy::{Active, SpreadPolicySpec};
 
 pub const LABEL: &str = "plimsoll.dev/spread";
@@ -48,19 +48,19 @@ impl Injection {
     }
 }
 
-fn can_spread(workload: &Workload) -> bool {
-    matches!(workload.kind, WorkloadKind::StatefulSet | WorkloadKind::Deployment)
-        && workload.selector.as_ref().is_some_and(|selector| !selector.is_empty())
+fn can_spread(pod_set: PodSetRef) -> bool {
+    pod_set.workload.kind.takes_spread
+        && pod_set.selector.as_ref().is_some_and(|selector| !selector.is_empty())
 }
 
 /// The policies that a workload's labels pick.
-pub fn policies<'a>(workload: &Workload, context: Context<'a>) -> Vec<&'a Policy> {
-    let (meta, value) = (&workload.meta, workload.meta.labels.get(LABEL));
+pub fn policies<'a>(pod_set: PodSetRef, context: Context<'a>) -> Vec<&'a Policy> {
+    let (meta, value) = (pod_set.meta(), pod_set.meta().labels.get(LABEL));
     let picked = |policy: &&Policy| {
         policy.spec.value.as_deref().is_none_or(|claimed| Some(claimed) == value)
             && context.selects(&policy.spec.r#match, &meta.namespace, &meta.labels)
     };
-    if can_spread(workload) {
+    if can_spread(pod_set) {
         context.policies.spread.iter().filter(picked).collect()
     } else {
         Vec::new()
@@ -68,15 +68,15 @@ pub fn policies<'a>(workload: &Workload, context: Context<'a>) -> Vec<&'a Policy
 }
 
 /// What the policies ask for and the template does not have.
-pub fn plan(workload: &Workload, policies: &[&Policy], context: Context) -> Injection {
-    let spec = &workload.template.spec;
+pub fn plan(pod_set: PodSetRef, policies: &[&Policy], context: Context) -> Injection {
+    let spec = &pod_set.set.template.spec;
     let mut injection = Injection::default();
     for policy in policies {
         for key in policy.spec.anti_affinity.iter().map(|rule| &rule.topology_key) {
             let has_it = spec
                 .anti_affinity_terms()
                 .iter()
-                .any(|term| term.topology_key == *key && selects_own(term, workload, context));
+                .any(|term| term.topology_key == *key && selects_own(term, pod_set, context));
             if !has_it && !injection.anti_affinity.contains(key) {
                 injection.anti_affinity.push(key.clone());
             }
@@ -102,8 +102,8 @@ pub fn plan(workload: &Workload, policies: &[&Policy], context: Context) -> Inje
     injection
 }
 
-fn selects_own(term: &PodTerm, workload: &Workload, context: Context) -> bool {
-    let (namespace, labels) = (&workload.meta.namespace, workload.template.labels());
+fn selects_own(term: &PodTerm, pod_set: PodSetRef, context: Context) -> bool {
+    let (namespace, labels) = (pod_set.namespace(), pod_set.template.labels());
     term.folded(labels).selects(labels)
         && term.reaches(namespace, namespace, &context.cluster.namespace_labels(namespace))
 }

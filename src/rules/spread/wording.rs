@@ -2,7 +2,7 @@
 
 use super::advice::Advice;
 use super::{Injection, LABEL};
-use crate::objects::workload::Workload;
+use crate::objects::workload::PodSetRef;
 use crate::text::{count, some_of};
 
 fn describe(injection: &Injection) -> String {
@@ -15,41 +15,41 @@ fn describe(injection: &Injection) -> String {
     terms.chain(constraints).collect::<Vec<_>>().join(" and ")
 }
 
-pub fn injected(workload: &Workload, injection: &Injection) -> String {
-    format!("{workload}: add {}", describe(injection))
+pub fn injected(pod_set: PodSetRef, injection: &Injection) -> String {
+    format!("{pod_set}: add {}", describe(injection))
 }
 
-pub fn removed(workload: &Workload, injection: &Injection) -> String {
-    format!("{workload}: take back {}", describe(injection))
+pub fn removed(pod_set: PodSetRef, injection: &Injection) -> String {
+    format!("{pod_set}: take back {}", describe(injection))
 }
 
-pub(super) fn advice(workload: &Workload, advice: &Advice) -> String {
+pub(super) fn advice(pod_set: PodSetRef, advice: &Advice) -> String {
     match advice {
         Advice::UnknownValue { value, known } => {
             format!(
-                "{workload}: no policy claims {LABEL}={value}. Known values: {}",
+                "{pod_set}: no policy claims {LABEL}={value}. Known values: {}",
                 some_of(known, 10)
             )
         }
         Advice::SelectsNothing { what, key, selector: None } => {
-            format!("{workload}: the {what} on {key} has no labelSelector, so it selects no pod")
+            format!("{pod_set}: the {what} on {key} has no labelSelector, so it selects no pod")
         }
         Advice::SelectsNothing { what, key, selector: Some(selector) } => format!(
-            "{workload}: the {what} on {key} selects {selector}, which matches no pod. Its own pods have {}",
-            workload.template.labels()
+            "{pod_set}: the {what} on {key} selects {selector}, which matches no pod. Its own pods have {}",
+            pod_set.template.labels()
         ),
         Advice::UnlabelledNodes { key, nodes } => format!(
-            "{workload}: anti-affinity cannot keep replicas apart on {} without the label {key}: {}",
+            "{pod_set}: anti-affinity cannot keep replicas apart on {} without the label {key}: {}",
             count(nodes.len(), "node"),
             some_of(nodes, 3)
         ),
         Advice::HostPath { path } => format!(
-            "{workload}: {} replicas write to the hostPath {path} and nothing keeps them on different nodes. Label it {LABEL}=one-per-node",
-            workload.replicas
+            "{pod_set}: {} replicas write to the hostPath {path} and nothing keeps them on different nodes. Label it {LABEL}=one-per-node",
+            pod_set.replicas
         ),
         Advice::SharedDomain { key, domain, pods } => {
             format!(
-                "{workload}: {} share {key}={domain}, against its spread policy",
+                "{pod_set}: {} share {key}={domain}, against its spread policy",
                 some_of(pods, 4)
             )
         }

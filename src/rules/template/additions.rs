@@ -5,12 +5,12 @@ use json_patch::{AddOperation, PatchOperation};
 use serde_json::{Map, Value, json};
 
 use super::record::{REQUIRED, Records};
-use crate::objects::workload::Workload;
+use crate::objects::workload::PodSetRef;
 use crate::rules::spread::Holder;
 
 pub(super) fn patch(
     template_pointer: &str,
-    bare: &Workload,
+    bare: PodSetRef,
     records: &Records,
 ) -> Vec<PatchOperation> {
     let mut patch = Vec::with_capacity(3);

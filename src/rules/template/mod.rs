@@ -18,7 +18,7 @@ use super::scrape::Copied;
 use super::{Context, Mutation, Request, scrape, spread};
 use crate::finding::{Code, Finding, Severity};
 use crate::objects::meta::FIELD_MANAGER;
-use crate::objects::workload::{Workload, WorkloadKind};
+use crate::objects::workload::{PodSet, PodSetRef, TemplateEdits, Workload};
 use crate::objects::{FieldError, read_value, to_value};
 use crate::policy::Mode;
 
@@ -29,31 +29,32 @@ pub fn mutate(
     floor: Mode,
     context: Context,
 ) -> Result<Mutation, FieldError> {
-    // A Job's template is immutable, so a patch would make every later update fail, its deletion included.
-    let is_frozen = workload.kind == WorkloadKind::Job && request.old.is_some();
+    let Some(pod_set) = workload.editable_pod_set() else { return Ok(Mutation::default()) };
+    let is_frozen =
+        workload.kind.template_edits == TemplateEdits::OnCreate && request.old.is_some();
     let is_ours = request.field_manager == FIELD_MANAGER;
-    let is_off_limits = workload.kind == WorkloadKind::Pod
-        || workload.is_derived()
-        || workload.meta.deletion_timestamp.is_some();
+    let is_off_limits = workload.meta.deletion_timestamp.is_some();
     if is_frozen || is_ours || is_off_limits || context.policies.settings.cap < floor {
         return Ok(Mutation::default());
     }
     let rules = Rules { floor, context };
-    let pointer = workload.kind.template_pointer();
-    if request.old.is_none() && Records::of(&workload.template).is_empty() {
-        let Plan { records, findings } = rules.plan(workload, None);
-        return Ok(Mutation { patch: additions::patch(pointer, workload, &records), findings });
+    let pointer = pod_set.workload.kind.template_pointer;
+    if request.old.is_none() && Records::of(&pod_set.template).is_empty() {
+        let Plan { records, findings } = rules.plan(pod_set, None);
+        return Ok(Mutation { patch: additions::patch(pointer, pod_set, &records), findings });
     }
 
     let object = to_value(request.object)?;
-    let sent = Version::new(workload.clone(), &object);
-    let stored = request.old.map(|old| {
-        Ok::<_, FieldError>(Version::new(
-            Workload::read(workload.kind, old, &workload.meta.namespace)?,
-            &to_value(old)?,
-        ))
-    });
-    let (result, findings) = rules.revise(&sent, &object, stored.transpose()?.as_ref())?;
+    let sent = Version::new(pod_set, &object);
+    let old = request
+        .old
+        .map(|old| Workload::read(workload.kind, old, &workload.meta.namespace))
+        .transpose()?;
+    let stored = match (old.as_ref().and_then(|old| old.pod_sets().next()), request.old) {
+        (Some(pod_set), Some(json)) => Some(Version::new(pod_set, &to_value(json)?)),
+        _ => None,
+    };
+    let (result, findings) = rules.revise(&sent, &object, stored.as_ref())?;
     let patch: Vec<_> = json_patch::diff(&sent.template, &result)
         .0
         .into_iter()
@@ -63,17 +64,17 @@ pub fn mutate(
 }
 
 /// A workload, with its template as JSON.
-struct Version {
-    workload: Workload,
+struct Version<'a> {
+    pod_set: PodSetRef<'a>,
     template: Value,
     records: Records,
 }
 
-impl Version {
-    fn new(workload: Workload, object: &Value) -> Self {
+impl<'a> Version<'a> {
+    fn new(pod_set: PodSetRef<'a>, object: &Value) -> Self {
         let template =
-            object.pointer(workload.kind.template_pointer()).cloned().unwrap_or_default();
-        Self { records: Records::of(&workload.template), template, workload }
+            object.pointer(pod_set.workload.kind.template_pointer).cloned().unwrap_or_default();
+        Self { records: Records::of(&pod_set.template), template, pod_set }
     }
 }
 
@@ -90,7 +91,7 @@ struct Rules<'a> {
 
 impl Rules<'_> {
     /// What a template that holds nothing of ours should be given. A `settled` copy is used as it is.
-    fn plan(self, bare: &Workload, settled: Option<&Copied>) -> Plan {
+    fn plan(self, bare: PodSetRef, settled: Option<&Copied>) -> Plan {
         let mut findings = Vec::new();
         let mut policies = spread::policies(bare, self.context);
         policies.retain(|policy| policy.mode >= self.floor);
@@ -144,7 +145,7 @@ impl Rules<'_> {
         stored: Option<&Version>,
     ) -> Result<(Value, Vec<Finding>), FieldError> {
         let Some(stored) = stored else { return self.afresh(sent, object, None) };
-        let selector = sent.workload.selector.as_ref();
+        let selector = sent.pod_set.selector.as_ref();
         let bare = |version: &Version| {
             record::without_empty_holders(
                 stored
@@ -159,11 +160,11 @@ impl Rules<'_> {
                     .template
                     .clone();
             let message =
-                format!("{}: keep the stored pod template, so that no pod restarts", sent.workload);
+                format!("{}: keep the stored pod template, so that no pod restarts", sent.pod_set);
             Ok((template, vec![self.note(Code::TemplateKept, message)]))
         };
         let is_edited = bare(sent) != bare(stored);
-        if !is_edited && !self.is_relabelled(&sent.workload, &stored.workload) {
+        if !is_edited && !self.is_relabelled(sent.pod_set, stored.pod_set) {
             return keep();
         }
 
@@ -189,9 +190,10 @@ impl Rules<'_> {
         object: &Value,
         stored: Option<&Version>,
     ) -> Result<(Value, Vec<Finding>), FieldError> {
-        let ours = sent.records.clone().without_written(&sent.workload, object);
-        let mut template = ours.strip(sent.template.clone(), sent.workload.selector.as_ref());
-        let bare = Workload { template: read_value(template.clone())?, ..sent.workload.clone() };
+        let ours = sent.records.clone().without_written(sent.pod_set, object);
+        let mut template = ours.strip(sent.template.clone(), sent.pod_set.selector.as_ref());
+        let set = PodSet { template: read_value(template.clone())?, ..sent.pod_set.set.clone() };
+        let bare = PodSetRef { set: &set, ..sent.pod_set };
 
         // A copy that differs from the stored one comes from an earlier revision: `kubectl rollout undo`.
         let is_rollback = stored.is_some_and(|stored| {
@@ -203,33 +205,33 @@ impl Rules<'_> {
         } else {
             stored.filter(|_| scrape::is_blind(self.context)).map(|stored| &stored.records.copied)
         };
-        let Plan { records, mut findings } = self.plan(&bare, settled);
-        json_patch::patch(&mut template, &additions::patch("", &bare, &records))
+        let Plan { records, mut findings } = self.plan(bare, settled);
+        json_patch::patch(&mut template, &additions::patch("", bare, &records))
             .map_err(|error| FieldError::new("spec.template", error.to_string()))?;
 
         if records.injection == ours.injection {
             findings.retain(|finding| finding.code != Code::SpreadInjected);
         } else if !ours.injection.is_empty() {
-            findings.push(self.note(Code::SpreadRemoved, spread::removed(&bare, &ours.injection)));
+            findings.push(self.note(Code::SpreadRemoved, spread::removed(bare, &ours.injection)));
         }
         if records.copied == ours.copied {
             findings.retain(|finding| finding.code != Code::ScrapeCopied);
         } else if records.copied.is_empty() {
-            findings.push(self.note(Code::ScrapeRemoved, scrape::removed(&bare, &ours.copied)));
+            findings.push(self.note(Code::ScrapeRemoved, scrape::removed(bare, &ours.copied)));
         }
         Ok((template, findings))
     }
 
     /// Whether the new labels ask for other placement than the old ones, which is a request for a rollout.
-    fn is_relabelled(self, new: &Workload, old: &Workload) -> bool {
-        let picked = |workload| {
-            let policies = spread::policies(workload, self.context).into_iter();
+    fn is_relabelled(self, new: PodSetRef, old: PodSetRef) -> bool {
+        let picked = |pod_set| {
+            let policies = spread::policies(pod_set, self.context).into_iter();
             policies
                 .filter(|policy| policy.mode >= self.floor)
                 .map(|policy| &policy.name)
                 .collect::<Vec<_>>()
         };
-        new.meta.labels.get(spread::LABEL) != old.meta.labels.get(spread::LABEL)
+        new.meta().labels.get(spread::LABEL) != old.meta().labels.get(spread::LABEL)
             || picked(new) != picked(old)
     }
 

@@ -7,7 +7,7 @@ use crate::objects::meta::{last_applied, managers_of};
 use crate::objects::pod::{PodTerm, SpreadConstraint};
 use crate::objects::read_value;
 use crate::objects::selector::Selector;
-use crate::objects::workload::{Template, Workload};
+use crate::objects::workload::{PodSetRef, Template};
 use crate::rules::scrape::Copied;
 use crate::rules::spread::{Holder, Injection};
 
@@ -43,8 +43,8 @@ impl Records {
     }
 
     /// Gives up what the user has since written in their own manifest, with the very value that was injected.
-    pub fn without_written(mut self, workload: &Workload, object: &Value) -> Self {
-        let pointer = workload.kind.template_pointer();
+    pub fn without_written(mut self, pod_set: PodSetRef, object: &Value) -> Self {
+        let pointer = pod_set.workload.kind.template_pointer;
         let manifest = last_applied(object)
             .and_then(|manifest| read_value::<Template>(manifest.pointer(pointer)?.clone()).ok());
         // A manifest that holds our records was exported from a cluster, and claims nothing.
@@ -66,7 +66,7 @@ impl Records {
                 && managers(key).iter().all(|manager| keepers.contains(manager))
         });
 
-        let selector = workload.selector.as_ref();
+        let selector = pod_set.selector.as_ref();
         let (terms, spread) =
             (manifest.spec.anti_affinity_terms(), || manifest.spec.required_spread());
         self.injection

@@ -34,10 +34,10 @@ pub(super) fn class_of<'a>(claim: &'a Claim, cluster: &'a Cluster) -> Option<&'a
 impl<'a> Batch<'a> {
     /// The claims that the batch's replicas have already: by ordinal, then by position among the templates.
     pub(super) fn existing_claims(&self) -> BTreeMap<i64, BTreeMap<usize, &'a Claim>> {
-        let end = self.workload.first_ordinal + self.workload.replicas;
+        let end = self.pod_set.first_ordinal.unwrap_or(0) + self.pod_set.replicas;
         let mut by_ordinal = BTreeMap::<_, BTreeMap<_, _>>::new();
-        for (position, template) in self.workload.claim_templates.iter().enumerate() {
-            let prefix = format!("{}-{}-", template.name, self.workload.meta.name);
+        for (position, template) in self.pod_set.claim_templates.iter().enumerate() {
+            let prefix = format!("{}-{}-", template.name, self.pod_set.meta().name);
             for (name, claim) in self.cluster.claims.starting_with(self.namespace(), &prefix) {
                 let ordinal = name[prefix.len()..].parse::<i64>().ok().filter(|_| !claim.deleting);
                 if let Some(ordinal) = ordinal
@@ -92,7 +92,7 @@ impl<'a> Batch<'a> {
 
 pub(super) fn apply(batch: &Batch, survey: &mut Survey) {
     let mut reach = Reach::new(&batch.cluster.nodes);
-    let templates = &batch.workload.claim_templates;
+    let templates = &batch.pod_set.claim_templates;
     // A claim template replaces a volume of the same name.
     for volume in batch
         .replica

@@ -8,7 +8,7 @@ use super::verdict::{Cause, Excuse, Problem};
 use super::{Case, Change, Fit, OVERRIDE, Unjudged};
 use crate::finding::{Fixes, Message, Point};
 use crate::objects::resources::Resource;
-use crate::objects::workload::{Workload, WorkloadKind};
+use crate::objects::workload::{Placement, PodSetRef};
 use crate::scheduling::Missing;
 use crate::scheduling::joint::Overflow;
 use crate::scheduling::limit_range::{Breach, Refusal};
@@ -27,7 +27,7 @@ pub(super) fn denial(case: Case, problem: &Problem, fixes: &[Fix], slips: &[Slip
 
 /// The problem, its causes and its fixes.
 pub(super) fn account(case: Case, problem: &Problem, fixes: &[Fix], slips: &[Slip]) -> Message {
-    let mut headline = headline(case.workload, problem);
+    let mut headline = headline(case.pod_set, problem);
     if matches!(problem.cause, Cause::Nodes) && !problem.is_deadlock {
         headline = match case.cluster.nodes.len() {
             1 => format!("{headline} on the one node"),
@@ -39,27 +39,27 @@ pub(super) fn account(case: Case, problem: &Problem, fixes: &[Fix], slips: &[Sli
         notes.push("The scheduler counts requests, not usage: a node can be full while kubectl top shows room.".into());
     }
     notes.extend(slips.iter().map(|slip| format!("Note that {}.", slip_clause(slip)).into()));
-    let is_shared = case.workload.template.spec.all_containers().count() > 1;
+    let is_shared = case.pod_set.template.spec.all_containers().count() > 1;
     let fixes = Fixes::AnyOf(fixes.iter().map(|one| fix(one, is_shared)).collect());
     Message { headline, causes: causes(problem), notes, fixes, override_hint: None }
 }
 
-fn headline(workload: &Workload, problem: &Problem) -> String {
+fn headline(pod_set: PodSetRef, problem: &Problem) -> String {
     let Fit { wanted, placeable } = problem.forecast.fit;
     let verb = if matches!(problem.cause, Cause::Quota(_) | Cause::Refused(_)) {
         "created"
     } else {
         "placed"
     };
-    let noun = if super::verdict::is_patient(workload.kind) { "pod" } else { "replica" };
+    let noun = if pod_set.placement.can_wait() { "pod" } else { "replica" };
     match placeable {
         _ if problem.is_deadlock => format!(
-            "{workload} cannot roll out: its strategy deletes none of the {} until one more runs, which cannot be {verb}",
-            count(workload.replicas, "old pod")
+            "{pod_set} cannot roll out: its strategy deletes none of the {} until one more runs, which cannot be {verb}",
+            count(pod_set.replicas, "old pod")
         ),
-        _ if workload.kind == WorkloadKind::Pod => format!("{workload} cannot be {verb}"),
-        0 => format!("{workload} needs {}; none can be {verb}", count(wanted, noun)),
-        _ => format!("{workload} needs {}; only {placeable} can be {verb}", count(wanted, noun)),
+        _ if pod_set.placement == Placement::Single => format!("{pod_set} cannot be {verb}"),
+        0 => format!("{pod_set} needs {}; none can be {verb}", count(wanted, noun)),
+        _ => format!("{pod_set} needs {}; only {placeable} can be {verb}", count(wanted, noun)),
     }
 }
 
@@ -148,12 +148,12 @@ fn fix(fix: &Fix, is_shared: bool) -> String {
 }
 
 /// One line, with the excuse ahead of the cause so that it survives being cut.
-pub(super) fn excused(workload: &Workload, problem: &Problem, excuse: &Excuse) -> String {
+pub(super) fn excused(pod_set: PodSetRef, problem: &Problem, excuse: &Excuse) -> String {
     let why = match excuse {
         Excuse::Waiting(all) => {
             return format!(
                 "{} until {}",
-                headline(workload, problem),
+                headline(pod_set, problem),
                 some_of(all.iter().map(missing), 2)
             );
         }
@@ -166,7 +166,7 @@ pub(super) fn excused(workload: &Workload, problem: &Problem, excuse: &Excuse) -
         Excuse::Growing(grower) => format!("It relies on {grower} to add nodes"),
     };
     let main = causes(problem).pop().map(|cause| cause.text).unwrap_or_default();
-    format!("{} now. {why}. Cause: {main}", headline(workload, problem))
+    format!("{} now. {why}. Cause: {main}", headline(pod_set, problem))
 }
 
 fn missing(missing: &Missing) -> String {
@@ -190,7 +190,7 @@ fn missing(missing: &Missing) -> String {
     }
 }
 
-pub(super) fn unjudged(workload: &Workload, reason: &Unjudged) -> String {
+pub(super) fn unjudged(pod_set: PodSetRef, reason: &Unjudged) -> String {
     let reason = match reason {
         Unjudged::Gated => "it has scheduling gates".into(),
         Unjudged::OtherScheduler(name) => format!("it uses the scheduler {name}"),
@@ -200,25 +200,25 @@ pub(super) fn unjudged(workload: &Workload, reason: &Unjudged) -> String {
         Unjudged::NoNodes => "no nodes are known".into(),
         Unjudged::Blind(gap) => format!("the view of the cluster is incomplete ({gap})"),
     };
-    format!("{workload}: placement was not judged, because {reason}")
+    format!("{pod_set}: placement was not judged, because {reason}")
 }
 
-pub(super) fn fits(workload: &Workload, fit: Fit) -> String {
-    format!("{workload} fits: {} of {} can be placed.", fit.placeable, fit.wanted)
+pub(super) fn fits(pod_set: PodSetRef, fit: Fit) -> String {
+    format!("{pod_set} fits: {} of {} can be placed.", fit.placeable, fit.wanted)
 }
 
-pub(super) fn no_spare_node(workload: &Workload) -> String {
-    format!("{workload} fits with no node to spare: draining a node can leave a replica Pending")
+pub(super) fn no_spare_node(pod_set: PodSetRef) -> String {
+    format!("{pod_set} fits with no node to spare: draining a node can leave a replica Pending")
 }
 
-pub(super) fn next_rollout(workload: &Workload) -> String {
+pub(super) fn next_rollout(pod_set: PodSetRef) -> String {
     format!(
-        "{workload} would deadlock on its next rollout: there is no room for a surge pod. Set strategy.rollingUpdate.maxUnavailable: 1"
+        "{pod_set} would deadlock on its next rollout: there is no room for a surge pod. Set strategy.rollingUpdate.maxUnavailable: 1"
     )
 }
 
-pub(super) fn slip(workload: &Workload, slip: &Slip) -> String {
-    format!("{workload}: {}", slip_clause(slip))
+pub(super) fn slip(pod_set: PodSetRef, slip: &Slip) -> String {
+    format!("{pod_set}: {}", slip_clause(slip))
 }
 
 fn slip_clause(Slip { container, side, resource, quantity }: &Slip) -> String {
@@ -233,7 +233,7 @@ fn slip_clause(Slip { container, side, resource, quantity }: &Slip) -> String {
     format!("the {resource} {side} of container {container} is {meaning}")
 }
 
-pub(super) fn overflow(workload: &Workload, overflow: &Overflow) -> String {
+pub(super) fn overflow(pod_set: PodSetRef, overflow: &Overflow) -> String {
     let (others, cause) = match overflow {
         Overflow::Nodes { resource, size: 1, slots, needed, others } => (
             others,
@@ -265,5 +265,5 @@ pub(super) fn overflow(workload: &Workload, overflow: &Overflow) -> String {
             )
         }
     };
-    format!("{workload} fits alone, but not together with {}: {cause}", some_of(others, 2))
+    format!("{pod_set} fits alone, but not together with {}: {cause}", some_of(others, 2))
 }

@@ -1,0 +1,211 @@
+//! Objects that make pods.
+//!
+//! A [`Workload`] is an object's metadata and the [`PodSet`]s that it yields. Each built-in
+//! [`WorkloadKind`] yields one, and its row says how those pods are placed, owned, labelled and
+//! rolled. The rules work on one set at a time, through a [`PodSetRef`].
+
+mod kind;
+mod pod_set;
+mod rollout;
+mod spec;
+
+use std::fmt;
+
+use serde_json::value::RawValue;
+
+pub use self::kind::{TemplateEdits, WorkloadKind};
+pub use self::pod_set::{LabelValue, Ownership, Placement, PodSet, Suffix, Template};
+pub use self::rollout::{IntOrString, Progress, Rollout};
+use super::FieldError;
+use super::labels::Labels;
+use super::meta::{Meta, ObjectRef, Owner, is_relevant_annotation};
+
+#[derive(Debug, Clone)]
+pub struct Workload {
+    pub kind: &'static WorkloadKind,
+    pub meta: Meta,
+    pub pod_sets: Box<[PodSet]>,
+}
+
+impl Workload {
+    /// `namespace` is for an object that names none.
+    pub fn read(
+        kind: &'static WorkloadKind,
+        json: &RawValue,
+        namespace: &str,
+    ) -> Result<Self, FieldError> {
+        let (mut meta, pod_set) = spec::read_pod_set(kind, json)?;
+        if meta.namespace.is_empty() {
+            meta.namespace = namespace.into();
+        }
+        Ok(Self { kind, meta, pod_sets: Box::new([pod_set]) })
+    }
+
+    pub fn reference(&self) -> ObjectRef {
+        ObjectRef::new(self.kind.api_version, self.kind.name, &self.meta.namespace, &self.meta.name)
+    }
+
+    pub fn pod_sets(&self) -> impl Iterator<Item = PodSetRef<'_>> {
+        self.pod_sets.iter().map(|set| PodSetRef { workload: self, set })
+    }
+
+    /// The set whose template is at the kind's `template_pointer`, if Plimsoll ever patches that.
+    pub fn editable_pod_set(&self) -> Option<PodSetRef<'_>> {
+        if self.kind.template_edits == TemplateEdits::Never || self.is_derived() {
+            return None;
+        }
+        self.pod_sets().next()
+    }
+
+    /// Whether a controller made it from a template of its own, which is where it is reviewed.
+    pub fn is_derived(&self) -> bool {
+        self.meta.controller().is_some_and(|owner| self.kind.is_derived_from(owner))
+    }
+
+    /// The workload after a write to its `scale` subresource.
+    #[must_use]
+    pub fn scaled_to(&self, replicas: i64) -> Self {
+        let mut scaled = self.clone();
+        for set in &mut scaled.pod_sets {
+            set.replicas = replicas;
+        }
+        scaled
+    }
+
+    /// Drops what only an incoming request needs, before the workload goes into the index.
+    #[must_use]
+    pub fn slimmed(mut self) -> Self {
+        self.meta.annotations = self.meta.annotations.filtered(is_relevant_annotation);
+        for set in &mut self.pod_sets {
+            set.template.slim();
+        }
+        self
+    }
+}
+
+impl fmt::Display for Workload {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Meta { namespace, name, generate_name, .. } = &self.meta;
+        let name =
+            if name.is_empty() { generate_name.as_deref().unwrap_or_default() } else { name };
+        write!(f, "{} {namespace}/{name}", self.kind.name)
+    }
+}
+
+/// A pod set, and the workload that it belongs to. It dereferences to the [`PodSet`].
+#[derive(Debug, Clone, Copy)]
+pub struct PodSetRef<'a> {
+    pub workload: &'a Workload,
+    pub set: &'a PodSet,
+}
+
+impl<'a> PodSetRef<'a> {
+    pub fn meta(self) -> &'a Meta {
+        &self.workload.meta
+    }
+
+    pub fn namespace(self) -> &'a str {
+        &self.workload.meta.namespace
+    }
+
+    /// Whether a pod with this controller and these labels was made for the set.
+    pub fn controls(self, controller: &Owner, labels: &Labels) -> bool {
+        let Workload { kind, meta, .. } = self.workload;
+        match self.ownership {
+            Ownership::Itself => false,
+            Ownership::Direct => {
+                *controller.name == meta.name && controller.is_a(kind.group(), kind.name)
+            }
+            Ownership::Through { group, kind, suffix } => {
+                let rest = controller.name.strip_prefix(meta.name.as_str());
+                let Some(found) = rest.and_then(|rest| rest.strip_prefix('-')) else {
+                    return false;
+                };
+                controller.is_a(group, kind) && self.has_suffix(suffix, found, labels)
+            }
+        }
+    }
+
+    fn has_suffix(self, expected: &Suffix, found: &str, labels: &Labels) -> bool {
+        match expected {
+            Suffix::Number => found.parse::<u64>().is_ok(),
+            Suffix::Label(key) => {
+                labels.get(key).is_none_or(|value| value == found) && self.selects(labels)
+            }
+        }
+    }
+
+    /// Whether the set would adopt a pod with these labels that has no controller.
+    pub fn adopts(self, labels: &Labels) -> bool {
+        self.selector.as_ref().is_some_and(|selector| !selector.is_empty()) && self.selects(labels)
+    }
+
+    fn selects(self, labels: &Labels) -> bool {
+        self.selector.as_ref().is_some_and(|selector| selector.matches(labels))
+    }
+}
+
+impl std::ops::Deref for PodSetRef<'_> {
+    type Target = PodSet;
+
+    fn deref(&self) -> &PodSet {
+        self.set
+    }
+}
+
+impl fmt::Display for PodSetRef<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match &*self.name {
+            "" => self.workload.fmt(f),
+            name => write!(f, "{} ({name})", self.workload),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::objects::read_value;
+    use crate::scene::objects::{With, workload};
+    use crate::scene::parsed;
+
+    #[test]
+    fn an_owner_is_matched_by_group_kind_and_name() {
+        let labels = Labels::from_iter([("app", "db"), ("pod-template-hash", "abc")]);
+        for (kind, [api_version, owner_kind, name], expected) in [
+            ("StatefulSet", ["apps/v1", "StatefulSet", "db"], true),
+            ("StatefulSet", ["apps.kruise.io/v1beta1", "StatefulSet", "db"], false),
+            ("StatefulSet", ["v1", "StatefulSet", "db"], false),
+            ("StatefulSet", ["", "StatefulSet", "db"], true),
+            ("StatefulSet", ["apps/v1", "StatefulSet", "db2"], false),
+            ("ReplicationController", ["v1", "ReplicationController", "db"], true),
+            ("Deployment", ["apps/v1", "ReplicaSet", "db-abc"], true),
+            ("Deployment", ["apps/v1", "ReplicaSet", "db-other-abc"], false),
+            ("Deployment", ["example.com/v1", "ReplicaSet", "db-abc"], false),
+            ("CronJob", ["batch/v1", "Job", "db-29000000"], true),
+            ("CronJob", ["batch/v1", "Job", "db-manual"], false),
+            ("Job", ["batch.volcano.sh/v1alpha1", "Job", "db"], false),
+        ] {
+            let owner = json!({"apiVersion": api_version, "kind": owner_kind, "name": name});
+            let workload = parsed(&workload(kind, "db", 1));
+            let pod_set = workload.pod_sets().next().unwrap();
+            assert_eq!(
+                pod_set.controls(&read_value(owner.clone()).unwrap(), &labels),
+                expected,
+                "{kind} {owner}"
+            );
+        }
+    }
+
+    #[test]
+    fn only_the_built_in_cron_job_stands_in_for_its_jobs() {
+        for (api_version, expected) in [("batch/v1", true), ("example.com/v1", false)] {
+            let owner = json!({"apiVersion": api_version, "kind": "CronJob", "name": "a", "controller": true});
+            let job =
+                workload("Job", "a-1", 1).with(json!({"metadata": {"ownerReferences": [owner]}}));
+            assert_eq!(parsed(&job).is_derived(), expected, "{api_version}");
+        }
+    }
+}

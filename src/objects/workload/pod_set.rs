@@ -1,0 +1,145 @@
+//! A set of identical pods, with everything that the rules need to know of its controller.
+//!
+//! The rules never ask what kind a workload is. They read these fields.
+
+use serde::Deserialize;
+
+use super::rollout::{Progress, Rollout};
+use crate::objects::labels::Labels;
+use crate::objects::meta::is_relevant_annotation;
+use crate::objects::pod::PodSpec;
+use crate::objects::selector::Selector;
+use crate::objects::volume::Claim;
+
+#[derive(Debug, Clone)]
+pub struct PodSet {
+    /// Tells the sets of one workload apart. Empty where there is only one.
+    pub name: Box<str>,
+    /// How many pods run at once. Not used with [`Placement::EveryNode`].
+    pub replicas: i64,
+    pub selector: Option<Selector>,
+    pub template: Template,
+    pub claim_templates: Vec<Claim>,
+    /// Where pods are numbered, as a StatefulSet's are: the first number.
+    pub first_ordinal: Option<i64>,
+    pub placement: Placement,
+    pub ownership: &'static Ownership,
+    pub added_labels: &'static [AddedLabel],
+    pub rollout: Rollout,
+    pub progress: Progress,
+    /// It makes no pods here: it is suspended, or another controller manages it.
+    pub suspended: bool,
+}
+
+/// When and where the pods need a node.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Placement {
+    /// All replicas at once, for good.
+    Replicas,
+    /// One pod on every node that it selects.
+    EveryNode,
+    /// As many at once as there is room for, until they have completed.
+    Job,
+    /// Like a Job, started anew for each run.
+    RecurringJob,
+    /// One pod, once.
+    Single,
+}
+
+impl Placement {
+    /// Whether the workload is of use while some of its pods wait for room.
+    pub fn can_wait(self) -> bool {
+        matches!(self, Self::EveryNode | Self::Job | Self::RecurringJob)
+    }
+
+    /// Whether pods that run now count towards the number of replicas.
+    pub fn counts_running_pods(self) -> bool {
+        matches!(self, Self::Replicas | Self::Job)
+    }
+}
+
+/// How a running pod is known to be the workload's.
+#[derive(Debug, PartialEq)]
+pub enum Ownership {
+    /// The workload is the pod.
+    Itself,
+    /// The pod names the workload as its controller.
+    Direct,
+    /// The pod names an object of this group and kind, called `<workload>-<suffix>`.
+    Through { group: &'static str, kind: &'static str, suffix: Suffix },
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Suffix {
+    /// The value of this label on the pod. The workload's selector must match the pod too.
+    Label(&'static str),
+    Number,
+}
+
+/// A label that the controller puts on each pod.
+#[derive(Debug)]
+pub struct AddedLabel {
+    pub key: &'static str,
+    pub value: LabelValue,
+    /// Whether it replaces a value that the template sets.
+    pub overwrites: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum LabelValue {
+    WorkloadName,
+    /// The same for all pods of one revision, and new with the next.
+    Revision,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Template {
+    pub metadata: Option<TemplateMeta>,
+    pub spec: PodSpec,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct TemplateMeta {
+    pub labels: Labels,
+    pub annotations: Option<Labels>,
+}
+
+static NO_LABELS: std::sync::LazyLock<Labels> = std::sync::LazyLock::new(Labels::default);
+
+impl Template {
+    pub fn labels(&self) -> &Labels {
+        self.metadata.as_ref().map_or(&NO_LABELS, |metadata| &metadata.labels)
+    }
+
+    pub fn annotations(&self) -> &Labels {
+        let annotations = self.metadata.as_ref().and_then(|metadata| metadata.annotations.as_ref());
+        annotations.unwrap_or(&NO_LABELS)
+    }
+
+    /// Drops what no rule reads.
+    pub(super) fn slim(&mut self) {
+        if let Some(TemplateMeta { annotations: Some(annotations), .. }) = &mut self.metadata {
+            *annotations = annotations.filtered(is_relevant_annotation);
+        }
+        let PodSpec { volumes, containers, init_containers, .. } = &mut self.spec;
+        volumes.retain(|volume| volume.host_path.is_some() || volume.has_claim());
+        volumes.shrink_to_fit();
+        containers.shrink_to_fit();
+        init_containers.shrink_to_fit();
+        for container in containers.iter_mut().chain(init_containers) {
+            let mounts = &mut container.volume_mounts;
+            mounts.retain(|mount| volumes.iter().any(|volume| volume.name == mount.name));
+            mounts.shrink_to_fit();
+            container.ports.shrink_to_fit();
+        }
+    }
+}
+
+impl PodSet {
+    /// Whether a rollout must place a new pod before it may delete an old one.
+    pub fn must_surge(&self) -> bool {
+        self.rollout.must_surge(self.replicas)
+    }
+}

@@ -1,0 +1,51 @@
+//! How running pods are replaced when the template changes.
+
+use serde::Deserialize;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Rollout {
+    /// New pods may come before old ones go, as in a Deployment's rolling update.
+    Surge { max_surge: IntOrString, max_unavailable: IntOrString },
+    /// Old pods go first. Those with an ordinal below `partition` stay.
+    DeleteFirst { partition: i64 },
+    /// Running pods stay until something else deletes them.
+    OnDelete,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Progress {
+    Settled,
+    /// Some pods still run an earlier template.
+    RollingOut,
+    Paused,
+    Finished,
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(untagged, expecting = "expected a number or a string")]
+pub enum IntOrString {
+    Int(i32),
+    String(Box<str>),
+}
+
+impl Rollout {
+    /// The controller rounds `maxSurge` up and `maxUnavailable` down, so 25% of 3 replicas allows
+    /// one pod more and none fewer.
+    pub(super) fn must_surge(&self, replicas: i64) -> bool {
+        let Self::Surge { max_surge, max_unavailable } = self else { return false };
+        max_surge.hundredths_of(replicas) > 0 && max_unavailable.hundredths_of(replicas) < 100
+    }
+}
+
+impl IntOrString {
+    /// The number of pods that a number or a percentage of `replicas` stands for, in hundredths.
+    fn hundredths_of(&self, replicas: i64) -> i64 {
+        match self {
+            Self::Int(number) => i64::from(*number) * 100,
+            Self::String(text) => {
+                let percent = text.trim_end_matches('%').parse::<i32>().unwrap_or(0);
+                i64::from(percent) * replicas
+            }
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! From a built-in workload's JSON to its one pod set.
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::kind::{Layout, Strategy, WorkloadKind};
+use super::pod_set::{PodSet, Template, TemplateMeta};
+use super::rollout::{IntOrString, Progress, Rollout};
+use crate::objects::labels::Labels;
+use crate::objects::meta::{Condition, Meta, Parts};
+use crate::objects::pod::PodSpec;
+use crate::objects::selector::Selector;
+use crate::objects::volume::Claim;
+use crate::objects::{FieldError, read};
+
+const JOB_CONTROLLER: &str = "kubernetes.io/job-controller";
+
+pub(super) fn read_pod_set(
+    kind: &'static WorkloadKind,
+    json: &RawValue,
+) -> Result<(Meta, PodSet), FieldError> {
+    let Parts { metadata, spec, status } = match kind.layout {
+        Layout::Replicated => read(json)?,
+        Layout::ReplicatedByMap => read_as(json, MapSelectorSpec::into_spec)?,
+        Layout::Job => read_as(json, |job: Spec, _| job.with_parallelism())?,
+        Layout::JobTemplate => read_as(json, CronJobSpec::into_spec)?,
+        Layout::Pod => read_as(json, spec_of_pod)?,
+    };
+    let is_managed_elsewhere = spec.managed_by.as_deref().is_some_and(|by| by != JOB_CONTROLLER);
+    let pod_set = PodSet {
+        name: Box::default(),
+        replicas: spec.replicas.unwrap_or(1).max(0).into(),
+        progress: progress(kind, &spec, &status),
+        rollout: rollout(kind, spec.strategy),
+        selector: spec.selector,
+        template: spec.template,
+        claim_templates: spec.volume_claim_templates,
+        first_ordinal: kind.has_ordinals.then_some(spec.ordinals.start.into()),
+        placement: kind.placement,
+        ownership: &kind.ownership,
+        added_labels: kind.added_labels,
+        suspended: spec.suspend || is_managed_elsewhere,
+    };
+    Ok((metadata, pod_set))
+}
+
+/// Reads a spec of another shape, and brings it into the common one.
+fn read_as<S: Default + serde::de::DeserializeOwned>(
+    json: &RawValue,
+    convert: fn(S, &Meta) -> Spec,
+) -> Result<Parts<Spec, Status>, FieldError> {
+    let Parts { metadata, spec, status } = read(json)?;
+    Ok(Parts { spec: convert(spec, &metadata), metadata, status })
+}
+
+fn rollout(kind: &WorkloadKind, written: StrategySpec) -> Rollout {
+    let strategy = match (kind.default_strategy, written.r#type.as_str()) {
+        (Strategy::OnDelete, _) | (_, "OnDelete") => Strategy::OnDelete,
+        (default, "" | "RollingUpdate") => default,
+        _ => Strategy::DeleteFirst,
+    };
+    let RollingUpdate { max_surge, max_unavailable, partition } = written.rolling_update;
+    match strategy {
+        Strategy::Surge => Rollout::Surge {
+            max_surge: max_surge.unwrap_or_else(a_quarter),
+            max_unavailable: max_unavailable.unwrap_or_else(a_quarter),
+        },
+        Strategy::DeleteFirst => Rollout::DeleteFirst { partition: partition.max(0).into() },
+        Strategy::OnDelete => Rollout::OnDelete,
+    }
+}
+
+fn a_quarter() -> IntOrString {
+    IntOrString::String("25%".into())
+}
+
+fn progress(kind: &WorkloadKind, spec: &Spec, status: &Status) -> Progress {
+    let has_ended = status.conditions.iter().any(|condition| {
+        matches!(&*condition.r#type, "Complete" | "Failed") && condition.status == "True"
+    });
+    let has_old_pods = status.observed_generation > 0 && status.updated_replicas < status.replicas;
+    if spec.paused {
+        Progress::Paused
+    } else if has_ended {
+        Progress::Finished
+    } else if kind.reports_rollouts && has_old_pods {
+        Progress::RollingOut
+    } else {
+        Progress::Settled
+    }
+}
+
+/// The fields of all built-in specs together. Each kind has some of them.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    replicas: Option<i32>,
+    parallelism: Option<i32>,
+    completions: Option<i32>,
+    selector: Option<Selector>,
+    template: Template,
+    #[serde(alias = "updateStrategy")]
+    strategy: StrategySpec,
+    volume_claim_templates: Vec<Claim>,
+    ordinals: Ordinals,
+    suspend: bool,
+    managed_by: Option<Box<str>>,
+    paused: bool,
+}
+
+impl Spec {
+    /// A Job runs `parallelism` pods at once, and no more than it needs completions.
+    fn with_parallelism(self) -> Self {
+        let at_once = self.parallelism.unwrap_or(1).min(self.completions.unwrap_or(i32::MAX));
+        Self { replicas: Some(at_once), ..self }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct CronJobSpec {
+    suspend: bool,
+    job_template: Parts<Spec, Status>,
+}
+
+impl CronJobSpec {
+    fn into_spec(self, _: &Meta) -> Spec {
+        let job = self.job_template.spec.with_parallelism();
+        Spec { suspend: self.suspend || job.suspend, ..job }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct MapSelectorSpec {
+    replicas: Option<i32>,
+    selector: Labels,
+    template: Template,
+}
+
+impl MapSelectorSpec {
+    fn into_spec(self, _: &Meta) -> Spec {
+        let Self { replicas, selector, template } = self;
+        let match_labels = if selector.is_empty() { template.labels().clone() } else { selector };
+        let selector = Some(Selector { match_labels, ..Selector::default() });
+        Spec { replicas, selector, template, ..Spec::default() }
+    }
+}
+
+fn spec_of_pod(spec: PodSpec, meta: &Meta) -> Spec {
+    let metadata =
+        TemplateMeta { labels: meta.labels.clone(), annotations: Some(meta.annotations.clone()) };
+    Spec { template: Template { metadata: Some(metadata), spec }, ..Spec::default() }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct StrategySpec {
+    r#type: String,
+    rolling_update: RollingUpdate,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct RollingUpdate {
+    max_surge: Option<IntOrString>,
+    max_unavailable: Option<IntOrString>,
+    partition: i32,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Ordinals {
+    start: i32,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    observed_generation: i64,
+    replicas: i32,
+    updated_replicas: i32,
+    conditions: Vec<Condition>,
+}
