@@ -6,7 +6,7 @@ pub mod objects;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
-use crate::cluster::{Cluster, Kind};
+use crate::cluster::{Cluster, kinds};
 use crate::objects::meta::{Header, ObjectRef};
 use crate::objects::workload::{Workload, WorkloadKind};
 use crate::objects::{read_value, to_raw, to_value};
@@ -40,7 +40,7 @@ impl Scene {
         for object in objects {
             let name = reference(&object);
             self.cluster.put(
-                Kind::of(&name)
+                kinds::of(&name)
                     .unwrap()
                     .project(&name.namespace, &name.name, &to_raw(&object))
                     .unwrap(),

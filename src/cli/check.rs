@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use super::Failure;
 use super::input::{ClusterFlags, Document, File, PolicyFlags, Source, World};
 use super::output::{self, Format, Judged, Report};
-use crate::cluster::Kind;
+use crate::cluster::{Kind, kinds};
 use crate::kubectl_apply::apply;
 use crate::objects::meta::{CLIENT_SIDE_APPLY, ObjectRef};
 use crate::objects::workload::{Workload, WorkloadKind};
@@ -140,9 +140,7 @@ pub async fn submit<'a>(
             None => document.json.clone().into_owned(),
         };
         let old = stored.map(to_raw);
-        if let Some(kind) =
-            Kind::of(subject).filter(|kind| !matches!(kind, Kind::Pod | Kind::Workload(_)))
-        {
+        if let Some(kind) = kinds::of(subject).filter(|kind| !kind.is_workload()) {
             world.cluster.put(
                 kind.project(&subject.namespace, &subject.name, &object)
                     .map_err(|error| document.origin.fault(&error))?,
@@ -164,7 +162,7 @@ fn is_namespaced(object: &ObjectRef) -> bool {
                 "CustomResourceDefinition" | "APIService" | "IngressClass" | "CSIDriver"
             )
     };
-    Kind::of(object).map_or_else(|| !is_global(), Kind::is_namespaced)
+    kinds::of(object).map_or_else(|| !is_global(), Kind::is_namespaced)
 }
 
 fn judge_together(

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::input::{ClusterFlags, File, PolicyFlags, World};
 use super::output::{self, node_table};
 use super::{Failure, check};
+use crate::cluster::kinds;
 use crate::objects::meta::{Condition, ObjectRef};
 use crate::objects::workload::{Workload, WorkloadKind};
 use crate::objects::{read_value, to_raw};
@@ -92,10 +93,10 @@ fn explain_stored(
     world: &World,
     all_nodes: bool,
 ) -> Result<(String, bool), Failure> {
-    let listed_as = crate::cluster::Kind::of_workload(kind);
-    let absent =
-        || Failure::at(object, world.cluster.gap([listed_as]).unwrap_or("not found".into()));
-    let stored = world.stored(object).ok_or_else(absent)?;
+    let Some(stored) = world.stored(object) else {
+        let gap = kinds::of(object).and_then(|kind| world.cluster.gap(kind));
+        return Err(Failure::at(object, gap.map_or("not found".into(), |gap| gap.to_string())));
+    };
     let workload = Workload::read(kind, &to_raw(stored), &object.namespace)
         .map_err(|error| Failure::at(object, error))?;
     let mut nodes = workload.pod_sets.iter().map(|set| &set.template.spec.node_name);

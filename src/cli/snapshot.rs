@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::input::{KubeFlags, PolicyFlags, cluster_policies, fetch, list_all};
 use super::{Failure, output};
-use crate::cluster::Kind;
+use crate::cluster::{Kind, kinds};
 use crate::objects::meta::{LAST_APPLIED, ObjectRef, is_relevant_annotation, last_applied};
 use crate::objects::{FieldError, to_value};
 use crate::policy::{API_VERSION, InstallerPolicySpec, Policy};
@@ -46,7 +46,7 @@ pub async fn run(args: Args) -> Result<(), Failure> {
     let gaps = list_all(&api, None, |kind, object, json| {
         let is_needed = kind
             .project(&object.namespace, &object.name, json)
-            .is_ok_and(|item| item.plays_a_part() || kind == Kind::Service);
+            .is_ok_and(|item| item.is_relevant() || kind.snapshot_keeps_all);
         if let Some(mut value) = to_value(json).ok().filter(|_| is_needed) {
             slim(kind, &mut value);
             items.push(typed(&object, value).to_string());
@@ -55,7 +55,7 @@ pub async fn run(args: Args) -> Result<(), Failure> {
     let gaps = gaps.await?;
     items.extend(installer_items(&api, &installers).await?.iter().map(Value::to_string));
 
-    let hidden: Vec<_> = gaps.keys().map(|kind| kind.plural()).collect();
+    let hidden: Vec<_> = gaps.iter().map(|kind| kind.plural).collect();
     hidden.iter().for_each(|plural| {
         output::note(&format!(
             "cannot read {plural} (access is forbidden): the snapshot records that"
@@ -72,22 +72,19 @@ pub async fn run(args: Args) -> Result<(), Failure> {
 }
 
 /// The kinds that a snapshot says nothing of, as opposed to those of which there were no objects.
-pub fn hidden_kinds(marker: &Value) -> Result<Vec<(Kind, String)>, FieldError> {
+pub fn hidden_kinds(marker: &Value) -> Result<Vec<&'static Kind>, FieldError> {
     if marker["format"].as_u64() != Some(FORMAT) {
         return Err(FieldError::new(
             "format",
             format!("this release reads snapshots of format {FORMAT}"),
         ));
     }
-    let is_hidden = |kind: &Kind| {
+    let is_hidden = |kind: &&Kind| {
         marker["hidden"]
             .as_array()
-            .is_some_and(|all| all.iter().any(|plural| plural == kind.plural()))
+            .is_some_and(|all| all.iter().any(|plural| plural == kind.plural))
     };
-    Ok(Kind::all()
-        .filter(is_hidden)
-        .map(|kind| (kind, "hidden when the snapshot was taken".into()))
-        .collect())
+    Ok(kinds::all().filter(is_hidden).collect())
 }
 
 fn policy_item(object: &Value) -> Value {
@@ -124,7 +121,7 @@ async fn installer_items(
             items.push(config);
         }
         // A target that is a workload is in the snapshot already.
-        for object in targets.into_iter().filter(|object| Kind::of(object).is_none()) {
+        for object in targets.into_iter().filter(|object| kinds::of(object).is_none()) {
             if let Some(Ok(target)) = fetch(api, object).await? {
                 items.push(mapped_fields(&target, object, policy));
             }
@@ -172,8 +169,8 @@ fn keep_only(value: &mut Value, field: &str, keys: &[&str]) {
     }
 }
 
-fn slim(kind: Kind, object: &mut Value) {
-    let applied = last_applied(object).filter(|_| kind != Kind::Pod).map(|mut applied| {
+fn slim(kind: &Kind, object: &mut Value) {
+    let applied = last_applied(object).filter(|_| *kind != kinds::PODS).map(|mut applied| {
         slim(kind, &mut applied);
         applied.to_string()
     });
@@ -183,23 +180,8 @@ fn slim(kind: Kind, object: &mut Value) {
             !matches!(key.as_str(), "parameters" | "data" | "binaryData" | "mountOptions")
         });
     }
-    match kind {
-        Kind::Node => keep_only(object, "status", &["allocatable", "capacity"]),
-        Kind::Pod => keep_only(object, "status", &["phase", "conditions", "resize"]),
-        Kind::Volume => keep_only(
-            object,
-            "spec",
-            &[
-                "accessModes",
-                "capacity",
-                "claimRef",
-                "nodeAffinity",
-                "storageClassName",
-                "volumeMode",
-            ],
-        ),
-        Kind::NodePool => keep_only(object, "spec", &["replicas"]),
-        _ => {}
+    for (field, keys) in kind.snapshot_keys {
+        keep_only(object, field, keys);
     }
     if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
         metadata

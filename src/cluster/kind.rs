@@ -1,208 +1,204 @@
-//! The kinds that the index holds, and the step from an object to its projection.
+//! The descriptor of an indexed kind, and the step from an object to its projection.
+//!
+//! Watches, the CLI's listing, snapshots and the test of the chart's RBAC all go by a [`Kind`]'s
+//! fields. The descriptors themselves are in `kinds`.
+
+use std::hash::{Hash, Hasher};
+use std::marker::PhantomData;
 
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
-use super::nodes::Node;
-use super::pods::Pod;
-use super::projections::{
-    LimitRange, Namespace, NodePool, PriorityClass, Quota, RuntimeClass, Service, StorageClass,
-    Volume,
-};
-use crate::objects::labels::Labels;
+use super::projections::{Node, Pod};
+use super::table::Row;
 use crate::objects::meta::{ObjectRef, group_of};
-use crate::objects::volume::Claim;
 use crate::objects::workload::{Workload, WorkloadKind};
 use crate::objects::{FieldError, read};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Kind {
-    Node,
-    Pod,
-    Namespace,
-    Service,
-    Claim,
-    Volume,
-    StorageClass,
-    PriorityClass,
-    RuntimeClass,
-    LimitRange,
-    Quota,
-    NodePool,
-    /// The one ConfigMap that Cluster Autoscaler writes.
-    AutoscalerStatus,
-    /// A position among the workload kinds.
-    Workload(usize),
+#[derive(Debug, Clone, Copy)]
+pub struct Kind {
+    pub api_version: &'static str,
+    pub name: &'static str,
+    pub plural: &'static str,
+    pub scope: Scope,
+    pub(super) storage: Storage,
+    /// Whether fit can read it, so that its watch must be proven alive before a denial.
+    pub decides_fit: bool,
+    /// Whether a change can leave running pods' scrape annotations out of line.
+    pub affects_scrape: bool,
+    /// What the CLI says that it cannot do without the kind.
+    pub when_unknown: &'static str,
+    /// For a top-level field that is named here, a snapshot keeps only these keys.
+    pub snapshot_keys: &'static [(&'static str, &'static [&'static str])],
+    /// Whether a snapshot keeps even the objects that the index does not.
+    pub snapshot_keeps_all: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Scope {
+    Cluster,
+    Namespaced,
+    /// Only this one object of the kind is indexed.
+    One {
+        namespace: &'static str,
+        name: &'static str,
+    },
+}
+
+/// Where in the index the objects go.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Storage {
+    Nodes,
+    Pods,
+    Workloads(&'static WorkloadKind),
+    Table(fn(&RawValue) -> Result<Entry, FieldError>),
+}
+
+/// What the index keeps of a kind that has a table.
+pub trait Projection: DeserializeOwned + Send + Sync + 'static {
+    /// Whether this object matters to any review.
+    fn is_relevant(&self) -> bool {
+        true
+    }
+}
+
+/// A [`Kind`] whose table holds `T`.
+pub struct TableKind<T> {
+    pub kind: Kind,
+    holds: PhantomData<T>,
+}
+
+impl<T: Projection> TableKind<T> {
+    pub(super) const fn new(kind: Kind) -> Self {
+        Self { kind: Kind { storage: Storage::Table(Self::project), ..kind }, holds: PhantomData }
+    }
+
+    fn project(json: &RawValue) -> Result<Entry, FieldError> {
+        let object: T = read(json)?;
+        Ok(if object.is_relevant() { Entry::Row(Box::new(object)) } else { Entry::Irrelevant })
+    }
 }
 
 /// One object's projection, ready for the index.
 pub struct Item {
-    pub(super) kind: Kind,
+    pub(super) kind: &'static Kind,
     pub(super) namespace: String,
     pub(super) name: String,
     pub(super) entry: Entry,
 }
 
-impl Item {
-    pub fn plays_a_part(&self) -> bool {
-        !matches!(self.entry, Entry::Nothing)
-    }
-}
-
 pub(super) enum Entry {
-    /// The object plays no part in reviews, as a finished pod does not.
-    Nothing,
+    /// The object matters to no review, as a finished pod does not.
+    Irrelevant,
     Node(Node),
     Pod(Box<Pod>),
-    Namespace(Labels),
-    Service(Service),
-    Claim(Claim),
-    Volume(Volume),
-    StorageClass(StorageClass),
-    PriorityClass(PriorityClass),
-    RuntimeClass(RuntimeClass),
-    LimitRange(LimitRange),
-    Quota(Quota),
-    NodePool,
-    AutoscalerStatus,
-    Workload(Box<Workload>),
+    Row(Row),
+}
+
+impl Item {
+    pub fn is_relevant(&self) -> bool {
+        !matches!(self.entry, Entry::Irrelevant)
+    }
 }
 
 impl Kind {
-    pub fn all() -> impl Iterator<Item = Self> {
-        let fixed = [
-            Self::Node,
-            Self::Pod,
-            Self::Namespace,
-            Self::Service,
-            Self::Claim,
-            Self::Volume,
-            Self::StorageClass,
-            Self::PriorityClass,
-            Self::RuntimeClass,
-            Self::LimitRange,
-            Self::Quota,
-            Self::NodePool,
-            Self::AutoscalerStatus,
-        ];
-        let workloads = WorkloadKind::all().filter(|kind| !kind.is_pod());
-        fixed.into_iter().chain(workloads.map(Self::of_workload))
+    /// A descriptor with the cautious choice for everything but its names.
+    pub(super) const fn new(
+        api_version: &'static str,
+        name: &'static str,
+        plural: &'static str,
+        scope: Scope,
+    ) -> Self {
+        Self {
+            api_version,
+            name,
+            plural,
+            scope,
+            storage: Storage::Table(|_| Ok(Entry::Irrelevant)),
+            decides_fit: true,
+            affects_scrape: false,
+            when_unknown: "shortages that could depend on them are only warnings",
+            snapshot_keys: &[],
+            snapshot_keeps_all: false,
+        }
     }
 
-    pub fn of_workload(kind: &WorkloadKind) -> Self {
-        let position =
-            WorkloadKind::all().position(|other| !other.is_pod() && other.name == kind.name);
-        position.map_or(Self::Pod, Self::Workload)
+    pub fn group(&self) -> &'static str {
+        group_of(self.api_version)
     }
 
-    fn workload(self) -> Option<&'static WorkloadKind> {
-        if let Self::Workload(position) = self { WorkloadKind::all().nth(position) } else { None }
+    pub fn is_namespaced(&self) -> bool {
+        self.scope != Scope::Cluster
     }
 
-    /// The apiVersion, the kind and its plural.
-    fn names(self) -> [&'static str; 3] {
-        match self {
-            Self::Node => ["v1", "Node", "nodes"],
-            Self::Pod => ["v1", "Pod", "pods"],
-            Self::Namespace => ["v1", "Namespace", "namespaces"],
-            Self::Service => ["v1", "Service", "services"],
-            Self::Claim => ["v1", "PersistentVolumeClaim", "persistentvolumeclaims"],
-            Self::Volume => ["v1", "PersistentVolume", "persistentvolumes"],
-            Self::StorageClass => ["storage.k8s.io/v1", "StorageClass", "storageclasses"],
-            Self::PriorityClass => ["scheduling.k8s.io/v1", "PriorityClass", "priorityclasses"],
-            Self::RuntimeClass => ["node.k8s.io/v1", "RuntimeClass", "runtimeclasses"],
-            Self::LimitRange => ["v1", "LimitRange", "limitranges"],
-            Self::Quota => ["v1", "ResourceQuota", "resourcequotas"],
-            Self::NodePool => ["karpenter.sh/v1", "NodePool", "nodepools"],
-            Self::AutoscalerStatus => ["v1", "ConfigMap", "configmaps"],
-            Self::Workload(_) => {
-                self.workload().map_or([""; 3], |kind| [kind.api_version, kind.name, kind.plural])
+    /// Whether its objects are pods, or make pods.
+    pub fn is_workload(&self) -> bool {
+        matches!(self.storage, Storage::Pods | Storage::Workloads(_))
+    }
+
+    /// Nodes and pods, without which no placement can be judged.
+    pub fn is_essential(&self) -> bool {
+        matches!(self.storage, Storage::Nodes | Storage::Pods)
+    }
+
+    /// Whether leaving out a malformed object could cause a denial. Without a pod or a quota there
+    /// is more room, but without a node or a class there could be less.
+    pub fn needs_every_object(&self) -> bool {
+        self.scope == Scope::Cluster
+    }
+
+    /// The objects that are listed and watched.
+    pub fn objects(&self) -> ObjectRef {
+        match self.scope {
+            Scope::One { namespace, name } => {
+                ObjectRef::new(self.api_version, self.name, namespace, name)
+            }
+            Scope::Cluster | Scope::Namespaced => {
+                ObjectRef::new(self.api_version, self.name, "", "")
             }
         }
     }
 
-    pub fn plural(self) -> &'static str {
-        self.names()[2]
-    }
-
-    /// The objects that this kind stands for.
-    pub fn objects(self) -> ObjectRef {
-        let [api_version, kind, _] = self.names();
-        let (namespace, name) = self.only_object().unwrap_or_default();
-        ObjectRef::new(api_version, kind, namespace, name)
-    }
-
-    fn only_object(self) -> Option<(&'static str, &'static str)> {
-        (self == Self::AutoscalerStatus).then_some(("kube-system", "cluster-autoscaler-status"))
-    }
-
-    pub fn of(object: &ObjectRef) -> Option<Self> {
-        Self::all().find(|kind| {
-            let [api_version, name, _] = kind.names();
-            name == object.kind
-                && group_of(api_version) == object.group()
-                && kind.only_object().is_none_or(|only| only == (&object.namespace, &object.name))
-        })
-    }
-
-    pub fn is_namespaced(self) -> bool {
-        use Kind::{AutoscalerStatus, Claim, LimitRange, Pod, Quota, Service, Workload};
-        matches!(self, Pod | Service | Claim | LimitRange | Quota | AutoscalerStatus | Workload(_))
-    }
-
-    /// Whether fit's verdict can depend on this kind.
-    pub fn decides_fit(self) -> bool {
-        self != Self::Service && self.workload().is_none_or(|kind| !kind.placement.can_wait())
-    }
-
-    pub fn project(self, namespace: &str, name: &str, json: &RawValue) -> Result<Item, FieldError> {
-        fn entry<T: DeserializeOwned>(
-            json: &RawValue,
-            wrap: fn(T) -> Entry,
-        ) -> Result<Entry, FieldError> {
-            read(json).map(wrap)
-        }
-        let entry = match self {
-            Self::Node => entry(json, Entry::Node)?,
-            Self::Pod => Pod::read(json)?.map_or(Entry::Nothing, |pod| Entry::Pod(Box::new(pod))),
-            Self::Namespace => {
-                entry(json, |namespace: Namespace| Entry::Namespace(namespace.labels()))?
-            }
-            Self::Service => entry(json, |s: Service| {
-                if s.annotations.is_empty() { Entry::Nothing } else { Entry::Service(s) }
-            })?,
-            Self::Claim => entry(json, Entry::Claim)?,
-            Self::Volume => entry(json, Entry::Volume)?,
-            Self::StorageClass => entry(json, Entry::StorageClass)?,
-            Self::PriorityClass => entry(json, Entry::PriorityClass)?,
-            Self::RuntimeClass => entry(json, Entry::RuntimeClass)?,
-            Self::LimitRange => entry(json, Entry::LimitRange)?,
-            Self::Quota => entry(json, Entry::Quota)?,
-            Self::NodePool => {
-                entry(
-                    json,
-                    |pool: NodePool| {
-                        if pool.is_elastic() { Entry::NodePool } else { Entry::Nothing }
-                    },
-                )?
-            }
-            Self::AutoscalerStatus => Entry::AutoscalerStatus,
-            Self::Workload(_) => match self
-                .workload()
-                .map(|kind| Workload::read(kind, json, namespace))
-                .transpose()?
-            {
-                Some(workload) if !workload.is_derived() => {
-                    Entry::Workload(Box::new(workload.slimmed()))
-                }
-                _ => Entry::Nothing,
-            },
+    pub(super) fn covers(&self, object: &ObjectRef) -> bool {
+        let is_in_scope = match self.scope {
+            Scope::One { namespace, name } => object.namespace == namespace && object.name == name,
+            Scope::Cluster | Scope::Namespaced => true,
         };
-        Ok(Item {
-            kind: self,
-            namespace: if self.is_namespaced() { namespace.into() } else { String::new() },
-            name: name.into(),
-            entry,
-        })
+        self.name == object.kind && self.group() == object.group() && is_in_scope
+    }
+
+    pub fn project(
+        &'static self,
+        namespace: &str,
+        name: &str,
+        json: &RawValue,
+    ) -> Result<Item, FieldError> {
+        let entry = match self.storage {
+            Storage::Nodes => Entry::Node(read(json)?),
+            Storage::Pods => {
+                Pod::read(json)?.map_or(Entry::Irrelevant, |pod| Entry::Pod(Box::new(pod)))
+            }
+            Storage::Workloads(kind) => match Workload::read(kind, json, namespace)? {
+                workload if workload.is_derived() => Entry::Irrelevant,
+                workload => Entry::Row(Box::new(workload.slimmed())),
+            },
+            Storage::Table(project) => project(json)?,
+        };
+        let namespace = if self.is_namespaced() { namespace } else { "" };
+        Ok(Item { kind: self, namespace: namespace.into(), name: name.into(), entry })
+    }
+}
+
+impl PartialEq for Kind {
+    fn eq(&self, other: &Self) -> bool {
+        self.plural == other.plural && self.api_version == other.api_version
+    }
+}
+
+impl Eq for Kind {}
+
+impl Hash for Kind {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.plural.hash(state);
     }
 }

@@ -3,30 +3,12 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use serde::Deserialize;
 
-use super::pods::Shape;
-use crate::objects::labels::Labels;
-use crate::objects::meta::Meta;
-use crate::objects::pod::Taint;
-use crate::objects::resources::{Amounts, Resource, ResourceList};
+use super::projections::{Node, Shape};
+use crate::objects::resources::{Amounts, Resource};
 
 /// A position in [`Nodes`]. It is reused once the node and its pods are gone.
 pub type NodeId = usize;
-
-#[derive(Debug, Clone, Deserialize)]
-#[serde(from = "NodeObject")]
-pub struct Node {
-    pub name: Box<str>,
-    pub labels: Labels,
-    /// Those that keep pods off. A cordon is among them, as the taint that stands for it.
-    pub taints: Box<[Taint]>,
-    /// The node is cordoned and has not been given the taint yet, so the first of `taints` is implied.
-    pub implied_taint: bool,
-    pub allocatable: Amounts,
-}
-
-pub const CORDON: &str = "node.kubernetes.io/unschedulable";
 
 /// The pods that are bound to a node and not about to leave.
 #[derive(Default)]
@@ -160,7 +142,7 @@ impl Nodes {
     pub(super) fn bind(&mut self, node: &str, pod: &Arc<Shape>) -> NodeId {
         let id = self.id_for(node);
         self.slots[id].residents += 1;
-        if !pod.leaving {
+        if !pod.terminating {
             self.slots[id].load.add(pod.clone());
         }
         id
@@ -199,55 +181,6 @@ impl Nodes {
         if slot.node.is_none() && slot.residents == 0 {
             self.ids.remove(&std::mem::take(slot).name);
             self.vacant.push(id);
-        }
-    }
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct NodeObject {
-    metadata: Meta,
-    spec: NodeSpec,
-    status: NodeStatus,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct NodeSpec {
-    unschedulable: bool,
-    taints: Vec<Taint>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct NodeStatus {
-    allocatable: ResourceList,
-    capacity: ResourceList,
-}
-
-impl From<NodeObject> for Node {
-    fn from(NodeObject { metadata, spec, status }: NodeObject) -> Self {
-        let mut taints = spec.taints;
-        taints.retain(|taint| matches!(&*taint.effect, "NoSchedule" | "NoExecute"));
-        let implied_taint = spec.unschedulable && !taints.iter().any(|taint| &*taint.key == CORDON);
-        if implied_taint {
-            taints.insert(
-                0,
-                Taint { key: CORDON.into(), value: "".into(), effect: "NoSchedule".into() },
-            );
-        }
-        let mut allocatable =
-            if status.allocatable.is_empty() { status.capacity } else { status.allocatable };
-        // Every kubelet reports a pod limit. A hand-written snapshot that leaves it out does not mean 0.
-        if allocatable.get(&Resource::Pods).is_none() && !allocatable.is_empty() {
-            allocatable.set(&Resource::Pods, Resource::Pods.quantity(110));
-        }
-        Self {
-            name: metadata.name.into(),
-            labels: metadata.labels,
-            taints: taints.into(),
-            implied_taint,
-            allocatable: allocatable.rounded(),
         }
     }
 }

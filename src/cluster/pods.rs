@@ -3,137 +3,10 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use super::nodes::{NodeId, Nodes};
-use crate::objects::labels::Labels;
-use crate::objects::meta::{Meta, Owner, is_relevant_annotation};
-use crate::objects::pod::{HostPort, PodSpec, PodTerm};
-use crate::objects::resources::{Amounts, Resource};
+use super::projections::{Pod, Shape};
 use crate::objects::workload::PodSetRef;
-use crate::objects::{FieldError, read};
-
-/// Everything that reviews need of a pod but its name and its node.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Shape {
-    pub labels: Labels,
-    pub annotations: Labels,
-    pub owner: Option<Owner>,
-    /// With the one pod that it counts as.
-    pub requests: Amounts,
-    pub limits: Amounts,
-    pub priority: i32,
-    pub host_ports: Box<[HostPort]>,
-    /// Its required anti-affinity, which keeps newcomers away too.
-    pub repels: Box<[PodTerm]>,
-    pub scope: Scope,
-    /// It is terminating.
-    pub leaving: bool,
-}
-
-/// What a quota's scopes look at.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Scope {
-    pub priority_class: Box<str>,
-    pub has_deadline: bool,
-    pub best_effort: bool,
-    pub crosses_namespaces: bool,
-}
-
-impl Shape {
-    /// The shape of a pod that has been through the API server's defaulting.
-    pub fn new(labels: Labels, spec: &PodSpec) -> Self {
-        let mut requests = spec.requests().rounded();
-        requests.set(&Resource::Pods, 1);
-        let mut resources =
-            spec.all_containers().map(|container| &container.resources).chain([&spec.resources]);
-        let best_effort = !resources.any(|resources| {
-            let mut all = resources.requests.iter().chain(resources.limits.iter());
-            all.any(|(resource, quantity)| {
-                matches!(resource, Resource::Cpu | Resource::Memory) && quantity.millis() > 0
-            })
-        });
-        Self {
-            annotations: Labels::default(),
-            owner: None,
-            requests,
-            limits: spec.limits().rounded(),
-            priority: spec.priority.unwrap_or(0),
-            host_ports: spec.host_ports().into(),
-            repels: spec.anti_affinity_terms().iter().map(|term| term.folded(&labels)).collect(),
-            scope: Scope {
-                priority_class: spec.priority_class_name.as_str().into(),
-                has_deadline: spec.active_deadline_seconds.is_some(),
-                best_effort,
-                crosses_namespaces: spec
-                    .affinity_terms()
-                    .iter()
-                    .chain(spec.anti_affinity_terms())
-                    .any(PodTerm::names_namespaces),
-            },
-            leaving: false,
-            labels,
-        }
-    }
-
-    fn repels_afar(&self) -> bool {
-        self.repels.iter().any(PodTerm::names_namespaces)
-    }
-}
-
-pub struct Pod {
-    pub shape: Shape,
-    node: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct PodObject {
-    metadata: Meta,
-    spec: PodSpec,
-    status: PodStatus,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct PodStatus {
-    phase: String,
-    resize: String,
-    conditions: Vec<Reason>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Reason {
-    reason: String,
-}
-
-impl Pod {
-    /// `None` for a pod that has finished, and so holds nothing.
-    pub fn read(json: &RawValue) -> Result<Option<Self>, FieldError> {
-        let PodObject { metadata, mut spec, status } = read(json)?;
-        if matches!(status.phase.as_str(), "Succeeded" | "Failed") {
-            return Ok(None);
-        }
-        let resize_refused = status.resize == "Infeasible"
-            || status.conditions.iter().any(|c| c.reason == "Infeasible");
-        for container in spec.containers.iter_mut().chain(&mut spec.init_containers) {
-            if resize_refused {
-                // The scheduler goes by what the pod had before, which is less than its spec says.
-                container.resources = crate::objects::pod::Resources::default();
-            }
-            container.resources.requests.fill_from(&container.resources.limits);
-        }
-        let shape = Shape {
-            annotations: metadata.annotations.filtered(is_relevant_annotation),
-            owner: metadata.controller().cloned(),
-            leaving: metadata.deletion_timestamp.is_some(),
-            ..Shape::new(metadata.labels, &spec)
-        };
-        Ok(Some(Self { shape, node: spec.node_name }))
-    }
-}
 
 /// One pod of a [`Cohort`].
 #[derive(Debug)]
@@ -188,10 +61,8 @@ impl Pods {
         pod_set: PodSetRef<'w>,
         adopting: bool,
     ) -> impl Iterator<Item = Cohort<'a>> + use<'a, 'w> {
-        self.cohorts(pod_set.namespace()).filter(move |Cohort { shape, .. }| match &shape.owner {
-            Some(controller) => pod_set.controls(controller, &shape.labels),
-            None => adopting && pod_set.adopts(&shape.labels),
-        })
+        self.cohorts(pod_set.namespace())
+            .filter(move |cohort| cohort.shape.belongs_to(pod_set, adopting))
     }
 
     pub fn namespaces(&self) -> impl Iterator<Item = &str> {
@@ -216,7 +87,7 @@ impl Pods {
         let shape = if let Some((shared, _)) = pods.cohorts.get_key_value(&pod.shape) {
             shared.clone()
         } else {
-            pods.repelling_afar += usize::from(pod.shape.repels_afar());
+            pods.repelling_afar += usize::from(pod.shape.repels_other_namespaces());
             Arc::new(pod.shape)
         };
         let member = Member {
@@ -251,7 +122,7 @@ impl Pods {
         }
         if members.is_empty() {
             pods.cohorts.remove(&shape);
-            pods.repelling_afar -= usize::from(shape.repels_afar());
+            pods.repelling_afar -= usize::from(shape.repels_other_namespaces());
         }
         if pods.by_name.is_empty() {
             self.0.remove(namespace);

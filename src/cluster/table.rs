@@ -1,88 +1,86 @@
-//! Objects of one kind, by namespace and name. A cluster-scoped object's namespace is empty.
+//! The objects of one kind, by namespace and name. A cluster-scoped object's namespace is empty.
 
+use std::any::Any;
 use std::collections::BTreeMap;
+use std::marker::PhantomData;
 use std::ops::Bound;
 
-pub struct Table<T>(BTreeMap<Box<str>, BTreeMap<Box<str>, T>>);
+/// One object's projection, of whichever type its kind has.
+pub(super) type Row = Box<dyn Any + Send + Sync>;
 
-impl<T> Default for Table<T> {
-    fn default() -> Self {
-        Self(BTreeMap::new())
-    }
-}
+#[derive(Default)]
+pub(super) struct Table(BTreeMap<Box<str>, BTreeMap<Box<str>, Row>>);
 
-impl<T> Table<T> {
-    pub fn get(&self, namespace: &str, name: &str) -> Option<&T> {
-        self.0.get(namespace)?.get(name)
+impl Table {
+    pub fn put(&mut self, namespace: &str, name: &str, row: Row) {
+        self.0.entry(namespace.into()).or_default().insert(name.into(), row);
     }
 
-    /// The objects of one namespace with their names, in order.
-    pub fn within<'a>(
-        &'a self,
-        namespace: &str,
-    ) -> impl Iterator<Item = (&'a str, &'a T)> + use<'a, T> {
-        self.starting_with(namespace, "")
-    }
-
-    /// Those of them whose name starts with `prefix`.
-    pub fn starting_with<'a, 'p>(
-        &'a self,
-        namespace: &str,
-        prefix: &'p str,
-    ) -> impl Iterator<Item = (&'a str, &'a T)> + use<'a, 'p, T> {
-        let objects = self
-            .0
-            .get(namespace)
-            .map(|objects| objects.range::<str, _>((Bound::Included(prefix), Bound::Unbounded)));
-        objects
-            .into_iter()
-            .flatten()
-            .map(|(name, object)| (&**name, object))
-            .take_while(move |(name, _)| name.starts_with(prefix))
-    }
-
-    /// The objects of one namespace, or of all.
-    pub fn select<'a>(
-        &'a self,
-        namespace: Option<&'a str>,
-    ) -> impl Iterator<Item = (&'a str, &'a T)> {
-        let bound = namespace.map_or(Bound::Unbounded, Bound::Included);
-        self.0
-            .range::<str, _>((bound, bound))
-            .flat_map(|(_, objects)| objects)
-            .map(|(name, object)| (&**name, object))
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub(super) fn put(&mut self, namespace: &str, name: &str, object: T) {
-        self.0.entry(namespace.into()).or_default().insert(name.into(), object);
-    }
-}
-
-/// What can be done to a table without knowing what it holds.
-pub(super) trait Shelf {
-    fn remove(&mut self, namespace: &str, name: &str);
-    fn retain(&mut self, keep: &dyn Fn(&str, &str) -> bool);
-}
-
-impl<T> Shelf for Table<T> {
-    fn remove(&mut self, namespace: &str, name: &str) {
-        if self
-            .0
-            .get_mut(namespace)
-            .is_some_and(|objects| objects.remove(name).is_some() && objects.is_empty())
-        {
+    pub fn remove(&mut self, namespace: &str, name: &str) {
+        let Some(rows) = self.0.get_mut(namespace) else { return };
+        rows.remove(name);
+        if rows.is_empty() {
             self.0.remove(namespace);
         }
     }
 
-    fn retain(&mut self, keep: &dyn Fn(&str, &str) -> bool) {
-        self.0.retain(|namespace, objects| {
-            objects.retain(|name, _| keep(namespace, name));
-            !objects.is_empty()
+    pub fn retain(&mut self, keep: &dyn Fn(&str, &str) -> bool) {
+        self.0.retain(|namespace, rows| {
+            rows.retain(|name, _| keep(namespace, name));
+            !rows.is_empty()
         });
     }
+}
+
+/// A table, read as the type that it holds.
+pub struct Objects<'a, T> {
+    table: &'a Table,
+    holds: PhantomData<&'a T>,
+}
+
+impl<'a, T: 'static> Objects<'a, T> {
+    pub(super) fn new(table: Option<&'a Table>) -> Self {
+        static EMPTY: Table = Table(BTreeMap::new());
+        Self { table: table.unwrap_or(&EMPTY), holds: PhantomData }
+    }
+
+    pub fn get(&self, namespace: &str, name: &str) -> Option<&'a T> {
+        self.table.0.get(namespace)?.get(name)?.downcast_ref()
+    }
+
+    /// The objects of one namespace with their names, in order.
+    pub fn within(&self, namespace: &str) -> impl Iterator<Item = (&'a str, &'a T)> + use<'a, T> {
+        self.table.0.get(namespace).into_iter().flatten().filter_map(typed)
+    }
+
+    /// Those of them whose name starts with `prefix`.
+    pub fn starting_with<'p>(
+        &self,
+        namespace: &str,
+        prefix: &'p str,
+    ) -> impl Iterator<Item = (&'a str, &'a T)> + use<'a, 'p, T> {
+        let from_prefix = (Bound::Included(prefix), Bound::Unbounded);
+        let rows = self.table.0.get(namespace).map(|rows| rows.range::<str, _>(from_prefix));
+        rows.into_iter()
+            .flatten()
+            .take_while(move |(name, _)| name.starts_with(prefix))
+            .filter_map(typed)
+    }
+
+    /// The objects of one namespace, or of all.
+    pub fn select(
+        &self,
+        namespace: Option<&str>,
+    ) -> impl Iterator<Item = (&'a str, &'a T)> + use<'a, T> {
+        let bound = namespace.map_or(Bound::Unbounded, Bound::Included);
+        self.table.0.range::<str, _>((bound, bound)).flat_map(|(_, rows)| rows).filter_map(typed)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.table.0.is_empty()
+    }
+}
+
+fn typed<'a, T: 'static>((name, row): (&'a impl AsRef<str>, &'a Row)) -> Option<(&'a str, &'a T)> {
+    Some((name.as_ref(), row.downcast_ref()?))
 }

@@ -26,7 +26,7 @@ pub(super) async fn keep_watching(api: Api, shared: Arc<Shared>) {
             {
                 watch.abort();
                 let _ = watch.await;
-                shared.cluster.write().documents.remove(&object);
+                shared.cluster.write().installer_objects.remove(&object);
             }
             for object in wanted {
                 watches.entry(object).or_insert_with_key(|object| {
@@ -69,7 +69,7 @@ struct Document {
 
 impl Document {
     fn publish(&self) {
-        let documents = &mut self.shared.cluster.write().documents;
+        let documents = &mut self.shared.cluster.write().installer_objects;
         match self.doubt.map(|doubt| Err(doubt.into())).or_else(|| self.value.clone()) {
             Some(value) => documents.insert(self.object.clone(), value),
             None => documents.remove(&self.object),

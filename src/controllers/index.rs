@@ -8,33 +8,35 @@ use serde_json::value::RawValue;
 use super::Shared;
 use super::api::Api;
 use super::watch::{Health, Sink, Watch};
-use crate::cluster::Kind;
+use crate::cluster::{Kind, kinds};
 use crate::metrics::level;
 
-pub(super) fn watch(api: Api, shared: Arc<Shared>, kind: Kind) -> impl Future<Output = ()> {
-    shared.await_first(kind.plural());
+pub(super) fn watch(
+    api: Api,
+    shared: Arc<Shared>,
+    kind: &'static Kind,
+) -> impl Future<Output = ()> {
+    shared.await_first(kind.plural);
     let sink = Index {
         shared: shared.clone(),
         kind,
         health: Health::Stale("not listed yet"),
         unreadable: BTreeSet::new(),
     };
-    Watch::new(api, shared, kind.objects(), kind.decides_fit(), sink).run()
+    Watch::new(api, shared, kind.objects(), kind.decides_fit, sink).run()
 }
 
 struct Index {
     shared: Arc<Shared>,
-    kind: Kind,
+    kind: &'static Kind,
     health: Health,
     unreadable: BTreeSet<(String, String)>,
 }
 
 impl Index {
     fn note_change(&self, namespace: &str, name: &str) {
-        match self.kind {
-            Kind::Pod | Kind::Service | Kind::Workload(_) => self.shared.mark_changed(namespace),
-            Kind::Namespace => self.shared.mark_changed(name),
-            _ => {}
+        if self.kind.affects_scrape {
+            self.shared.mark_changed(if self.kind.is_namespaced() { namespace } else { name });
         }
     }
 
@@ -60,14 +62,10 @@ impl Index {
         });
     }
 
-    /// Skipping a pod or a quota leaves more room. Skipping a node or a class could leave less.
     fn publish_gap(&self) {
-        let misleads = !self.kind.is_namespaced() && !self.unreadable.is_empty();
-        let gaps = &mut self.shared.cluster.write().gaps;
-        match self.health.doubt().or(misleads.then_some("one of them is malformed")) {
-            Some(reason) => gaps.insert(self.kind, reason.into()),
-            None => gaps.remove(&self.kind),
-        };
+        let is_incomplete = self.kind.needs_every_object() && !self.unreadable.is_empty();
+        let reason = self.health.doubt().or(is_incomplete.then_some("one of them is malformed"));
+        self.shared.cluster.write().set_gap(self.kind, reason);
     }
 }
 
@@ -83,7 +81,7 @@ impl Sink for Index {
             }
             Err(error) => {
                 tracing::warn!(
-                    resource = self.kind.plural(),
+                    resource = self.kind.plural,
                     namespace,
                     name,
                     error = error.to_string(),
@@ -110,12 +108,10 @@ impl Sink for Index {
         self.health = health;
         self.publish_gap();
         // A replica that may not read a lesser kind still has most to offer.
-        if health.doubt().is_none()
-            || (health == Health::Forbidden && !matches!(self.kind, Kind::Node | Kind::Pod))
-        {
-            self.shared.arrived(self.kind.plural());
+        if health.doubt().is_none() || (health == Health::Forbidden && !self.kind.is_essential()) {
+            self.shared.arrived(self.kind.plural);
         }
-        if self.kind == Kind::Service {
+        if *self.kind == kinds::SERVICES.kind {
             self.shared.mark_changed(super::scrape_sync::EVERYWHERE);
         }
     }

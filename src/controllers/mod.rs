@@ -23,7 +23,7 @@ use std::time::Duration;
 use self::api::Api;
 pub use self::leader::Lease;
 pub use self::shared::Shared;
-use crate::cluster::Kind;
+use crate::cluster::kinds;
 
 pub struct Options {
     /// Take policies from the cluster's custom resources.
@@ -44,7 +44,7 @@ pub async fn run(
     stop: impl Future<Output = ()>,
 ) {
     let catalogue = Arc::new(policies::Catalogue::default());
-    for kind in Kind::all() {
+    for kind in kinds::all() {
         tokio::spawn(index::watch(api.clone(), shared.clone(), kind));
     }
     if options.watch_policies {

@@ -175,7 +175,7 @@ async fn status(api: &Api, shared: &Shared, stored: &Stored) -> Option<PolicySta
     status.effective_mode = policy.mode().min(shared.policies().settings.cap).to_string();
     if let Some(installer) = policy.as_installer() {
         status.active = api.locate(&installer.config).await.ok()?.is_some();
-        let documents = &shared.cluster.read().documents;
+        let documents = &shared.cluster.read().installer_objects;
         let unreadable = installer
             .documents()
             .find_map(|object| Some((object, documents.get(object)?.as_ref().err()?)));

@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 
 use super::Shared;
 use super::api::{Api, ApiError};
+use crate::cluster::kinds;
 use crate::finding::Severity;
 use crate::objects::meta::ObjectRef;
 use crate::objects::to_value;
-use crate::objects::workload::{Workload, WorkloadKind};
+use crate::objects::workload::Workload;
 use crate::review::{Outcome, audit};
 use crate::text::one_line;
 
@@ -37,8 +38,7 @@ async fn write(api: &Api, shared: &Arc<Shared>) -> Result<usize, ApiError> {
     let reports = ObjectRef::new(API_VERSION, "Report", "", NAME);
     let Some(collection) = api.locate(&reports).await? else { return Ok(0) };
     // What a stale index cannot see has not gone away.
-    if shared.cluster.read().gaps.keys().any(|kind| !matches!(kind, crate::cluster::Kind::NodePool))
-    {
+    if shared.cluster.read().gaps().any(|gap| *gap.kind != kinds::NODE_POOLS.kind) {
         return Ok(0);
     }
     let auditor = shared.clone();
@@ -76,10 +76,7 @@ fn contents(shared: &Shared) -> BTreeMap<String, Value> {
     let names: Vec<_> = shared.cluster.read().workloads(None).map(Workload::reference).collect();
     let judged = names.into_iter().filter_map(|name| {
         let outcome = shared.with_context(|context| {
-            Some(audit::workload(
-                context.cluster.workload(WorkloadKind::of(&name)?, &name.namespace, &name.name)?,
-                context,
-            ))
+            Some(audit::workload(context.cluster.workload(&name)?, context))
         })?;
         (!outcome.findings.is_empty()).then_some((name, outcome))
     });

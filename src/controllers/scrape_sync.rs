@@ -9,7 +9,7 @@ use tokio::time::{Interval, MissedTickBehavior, interval, sleep};
 
 use super::Shared;
 use super::api::{Api, ApiError, Collection};
-use crate::cluster::pods::Pod;
+use crate::cluster::projections::Pod;
 use crate::objects::field_path::FieldPath;
 use crate::objects::labels::Labels;
 use crate::objects::meta::{Header, ObjectRef};
@@ -88,10 +88,7 @@ fn with_workload<T>(
     read: impl FnOnce(PodSetRef, &scrape::Policy, Context) -> T,
 ) -> Option<T> {
     shared.with_context(|context| {
-        let pod_set = context
-            .cluster
-            .workload(WorkloadKind::of(name)?, &name.namespace, &name.name)?
-            .editable_pod_set()?;
+        let pod_set = context.cluster.workload(name)?.editable_pod_set()?;
         Some(read(pod_set, policy(pod_set, context)?, context))
     })
 }

@@ -121,14 +121,15 @@ impl PodTerm {
                 .is_some_and(|selector| selector.matches(namespace_labels))
     }
 
-    /// The term as a pod with these labels would hold it.
+    /// The term as a pod with these labels would hold it: with `matchLabelKeys` and
+    /// `mismatchLabelKeys` merged into the selector.
     #[must_use]
-    pub fn folded(&self, own: &Labels) -> Self {
+    pub fn resolved(&self, own: &Labels) -> Self {
         let mut term =
             Self { match_label_keys: Vec::new(), mismatch_label_keys: Vec::new(), ..self.clone() };
         if let Some(selector) = &mut term.label_selector {
-            selector.fold_keys(&self.match_label_keys, Operator::In, own);
-            selector.fold_keys(&self.mismatch_label_keys, Operator::NotIn, own);
+            selector.merge_keys(&self.match_label_keys, Operator::In, own);
+            selector.merge_keys(&self.mismatch_label_keys, Operator::NotIn, own);
         }
         term
     }
@@ -225,6 +226,15 @@ pub fn is_pod_level(resource: &Resource) -> bool {
 impl PodSpec {
     pub fn all_containers(&self) -> impl Iterator<Item = &Container> {
         self.init_containers.iter().chain(&self.containers)
+    }
+
+    pub fn all_containers_mut(&mut self) -> impl Iterator<Item = &mut Container> {
+        self.containers.iter_mut().chain(&mut self.init_containers)
+    }
+
+    /// Each container's requests and limits, and then those of the pod as a whole.
+    pub fn all_resources(&self) -> impl Iterator<Item = &Resources> {
+        self.all_containers().map(|container| &container.resources).chain([&self.resources])
     }
 
     pub fn node_affinity(&self) -> Option<&NodeSelector> {

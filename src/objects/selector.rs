@@ -88,8 +88,8 @@ impl Selector {
             .chain(self.match_expressions.iter().map(|rule| &*rule.key))
     }
 
-    /// Folds `matchLabelKeys` (`In`) or `mismatchLabelKeys` (`NotIn`) into the selector, with a pod's own values.
-    pub fn fold_keys(&mut self, keys: &[String], operator: Operator, own: &Labels) {
+    /// Merges `matchLabelKeys` (`In`) or `mismatchLabelKeys` (`NotIn`) into the selector, with a pod's own values.
+    pub fn merge_keys(&mut self, keys: &[String], operator: Operator, own: &Labels) {
         let rule = |key: &String| {
             Some(Requirement { key: key.clone(), operator, values: vec![own.get(key)?.into()] })
         };

@@ -153,8 +153,7 @@ impl WorkloadChange {
         let Some(kind) = WorkloadKind::of(subject) else { return Ok(None) };
         let autoscaled = is_autoscaler(request.user);
         if request.is_scale {
-            let Some(parent) = context.cluster.workload(kind, &subject.namespace, &subject.name)
-            else {
+            let Some(parent) = context.cluster.workload(subject) else {
                 return Ok(None);
             };
             let scaled = |scale| {

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::survey::Need;
 use super::{Bar, Survey};
-use crate::cluster::nodes::{CORDON, NodeId, Nodes};
+use crate::cluster::nodes::{NodeId, Nodes};
+use crate::cluster::projections::CORDON;
 use crate::objects::pod::Taint;
 
 /// How many nodes of one kind are shown with their figures.

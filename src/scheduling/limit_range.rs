@@ -1,7 +1,7 @@
 //! LimitRange: defaults for what a container leaves out, and bounds that refuse a pod.
 
-use crate::cluster::Cluster;
-use crate::cluster::projections::Limits;
+use crate::cluster::projections::LimitRangeItem;
+use crate::cluster::{Cluster, kinds};
 use crate::objects::pod::{PodSpec, Resources};
 use crate::objects::quantity::Quantity;
 use crate::objects::resources::{Resource, ResourceList};
@@ -26,7 +26,7 @@ pub enum Breach {
 }
 
 pub(super) fn apply(spec: &mut PodSpec, cluster: &Cluster, namespace: &str) -> Option<Refusal> {
-    let ranges = cluster.limit_ranges.within(namespace);
+    let ranges = cluster.objects(&kinds::LIMIT_RANGES).within(namespace);
     let all: Vec<_> = ranges
         .flat_map(|(name, range)| range.limits.iter().map(move |limits| (name, limits)))
         .collect();
@@ -78,7 +78,7 @@ fn keep_smallest(kept: &mut ResourceList, offered: &ResourceList) -> bool {
     disagreed
 }
 
-fn above_default(asked: &Resources, limits: &Limits) -> Option<(Resource, Breach)> {
+fn above_default(asked: &Resources, limits: &LimitRangeItem) -> Option<(Resource, Breach)> {
     limits.default.iter().find_map(|(resource, default)| {
         let request = asked.requests.get(resource).filter(|request| *request > default)?;
         let breach = Breach::AboveDefaultLimit {
@@ -89,7 +89,7 @@ fn above_default(asked: &Resources, limits: &Limits) -> Option<(Resource, Breach
     })
 }
 
-fn breach(asked: &Resources, limits: &Limits) -> Option<(Resource, Breach)> {
+fn breach(asked: &Resources, limits: &LimitRangeItem) -> Option<(Resource, Breach)> {
     let both = |resource: &Resource| (asked.requests.get(resource), asked.limits.get(resource));
     let rounded = |resource: &Resource, quantity: Option<Quantity>| {
         quantity.map(|quantity| resource.round(quantity))

@@ -1,8 +1,9 @@
 //! ResourceQuota, which refuses a pod before the scheduler sees it.
 
 use super::{Batch, volumes};
-use crate::cluster::pods::{Cohort, Shape};
-use crate::cluster::projections::Quota;
+use crate::cluster::kinds;
+use crate::cluster::pods::Cohort;
+use crate::cluster::projections::{Quota, Shape};
 use crate::objects::labels::Labels;
 use crate::objects::quantity::Quantity;
 use crate::objects::resources::Resource;
@@ -76,14 +77,16 @@ impl Meter {
 
 fn covers(quota: &Quota, pod: &Shape) -> bool {
     quota.scopes.iter().all(|scope| match scope.key.as_str() {
-        "Terminating" => pod.scope.has_deadline,
-        "NotTerminating" => !pod.scope.has_deadline,
-        "BestEffort" => pod.scope.best_effort,
-        "NotBestEffort" => !pod.scope.best_effort,
-        "CrossNamespacePodAffinity" => pod.scope.crosses_namespaces,
-        "PriorityClass" if pod.scope.priority_class.is_empty() => scope.matches(&Labels::default()),
+        "Terminating" => pod.quota_scope.has_deadline,
+        "NotTerminating" => !pod.quota_scope.has_deadline,
+        "BestEffort" => pod.quota_scope.best_effort,
+        "NotBestEffort" => !pod.quota_scope.best_effort,
+        "CrossNamespacePodAffinity" => pod.quota_scope.crosses_namespaces,
+        "PriorityClass" if pod.quota_scope.priority_class.is_empty() => {
+            scope.matches(&Labels::default())
+        }
         "PriorityClass" => {
-            scope.matches(&Labels::default().with(&scope.key, &pod.scope.priority_class))
+            scope.matches(&Labels::default().with(&scope.key, &pod.quota_scope.priority_class))
         }
         _ => false,
     })
@@ -97,7 +100,7 @@ impl Batch<'_> {
 
     pub fn charges(&self) -> Vec<Charge> {
         let mut charges = Vec::new();
-        for (name, quota) in self.cluster.quotas.within(self.namespace()) {
+        for (name, quota) in self.cluster.objects(&kinds::QUOTAS).within(self.namespace()) {
             for (key, hard) in quota.hard.iter() {
                 let charge = |resource: Resource| Charge {
                     quota: name.into(),
@@ -143,13 +146,13 @@ impl Batch<'_> {
             _ if self.alone => 0,
             Some(reported) => {
                 let mut going = neighbours()
-                    .filter(|cohort| cohort.shape.leaving)
+                    .filter(|cohort| cohort.shape.terminating)
                     .chain(self.replaced.iter().copied());
                 meter.resource().round(reported).saturating_sub(sum(&mut going))
             }
-            None => sum(&mut neighbours().filter(|cohort| !cohort.shape.leaving)),
+            None => sum(&mut neighbours().filter(|cohort| !cohort.shape.terminating)),
         };
-        let waiting = self.waiting.iter().filter(|cohort| !cohort.shape.leaving);
+        let waiting = self.waiting.iter().filter(|cohort| !cohort.shape.terminating);
         waiting
             .map(|cohort| charged(*cohort, cohort.unbound()))
             .fold(used, i64::saturating_sub)

@@ -2,8 +2,8 @@
 
 use super::Missing;
 use super::limit_range::{self, Refusal};
-use crate::cluster::Cluster;
-use crate::cluster::pods::Shape;
+use crate::cluster::projections::Shape;
+use crate::cluster::{Cluster, kinds};
 use crate::objects::labels::Labels;
 use crate::objects::pod::{PodSpec, Toleration, is_pod_level};
 use crate::objects::workload::{LabelValue, Placement, PodSetRef};
@@ -98,7 +98,8 @@ fn apply_runtime_class(spec: &mut PodSpec, cluster: &Cluster) -> Option<Missing>
     if spec.runtime_class_name.is_empty() {
         return None;
     }
-    let Some(class) = cluster.runtime_classes.get("", &spec.runtime_class_name) else {
+    let Some(class) = cluster.objects(&kinds::RUNTIME_CLASSES).get("", &spec.runtime_class_name)
+    else {
         return Some(Missing::RuntimeClass(spec.runtime_class_name.clone()));
     };
     spec.overhead = class.overhead.pod_fixed.clone();
@@ -112,11 +113,11 @@ fn apply_runtime_class(spec: &mut PodSpec, cluster: &Cluster) -> Option<Missing>
 fn apply_priority_class(spec: &mut PodSpec, cluster: &Cluster) -> Option<Missing> {
     let class = match spec.priority_class_name.as_str() {
         "" => cluster
-            .priority_classes
+            .objects(&kinds::PRIORITY_CLASSES)
             .within("")
             .filter(|(_, class)| class.global_default)
             .min_by_key(|(_, class)| class.value),
-        name => cluster.priority_classes.get("", name).map(|class| (name, class)),
+        name => cluster.objects(&kinds::PRIORITY_CLASSES).get("", name).map(|class| (name, class)),
     };
     match (class, spec.priority_class_name.as_str()) {
         (Some((name, class)), _) => {

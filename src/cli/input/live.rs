@@ -1,13 +1,11 @@
 //! Reads a live cluster once, with whatever rights the user has.
 
-use std::collections::BTreeMap;
-
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::cli::Failure;
 use crate::cli::output::{self, Progress};
-use crate::cluster::Kind;
+use crate::cluster::{Kind, Scope, kinds};
 use crate::controllers::api::{Api, ApiError};
 use crate::objects::meta::{Header, ObjectRef};
 use crate::objects::{read, to_value};
@@ -48,30 +46,32 @@ async fn list(
     }
 }
 
-/// Lists every kind that the index holds, and returns those that RBAC hides. What cannot be listed everywhere is
-/// listed in `namespace`, which is as good for every kind but pods.
+/// Lists every kind that the index holds, and returns those that RBAC hides. What cannot be listed
+/// everywhere is listed in `namespace`, which is as good for every kind but pods.
 pub async fn list_all(
     api: &Api,
     namespace: Option<&str>,
-    mut each: impl FnMut(Kind, ObjectRef, &RawValue),
-) -> Result<BTreeMap<Kind, String>, Failure> {
-    let (progress, mut gaps) = (Progress::new("reading", Kind::all().count()), BTreeMap::new());
-    for kind in Kind::all() {
-        progress.step(kind.plural());
+    mut each: impl FnMut(&'static Kind, ObjectRef, &RawValue),
+) -> Result<Vec<&'static Kind>, Failure> {
+    let progress = Progress::new("reading", kinds::all().count());
+    let mut hidden = Vec::new();
+    for kind in kinds::all() {
+        progress.step(kind.plural);
         let mut is_complete =
             list(api, &kind.objects(), |object, json| each(kind, object, json)).await?;
-        if let Some(namespace) = namespace
-            .filter(|_| !is_complete && kind.is_namespaced() && kind != Kind::AutoscalerStatus)
+        if !is_complete
+            && kind.scope == Scope::Namespaced
+            && let Some(namespace) = namespace
         {
             let objects = ObjectRef { namespace: namespace.into(), ..kind.objects() };
-            is_complete = list(api, &objects, |object, json| each(kind, object, json)).await?
-                && kind != Kind::Pod;
+            let is_allowed = list(api, &objects, |object, json| each(kind, object, json)).await?;
+            is_complete = is_allowed && *kind != kinds::PODS;
         }
         if !is_complete {
-            gaps.insert(kind, "access is forbidden".into());
+            hidden.push(kind);
         }
     }
-    Ok(gaps)
+    Ok(hidden)
 }
 
 /// The policy objects in the cluster.

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{File, PolicyFlags, Source, cluster_policies, fetch, list_all};
 use crate::cli::{Failure, output};
-use crate::cluster::{Cluster, Kind};
+use crate::cluster::{Cluster, Gap, Kind, kinds};
 use crate::controllers::api::Api;
 use crate::objects::meta::ObjectRef;
 use crate::objects::to_value;
@@ -98,7 +98,7 @@ impl World {
 
         let (wanted, named) = (Wanted::new(objects), world.policies.documents());
         for mut document in documents {
-            let kind = Kind::of(&document.object);
+            let kind = kinds::of(&document.object);
             if document.object.namespace.is_empty() && kind.is_some_and(Kind::is_namespaced) {
                 document.object.namespace = "default".into();
             }
@@ -110,16 +110,16 @@ impl World {
                 );
             }
             if let Some(name) = named.iter().find(|name| name.covers(object)) {
-                world.cluster.documents.insert(name.clone(), Ok(document.value()?));
+                world.cluster.installer_objects.insert(name.clone(), Ok(document.value()?));
             }
             if wanted.has(object) {
                 world.stored.insert(key(object), document.value()?);
             }
             if object.kind == crate::cli::snapshot::KIND {
-                world.cluster.gaps.extend(
-                    crate::cli::snapshot::hidden_kinds(&document.value()?)
-                        .map_err(|e| document.origin.fault(&e))?,
-                );
+                let hidden = crate::cli::snapshot::hidden_kinds(&document.value()?);
+                for kind in hidden.map_err(|error| document.origin.fault(&error))? {
+                    world.cluster.set_gap(kind, Some("hidden when the snapshot was taken"));
+                }
             }
         }
         Ok(world)
@@ -137,7 +137,7 @@ impl World {
         };
         let mut world = Self::empty(policies, flags);
         let mut malformed = Vec::new();
-        let gaps = list_all(api, namespace, |kind, object, json| {
+        let hidden = list_all(api, namespace, |kind, object, json| {
             match kind.project(&object.namespace, &object.name, json) {
                 Ok(item) => world.cluster.put(item),
                 Err(error) => malformed.push((kind, format!("skipping {object}: {error}"))),
@@ -146,13 +146,14 @@ impl World {
                 world.stored.extend(to_value(json).map(|value| (key(&object), value)));
             }
         });
-        world.cluster.gaps = gaps.await?;
+        for kind in hidden.await? {
+            world.cluster.set_gap(kind, Some("access is forbidden"));
+        }
         for (kind, note) in malformed {
             output::note(&note);
-            world
-                .cluster
-                .gaps
-                .extend((!kind.is_namespaced()).then(|| (kind, "one of them is malformed".into())));
+            if kind.needs_every_object() {
+                world.cluster.set_gap(kind, Some("one of them is malformed"));
+            }
         }
 
         for policy in world.policies.installer.iter().map(|policy| &policy.spec) {
@@ -160,7 +161,7 @@ impl World {
                 for name in policy.documents().collect::<BTreeSet<_>>() {
                     world
                         .cluster
-                        .documents
+                        .installer_objects
                         .extend(fetch(api, name).await?.map(|found| (name.clone(), found)));
                 }
             }
@@ -193,21 +194,12 @@ impl World {
 
     /// What could not be judged, and why.
     pub fn blind_spots(&self) -> Vec<String> {
-        let kinds = self.cluster.gaps.iter().map(|(kind, reason)| {
-            let consequence = match kind {
-                Kind::Node | Kind::Pod => "placement is not judged",
-                Kind::Service => "scrape annotations are not judged",
-                Kind::Workload(_) => "those that exist are not judged",
-                Kind::NodePool | Kind::AutoscalerStatus => {
-                    "an autoscaler cannot be ruled out, so shortages are only warnings"
-                }
-                _ => "shortages that could depend on them are only warnings",
-            };
-            format!("cannot read {} ({reason}): {consequence}", kind.plural())
+        let kinds = self.cluster.gaps().map(|Gap { kind, reason }| {
+            format!("cannot read {} ({reason}): {}", kind.plural, kind.when_unknown)
         });
         let documents = self
             .cluster
-            .documents
+            .installer_objects
             .iter()
             .filter_map(|(object, found)| Some((object, found.as_ref().err()?)));
         kinds

@@ -3,7 +3,8 @@
 use std::fmt::Write;
 
 use super::text::{BOLD, GREEN, RED};
-use crate::cluster::nodes::{Load, Node};
+use crate::cluster::nodes::Load;
+use crate::cluster::projections::Node;
 use crate::objects::resources::Resource;
 use crate::rules::fit::{Forecast, wording};
 use crate::scheduling::census::Standing;

@@ -57,7 +57,7 @@ pub(super) fn unit_slips(case: Case) -> Vec<Slip> {
     let is_slip = |resource: &Resource, quantity: Quantity| match resource {
         Resource::Memory | Resource::EphemeralStorage => (1..=16_384).contains(&quantity.units()),
         Resource::Cpu => {
-            let exceeds = |(_, node, _): (_, &crate::cluster::nodes::Node, _)| {
+            let exceeds = |(_, node, _): (_, &crate::cluster::projections::Node, _)| {
                 node.allocatable.get(resource) < quantity.millis()
             };
             quantity.units() >= 100 && quantity.is_whole() && case.cluster.nodes.iter().all(exceeds)

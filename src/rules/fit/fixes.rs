@@ -2,6 +2,7 @@
 
 use super::verdict::{self, Cause, Problem};
 use super::{Case, Change};
+use crate::cluster::kinds;
 use crate::objects::labels::Labels;
 use crate::objects::pod::{Taint, Toleration};
 use crate::objects::resources::Resource;
@@ -76,8 +77,8 @@ fn is_plain(case: Case) -> bool {
     let namespace = case.pod_set.namespace();
     matches!(case.change, Change::Create)
         && case.pod_set.claim_templates.is_empty()
-        && case.cluster.limit_ranges.within(namespace).next().is_none()
-        && case.cluster.quotas.within(namespace).next().is_none()
+        && case.cluster.objects(&kinds::LIMIT_RANGES).within(namespace).next().is_none()
+        && case.cluster.objects(&kinds::QUOTAS).within(namespace).next().is_none()
 }
 
 fn overhead(problem: &Problem, resource: &Resource) -> i64 {

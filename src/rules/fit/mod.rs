@@ -20,7 +20,7 @@ pub use self::plan::Forecast;
 pub use self::together::together;
 use self::verdict::{Excuse, Problem, Verdict};
 use super::Context;
-use crate::cluster::{Cluster, Kind};
+use crate::cluster::Cluster;
 use crate::finding::{Code, Finding, Message, Severity};
 use crate::objects::workload::{Placement, PodSetRef, Progress, Workload};
 use crate::policy::{Active, FitPolicySpec, Growth};
@@ -131,8 +131,8 @@ impl<'a> Case<'a> {
             Unjudged::DeviceClaims
         } else if is_too_large(self.pod_set) {
             Unjudged::TooLarge
-        } else if let Some(gap) = self.cluster.gap([Kind::Node, Kind::Pod]) {
-            Unjudged::Blind(gap)
+        } else if let Some(gap) = self.cluster.gaps().find(|gap| gap.kind.is_essential()) {
+            Unjudged::Blind(gap.to_string())
         } else if self.cluster.nodes.is_empty() {
             Unjudged::NoNodes
         } else {

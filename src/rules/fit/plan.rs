@@ -96,7 +96,7 @@ impl<'a> Case<'a> {
     /// Running replicas stay, even on nodes that would no longer accept them.
     pub(super) fn keeping(self) -> Plan<'a> {
         let own = self.own_pods();
-        let staying = || own.iter().copied().filter(|cohort| !cohort.shape.leaving);
+        let staying = || own.iter().copied().filter(|cohort| !cohort.shape.terminating);
         let bound = || staying().flat_map(|cohort| cohort.members).filter(|pod| pod.node.is_some());
         let kept = bound().map(|_| 1).sum::<i64>().min(self.pod_set.replicas);
         let sibling = staying().max_by_key(|cohort| {
@@ -124,7 +124,7 @@ impl<'a> Case<'a> {
         let staying = self
             .own_pods()
             .into_iter()
-            .filter(|cohort| !cohort.shape.leaving)
+            .filter(|cohort| !cohort.shape.terminating)
             .flat_map(|cohort| cohort.members);
         staying.fold((0, 0), |(bound, waiting), pod| {
             if pod.node.is_some() { (bound + 1, waiting) } else { (bound, waiting + 1) }

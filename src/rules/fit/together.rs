@@ -24,7 +24,7 @@ pub fn together(workloads: &[(PodSetRef, Change)], context: Context) -> Vec<Opti
         let may_grow = matches!(overflow, Overflow::Nodes { .. }) && case.grower().is_some();
         let is_excused = may_grow
             || override_reason(case).is_some()
-            || cluster.gaps.keys().any(|kind| kind.decides_fit());
+            || cluster.gaps().any(|gap| gap.kind.decides_fit);
         let severity = if is_excused { Severity::Warn } else { Severity::Deny };
         Some(case.finding(severity, Code::FitTogether, wording::overflow(pod_set, &overflow)))
     };

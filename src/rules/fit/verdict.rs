@@ -2,7 +2,7 @@
 
 use super::plan::{Forecast, Plan};
 use super::{Case, Change, Fit, OVERRIDE};
-use crate::cluster::Kind;
+use crate::cluster::{Kind, kinds};
 use crate::finding::Code;
 use crate::objects::workload::{Progress, Rollout};
 use crate::scheduling::Missing;
@@ -162,8 +162,10 @@ fn excuse(case: Case, problem: &Problem) -> Option<Excuse> {
             return Some(Excuse::NoWorse);
         }
     }
-    if let Some(gap) = case.cluster.gap(kinds_consulted(case, problem)) {
-        return Some(Excuse::Unsure(gap));
+    if let Some(gap) =
+        kinds_consulted(case, problem).into_iter().find_map(|kind| case.cluster.gap(kind))
+    {
+        return Some(Excuse::Unsure(gap.to_string()));
     }
     if pod_set.placement.can_wait() && can_ever_run(&problem.forecast.plan) {
         return Some(Excuse::Patient);
@@ -185,14 +187,15 @@ fn can_ever_run(plan: &Plan) -> bool {
 }
 
 /// The kinds whose absence from the index could have caused this problem.
-fn kinds_consulted(case: Case, problem: &Problem) -> Vec<Kind> {
+fn kinds_consulted(case: Case, problem: &Problem) -> Vec<&'static Kind> {
     let (pod_set, spec) = (case.pod_set, &case.pod_set.template.spec);
-    let mut kinds = vec![Kind::PriorityClass, Kind::LimitRange];
-    kinds.extend(matches!(problem.cause, Cause::Quota(_)).then_some(Kind::Quota));
-    kinds.extend((!spec.runtime_class_name.is_empty()).then_some(Kind::RuntimeClass));
+    let mut kinds = vec![&kinds::PRIORITY_CLASSES.kind, &kinds::LIMIT_RANGES.kind];
+    kinds.extend(matches!(problem.cause, Cause::Quota(_)).then_some(&kinds::QUOTAS.kind));
+    kinds.extend((!spec.runtime_class_name.is_empty()).then_some(&kinds::RUNTIME_CLASSES.kind));
     kinds.extend(
         matches!(case.change, Change::Update { new_template: false, .. })
-            .then_some(Kind::of_workload(pod_set.workload.kind)),
+            .then(|| kinds::of(&pod_set.workload.reference()))
+            .flatten(),
     );
     if spec.affinity.is_some()
         || problem
@@ -202,17 +205,17 @@ fn kinds_consulted(case: Case, problem: &Problem) -> Vec<Kind> {
             .iter()
             .any(|bar| matches!(bar, Some(crate::scheduling::Bar::Repelled(_))))
     {
-        kinds.push(Kind::Namespace);
+        kinds.push(&kinds::NAMESPACES.kind);
     }
     if !pod_set.claim_templates.is_empty()
         || spec.volumes.iter().any(|v| v.persistent_volume_claim.is_some() || v.ephemeral.is_some())
     {
-        kinds.extend([Kind::Claim, Kind::Volume, Kind::StorageClass]);
+        kinds.extend([&kinds::CLAIMS.kind, &kinds::VOLUMES.kind, &kinds::STORAGE_CLASSES.kind]);
     }
     if case.policy.spec.growth == crate::policy::Growth::Auto
         && matches!(problem.cause, Cause::Nodes)
     {
-        kinds.extend([Kind::NodePool, Kind::AutoscalerStatus]);
+        kinds.extend([&kinds::NODE_POOLS.kind, &kinds::AUTOSCALER_STATUS.kind]);
     }
     kinds
 }

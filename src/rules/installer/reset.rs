@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::config::{Config, same};
 use super::state::is_closed;
 use super::{Edit, secrets};
-use crate::cluster::{Cluster, Kind};
+use crate::cluster::{Cluster, kinds};
 use crate::objects::field_path::{FieldPath, children};
 use crate::objects::meta::{CLIENT_SIDE_APPLY, ObjectRef, last_applied, managers_of};
 use crate::policy::InstallerPolicySpec;
@@ -140,8 +140,8 @@ pub(super) fn of_edit<'a>(edit: &Edit<'a>, cluster: &Cluster) -> Outlook<'a> {
     for (component, target) in policy.targets().filter(|(component, _)| runs(component)) {
         let needs_nodes = target.fields.iter().any(|field| field.from_nodes.is_some());
         let live = match (
-            cluster.documents.get(&target.object),
-            &cluster.gap(needs_nodes.then_some(Kind::Node)),
+            cluster.installer_objects.get(&target.object),
+            &cluster.gap(&kinds::NODES).filter(|_| needs_nodes).map(|gap| gap.to_string()),
         ) {
             (None, _) => continue,
             (Some(Ok(live)), None) => live,
@@ -161,7 +161,7 @@ pub(super) fn of_edit<'a>(edit: &Edit<'a>, cluster: &Cluster) -> Outlook<'a> {
 }
 
 fn stored_config(policy: &InstallerPolicySpec, cluster: &Cluster) -> Option<Config> {
-    Some(Config::new(cluster.documents.get(&policy.config)?.as_ref().ok()?, policy))
+    Some(Config::new(cluster.installer_objects.get(&policy.config)?.as_ref().ok()?, policy))
 }
 
 /// The values that an update of a target sets, and that the installer would undo.
@@ -196,12 +196,12 @@ pub(super) fn standing<'a>(policy: &'a InstallerPolicySpec, cluster: &Cluster) -
     for (component, target) in
         policy.targets().filter(|(component, _)| is_enabled(component, &config))
     {
-        let Some(Ok(live)) = cluster.documents.get(&target.object) else { continue };
+        let Some(Ok(live)) = cluster.installer_objects.get(&target.object) else { continue };
         let run = Run { policy, component, target: &target.object, config: &config };
         let known = target
             .fields
             .iter()
-            .filter(|field| field.from_nodes.is_none() || !cluster.gaps.contains_key(&Kind::Node));
+            .filter(|field| field.from_nodes.is_none() || cluster.gap(&kinds::NODES).is_none());
         let tuned = known
             .flat_map(|field| Leaf::all(field, cluster))
             .filter(|leaf| leaf.is_tuned(live, &config));

@@ -13,7 +13,7 @@ pub use self::copy::Copied;
 use self::port::Translation;
 pub use self::wording::{copied, removed};
 use super::Context;
-use crate::cluster::Kind;
+use crate::cluster::kinds;
 use crate::cluster::projections::Service;
 use crate::finding::{Code, Finding, Severity};
 use crate::objects::labels::Labels;
@@ -38,7 +38,7 @@ pub fn policy<'a>(pod_set: PodSetRef, context: Context<'a>) -> Option<&'a Policy
 
 /// While Services are not known, what was copied is neither refreshed nor taken back.
 pub fn is_blind(context: Context) -> bool {
-    context.cluster.gaps.contains_key(&Kind::Service)
+    context.cluster.gap(&kinds::SERVICES.kind).is_some()
 }
 
 /// A key as Prometheus reads it, without the prefix: `prometheus.io/port` and `prometheus-io.port` are both `port`.
@@ -123,7 +123,7 @@ pub fn plan(
     };
     let services = context
         .cluster
-        .services
+        .objects(&kinds::SERVICES)
         .within(pod_set.namespace())
         .filter(|(_, service)| selects(service));
     let mut offers: Vec<_> =
@@ -190,7 +190,7 @@ pub fn pods_behind(pod_set: PodSetRef, policy: &Policy, context: Context) -> Vec
         .cluster
         .pods
         .own(pod_set, false)
-        .filter(|cohort| !cohort.shape.leaving && !is_blind(context));
+        .filter(|cohort| !cohort.shape.terminating && !is_blind(context));
     let behind = own.filter(|cohort| {
         !changes(pod_set, &cohort.shape.labels, &cohort.shape.annotations, policy, context)
             .is_empty()

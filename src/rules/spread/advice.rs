@@ -185,7 +185,7 @@ fn shared_domains<'a>(pod_set: PodSetRef<'a>, context: Context<'a>) -> Vec<Advic
     keys.dedup();
     let shared = |key: &'a str| {
         let mut by_domain = BTreeMap::<_, Vec<_>>::new();
-        let own = cluster.pods.own(pod_set, true).filter(|cohort| !cohort.shape.leaving);
+        let own = cluster.pods.own(pod_set, true).filter(|cohort| !cohort.shape.terminating);
         for member in own.flat_map(|cohort| cohort.members) {
             let node = member.node.and_then(|id| cluster.nodes.get(id));
             if let Some(domain) = node

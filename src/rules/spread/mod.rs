@@ -104,6 +104,6 @@ pub fn plan(pod_set: PodSetRef, policies: &[&Policy], context: Context) -> Injec
 
 fn selects_own(term: &PodTerm, pod_set: PodSetRef, context: Context) -> bool {
     let (namespace, labels) = (pod_set.namespace(), pod_set.template.labels());
-    term.folded(labels).selects(labels)
+    term.resolved(labels).selects(labels)
         && term.reaches(namespace, namespace, &context.cluster.namespace_labels(namespace))
 }

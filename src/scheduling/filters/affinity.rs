@@ -11,7 +11,7 @@ pub fn apply(batch: &Batch, survey: &mut Survey) {
         return;
     }
     let terms: Vec<_> =
-        written.iter().map(|term| term.folded(&batch.replica.shape.labels)).collect();
+        written.iter().map(|term| term.resolved(&batch.replica.shape.labels)).collect();
     let domains: Vec<_> =
         terms.iter().map(|term| Domains::new(&term.topology_key, &batch.cluster.nodes)).collect();
     for domains in &domains {
@@ -70,7 +70,7 @@ impl Companions {
             if !terms.iter().all(|term| term.selects(&cohort.shape.labels)) {
                 continue;
             }
-            let stays = !cohort.shape.leaving && !is_replaced(cohort.shape);
+            let stays = !cohort.shape.terminating && !is_replaced(cohort.shape);
             found.any_unbound |= stays && batch.unbound_strangers(cohort) > 0;
             for node in cohort.nodes() {
                 for (domains, occupied) in domains.iter().zip(&mut found.occupied) {

@@ -59,11 +59,14 @@ pub fn apply(batch: &Batch, survey: &mut Survey) {
 
 fn obstacles<'a>(batch: &'a Batch) -> BTreeMap<&'a str, Obstacles<'a>> {
     let (pods, own) = (&batch.cluster.pods, &batch.replica.shape);
-    let staying = |namespace| batch.neighbours(namespace).filter(|cohort| !cohort.shape.leaving);
+    let staying =
+        |namespace| batch.neighbours(namespace).filter(|cohort| !cohort.shape.terminating);
     let mut by_key = BTreeMap::<&str, Obstacles>::new();
 
     let written = batch.replica.spec.anti_affinity_terms();
-    for (term, _) in own.repels.iter().zip(written).filter(|(_, written)| is_modelled(written)) {
+    for (term, _) in
+        own.anti_affinity.iter().zip(written).filter(|(_, written)| is_modelled(written))
+    {
         let obstacles = by_key.entry(&term.topology_key).or_default();
         obstacles.itself |= batch.selects_itself(term);
         for namespace in pods.namespaces().filter(|namespace| batch.reaches(term, namespace)) {
@@ -76,7 +79,7 @@ fn obstacles<'a>(batch: &'a Batch) -> BTreeMap<&'a str, Obstacles<'a>> {
     let home_labels = batch.cluster.namespace_labels(batch.namespace());
     for namespace in pods.namespaces_repelling(batch.namespace()) {
         for cohort in staying(namespace) {
-            for term in &cohort.shape.repels {
+            for term in &cohort.shape.anti_affinity {
                 if term.reaches(namespace, batch.namespace(), &home_labels)
                     && term.selects(&own.labels)
                     && is_modelled(term)

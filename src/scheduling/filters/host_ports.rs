@@ -1,6 +1,6 @@
 //! Host ports, which one pod on a node can hold.
 
-use crate::cluster::pods::Shape;
+use crate::cluster::projections::Shape;
 use crate::scheduling::{Bar, Batch, Survey};
 
 pub fn apply(batch: &Batch, survey: &mut Survey) {

@@ -1,6 +1,6 @@
 //! Cordons, taints, the node selector and node affinity.
 
-use crate::cluster::nodes::Node;
+use crate::cluster::projections::Node;
 use crate::objects::pod::Taint;
 use crate::scheduling::{Bar, Batch, Survey};
 

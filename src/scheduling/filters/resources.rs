@@ -26,7 +26,7 @@ pub fn apply(batch: &Batch, survey: &mut Survey) {
     for cohort in batch
         .replaced
         .iter()
-        .filter(|cohort| !cohort.shape.leaving && cohort.shape.priority >= firm)
+        .filter(|cohort| !cohort.shape.terminating && cohort.shape.priority >= firm)
     {
         for Need { resource, free, .. } in &mut survey.needs {
             let amount = cohort.shape.requests.get(resource);

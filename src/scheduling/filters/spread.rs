@@ -1,7 +1,7 @@
 //! Topology spread constraints with `DoNotSchedule`.
 
 use super::node;
-use crate::cluster::nodes::Node;
+use crate::cluster::projections::Node;
 use crate::objects::pod::{Inclusion, SpreadConstraint};
 use crate::objects::selector::{Operator, Selector};
 use crate::scheduling::domains::{Domains, Grouping, Rule, Skew};
@@ -20,7 +20,7 @@ pub fn apply(batch: &Batch, survey: &mut Survey) {
 
     for (constraint, domains) in constraints.iter().zip(&all_domains) {
         let Some(mut selector) = constraint.label_selector.clone() else { continue };
-        selector.fold_keys(&constraint.match_label_keys, Operator::In, labels);
+        selector.merge_keys(&constraint.match_label_keys, Operator::In, labels);
         // The scheduler counts no pod for an empty selector.
         if selector.is_empty()
             || mentions_per_pod_label(
@@ -48,7 +48,7 @@ pub fn apply(batch: &Batch, survey: &mut Survey) {
 
 /// Whether the node and its pods are counted. A full node is.
 fn counts(batch: &Batch, constraint: &SpreadConstraint, node: &Node) -> bool {
-    let mut taints = node.taints.iter().skip(usize::from(node.implied_taint));
+    let mut taints = node.written_taints();
     (constraint.node_affinity_policy == Some(Inclusion::Ignore)
         || node::unselected(batch, node).is_none())
         && (constraint.node_taints_policy != Some(Inclusion::Honor)
@@ -62,7 +62,7 @@ fn skew(
     domains: &Domains,
 ) -> Skew {
     let (mut present, mut firm, mut unbound) = (vec![0; domains.len], vec![0; domains.len], 0);
-    let staying = batch.neighbours(batch.namespace()).filter(|cohort| !cohort.shape.leaving);
+    let staying = batch.neighbours(batch.namespace()).filter(|cohort| !cohort.shape.terminating);
     for cohort in staying.filter(|cohort| selector.matches(&cohort.shape.labels)) {
         unbound += batch.unbound_strangers(cohort);
         for domain in cohort.nodes().filter_map(|node| domains.of(node)) {

@@ -7,9 +7,9 @@ use std::collections::BTreeMap;
 use self::reach::Reach;
 use super::flow::Tie;
 use super::{Bar, Batch, Missing, Survey};
-use crate::cluster::Cluster;
 use crate::cluster::nodes::NodeId;
-use crate::cluster::projections::Volume;
+use crate::cluster::projections::PersistentVolume;
+use crate::cluster::{Cluster, kinds};
 use crate::objects::pod::HOSTNAME;
 use crate::objects::volume::Claim;
 
@@ -23,7 +23,8 @@ pub struct Collision {
 
 /// A claim's class, after the default. With several defaults the API server's choice is not known.
 pub(super) fn class_of<'a>(claim: &'a Claim, cluster: &'a Cluster) -> Option<&'a str> {
-    let mut defaults = cluster.storage_classes.within("").filter(|(_, class)| class.is_default);
+    let mut defaults =
+        cluster.objects(&kinds::STORAGE_CLASSES).within("").filter(|(_, class)| class.is_default);
     claim.class.as_deref().or_else(|| match (defaults.next(), defaults.next()) {
         (Some((name, _)), None) => Some(name),
         (None, _) => Some(""),
@@ -38,7 +39,9 @@ impl<'a> Batch<'a> {
         let mut by_ordinal = BTreeMap::<_, BTreeMap<_, _>>::new();
         for (position, template) in self.pod_set.claim_templates.iter().enumerate() {
             let prefix = format!("{}-{}-", template.name, self.pod_set.meta().name);
-            for (name, claim) in self.cluster.claims.starting_with(self.namespace(), &prefix) {
+            for (name, claim) in
+                self.cluster.objects(&kinds::CLAIMS).starting_with(self.namespace(), &prefix)
+            {
                 let ordinal = name[prefix.len()..].parse::<i64>().ok().filter(|_| !claim.deleting);
                 if let Some(ordinal) = ordinal
                     .filter(|n| (self.first_ordinal..end).contains(n) && !self.running.contains(n))
@@ -50,8 +53,8 @@ impl<'a> Batch<'a> {
         by_ordinal
     }
 
-    fn volume_of(&self, claim: &Claim) -> Option<&'a Volume> {
-        self.cluster.volumes.get("", claim.volume.as_deref()?)
+    fn volume_of(&self, claim: &Claim) -> Option<&'a PersistentVolume> {
+        self.cluster.objects(&kinds::VOLUMES).get("", claim.volume.as_deref()?)
     }
 
     /// A conflict between anti-affinity and bound volumes that no new node would cure.
@@ -150,23 +153,27 @@ fn is_like(claim: &Claim, template: &Claim, cluster: &Cluster) -> bool {
 
 /// One claim that every replica mounts.
 fn shared_claim<'a>(batch: &Batch<'a>, name: &str, reach: &mut Reach<'a>, survey: &mut Survey) {
-    let nodes =
-        match batch.cluster.claims.get(batch.namespace(), name).filter(|claim| !claim.deleting) {
-            None => await_missing(batch, Missing::Claim(name.into()), survey),
-            Some(claim) => {
-                if claim.access.is_single_pod() {
-                    survey.single_pod_claim = Some(name.into());
-                }
-                if claim.volume.is_some() {
-                    bound_nodes(batch, claim, reach, survey)
-                } else {
-                    let each = |ties: Vec<Tie>| {
-                        ties.into_iter().map(|tie| tie.nodes).collect::<Option<Vec<_>>>()
-                    };
-                    supply(batch, claim, reach, survey).and_then(each).map(|nodes| nodes.concat())
-                }
+    let nodes = match batch
+        .cluster
+        .objects(&kinds::CLAIMS)
+        .get(batch.namespace(), name)
+        .filter(|claim| !claim.deleting)
+    {
+        None => await_missing(batch, Missing::Claim(name.into()), survey),
+        Some(claim) => {
+            if claim.access.is_single_pod() {
+                survey.single_pod_claim = Some(name.into());
             }
-        };
+            if claim.volume.is_some() {
+                bound_nodes(batch, claim, reach, survey)
+            } else {
+                let each = |ties: Vec<Tie>| {
+                    ties.into_iter().map(|tie| tie.nodes).collect::<Option<Vec<_>>>()
+                };
+                supply(batch, claim, reach, survey).and_then(each).map(|nodes| nodes.concat())
+            }
+        }
+    };
     if let Some(mut nodes) = nodes {
         nodes.sort_unstable();
         let claim = survey.subject(name);
@@ -205,7 +212,7 @@ fn supply<'a>(
 ) -> Option<Vec<Tie>> {
     let class_name = class_of(claim, batch.cluster)?;
     let mut ties = Vec::new();
-    match batch.cluster.storage_classes.get("", class_name) {
+    match batch.cluster.objects(&kinds::STORAGE_CLASSES).get("", class_name) {
         Some(class) if class.provisions => {
             ties.push(Tie {
                 replicas: batch.size + 1,
@@ -220,7 +227,7 @@ fn supply<'a>(
     let mut pools = BTreeMap::<_, i64>::new();
     for (_, volume) in batch
         .cluster
-        .volumes
+        .objects(&kinds::VOLUMES)
         .within("")
         .filter(|(_, volume)| can_bind(batch, volume, claim, class_name))
     {
@@ -230,7 +237,7 @@ fn supply<'a>(
     Some(ties)
 }
 
-fn can_bind(batch: &Batch, volume: &Volume, claim: &Claim, class: &str) -> bool {
+fn can_bind(batch: &Batch, volume: &PersistentVolume, claim: &Claim, class: &str) -> bool {
     volume.usable
         && volume.size >= claim.size
         && match &volume.claim {
@@ -240,7 +247,7 @@ fn can_bind(batch: &Batch, volume: &Volume, claim: &Claim, class: &str) -> bool 
                     && name.starts_with(&*claim.name)
                     && batch
                         .cluster
-                        .claims
+                        .objects(&kinds::CLAIMS)
                         .get(namespace, name)
                         .is_none_or(|claim| claim.volume.is_none())
             }

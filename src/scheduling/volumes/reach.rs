@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use crate::cluster::nodes::{NodeId, Nodes};
-use crate::cluster::projections::Volume;
+use crate::cluster::projections::PersistentVolume;
 use crate::objects::labels::Labels;
 use crate::objects::selector::{NodeSelector, NodeTerm, Operator};
 
@@ -28,7 +28,7 @@ impl<'a> Reach<'a> {
     }
 
     /// In order. `None` is every node.
-    pub fn of_volume(&mut self, volume: &'a Volume) -> Option<Vec<NodeId>> {
+    pub fn of_volume(&mut self, volume: &'a PersistentVolume) -> Option<Vec<NodeId>> {
         let selected = volume.affinity.as_ref().map(|affinity| self.of_selector(affinity));
         if !has_zone(&volume.labels) {
             return selected;
@@ -104,7 +104,7 @@ fn shares_zone(volume: &Labels, node: &Labels) -> bool {
 }
 
 /// The one value of `key` that a volume's affinity allows, if it allows only one.
-pub(super) fn only_value<'a>(volume: &'a Volume, key: &str) -> Option<&'a str> {
+pub(super) fn only_value<'a>(volume: &'a PersistentVolume, key: &str) -> Option<&'a str> {
     let [term] = volume.affinity.as_ref()?.node_selector_terms.as_slice() else { return None };
     let rule = term
         .match_expressions

@@ -1,0 +1,138 @@
+//! The index: the cluster as it is now.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+use serde_json::Value;
+
+use super::kind::{Entry, Item, Kind, Storage, TableKind};
+use super::kinds;
+use super::nodes::Nodes;
+use super::pods::Pods;
+use super::projections::NAMESPACE_NAME;
+use super::table::{Objects, Table};
+use crate::objects::labels::Labels;
+use crate::objects::meta::ObjectRef;
+use crate::objects::workload::Workload;
+
+#[derive(Default)]
+pub struct Cluster {
+    pub nodes: Nodes,
+    pub pods: Pods,
+    /// Every other kind.
+    tables: HashMap<&'static Kind, Table>,
+    /// The whole of each object that an installer policy names, or why it cannot be read.
+    pub installer_objects: BTreeMap<ObjectRef, Result<Value, String>>,
+    gaps: HashMap<&'static Kind, &'static str>,
+}
+
+/// A kind that is hidden, stale or not listed yet, so that its table proves nothing.
+#[derive(Debug, Clone, Copy)]
+pub struct Gap {
+    pub kind: &'static Kind,
+    pub reason: &'static str,
+}
+
+impl std::fmt::Display for Gap {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{}: {}", self.kind.plural, self.reason)
+    }
+}
+
+impl Cluster {
+    /// A cluster of which nothing is known, for the given reason.
+    pub fn unknown(reason: &'static str) -> Self {
+        Self { gaps: kinds::all().map(|kind| (kind, reason)).collect(), ..Self::default() }
+    }
+
+    /// Whether the item is a pod that the index holds just like that.
+    pub fn holds(&self, item: &Item) -> bool {
+        let Entry::Pod(pod) = &item.entry else { return false };
+        self.pods.holds(&item.namespace, &item.name, pod, &self.nodes)
+    }
+
+    pub fn put(&mut self, Item { kind, namespace, name, entry }: Item) {
+        match entry {
+            Entry::Irrelevant => self.remove(kind, &namespace, &name),
+            Entry::Node(node) => self.nodes.put(&name, node),
+            Entry::Pod(pod) => self.pods.put(&namespace, &name, *pod, &mut self.nodes),
+            Entry::Row(row) => self.table_mut(kind).put(&namespace, &name, row),
+        }
+    }
+
+    pub fn remove(&mut self, kind: &'static Kind, namespace: &str, name: &str) {
+        match kind.storage {
+            Storage::Nodes => self.nodes.remove(name),
+            Storage::Pods => self.pods.remove(namespace, name, &mut self.nodes),
+            Storage::Workloads(_) | Storage::Table(_) => {
+                self.table_mut(kind).remove(namespace, name)
+            }
+        }
+    }
+
+    /// Removes the objects of a kind that `keep` refuses, given their namespace and name.
+    pub fn retain(&mut self, kind: &'static Kind, keep: &dyn Fn(&str, &str) -> bool) {
+        match kind.storage {
+            Storage::Nodes => self.nodes.retain(|name| keep("", name)),
+            Storage::Pods => self.pods.retain(keep, &mut self.nodes),
+            Storage::Workloads(_) | Storage::Table(_) => self.table_mut(kind).retain(keep),
+        }
+    }
+
+    fn table_mut(&mut self, kind: &'static Kind) -> &mut Table {
+        self.tables.entry(kind).or_default()
+    }
+
+    pub fn objects<T: 'static>(&self, of: &TableKind<T>) -> Objects<'_, T> {
+        Objects::new(self.tables.get(&of.kind))
+    }
+
+    pub fn workload(&self, name: &ObjectRef) -> Option<&Workload> {
+        Objects::new(self.tables.get(kinds::of(name)?)).get(&name.namespace, &name.name)
+    }
+
+    /// The workloads of one namespace, or of all.
+    pub fn workloads<'a>(
+        &'a self,
+        namespace: Option<&'a str>,
+    ) -> impl Iterator<Item = &'a Workload> {
+        let tables = kinds::WORKLOADS.iter().map(|kind| Objects::new(self.tables.get(kind)));
+        tables.flat_map(move |table| table.select(namespace)).map(|(_, workload)| workload)
+    }
+
+    /// A namespace's labels. One that is not known yet has only its name label.
+    pub fn namespace_labels(&self, name: &str) -> Cow<'_, Labels> {
+        match self.objects(&kinds::NAMESPACES).get("", name) {
+            Some(namespace) => Cow::Borrowed(&namespace.labels),
+            None => Cow::Owned(Labels::from_iter([(NAMESPACE_NAME, name)])),
+        }
+    }
+
+    /// What adds nodes to this cluster on demand, if anything does.
+    pub fn autoscaler(&self) -> Option<&'static str> {
+        if !self.objects(&kinds::AUTOSCALER_STATUS).is_empty() {
+            Some("Cluster Autoscaler")
+        } else if !self.objects(&kinds::NODE_POOLS).is_empty() {
+            Some("Karpenter")
+        } else {
+            self.nodes.serverless_provider()
+        }
+    }
+
+    /// Records why a kind cannot be trusted, or with `None` that it can.
+    pub fn set_gap(&mut self, kind: &'static Kind, reason: Option<&'static str>) {
+        match reason {
+            Some(reason) => self.gaps.insert(kind, reason),
+            None => self.gaps.remove(kind),
+        };
+    }
+
+    pub fn gap(&self, kind: &'static Kind) -> Option<Gap> {
+        Some(Gap { kind, reason: self.gaps.get(kind)? })
+    }
+
+    pub fn gaps(&self) -> impl Iterator<Item = Gap> {
+        kinds::all().filter_map(|kind| self.gap(kind))
+    }
+}

@@ -1,0 +1,204 @@
+//! Every kind that the index holds. `docs/architecture.md` shows how to add one.
+
+use std::sync::LazyLock;
+
+use super::kind::Scope::{Cluster, Namespaced, One};
+use super::kind::{Kind, Projection, Storage, TableKind};
+use super::projections::{
+    LimitRange, Namespace, NodePool, PersistentVolume, PriorityClass, Quota, RuntimeClass, Service,
+    StorageClass,
+};
+use crate::objects::meta::{ObjectRef, Unread};
+use crate::objects::volume::Claim;
+use crate::objects::workload::WorkloadKind;
+
+const NO_PLACEMENT: &str = "placement is not judged";
+const MAY_AUTOSCALE: &str = "an autoscaler cannot be ruled out, so shortages are only warnings";
+
+pub static NODES: Kind = Kind {
+    storage: Storage::Nodes,
+    when_unknown: NO_PLACEMENT,
+    snapshot_keys: &[("status", &["allocatable", "capacity"])],
+    ..Kind::new("v1", "Node", "nodes", Cluster)
+};
+
+pub static PODS: Kind = Kind {
+    storage: Storage::Pods,
+    affects_scrape: true,
+    when_unknown: NO_PLACEMENT,
+    snapshot_keys: &[("status", &["phase", "conditions", "resize"])],
+    ..Kind::new("v1", "Pod", "pods", Namespaced)
+};
+
+impl Projection for Namespace {}
+pub static NAMESPACES: TableKind<Namespace> = TableKind::new(Kind {
+    affects_scrape: true,
+    ..Kind::new("v1", "Namespace", "namespaces", Cluster)
+});
+
+impl Projection for Service {
+    fn is_relevant(&self) -> bool {
+        !self.annotations.is_empty()
+    }
+}
+pub static SERVICES: TableKind<Service> = TableKind::new(Kind {
+    decides_fit: false,
+    affects_scrape: true,
+    when_unknown: "scrape annotations are not judged",
+    // A manifest that adds annotations is merged with the stored Service.
+    snapshot_keeps_all: true,
+    ..Kind::new("v1", "Service", "services", Namespaced)
+});
+
+impl Projection for Claim {}
+pub static CLAIMS: TableKind<Claim> =
+    TableKind::new(Kind::new("v1", "PersistentVolumeClaim", "persistentvolumeclaims", Namespaced));
+
+impl Projection for PersistentVolume {}
+pub static VOLUMES: TableKind<PersistentVolume> = TableKind::new(Kind {
+    snapshot_keys: &[(
+        "spec",
+        &["accessModes", "capacity", "claimRef", "nodeAffinity", "storageClassName", "volumeMode"],
+    )],
+    ..Kind::new("v1", "PersistentVolume", "persistentvolumes", Cluster)
+});
+
+impl Projection for StorageClass {}
+pub static STORAGE_CLASSES: TableKind<StorageClass> =
+    TableKind::new(Kind::new("storage.k8s.io/v1", "StorageClass", "storageclasses", Cluster));
+
+impl Projection for PriorityClass {}
+pub static PRIORITY_CLASSES: TableKind<PriorityClass> =
+    TableKind::new(Kind::new("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", Cluster));
+
+impl Projection for RuntimeClass {}
+pub static RUNTIME_CLASSES: TableKind<RuntimeClass> =
+    TableKind::new(Kind::new("node.k8s.io/v1", "RuntimeClass", "runtimeclasses", Cluster));
+
+impl Projection for LimitRange {}
+pub static LIMIT_RANGES: TableKind<LimitRange> =
+    TableKind::new(Kind::new("v1", "LimitRange", "limitranges", Namespaced));
+
+impl Projection for Quota {}
+pub static QUOTAS: TableKind<Quota> =
+    TableKind::new(Kind::new("v1", "ResourceQuota", "resourcequotas", Namespaced));
+
+impl Projection for NodePool {
+    fn is_relevant(&self) -> bool {
+        self.is_elastic()
+    }
+}
+pub static NODE_POOLS: TableKind<NodePool> = TableKind::new(Kind {
+    when_unknown: MAY_AUTOSCALE,
+    snapshot_keys: &[("spec", &["replicas"])],
+    ..Kind::new("karpenter.sh/v1", "NodePool", "nodepools", Cluster)
+});
+
+impl Projection for Unread {}
+/// The ConfigMap that Cluster Autoscaler writes. Only its presence matters.
+pub static AUTOSCALER_STATUS: TableKind<Unread> = TableKind::new(Kind {
+    when_unknown: MAY_AUTOSCALE,
+    ..Kind::new(
+        "v1",
+        "ConfigMap",
+        "configmaps",
+        One { namespace: "kube-system", name: "cluster-autoscaler-status" },
+    )
+});
+
+static FIXED: &[&Kind] = &[
+    &NODES,
+    &PODS,
+    &NAMESPACES.kind,
+    &SERVICES.kind,
+    &CLAIMS.kind,
+    &VOLUMES.kind,
+    &STORAGE_CLASSES.kind,
+    &PRIORITY_CLASSES.kind,
+    &RUNTIME_CLASSES.kind,
+    &LIMIT_RANGES.kind,
+    &QUOTAS.kind,
+    &NODE_POOLS.kind,
+    &AUTOSCALER_STATUS.kind,
+];
+
+/// One for each workload kind that makes pods.
+pub(super) static WORKLOADS: LazyLock<Vec<Kind>> =
+    LazyLock::new(|| WorkloadKind::all().filter(|kind| !kind.is_pod()).map(describe).collect());
+
+fn describe(kind: &'static WorkloadKind) -> Kind {
+    Kind {
+        storage: Storage::Workloads(kind),
+        // Fit reads a stored workload only for `/scale`, which Jobs and DaemonSets do not have.
+        decides_fit: !kind.placement.can_wait(),
+        affects_scrape: true,
+        when_unknown: "those that exist are not judged",
+        ..Kind::new(kind.api_version, kind.name, kind.plural, Namespaced)
+    }
+}
+
+pub fn all() -> impl Iterator<Item = &'static Kind> {
+    FIXED.iter().copied().chain(WORKLOADS.iter())
+}
+
+/// The kind under which an object is indexed, if it is.
+pub fn of(object: &ObjectRef) -> Option<&'static Kind> {
+    all().find(|kind| kind.covers(object))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+    use crate::yaml;
+
+    fn lists(rule: &Value, field: &str, wanted: &str) -> bool {
+        rule[field].as_array().is_some_and(|all| all.iter().any(|one| one == wanted))
+    }
+
+    fn grants(role: &Value, kind: &Kind) -> bool {
+        let objects = kind.objects();
+        let is_in_reach = role["kind"] == "ClusterRole"
+            || (role["kind"] == "Role" && role["metadata"]["namespace"] == objects.namespace);
+        let mut rules = role["rules"].as_array().into_iter().flatten();
+        is_in_reach
+            && rules.any(|rule| {
+                lists(rule, "apiGroups", kind.group())
+                    && lists(rule, "resources", kind.plural)
+                    && lists(rule, "verbs", "list")
+                    && lists(rule, "verbs", "watch")
+                    && (rule["resourceNames"].is_null()
+                        || lists(rule, "resourceNames", &objects.name))
+            })
+    }
+
+    /// The manifests are rendered from the chart, and an integration test keeps them current.
+    fn is_granted(kind: &Kind) -> bool {
+        let manifests = yaml::documents(include_str!("../../deploy/manifests.yaml")).unwrap();
+        manifests.iter().any(|role| grants(role, kind))
+    }
+
+    #[test]
+    fn the_chart_may_list_and_watch_every_indexed_kind() {
+        let lacking: Vec<_> =
+            all().filter(|kind| !is_granted(kind)).map(|kind| kind.plural).collect();
+        assert_eq!(
+            lacking, [""; 0],
+            "add them to deploy/chart/templates/rbac.yaml, and run make generate"
+        );
+    }
+
+    #[test]
+    fn a_kind_that_is_granted_by_name_or_not_at_all_is_noticed() {
+        assert!(!is_granted(&Kind::new("v1", "ConfigMap", "configmaps", Namespaced)));
+        assert!(!is_granted(&Kind::new("v1", "Endpoints", "endpoints", Namespaced)));
+    }
+
+    /// A snapshot names the kinds that were hidden from it by their plural alone.
+    #[test]
+    fn no_two_kinds_share_a_plural() {
+        let plurals: std::collections::BTreeSet<_> = all().map(|kind| kind.plural).collect();
+        assert_eq!(plurals.len(), all().count());
+    }
+}

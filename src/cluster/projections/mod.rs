@@ -1,0 +1,21 @@
+//! What the index keeps of each kind: the few fields that a review reads.
+
+mod autoscalers;
+mod classes;
+mod limit_range;
+mod namespace;
+mod node;
+mod pod;
+mod quota;
+mod service;
+mod storage;
+
+pub use self::autoscalers::NodePool;
+pub use self::classes::{PriorityClass, RuntimeClass};
+pub use self::limit_range::{LimitRange, LimitRangeItem};
+pub use self::namespace::{NAMESPACE_NAME, Namespace};
+pub use self::node::{CORDON, Node};
+pub use self::pod::{Pod, Shape};
+pub use self::quota::Quota;
+pub use self::service::{Service, ServicePort};
+pub use self::storage::{PersistentVolume, StorageClass};

@@ -1,0 +1,133 @@
+//! Pods.
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::objects::labels::Labels;
+use crate::objects::meta::{Owner, Parts, is_relevant_annotation};
+use crate::objects::pod::{HostPort, PodSpec, PodTerm, Resources};
+use crate::objects::resources::{Amounts, Resource};
+use crate::objects::workload::PodSetRef;
+use crate::objects::{FieldError, read};
+
+pub struct Pod {
+    pub shape: Shape,
+    /// Empty while it waits for one.
+    pub node: String,
+}
+
+/// Everything that reviews need of a pod but its name and its node.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Shape {
+    pub labels: Labels,
+    pub annotations: Labels,
+    pub controller: Option<Owner>,
+    /// They include `pods: 1`, so that a node's pod limit is one more resource.
+    pub requests: Amounts,
+    pub limits: Amounts,
+    pub priority: i32,
+    pub host_ports: Box<[HostPort]>,
+    /// Its required anti-affinity, which keeps later pods away too.
+    pub anti_affinity: Box<[PodTerm]>,
+    pub quota_scope: QuotaScope,
+    pub terminating: bool,
+}
+
+/// What a quota's scopes look at.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct QuotaScope {
+    pub priority_class: Box<str>,
+    pub has_deadline: bool,
+    pub best_effort: bool,
+    pub crosses_namespaces: bool,
+}
+
+impl Shape {
+    /// The shape of a pod that has been through the API server's defaulting.
+    pub fn new(labels: Labels, spec: &PodSpec) -> Self {
+        let mut requests = spec.requests().rounded();
+        requests.set(&Resource::Pods, 1);
+        let mut terms = spec.affinity_terms().iter().chain(spec.anti_affinity_terms());
+        Self {
+            annotations: Labels::default(),
+            controller: None,
+            requests,
+            limits: spec.limits().rounded(),
+            priority: spec.priority.unwrap_or(0),
+            host_ports: spec.host_ports().into(),
+            anti_affinity: spec
+                .anti_affinity_terms()
+                .iter()
+                .map(|term| term.resolved(&labels))
+                .collect(),
+            quota_scope: QuotaScope {
+                priority_class: spec.priority_class_name.as_str().into(),
+                has_deadline: spec.active_deadline_seconds.is_some(),
+                best_effort: !spec.all_resources().any(sets_cpu_or_memory),
+                crosses_namespaces: terms.any(PodTerm::names_namespaces),
+            },
+            terminating: false,
+            labels,
+        }
+    }
+
+    /// Whether such a pod is the set's own. With `adopting`, so is an orphan that it selects.
+    pub fn belongs_to(&self, pod_set: PodSetRef, adopting: bool) -> bool {
+        match &self.controller {
+            Some(controller) => pod_set.controls(controller, &self.labels),
+            None => adopting && pod_set.adopts(&self.labels),
+        }
+    }
+
+    /// Whether its anti-affinity can keep away pods of another namespace.
+    pub fn repels_other_namespaces(&self) -> bool {
+        self.anti_affinity.iter().any(PodTerm::names_namespaces)
+    }
+}
+
+fn sets_cpu_or_memory(resources: &Resources) -> bool {
+    let mut all = resources.requests.iter().chain(resources.limits.iter());
+    all.any(|(resource, quantity)| {
+        matches!(resource, Resource::Cpu | Resource::Memory) && quantity.millis() > 0
+    })
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct PodStatus {
+    phase: String,
+    resize: String,
+    conditions: Vec<Reason>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Reason {
+    reason: String,
+}
+
+impl Pod {
+    /// `None` for a pod that has finished, and so holds nothing.
+    pub fn read(json: &RawValue) -> Result<Option<Self>, FieldError> {
+        let Parts::<PodSpec, PodStatus> { metadata, mut spec, status } = read(json)?;
+        if matches!(status.phase.as_str(), "Succeeded" | "Failed") {
+            return Ok(None);
+        }
+        let is_resize_refused = status.resize == "Infeasible"
+            || status.conditions.iter().any(|condition| condition.reason == "Infeasible");
+        for container in spec.all_containers_mut() {
+            if is_resize_refused {
+                // The scheduler goes by what the pod had before, which is less than its spec says.
+                container.resources = Resources::default();
+            }
+            container.resources.requests.fill_from(&container.resources.limits);
+        }
+        let shape = Shape {
+            annotations: metadata.annotations.filtered(is_relevant_annotation),
+            controller: metadata.controller().cloned(),
+            terminating: metadata.deletion_timestamp.is_some(),
+            ..Shape::new(metadata.labels, &spec)
+        };
+        Ok(Some(Self { shape, node: spec.node_name }))
+    }
+}
