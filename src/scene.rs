@@ -6,6 +6,7 @@ pub mod objects;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
+use crate::cluster::view::View;
 use crate::cluster::{Cluster, kinds};
 use crate::objects::meta::{Header, ObjectRef};
 use crate::objects::workload::{Workload, WorkloadKind};
@@ -67,6 +68,17 @@ impl Scene {
             ),
             ..self
         }
+    }
+
+    /// With a kind that RBAC hides.
+    pub fn hiding(mut self, plural: &str) -> Self {
+        let kind = kinds::all().find(|kind| kind.plural == plural).unwrap();
+        self.cluster.set_gap(kind, Some("hidden"));
+        self
+    }
+
+    pub fn view(&self) -> View<'_> {
+        View::of(&self.cluster)
     }
 
     pub fn context(&self) -> Context<'_> {

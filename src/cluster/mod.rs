@@ -2,7 +2,11 @@
 //!
 //! Each indexed kind has a descriptor in [`kinds`]. Watches and snapshot files both turn an object
 //! into its small projection with [`Kind::project`], and put that into the [`Cluster`], the index.
+//!
+//! The scheduling model never reads the index directly. It reads a [`view::View`] of it, in which
+//! nodes and pods can be other than they are.
 
+mod cohort;
 mod index;
 mod kind;
 pub mod kinds;
@@ -10,6 +14,9 @@ pub mod nodes;
 pub mod pods;
 pub mod projections;
 mod table;
+#[allow(dead_code, unused_imports)]
+pub mod view;
 
+pub use self::cohort::{Cohort, NodeId};
 pub use self::index::{Cluster, Gap};
 pub use self::kind::{Kind, Scope};

@@ -1,54 +1,55 @@
 //! Nodes and the load on them, in one array that a review can sweep in microseconds.
 
-use std::sync::Arc;
-
 use foldhash::HashMap;
 
-use super::projections::{Node, Shape};
+use super::cohort::{NodeId, SharedShape};
+use super::projections::Node;
 use crate::objects::resources::{Amounts, Resource};
 
-/// A position in [`Nodes`]. It is reused once the node and its pods are gone.
-pub type NodeId = usize;
-
-/// The pods that are bound to a node and not about to leave.
+/// The pods that are bound to a node and not terminating.
 #[derive(Default)]
 pub struct Load {
     requested: Amounts,
     lowest_priority: Option<i32>,
     by_priority: Vec<(i32, Amounts)>,
-    pub with_host_ports: Vec<Arc<Shape>>,
-    pods: Vec<Arc<Shape>>,
+    pub(super) with_host_ports: Vec<SharedShape>,
+    pods: Vec<SharedShape>,
 }
 
 impl Load {
     /// What is requested by pods whose priority is `priority` or higher.
     #[inline]
-    pub fn held(&self, resource: &Resource, priority: i32) -> i64 {
+    pub fn requested(&self, resource: &Resource, priority: i32) -> i64 {
         if self.lowest_priority.is_none_or(|lowest| lowest >= priority) {
             return self.requested.get(resource);
         }
         let tiers = self.by_priority.iter().filter(|(tier, _)| *tier >= priority);
-        tiers.fold(0, |sum: i64, (_, amounts)| sum.saturating_add(amounts.get(resource)))
+        tiers.map(|(_, amounts)| amounts.get(resource)).fold(0, i64::saturating_add)
     }
 
-    fn add(&mut self, pod: Arc<Shape>) {
-        self.requested.add(&pod.requests, 1);
-        self.lowest_priority =
-            Some(self.lowest_priority.map_or(pod.priority, |lowest| lowest.min(pod.priority)));
-        match self.by_priority.iter_mut().find(|(tier, _)| *tier == pod.priority) {
-            Some((_, amounts)) => amounts.add(&pod.requests, 1),
-            None => self.by_priority.push((pod.priority, pod.requests.clone())),
+    pub fn host_port_holders(&self) -> impl Iterator<Item = &super::projections::Shape> {
+        self.with_host_ports.iter().map(SharedShape::get)
+    }
+
+    fn add(&mut self, pod: SharedShape) {
+        let shape = pod.get();
+        self.requested.add(&shape.requests);
+        let lowest = self.lowest_priority.unwrap_or(shape.priority);
+        self.lowest_priority = Some(lowest.min(shape.priority));
+        match self.by_priority.iter_mut().find(|(tier, _)| *tier == shape.priority) {
+            Some((_, amounts)) => amounts.add(&shape.requests),
+            None => self.by_priority.push((shape.priority, shape.requests.clone())),
         }
-        if !pod.host_ports.is_empty() {
+        if !shape.host_ports.is_empty() {
             self.with_host_ports.push(pod.clone());
         }
         self.pods.push(pod);
     }
 
     /// Sums the rest again, because a sum that saturated cannot be subtracted from.
-    fn remove(&mut self, pod: &Arc<Shape>) {
+    fn remove(&mut self, pod: &SharedShape) {
         let mut pods = std::mem::take(self).pods;
-        if let Some(index) = pods.iter().position(|other| Arc::ptr_eq(other, pod)) {
+        if let Some(index) = pods.iter().position(|other| other.id() == pod.id()) {
             pods.swap_remove(index);
         }
         for pod in pods {
@@ -62,8 +63,8 @@ impl Load {
 struct Slot {
     node: Option<Node>,
     load: Load,
-    /// Bound pods, those that are leaving included.
-    residents: usize,
+    /// Terminating ones included.
+    bound_pods: usize,
     name: Box<str>,
 }
 
@@ -77,6 +78,7 @@ pub struct Nodes {
     serverless: [usize; 2],
 }
 
+/// Providers that make a node for each pod, by the start of their nodes' names.
 const SERVERLESS: [(&str, &str); 2] = [("fargate-", "Fargate"), ("gk3-", "GKE Autopilot")];
 
 impl Nodes {
@@ -89,6 +91,14 @@ impl Nodes {
 
     pub fn get(&self, id: NodeId) -> Option<&Node> {
         self.slots.get(id)?.node.as_ref()
+    }
+
+    pub fn load(&self, id: NodeId) -> Option<&Load> {
+        Some(&self.slots.get(id)?.load)
+    }
+
+    pub(super) fn loads(&self) -> impl Iterator<Item = (NodeId, &Load)> {
+        self.slots.iter().map(|slot| &slot.load).enumerate()
     }
 
     pub fn name(&self, id: NodeId) -> &str {
@@ -139,17 +149,17 @@ impl Nodes {
         }
     }
 
-    pub(super) fn bind(&mut self, node: &str, pod: &Arc<Shape>) -> NodeId {
+    pub(super) fn bind(&mut self, node: &str, pod: &SharedShape) -> NodeId {
         let id = self.id_for(node);
-        self.slots[id].residents += 1;
-        if !pod.terminating {
+        self.slots[id].bound_pods += 1;
+        if !pod.get().terminating {
             self.slots[id].load.add(pod.clone());
         }
         id
     }
 
-    pub(super) fn unbind(&mut self, id: NodeId, pod: &Arc<Shape>) {
-        self.slots[id].residents -= 1;
+    pub(super) fn unbind(&mut self, id: NodeId, pod: &SharedShape) {
+        self.slots[id].bound_pods -= 1;
         self.slots[id].load.remove(pod);
         self.vacate_if_unused(id);
     }
@@ -178,7 +188,7 @@ impl Nodes {
 
     fn vacate_if_unused(&mut self, id: NodeId) {
         let slot = &mut self.slots[id];
-        if slot.node.is_none() && slot.residents == 0 {
+        if slot.node.is_none() && slot.bound_pods == 0 {
             self.ids.remove(&std::mem::take(slot).name);
             self.vacant.push(id);
         }

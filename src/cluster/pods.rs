@@ -1,58 +1,32 @@
-//! Pods, grouped by what they have in common: the replicas of a Deployment share one [`Shape`].
+//! Pods, by namespace and in cohorts.
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::nodes::{NodeId, Nodes};
-use super::projections::{Pod, Shape};
+use super::cohort::{Cohort, CohortId, Member, SharedShape};
+use super::nodes::Nodes;
+use super::projections::Pod;
 use crate::objects::workload::PodSetRef;
 
-/// One pod of a [`Cohort`].
-#[derive(Debug)]
-pub struct Member {
-    pub name: Arc<str>,
-    pub node: Option<NodeId>,
-}
-
-/// The pods of one namespace that share a shape.
-#[derive(Debug, Clone, Copy)]
-pub struct Cohort<'a> {
-    pub shape: &'a Shape,
-    pub members: &'a [Member],
-}
-
-impl<'a> Cohort<'a> {
-    pub fn size(self) -> i64 {
-        self.members.len().try_into().unwrap_or(i64::MAX)
-    }
-
-    /// How many members wait for a node.
-    pub fn unbound(self) -> i64 {
-        self.members.iter().map(|member| i64::from(member.node.is_none())).sum()
-    }
-
-    /// The node of each member that has one.
-    pub fn nodes(self) -> impl Iterator<Item = NodeId> + use<'a> {
-        self.members.iter().filter_map(|member| member.node)
-    }
+#[derive(Default)]
+pub struct Pods {
+    namespaces: HashMap<Box<str>, NamespacePods>,
+    pub(super) next_id: CohortId,
 }
 
 #[derive(Default)]
-struct Namespace {
-    cohorts: HashMap<Arc<Shape>, Vec<Member>>,
-    by_name: HashMap<Arc<str>, Arc<Shape>>,
-    /// How many cohorts repel pods of other namespaces.
-    repelling_afar: usize,
+struct NamespacePods {
+    cohorts: HashMap<SharedShape, Vec<Member>>,
+    by_name: HashMap<Arc<str>, SharedShape>,
+    /// How many of the cohorts have anti-affinity to pods of other namespaces.
+    repelling_others: usize,
 }
-
-#[derive(Default)]
-pub struct Pods(HashMap<Box<str>, Namespace>);
 
 impl Pods {
     pub fn cohorts<'a>(&'a self, namespace: &str) -> impl Iterator<Item = Cohort<'a>> + use<'a> {
-        let cohorts = self.0.get(namespace).into_iter().flat_map(|namespace| &namespace.cohorts);
-        cohorts.map(|(shape, members)| Cohort { shape, members })
+        let cohorts = self.namespaces.get(namespace).into_iter().flat_map(|pods| &pods.cohorts);
+        cohorts.map(|(shape, members)| Cohort { id: shape.id(), shape: shape.get(), members })
     }
 
     /// A set's own pods. With `adopting`, pods that it would adopt count too.
@@ -61,58 +35,56 @@ impl Pods {
         pod_set: PodSetRef<'w>,
         adopting: bool,
     ) -> impl Iterator<Item = Cohort<'a>> + use<'a, 'w> {
-        self.cohorts(pod_set.namespace())
-            .filter(move |cohort| cohort.shape.belongs_to(pod_set, adopting))
+        let cohorts = self.cohorts(pod_set.namespace());
+        cohorts.filter(move |cohort| cohort.shape.belongs_to(pod_set, adopting))
     }
 
     pub fn namespaces(&self) -> impl Iterator<Item = &str> {
-        self.0.keys().map(|name| &**name)
+        self.namespaces.keys().map(|name| &**name)
     }
 
     /// The namespaces whose pods could repel a pod in `home`.
     pub fn namespaces_repelling<'a>(&'a self, home: &'a str) -> impl Iterator<Item = &'a str> {
-        self.0
+        self.namespaces
             .iter()
-            .filter(move |(name, pods)| pods.repelling_afar > 0 || ***name == *home)
+            .filter(move |(name, pods)| pods.repelling_others > 0 || name.as_ref() == home)
             .map(|(name, _)| &**name)
     }
 
     pub fn len(&self) -> usize {
-        self.0.values().map(|namespace| namespace.by_name.len()).sum()
+        self.namespaces.values().map(|pods| pods.by_name.len()).sum()
     }
 
     pub(super) fn put(&mut self, namespace: &str, name: &str, pod: Pod, nodes: &mut Nodes) {
         self.remove(namespace, name, nodes);
-        let pods = self.0.entry(namespace.into()).or_default();
-        let shape = if let Some((shared, _)) = pods.cohorts.get_key_value(&pod.shape) {
-            shared.clone()
+        let pods = self.namespaces.entry(namespace.into()).or_default();
+        let shape = if let Some((known, _)) = pods.cohorts.get_key_value(&pod.shape) {
+            known.clone()
         } else {
-            pods.repelling_afar += usize::from(pod.shape.repels_other_namespaces());
-            Arc::new(pod.shape)
+            pods.repelling_others += usize::from(pod.shape.repels_other_namespaces());
+            let id = self.next_id;
+            self.next_id += 1;
+            SharedShape::new(id, pod.shape)
         };
-        let member = Member {
-            name: name.into(),
-            node: (!pod.node.is_empty()).then(|| nodes.bind(&pod.node, &shape)),
-        };
+        let node = (!pod.node.is_empty()).then(|| nodes.bind(&pod.node, &shape));
+        let member = Member { name: name.into(), node };
         pods.by_name.insert(member.name.clone(), shape.clone());
         pods.cohorts.entry(shape).or_insert_with(|| Vec::with_capacity(1)).push(member);
     }
 
     /// Most pod events change only the status, and so nothing here.
     pub(super) fn holds(&self, namespace: &str, name: &str, pod: &Pod, nodes: &Nodes) -> bool {
-        let Some(pods) = self.0.get(namespace).filter(|pods| pods.by_name.contains_key(name))
-        else {
+        let Some(pods) = self.namespaces.get(namespace) else { return false };
+        if !pods.by_name.contains_key(name) {
             return false;
-        };
-        let member = pods
-            .cohorts
-            .get(&pod.shape)
-            .and_then(|members| members.iter().find(|member| *member.name == *name));
+        }
+        let Some(members) = pods.cohorts.get(&pod.shape) else { return false };
+        let member = members.iter().find(|member| *member.name == *name);
         member.is_some_and(|member| member.node.map_or("", |id| nodes.name(id)) == pod.node)
     }
 
     pub(super) fn remove(&mut self, namespace: &str, name: &str, nodes: &mut Nodes) {
-        let Some(pods) = self.0.get_mut(namespace) else { return };
+        let Some(pods) = self.namespaces.get_mut(namespace) else { return };
         let Some(shape) = pods.by_name.remove(name) else { return };
         let Some(members) = pods.cohorts.get_mut(&shape) else { return };
         if let Some(index) = members.iter().position(|member| *member.name == *name)
@@ -122,22 +94,19 @@ impl Pods {
         }
         if members.is_empty() {
             pods.cohorts.remove(&shape);
-            pods.repelling_afar -= usize::from(shape.repels_other_namespaces());
+            pods.repelling_others -= usize::from(shape.get().repels_other_namespaces());
         }
         if pods.by_name.is_empty() {
-            self.0.remove(namespace);
+            self.namespaces.remove(namespace);
         }
     }
 
     pub(super) fn retain(&mut self, keep: &dyn Fn(&str, &str) -> bool, nodes: &mut Nodes) {
-        let all = self
-            .0
-            .iter()
-            .flat_map(|(namespace, pods)| pods.by_name.keys().map(move |name| (namespace, name)));
-        let gone: Vec<_> = all
-            .filter(|(namespace, name)| !keep(namespace, name))
-            .map(|(a, b)| (a.clone(), b.clone()))
-            .collect();
+        let mut gone = Vec::new();
+        for (namespace, pods) in &self.namespaces {
+            let names = pods.by_name.keys().filter(|name| !keep(namespace, name));
+            gone.extend(names.map(|name| (namespace.clone(), name.clone())));
+        }
         for (namespace, name) in gone {
             self.remove(&namespace, &name, nodes);
         }

@@ -228,10 +228,9 @@ impl Amounts {
         COMMON.iter().zip(self.common).chain(other).filter(|(_, amount)| *amount != 0)
     }
 
-    /// Adds `other`, `times` over. A negative `times` subtracts.
-    pub fn add(&mut self, other: &Self, times: i64) {
+    pub fn add(&mut self, other: &Self) {
         for (resource, amount) in other.iter() {
-            self.set(resource, self.get(resource).saturating_add(amount.saturating_mul(times)));
+            self.set(resource, self.get(resource).saturating_add(amount));
         }
     }
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::survey::Need;
 use super::{Bar, Survey};
-use crate::cluster::nodes::{NodeId, Nodes};
+use crate::cluster::NodeId;
+use crate::cluster::nodes::Nodes;
 use crate::cluster::projections::CORDON;
 use crate::objects::pod::Taint;
 

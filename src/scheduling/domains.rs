@@ -2,7 +2,8 @@
 
 use foldhash::HashMap;
 
-use crate::cluster::nodes::{NodeId, Nodes};
+use crate::cluster::NodeId;
+use crate::cluster::nodes::Nodes;
 
 /// The domain of each node, numbered from 0. A node without the label has none.
 #[derive(Debug, Clone)]

@@ -4,7 +4,7 @@ use petgraph::algo::dinics;
 use petgraph::graph::DiGraph;
 
 use super::domains::Domains;
-use crate::cluster::nodes::NodeId;
+use crate::cluster::NodeId;
 
 /// Some replicas, and the nodes that they can use. `None` is every node.
 #[derive(Debug, Clone)]

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::quota::Charge;
 use super::survey::Need;
 use super::{Batch, Survey};
-use crate::cluster::pods::Cohort;
+use crate::cluster::Cohort;
 use crate::objects::resources::Resource;
 
 /// Proof that the newest batch does not fit beside the earlier ones.

@@ -24,8 +24,7 @@ pub use self::count::{Count, Limit};
 pub use self::replica::Replica;
 pub use self::survey::{Bar, Survey};
 pub use self::what_if::largest_passing;
-use crate::cluster::Cluster;
-use crate::cluster::pods::Cohort;
+use crate::cluster::{Cluster, Cohort};
 use crate::objects::resources::Resource;
 use crate::objects::workload::PodSetRef;
 
@@ -89,7 +88,7 @@ impl Batch<'_> {
     /// How many of a cohort's pods wait for a node and are not part of the batch.
     fn unbound_strangers(&self, cohort: Cohort) -> i64 {
         let is_own = self.waiting.iter().any(|own| std::ptr::eq(own.shape, cohort.shape));
-        if is_own { 0 } else { cohort.unbound() }
+        if is_own { 0 } else { cohort.pending() }
     }
 
     fn namespace(&self) -> &str {

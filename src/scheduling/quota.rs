@@ -1,9 +1,8 @@
 //! ResourceQuota, which refuses a pod before the scheduler sees it.
 
 use super::{Batch, volumes};
-use crate::cluster::kinds;
-use crate::cluster::pods::Cohort;
 use crate::cluster::projections::{Quota, Shape};
+use crate::cluster::{Cohort, kinds};
 use crate::objects::labels::Labels;
 use crate::objects::quantity::Quantity;
 use crate::objects::resources::Resource;
@@ -154,7 +153,7 @@ impl Batch<'_> {
         };
         let waiting = self.waiting.iter().filter(|cohort| !cohort.shape.terminating);
         waiting
-            .map(|cohort| charged(*cohort, cohort.unbound()))
+            .map(|cohort| charged(*cohort, cohort.pending()))
             .fold(used, i64::saturating_sub)
             .max(0)
     }

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::domains::{Grouping, Rule};
-use crate::cluster::nodes::NodeId;
+use crate::cluster::NodeId;
 
 const MOST_NODES: usize = 16;
 const MOST_DOMAINS: usize = 64;

@@ -3,7 +3,7 @@
 use super::domains::{Domains, Grouping};
 use super::flow::Tie;
 use super::{Batch, Missing, filters, volumes};
-use crate::cluster::nodes::NodeId;
+use crate::cluster::NodeId;
 use crate::objects::resources::Resource;
 
 /// Why a node takes no replica, however much room it has. A number is a position in [`Survey::subjects`].

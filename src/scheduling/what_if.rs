@@ -3,7 +3,8 @@
 use super::Survey;
 use super::domains::Rule;
 use super::survey::{Bar, Need};
-use crate::cluster::nodes::{NodeId, Nodes};
+use crate::cluster::NodeId;
+use crate::cluster::nodes::Nodes;
 use crate::objects::pod::HOSTNAME;
 
 /// More new nodes than this is no advice.

@@ -71,7 +71,7 @@ pub fn node_table(forecast: &Forecast, all_nodes: bool) -> String {
 
 /// `[######....] 9846Mi/15600Mi`
 fn gauge(resource: &Resource, node: &Node, load: &Load) -> String {
-    let (held, all) = (load.held(resource, i32::MIN), node.allocatable.get(resource));
+    let (held, all) = (load.requested(resource, i32::MIN), node.allocatable.get(resource));
     let filled = (i128::from(held) * BAR as i128)
         .checked_div(all.into())
         .and_then(|filled| usize::try_from(filled).ok());

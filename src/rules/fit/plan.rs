@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Case, Fit};
-use crate::cluster::pods::Cohort;
+use crate::cluster::Cohort;
 use crate::objects::workload::{Ownership, Placement, Rollout};
 use crate::scheduling::quota::Charge;
 use crate::scheduling::{Batch, Count, Limit, Replica, Survey};

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::is_modelled;
-use crate::cluster::nodes::NodeId;
-use crate::cluster::pods::Cohort;
+use crate::cluster::{Cohort, NodeId};
 use crate::objects::pod::HOSTNAME;
 use crate::scheduling::domains::{Domains, Grouping, Rule};
 use crate::scheduling::{Bar, Batch, Survey};

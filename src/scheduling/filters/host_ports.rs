@@ -16,7 +16,7 @@ pub fn apply(batch: &Batch, survey: &mut Survey) {
             && !batch.replaced.iter().any(|cohort| std::ptr::eq(cohort.shape, pod))
     };
     for (id, _, load) in batch.cluster.nodes.iter() {
-        if survey.bars[id].is_none() && load.with_host_ports.iter().any(|pod| clashes(pod)) {
+        if survey.bars[id].is_none() && load.host_port_holders().any(clashes) {
             survey.bars[id] = Some(Bar::HostPort);
         }
     }

@@ -20,7 +20,8 @@ pub fn apply(batch: &Batch, survey: &mut Survey) {
 
     for (id, node, load) in nodes.iter() {
         for Need { resource, free, .. } in &mut survey.needs {
-            free[id] = node.allocatable.get(resource).saturating_sub(load.held(resource, firm));
+            free[id] =
+                node.allocatable.get(resource).saturating_sub(load.requested(resource, firm));
         }
     }
     for cohort in batch

@@ -7,9 +7,8 @@ use std::collections::BTreeMap;
 use self::reach::Reach;
 use super::flow::Tie;
 use super::{Bar, Batch, Missing, Survey};
-use crate::cluster::nodes::NodeId;
 use crate::cluster::projections::PersistentVolume;
-use crate::cluster::{Cluster, kinds};
+use crate::cluster::{Cluster, NodeId, kinds};
 use crate::objects::pod::HOSTNAME;
 use crate::objects::volume::Claim;
 

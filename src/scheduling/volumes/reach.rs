@@ -2,7 +2,8 @@
 
 use foldhash::HashMap;
 
-use crate::cluster::nodes::{NodeId, Nodes};
+use crate::cluster::NodeId;
+use crate::cluster::nodes::Nodes;
 use crate::cluster::projections::PersistentVolume;
 use crate::objects::labels::Labels;
 use crate::objects::selector::{NodeSelector, NodeTerm, Operator};

@@ -1,6 +1,6 @@
 //! What the nodes do for a batch, in a few lines however many there are.
 
-use crate::cluster::nodes::NodeId;
+use crate::cluster::NodeId;
 use crate::finding::Point;
 use crate::objects::pod::HOSTNAME;
 use crate::objects::resources::Resource;

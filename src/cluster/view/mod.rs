@@ -1,0 +1,211 @@
+//! The cluster as it might be: the index, with a few things changed.
+//!
+//! A [`View`] starts as the index itself. Each `with_` or `without_` method changes one thing, at a
+//! cost that goes by the size of the change and not of the cluster. The filters cannot tell a changed
+//! view from a real cluster, so every "what if" is the same model asked about another view.
+//!
+//! A view also records which kinds were read through it, and views that are cloned from it share
+//! that record. Before a denial, [`View::gaps_read`] says whether any of them cannot be trusted.
+
+mod missing;
+mod nodes;
+mod pods;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
+use std::cell::RefCell;
+use std::rc::Rc;
+
+pub use self::missing::Missing;
+pub use self::nodes::NodeView;
+pub use self::pods::PodView;
+use super::cohort::{Cohort, Member, NodeId};
+use super::index::{Cluster, Gap};
+use super::kind::{Kind, TableKind};
+use super::kinds;
+use super::projections::{Node, Shape};
+use super::table::Objects;
+use crate::objects::labels::Labels;
+use crate::objects::meta::ObjectRef;
+use crate::objects::pod::Taint;
+use crate::objects::resources::Resource;
+use crate::objects::workload::Workload;
+
+#[derive(Clone)]
+pub struct View<'a> {
+    index: &'a Cluster,
+    nodes: NodeView<'a>,
+    pods: PodView<'a>,
+    /// What is missing from the index and taken to have arrived.
+    expected: Vec<Missing>,
+    /// In the order of their first read.
+    kinds_read: Rc<RefCell<Vec<&'static Kind>>>,
+}
+
+/// Changing a view.
+impl<'a> View<'a> {
+    /// The cluster as it is. Nodes and pods count as read from the start.
+    pub fn of(index: &'a Cluster) -> Self {
+        Self {
+            index,
+            nodes: NodeView::of(&index.nodes),
+            pods: PodView::of(index),
+            expected: Vec::new(),
+            kinds_read: Rc::new(RefCell::new(vec![&kinds::NODES, &kinds::PODS])),
+        }
+    }
+
+    /// Adds a node that has no pods.
+    #[must_use]
+    pub fn with_node(mut self, node: Node) -> Self {
+        self.nodes.set(self.nodes.id_limit(), Some(node));
+        self
+    }
+
+    /// Edits a node. Its pods stay.
+    #[must_use]
+    pub fn with_node_edited(mut self, id: NodeId, edit: impl FnOnce(&mut Node)) -> Self {
+        if let Some(mut node) = self.nodes.get(id).cloned() {
+            edit(&mut node);
+            self.nodes.set(id, Some(node));
+        }
+        self
+    }
+
+    /// Removes a node. Its pods are then in no topology domain, and still count against quota.
+    #[must_use]
+    #[cfg_attr(not(test), expect(dead_code, reason = "no rule removes a node"))]
+    pub fn without_node(mut self, id: NodeId) -> Self {
+        self.nodes.set(id, None);
+        self
+    }
+
+    /// Lifts the taints that `which` picks, from every node. A cordon is one of them.
+    #[must_use]
+    pub fn without_taints(mut self, which: impl Fn(&Taint) -> bool) -> Self {
+        for id in 0..self.nodes.id_limit() {
+            if self.nodes.get(id).is_some_and(|node| node.taints.iter().any(&which)) {
+                self = self.with_node_edited(id, |node| {
+                    node.taints =
+                        node.taints.iter().filter(|taint| !which(taint)).cloned().collect();
+                });
+            }
+        }
+        self
+    }
+
+    /// Adds pods of one shape.
+    #[must_use]
+    #[cfg_attr(not(test), expect(dead_code, reason = "no rule adds a pod"))]
+    pub fn with_pods(mut self, namespace: &str, shape: Shape, members: Vec<Member>) -> Self {
+        self.pods.add(namespace, shape, members);
+        self
+    }
+
+    /// Removes the members that `which` picks from cohorts of this view, or of one that it was
+    /// cloned from.
+    #[must_use]
+    pub fn without_pods(mut self, cohorts: &[Cohort<'a>], which: impl Fn(&Member) -> bool) -> Self {
+        for cohort in cohorts {
+            self.pods.remove(*cohort, &which);
+        }
+        self
+    }
+
+    #[must_use]
+    pub fn without_any_pod(mut self) -> Self {
+        self.pods.clear();
+        self
+    }
+
+    /// Takes missing objects to have arrived. What they hold is not known, so whoever needs one
+    /// assumes the best of it.
+    #[must_use]
+    pub fn with_expected(mut self, missing: &[Missing]) -> Self {
+        self.expected.extend_from_slice(missing);
+        self
+    }
+}
+
+/// Reading a view.
+impl<'a> View<'a> {
+    pub fn nodes(&self) -> &NodeView<'a> {
+        &self.nodes
+    }
+
+    pub fn pods(&self) -> &PodView<'a> {
+        &self.pods
+    }
+
+    pub fn objects<T: 'static>(&self, of: &'static TableKind<T>) -> Objects<'a, T> {
+        self.record(&of.kind);
+        self.index.objects(of)
+    }
+
+    pub fn workload(&self, name: &ObjectRef) -> Option<&'a Workload> {
+        self.record(kinds::of(name)?);
+        self.index.workload(name)
+    }
+
+    pub fn namespace_labels(&self, name: &str) -> Cow<'a, Labels> {
+        self.record(&kinds::NAMESPACES.kind);
+        self.index.namespace_labels(name)
+    }
+
+    pub fn expects(&self, missing: &Missing) -> bool {
+        self.expected.contains(missing)
+    }
+
+    /// What adds nodes to this cluster on demand, if anything does.
+    pub fn autoscaler(&self) -> Option<&'static str> {
+        let pools = self.objects(&kinds::NODE_POOLS);
+        if !self.objects(&kinds::AUTOSCALER_STATUS).is_empty() {
+            Some("Cluster Autoscaler")
+        } else if !pools.is_empty() {
+            Some("Karpenter")
+        } else {
+            self.index.nodes.serverless_provider()
+        }
+    }
+
+    /// For each resource, what each node has left once the staying pods of `priority` or higher
+    /// have their requests.
+    pub fn unrequested(&self, resources: &[&Resource], priority: i32) -> Vec<Vec<i64>> {
+        let mut columns = vec![vec![0; self.nodes.id_limit()]; resources.len()];
+        for (id, node) in self.nodes.iter() {
+            let load = if self.pods.is_cleared() { None } else { self.index.nodes.load(id) };
+            for (resource, free) in resources.iter().zip(&mut columns) {
+                let requested = load.map_or(0, |load| load.requested(resource, priority));
+                free[id] = node.allocatable.get(resource).saturating_sub(requested);
+            }
+        }
+
+        let given_back = self.pods.removed().map(|cohort| (cohort, 1));
+        let taken = self.pods.added().map(|cohort| (cohort, -1));
+        for (cohort, sign) in given_back.chain(taken) {
+            if cohort.shape.terminating || cohort.shape.priority < priority {
+                continue;
+            }
+            for (resource, free) in resources.iter().zip(&mut columns) {
+                let change = sign * cohort.shape.requests.get(resource);
+                for id in cohort.nodes().filter(|id| self.nodes.get(*id).is_some()) {
+                    free[id] = free[id].saturating_add(change);
+                }
+            }
+        }
+        columns
+    }
+
+    /// The kinds that have been read and cannot be trusted.
+    pub fn gaps_read(&self) -> Vec<Gap> {
+        self.kinds_read.borrow().iter().filter_map(|kind| self.index.gap(kind)).collect()
+    }
+
+    fn record(&self, kind: &'static Kind) {
+        let mut read = self.kinds_read.borrow_mut();
+        if !read.contains(&kind) {
+            read.push(kind);
+        }
+    }
+}
