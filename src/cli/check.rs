@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 use super::Failure;
 use super::input::{ClusterFlags, Document, File, PolicyFlags, Source, World};
 use super::output::{self, Format, Judged, Report};
+use crate::cluster::view::View;
 use crate::cluster::{Kind, kinds};
 use crate::kubectl_apply::apply;
 use crate::objects::meta::{CLIENT_SIDE_APPLY, ObjectRef};
@@ -182,15 +183,15 @@ fn judge_together(
         })
         .filter_map(|at| {
             let request = Request { object: &mutated[at], ..submissions[at].request() };
-            Some((at, WorkloadChange::read(request, world.context()).ok()??))
+            Some((at, WorkloadChange::read(request, &View::of(&world.cluster)).ok()??))
         })
         .collect();
     if changes.len() > 1 {
-        let each = changes.iter().flat_map(|(at, change)| {
-            fit::changes(&change.workload, change.change()).map(move |one| (at, one))
-        });
-        let (positions, pod_sets): (Vec<&usize>, Vec<_>) = each.unzip();
-        for (at, finding) in positions.into_iter().zip(fit::together(&pod_sets, world.context())) {
+        let workloads: Vec<_> =
+            changes.iter().map(|(_, change)| (&change.workload, change.change())).collect();
+        for ((at, _), finding) in
+            changes.iter().zip(fit::judge_together(&workloads, &world.policies, &world.cluster))
+        {
             results[*at].outcome.findings.extend(finding);
         }
     }

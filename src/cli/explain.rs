@@ -9,12 +9,13 @@ use super::input::{ClusterFlags, File, PolicyFlags, World};
 use super::output::{self, node_table};
 use super::{Failure, check};
 use crate::cluster::kinds;
+use crate::cluster::view::View;
 use crate::objects::meta::{Condition, ObjectRef};
 use crate::objects::workload::{Workload, WorkloadKind};
 use crate::objects::{read_value, to_raw};
 use crate::review::{self, WorkloadChange};
 use crate::rules::Request;
-use crate::rules::fit::{self, WorkloadEvent};
+use crate::rules::fit::{self, Change};
 use crate::text::printable;
 
 #[derive(clap::Args)]
@@ -56,7 +57,7 @@ pub async fn run(args: Args) -> Result<bool, Failure> {
             let (_, mutated) = review::review(submission.request(), world.context());
             let read = WorkloadChange::read(
                 Request { object: &mutated, ..submission.request() },
-                world.context(),
+                &View::of(&world.cluster),
             );
             if let Some(change) = read.map_err(|error| submission.document.origin.fault(&error))? {
                 sections.push(explain(&change.workload, change.change(), &world, args.all_nodes));
@@ -108,7 +109,7 @@ fn explain_stored(
             true,
         ));
     }
-    let (mut text, fits) = explain(&workload, WorkloadEvent::None, world, all_nodes);
+    let (mut text, fits) = explain(&workload, Change::Unchanged, world, all_nodes);
     let waiting = workload
         .pod_sets()
         .flat_map(|pod_set| world.cluster.pods.own(pod_set, true))
@@ -147,19 +148,19 @@ fn scheduler_message(pod: &Value) -> Option<String> {
 
 fn explain(
     workload: &Workload,
-    change: WorkloadEvent,
+    change: Change<&Workload>,
     world: &World,
     all_nodes: bool,
 ) -> (String, bool) {
     let (mut text, mut fits) = (String::new(), true);
-    for (pod_set, change) in fit::changes(workload, change) {
-        fit::explain(pod_set, change, world.context(), |explanation| {
-            if let Some(forecast) = explanation.forecast {
-                let _ = writeln!(text, "{}", node_table(forecast, all_nodes));
-            }
-            let _ = writeln!(text, "{}", printable(&explanation.conclusion));
-            fits &= explanation.fits;
-        });
-    }
+    fit::explain(workload, change, &world.policies, &View::of(&world.cluster), |explanation| {
+        if let Some(forecast) = &explanation.forecast {
+            let _ = writeln!(text, "{}", node_table(forecast, &world.cluster.nodes, all_nodes));
+        }
+        for conclusion in &explanation.conclusions {
+            let _ = writeln!(text, "{}", printable(&conclusion.to_string()));
+        }
+        fits &= explanation.fits;
+    });
     (text, fits)
 }

@@ -10,7 +10,6 @@ use super::kind::{Entry, Item, Kind, Storage, TableKind};
 use super::kinds;
 use super::nodes::Nodes;
 use super::pods::Pods;
-use super::projections::NAMESPACE_NAME;
 use super::table::{Objects, Table};
 use crate::objects::labels::Labels;
 use crate::objects::meta::ObjectRef;
@@ -101,23 +100,8 @@ impl Cluster {
         tables.flat_map(move |table| table.select(namespace)).map(|(_, workload)| workload)
     }
 
-    /// A namespace's labels. One that is not known yet has only its name label.
     pub fn namespace_labels(&self, name: &str) -> Cow<'_, Labels> {
-        match self.objects(&kinds::NAMESPACES).get("", name) {
-            Some(namespace) => Cow::Borrowed(&namespace.labels),
-            None => Cow::Owned(Labels::from_iter([(NAMESPACE_NAME, name)])),
-        }
-    }
-
-    /// What adds nodes to this cluster on demand, if anything does.
-    pub fn autoscaler(&self) -> Option<&'static str> {
-        if !self.objects(&kinds::AUTOSCALER_STATUS).is_empty() {
-            Some("Cluster Autoscaler")
-        } else if !self.objects(&kinds::NODE_POOLS).is_empty() {
-            Some("Karpenter")
-        } else {
-            self.nodes.serverless_provider()
-        }
+        self.objects(&kinds::NAMESPACES).labels_of(name)
     }
 
     /// Records why a kind cannot be trusted, or with `None` that it can.

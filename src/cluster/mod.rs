@@ -14,9 +14,9 @@ pub mod nodes;
 pub mod pods;
 pub mod projections;
 mod table;
-#[allow(dead_code, unused_imports)]
 pub mod view;
 
 pub use self::cohort::{Cohort, NodeId};
 pub use self::index::{Cluster, Gap};
 pub use self::kind::{Kind, Scope};
+pub use self::table::Objects;

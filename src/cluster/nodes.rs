@@ -27,10 +27,6 @@ impl Load {
         tiers.map(|(_, amounts)| amounts.get(resource)).fold(0, i64::saturating_add)
     }
 
-    pub fn host_port_holders(&self) -> impl Iterator<Item = &super::projections::Shape> {
-        self.with_host_ports.iter().map(SharedShape::get)
-    }
-
     fn add(&mut self, pod: SharedShape) {
         let shape = pod.get();
         self.requested.add(&shape.requests);
@@ -107,10 +103,6 @@ impl Nodes {
 
     pub fn len(&self) -> usize {
         self.count
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.count == 0
     }
 
     /// One more than the highest [`NodeId`].

@@ -1,5 +1,7 @@
 //! The parts of a pod that decide where it can run.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 use super::labels::Labels;
@@ -109,16 +111,23 @@ impl PodTerm {
         !self.namespaces.is_empty() || self.namespace_selector.is_some()
     }
 
-    /// Whether a term that a pod in `home` holds looks at `namespace`.
-    pub fn reaches(&self, home: &str, namespace: &str, namespace_labels: &Labels) -> bool {
+    /// Whether a term that a pod in `home` holds looks at `namespace`, whose labels are asked for
+    /// only if they matter.
+    pub fn covers<'a>(
+        &self,
+        home: &str,
+        namespace: &str,
+        labels: impl FnOnce() -> Cow<'a, Labels>,
+    ) -> bool {
         if !self.names_namespaces() {
             return home == namespace;
         }
-        self.namespaces.iter().any(|listed| listed == namespace)
-            || self
-                .namespace_selector
-                .as_ref()
-                .is_some_and(|selector| selector.matches(namespace_labels))
+        if self.namespaces.iter().any(|listed| listed == namespace) {
+            return true;
+        }
+        self.namespace_selector
+            .as_ref()
+            .is_some_and(|selector| selector.is_empty() || selector.matches(&labels()))
     }
 
     /// The term as a pod with these labels would hold it: with `matchLabelKeys` and
@@ -239,6 +248,16 @@ impl PodSpec {
 
     pub fn node_affinity(&self) -> Option<&NodeSelector> {
         self.affinity.as_ref()?.to_nodes.as_ref()?.required.as_ref()
+    }
+
+    pub fn tolerates(&self, taint: &Taint) -> bool {
+        self.tolerations.iter().any(|toleration| toleration.tolerates(taint))
+    }
+
+    /// Whether both the node selector and the required node affinity accept a node.
+    pub fn selects_node(&self, name: &str, labels: &Labels) -> bool {
+        self.node_selector.is_subset_of(labels)
+            && self.node_affinity().is_none_or(|affinity| affinity.matches(name, labels))
     }
 
     pub fn affinity_terms(&self) -> &[PodTerm] {

@@ -86,6 +86,11 @@ impl Resource {
         if self.is_bytes() { MEBIBYTE } else { 1 }
     }
 
+    /// To a whole number of steps, towards 0.
+    pub fn round_down(&self, amount: i64) -> i64 {
+        amount - amount % self.step()
+    }
+
     /// An amount as a valid quantity, exact where it is a whole number of steps and rounded down otherwise.
     pub fn show(&self, amount: i64) -> String {
         match self {

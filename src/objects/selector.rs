@@ -1,6 +1,5 @@
 //! Label selectors and node selectors.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -146,19 +145,18 @@ impl NodeSelector {
                 && term.match_fields.iter().all(|rule| rule.holds_for(Some(name)))
         })
     }
+}
 
-    pub fn describe(&self) -> Cow<'_, str> {
-        let term = |term: &NodeTerm| {
-            term.match_expressions
-                .iter()
-                .chain(&term.match_fields)
-                .map(ToString::to_string)
-                .collect::<Vec<_>>()
-                .join(",")
-        };
-        match self.node_selector_terms.as_slice() {
-            [] => "no terms".into(),
-            terms => terms.iter().map(term).collect::<Vec<_>>().join(" or ").into(),
-        }
+impl fmt::Display for NodeTerm {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let requirements = self.match_expressions.iter().chain(&self.match_fields);
+        f.write_str(&requirements.map(ToString::to_string).collect::<Vec<_>>().join(","))
+    }
+}
+
+impl fmt::Display for NodeSelector {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let terms: Vec<_> = self.node_selector_terms.iter().map(ToString::to_string).collect();
+        if terms.is_empty() { f.write_str("no terms") } else { f.write_str(&terms.join(" or ")) }
     }
 }

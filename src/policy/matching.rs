@@ -1,5 +1,7 @@
 //! Which objects a policy applies to.
 
+use std::borrow::Cow;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -21,21 +23,26 @@ pub struct Match {
     pub object_selector: Selector,
 }
 
-/// The namespace that an object is in.
-#[derive(Debug, Clone, Copy)]
-pub struct Place<'a> {
-    pub namespace: &'a str,
-    pub labels: &'a Labels,
-    pub exempt: bool,
-}
-
 impl Match {
-    pub fn selects(&self, place: Place, labels: &Labels) -> bool {
-        let lists = |names: &[String]| names.iter().any(|name| name == place.namespace);
-        (if self.namespaces.is_empty() { !place.exempt } else { lists(&self.namespaces) })
-            && !lists(&self.exclude_namespaces)
-            && self.namespace_selector.matches(place.labels)
+    /// Whether it selects an object with these `labels`. The namespace's own labels are asked for
+    /// only if they matter.
+    pub fn selects<'a>(
+        &self,
+        namespace: &str,
+        is_exempt: bool,
+        labels: &Labels,
+        namespace_labels: impl FnOnce() -> Cow<'a, Labels>,
+    ) -> bool {
+        let is_included = if self.namespaces.is_empty() {
+            !is_exempt
+        } else {
+            self.namespaces.iter().any(|name| name == namespace)
+        };
+        is_included
+            && !self.exclude_namespaces.iter().any(|name| name == namespace)
             && self.object_selector.matches(labels)
+            && (self.namespace_selector.is_empty()
+                || self.namespace_selector.matches(&namespace_labels()))
     }
 
     pub(super) fn check(&self) -> Result<(), FieldError> {

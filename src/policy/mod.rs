@@ -17,7 +17,7 @@ use serde_json::Value;
 pub use self::crd::{PolicyStatus, definitions};
 pub use self::fit::{FitPolicySpec, Growth};
 pub use self::installer::InstallerPolicySpec;
-pub use self::matching::{Match, Place};
+pub use self::matching::Match;
 pub use self::scrape::{ScrapePolicySpec, ScrapeSync};
 pub use self::spread::SpreadPolicySpec;
 use crate::objects::meta::{Header, ObjectRef};
@@ -183,6 +183,12 @@ pub struct Settings {
     pub cap: Mode,
     /// Left alone unless a policy names them.
     pub exempt_namespaces: Vec<String>,
+}
+
+impl Settings {
+    pub fn is_exempt(&self, namespace: &str) -> bool {
+        self.exempt_namespaces.iter().any(|exempt| exempt == namespace)
+    }
 }
 
 impl Default for Settings {

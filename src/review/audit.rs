@@ -1,17 +1,19 @@
 //! Judges what already runs.
 
 use super::Outcome;
+use crate::cluster::view::View;
 use crate::finding::Severity;
 use crate::objects::meta::ObjectRef;
 use crate::objects::workload::Workload;
-use crate::rules::fit::WorkloadEvent;
+use crate::rules::fit::Change;
 use crate::rules::{Context, fit, installer, scrape, spread};
 
 pub fn workload(workload: &Workload, context: Context) -> Outcome {
     if workload.meta.deletion_timestamp.is_some() {
         return Outcome::default();
     }
-    let fit::Judgement { fit, mut findings } = fit::judge(workload, WorkloadEvent::None, context);
+    let fit::Judgement { fit, mut findings } =
+        fit::judge(workload, Change::Unchanged, context.policies, &View::of(context.cluster));
     for pod_set in workload.pod_sets() {
         findings.extend(spread::audit(pod_set, context));
         findings.extend(scrape::audit(pod_set, context));

@@ -11,11 +11,12 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 pub use self::outcome::Outcome;
+use crate::cluster::view::View;
 use crate::finding::{Code, Finding, Severity};
 use crate::objects::workload::{Workload, WorkloadKind};
 use crate::objects::{FieldError, read, to_raw, to_value};
 use crate::policy::{Mode, Policy, is_policy};
-use crate::rules::fit::WorkloadEvent;
+use crate::rules::fit::Change;
 use crate::rules::{Context, Mutation, Request, fit, installer, scrape, spread, template};
 
 /// Mutation, then validation of the result, as the API server would call them. Also returns the mutated object.
@@ -116,7 +117,8 @@ fn mutation(request: Request, floor: Mode, context: Context) -> Result<Mutation,
 fn judge(request: Request, context: Context) -> Result<Outcome, FieldError> {
     let mut outcome =
         Outcome { findings: installer::validate(request, context)?, ..Outcome::default() };
-    let Some(update) = WorkloadChange::read(request, context)? else { return Ok(outcome) };
+    let view = View::of(context.cluster);
+    let Some(update) = WorkloadChange::read(request, &view)? else { return Ok(outcome) };
     let workload = &update.workload;
     let is_news = update.new_template
         || update.old.as_ref().is_none_or(|old| old.meta.labels != workload.meta.labels);
@@ -132,7 +134,7 @@ fn judge(request: Request, context: Context) -> Result<Outcome, FieldError> {
             .findings
             .extend(workload.pod_sets().filter_map(|pod_set| scrape::advise(pod_set, context)));
     }
-    let judgement = fit::judge(workload, update.change(), context);
+    let judgement = fit::judge(workload, update.change(), context.policies, &view);
     outcome.fit = judgement.fit;
     outcome.findings.extend(judgement.findings);
     Ok(outcome)
@@ -143,17 +145,17 @@ pub struct WorkloadChange {
     pub workload: Workload,
     old: Option<Workload>,
     new_template: bool,
-    autoscaled: bool,
+    by_autoscaler: bool,
 }
 
 impl WorkloadChange {
     /// `None` for other kinds, and for the scale of a workload that the index does not hold.
-    pub fn read(request: Request, context: Context) -> Result<Option<Self>, FieldError> {
+    pub fn read(request: Request, view: &View) -> Result<Option<Self>, FieldError> {
         let subject = request.subject;
         let Some(kind) = WorkloadKind::of(subject) else { return Ok(None) };
-        let autoscaled = is_autoscaler(request.user);
+        let by_autoscaler = is_autoscaler(request.user);
         if request.is_scale {
-            let Some(parent) = context.cluster.workload(subject) else {
+            let Some(parent) = view.workload(subject) else {
                 return Ok(None);
             };
             let scaled = |scale| {
@@ -164,7 +166,7 @@ impl WorkloadChange {
                 workload: scaled(request.object)?,
                 old,
                 new_template: false,
-                autoscaled,
+                by_autoscaler,
             }));
         }
         let workload = Workload::read(kind, request.object, &subject.namespace)?;
@@ -179,15 +181,15 @@ impl WorkloadChange {
             Some(old) if !kind.is_pod() => template(old)? != template(request.object)?,
             _ => false,
         };
-        Ok(Some(Self { workload, old, new_template, autoscaled }))
+        Ok(Some(Self { workload, old, new_template, by_autoscaler }))
     }
 
-    pub fn change(&self) -> WorkloadEvent<'_> {
-        let Self { new_template, autoscaled, .. } = *self;
-        self.old.as_ref().map_or(WorkloadEvent::Create, |old| WorkloadEvent::Update {
+    pub fn change(&self) -> Change<&Workload> {
+        let Self { new_template, by_autoscaler, .. } = *self;
+        self.old.as_ref().map_or(Change::Create, |old| Change::Update {
             old,
             new_template,
-            autoscaled,
+            by_autoscaler,
         })
     }
 }

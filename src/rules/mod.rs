@@ -16,9 +16,8 @@ use serde_json::value::RawValue;
 
 use crate::cluster::Cluster;
 use crate::finding::Finding;
-use crate::objects::labels::Labels;
-use crate::objects::meta::ObjectRef;
-use crate::policy::{Match, Place, Policies};
+use crate::objects::meta::{Meta, ObjectRef};
+use crate::policy::{Match, Policies};
 
 /// A create or an update, from the API server or from a manifest.
 #[derive(Debug, Clone, Copy)]
@@ -43,25 +42,10 @@ pub struct Context<'a> {
 }
 
 impl Context<'_> {
-    fn selects(&self, matcher: &Match, namespace: &str, labels: &Labels) -> bool {
-        let exempt =
-            self.policies.settings.exempt_namespaces.iter().any(|exempt| exempt == namespace);
-        self.selects_with(matcher, namespace, labels, exempt)
-    }
-
-    fn selects_with(
-        &self,
-        matcher: &Match,
-        namespace: &str,
-        labels: &Labels,
-        exempt: bool,
-    ) -> bool {
-        let namespace_labels = if matcher.namespace_selector.is_empty() {
-            Cow::Owned(Labels::default())
-        } else {
-            self.cluster.namespace_labels(namespace)
-        };
-        matcher.selects(Place { namespace, labels: &namespace_labels, exempt }, labels)
+    /// Whether a policy's `match` selects an object.
+    fn selects(&self, matcher: &Match, Meta { namespace, labels, .. }: &Meta) -> bool {
+        let is_exempt = self.policies.settings.is_exempt(namespace);
+        matcher.selects(namespace, is_exempt, labels, || self.cluster.namespace_labels(namespace))
     }
 }
 

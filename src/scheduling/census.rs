@@ -1,115 +1,106 @@
-//! Sorts the nodes by what they do for a batch, for people to read.
+//! Groups the nodes by what they do for a batch, so that a message can describe thousands in a few
+//! lines.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::survey::Need;
-use super::{Bar, Survey};
+use super::feasibility::{Feasibility, Rejection};
 use crate::cluster::NodeId;
-use crate::cluster::nodes::Nodes;
 use crate::cluster::projections::CORDON;
+use crate::cluster::view::NodeView;
 use crate::objects::pod::Taint;
 
-/// How many nodes of one kind are shown with their figures.
-const SHOWN: usize = 4;
+/// How many nodes of one group are kept as examples.
+const MOST_EXAMPLES: usize = 4;
 
+/// What one node does for a batch. A number is a position in [`Feasibility::resources`].
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Standing<'a> {
-    /// It has room. The position in the survey's needs is that of the resource which runs out first.
-    Takes(usize),
+    /// It takes replicas until this resource runs out.
+    HasRoom(usize),
     Cordoned,
     Tainted(&'a Taint),
-    /// With the topology key or the claim that the bar refers to.
-    Barred(Bar, &'a str),
-    /// It is short of the resource at this position in the survey's needs.
-    Short(usize),
+    /// For any other reason.
+    Rejected(Rejection),
+    /// It is feasible, and has too little of this resource for one replica.
+    ShortOf(usize),
 }
 
 /// The nodes that share a standing.
 #[derive(Debug, Default)]
 pub struct Group {
     pub nodes: usize,
-    /// The few with the most of the resource in question free, and how much.
-    pub nearest: Vec<(i64, NodeId)>,
+    /// Where the standing is about a resource: the few with the most of it free, and how much.
+    pub examples: Vec<(i64, NodeId)>,
 }
 
 impl Group {
-    /// Ties go by name, because ids follow the order in which events happened to arrive.
-    fn add(&mut self, node: NodeId, free: i64, nodes: &Nodes) {
+    fn add_with_example(&mut self, node: NodeId, free: i64, nodes: &NodeView) {
         self.nodes += 1;
-        let is_ahead = |(other_free, other): &(i64, NodeId)| {
-            *other_free > free || (*other_free == free && nodes.name(*other) < nodes.name(node))
-        };
-        if !self.nearest.get(SHOWN - 1).is_some_and(is_ahead) {
-            self.nearest.insert(self.nearest.partition_point(is_ahead), (free, node));
-            self.nearest.truncate(SHOWN);
+        if let Some(&last) = self.examples.get(MOST_EXAMPLES - 1)
+            && ranks_before(last, (free, node), nodes)
+        {
+            return;
+        }
+        let position =
+            self.examples.partition_point(|other| ranks_before(*other, (free, node), nodes));
+        self.examples.insert(position, (free, node));
+        self.examples.truncate(MOST_EXAMPLES);
+    }
+}
+
+/// Ties go by name, because ids follow the order in which events happened to arrive.
+#[inline]
+fn ranks_before(a: (i64, NodeId), b: (i64, NodeId), nodes: &NodeView) -> bool {
+    let by_free = Reverse(a.0).cmp(&Reverse(b.0));
+    by_free.then_with(|| nodes.name(a.1).cmp(nodes.name(b.1))).is_lt()
+}
+
+/// `None` where no node has this id.
+#[inline]
+pub fn standing<'a>(
+    feasibility: &Feasibility,
+    nodes: &'a NodeView,
+    node: NodeId,
+) -> Option<Standing<'a>> {
+    let resources = feasibility.resources();
+    match feasibility.rejections[node] {
+        Some(Rejection::NoSuchNode) => None,
+        Some(Rejection::Taint(position)) => {
+            let taint = nodes.get(node)?.taints.get(usize::from(position))?;
+            Some(if &*taint.key == CORDON { Standing::Cordoned } else { Standing::Tainted(taint) })
+        }
+        Some(rejection) => Some(Standing::Rejected(rejection)),
+        None => {
+            if let Some(short) = resources.iter().position(|resource| resource.is_short_on(node)) {
+                return Some(Standing::ShortOf(short));
+            }
+            let scarcest = (0..resources.len()).min_by_key(|at| resources[*at].replicas_on(node));
+            Some(Standing::HasRoom(scarcest.unwrap_or(0)))
         }
     }
 }
 
-impl Survey {
-    #[inline]
-    pub fn standing<'a>(&'a self, nodes: &'a Nodes, node: NodeId) -> Option<Standing<'a>> {
-        Some(match self.bars[node] {
-            Some(Bar::Vacant) => return None,
-            Some(Bar::Taint(position)) => {
-                match nodes.get(node)?.taints.get(usize::from(position))? {
-                    taint if &*taint.key == CORDON => Standing::Cordoned,
-                    taint => Standing::Tainted(taint),
-                }
+pub fn census<'a>(feasibility: &Feasibility, nodes: &'a NodeView) -> BTreeMap<Standing<'a>, Group> {
+    let resources = feasibility.resources();
+    // Most nodes have room or are short of something, and those are grouped without a look-up.
+    let mut with_room: Vec<_> = resources.iter().map(|_| Group::default()).collect();
+    let mut short: Vec<_> = resources.iter().map(|_| Group::default()).collect();
+    let mut groups = BTreeMap::<_, Group>::new();
+    for node in 0..nodes.id_limit() {
+        match standing(feasibility, nodes, node) {
+            Some(Standing::HasRoom(at)) if at < resources.len() => {
+                with_room[at].add_with_example(node, resources[at].free[node], nodes);
             }
-            Some(bar @ (Bar::NodeSelector | Bar::NodeAffinity | Bar::HostPort)) => {
-                Standing::Barred(bar, "")
+            Some(Standing::ShortOf(at)) => {
+                short[at].add_with_example(node, resources[at].free[node], nodes)
             }
-            Some(
-                bar @ (Bar::Unlabelled(subject)
-                | Bar::Skewed(subject)
-                | Bar::Lonely(subject)
-                | Bar::Avoids(subject)
-                | Bar::Repelled(subject)
-                | Bar::Volume(subject)),
-            ) => Standing::Barred(bar, self.subject_name(subject)),
-            None => self.needs.iter().position(|need| need.free[node] < need.amount).map_or_else(
-                || {
-                    let takes = |position: &usize| self.takes(*position, node);
-                    Standing::Takes((0..self.needs.len()).min_by_key(takes).unwrap_or(0))
-                },
-                Standing::Short,
-            ),
-        })
-    }
-
-    /// How many replicas one resource allows on one node.
-    pub fn takes(&self, need: usize, node: NodeId) -> i64 {
-        self.needs.get(need).map_or(0, |need| Need::times(need.free[node], need.amount))
-    }
-
-    pub fn census<'a>(&'a self, nodes: &'a Nodes) -> BTreeMap<Standing<'a>, Group> {
-        // Most nodes take a replica or are short of something, and those are sorted without a look-up.
-        let mut by_need: Vec<[Group; 2]> = self.needs.iter().map(|_| Default::default()).collect();
-        let mut groups = BTreeMap::<_, Group>::new();
-        for node in 0..self.bars.len() {
-            match self.standing(nodes, node) {
-                Some(standing @ (Standing::Takes(need) | Standing::Short(need)))
-                    if need < by_need.len() =>
-                {
-                    by_need[need][usize::from(matches!(standing, Standing::Short(_)))].add(
-                        node,
-                        self.needs[need].free[node],
-                        nodes,
-                    );
-                }
-                Some(standing) => groups.entry(standing).or_default().add(node, 0, nodes),
-                None => {}
-            }
+            Some(other) => groups.entry(other).or_default().nodes += 1,
+            None => {}
         }
-        for (need, both) in by_need.into_iter().enumerate() {
-            groups.extend(
-                [Standing::Takes(need), Standing::Short(need)]
-                    .into_iter()
-                    .zip(both)
-                    .filter(|(_, group)| group.nodes > 0),
-            );
-        }
-        groups
     }
+    let with_room = (0..).map(Standing::HasRoom).zip(with_room);
+    let short = (0..).map(Standing::ShortOf).zip(short);
+    groups.extend(with_room.chain(short).filter(|(_, group)| group.nodes > 0));
+    groups
 }

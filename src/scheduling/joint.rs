@@ -1,14 +1,17 @@
 //! Several batches at once: each may fit alone while the cluster cannot hold them all.
+//!
+//! Batches are added in order, and each is tested against those accepted before it. Only quota and
+//! resources are summed. The batches' affinity to each other is left out, which errs towards room.
 
 use std::collections::BTreeSet;
 
-use super::quota::Charge;
-use super::survey::Need;
-use super::{Batch, Survey};
-use crate::cluster::Cohort;
+use super::batch::Batch;
+use super::feasibility::{Feasibility, ResourceFit, replicas_in};
+use super::filters::run_filters;
+use super::quota::{self, Charge};
 use crate::objects::resources::Resource;
 
-/// Proof that the newest batch does not fit beside the earlier ones.
+/// Proof that the newest batch does not fit beside the earlier ones, which `others` names.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Overflow {
     /// Counting in slots of `size`, the nodes that these batches can use have fewer than they need.
@@ -26,122 +29,125 @@ pub enum Overflow {
     },
 }
 
+/// The batches accepted so far.
+#[derive(Default)]
+pub struct Joint {
+    accepted: Vec<Entry>,
+}
+
 struct Entry {
     name: String,
     namespace: String,
     size: i64,
-    firm_priority: i32,
-    survey: Survey,
+    preempts_below: i32,
+    feasibility: Feasibility,
     charges: Vec<Charge>,
 }
 
-/// The batches accepted so far.
-pub struct Joint<'a> {
-    /// The pods that make way for any of the batches, with their namespace.
-    released: Vec<(&'a str, Cohort<'a>)>,
-    entries: Vec<Entry>,
-}
-
-impl<'a> Joint<'a> {
-    pub fn new(released: Vec<(&'a str, Cohort<'a>)>) -> Self {
-        Self { released, entries: Vec::new() }
-    }
-
+impl Joint {
     /// Accepts the batch, or returns why it overflows.
-    pub fn add(&mut self, mut batch: Batch<'a>) -> Option<Overflow> {
-        let own = std::mem::take(&mut batch.replaced);
-        let released = |keep: &dyn Fn(&str) -> bool| -> Vec<_> {
-            let others = self
-                .released
-                .iter()
-                .filter(|(_, cohort)| own.iter().all(|o| !std::ptr::eq(o.shape, cohort.shape)));
-            others
-                .filter(|(namespace, _)| keep(namespace))
-                .map(|(_, cohort)| *cohort)
-                .chain(own.iter().copied())
-                .collect()
-        };
-        batch.replaced = released(&|namespace| namespace == batch.pod_set.meta().namespace);
-        let charges = batch.charges();
-        batch.replaced = released(&|_| true);
-        let entry = Entry {
+    pub fn add(&mut self, batch: &Batch) -> Option<Overflow> {
+        let newest = Entry {
             name: batch.pod_set.to_string(),
             namespace: batch.namespace().into(),
             size: batch.size,
-            firm_priority: batch.firm_priority(),
-            survey: batch.survey(),
-            charges,
+            preempts_below: batch.replica.preempts_below,
+            feasibility: run_filters(batch),
+            charges: quota::charges(batch),
         };
-        let over_nodes =
-            || entry.survey.needs.iter().find_map(|need| self.over_nodes(&entry, need));
-        let overflow = self.over_quota(&entry).or_else(over_nodes);
-        self.entries.extend(overflow.is_none().then_some(entry));
-        overflow
+        if let Some(overflow) =
+            newest.charges.iter().find_map(|charge| self.over_quota(&newest, charge))
+        {
+            return Some(overflow);
+        }
+        let resources = newest.feasibility.resources();
+        if let Some(overflow) =
+            resources.iter().find_map(|resource| self.over_nodes(&newest, resource))
+        {
+            return Some(overflow);
+        }
+        self.accepted.push(newest);
+        None
     }
 
-    fn over_quota(&self, newest: &Entry) -> Option<Overflow> {
-        newest.charges.iter().filter(|charge| charge.each > 0).find_map(|charge| {
-            let same_line =
-                |other: &&Charge| other.quota == charge.quota && other.key == charge.key;
-            let sharing = self.entries.iter().filter(|entry| entry.namespace == newest.namespace);
-            let others: Vec<_> = sharing
-                .filter_map(|entry| Some((entry, entry.charges.iter().find(same_line)?)))
-                .collect();
-            let all = others.iter().copied().chain([(newest, charge)]);
-            let needed = all
-                .clone()
-                .fold(0, |sum: i64, (entry, charge)| sum.saturating_add(charge.cost(entry.size)));
-            let used = all.map(|(_, charge)| charge.used).min()?;
-            (!others.is_empty() && needed > charge.hard.saturating_sub(used)).then(|| {
-                Overflow::Quota {
-                    charge: charge.clone(),
-                    needed,
-                    others: others.iter().map(|(entry, _)| entry.name.clone()).collect(),
-                }
-            })
-        })
+    fn over_quota(&self, newest: &Entry, charge: &Charge) -> Option<Overflow> {
+        if charge.per_replica == 0 {
+            return None;
+        }
+        let mut others = Vec::new();
+        let mut needed = charge.cost(newest.size);
+        let mut used = charge.used;
+        for entry in self.accepted.iter().filter(|entry| entry.namespace == newest.namespace) {
+            let same_line = entry
+                .charges
+                .iter()
+                .find(|other| other.quota == charge.quota && other.key == charge.key);
+            if let Some(theirs) = same_line {
+                others.push(entry.name.clone());
+                needed = needed.saturating_add(theirs.cost(entry.size));
+                used = used.min(theirs.used);
+            }
+        }
+        if others.is_empty() || needed <= charge.hard.saturating_sub(used) {
+            return None;
+        }
+        Some(Overflow::Quota { charge: charge.clone(), needed, others })
     }
 
-    /// A pod of amount `a` fills at least `a / size` slots of any size, rounded down. So does a node's free room.
-    fn over_nodes(&self, newest: &Entry, need: &Need) -> Option<Overflow> {
-        let open = |entry: &Entry, node: usize| entry.survey.bars[node].is_none();
-        let nodes: Vec<_> = (0..need.free.len()).filter(|node| open(newest, *node)).collect();
-        // A batch that could go elsewhere, or that the newest could preempt, proves nothing.
-        let confined = self.entries.iter().filter(|entry| {
-            entry.firm_priority >= newest.firm_priority
-                && (0..need.free.len()).all(|n| open(newest, n) || !open(entry, n))
-        });
-        let others: Vec<_> = confined
-            .filter_map(|entry| {
-                Some((entry, entry.survey.needs.iter().find(|n| n.resource == need.resource)?))
-            })
-            .collect();
-        let all = || others.iter().copied().chain([(newest, need)]);
-        let free: Vec<_> = nodes
+    /// Counts one resource in slots. For any slot size, a pod fills `request / size` slots and a node
+    /// offers `free / size`, both rounded down, and pods that fit on a node never fill more than it
+    /// offers. Trying each request as the size finds room that is lost in pieces too small to use.
+    fn over_nodes(&self, newest: &Entry, own: &ResourceFit) -> Option<Overflow> {
+        let rivals: Vec<_> = self
+            .accepted
             .iter()
-            .map(|node| all().map(|(_, need)| need.free[*node]).max().unwrap_or(0))
+            .filter(|entry| entry.must_share_with(newest))
+            .filter_map(|entry| Some((entry, entry.fit_of(&own.resource)?)))
             .collect();
+        if rivals.is_empty() {
+            return None;
+        }
+        let all: Vec<_> = rivals.iter().copied().chain([(newest, own)]).collect();
 
-        let sizes: BTreeSet<_> = all()
-            .map(|(_, need)| need.amount)
-            .chain([1])
-            .filter(|size| *size <= need.amount)
-            .collect();
-        sizes.into_iter().rev().filter(|_| !others.is_empty()).find_map(|size| {
+        // The batches' views can differ, so each node is given the most that any of them sees.
+        let feasible =
+            (0..own.free.len()).filter(|node| newest.feasibility.rejections[*node].is_none());
+        let free: Vec<_> =
+            feasible.filter_map(|node| all.iter().map(|(_, fit)| fit.free[node]).max()).collect();
+
+        let sizes: BTreeSet<_> = all.iter().map(|(_, fit)| fit.request).chain([1]).collect();
+        for &size in sizes.range(..=own.request).rev() {
             let slots =
-                free.iter().fold(0, |sum: i64, free| sum.saturating_add(Need::times(*free, size)));
-            let needed = all().fold(0, |sum: i64, (entry, need)| {
-                sum.saturating_add((need.amount / size).saturating_mul(entry.size))
-            });
-            let counted = others.iter().filter(|(_, need)| need.amount >= size);
-            let others = || counted.map(|(entry, _)| entry.name.clone()).collect();
-            (needed > slots).then(|| Overflow::Nodes {
-                resource: need.resource.clone(),
-                size,
-                slots,
-                needed,
-                others: others(),
-            })
-        })
+                free.iter().map(|free| replicas_in(*free, size)).fold(0, i64::saturating_add);
+            let filled =
+                all.iter().map(|(entry, fit)| (fit.request / size).saturating_mul(entry.size));
+            let needed = filled.fold(0, i64::saturating_add);
+            if needed > slots {
+                let counted = rivals.iter().filter(|(_, fit)| fit.request >= size);
+                let others = counted.map(|(entry, _)| entry.name.clone()).collect();
+                return Some(Overflow::Nodes {
+                    resource: own.resource.clone(),
+                    size,
+                    slots,
+                    needed,
+                    others,
+                });
+            }
+        }
+        None
+    }
+}
+
+impl Entry {
+    /// Whether this batch is sure to take room from `newest`: it has no other nodes to go to, and
+    /// `newest` cannot preempt it.
+    fn must_share_with(&self, newest: &Self) -> bool {
+        let mut nodes = self.feasibility.rejections.iter().zip(&newest.feasibility.rejections);
+        self.preempts_below >= newest.preempts_below
+            && nodes.all(|(own, theirs)| own.is_some() || theirs.is_none())
+    }
+
+    fn fit_of(&self, resource: &Resource) -> Option<&ResourceFit> {
+        self.feasibility.resources().iter().find(|fit| fit.resource == *resource)
     }
 }

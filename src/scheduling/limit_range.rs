@@ -1,70 +1,93 @@
 //! LimitRange: defaults for what a container leaves out, and bounds that refuse a pod.
 
+use crate::cluster::kinds;
 use crate::cluster::projections::LimitRangeItem;
-use crate::cluster::{Cluster, kinds};
+use crate::cluster::view::View;
 use crate::objects::pod::{PodSpec, Resources};
 use crate::objects::quantity::Quantity;
 use crate::objects::resources::{Resource, ResourceList};
 
-/// A pod that breaks a LimitRange.
+/// How a pod breaks a LimitRange.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Refusal {
+pub struct Violation {
     pub range: String,
     /// `None` is the pod as a whole.
     pub container: Option<Box<str>>,
     pub resource: Resource,
-    pub breach: Breach,
+    pub bound: BrokenBound,
 }
 
-/// Amounts are in the resource's own unit.
+/// Amounts are in the resource's own unit. `asked` is `None` where the pod sets nothing.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Breach {
-    BelowMin { asked: Option<i64>, min: i64 },
-    AboveMax { asked: Option<i64>, max: i64 },
-    AboveDefaultLimit { asked: i64, limit: i64 },
-    Ratio { request: i64, limit: i64, most_thousandths: i64 },
+pub enum BrokenBound {
+    Min {
+        asked: Option<i64>,
+        min: i64,
+    },
+    Max {
+        asked: Option<i64>,
+        max: i64,
+    },
+    /// The request is above the limit that the container gets by default.
+    DefaultLimit {
+        asked: i64,
+        limit: i64,
+    },
+    Ratio {
+        request: i64,
+        limit: i64,
+        most_thousandths: i64,
+    },
 }
 
-pub(super) fn apply(spec: &mut PodSpec, cluster: &Cluster, namespace: &str) -> Option<Refusal> {
-    let ranges = cluster.objects(&kinds::LIMIT_RANGES).within(namespace);
-    let all: Vec<_> = ranges
-        .flat_map(|(name, range)| range.limits.iter().map(move |limits| (name, limits)))
-        .collect();
-    let of_type = |kind: &'static str| all.iter().filter(move |(_, limits)| limits.r#type == kind);
-
-    // Which of several ranges supplies a default is up to the API server. The smallest leaves the most room.
-    let (mut defaults, mut ambiguous) = (Resources::default(), false);
-    for (_, limits) in of_type("Container") {
-        ambiguous |= keep_smallest(&mut defaults.requests, &limits.default_request);
-        ambiguous |= keep_smallest(&mut defaults.limits, &limits.default);
+/// Fills in the namespace's defaults, and returns the first bound that the result breaks.
+pub(super) fn apply(spec: &mut PodSpec, namespace: &str, view: &View) -> Option<Violation> {
+    let mut for_containers = Vec::new();
+    let mut for_pods = Vec::new();
+    for (name, range) in view.objects(&kinds::LIMIT_RANGES).within(namespace) {
+        for item in &range.limits {
+            match item.r#type.as_str() {
+                "Container" => for_containers.push((name, item)),
+                "Pod" => for_pods.push((name, item)),
+                _ => {}
+            }
+        }
     }
-    for container in spec.containers.iter_mut().chain(&mut spec.init_containers) {
+
+    // Which of several ranges supplies a default is up to the API server. The smallest leaves the
+    // most room, and no violation is certain.
+    let mut defaults = Resources::default();
+    let mut is_ambiguous = false;
+    for (_, item) in &for_containers {
+        is_ambiguous |= keep_smallest(&mut defaults.requests, &item.default_request);
+        is_ambiguous |= keep_smallest(&mut defaults.limits, &item.default);
+    }
+    for container in spec.all_containers_mut() {
         container.resources.requests.fill_from(&defaults.requests);
         container.resources.limits.fill_from(&defaults.limits);
     }
-    if ambiguous {
+    if is_ambiguous {
         return None;
     }
 
-    let refusal = |range: &str, container, (resource, breach)| Refusal {
-        range: range.into(),
-        container,
-        resource,
-        breach,
-    };
-    let of_container = of_type("Container").find_map(|(range, limits)| {
-        spec.all_containers().find_map(|container| {
-            let breach = above_default(&container.resources, limits)
-                .or_else(|| breach(&container.resources, limits))?;
-            Some(refusal(range, Some(container.name.clone()), breach))
-        })
-    });
-    of_container.or_else(|| {
-        of_type("Pod").find_map(|(range, limits)| {
-            let whole = Resources { requests: spec.requests(), limits: spec.limits() };
-            Some(refusal(range, None, breach(&whole, limits)?))
-        })
-    })
+    for (range, item) in for_containers {
+        for container in spec.all_containers() {
+            let asked = &container.resources;
+            if let Some((resource, bound)) =
+                above_default_limit(asked, item).or_else(|| out_of_bounds(asked, item))
+            {
+                let container = Some(container.name.clone());
+                return Some(Violation { range: range.into(), container, resource, bound });
+            }
+        }
+    }
+    for (range, item) in for_pods {
+        let asked = Resources { requests: spec.requests(), limits: spec.limits() };
+        if let Some((resource, bound)) = out_of_bounds(&asked, item) {
+            return Some(Violation { range: range.into(), container: None, resource, bound });
+        }
+    }
+    None
 }
 
 /// Returns whether the two disagreed.
@@ -78,43 +101,74 @@ fn keep_smallest(kept: &mut ResourceList, offered: &ResourceList) -> bool {
     disagreed
 }
 
-fn above_default(asked: &Resources, limits: &LimitRangeItem) -> Option<(Resource, Breach)> {
-    limits.default.iter().find_map(|(resource, default)| {
-        let request = asked.requests.get(resource).filter(|request| *request > default)?;
-        let breach = Breach::AboveDefaultLimit {
-            asked: resource.round(request),
-            limit: resource.round(default),
-        };
-        (asked.limits.get(resource) == Some(default)).then(|| (resource.clone(), breach))
-    })
+type Broken = Option<(Resource, BrokenBound)>;
+
+fn above_default_limit(asked: &Resources, item: &LimitRangeItem) -> Broken {
+    for (resource, default) in item.default.iter() {
+        if let Some(request) = asked.requests.get(resource)
+            && request > default
+            && asked.limits.get(resource) == Some(default)
+        {
+            let bound = BrokenBound::DefaultLimit {
+                asked: resource.round(request),
+                limit: resource.round(default),
+            };
+            return Some((resource.clone(), bound));
+        }
+    }
+    None
 }
 
-fn breach(asked: &Resources, limits: &LimitRangeItem) -> Option<(Resource, Breach)> {
-    let both = |resource: &Resource| (asked.requests.get(resource), asked.limits.get(resource));
-    let rounded = |resource: &Resource, quantity: Option<Quantity>| {
-        quantity.map(|quantity| resource.round(quantity))
-    };
-    let below = limits.min.iter().find_map(|(resource, min)| {
-        let (request, limit) = both(resource);
-        let least = request.map(|request| limit.map_or(request, |limit| limit.min(request)));
-        let breach = Breach::BelowMin { asked: rounded(resource, least), min: resource.round(min) };
-        least.is_none_or(|least| least < min).then(|| (resource.clone(), breach))
-    });
-    let above = limits.max.iter().find_map(|(resource, max)| {
-        let (request, limit) = both(resource);
-        let most = limit.map(|limit| limit.max(request.unwrap_or_default()));
-        let breach = Breach::AboveMax { asked: rounded(resource, most), max: resource.round(max) };
-        most.is_none_or(|most| most > max).then(|| (resource.clone(), breach))
-    });
-    let ratio = limits.max_limit_request_ratio.iter().find_map(|(resource, most)| {
-        let (request, limit) = both(resource);
-        let (request, limit) =
-            (rounded(resource, request).unwrap_or(0), rounded(resource, limit).unwrap_or(0));
-        let exceeds = limit == 0
-            || i128::from(limit) * 1000 > i128::from(request) * i128::from(most.millis());
-        exceeds.then(|| {
-            (resource.clone(), Breach::Ratio { request, limit, most_thousandths: most.millis() })
-        })
-    });
-    below.or(above).or(ratio)
+fn out_of_bounds(asked: &Resources, item: &LimitRangeItem) -> Broken {
+    below_min(asked, item).or_else(|| above_max(asked, item)).or_else(|| above_ratio(asked, item))
+}
+
+/// A minimum needs a request, and holds for the limit too.
+fn below_min(asked: &Resources, item: &LimitRangeItem) -> Broken {
+    for (resource, min) in item.min.iter() {
+        let limit = asked.limits.get(resource);
+        let least =
+            asked.requests.get(resource).map(|request| request.min(limit.unwrap_or(request)));
+        if least.is_none_or(|least| least < min) {
+            let bound =
+                BrokenBound::Min { asked: rounded(resource, least), min: resource.round(min) };
+            return Some((resource.clone(), bound));
+        }
+    }
+    None
+}
+
+/// A maximum needs a limit, and holds for the request too.
+fn above_max(asked: &Resources, item: &LimitRangeItem) -> Broken {
+    for (resource, max) in item.max.iter() {
+        let request = asked.requests.get(resource).unwrap_or_default();
+        let most = asked.limits.get(resource).map(|limit| limit.max(request));
+        if most.is_none_or(|most| most > max) {
+            let bound =
+                BrokenBound::Max { asked: rounded(resource, most), max: resource.round(max) };
+            return Some((resource.clone(), bound));
+        }
+    }
+    None
+}
+
+fn above_ratio(asked: &Resources, item: &LimitRangeItem) -> Broken {
+    for (resource, ratio) in item.max_limit_request_ratio.iter() {
+        let request = rounded(resource, asked.requests.get(resource)).unwrap_or(0);
+        let limit = rounded(resource, asked.limits.get(resource)).unwrap_or(0);
+        let most_thousandths = ratio.millis();
+        if limit == 0
+            || i128::from(limit) * 1000 > i128::from(request) * i128::from(most_thousandths)
+        {
+            return Some((
+                resource.clone(),
+                BrokenBound::Ratio { request, limit, most_thousandths },
+            ));
+        }
+    }
+    None
+}
+
+fn rounded(resource: &Resource, quantity: Option<Quantity>) -> Option<i64> {
+    quantity.map(|quantity| resource.round(quantity))
 }

@@ -1,13 +1,17 @@
 //! ResourceQuota, which refuses a pod before the scheduler sees it.
+//!
+//! Each line of a quota that applies to a batch becomes a [`Charge`]: what is left of it, and what
+//! one replica costs.
 
-use super::{Batch, volumes};
+use super::batch::Batch;
+use super::storage::Storage;
 use crate::cluster::projections::{Quota, Shape};
 use crate::cluster::{Cohort, kinds};
 use crate::objects::labels::Labels;
+use crate::objects::pod::PodSpec;
 use crate::objects::quantity::Quantity;
 use crate::objects::resources::Resource;
 
-/// One line of a quota, and what the batch is charged against it.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Charge {
     pub quota: String,
@@ -16,9 +20,9 @@ pub struct Charge {
     /// The unit of the amounts below.
     pub resource: Resource,
     pub hard: i64,
-    /// By everything but the batch and the pods that it replaces.
+    /// By what stays in the batch's view.
     pub used: i64,
-    pub each: i64,
+    pub per_replica: i64,
     /// A container that does not set what the quota tracks, so that no pod is created.
     pub unset_in: Option<Box<str>>,
     /// Replicas that have their claims already, and so are not charged for storage.
@@ -28,37 +32,136 @@ pub struct Charge {
 impl Charge {
     /// How many replicas the line has room for.
     pub fn room(&self) -> i64 {
+        if self.unset_in.is_some() {
+            return 0;
+        }
         let left = self.hard.saturating_sub(self.used).max(0);
-        let affordable =
-            left.checked_div(self.each).unwrap_or(i64::MAX).saturating_add(self.prepaid);
-        if self.unset_in.is_some() { 0 } else { affordable }
+        left.checked_div(self.per_replica).unwrap_or(i64::MAX).saturating_add(self.prepaid)
     }
 
     pub fn cost(&self, replicas: i64) -> i64 {
-        self.each.saturating_mul((replicas - self.prepaid).max(0))
+        self.per_replica.saturating_mul((replicas - self.prepaid).max(0))
+    }
+}
+
+pub fn charges(batch: &Batch) -> Vec<Charge> {
+    let mut charges = Vec::new();
+    for (quota_name, quota) in batch.view.objects(&kinds::QUOTAS).within(batch.namespace()) {
+        for (key, hard) in quota.hard.iter() {
+            let line =
+                Line { quota_name, quota, key: key.name(), hard, reported: quota.used.get(key) };
+            charges.extend(match PodMeasure::of(line.key) {
+                Some(measure) => line.for_pods(batch, &measure),
+                None => line.for_claims(batch),
+            });
+        }
+    }
+    charges
+}
+
+/// One entry of a quota's `hard`.
+struct Line<'a> {
+    quota_name: &'a str,
+    quota: &'a Quota,
+    key: &'a str,
+    hard: Quantity,
+    /// The usage in the quota's status, which a hand-written snapshot may lack.
+    reported: Option<Quantity>,
+}
+
+impl Line<'_> {
+    /// The line as it stands, with replicas that cost nothing.
+    fn charge(&self, resource: Resource) -> Charge {
+        Charge {
+            quota: self.quota_name.into(),
+            key: self.key.into(),
+            hard: resource.round(self.hard),
+            used: self.reported.map_or(0, |used| resource.round(used)),
+            resource,
+            per_replica: 0,
+            unset_in: None,
+            prepaid: 0,
+        }
+    }
+
+    fn for_pods(&self, batch: &Batch, measure: &PodMeasure) -> Option<Charge> {
+        is_in_scope(self.quota, &batch.replica.shape).then(|| Charge {
+            used: self.used_by_staying_pods(batch, measure),
+            per_replica: measure.of_pod(&batch.replica.shape),
+            unset_in: container_without(measure, &batch.replica.spec),
+            ..self.charge(measure.resource().clone())
+        })
+    }
+
+    fn used_by_staying_pods(&self, batch: &Batch, measure: &PodMeasure) -> i64 {
+        let pods = batch.view.pods();
+        let namespace = batch.namespace();
+        match self.reported {
+            // The API server goes by the reported figure, so that is corrected and not recomputed.
+            Some(reported) if !pods.is_cleared() => {
+                let leaving = self.sum(measure, pods.leaving(namespace));
+                let added = self.sum(measure, pods.added_to(namespace));
+                let indexed = measure.resource().round(reported).saturating_sub(leaving).max(0);
+                indexed.saturating_add(added)
+            }
+            _ => self.sum(measure, pods.staying(namespace)),
+        }
+    }
+
+    fn sum<'c>(&self, measure: &PodMeasure, cohorts: impl Iterator<Item = Cohort<'c>>) -> i64 {
+        cohorts
+            .filter(|cohort| is_in_scope(self.quota, cohort.shape))
+            .map(|cohort| measure.of_pod(cohort.shape).saturating_mul(cohort.size()))
+            .fold(0, i64::saturating_add)
+    }
+
+    /// The charge for the claims that each replica makes from its templates.
+    fn for_claims(&self, batch: &Batch) -> Option<Charge> {
+        if !self.quota.scopes.is_empty() {
+            return None;
+        }
+        let (class, measure) = match self.key.split_once(".storageclass.storage.k8s.io/") {
+            Some((class, measure)) => (Some(class), measure),
+            None => (None, self.key),
+        };
+        let counts_bytes = match measure {
+            "requests.storage" => true,
+            "persistentvolumeclaims" | "count/persistentvolumeclaims" => false,
+            _ => return None,
+        };
+        // `Pods` serves as the unit of any plain count.
+        let mut charge = self.charge(if counts_bytes { "storage".into() } else { Resource::Pods });
+        let Some(storage) = Storage::of(batch) else { return Some(charge) };
+        for template in &batch.pod_set.claim_templates {
+            if class.is_none() || storage.class_name_of(template) == class {
+                let cost = if counts_bytes { template.size.units() } else { 1 };
+                charge.per_replica = charge.per_replica.saturating_add(cost);
+            }
+        }
+        charge.prepaid = storage.existing_claims().len().try_into().unwrap_or(i64::MAX);
+        Some(charge)
     }
 }
 
 /// What a quota's key measures in a pod.
-enum Meter {
+enum PodMeasure {
     Requests(Resource),
     Limits(Resource),
 }
 
-impl Meter {
+impl PodMeasure {
     fn of(key: &str) -> Option<Self> {
-        let of_pods = |name: &str| {
-            Some(Resource::from(name))
-                .filter(|r| !matches!(r, Resource::Other(_)) || r.is_hugepages())
-        };
-        match key.split_once('.') {
-            Some(("requests", "storage")) => None,
-            Some(("requests", name)) => Some(Self::Requests(name.into())),
-            Some(("limits", name)) => {
-                of_pods(name).filter(|resource| !resource.is_hugepages()).map(Self::Limits)
-            }
-            _ => of_pods(if key == "count/pods" { "pods" } else { key }).map(Self::Requests),
+        if let Some(name) = key.strip_prefix("requests.") {
+            return (name != "storage").then(|| Self::Requests(name.into()));
         }
+        if let Some(name) = key.strip_prefix("limits.") {
+            let resource = Resource::from(name);
+            return (!matches!(resource, Resource::Other(_))).then_some(Self::Limits(resource));
+        }
+        // A bare name means requests, as in `cpu`, unless it counts other objects, as `services` does.
+        let resource = if key == "count/pods" { Resource::Pods } else { key.into() };
+        let is_of_pods = !matches!(resource, Resource::Other(_)) || resource.is_hugepages();
+        is_of_pods.then_some(Self::Requests(resource))
     }
 
     fn resource(&self) -> &Resource {
@@ -66,7 +169,7 @@ impl Meter {
         resource
     }
 
-    fn read(&self, pod: &Shape) -> i64 {
+    fn of_pod(&self, pod: &Shape) -> i64 {
         match self {
             Self::Requests(resource) => pod.requests.get(resource),
             Self::Limits(resource) => pod.limits.get(resource),
@@ -74,123 +177,30 @@ impl Meter {
     }
 }
 
-fn covers(quota: &Quota, pod: &Shape) -> bool {
+fn is_in_scope(quota: &Quota, pod: &Shape) -> bool {
+    let pod = &pod.quota_scope;
     quota.scopes.iter().all(|scope| match scope.key.as_str() {
-        "Terminating" => pod.quota_scope.has_deadline,
-        "NotTerminating" => !pod.quota_scope.has_deadline,
-        "BestEffort" => pod.quota_scope.best_effort,
-        "NotBestEffort" => !pod.quota_scope.best_effort,
-        "CrossNamespacePodAffinity" => pod.quota_scope.crosses_namespaces,
-        "PriorityClass" if pod.quota_scope.priority_class.is_empty() => {
-            scope.matches(&Labels::default())
-        }
-        "PriorityClass" => {
-            scope.matches(&Labels::default().with(&scope.key, &pod.quota_scope.priority_class))
-        }
+        "Terminating" => pod.has_deadline,
+        "NotTerminating" => !pod.has_deadline,
+        "BestEffort" => pod.best_effort,
+        "NotBestEffort" => !pod.best_effort,
+        "CrossNamespacePodAffinity" => pod.crosses_namespaces,
+        "PriorityClass" if pod.priority_class.is_empty() => scope.matches(&Labels::default()),
+        "PriorityClass" => scope.matches(&Labels::default().with(&scope.key, &pod.priority_class)),
         _ => false,
     })
 }
 
-impl Batch<'_> {
-    /// The line of a quota with the least room for the batch.
-    pub fn tightest_charge(&self) -> Option<Charge> {
-        self.charges().into_iter().min_by_key(Charge::room)
+/// A quota on cpu or memory refuses a container that does not set it, unless the pod sets resources
+/// as a whole.
+fn container_without(measure: &PodMeasure, pod: &PodSpec) -> Option<Box<str>> {
+    let has_pod_level = !pod.resources.requests.is_empty() || !pod.resources.limits.is_empty();
+    if has_pod_level || !matches!(measure.resource(), Resource::Cpu | Resource::Memory) {
+        return None;
     }
-
-    pub fn charges(&self) -> Vec<Charge> {
-        let mut charges = Vec::new();
-        for (name, quota) in self.cluster.objects(&kinds::QUOTAS).within(self.namespace()) {
-            for (key, hard) in quota.hard.iter() {
-                let charge = |resource: Resource| Charge {
-                    quota: name.into(),
-                    key: key.name().into(),
-                    hard: resource.round(hard),
-                    used: quota.used.get(key).map_or(0, |used| resource.round(used)),
-                    resource,
-                    each: 0,
-                    unset_in: None,
-                    prepaid: 0,
-                };
-                match Meter::of(key.name()) {
-                    Some(meter) if covers(quota, &self.replica.shape) => charges.push(Charge {
-                        used: self.used(quota, quota.used.get(key), &meter),
-                        each: meter.read(&self.replica.shape),
-                        unset_in: self.unset_in(&meter),
-                        ..charge(meter.resource().clone())
-                    }),
-                    None if quota.scopes.is_empty() => {
-                        charges.extend(self.storage_charge(key.name(), charge))
-                    }
-                    _ => {}
-                }
-            }
-        }
-        charges
-    }
-
-    /// The quota's own figure less the pods that make way, or the index's sum where the quota has no figure.
-    fn used(&self, quota: &Quota, reported: Option<Quantity>, meter: &Meter) -> i64 {
-        let charged = |cohort: Cohort, pods: i64| {
-            if covers(quota, cohort.shape) {
-                meter.read(cohort.shape).saturating_mul(pods)
-            } else {
-                0
-            }
-        };
-        let sum = |cohorts: &mut dyn Iterator<Item = Cohort>| {
-            cohorts.map(|c| charged(c, c.size())).fold(0, i64::saturating_add)
-        };
-        let neighbours = || self.neighbours(self.namespace());
-        let used = match reported {
-            _ if self.alone => 0,
-            Some(reported) => {
-                let mut going = neighbours()
-                    .filter(|cohort| cohort.shape.terminating)
-                    .chain(self.replaced.iter().copied());
-                meter.resource().round(reported).saturating_sub(sum(&mut going))
-            }
-            None => sum(&mut neighbours().filter(|cohort| !cohort.shape.terminating)),
-        };
-        let waiting = self.waiting.iter().filter(|cohort| !cohort.shape.terminating);
-        waiting
-            .map(|cohort| charged(*cohort, cohort.pending()))
-            .fold(used, i64::saturating_sub)
-            .max(0)
-    }
-
-    /// A quota on cpu or memory refuses a container that does not set it, unless the pod sets resources as a whole.
-    fn unset_in(&self, meter: &Meter) -> Option<Box<str>> {
-        let spec = &self.replica.spec;
-        let pod_level = !(spec.resources.requests.is_empty() && spec.resources.limits.is_empty());
-        if pod_level || !matches!(meter.resource(), Resource::Cpu | Resource::Memory) {
-            return None;
-        }
-        let unset = spec.all_containers().find(|container| match meter {
-            Meter::Requests(resource) => container.resources.requests.get(resource).is_none(),
-            Meter::Limits(resource) => container.resources.limits.get(resource).is_none(),
-        });
-        unset.map(|container| container.name.clone())
-    }
-
-    fn storage_charge(&self, key: &str, charge: impl Fn(Resource) -> Charge) -> Option<Charge> {
-        let (class, measure) = key
-            .split_once(".storageclass.storage.k8s.io/")
-            .map_or((None, key), |(c, m)| (Some(c), m));
-        let templates = self.pod_set.claim_templates.iter();
-        let charged = templates.filter(|claim| {
-            class.is_none_or(|class| volumes::class_of(claim, self.cluster) == Some(class))
-        });
-        let (resource, each) = match measure {
-            "requests.storage" => (
-                "storage".into(),
-                charged.fold(0, |sum: i64, claim| sum.saturating_add(claim.size.units())),
-            ),
-            "persistentvolumeclaims" | "count/persistentvolumeclaims" => {
-                (Resource::Pods, charged.map(|_| 1).sum())
-            }
-            _ => return None,
-        };
-        let prepaid = self.existing_claims().len().try_into().unwrap_or(i64::MAX);
-        Some(Charge { each, prepaid, ..charge(resource) })
-    }
+    let unset = pod.all_containers().find(|container| match measure {
+        PodMeasure::Requests(resource) => container.resources.requests.get(resource).is_none(),
+        PodMeasure::Limits(resource) => container.resources.limits.get(resource).is_none(),
+    });
+    unset.map(|container| container.name.clone())
 }

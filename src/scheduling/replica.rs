@@ -1,62 +1,67 @@
 //! From template to pod: what controllers and the API server add before the scheduler sees it.
 
-use super::Missing;
-use super::limit_range::{self, Refusal};
+use super::limit_range::{self, Violation};
+use crate::cluster::kinds;
 use crate::cluster::projections::Shape;
-use crate::cluster::{Cluster, kinds};
+use crate::cluster::view::{Missing, View};
 use crate::objects::labels::Labels;
 use crate::objects::pod::{PodSpec, Toleration, is_pod_level};
 use crate::objects::workload::{LabelValue, Placement, PodSetRef};
 
-/// Labels that differ from one replica to the next. Terms that mention them are not modelled.
-const PER_POD_LABELS: [&str; 3] = [
-    "statefulset.kubernetes.io/pod-name",
-    "apps.kubernetes.io/pod-index",
-    "batch.kubernetes.io/job-completion-index",
-];
-/// Not a valid label value, so no running pod has it.
+/// Stands for the hash of a revision that has no pod yet. It is not a valid label value, so no
+/// running pod has it.
 const NEW_REVISION: &str = "(new)";
 
+/// Every API server creates these, but a snapshot may not hold them.
+const SYSTEM_PRIORITIES: [(&str, i32); 2] =
+    [("system-node-critical", 2_000_001_000), ("system-cluster-critical", 2_000_000_000)];
+
+/// Admission lets every pod tolerate these, with the effect `NoExecute`.
+const TOLERATED_BY_ALL: [&str; 2] =
+    ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
+/// The DaemonSet controller adds these, with the effect `NoSchedule`.
+const TOLERATED_BY_DAEMONS: [&str; 4] = [
+    "node.kubernetes.io/disk-pressure",
+    "node.kubernetes.io/memory-pressure",
+    "node.kubernetes.io/pid-pressure",
+    "node.kubernetes.io/unschedulable",
+];
+const TOLERATED_BY_HOST_NETWORK_DAEMONS: &str = "node.kubernetes.io/network-unavailable";
+
+/// The pod that a template would become.
 #[derive(Debug, Clone)]
 pub struct Replica {
     pub spec: PodSpec,
+    /// As the index would hold it.
     pub shape: Shape,
-    pub preempts: bool,
+    /// It can evict pods whose priority is lower than this.
+    pub preempts_below: i32,
+    /// The classes that it names and that do not exist. Without them it is not created.
     pub missing: Vec<Missing>,
-    /// Why the API server would not create the pod at all.
-    pub refusal: Option<Refusal>,
+    /// A LimitRange that it breaks, in which case it is not created either.
+    pub violation: Option<Violation>,
 }
 
 impl Replica {
-    /// The pod that `workload` would create. `sibling` has the labels of a running pod of the same revision.
-    pub fn of(pod_set: PodSetRef, sibling: Option<&Labels>, cluster: &Cluster) -> Self {
+    /// `sibling` has the labels of a running pod of the same revision, if there is one.
+    pub fn of(pod_set: PodSetRef, sibling: Option<&Labels>, view: &View) -> Self {
         let mut spec = pod_set.template.spec.clone();
-        let mut missing = Vec::new();
         default_requests(&mut spec);
-        let refusal = limit_range::apply(&mut spec, cluster, pod_set.namespace());
-        missing.extend(apply_runtime_class(&mut spec, cluster));
-        missing.extend(apply_priority_class(&mut spec, cluster));
+        let missing_priority = apply_priority_class(&mut spec, view);
+        let violation = limit_range::apply(&mut spec, pod_set.namespace(), view);
+        let missing_runtime = apply_runtime_class(&mut spec, view);
         add_tolerations(&mut spec, pod_set.placement);
+
+        let shape = Shape::new(pod_labels(pod_set, sibling), &spec);
+        let never_preempts = spec.preemption_policy.as_deref() == Some("Never");
         Self {
-            shape: Shape::new(pod_labels(pod_set, sibling), &spec),
-            preempts: spec.preemption_policy.as_deref() != Some("Never"),
+            preempts_below: if never_preempts { i32::MIN } else { shape.priority },
+            missing: missing_runtime.into_iter().chain(missing_priority).collect(),
             spec,
-            missing,
-            refusal,
+            shape,
+            violation,
         }
     }
-
-    pub(super) fn lacks_priority_class(&self) -> bool {
-        self.missing.iter().any(|missing| matches!(missing, Missing::PriorityClass(_)))
-    }
-
-    pub(super) fn lacks_runtime_class(&self) -> bool {
-        self.missing.iter().any(|missing| matches!(missing, Missing::RuntimeClass(_)))
-    }
-}
-
-pub(super) fn mentions_per_pod_label<'a>(mut keys: impl Iterator<Item = &'a str>) -> bool {
-    keys.any(|key| PER_POD_LABELS.contains(&key))
 }
 
 fn pod_labels(pod_set: PodSetRef, sibling: Option<&Labels>) -> Labels {
@@ -77,30 +82,31 @@ fn pod_labels(pod_set: PodSetRef, sibling: Option<&Labels>) -> Labels {
 
 /// A limit without a request becomes the request.
 fn default_requests(spec: &mut PodSpec) {
-    for container in spec.containers.iter_mut().chain(&mut spec.init_containers) {
+    for container in spec.all_containers_mut() {
         container.resources.requests.fill_from(&container.resources.limits);
     }
-    if !spec.resources.limits.is_empty() {
-        let of_containers = spec.container_peak(|resources| &resources.requests);
-        for (resource, quantity) in of_containers
-            .iter()
-            .filter(|(resource, _)| is_pod_level(resource) && !resource.is_hugepages())
-        {
-            if spec.resources.requests.get(resource).is_none() {
-                spec.resources.requests.set(resource, quantity);
-            }
-        }
-        spec.resources.requests.fill_from(&spec.resources.limits);
+    if spec.resources.limits.is_empty() {
+        return;
     }
+    // For the pod as a whole, what its containers request comes before its own limit.
+    let of_containers = spec.container_peak(|resources| &resources.requests);
+    for (resource, quantity) in of_containers.iter() {
+        let is_defaulted = is_pod_level(resource) && !resource.is_hugepages();
+        if is_defaulted && spec.resources.requests.get(resource).is_none() {
+            spec.resources.requests.set(resource, quantity);
+        }
+    }
+    spec.resources.requests.fill_from(&spec.resources.limits);
 }
 
-fn apply_runtime_class(spec: &mut PodSpec, cluster: &Cluster) -> Option<Missing> {
-    if spec.runtime_class_name.is_empty() {
+/// Returns the class if it is missing.
+fn apply_runtime_class(spec: &mut PodSpec, view: &View) -> Option<Missing> {
+    let name = &spec.runtime_class_name;
+    if name.is_empty() {
         return None;
     }
-    let Some(class) = cluster.objects(&kinds::RUNTIME_CLASSES).get("", &spec.runtime_class_name)
-    else {
-        return Some(Missing::RuntimeClass(spec.runtime_class_name.clone()));
+    let Some(class) = view.objects(&kinds::RUNTIME_CLASSES).get("", name) else {
+        return Some(Missing::RuntimeClass(name.clone()));
     };
     spec.overhead = class.overhead.pod_fixed.clone();
     spec.tolerations.extend(class.scheduling.tolerations.iter().cloned());
@@ -110,46 +116,39 @@ fn apply_runtime_class(spec: &mut PodSpec, cluster: &Cluster) -> Option<Missing>
     None
 }
 
-fn apply_priority_class(spec: &mut PodSpec, cluster: &Cluster) -> Option<Missing> {
-    let class = match spec.priority_class_name.as_str() {
-        "" => cluster
-            .objects(&kinds::PRIORITY_CLASSES)
-            .within("")
-            .filter(|(_, class)| class.global_default)
-            .min_by_key(|(_, class)| class.value),
-        name => cluster.objects(&kinds::PRIORITY_CLASSES).get("", name).map(|class| (name, class)),
-    };
-    match (class, spec.priority_class_name.as_str()) {
-        (Some((name, class)), _) => {
-            spec.priority = Some(class.value);
-            spec.preemption_policy.clone_from(&class.preemption_policy);
-            spec.priority_class_name = name.to_owned();
-        }
-        // Every API server creates these two, but a snapshot may not hold them.
-        (None, "system-node-critical") => spec.priority = Some(2_000_001_000),
-        (None, "system-cluster-critical") => spec.priority = Some(2_000_000_000),
-        (None, "") => {}
-        (None, name) => return Some(Missing::PriorityClass(name.into())),
+/// Returns the class if it is missing.
+fn apply_priority_class(spec: &mut PodSpec, view: &View) -> Option<Missing> {
+    let classes = view.objects(&kinds::PRIORITY_CLASSES);
+    if spec.priority_class_name.is_empty() {
+        let defaults = classes.within("").filter(|(_, class)| class.global_default);
+        // With no default class either, nothing is missing and the priority stays as it is.
+        let (name, _) = defaults.min_by_key(|(_, class)| class.value)?;
+        spec.priority_class_name = name.into();
+    }
+    let name = &spec.priority_class_name;
+    if let Some(class) = classes.get("", name) {
+        spec.priority = Some(class.value);
+        spec.preemption_policy.clone_from(&class.preemption_policy);
+    } else if let Some((_, value)) = SYSTEM_PRIORITIES.iter().find(|(system, _)| system == name) {
+        spec.priority = Some(*value);
+    } else {
+        return Some(Missing::PriorityClass(name.clone()));
     }
     None
 }
 
 fn add_tolerations(spec: &mut PodSpec, placement: Placement) {
-    let mut tolerated = vec![("not-ready", "NoExecute"), ("unreachable", "NoExecute")];
-    if placement == Placement::EveryNode {
-        tolerated.extend(
-            ["disk-pressure", "memory-pressure", "pid-pressure", "unschedulable"]
-                .map(|name| (name, "NoSchedule")),
-        );
-        tolerated.extend(spec.host_network.then_some(("network-unavailable", "NoSchedule")));
-    }
     let requests = spec.requests();
-    let extended = requests.iter().filter(|(resource, _)| resource.is_extended());
-    spec.tolerations.extend(
-        tolerated
-            .iter()
-            .map(|(name, effect)| Toleration::of(&format!("node.kubernetes.io/{name}"), effect)),
-    );
-    spec.tolerations
-        .extend(extended.map(|(resource, _)| Toleration::of(resource.name(), "NoSchedule")));
+    let tolerations = &mut spec.tolerations;
+    tolerations.extend(TOLERATED_BY_ALL.map(|key| Toleration::of(key, "NoExecute")));
+    if placement == Placement::EveryNode {
+        tolerations.extend(TOLERATED_BY_DAEMONS.map(|key| Toleration::of(key, "NoSchedule")));
+        if spec.host_network {
+            tolerations.push(Toleration::of(TOLERATED_BY_HOST_NETWORK_DAEMONS, "NoSchedule"));
+        }
+    }
+    // The ExtendedResourceToleration plugin, which may be on.
+    for (resource, _) in requests.iter().filter(|(resource, _)| resource.is_extended()) {
+        tolerations.push(Toleration::of(resource.name(), "NoSchedule"));
+    }
 }

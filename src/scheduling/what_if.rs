@@ -1,148 +1,186 @@
-//! Counts a survey again with one thing changed.
+//! Asks the model again with one thing changed: a smaller request, more nodes, or a node drained.
 
-use super::Survey;
-use super::domains::Rule;
-use super::survey::{Bar, Need};
+use std::cmp::Reverse;
+
+use super::batch::Batch;
+use super::count::Count;
+use super::feasibility::{Feasibility, Rejection, ResourceFit, replicas_in};
+use super::filters::run_filters;
 use crate::cluster::NodeId;
-use crate::cluster::nodes::Nodes;
+use crate::cluster::projections::Node;
+use crate::cluster::view::NodeView;
 use crate::objects::pod::HOSTNAME;
+use crate::objects::resources::Amounts;
 
 /// More new nodes than this is no advice.
 const MOST_NEW_NODES: i64 = 100;
 
 /// The largest number from 1 to `most` that `passes`, which must also pass every smaller number.
 pub fn largest_passing(most: i64, passes: impl Fn(i64) -> bool) -> Option<i64> {
-    if most < 1 || passes(most) {
-        return Some(most).filter(|most| *most > 0);
+    if most < 1 {
+        return None;
     }
-    let (mut low, mut high) = (0, most);
+    if passes(most) {
+        return Some(most);
+    }
     if !passes(1) {
         return None;
     }
-    while high - low > 1 {
-        let middle = low + (high - low) / 2;
-        *if passes(middle) { &mut low } else { &mut high } = middle;
+    let (mut passing, mut failing) = (0, most);
+    while failing - passing > 1 {
+        let middle = i64::midpoint(passing, failing);
+        if passes(middle) {
+            passing = middle;
+        } else {
+            failing = middle;
+        }
     }
-    Some(low)
+    Some(passing)
 }
 
-impl Survey {
-    /// The largest request for one resource, below today's, at which `wanted` replicas fit.
-    pub fn largest_request(&self, need: &Need, wanted: i64) -> Option<i64> {
-        let others =
-            self.room_for(self.needs.iter().filter(|other| other.resource != need.resource));
-        if others.iter().sum::<i64>() < wanted {
-            return None;
-        }
-        let step = need.resource.step();
+/// The largest request for one resource, below today's, at which `wanted` replicas fit. It is a whole
+/// number of the resource's steps.
+pub fn largest_request(feasibility: &Feasibility, fit: &ResourceFit, wanted: i64) -> Option<i64> {
+    let others = feasibility.resources().iter().filter(|other| other.resource != fit.resource);
+    let room_by_others = feasibility.room_given(others);
+    if room_by_others.iter().sum::<i64>() < wanted {
+        return None;
+    }
+    let step = fit.resource.step();
 
-        // At most `wanted` nodes take part, and those with the most free are as good as any.
-        let mut roomiest: Vec<_> = need
-            .free
-            .iter()
-            .copied()
-            .zip(others.iter().copied())
-            .filter(|(_, room)| *room > 0)
-            .collect();
-        if let Some(last) = usize::try_from(wanted).ok().filter(|wanted| *wanted < roomiest.len()) {
-            roomiest.select_nth_unstable_by_key(last, |(free, _)| std::cmp::Reverse(*free));
-            roomiest.truncate(last);
+    // First a cheap search that leaves out how replicas limit each other. At most `wanted` nodes take
+    // part, and those with the most free are as good as any.
+    let nodes = fit.free.iter().copied().zip(room_by_others.iter().copied());
+    let mut roomiest: Vec<_> = nodes.filter(|(_, room)| *room > 0).collect();
+    if let Ok(wanted) = usize::try_from(wanted)
+        && wanted < roomiest.len()
+    {
+        roomiest.select_nth_unstable_by_key(wanted, |(free, _)| Reverse(*free));
+        roomiest.truncate(wanted);
+    }
+    let most_free = roomiest.iter().map(|(free, _)| *free).max()?;
+    let most_steps = largest_passing(most_free.min(fit.request - 1) / step, |steps| {
+        let each = roomiest.iter().map(|(free, room)| replicas_in(*free, steps * step).min(*room));
+        each.sum::<i64>() >= wanted
+    })?;
+
+    // Then the full count, which usually agrees at the first try.
+    let steps = largest_passing(most_steps, |steps| {
+        let mut room = room_by_others.clone();
+        fit.cap(&mut room, steps * step);
+        feasibility.constraints.count(room, wanted).placeable >= wanted
+    })?;
+    Some(steps * step)
+}
+
+/// How many more nodes, like which one, would make the batch fit where `placeable` replicas do.
+pub fn nodes_needed<'a>(
+    batch: &'a Batch,
+    feasibility: &Feasibility,
+    placeable: i64,
+) -> Option<(i64, &'a Node)> {
+    let wanted = batch.size;
+    let constraints = &feasibility.constraints;
+    // A new node has no volumes and no pods to be near, and where it would be is not known.
+    let needs_neighbours = constraints.same_domain.is_some()
+        || feasibility.rejections.iter().any(|one| matches!(one, Some(Rejection::PodAffinity(_))));
+    if feasibility.depends_on_volumes() || needs_neighbours {
+        return None;
+    }
+
+    let (like, capacity) = largest_suitable_node(feasibility, batch.view.nodes())?;
+    let takes_one =
+        constraints.one_per_node || constraints.anti_affinity_keys().any(|key| key == HOSTNAME);
+    let per_node = if takes_one { 1 } else { capacity.min(wanted) };
+    let needed = (wanted - placeable + per_node - 1) / per_node;
+    if needed > MOST_NEW_NODES {
+        return None;
+    }
+    // Where replicas do not limit each other, the division is proof enough.
+    if constraints.topology.is_empty() && constraints.single_pod_claim.is_none() {
+        return Some((needed, like));
+    }
+    let grown = batch.in_view(|view| {
+        (0..needed).fold(view, |view, number| view.with_node(copy_of(like, number)))
+    });
+    (run_filters(&grown).count(wanted).placeable >= wanted).then_some((needed, like))
+}
+
+/// The node that would take the most replicas if it were empty, and how many. Ties go by name.
+fn largest_suitable_node<'a>(
+    feasibility: &Feasibility,
+    nodes: &'a NodeView,
+) -> Option<(&'a Node, i64)> {
+    let resources = feasibility.resources();
+    let mut best: Option<(&Node, i64)> = None;
+    for (id, node) in nodes.iter() {
+        if !would_be_feasible_if_empty(feasibility, id) {
+            continue;
         }
-        let ceiling = roomiest.iter().map(|(free, _)| *free).max()?.min(need.amount - 1) / step;
-        let node_by_node = largest_passing(ceiling, |steps| {
-            roomiest
+        // Multiplying rules out most nodes, and is much faster than dividing.
+        let to_match = best.map_or(1, |(_, capacity)| capacity);
+        if !holds(node, resources, to_match) {
+            continue;
+        }
+        let is_better = best.is_none_or(|(other, _)| {
+            holds(node, resources, to_match.saturating_add(1)) || node.name < other.name
+        });
+        if is_better {
+            let each = resources
                 .iter()
-                .map(|(free, room)| Need::times(*free, steps * step).min(*room))
-                .sum::<i64>()
-                >= wanted
-        })?;
-
-        let steps = largest_passing(node_by_node, |steps| {
-            let mut room = others.clone();
-            need.confine(&mut room, steps * step);
-            self.count_in(room, wanted).placeable >= wanted
-        })?;
-        Some(steps * step)
-    }
-
-    /// How many more nodes, like which one, would make `wanted` replicas fit where `placeable` do.
-    pub fn nodes_needed(
-        &self,
-        nodes: &Nodes,
-        placeable: i64,
-        wanted: i64,
-    ) -> Option<(i64, NodeId)> {
-        if self.is_tied_to_volumes()
-            || self.together.is_some()
-            || self.bars.iter().any(|bar| matches!(bar, Some(Bar::Lonely(_))))
-        {
-            return None;
-        }
-        let (mut takes, mut like) = (0_i64, None);
-        for (id, node, _) in nodes.iter() {
-            let is_suitable = match self.bars[id] {
-                Some(Bar::Avoids(key) | Bar::Repelled(key)) => self.subject_name(key) == HOSTNAME,
-                bar => matches!(bar, None | Some(Bar::HostPort)),
-            };
-            let sizes =
-                self.needs.iter().map(|need| (node.allocatable.get(&need.resource), need.amount));
-            let holds = |replicas: i64| {
-                sizes.clone().all(|(all, amount)| all >= amount.saturating_mul(replicas))
-            };
-            let wins_the_tie = || like.is_some_and(|like| *node.name < *nodes.name(like));
-            if is_suitable && holds(takes) && (holds(takes.saturating_add(1)) || wins_the_tie()) {
-                (takes, like) = (
-                    sizes.map(|(all, amount)| Need::times(all, amount)).min().unwrap_or(0),
-                    Some(id),
-                );
-            }
-        }
-        let like = like.filter(|_| takes > 0)?;
-
-        let apart = self
-            .groupings
-            .iter()
-            .any(|group| group.domains.key == HOSTNAME && matches!(group.rule, Rule::Apart));
-        let takes = if apart || self.one_per_node { 1 } else { takes.min(wanted) };
-        let needed = Some((wanted - placeable + takes - 1) / takes)
-            .filter(|needed| *needed <= MOST_NEW_NODES)?;
-        if self.groupings.is_empty() && self.single_pod_claim.is_none() {
-            return Some((needed, like));
-        }
-        let mut grown = self.clone();
-        (0..needed).for_each(|_| grown.add_empty_node(nodes, like));
-        (grown.count(wanted).placeable >= wanted).then_some((needed, like))
-    }
-
-    fn add_empty_node(&mut self, nodes: &Nodes, like: NodeId) {
-        self.bars.push(None);
-        for need in &mut self.needs {
-            need.free.push(nodes.get(like).map_or(0, |node| node.allocatable.get(&need.resource)));
-        }
-        for grouping in &mut self.groupings {
-            grouping.domains.add_node(Some(like).filter(|_| grouping.domains.key != HOSTNAME));
-            if let Rule::Even(skew) = &mut grouping.rule {
-                skew.present.resize(grouping.domains.len, 0);
-                skew.firm.resize(grouping.domains.len, 0);
-            }
+                .map(|fit| replicas_in(node.allocatable.get(&fit.resource), fit.request));
+            best = Some((node, each.min()?));
         }
     }
+    best
+}
 
-    /// Whether `wanted` replicas still fit without the node that has the most room.
-    pub fn survives_a_drain(&self, nodes: &Nodes, wanted: i64) -> bool {
-        let mut room = self.room();
-        let by_room = |a: &NodeId, b: &NodeId| {
-            room[*a].cmp(&room[*b]).then_with(|| nodes.name(*b).cmp(nodes.name(*a)))
-        };
-        let Some(roomiest) = (0..room.len()).max_by(by_room) else { return true };
-        room[roomiest] = 0;
-        // Spread is left out: whether a drained node still counts as a domain depends on how it is drained.
-        let apart = self.groupings.iter().filter(|grouping| matches!(grouping.rule, Rule::Apart));
-        let drained = Self {
-            groupings: apart.cloned().collect(),
-            together: self.together.clone(),
-            ..Self::default()
-        };
-        drained.count_in(room, wanted).placeable >= wanted
+#[inline]
+fn holds(node: &Node, resources: &[ResourceFit], replicas: i64) -> bool {
+    resources
+        .iter()
+        .all(|fit| node.allocatable.get(&fit.resource) >= fit.request.saturating_mul(replicas))
+}
+
+fn would_be_feasible_if_empty(feasibility: &Feasibility, node: NodeId) -> bool {
+    match feasibility.rejections[node] {
+        None | Some(Rejection::HostPort) => true,
+        Some(Rejection::PodAntiAffinity(key) | Rejection::ExistingPodAntiAffinity(key)) => {
+            feasibility.name(key) == HOSTNAME
+        }
+        Some(_) => false,
     }
+}
+
+/// A node like this one, with a name of its own.
+fn copy_of(node: &Node, number: i64) -> Node {
+    let mut copy = node.clone();
+    copy.name = format!("{} (new {number})", node.name).into();
+    copy.labels = node.labels.with(HOSTNAME, &copy.name);
+    copy
+}
+
+/// Whether the batch still fits while the node with the most room for it takes no pods. `count` is
+/// the batch's own.
+///
+/// Spread is left out, because whether a drained node still counts as a domain depends on how it is
+/// drained. So are volumes: a replica on a local volume waits out any drain, however many nodes there
+/// are.
+pub fn survives_a_drain(batch: &Batch, feasibility: &Feasibility, count: &Count) -> bool {
+    let nodes = batch.view.nodes();
+    let room = feasibility.room();
+    let Some(most_room) = room.iter().copied().max() else { return true };
+    // The batch loses no more than that node had room for, which settles it on a large cluster.
+    if count.placeable - most_room >= batch.size {
+        return true;
+    }
+    let roomiest = nodes.iter().filter(|(id, _)| room[*id] == most_room);
+    let Some((drained, _)) = roomiest.min_by_key(|(_, node)| &node.name) else { return true };
+
+    let batch = batch.in_view(|view| {
+        view.with_node_edited(drained, |node| node.allocatable = Amounts::default())
+    });
+    let feasibility = run_filters(&batch);
+    let count = feasibility.constraints.only_pod_affinity().count(feasibility.room(), batch.size);
+    count.placeable >= batch.size
 }

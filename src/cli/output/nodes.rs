@@ -2,83 +2,95 @@
 
 use std::fmt::Write;
 
+use anstyle::Style;
+
 use super::text::{BOLD, GREEN, RED};
-use crate::cluster::nodes::Load;
+use crate::cluster::NodeId;
+use crate::cluster::nodes::Nodes;
 use crate::cluster::projections::Node;
 use crate::objects::resources::Resource;
 use crate::rules::fit::{Forecast, wording};
-use crate::scheduling::census::Standing;
+use crate::scheduling::census::{Standing, standing};
 use crate::text::{count, printable};
 
 const MOST_ROWS: usize = 20;
-const BAR: usize = 10;
+const BAR_WIDTH: usize = 10;
 
-pub fn node_table(forecast: &Forecast, all_nodes: bool) -> String {
-    let (nodes, survey) = (&forecast.plan.batch.cluster.nodes, &forecast.survey);
-    let requested = survey
-        .needs
-        .iter()
-        .map(|need| &need.resource)
-        .filter(|resource| **resource != Resource::Pods);
-    let resources: Vec<_> =
-        if survey.needs.len() > 1 { requested.collect() } else { vec![&Resource::Pods] };
-    let room = survey.room();
+struct Row {
+    cells: Vec<String>,
+    verdict: String,
+    style: Style,
+}
 
+/// The bars show the load in the `index`, which includes the pods that the forecast replaces.
+pub fn node_table(forecast: &Forecast, index: &Nodes, all_nodes: bool) -> String {
+    let nodes = forecast.batch.view.nodes();
+    let room = forecast.feasibility.room();
     let mut standings: Vec<_> = nodes
         .iter()
-        .filter_map(|(id, node, load)| Some((survey.standing(nodes, id)?, id, node, load)))
+        .filter_map(|(id, node)| Some((standing(&forecast.feasibility, nodes, id)?, id, node)))
         .collect();
     // Nodes with room come first, then those that nearly have it.
-    standings.sort_by_key(|(standing, id, node, _)| {
-        (room[*id] == 0, !matches!(standing, Standing::Short(_)), &node.name)
+    standings.sort_by_key(|(standing, id, node)| {
+        (room[*id] == 0, !matches!(standing, Standing::ShortOf(_)), &node.name)
     });
     let hidden = if all_nodes { 0 } else { standings.len().saturating_sub(MOST_ROWS) };
     standings.truncate(standings.len() - hidden);
 
-    let header = ["NODE".into()].into_iter().chain(
+    let resources = shown_resources(forecast);
+    let mut header = vec!["NODE".to_owned()];
+    header.extend(
         resources.iter().map(|resource| format!("{} REQUESTED", resource.name().to_uppercase())),
     );
-    let mut rows = vec![(BOLD, header.chain(["VERDICT".into()]).collect::<Vec<String>>())];
-    for (standing, id, node, load) in standings {
+    let mut rows = vec![Row { cells: header, verdict: "VERDICT".into(), style: BOLD }];
+    for (standing, id, node) in standings {
         let (style, verdict) = match standing {
-            Standing::Takes(_) => (GREEN, format!("has room for {}", room[id])),
+            Standing::HasRoom(_) => (GREEN, format!("has room for {}", room[id])),
             _ => (RED, wording::nodes::reason(forecast, &standing, 1)),
         };
-        let cells = [node.name.to_string()]
-            .into_iter()
-            .chain(resources.iter().map(|resource| gauge(resource, node, load)));
-        rows.push((
-            style,
-            cells.chain([verdict]).map(|cell| printable(&cell).into_owned()).collect(),
-        ));
+        let mut cells = vec![printable(&node.name).into_owned()];
+        cells.extend(resources.iter().map(|resource| gauge(resource, node, id, index)));
+        rows.push(Row { cells, verdict: printable(&verdict).into_owned(), style });
     }
 
-    let mut table = String::new();
-    let widths: Vec<_> = (0..=resources.len())
-        .map(|column| rows.iter().map(|(_, row)| row[column].chars().count()).max())
-        .collect();
-    for (style, row) in &rows {
-        for (cell, width) in row.iter().zip(&widths) {
-            let _ = write!(table, "{cell:width$}  ", width = width.unwrap_or(0));
-        }
-        let _ = writeln!(table, "{style}{}{style:#}", row.last().map_or("", String::as_str));
-    }
+    let mut table = aligned(&rows);
     if hidden > 0 {
         let _ = writeln!(table, "... and {} (--all-nodes shows them)", count(hidden, "more node"));
     }
     table
 }
 
+/// What the pod requests, or the number of pods if it requests nothing.
+fn shown_resources<'a>(forecast: &'a Forecast) -> Vec<&'a Resource> {
+    let all = forecast.feasibility.resources();
+    if all.len() < 2 {
+        return vec![&Resource::Pods];
+    }
+    all.iter().map(|fit| &fit.resource).filter(|resource| **resource != Resource::Pods).collect()
+}
+
+fn aligned(rows: &[Row]) -> String {
+    let mut widths = vec![0; rows.first().map_or(0, |header| header.cells.len())];
+    for row in rows {
+        for (width, cell) in widths.iter_mut().zip(&row.cells) {
+            *width = cell.chars().count().max(*width);
+        }
+    }
+    let mut table = String::new();
+    for Row { cells, verdict, style } in rows {
+        for (cell, width) in cells.iter().zip(&widths) {
+            let _ = write!(table, "{cell:width$}  ");
+        }
+        let _ = writeln!(table, "{style}{verdict}{style:#}");
+    }
+    table
+}
+
 /// `[######....] 9846Mi/15600Mi`
-fn gauge(resource: &Resource, node: &Node, load: &Load) -> String {
-    let (held, all) = (load.requested(resource, i32::MIN), node.allocatable.get(resource));
-    let filled = (i128::from(held) * BAR as i128)
-        .checked_div(all.into())
-        .and_then(|filled| usize::try_from(filled).ok());
-    format!(
-        "[{:.<BAR$}] {}/{}",
-        "#".repeat(filled.unwrap_or(0).min(BAR)),
-        resource.show(held),
-        resource.show(all)
-    )
+fn gauge(resource: &Resource, node: &Node, id: NodeId, index: &Nodes) -> String {
+    let requested = index.load(id).map_or(0, |load| load.requested(resource, i32::MIN));
+    let all = node.allocatable.get(resource);
+    let share = (i128::from(requested) * BAR_WIDTH as i128).checked_div(all.into()).unwrap_or(0);
+    let bar = "#".repeat(usize::try_from(share).unwrap_or(0).min(BAR_WIDTH));
+    format!("[{bar:.<BAR_WIDTH$}] {}/{}", resource.show(requested), resource.show(all))
 }

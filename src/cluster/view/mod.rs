@@ -13,7 +13,6 @@ mod pods;
 #[cfg(test)]
 mod tests;
 
-use std::borrow::Cow;
 use std::cell::RefCell;
 use std::rc::Rc;
 
@@ -26,7 +25,6 @@ use super::kind::{Kind, TableKind};
 use super::kinds;
 use super::projections::{Node, Shape};
 use super::table::Objects;
-use crate::objects::labels::Labels;
 use crate::objects::meta::ObjectRef;
 use crate::objects::pod::Taint;
 use crate::objects::resources::Resource;
@@ -146,11 +144,6 @@ impl<'a> View<'a> {
     pub fn workload(&self, name: &ObjectRef) -> Option<&'a Workload> {
         self.record(kinds::of(name)?);
         self.index.workload(name)
-    }
-
-    pub fn namespace_labels(&self, name: &str) -> Cow<'a, Labels> {
-        self.record(&kinds::NAMESPACES.kind);
-        self.index.namespace_labels(name)
     }
 
     pub fn expects(&self, missing: &Missing) -> bool {

@@ -1,14 +1,18 @@
 //! Changes that would make a denied workload pass. None is offered until the model has agreed.
 
-use super::verdict::{self, Cause, Problem};
-use super::{Case, Change};
+use super::case::Case;
+use super::change::Change;
+use super::demand::Demand;
+use super::forecast::Forecast;
+use super::problem::{Cause, Problem, Stage};
+use super::verdict::Verdict;
 use crate::cluster::kinds;
 use crate::objects::labels::Labels;
 use crate::objects::pod::{Taint, Toleration};
 use crate::objects::resources::Resource;
 use crate::objects::workload::{IntOrString, Placement, PodSet, PodSetRef, Rollout};
-use crate::scheduling::quota::Charge;
-use crate::scheduling::{Bar, largest_passing};
+use crate::scheduling::quota::{self, Charge};
+use crate::scheduling::{Rejection, what_if};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum Fix {
@@ -17,134 +21,156 @@ pub(super) enum Fix {
     Request(Resource, i64),
     Tolerate(Taint),
     DropNodeSelector,
+    /// `maxUnavailable: 1`.
     AllowUnavailable,
     Nodes {
         count: i64,
         like: Box<str>,
     },
+    /// Raise this line of a quota to this amount.
     Quota(Charge, i64),
 }
 
 pub(super) fn find(case: Case, problem: &Problem) -> Vec<Fix> {
     let forecast = &problem.forecast;
-    let size = forecast.fit.wanted - forecast.plan.kept;
     let mut fixes = Vec::new();
-    if problem.is_deadlock {
-        fixes.extend(Some(Fix::AllowUnavailable).filter(|fix| passes(case, fix)));
-    } else if case.pod_set.placement == Placement::Replicas {
-        let passing = |replicas| is_plain(case) || passes(case, &Fix::Replicas(replicas));
-        fixes.extend(largest_passing(forecast.fit.placeable, passing).map(Fix::Replicas));
-    }
+    fixes.extend(match problem.stage {
+        Stage::EndState => fewer_replicas(case, forecast),
+        Stage::Surge => if_passing(case, Fix::AllowUnavailable),
+    });
     match &problem.cause {
         Cause::Quota(charge) if charge.unset_in.is_none() => {
-            let share = charge.hard.saturating_sub(charge.used) / size.max(1);
-            let share = share - share % charge.resource.step();
-            let smaller =
-                Fix::Request(charge.resource.clone(), share - overhead(problem, &charge.resource));
-            fixes.extend(
-                (share > 0 && charge.resource != Resource::Pods && passes(case, &smaller))
-                    .then_some(smaller),
-            );
-            let is_the_only_one =
-                forecast.plan.batch.charges().iter().filter(|other| other.room() < size).count()
-                    == 1;
-            if is_the_only_one && forecast.count.placeable >= size {
-                fixes.push(Fix::Quota(
-                    charge.clone(),
-                    charge.used.saturating_add(charge.cost(size)),
-                ));
-            }
+            fixes.extend(request_within_quota(case, forecast, charge));
+            fixes.extend(larger_quota(forecast, charge));
         }
         Cause::Nodes => {
-            fixes.extend(smaller_requests(case, problem));
-            fixes.extend(wider_choice(case, problem).into_iter().filter(|fix| passes(case, fix)));
-            let nodes = &case.cluster.nodes;
-            let more = forecast
-                .survey
-                .nodes_needed(nodes, forecast.count.placeable, size)
-                .filter(|_| case.pod_set.placement != Placement::EveryNode);
-            fixes.extend(
-                more.map(|(count, like)| Fix::Nodes { count, like: nodes.name(like).into() }),
-            );
+            fixes.extend(smaller_requests(case, forecast));
+            fixes.extend(toleration(case, forecast));
+            fixes.extend(no_node_selector(case, forecast));
+            fixes.extend(more_nodes(forecast));
         }
         _ => {}
     }
     fixes
 }
 
-/// Whether the survey alone decides, so that counting it again is all the proof that a fix needs.
-fn is_plain(case: Case) -> bool {
-    let namespace = case.pod_set.namespace();
-    matches!(case.change, Change::Create)
-        && case.pod_set.claim_templates.is_empty()
-        && case.cluster.objects(&kinds::LIMIT_RANGES).within(namespace).next().is_none()
-        && case.cluster.objects(&kinds::QUOTAS).within(namespace).next().is_none()
+fn fewer_replicas(case: Case, forecast: &Forecast) -> Option<Fix> {
+    if case.pod_set.placement != Placement::Replicas {
+        return None;
+    }
+    let most = what_if::largest_passing(forecast.fit.placeable, |replicas| {
+        nodes_alone_decide(case) || passes(case, &Fix::Replicas(replicas))
+    });
+    most.map(Fix::Replicas)
 }
 
-fn overhead(problem: &Problem, resource: &Resource) -> i64 {
-    problem
-        .forecast
-        .plan
-        .batch
-        .replica
-        .spec
-        .overhead
-        .get(resource)
-        .map_or(0, |overhead| resource.round(overhead))
+fn request_within_quota(case: Case, forecast: &Forecast, charge: &Charge) -> Option<Fix> {
+    let resource = &charge.resource;
+    let share =
+        resource.round_down(charge.hard.saturating_sub(charge.used) / forecast.batch.size.max(1));
+    if share <= 0 || *resource == Resource::Pods {
+        return None;
+    }
+    if_passing(case, Fix::Request(resource.clone(), share - overhead(forecast, resource)))
 }
 
-fn smaller_requests(case: Case, problem: &Problem) -> Vec<Fix> {
+/// Only if this one line is all that stands in the way.
+fn larger_quota(forecast: &Forecast, charge: &Charge) -> Option<Fix> {
+    let size = forecast.batch.size;
+    let exceeded = quota::charges(&forecast.batch).iter().filter(|line| line.room() < size).count();
+    if exceeded != 1 || forecast.count.placeable < size {
+        return None;
+    }
+    Some(Fix::Quota(charge.clone(), charge.used.saturating_add(charge.cost(size))))
+}
+
+fn smaller_requests(case: Case, forecast: &Forecast) -> Vec<Fix> {
     // A new request is a new template, under which no running pod is kept.
-    let replacing = (problem.forecast.plan.kept > 0).then(|| case.replacing().forecast());
-    let forecast = replacing.as_ref().unwrap_or(&problem.forecast);
-    let (survey, wanted) = (&forecast.survey, forecast.fit.wanted - forecast.plan.kept);
-    let smaller =
-        survey.needs.iter().filter(|need| need.resource != Resource::Pods).filter_map(|need| {
-            let amount = survey.largest_request(need, wanted)? - overhead(problem, &need.resource);
-            Some(Fix::Request(need.resource.clone(), amount - amount % need.resource.step()))
-                .filter(|_| amount >= need.resource.step())
-        });
-    smaller
-        .filter(|fix| (is_plain(case) && !case.pod_set.placement.can_wait()) || passes(case, fix))
-        .collect()
+    let replacing = (forecast.kept > 0).then(|| Forecast::of(Demand::replacing_all(case)));
+    let Forecast { batch, feasibility, .. } = replacing.as_ref().unwrap_or(forecast);
+    let is_proven = nodes_alone_decide(case) && !case.pod_set.placement.can_wait();
+
+    let mut fixes = Vec::new();
+    for fit in feasibility.resources().iter().filter(|fit| fit.resource != Resource::Pods) {
+        let Some(largest) = what_if::largest_request(feasibility, fit, batch.size) else {
+            continue;
+        };
+        let amount = fit.resource.round_down(largest - overhead(forecast, &fit.resource));
+        let fix = Fix::Request(fit.resource.clone(), amount);
+        if amount > 0 && (is_proven || passes(case, &fix)) {
+            fixes.push(fix);
+        }
+    }
+    fixes
 }
 
 /// Kubernetes' own taints are left out: tolerating them is rarely what anyone wants.
-fn wider_choice(case: Case, problem: &Problem) -> Vec<Fix> {
-    let bars = &problem.forecast.survey.bars;
-    let taints = bars.iter().enumerate().filter_map(|(id, bar)| {
-        let Some(Bar::Taint(position)) = bar else { return None };
-        case.cluster
-            .nodes
-            .get(id)?
-            .taints
-            .get(usize::from(*position))
-            .filter(|taint| !taint.key.contains("kubernetes.io/"))
+fn toleration(case: Case, forecast: &Forecast) -> Option<Fix> {
+    let nodes = forecast.batch.view.nodes();
+    let rejections = forecast.feasibility.rejections().iter().enumerate();
+    let untolerated = rejections.filter_map(|(id, rejection)| match rejection {
+        Some(Rejection::Taint(position)) => nodes.get(id)?.taints.get(usize::from(*position)),
+        _ => None,
     });
-    let selector = bars.contains(&Some(Bar::NodeSelector)).then_some(Fix::DropNodeSelector);
-    taints.min().cloned().map(Fix::Tolerate).into_iter().chain(selector).collect()
+    let first = untolerated.filter(|taint| !taint.key.contains("kubernetes.io/")).min()?;
+    if_passing(case, Fix::Tolerate(first.clone()))
 }
 
-/// Judges the fixed workload from the start.
+fn no_node_selector(case: Case, forecast: &Forecast) -> Option<Fix> {
+    if !forecast.feasibility.rejections().contains(&Some(Rejection::NodeSelector)) {
+        return None;
+    }
+    if_passing(case, Fix::DropNodeSelector)
+}
+
+fn more_nodes(Forecast { batch, feasibility, count, .. }: &Forecast) -> Option<Fix> {
+    // Each new node would need a pod of its own.
+    if batch.pod_set.placement == Placement::EveryNode {
+        return None;
+    }
+    let (count, like) = what_if::nodes_needed(batch, feasibility, count.placeable)?;
+    Some(Fix::Nodes { count, like: like.name.clone() })
+}
+
+/// Whether nothing but the count decides, so that counting again is all the proof that a fix needs.
+fn nodes_alone_decide(case: Case) -> bool {
+    let namespace = case.pod_set.namespace();
+    matches!(case.change, Change::Create)
+        && case.pod_set.claim_templates.is_empty()
+        && case.view.objects(&kinds::LIMIT_RANGES).within(namespace).next().is_none()
+        && case.view.objects(&kinds::QUOTAS).within(namespace).next().is_none()
+}
+
+fn overhead(forecast: &Forecast, resource: &Resource) -> i64 {
+    let overhead = forecast.batch.replica.spec.overhead.get(resource);
+    overhead.map_or(0, |overhead| resource.round(overhead))
+}
+
+fn if_passing(case: Case, fix: Fix) -> Option<Fix> {
+    passes(case, &fix).then_some(fix)
+}
+
+/// Judges the fixed pod set from the start.
 fn passes(case: Case, fix: &Fix) -> bool {
-    let fixed = fix.applied_to(&case.pod_set);
     let edits_template = !matches!(fix, Fix::Replicas(_));
     let change = match case.change {
-        Change::Update { old, new_template, .. } => {
-            Change::Update { old, new_template: new_template || edits_template, autoscaled: false }
-        }
-        Change::None if edits_template => {
-            Change::Update { old: case.pod_set, new_template: true, autoscaled: false }
+        Change::Update { old, new_template, .. } => Change::Update {
+            old,
+            new_template: new_template || edits_template,
+            by_autoscaler: false,
+        },
+        Change::Unchanged if edits_template => {
+            Change::Update { old: case.pod_set, new_template: true, by_autoscaler: false }
         }
         other => other,
     };
-    let verdict =
-        verdict::reach(Case { pod_set: PodSetRef { set: &fixed, ..case.pod_set }, change, ..case });
-    verdict.fitting.is_some()
+    let fixed = fix.applied_to(&case.pod_set);
+    let pod_set = PodSetRef { set: &fixed, ..case.pod_set };
+    Verdict::of(Case { pod_set, change, ..case }).fitting.is_some()
 }
 
 impl Fix {
-    /// Fixes to the cluster leave the workload as it is.
+    /// Fixes to the cluster leave the pod set as it is.
     pub(super) fn applied_to(&self, pod_set: &PodSet) -> PodSet {
         let mut fixed = pod_set.clone();
         let spec = &mut fixed.template.spec;
@@ -152,13 +178,9 @@ impl Fix {
             Self::Replicas(replicas) => fixed.replicas = *replicas,
             Self::Request(resource, amount) => {
                 // Only the total matters, so the first container is given all of it.
-                for (position, container) in
-                    spec.containers.iter_mut().chain(&mut spec.init_containers).enumerate()
-                {
-                    container
-                        .resources
-                        .requests
-                        .set(resource, resource.quantity(if position == 0 { *amount } else { 0 }));
+                for (position, container) in spec.all_containers_mut().enumerate() {
+                    let share = if position == 0 { *amount } else { 0 };
+                    container.resources.requests.set(resource, resource.quantity(share));
                 }
                 if spec.resources.requests.get(resource).is_some() {
                     spec.resources.requests.set(resource, resource.quantity(*amount));

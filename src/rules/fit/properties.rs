@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::fixes::{self, Fix};
-use super::{Case, Change, WorkloadEvent, judge, verdict};
+use super::{Case, Change, Verdict, judge};
 use crate::finding::Severity;
 use crate::objects::workload::Workload;
 use crate::scene::objects::{With, ZONE, node, pod, term, workload};
@@ -94,8 +94,9 @@ proptest! {
         let scene = sample.scene();
         let workload = parsed(&sample.workload);
         let pod_set = workload.pod_sets().next().unwrap();
-        let case = Case::open(pod_set, Change::Create, scene.context()).unwrap();
-        let fixes = verdict::reach(case).problem.map(|(problem, _)| fixes::find(case, &problem)).unwrap_or_default();
+        let view = scene.view();
+        let case = Case::open(pod_set, Change::Create, scene.context().policies, &view).unwrap();
+        let fixes = Verdict::of(case).problem.map(|problem| fixes::find(case, &problem)).unwrap_or_default();
         for fix in fixes {
             let fixed = match &fix {
                 Fix::Nodes { count, like } => {
@@ -110,7 +111,7 @@ proptest! {
                 _ => sample.scene(),
             };
             let workload = Workload { pod_sets: [fix.applied_to(&pod_set)].into(), ..workload.clone() };
-            let findings = judge(&workload, WorkloadEvent::Create, fixed.context()).findings;
+            let findings = judge(&workload, Change::Create, fixed.context().policies, &fixed.view()).findings;
             prop_assert!(findings.iter().all(|finding| finding.severity != Severity::Deny), "{fix:?}: {findings:?}");
         }
     }

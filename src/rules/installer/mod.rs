@@ -132,9 +132,13 @@ impl<'a> Update<'a> {
         let labels: Labels = read_value(self.old["metadata"]["labels"].clone()).unwrap_or_default();
         let guards = move |policy: &&Policy| {
             let InstallerPolicySpec { config, r#match, exempt, .. } = &policy.spec;
-            let selected = || match config.name.as_str() {
-                "" => context.selects(r#match, &subject.namespace, &labels),
-                _ => context.selects_with(r#match, &subject.namespace, &labels, false),
+            let namespace = &subject.namespace;
+            let is_exempt =
+                config.name.is_empty() && context.policies.settings.is_exempt(namespace);
+            let selected = || {
+                r#match.selects(namespace, is_exempt, &labels, || {
+                    context.cluster.namespace_labels(namespace)
+                })
             };
             config.covers(subject) && !self.request.is_scale && selected() && !self.is_by(exempt)
         };

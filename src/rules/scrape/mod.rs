@@ -26,8 +26,7 @@ pub type Policy = Active<ScrapePolicySpec>;
 
 pub fn policy<'a>(pod_set: PodSetRef, context: Context<'a>) -> Option<&'a Policy> {
     let meta = pod_set.meta();
-    let covers =
-        |policy: &&Policy| context.selects(&policy.spec.r#match, &meta.namespace, &meta.labels);
+    let covers = |policy: &&Policy| context.selects(&policy.spec.r#match, meta);
     context
         .policies
         .scrape

@@ -39,8 +39,7 @@ fn findings(pod_set: PodSetRef, advice: &[Advice], context: Context) -> Vec<Find
     if advice.is_empty() || !can_spread(pod_set) {
         return Vec::new();
     }
-    let covers =
-        |matcher: &Match| context.selects(matcher, pod_set.namespace(), &pod_set.meta().labels);
+    let covers = |matcher: &Match| context.selects(matcher, pod_set.meta());
     let picked = policies(pod_set, context).first().copied();
     let Some(policy) = picked
         .or_else(|| context.policies.spread.iter().find(|policy| covers(&policy.spec.r#match)))

@@ -58,7 +58,7 @@ pub fn policies<'a>(pod_set: PodSetRef, context: Context<'a>) -> Vec<&'a Policy>
     let (meta, value) = (pod_set.meta(), pod_set.meta().labels.get(LABEL));
     let picked = |policy: &&Policy| {
         policy.spec.value.as_deref().is_none_or(|claimed| Some(claimed) == value)
-            && context.selects(&policy.spec.r#match, &meta.namespace, &meta.labels)
+            && context.selects(&policy.spec.r#match, meta)
     };
     if can_spread(pod_set) {
         context.policies.spread.iter().filter(picked).collect()
@@ -105,5 +105,5 @@ pub fn plan(pod_set: PodSetRef, policies: &[&Policy], context: Context) -> Injec
 fn selects_own(term: &PodTerm, pod_set: PodSetRef, context: Context) -> bool {
     let (namespace, labels) = (pod_set.namespace(), pod_set.template.labels());
     term.resolved(labels).selects(labels)
-        && term.reaches(namespace, namespace, &context.cluster.namespace_labels(namespace))
+        && term.covers(namespace, namespace, || context.cluster.namespace_labels(namespace))
 }

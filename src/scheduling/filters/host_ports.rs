@@ -1,23 +1,22 @@
-//! Host ports, which one pod on a node can hold.
+//! Host ports, each of which only one pod on a node can hold: the scheduler's NodePorts.
 
-use crate::cluster::projections::Shape;
-use crate::scheduling::{Bar, Batch, Survey};
+use crate::scheduling::batch::Batch;
+use crate::scheduling::feasibility::{Feasibility, Rejection};
 
-pub fn apply(batch: &Batch, survey: &mut Survey) {
+pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
     let wanted = &batch.replica.shape.host_ports;
     if wanted.is_empty() {
         return;
     }
-    survey.one_per_node = true;
-    let firm = batch.firm_priority();
-    let clashes = |pod: &Shape| {
-        pod.priority >= firm
-            && pod.host_ports.iter().any(|held| wanted.iter().any(|port| port.clashes_with(held)))
-            && !batch.replaced.iter().any(|cohort| std::ptr::eq(cohort.shape, pod))
-    };
-    for (id, _, load) in batch.cluster.nodes.iter() {
-        if survey.bars[id].is_none() && load.host_port_holders().any(clashes) {
-            survey.bars[id] = Some(Bar::HostPort);
+    feasibility.constraints.one_per_node = true;
+
+    let mut is_taken = vec![false; batch.view.nodes().id_limit()];
+    for (node, pod) in batch.view.pods().with_host_ports() {
+        let clashes =
+            pod.host_ports.iter().any(|held| wanted.iter().any(|port| port.clashes_with(held)));
+        if clashes && !batch.can_preempt(pod) {
+            is_taken[node] = true;
         }
     }
+    feasibility.reject(Rejection::HostPort, |node| is_taken[node]);
 }

@@ -1,34 +1,39 @@
-//! One file for each of the scheduler's filters. Each adds what it finds to a survey.
+//! The scheduler's filters, one file each.
+//!
+//! The scheduler filters nodes for one pod. These do it once for a whole batch, so each has up to two
+//! things to say: which nodes it rejects because of what is there already, and how the replicas limit
+//! each other. Where a filter cannot be sure, it rejects nothing.
 
-pub(super) mod affinity;
-pub(super) mod anti_affinity;
-pub(super) mod host_ports;
-pub(super) mod node;
-pub(super) mod resources;
-pub(super) mod spread;
+mod host_ports;
+mod node;
+mod pod_affinity;
+mod pod_anti_affinity;
+mod resources;
+mod terms;
+mod topology_spread;
+mod volumes;
 
-use super::Batch;
-use super::replica::mentions_per_pod_label;
-use crate::objects::pod::PodTerm;
-use crate::objects::selector::Selector;
+use super::batch::Batch;
+use super::feasibility::Feasibility;
 
-fn is_modelled(term: &PodTerm) -> bool {
-    let folded = term.match_label_keys.iter().chain(&term.mismatch_label_keys).map(String::as_str);
-    !mentions_per_pod_label(term.label_selector.iter().flat_map(Selector::keys).chain(folded))
-}
+/// A node is reported under the first filter that rejects it.
+const FILTERS: [fn(&Batch, &mut Feasibility); 7] = [
+    node::filter,
+    resources::filter,
+    topology_spread::filter,
+    pod_affinity::filter,
+    volumes::filter,
+    // These two come last, so that a node which they reject is suitable in every other way: an empty
+    // one like it would take a replica.
+    pod_anti_affinity::filter,
+    host_ports::filter,
+];
 
-impl Batch<'_> {
-    /// Whether a term of the batch's own looks at `namespace`.
-    fn reaches(&self, term: &PodTerm, namespace: &str) -> bool {
-        if term.names_namespaces() {
-            term.reaches(self.namespace(), namespace, &self.cluster.namespace_labels(namespace))
-        } else {
-            namespace == self.namespace()
-        }
+pub fn run_filters(batch: &Batch) -> Feasibility {
+    let mut feasibility = Feasibility::new(batch.view.nodes().id_limit());
+    feasibility.missing.clone_from(&batch.replica.missing);
+    for filter in FILTERS {
+        filter(batch, &mut feasibility);
     }
-
-    /// Whether a term of the batch's own selects the batch's other replicas.
-    fn selects_itself(&self, term: &PodTerm) -> bool {
-        self.reaches(term, self.namespace()) && term.selects(&self.replica.shape.labels)
-    }
+    feasibility
 }

@@ -1,30 +1,27 @@
-//! Cordons, taints, the node selector and node affinity.
+//! The node selector, required node affinity, taints and cordons: the scheduler's NodeAffinity,
+//! TaintToleration and NodeUnschedulable, in one sweep.
 
 use crate::cluster::projections::Node;
-use crate::objects::pod::Taint;
-use crate::scheduling::{Bar, Batch, Survey};
+use crate::objects::pod::PodSpec;
+use crate::scheduling::batch::Batch;
+use crate::scheduling::feasibility::{Feasibility, Rejection};
 
-pub fn apply(batch: &Batch, survey: &mut Survey) {
-    survey.bars = vec![Some(Bar::Vacant); batch.cluster.nodes.id_limit()];
-    for (id, node, _) in batch.cluster.nodes.iter() {
-        let tainted = || node.taints.iter().position(|taint| !tolerates(batch, taint));
-        survey.bars[id] = unselected(batch, node)
-            .or_else(|| tainted().map(|at| Bar::Taint(at.try_into().unwrap_or(0))));
+pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
+    for (id, slot) in feasibility.rejections.iter_mut().enumerate() {
+        *slot = match batch.view.nodes().get(id) {
+            Some(node) => rejection(&batch.replica.spec, node),
+            None => Some(Rejection::NoSuchNode),
+        };
     }
 }
 
-pub fn tolerates(batch: &Batch, taint: &Taint) -> bool {
-    // A RuntimeClass can bring tolerations with it.
-    (batch.hopeful && batch.replica.lacks_runtime_class())
-        || batch.replica.spec.tolerations.iter().any(|toleration| toleration.tolerates(taint))
-}
-
-pub fn unselected(batch: &Batch, node: &Node) -> Option<Bar> {
-    let spec = &batch.replica.spec;
-    if !spec.node_selector.is_subset_of(&node.labels) {
-        return Some(Bar::NodeSelector);
+fn rejection(pod: &PodSpec, node: &Node) -> Option<Rejection> {
+    if !pod.node_selector.is_subset_of(&node.labels) {
+        return Some(Rejection::NodeSelector);
     }
-    spec.node_affinity()
-        .filter(|affinity| !affinity.matches(&node.name, &node.labels))
-        .map(|_| Bar::NodeAffinity)
+    if pod.node_affinity().is_some_and(|affinity| !affinity.matches(&node.name, &node.labels)) {
+        return Some(Rejection::NodeAffinity);
+    }
+    let untolerated = node.taints.iter().position(|taint| !pod.tolerates(taint))?;
+    Some(Rejection::Taint(untolerated.try_into().unwrap_or(0)))
 }

@@ -1,37 +1,21 @@
-//! Requests against allocatable. Usage and limits play no part.
+//! Requests against allocatable: the scheduler's NodeResourcesFit. Usage and limits play no part.
+//!
+//! It rejects no node. It records what each has free, from which its room follows. Pods that a
+//! replica could preempt hold nothing.
 
-use crate::scheduling::survey::Need;
-use crate::scheduling::{Batch, Survey};
+use crate::scheduling::batch::Batch;
+use crate::scheduling::feasibility::{Feasibility, ResourceFit};
 
-pub fn apply(batch: &Batch, survey: &mut Survey) {
-    let (nodes, firm) = (&batch.cluster.nodes, batch.firm_priority());
-    let requests = batch
-        .replica
-        .shape
-        .requests
+pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
+    let requests = &batch.replica.shape.requests;
+    let resources: Vec<_> = requests
         .iter()
-        .filter(|(resource, _)| !batch.ignored.contains(resource));
-    let need = |(resource, amount): (&_, _)| Need {
-        resource: Clone::clone(resource),
-        amount,
-        free: vec![0; nodes.id_limit()],
-    };
-    survey.needs = requests.map(need).collect();
-
-    for (id, node, load) in nodes.iter() {
-        for Need { resource, free, .. } in &mut survey.needs {
-            free[id] =
-                node.allocatable.get(resource).saturating_sub(load.requested(resource, firm));
-        }
-    }
-    for cohort in batch
-        .replaced
-        .iter()
-        .filter(|cohort| !cohort.shape.terminating && cohort.shape.priority >= firm)
-    {
-        for Need { resource, free, .. } in &mut survey.needs {
-            let amount = cohort.shape.requests.get(resource);
-            cohort.nodes().for_each(|id| free[id] = free[id].saturating_add(amount));
-        }
+        .map(|(resource, _)| resource)
+        .filter(|resource| !batch.ignored_resources.contains(resource))
+        .collect();
+    let free = batch.view.unrequested(&resources, batch.replica.preempts_below);
+    for (resource, free) in resources.into_iter().zip(free) {
+        let request = requests.get(resource);
+        feasibility.resources.push(ResourceFit { resource: resource.clone(), request, free });
     }
 }

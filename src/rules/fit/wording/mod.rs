@@ -2,132 +2,138 @@
 
 pub mod nodes;
 
-use super::advice::Slip;
+use super::case::{OVERRIDE, Unjudged};
+use super::excuse::Excuse;
 use super::fixes::Fix;
-use super::verdict::{Cause, Excuse, Problem};
-use super::{Case, Change, Fit, OVERRIDE, Unjudged};
+use super::forecast::Fit;
+use super::margins::ThinMargin;
+use super::problem::{Cause, Problem, Stage};
+use super::slips::UnitSlip;
+use crate::cluster::view::Missing;
 use crate::finding::{Fixes, Message, Point};
 use crate::objects::resources::Resource;
 use crate::objects::workload::{Placement, PodSetRef};
-use crate::scheduling::Missing;
+use crate::scheduling::VolumeConflict;
 use crate::scheduling::joint::Overflow;
-use crate::scheduling::limit_range::{Breach, Refusal};
+use crate::scheduling::limit_range::{BrokenBound, Violation};
 use crate::scheduling::quota::Charge;
-use crate::scheduling::volumes::Collision;
 use crate::text::{count, some_of};
 
-pub(super) fn denial(case: Case, problem: &Problem, fixes: &[Fix], slips: &[Slip]) -> Message {
-    let mut message = account(case, problem, fixes, slips);
-    if case.policy.spec.allow_override && !matches!(case.change, Change::None) {
-        message.override_hint =
-            Some(format!("To admit it anyway, annotate it with {OVERRIDE}=\"<reason>\"."));
-    }
-    message
-}
+const REQUESTS_NOT_USAGE: &str =
+    "The scheduler counts requests, not usage: a node can be full while kubectl top shows room.";
 
 /// The problem, its causes and its fixes.
-pub(super) fn account(case: Case, problem: &Problem, fixes: &[Fix], slips: &[Slip]) -> Message {
-    let mut headline = headline(case.pod_set, problem);
-    if matches!(problem.cause, Cause::Nodes) && !problem.is_deadlock {
-        headline = match case.cluster.nodes.len() {
+pub(super) fn shortfall(problem: &Problem, fixes: &[Fix], slips: &[UnitSlip]) -> Message {
+    let batch = &problem.forecast.batch;
+    let mut headline = headline(problem);
+    if problem.is_about_nodes() && problem.stage == Stage::EndState {
+        headline = match batch.view.nodes().len() {
             1 => format!("{headline} on the one node"),
             number => format!("{headline} on the {number} nodes"),
         };
     }
     let mut notes = Vec::new();
-    if matches!(problem.cause, Cause::Nodes) && nodes::is_shortage(&problem.forecast) {
-        notes.push("The scheduler counts requests, not usage: a node can be full while kubectl top shows room.".into());
+    if problem.is_about_nodes() && nodes::is_shortage(&problem.forecast) {
+        notes.push(REQUESTS_NOT_USAGE.into());
     }
     notes.extend(slips.iter().map(|slip| format!("Note that {}.", slip_clause(slip)).into()));
-    let is_shared = case.pod_set.template.spec.all_containers().count() > 1;
-    let fixes = Fixes::AnyOf(fixes.iter().map(|one| fix(one, is_shared)).collect());
+    let has_several_containers = batch.replica.spec.all_containers().count() > 1;
+    let fixes = Fixes::AnyOf(fixes.iter().map(|one| fix(one, has_several_containers)).collect());
     Message { headline, causes: causes(problem), notes, fixes, override_hint: None }
 }
 
-fn headline(pod_set: PodSetRef, problem: &Problem) -> String {
-    let Fit { wanted, placeable } = problem.forecast.fit;
-    let verb = if matches!(problem.cause, Cause::Quota(_) | Cause::Refused(_)) {
-        "created"
-    } else {
-        "placed"
+pub(super) fn override_hint() -> String {
+    format!("To admit it anyway, annotate it with {OVERRIDE}=\"<reason>\".")
+}
+
+fn headline(problem: &Problem) -> String {
+    let pod_set = problem.forecast.batch.pod_set;
+    let verb = match problem.cause {
+        Cause::LimitRange(_) | Cause::Quota(_) => "created",
+        Cause::VolumeConflict(_) | Cause::Nodes => "placed",
     };
-    let noun = if pod_set.placement.can_wait() { "pod" } else { "replica" };
+    if problem.stage == Stage::Surge {
+        let old = count(pod_set.replicas, "old pod");
+        return format!(
+            "{pod_set} cannot roll out: its strategy deletes none of the {old} \
+             until one more runs, which cannot be {verb}"
+        );
+    }
+    if pod_set.placement == Placement::Single {
+        return format!("{pod_set} cannot be {verb}");
+    }
+    let Fit { wanted, placeable } = problem.forecast.fit;
+    let wanted = count(wanted, if pod_set.placement.can_wait() { "pod" } else { "replica" });
     match placeable {
-        _ if problem.is_deadlock => format!(
-            "{pod_set} cannot roll out: its strategy deletes none of the {} until one more runs, which cannot be {verb}",
-            count(pod_set.replicas, "old pod")
-        ),
-        _ if pod_set.placement == Placement::Single => format!("{pod_set} cannot be {verb}"),
-        0 => format!("{pod_set} needs {}; none can be {verb}", count(wanted, noun)),
-        _ => format!("{pod_set} needs {}; only {placeable} can be {verb}", count(wanted, noun)),
+        0 => format!("{pod_set} needs {wanted}; none can be {verb}"),
+        _ => format!("{pod_set} needs {wanted}; only {placeable} can be {verb}"),
     }
 }
 
 fn causes(problem: &Problem) -> Vec<Point> {
-    match &problem.cause {
-        Cause::Refused(refusal) => vec![refused(refusal).into()],
-        Cause::Quota(charge) => vec![quota(charge).into()],
-        Cause::Collision(Collision { key, domain, claims: [a, b] }) => vec![format!(
-            "the claims {a} and {b} are both bound to volumes on {key}={domain}, where anti-affinity allows one replica").into()],
-        Cause::Nodes => nodes::lines(&problem.forecast),
-    }
+    let only = match &problem.cause {
+        Cause::Nodes => return nodes::causes(&problem.forecast),
+        Cause::LimitRange(violation) => limit_range(violation),
+        Cause::Quota(charge) => quota(charge),
+        Cause::VolumeConflict(VolumeConflict { key, domain, claims: [a, b] }) => format!(
+            "the claims {a} and {b} are both bound to volumes on {key}={domain}, \
+             where anti-affinity allows one replica"
+        ),
+    };
+    vec![only.into()]
 }
 
-fn refused(Refusal { range, container, resource, breach }: &Refusal) -> String {
+fn limit_range(Violation { range, container, resource, bound }: &Violation) -> String {
     let who = container.as_ref().map_or("the pod".into(), |name| format!("container {name}"));
-    let show = |amount: &i64| resource.show(*amount);
-    let has = |amount: &Option<i64>| amount.as_ref().map_or("none".into(), show);
-    let rule = match breach {
-        Breach::BelowMin { asked, min } => {
+    let rule = match *bound {
+        BrokenBound::Min { asked, min } => {
+            let (min, asked) = (resource.show(min), amount_or_none(resource, asked));
+            format!("needs a {resource} request of {min} or more, and {who} has {asked}")
+        }
+        BrokenBound::Max { asked, max } => {
+            let (max, asked) = (resource.show(max), amount_or_none(resource, asked));
+            format!("needs a {resource} limit of {max} or less, and {who} has {asked}")
+        }
+        BrokenBound::DefaultLimit { asked, limit } => {
+            let (limit, asked) = (resource.show(limit), resource.show(asked));
             format!(
-                "needs a {resource} request of {} or more, and {who} has {}",
-                show(min),
-                has(asked)
+                "gives {who} a {resource} limit of {limit}, below its request of {asked}: \
+                 set a limit"
             )
         }
-        Breach::AboveMax { asked, max } => {
+        BrokenBound::Ratio { request, limit, most_thousandths } => {
+            let (limit, request) = (resource.show(limit), resource.show(request));
+            let percent = most_thousandths / 10;
             format!(
-                "needs a {resource} limit of {} or less, and {who} has {}",
-                show(max),
-                has(asked)
+                "needs a {resource} limit of at most {percent}% of the request, \
+                 and {who} has {limit} for {request}"
             )
         }
-        Breach::AboveDefaultLimit { asked, limit } => {
-            format!(
-                "gives {who} a {resource} limit of {}, below its request of {}: set a limit",
-                show(limit),
-                show(asked)
-            )
-        }
-        Breach::Ratio { request, limit, most_thousandths } => format!(
-            "needs a {resource} limit of at most {}% of the request, and {who} has {} for {}",
-            most_thousandths / 10,
-            show(limit),
-            show(request)
-        ),
     };
     format!("LimitRange {range} {rule}")
 }
 
-fn quota(charge: &Charge) -> String {
-    let Charge { quota, key, resource, .. } = charge;
-    let [hard, used, each] =
-        [charge.hard, charge.used, charge.each].map(|amount| resource.show(amount));
-    match &charge.unset_in {
-        Some(container) => {
-            format!("ResourceQuota {quota} tracks {key}, so container {container} must set it")
-        }
-        None => format!(
-            "ResourceQuota {quota} allows {key} of {hard}, {used} is in use, and a replica needs {each}"
-        ),
-    }
+fn amount_or_none(resource: &Resource, amount: Option<i64>) -> String {
+    amount.map_or("none".into(), |amount| resource.show(amount))
 }
 
-fn fix(fix: &Fix, is_shared: bool) -> String {
+fn quota(charge: &Charge) -> String {
+    let Charge { quota, key, resource, .. } = charge;
+    if let Some(container) = &charge.unset_in {
+        return format!("ResourceQuota {quota} tracks {key}, so container {container} must set it");
+    }
+    let [hard, used, each] =
+        [charge.hard, charge.used, charge.per_replica].map(|amount| resource.show(amount));
+    format!(
+        "ResourceQuota {quota} allows {key} of {hard}, {used} is in use, and a replica needs {each}"
+    )
+}
+
+fn fix(fix: &Fix, has_several_containers: bool) -> String {
     match fix {
         Fix::Replicas(replicas) => count(replicas, "replica"),
         Fix::Request(resource, amount) => {
-            let whole = if is_shared { " for the whole pod" } else { "" };
+            let whole = if has_several_containers { " for the whole pod" } else { "" };
             let article = if *resource == Resource::EphemeralStorage { "an" } else { "a" };
             format!("{article} {resource} request of {} or less{whole}", resource.show(*amount))
         }
@@ -136,37 +142,31 @@ fn fix(fix: &Fix, is_shared: bool) -> String {
         Fix::AllowUnavailable => "strategy.rollingUpdate.maxUnavailable: 1".into(),
         Fix::Nodes { count: 1, like } => format!("one more node like {like}"),
         Fix::Nodes { count, like } => format!("{count} more nodes like {like}"),
-        Fix::Quota(charge, needed) => {
-            let step = charge.resource.step();
-            format!(
-                "{} of {} in the quota",
-                charge.key,
-                charge.resource.show(needed.saturating_add(step - 1) / step * step)
-            )
+        Fix::Quota(Charge { key, resource, .. }, needed) => {
+            let rounded_up = resource.round_down(needed.saturating_add(resource.step() - 1));
+            format!("{key} of {} in the quota", resource.show(rounded_up))
         }
     }
 }
 
 /// One line, with the excuse ahead of the cause so that it survives being cut.
-pub(super) fn excused(pod_set: PodSetRef, problem: &Problem, excuse: &Excuse) -> String {
+pub(super) fn excused(problem: &Problem, excuse: &Excuse) -> String {
+    let headline = headline(problem);
     let why = match excuse {
-        Excuse::Waiting(all) => {
-            return format!(
-                "{} until {}",
-                headline(pod_set, problem),
-                some_of(all.iter().map(missing), 2)
-            );
+        Excuse::Missing(all) => {
+            return format!("{headline} until {}", some_of(all.iter().map(missing), 2));
         }
         Excuse::Overridden(reason) => format!("Admitted by {OVERRIDE}={reason:?}"),
         Excuse::NoWorse => "It was stuck before, and this makes it no worse".into(),
         Excuse::MidRollout => "Its rollout is paused or unfinished, so this is allowed".into(),
-        Excuse::Autoscaled => "An autoscaler asked, so this is allowed".into(),
-        Excuse::Unsure(gap) => format!("That is not certain ({gap})"),
-        Excuse::Patient => "The rest wait for room".into(),
-        Excuse::Growing(grower) => format!("It relies on {grower} to add nodes"),
+        Excuse::AskedByAutoscaler => "An autoscaler asked, so this is allowed".into(),
+        Excuse::Gap(gap) => format!("That is not certain ({gap})"),
+        Excuse::CanWait => "The rest wait for room".into(),
+        Excuse::MayGrow(autoscaler) => format!("It relies on {autoscaler} to add nodes"),
     };
-    let main = causes(problem).pop().map(|cause| cause.text).unwrap_or_default();
-    format!("{} now. {why}. Cause: {main}", headline(pod_set, problem))
+    // The last cause is about the nodes that came nearest to taking a replica.
+    let cause = causes(problem).pop().map(|cause| cause.text).unwrap_or_default();
+    format!("{headline} now. {why}. Cause: {cause}")
 }
 
 fn missing(missing: &Missing) -> String {
@@ -184,7 +184,7 @@ fn missing(missing: &Missing) -> String {
         Missing::VolumesOfClass(name) => {
             format!("more volumes of class {name} exist on nodes with room")
         }
-        Missing::Companion(selector) => {
+        Missing::AffinityTarget(selector) => {
             format!("a pod with {selector} runs, which it needs affinity to")
         }
     }
@@ -192,13 +192,13 @@ fn missing(missing: &Missing) -> String {
 
 pub(super) fn unjudged(pod_set: PodSetRef, reason: &Unjudged) -> String {
     let reason = match reason {
-        Unjudged::Gated => "it has scheduling gates".into(),
+        Unjudged::SchedulingGates => "it has scheduling gates".into(),
         Unjudged::OtherScheduler(name) => format!("it uses the scheduler {name}"),
         Unjudged::NodeName => "it sets nodeName".into(),
-        Unjudged::DeviceClaims => "it has resource claims".into(),
+        Unjudged::ResourceClaims => "it has resource claims".into(),
         Unjudged::TooLarge => "its pod template is too large to model".into(),
         Unjudged::NoNodes => "no nodes are known".into(),
-        Unjudged::Blind(gap) => format!("the view of the cluster is incomplete ({gap})"),
+        Unjudged::Gap(gap) => format!("the view of the cluster is incomplete ({gap})"),
     };
     format!("{pod_set}: placement was not judged, because {reason}")
 }
@@ -207,21 +207,23 @@ pub(super) fn fits(pod_set: PodSetRef, fit: Fit) -> String {
     format!("{pod_set} fits: {} of {} can be placed.", fit.placeable, fit.wanted)
 }
 
-pub(super) fn no_spare_node(pod_set: PodSetRef) -> String {
-    format!("{pod_set} fits with no node to spare: draining a node can leave a replica Pending")
+pub(super) fn thin_margin(pod_set: PodSetRef, margin: ThinMargin) -> String {
+    match margin {
+        ThinMargin::NoSpareNode => format!(
+            "{pod_set} fits with no node to spare: draining a node can leave a replica Pending"
+        ),
+        ThinMargin::NoRoomToSurge => format!(
+            "{pod_set} would deadlock on its next rollout: there is no room for a surge pod. \
+             Set strategy.rollingUpdate.maxUnavailable: 1"
+        ),
+    }
 }
 
-pub(super) fn next_rollout(pod_set: PodSetRef) -> String {
-    format!(
-        "{pod_set} would deadlock on its next rollout: there is no room for a surge pod. Set strategy.rollingUpdate.maxUnavailable: 1"
-    )
-}
-
-pub(super) fn slip(pod_set: PodSetRef, slip: &Slip) -> String {
+pub(super) fn slip(pod_set: PodSetRef, slip: &UnitSlip) -> String {
     format!("{pod_set}: {}", slip_clause(slip))
 }
 
-fn slip_clause(Slip { container, side, resource, quantity }: &Slip) -> String {
+fn slip_clause(UnitSlip { container, side, resource, quantity }: &UnitSlip) -> String {
     let (units, millis) = (quantity.units(), quantity.millis());
     let meaning = match resource {
         Resource::Cpu => format!("{units}, which is {units} whole cores; {units}m may be meant"),
@@ -234,36 +236,26 @@ fn slip_clause(Slip { container, side, resource, quantity }: &Slip) -> String {
 }
 
 pub(super) fn overflow(pod_set: PodSetRef, overflow: &Overflow) -> String {
-    let (others, cause) = match overflow {
-        Overflow::Nodes { resource, size: 1, slots, needed, others } => (
-            others,
+    let cause = match overflow {
+        Overflow::Nodes { resource, size: 1, slots, needed, .. } => {
+            let (needed, free) = (resource.show(*needed), resource.show(*slots));
+            format!("they request {needed} of {resource}, and their nodes have {free} unrequested")
+        }
+        Overflow::Nodes { resource, size, slots, needed, .. } => {
+            let size = resource.show(*size);
             format!(
-                "they request {} of {resource}, and their nodes have {} unrequested",
-                resource.show(*needed),
-                resource.show(*slots)
-            ),
-        ),
-        Overflow::Nodes { resource, size, slots, needed, others } => (
-            others,
-            format!(
-                "they need {} of {resource} {needed} times, and their nodes have room for {slots}",
-                resource.show(*size)
-            ),
-        ),
-        Overflow::Quota {
-            charge: Charge { quota, key, resource, hard, used, .. },
-            needed,
-            others,
-        } => {
-            let left = resource.show(hard.saturating_sub(*used).max(0));
-            (
-                others,
-                format!(
-                    "they need {key} of {}, and ResourceQuota {quota} has {left} left",
-                    resource.show(*needed)
-                ),
+                "they need {size} of {resource} {needed} times, \
+                 and their nodes have room for {slots}"
             )
         }
+        Overflow::Quota {
+            charge: Charge { quota, key, resource, hard, used, .. }, needed, ..
+        } => {
+            let needed = resource.show(*needed);
+            let left = resource.show(hard.saturating_sub(*used).max(0));
+            format!("they need {key} of {needed}, and ResourceQuota {quota} has {left} left")
+        }
     };
+    let (Overflow::Nodes { others, .. } | Overflow::Quota { others, .. }) = overflow;
     format!("{pod_set} fits alone, but not together with {}: {cause}", some_of(others, 2))
 }

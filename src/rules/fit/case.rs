@@ -1,0 +1,174 @@
+//! One pod set before one policy, and whether there is anything to judge.
+
+use super::change::Change;
+use crate::cluster::view::View;
+use crate::cluster::{Cohort, Gap, kinds};
+use crate::finding::{Code, Finding, Message, Severity};
+use crate::objects::meta::Meta;
+use crate::objects::workload::{Ownership, Placement, PodSetRef, Progress};
+use crate::policy::{Active, FitPolicySpec, Growth, Policies};
+
+pub(super) const OVERRIDE: &str = "plimsoll.dev/allow-pending";
+
+// The cost of a review grows with these numbers, and no real pod comes near them.
+const MOST_RULES: usize = 64;
+const MOST_ENTRIES: usize = 2048;
+
+#[derive(Clone, Copy)]
+pub(super) struct Case<'a> {
+    pub pod_set: PodSetRef<'a>,
+    pub change: Change<PodSetRef<'a>>,
+    pub policy: &'a Active<FitPolicySpec>,
+    /// The cluster as it is.
+    pub view: &'a View<'a>,
+}
+
+/// Why placement is not judged.
+pub(super) enum Unjudged {
+    SchedulingGates,
+    OtherScheduler(String),
+    NodeName,
+    ResourceClaims,
+    TooLarge,
+    NoNodes,
+    /// The nodes or the pods are not known.
+    Gap(Gap),
+}
+
+/// The strictest policy that matches.
+pub(super) fn policy_for<'a>(
+    meta: &Meta,
+    policies: &'a Policies,
+    view: &View,
+) -> Option<&'a Active<FitPolicySpec>> {
+    let Meta { namespace, labels, .. } = meta;
+    let is_exempt = policies.settings.is_exempt(namespace);
+    policies.fit.iter().find(|policy| {
+        policy.spec.r#match.selects(namespace, is_exempt, labels, || {
+            view.objects(&kinds::NAMESPACES).labels_of(namespace)
+        })
+    })
+}
+
+impl<'a> Case<'a> {
+    /// `None` where fit has nothing to say: no policy applies, or no pod is asked for.
+    pub fn open(
+        pod_set: PodSetRef<'a>,
+        change: Change<PodSetRef<'a>>,
+        policies: &'a Policies,
+        view: &'a View<'a>,
+    ) -> Option<Self> {
+        let policy = policy_for(pod_set.meta(), policies, view)?;
+        let case = Self { pod_set, change, policy, view };
+        (case.asks_for_new_pods() && case.makes_pods()).then_some(case)
+    }
+
+    fn asks_for_new_pods(self) -> bool {
+        match self.change {
+            Change::Create | Change::Unchanged => true,
+            Change::Update { .. } if self.pod_set.placement == Placement::Single => false,
+            Change::Update { old, new_template, .. } => {
+                new_template || self.pod_set.replicas > old.replicas || old.suspended
+            }
+        }
+    }
+
+    pub fn makes_pods(self) -> bool {
+        let pod_set = self.pod_set;
+        pod_set.replicas > 0
+            && !pod_set.suspended
+            && pod_set.progress != Progress::Finished
+            && !pod_set.workload.is_derived()
+            && pod_set.meta().deletion_timestamp.is_none()
+    }
+
+    pub fn unjudged(self) -> Option<Unjudged> {
+        let spec = &self.pod_set.template.spec;
+        if !spec.scheduling_gates.is_empty() {
+            return Some(Unjudged::SchedulingGates);
+        }
+        if !matches!(spec.scheduler_name.as_str(), "" | "default-scheduler") {
+            return Some(Unjudged::OtherScheduler(spec.scheduler_name.clone()));
+        }
+        if !spec.node_name.is_empty() {
+            return Some(Unjudged::NodeName);
+        }
+        if !spec.resource_claims.is_empty() {
+            return Some(Unjudged::ResourceClaims);
+        }
+        if self.is_too_large() {
+            return Some(Unjudged::TooLarge);
+        }
+        if let Some(gap) = self.view.gaps_read().into_iter().find(|gap| gap.kind.is_essential()) {
+            return Some(Unjudged::Gap(gap));
+        }
+        (self.view.nodes().len() == 0).then_some(Unjudged::NoNodes)
+    }
+
+    fn is_too_large(self) -> bool {
+        let spec = &self.pod_set.template.spec;
+        let rules = spec.affinity_terms().len()
+            + spec.anti_affinity_terms().len()
+            + spec.required_spread().count();
+        let resources = spec
+            .all_resources()
+            .map(|both| 1 + both.requests.iter().count() + both.limits.iter().count());
+        let ports = spec.all_containers().map(|container| container.ports.len());
+        let entries = [resources.sum(), ports.sum(), spec.volumes.len(), spec.tolerations.len()];
+        rules > MOST_RULES
+            || self.pod_set.claim_templates.len() > MOST_RULES
+            || entries.iter().any(|entries| *entries > MOST_ENTRIES)
+    }
+
+    /// The pods that the set has, or would adopt. Terminating ones are among them.
+    pub fn own_pods(self) -> Vec<Cohort<'a>> {
+        let cohorts = self.view.pods().cohorts(self.pod_set.namespace());
+        cohorts.filter(|cohort| self.owns(*cohort)).collect()
+    }
+
+    fn owns(self, cohort: Cohort) -> bool {
+        match self.pod_set.ownership {
+            // A Pending pod that is being explained must not stand in its own way.
+            Ownership::Itself => {
+                let name = &self.pod_set.meta().name;
+                cohort.nodes().next().is_none()
+                    && cohort.members.iter().any(|pod| *pod.name == *name)
+            }
+            Ownership::Direct => cohort.shape.belongs_to(self.pod_set, true),
+            // A new Deployment adopts ReplicaSets, never bare pods.
+            Ownership::Through { .. } => {
+                let exists = !matches!(self.change, Change::Create);
+                cohort.shape.belongs_to(self.pod_set, exists)
+            }
+        }
+    }
+
+    pub fn staying_pods(self) -> Vec<Cohort<'a>> {
+        let mut own = self.own_pods();
+        own.retain(|cohort| !cohort.shape.terminating);
+        own
+    }
+
+    pub fn has_pending_pods(self) -> bool {
+        self.staying_pods().iter().any(|cohort| cohort.pending() > 0)
+    }
+
+    /// What adds nodes on demand, if anything does.
+    pub fn autoscaler(self) -> Option<&'static str> {
+        match self.policy.spec.growth {
+            Growth::Auto => self.view.autoscaler(),
+            Growth::Fixed => None,
+            Growth::Elastic => Some("an autoscaler"),
+        }
+    }
+
+    /// The reason in the workload's override annotation, if it has one that counts.
+    pub fn override_reason(self) -> Option<&'a str> {
+        let reason = self.pod_set.meta().annotations.get(OVERRIDE)?;
+        (self.policy.spec.allow_override && !reason.trim().is_empty()).then_some(reason)
+    }
+
+    pub fn finding(self, severity: Severity, code: Code, message: impl Into<Message>) -> Finding {
+        Finding::new(self.policy, severity, code, message)
+    }
+}

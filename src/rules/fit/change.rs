@@ -1,0 +1,33 @@
+//! What a request does to a workload.
+
+use crate::objects::workload::{PodSetRef, Workload};
+
+/// `Old` is the workload as it is stored, or one pod set of it.
+#[derive(Clone, Copy)]
+pub enum Change<Old> {
+    Create,
+    Update {
+        old: Old,
+        new_template: bool,
+        /// The HPA or KEDA is asking.
+        by_autoscaler: bool,
+    },
+    /// There is no request: it is audited as it stands.
+    Unchanged,
+}
+
+impl<'a> Change<&'a Workload> {
+    /// What happens to one set of the new workload. A set that the old one lacks is created.
+    pub(super) fn to(self, pod_set: PodSetRef) -> Change<PodSetRef<'a>> {
+        match self {
+            Self::Create => Change::Create,
+            Self::Unchanged => Change::Unchanged,
+            Self::Update { old, new_template, by_autoscaler } => {
+                match old.pod_sets().find(|old| old.name == pod_set.name) {
+                    Some(old) => Change::Update { old, new_template, by_autoscaler },
+                    None => Change::Create,
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! Which of a set's pods need a node.
+//!
+//! That depends on what the request does. A new template replaces every pod, a scale-up keeps those
+//! that run, and a rolling update starts with one pod beside all of them. Each is a batch in a view
+//! without the pods that the batch stands for.
+
+use std::collections::BTreeSet;
+
+use super::case::Case;
+use super::change::Change;
+use crate::cluster::Cohort;
+use crate::cluster::view::View;
+use crate::objects::workload::Rollout;
+use crate::scheduling::{Batch, Ordinals, Replica};
+
+pub struct Demand<'a> {
+    pub batch: Batch<'a>,
+    /// Replicas that stay where they run, and so are not in the batch.
+    pub kept: i64,
+}
+
+impl<'a> Demand<'a> {
+    /// Every replica is placed anew, but for those that a StatefulSet's partition holds back.
+    pub(super) fn replacing_all(case: Case<'a>) -> Self {
+        let held_back = match (&case.pod_set.rollout, case.change) {
+            (_, Change::Create) => 0,
+            (Rollout::DeleteFirst { partition }, _) => case.pod_set.replicas.min(*partition),
+            _ => 0,
+        };
+        let first_replaced = case.pod_set.first_ordinal.unwrap_or(0) + held_back;
+        let mut replaced = case.own_pods();
+        if held_back > 0 {
+            replaced.retain(|cohort| {
+                cohort
+                    .members
+                    .iter()
+                    .any(|pod| ordinal(&pod.name).is_none_or(|number| number >= first_replaced))
+            });
+        }
+        let view = case.view.clone().without_pods(&replaced, |_| true);
+        let mut batch = batch(case, view, case.pod_set.replicas - held_back, None);
+        batch.ordinals.range.start = first_replaced;
+        Self { batch, kept: held_back }
+    }
+
+    /// Running replicas stay, even on nodes that would no longer accept them. Pending ones are part of
+    /// the batch.
+    pub(super) fn keeping_running(case: Case<'a>) -> Self {
+        let own = case.staying_pods();
+        let members = own.iter().flat_map(|cohort| cohort.members);
+        let running: Vec<_> = members.filter(|pod| pod.node.is_some()).collect();
+        let kept = case.pod_set.replicas.min(running.len().try_into().unwrap_or(i64::MAX));
+
+        // New pods get the revision that most have. Names only make the choice repeatable.
+        let sibling = own.iter().copied().max_by_key(|cohort| {
+            (cohort.members.len(), cohort.members.iter().map(|pod| &pod.name).min())
+        });
+        let view = case.view.clone().without_pods(&own, |pod| pod.node.is_none());
+        let mut batch = batch(case, view, case.pod_set.replicas - kept, sibling);
+        if case.pod_set.first_ordinal.is_some() {
+            batch.ordinals.running = running.iter().filter_map(|pod| ordinal(&pod.name)).collect();
+        }
+        Self { batch, kept }
+    }
+
+    /// One pod of a new revision, beside all that run. It may be Pending already.
+    pub(super) fn surge_pod(case: Case<'a>) -> Self {
+        let view = case.view.clone().without_pods(&case.staying_pods(), |pod| pod.node.is_none());
+        Self { batch: batch(case, view, 1, None), kept: 0 }
+    }
+}
+
+fn batch<'a>(case: Case<'a>, view: View<'a>, size: i64, sibling: Option<Cohort>) -> Batch<'a> {
+    let pod_set = case.pod_set;
+    let first = pod_set.first_ordinal.unwrap_or(0);
+    let ignored = &case.policy.spec.ignored_resources;
+    Batch {
+        replica: Replica::of(pod_set, sibling.map(|cohort| &cohort.shape.labels), &view),
+        view,
+        pod_set,
+        size,
+        ordinals: Ordinals { range: first..first + pod_set.replicas, running: BTreeSet::new() },
+        ignored_resources: ignored.iter().map(|name| name.as_str().into()).collect(),
+    }
+}
+
+fn ordinal(pod_name: &str) -> Option<i64> {
+    pod_name.rsplit_once('-')?.1.parse().ok()
+}

@@ -1,0 +1,55 @@
+//! The reasoning behind a verdict, for `plimsoll explain`.
+
+use super::case::{Case, policy_for};
+use super::change::Change;
+use super::forecast::Forecast;
+use super::margins::ThinMargin;
+use super::slips::UnitSlip;
+use super::verdict::Verdict;
+use super::{fixes, wording};
+use crate::cluster::view::View;
+use crate::finding::Message;
+use crate::objects::workload::Workload;
+use crate::policy::{Active, FitPolicySpec, Mode, Policies};
+
+pub struct Explanation<'a> {
+    /// `None` where placement is not judged.
+    pub forecast: Option<Forecast<'a>>,
+    pub conclusions: Vec<Message>,
+    pub fits: bool,
+}
+
+/// Calls `show` for each pod set, also of a workload that no policy covers or that a controller made.
+pub fn explain(
+    workload: &Workload,
+    change: Change<&Workload>,
+    policies: &Policies,
+    view: &View,
+    mut show: impl FnMut(Explanation),
+) {
+    let fallback =
+        Active { name: String::new(), mode: Mode::Audit, spec: FitPolicySpec::default() };
+    let policy = policy_for(&workload.meta, policies, view).unwrap_or(&fallback);
+    for pod_set in workload.pod_sets() {
+        show(explanation(Case { pod_set, change: change.to(pod_set), policy, view }));
+    }
+}
+
+fn explanation(case: Case) -> Explanation {
+    if let Some(reason) = case.unjudged() {
+        let conclusions = vec![wording::unjudged(case.pod_set, &reason).into()];
+        return Explanation { forecast: None, conclusions, fits: true };
+    }
+    let Verdict { fit, problem, excuse, fitting } = Verdict::of(case);
+    let Some(problem) = problem else {
+        let mut conclusions = vec![wording::fits(case.pod_set, fit).into()];
+        for margin in fitting.iter().flat_map(|forecast| ThinMargin::find(case, forecast)) {
+            conclusions.push(wording::thin_margin(case.pod_set, margin).into());
+        }
+        return Explanation { forecast: fitting, conclusions, fits: true };
+    };
+    let fixes = fixes::find(case, &problem);
+    let mut conclusions = vec![wording::shortfall(&problem, &fixes, &UnitSlip::find(case))];
+    conclusions.extend(excuse.map(|excuse| wording::excused(&problem, &excuse).into()));
+    Explanation { forecast: Some(problem.forecast), conclusions, fits: false }
+}

@@ -1,0 +1,61 @@
+//! Rules that cap how many of a batch's replicas one topology domain can take.
+
+use crate::scheduling::domains::Domains;
+
+#[derive(Debug, Clone)]
+pub struct TopologyConstraint {
+    pub domains: Domains,
+    pub rule: TopologyRule,
+}
+
+#[derive(Debug, Clone)]
+pub enum TopologyRule {
+    /// The replicas repel each other, so a domain takes one.
+    AntiAffinity,
+    Spread(Spread),
+}
+
+/// A topology spread constraint, with the matching pods that each domain has already.
+///
+/// The scheduler admits a pod to a domain while that leaves it at most `max_skew` above the emptiest
+/// domain. So a higher minimum allows more, and so does a lower count in the domain itself. To err
+/// towards more room, those two sides use different counts.
+#[derive(Debug, Clone)]
+pub struct Spread {
+    pub max_skew: i64,
+    pub min_domains: usize,
+    /// The most that each domain can hold before the batch: none of its pods is preempted, and every
+    /// matching pod that waits for a node lands there.
+    pub most_present: Vec<i64>,
+    /// The fewest: every pod that can be preempted is.
+    pub fewest_present: Vec<i64>,
+}
+
+impl Spread {
+    /// The most matching pods that any domain may end with, if each gains at most `gains`.
+    pub fn ceiling(&self, gains: &[i64]) -> i64 {
+        // With fewer domains than `minDomains`, the scheduler takes the minimum to be 0.
+        if self.most_present.len() < self.min_domains {
+            return self.max_skew;
+        }
+        let totals = self.most_present.iter().zip(gains).map(|(present, gain)| present + gain);
+        totals.min().unwrap_or(0) + self.max_skew
+    }
+}
+
+impl TopologyConstraint {
+    pub fn is_anti_affinity(&self) -> bool {
+        matches!(self.rule, TopologyRule::AntiAffinity)
+    }
+
+    /// The most replicas that each domain can take, if none has room for more than `room`.
+    pub fn caps(&self, room: &[i64]) -> Vec<i64> {
+        match &self.rule {
+            TopologyRule::AntiAffinity => vec![1; room.len()],
+            TopologyRule::Spread(spread) => {
+                let ceiling = spread.ceiling(room);
+                spread.fewest_present.iter().map(|present| (ceiling - present).max(0)).collect()
+            }
+        }
+    }
+}

@@ -1,0 +1,207 @@
+//! What the filters find out about one batch.
+//!
+//! Whatever is known for each node is a vector indexed by [`NodeId`], so that 5,000 nodes are swept
+//! in microseconds. Only the filters write a [`Feasibility`]. To ask about another cluster, change
+//! the view and run them again.
+
+use super::count::{BatchConstraints, Count};
+use super::domains::Domains;
+use crate::cluster::NodeId;
+use crate::cluster::view::Missing;
+use crate::objects::resources::Resource;
+
+/// More than any workload asks for, and small enough to sum over every node.
+const UNLIMITED: i64 = i32::MAX as i64;
+
+#[derive(Debug)]
+pub struct Feasibility {
+    /// For each node, the first filter that rejected it. A node with none is feasible, though it may
+    /// have no room.
+    pub(super) rejections: Vec<Option<Rejection>>,
+    /// What [`NameId`]s stand for.
+    names: Vec<String>,
+    pub(super) resources: Vec<ResourceFit>,
+    pub(super) constraints: BatchConstraints,
+    pub(super) missing: Vec<Missing>,
+}
+
+/// Why a node takes no replica, however much room it has.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rejection {
+    /// No node has this id.
+    NoSuchNode,
+    /// The taint at this position among the node's is not tolerated.
+    Taint(u16),
+    NodeSelector,
+    NodeAffinity,
+    /// It lacks the label of a topology key.
+    MissingLabel(NameId),
+    /// Its domain has too many of the other pods that a spread constraint counts.
+    TopologySpread(NameId),
+    /// Its domain has no pod that the replica has affinity to.
+    PodAffinity(NameId),
+    /// Its domain has a pod that the replica has anti-affinity to.
+    PodAntiAffinity(NameId),
+    /// Its domain has a pod with anti-affinity to the replica.
+    ExistingPodAntiAffinity(NameId),
+    /// It cannot reach the volume of a claim.
+    Volume(NameId),
+    HostPort,
+}
+
+/// A topology key or a claim's name, as a number so that a [`Rejection`] stays small.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct NameId(u16);
+
+/// One resource that a replica requests, and what each node has left of it.
+#[derive(Debug)]
+pub struct ResourceFit {
+    pub resource: Resource,
+    pub request: i64,
+    /// What is unrequested, or could be freed by preemption.
+    pub free: Vec<i64>,
+}
+
+/// For the filters.
+impl Feasibility {
+    /// Nothing is rejected yet.
+    pub(super) fn new(id_limit: usize) -> Self {
+        Self {
+            rejections: vec![None; id_limit],
+            names: Vec::new(),
+            resources: Vec::new(),
+            constraints: BatchConstraints::default(),
+            missing: Vec::new(),
+        }
+    }
+
+    /// Rejects the feasible nodes that `applies` to.
+    pub(super) fn reject(&mut self, rejection: Rejection, applies: impl Fn(NodeId) -> bool) {
+        for (node, slot) in self.rejections.iter_mut().enumerate() {
+            if slot.is_none() && applies(node) {
+                *slot = Some(rejection);
+            }
+        }
+    }
+
+    pub(super) fn reject_nodes_outside(&mut self, domains: &Domains) {
+        let key = self.name_id(&domains.key);
+        self.reject(Rejection::MissingLabel(key), |node| domains.of(node).is_none());
+    }
+
+    pub(super) fn name_id(&mut self, name: &str) -> NameId {
+        let known = self.names.iter().position(|known| known == name);
+        let position = known.unwrap_or_else(|| {
+            self.names.push(name.into());
+            self.names.len() - 1
+        });
+        NameId(position.try_into().unwrap_or(u16::MAX))
+    }
+
+    pub(super) fn note_missing(&mut self, missing: Missing) {
+        if !self.missing.contains(&missing) {
+            self.missing.push(missing);
+        }
+    }
+}
+
+/// For those who read the result.
+impl Feasibility {
+    pub fn rejections(&self) -> &[Option<Rejection>] {
+        &self.rejections
+    }
+
+    pub fn name(&self, id: NameId) -> &str {
+        self.names.get(usize::from(id.0)).map_or("", String::as_str)
+    }
+
+    pub fn resources(&self) -> &[ResourceFit] {
+        &self.resources
+    }
+
+    /// What the replicas depend on and the index lacks, whether or not the view expects it.
+    pub fn missing(&self) -> &[Missing] {
+        &self.missing
+    }
+
+    pub fn depends_on_volumes(&self) -> bool {
+        !self.constraints.volumes.is_empty()
+    }
+
+    /// How many replicas each node has room for, taken alone.
+    pub fn room(&self) -> Vec<i64> {
+        self.room_given(self.resources.iter())
+    }
+
+    /// The same, if only these resources counted.
+    pub(super) fn room_given<'a>(
+        &self,
+        resources: impl Iterator<Item = &'a ResourceFit>,
+    ) -> Vec<i64> {
+        let most = if self.constraints.one_per_node { 1 } else { UNLIMITED };
+        let mut room: Vec<_> = self
+            .rejections
+            .iter()
+            .map(|rejection| if rejection.is_some() { 0 } else { most })
+            .collect();
+        for resource in resources {
+            resource.cap(&mut room, resource.request);
+        }
+        room
+    }
+
+    /// At most how many replicas can be placed. A bound that reaches `goal` is not refined.
+    pub fn count(&self, goal: i64) -> Count {
+        self.constraints.count(self.room(), goal)
+    }
+
+    /// How many nodes the pod asks for, by selector, affinity and tolerations, whether or not they
+    /// can take it. A DaemonSet makes a pod for each.
+    pub fn selected_nodes(&self) -> i64 {
+        use Rejection::{NoSuchNode, NodeAffinity, NodeSelector, Taint};
+        let selected = self.rejections.iter().filter(|rejection| {
+            !matches!(rejection, Some(NoSuchNode | Taint(_) | NodeSelector | NodeAffinity))
+        });
+        selected.map(|_| 1).sum()
+    }
+}
+
+impl ResourceFit {
+    /// How many replicas this resource allows on one node.
+    pub fn replicas_on(&self, node: NodeId) -> i64 {
+        replicas_in(self.free[node], self.request)
+    }
+
+    pub fn is_short_on(&self, node: NodeId) -> bool {
+        self.free[node] < self.request
+    }
+
+    /// Lowers each node's room to what this resource allows, if a replica asked for `request`.
+    pub(super) fn cap(&self, room: &mut [i64], request: i64) {
+        // This is the `pods` resource, and the loop without a branch is several times as fast.
+        if request == 1 {
+            for (room, free) in room.iter_mut().zip(&self.free) {
+                *room = (*room).min(*free).max(0);
+            }
+            return;
+        }
+        for (room, free) in room.iter_mut().zip(&self.free) {
+            if *room > 0 && *free < room.saturating_mul(request) {
+                *room = replicas_in(*free, request);
+            }
+        }
+    }
+}
+
+/// How often `request` goes into `free`.
+#[inline]
+pub(super) fn replicas_in(free: i64, request: i64) -> i64 {
+    // Dividing is the slowest step of a review, and most nodes are settled without it.
+    if free < request {
+        0
+    } else if request <= 1 {
+        free
+    } else {
+        free / request
+    }
+}

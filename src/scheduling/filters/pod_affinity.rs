@@ -1,0 +1,113 @@
+//! Required affinity to other pods: half of the scheduler's InterPodAffinity.
+//!
+//! A *target* is a pod that matches every one of the replica's terms. For each term, a node must share
+//! its domain with a target. The scheduler makes one exception: if there is no target at all and the
+//! pod matches its own terms, it may go anywhere, so that the first replica of such a set can start.
+
+use super::terms;
+use crate::cluster::Cohort;
+use crate::cluster::view::Missing;
+use crate::objects::pod::PodTerm;
+use crate::scheduling::batch::Batch;
+use crate::scheduling::domains::Domains;
+use crate::scheduling::feasibility::{Feasibility, Rejection};
+
+pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
+    let written = batch.replica.spec.affinity_terms();
+    if written.is_empty() || !written.iter().all(terms::is_modelled) {
+        return;
+    }
+    let terms: Vec<_> =
+        written.iter().map(|term| term.resolved(&batch.replica.shape.labels)).collect();
+    let domains: Vec<_> =
+        terms.iter().map(|term| Domains::new(&term.topology_key, batch.view.nodes())).collect();
+    for of_term in &domains {
+        feasibility.reject_nodes_outside(of_term);
+    }
+
+    let targets = Targets::find(batch, &terms);
+    if !any_is_placed(&targets.staying, &domains) {
+        if terms.iter().all(|term| terms::selects_own_replicas(term, batch)) {
+            // The first replica picks a domain, and the rest must join it. But while targets are
+            // leaving, some replicas can join each of them and others start anew once they are gone.
+            if !any_is_placed(&targets.leaving, &domains) {
+                feasibility.constraints.same_domain =
+                    domains.into_iter().reduce(|all, next| all.intersected(&next));
+            }
+            return;
+        }
+        let missing = missing_target(&terms);
+        let is_expected = batch.view.expects(&missing);
+        feasibility.note_missing(missing);
+        if is_expected {
+            return;
+        }
+    }
+    // A target that waits for a node could land anywhere.
+    if targets.staying.iter().any(|cohort| cohort.pending() > 0) {
+        return;
+    }
+    for of_term in &domains {
+        reject_domains_without_a_target(of_term, &targets, feasibility);
+    }
+}
+
+#[derive(Default)]
+struct Targets<'a> {
+    staying: Vec<Cohort<'a>>,
+    /// A replica may be placed beside one of these before it has gone.
+    leaving: Vec<Cohort<'a>>,
+}
+
+impl<'a> Targets<'a> {
+    fn find(batch: &'a Batch, terms: &[PodTerm]) -> Self {
+        let pods = batch.view.pods();
+        let mut targets = Self::default();
+        for namespace in pods.namespaces() {
+            if terms
+                .iter()
+                .all(|term| terms::covers(term, batch.namespace(), namespace, &batch.view))
+            {
+                targets
+                    .staying
+                    .extend(pods.staying(namespace).filter(|pods| matches_all(terms, *pods)));
+                targets
+                    .leaving
+                    .extend(pods.leaving(namespace).filter(|pods| matches_all(terms, *pods)));
+            }
+        }
+        targets
+    }
+}
+
+fn matches_all(terms: &[PodTerm], cohort: Cohort) -> bool {
+    terms.iter().all(|term| term.selects(&cohort.shape.labels))
+}
+
+/// Whether one of the pods is on a node that has a domain for some term.
+fn any_is_placed(cohorts: &[Cohort], domains: &[Domains]) -> bool {
+    let mut nodes = cohorts.iter().flat_map(|cohort| cohort.nodes());
+    nodes.any(|node| domains.iter().any(|of_term| of_term.of(node).is_some()))
+}
+
+fn missing_target(terms: &[PodTerm]) -> Missing {
+    let selectors = terms.iter().filter_map(|term| term.label_selector.as_ref());
+    Missing::AffinityTarget(selectors.map(ToString::to_string).collect::<Vec<_>>().join(","))
+}
+
+fn reject_domains_without_a_target(
+    domains: &Domains,
+    targets: &Targets,
+    feasibility: &mut Feasibility,
+) {
+    let mut has_target = vec![false; domains.len];
+    for cohort in targets.staying.iter().chain(&targets.leaving) {
+        for domain in cohort.nodes().filter_map(|node| domains.of(node)) {
+            has_target[domain] = true;
+        }
+    }
+    let key = feasibility.name_id(&domains.key);
+    feasibility.reject(Rejection::PodAffinity(key), |node| {
+        !domains.of(node).is_some_and(|domain| has_target[domain])
+    });
+}

@@ -1,0 +1,131 @@
+//! Required anti-affinity: the other half of the scheduler's InterPodAffinity.
+//!
+//! It works in three directions. The replica's terms keep it from the domains of pods that they
+//! select. Running pods' terms keep it from theirs. And terms that select the batch's own pods allow
+//! one replica in each domain. A node without the topology label is in no domain, and so is free of
+//! all three.
+
+use std::collections::BTreeMap;
+
+use super::terms;
+use crate::cluster::{Cohort, NodeId};
+use crate::objects::pod::HOSTNAME;
+use crate::scheduling::batch::Batch;
+use crate::scheduling::count::{TopologyConstraint, TopologyRule};
+use crate::scheduling::domains::Domains;
+use crate::scheduling::feasibility::{Feasibility, Rejection};
+
+/// The conflicts on one topology key.
+#[derive(Default)]
+struct Conflicts<'a> {
+    /// Pods that the replica's terms select.
+    avoided: Vec<Cohort<'a>>,
+    /// Pods whose terms select the replica.
+    repelling: Vec<Cohort<'a>>,
+    among_replicas: bool,
+}
+
+pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
+    let mut by_key = BTreeMap::new();
+    find_by_own_terms(batch, &mut by_key);
+    find_by_others_terms(batch, &mut by_key);
+
+    // The hostname comes last. A node that is rejected for that alone shows that a new one would help.
+    let mut by_key: Vec<_> = by_key.into_iter().collect();
+    by_key.sort_by_key(|(key, _)| *key == HOSTNAME);
+    for (key, conflicts) in by_key {
+        let domains = Domains::new(key, batch.view.nodes());
+        let key = feasibility.name_id(key);
+        let rejections = [
+            (Rejection::PodAntiAffinity(key), conflicts.avoided),
+            (Rejection::ExistingPodAntiAffinity(key), conflicts.repelling),
+        ];
+        for (rejection, cohorts) in rejections {
+            if !cohorts.is_empty() {
+                let is_blocked = blocked_domains(batch, &domains, &cohorts, feasibility);
+                feasibility.reject(rejection, |node| {
+                    domains.of(node).is_some_and(|domain| is_blocked[domain])
+                });
+            }
+        }
+        if conflicts.among_replicas {
+            let constraint = TopologyConstraint { domains, rule: TopologyRule::AntiAffinity };
+            feasibility.constraints.topology.push(constraint);
+        }
+    }
+}
+
+fn find_by_own_terms<'a>(batch: &'a Batch, by_key: &mut BTreeMap<&'a str, Conflicts<'a>>) {
+    let pods = batch.view.pods();
+    // Only the term as it is written shows a `matchLabelKeys` that is not modelled.
+    let written = batch.replica.spec.anti_affinity_terms();
+    for (term, written) in batch.replica.shape.anti_affinity.iter().zip(written) {
+        if !terms::is_modelled(written) {
+            continue;
+        }
+        let conflicts = by_key.entry(&term.topology_key).or_default();
+        conflicts.among_replicas |= terms::selects_own_replicas(term, batch);
+        for namespace in pods.namespaces() {
+            if terms::covers(term, batch.namespace(), namespace, &batch.view) {
+                conflicts.avoided.extend(
+                    pods.staying(namespace).filter(|cohort| term.selects(&cohort.shape.labels)),
+                );
+            }
+        }
+    }
+}
+
+fn find_by_others_terms<'a>(batch: &'a Batch, by_key: &mut BTreeMap<&'a str, Conflicts<'a>>) {
+    let pods = batch.view.pods();
+    for namespace in pods.namespaces_repelling(batch.namespace()) {
+        for cohort in pods.staying(namespace) {
+            for term in &cohort.shape.anti_affinity {
+                if term.selects(&batch.replica.shape.labels)
+                    && terms::is_modelled(term)
+                    && terms::covers(term, namespace, batch.namespace(), &batch.view)
+                {
+                    by_key.entry(&term.topology_key).or_default().repelling.push(cohort);
+                }
+            }
+        }
+    }
+}
+
+/// The conflicting pods in one domain.
+#[derive(Clone, Copy, PartialEq)]
+enum Occupants {
+    None,
+    /// All are on this one node, and a replica that lands there would preempt them.
+    Victims(NodeId),
+    /// The scheduler preempts only pods of a lower priority, and only on the node that it picks.
+    Unpreemptible,
+}
+
+/// Whether the `conflicting` pods keep the batch out of each domain.
+fn blocked_domains(
+    batch: &Batch,
+    domains: &Domains,
+    conflicting: &[Cohort],
+    feasibility: &Feasibility,
+) -> Vec<bool> {
+    let mut occupants = vec![Occupants::None; domains.len];
+    for cohort in conflicting {
+        for node in cohort.nodes() {
+            let Some(domain) = domains.of(node) else { continue };
+            let are_all_here =
+                [Occupants::None, Occupants::Victims(node)].contains(&occupants[domain]);
+            occupants[domain] = if are_all_here && batch.can_preempt(cohort.shape) {
+                Occupants::Victims(node)
+            } else {
+                Occupants::Unpreemptible
+            };
+        }
+    }
+    let is_blocked = occupants.into_iter().map(|occupants| match occupants {
+        Occupants::None => false,
+        // Once a replica has preempted them, the domain's other nodes are open too.
+        Occupants::Victims(node) => feasibility.rejections[node].is_some(),
+        Occupants::Unpreemptible => true,
+    });
+    is_blocked.collect()
+}

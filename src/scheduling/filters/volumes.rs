@@ -1,0 +1,174 @@
+//! Claims and their volumes: the scheduler's VolumeBinding, VolumeZone and VolumeRestrictions.
+//!
+//! A claim that all replicas share rejects the nodes that cannot reach its volume. Claims that each
+//! replica has to itself reject no node, since a node that is wrong for one replica can be right for
+//! another. They become constraints for the count: one for the claims that are bound, and one for each
+//! template whose claims still need a volume.
+
+use std::collections::BTreeMap;
+
+use crate::cluster::view::Missing;
+use crate::objects::volume::Claim;
+use crate::scheduling::batch::Batch;
+use crate::scheduling::count::{Reach, VolumeConstraint, VolumePool};
+use crate::scheduling::feasibility::{Feasibility, Rejection};
+use crate::scheduling::storage::{ClaimsByOrdinal, NodeFinder, Storage};
+
+pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
+    let Some(storage) = Storage::of(batch) else { return };
+    let existing = storage.existing_claims();
+    let finder = NodeFinder::new(batch.view.nodes());
+    let mut filter = Filter { batch, storage, finder, feasibility };
+
+    let templates = &batch.pod_set.claim_templates;
+    for volume in &batch.replica.spec.volumes {
+        // A claim template replaces a volume of the same name.
+        if templates.iter().any(|template| template.name == volume.name) {
+            continue;
+        }
+        if let Some(source) = &volume.persistent_volume_claim {
+            filter.shared_claim(&source.claim_name);
+        } else if let Some(ephemeral) = &volume.ephemeral {
+            filter.new_claims(&ephemeral.volume_claim_template, 0);
+        }
+    }
+
+    filter.bound_claims(&existing);
+    for (position, template) in templates.iter().enumerate() {
+        let claims = existing.values().filter_map(|of_replica| of_replica.get(&position));
+        let provided = claims
+            .map(|claim| i64::from(!filter.storage.awaits_volume_like(claim, template)))
+            .sum();
+        if provided < batch.size {
+            filter.new_claims(template, provided);
+        }
+    }
+}
+
+struct Filter<'a, 'f> {
+    batch: &'a Batch<'a>,
+    storage: Storage<'a>,
+    finder: NodeFinder<'a>,
+    feasibility: &'f mut Feasibility,
+}
+
+/// Where claims that are not bound can get a volume.
+enum Supply {
+    /// On any node, as many as are needed. That is also assumed where it is not known.
+    Unlimited,
+    Limited(VolumeConstraint),
+}
+
+impl Filter<'_, '_> {
+    /// One claim that every replica mounts.
+    fn shared_claim(&mut self, name: &str) {
+        let reach = match self.storage.claim(name) {
+            Some(claim) => {
+                if claim.access.is_single_pod() {
+                    self.feasibility.constraints.single_pod_claim = Some(name.into());
+                }
+                self.reach_of_shared(claim)
+            }
+            None => self.reach_of_missing(Missing::Claim(name.into())),
+        };
+        if reach != Reach::Anywhere {
+            let claim = self.feasibility.name_id(name);
+            self.feasibility.reject(Rejection::Volume(claim), |node| !reach.includes(node));
+        }
+    }
+
+    fn reach_of_shared(&mut self, claim: &Claim) -> Reach {
+        if claim.volume.is_some() {
+            return self.reach_of_bound(claim);
+        }
+        match self.supply(claim) {
+            Supply::Unlimited => Reach::Anywhere,
+            Supply::Limited(volumes) => volumes.reach(),
+        }
+    }
+
+    /// Pins each replica that has bound claims to the nodes which reach all of their volumes.
+    fn bound_claims(&mut self, existing: &ClaimsByOrdinal) {
+        let mut pinned = BTreeMap::<Reach, i64>::new();
+        for of_replica in existing.values() {
+            let each = of_replica.values().map(|claim| self.reach_of_bound(claim));
+            let reach = each.fold(Reach::Anywhere, Reach::intersection);
+            if reach != Reach::Anywhere {
+                *pinned.entry(reach).or_default() += 1;
+            }
+        }
+        if pinned.is_empty() {
+            return;
+        }
+        let unpinned = (self.batch.size - pinned.values().sum::<i64>()).max(0);
+        let mut pools = into_pools(pinned);
+        pools.push(VolumePool { replicas: unpinned, reach: Reach::Anywhere });
+        self.feasibility.constraints.volumes.push(VolumeConstraint { pools });
+    }
+
+    /// Each replica needs a volume for a claim like `template`, but for `provided` of them.
+    fn new_claims(&mut self, template: &Claim, provided: i64) {
+        if let Supply::Limited(mut volumes) = self.supply(template) {
+            volumes.pools.push(VolumePool { replicas: provided, reach: Reach::Anywhere });
+            self.feasibility.constraints.volumes.push(volumes);
+        }
+    }
+
+    /// The nodes that can reach a claim's volume. A claim that is not bound rules none out.
+    fn reach_of_bound(&mut self, claim: &Claim) -> Reach {
+        let Some(name) = claim.volume.as_deref() else { return Reach::Anywhere };
+        match self.storage.volume_of(claim) {
+            Some(volume) => self.finder.reaching(volume),
+            None => self.reach_of_missing(Missing::Volume(name.into())),
+        }
+    }
+
+    /// No node can use a claim or a volume that does not exist. If the view expects it to arrive, it
+    /// could turn out to be on any node.
+    fn reach_of_missing(&mut self, missing: Missing) -> Reach {
+        if self.is_expected(missing) { Reach::Anywhere } else { Reach::NOWHERE }
+    }
+
+    /// Records that the batch depends on `missing`, and returns whether the view expects it.
+    fn is_expected(&mut self, missing: Missing) -> bool {
+        let is_expected = self.batch.view.expects(&missing);
+        self.feasibility.note_missing(missing);
+        is_expected
+    }
+
+    /// What the claim's class can provision, and the free volumes that match the claim.
+    fn supply(&mut self, claim: &Claim) -> Supply {
+        let Some(class_name) = self.storage.class_name_of(claim) else { return Supply::Unlimited };
+        let mut pools = Vec::new();
+        match self.storage.class(class_name) {
+            Some(class) if class.provisions => {
+                let Some(topologies) = &class.topologies else { return Supply::Unlimited };
+                // One more than the batch, so that the count can also tell whether there is any spare.
+                let reach = Reach::Only(self.finder.matching(topologies));
+                pools.push(VolumePool { replicas: self.batch.size + 1, reach });
+            }
+            // Nothing provisions, so only free volumes will do. More may come in the same apply.
+            class => {
+                let missing = if class.is_none() && !class_name.is_empty() {
+                    Missing::StorageClass(class_name.into())
+                } else {
+                    Missing::VolumesOfClass(class_name.into())
+                };
+                if self.is_expected(missing) {
+                    return Supply::Unlimited;
+                }
+            }
+        }
+
+        let mut free = BTreeMap::<Reach, i64>::new();
+        for volume in self.storage.free_volumes_for(claim, class_name) {
+            *free.entry(self.finder.reaching(volume)).or_default() += 1;
+        }
+        pools.extend(into_pools(free));
+        Supply::Limited(VolumeConstraint { pools })
+    }
+}
+
+fn into_pools(replicas_by_reach: BTreeMap<Reach, i64>) -> Vec<VolumePool> {
+    replicas_by_reach.into_iter().map(|(reach, replicas)| VolumePool { replicas, reach }).collect()
+}
