@@ -3,6 +3,8 @@
 #[path = "../tests/integration/harness/objects.rs"]
 pub mod objects;
 
+use std::borrow::Cow;
+
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
@@ -10,7 +12,7 @@ use crate::cluster::view::View;
 use crate::cluster::{Cluster, kinds};
 use crate::objects::meta::{Header, ObjectRef};
 use crate::objects::workload::{Workload, WorkloadKind};
-use crate::objects::{read_value, to_raw, to_value};
+use crate::objects::{Json, Object, read_value, to_raw};
 use crate::policy::{API_VERSION, Policies, Policy, Settings};
 use crate::review::{self, Outcome};
 use crate::rules::{Context, Request};
@@ -26,7 +28,7 @@ fn reference(object: &Value) -> ObjectRef {
 
 pub fn parsed(workload: &Value) -> Workload {
     let kind = WorkloadKind::of(&reference(workload)).unwrap();
-    Workload::read(kind, &to_raw(workload), "default").unwrap()
+    Workload::read(kind, Json::Tree(workload), "default").unwrap()
 }
 
 impl Scene {
@@ -43,7 +45,7 @@ impl Scene {
             self.cluster.put(
                 kinds::of(&name)
                     .unwrap()
-                    .project(&name.namespace, &name.name, &to_raw(&object))
+                    .project(&name.namespace, &name.name, Json::Tree(&object))
                     .unwrap(),
             );
         }
@@ -85,33 +87,26 @@ impl Scene {
         Context { policies: &self.policies, cluster: &self.cluster }
     }
 
-    fn review(&self, old: Option<&Value>, new: &Value) -> (Outcome, Value) {
-        let (subject, object, old) = (&reference(new), &to_raw(new), old.map(to_raw));
-        let request = Request {
-            subject,
-            object,
-            old: old.as_deref(),
-            is_scale: false,
-            user: "",
-            groups: &[],
-            field_manager: "",
-        };
-        let (outcome, mutated) = review::review(request, self.context());
-        (outcome, to_value(&mutated).unwrap())
+    fn review(&self, old: Option<&Value>, new: &Value) -> Outcome {
+        let subject = reference(new);
+        let object = Object::from_text(Cow::Owned(to_raw(new)));
+        let old = old.map(|old| Object::from_text(Cow::Owned(to_raw(old))));
+        let request = Request::anonymous(&subject, &object, old.as_ref());
+        review::review(request, self.context()).outcome
     }
 
     pub fn create(&self, object: &Value) -> Outcome {
-        self.review(None, object).0
+        self.review(None, object)
     }
 
     pub fn update(&self, old: &Value, new: &Value) -> Outcome {
-        self.review(Some(old), new).0
+        self.review(Some(old), new)
     }
 
     /// The object with its patch applied, which must succeed.
     pub fn mutated(&self, old: Option<&Value>, new: &Value) -> Value {
         let mut object = new.clone();
-        json_patch::patch(&mut object, &self.review(old, new).0.patch).unwrap();
+        json_patch::patch(&mut object, &self.review(old, new).patch).unwrap();
         object
     }
 

@@ -5,16 +5,15 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use super::input::{ClusterFlags, File, PolicyFlags, World};
+use super::failure::Failure;
+use super::input::{ClusterFlags, File, PolicyFlags, Source, World, submit};
 use super::output::{self, node_table};
-use super::{Failure, check};
 use crate::cluster::kinds;
 use crate::cluster::view::View;
+use crate::objects::Json;
 use crate::objects::meta::{Condition, ObjectRef};
 use crate::objects::workload::{Workload, WorkloadKind};
-use crate::objects::{read_value, to_raw};
 use crate::review::{self, WorkloadChange};
-use crate::rules::Request;
 use crate::rules::fit::{self, Change};
 use crate::text::printable;
 
@@ -38,112 +37,115 @@ pub struct Args {
     all_nodes: bool,
 }
 
-pub async fn run(args: Args) -> Result<bool, Failure> {
-    let source = args.cluster.source().await?;
-    let mut sections = Vec::new();
-    let world = if args.filename.is_empty() {
-        let namespace = args.namespace.as_deref().unwrap_or(source.default_namespace());
-        let (kind, object) = parse_object(&args.object.join("/"), namespace)?;
-        let world =
-            World::load(&source, &args.policies, Some(namespace), std::slice::from_ref(&object))
-                .await?;
-        sections.push(explain_stored(kind, &object, &world, args.all_nodes)?);
-        world
-    } else {
-        let files = File::read_all(&args.filename)?;
-        let (world, submissions) =
-            check::submit(&files, &source, &args.policies, args.namespace.as_deref()).await?;
-        for submission in &submissions {
-            let (_, mutated) = review::review(submission.request(), world.context());
-            let read = WorkloadChange::read(
-                Request { object: &mutated, ..submission.request() },
-                &View::of(&world.cluster),
-            );
-            if let Some(change) = read.map_err(|error| submission.document.origin.fault(&error))? {
-                sections.push(explain(&change.workload, change.change(), &world, args.all_nodes));
-            }
-        }
-        world
-    };
-    if sections.is_empty() {
-        return Err(Failure("the input holds no workload".into()));
-    }
-    world.blind_spots().iter().for_each(|note| output::note(note));
-    output::print(&sections.iter().map(|(text, _)| text.as_str()).collect::<Vec<_>>().join("\n"))?;
-    Ok(sections.iter().all(|(_, fits)| *fits))
+/// What is printed for one workload.
+struct Section {
+    text: String,
+    fits: bool,
 }
 
-fn parse_object(
-    text: &str,
-    namespace: &str,
-) -> Result<(&'static WorkloadKind, ObjectRef), Failure> {
-    let (kind, name) = text
-        .split_once('/')
-        .filter(|(_, name)| !name.is_empty())
-        .ok_or_else(|| Failure::at(text, "expected KIND/NAME, such as deploy/api"))?;
-    let kinds = || WorkloadKind::all().map(|kind| kind.name).collect::<Vec<_>>().join(", ");
-    let kind = WorkloadKind::spelled(kind)
-        .ok_or_else(|| Failure::at(kind, format!("expected one of {}", kinds())))?;
+impl Section {
+    fn say(&mut self, line: &str) {
+        let _ = writeln!(self.text, "{}", printable(line));
+    }
+}
+
+pub async fn run(args: Args) -> Result<bool, Failure> {
+    let source = args.cluster.source().await?;
+    let (world, sections) = if args.filename.is_empty() {
+        explain_named(&args, &source).await?
+    } else {
+        explain_manifests(&args, &source).await?
+    };
+    if sections.is_empty() {
+        return Err(Failure::new("the input holds no workload"));
+    }
+    world.blind_spots().iter().for_each(|note| output::note(note));
+    let texts: Vec<_> = sections.iter().map(|section| section.text.as_str()).collect();
+    output::print(&texts.join("\n"))?;
+    Ok(sections.iter().all(|section| section.fits))
+}
+
+async fn explain_manifests(args: &Args, source: &Source) -> Result<(World, Vec<Section>), Failure> {
+    let files = File::read_all(&args.filename)?;
+    let (world, submissions) =
+        submit(&files, source, &args.policies, args.namespace.as_deref()).await?;
+    let mut sections = Vec::new();
+    for submission in &submissions {
+        let reviewed = review::review(submission.request(), world.context());
+        let request = reviewed.validated(submission.request());
+        let change = WorkloadChange::read(request, &View::of(&world.cluster));
+        if let Some(change) = change.map_err(|error| submission.origin.fault(error))? {
+            sections.push(explain(change.workload(), change.for_fit(), &world, args.all_nodes));
+        }
+    }
+    Ok((world, sections))
+}
+
+async fn explain_named(args: &Args, source: &Source) -> Result<(World, Vec<Section>), Failure> {
+    let namespace = args.namespace.as_deref().unwrap_or(source.default_namespace());
+    let (kind, name) = parse_name(&args.object.join("/"), namespace)?;
+    let world =
+        World::load(source, &args.policies, Some(namespace), std::slice::from_ref(&name)).await?;
+
+    let Some(stored) = world.stored(&name) else {
+        let gap = kinds::of(&name).and_then(|kind| world.cluster.gap(kind));
+        return Err(Failure::at(name, gap.map_or("not found".into(), |gap| gap.to_string())));
+    };
+    let workload = Workload::read(kind, Json::Tree(stored), namespace)
+        .map_err(|error| Failure::at(name, error))?;
+    let section = if kind.is_pod() {
+        explain_pod(&workload, stored, &world, args.all_nodes)
+    } else {
+        explain_running(&workload, &world, args.all_nodes)
+    };
+    Ok((world, vec![section]))
+}
+
+fn parse_name(text: &str, namespace: &str) -> Result<(&'static WorkloadKind, ObjectRef), Failure> {
+    let Some((spelling, name)) = text.split_once('/').filter(|(_, name)| !name.is_empty()) else {
+        return Err(Failure::at(text, "expected KIND/NAME, such as deploy/api"));
+    };
+    let Some(kind) = WorkloadKind::spelled(spelling) else {
+        let kinds: Vec<_> = WorkloadKind::all().map(|kind| kind.name).collect();
+        return Err(Failure::at(spelling, format!("expected one of {}", kinds.join(", "))));
+    };
     Ok((kind, ObjectRef::new(kind.api_version, kind.name, namespace, name)))
 }
 
-/// The text, and whether everything fits.
-fn explain_stored(
-    kind: &'static WorkloadKind,
-    object: &ObjectRef,
-    world: &World,
-    all_nodes: bool,
-) -> Result<(String, bool), Failure> {
-    let Some(stored) = world.stored(object) else {
-        let gap = kinds::of(object).and_then(|kind| world.cluster.gap(kind));
-        return Err(Failure::at(object, gap.map_or("not found".into(), |gap| gap.to_string())));
-    };
-    let workload = Workload::read(kind, &to_raw(stored), &object.namespace)
-        .map_err(|error| Failure::at(object, error))?;
-    let mut nodes = workload.pod_sets.iter().map(|set| &set.template.spec.node_name);
-    if kind.is_pod()
-        && let Some(node) = nodes.find(|node| !node.is_empty())
+fn explain_running(workload: &Workload, world: &World, all_nodes: bool) -> Section {
+    let mut section = explain(workload, Change::Unchanged, world, all_nodes);
+    let own = workload.pod_sets().flat_map(|pod_set| world.cluster.pods.own(pod_set, true));
+    let pending = own.flat_map(|cohort| cohort.members).filter(|pod| pod.node.is_none());
+    if section.fits
+        && let Some(pod) = pending.map(|pod| &pod.name).min()
     {
-        return Ok((
-            printable(&format!("{workload} is already placed, on {node}.\n")).into_owned(),
-            true,
-        ));
+        section.say(&format!("{pod} is Pending although it fits. See: plimsoll explain pod/{pod}"));
     }
-    let (mut text, fits) = explain(&workload, Change::Unchanged, world, all_nodes);
-    let waiting = workload
-        .pod_sets()
-        .flat_map(|pod_set| world.cluster.pods.own(pod_set, true))
-        .flat_map(|cohort| cohort.members)
-        .filter(|pod| pod.node.is_none());
-    let waiting = waiting.map(|pod| &*pod.name).min();
-    if let Some(pod) = waiting.filter(|_| fits) {
-        let _ = writeln!(
-            text,
-            "{} is Pending although it fits. See: plimsoll explain pod/{0}",
-            printable(pod)
-        );
+    section
+}
+
+fn explain_pod(pod: &Workload, stored: &Value, world: &World, all_nodes: bool) -> Section {
+    let mut nodes = pod.pod_sets.iter().map(|set| &set.template.spec.node_name);
+    if let Some(node) = nodes.find(|node| !node.is_empty()) {
+        let mut section = Section { text: String::new(), fits: true };
+        section.say(&format!("{pod} is already placed, on {node}."));
+        return section;
     }
-    if kind.is_pod() {
-        if fits {
-            text.push_str(
-                "It is Pending although nothing that Plimsoll models stands in its way.\n",
-            );
-        }
-        let said = scheduler_message(stored)
-            .map_or("The scheduler has said nothing about it.".into(), |said| {
-                format!("The scheduler says: {said}")
-            });
-        let _ = writeln!(text, "{}", printable(&said));
+    let mut section = explain(pod, Change::Unchanged, world, all_nodes);
+    if section.fits {
+        section.say("It is Pending although nothing that Plimsoll models stands in its way.");
     }
-    Ok((text, fits))
+    match scheduler_message(stored) {
+        Some(message) => section.say(&format!("The scheduler says: {message}")),
+        None => section.say("The scheduler has said nothing about it."),
+    }
+    section
 }
 
 fn scheduler_message(pod: &Value) -> Option<String> {
-    let conditions: Vec<Condition> = read_value(pod["status"]["conditions"].clone()).ok()?;
-    conditions
-        .into_iter()
-        .find(|condition| condition.r#type == "PodScheduled" && !condition.message.is_empty())
-        .map(|c| c.message)
+    let conditions: Vec<Condition> = Json::Tree(&pod["status"]["conditions"]).read().ok()?;
+    let scheduled = conditions.into_iter().filter(|condition| condition.r#type == "PodScheduled");
+    scheduled.map(|condition| condition.message).find(|message| !message.is_empty())
 }
 
 fn explain(
@@ -151,16 +153,17 @@ fn explain(
     change: Change<&Workload>,
     world: &World,
     all_nodes: bool,
-) -> (String, bool) {
-    let (mut text, mut fits) = (String::new(), true);
+) -> Section {
+    let mut section = Section { text: String::new(), fits: true };
     fit::explain(workload, change, &world.policies, &View::of(&world.cluster), |explanation| {
         if let Some(forecast) = &explanation.forecast {
-            let _ = writeln!(text, "{}", node_table(forecast, &world.cluster.nodes, all_nodes));
+            let table = node_table(forecast, &world.cluster.nodes, all_nodes);
+            let _ = writeln!(section.text, "{table}");
         }
         for conclusion in &explanation.conclusions {
-            let _ = writeln!(text, "{}", printable(&conclusion.to_string()));
+            section.say(&conclusion.to_string());
         }
-        fits &= explanation.fits;
+        section.fits &= explanation.fits;
     });
-    (text, fits)
+    section
 }

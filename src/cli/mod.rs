@@ -3,6 +3,7 @@
 mod audit;
 mod check;
 mod explain;
+mod failure;
 mod input;
 mod output;
 mod serve;
@@ -13,6 +14,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use self::failure::Failure;
 use crate::text::printable;
 use crate::yaml;
 
@@ -49,18 +51,6 @@ enum Print {
     },
 }
 
-/// Bad usage or input, worded for the person at the terminal.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct Failure(String);
-
-impl Failure {
-    /// `place` is a file, a flag or an object.
-    fn at(place: impl std::fmt::Display, cause: impl std::fmt::Display) -> Self {
-        Self(format!("{place}: {cause}"))
-    }
-}
-
 /// Runs the command line of this process.
 #[must_use]
 pub fn run() -> ExitCode {
@@ -75,7 +65,7 @@ pub fn run() -> ExitCode {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::from(1),
         Err(failure) => {
-            let _ = writeln!(std::io::stderr(), "error: {}", printable(&failure.0));
+            let _ = writeln!(std::io::stderr(), "error: {}", printable(&failure.to_string()));
             ExitCode::from(2)
         }
     }

@@ -18,7 +18,7 @@ use crate::cluster::Cluster;
 use crate::controllers::certificates::{self, Issued, ManagedSecret};
 use crate::controllers::{self, Lease, Shared, events, registration};
 use crate::policy::Policies;
-use crate::webhook::{Server, listener};
+use crate::webhook::{self, Server, listener};
 
 const YEAR: Duration = Duration::from_hours(365 * 24);
 const STARTING: &str = "the watches to start";
@@ -242,7 +242,7 @@ fn serve(args: &Args, server: &Arc<Server>, shared: Arc<Shared>) -> Result<(), F
         tokio::spawn(listener::serve(
             ops,
             None,
-            server.ops_routes(),
+            webhook::ops_routes(server.clone()),
             || (),
             std::future::pending(),
         ));
@@ -258,7 +258,7 @@ fn serve(args: &Args, server: &Arc<Server>, shared: Arc<Shared>) -> Result<(), F
         listener::serve(
             admission,
             Some(tls),
-            server.admission_routes(),
+            webhook::admission_routes(server.clone()),
             || server.count_refusal("connections"),
             stop,
         )

@@ -8,7 +8,7 @@ use super::input::{KubeFlags, PolicyFlags, cluster_policies, fetch, list_all};
 use super::{Failure, output};
 use crate::cluster::{Kind, kinds};
 use crate::objects::meta::{LAST_APPLIED, ObjectRef, is_relevant_annotation, last_applied};
-use crate::objects::{FieldError, to_value};
+use crate::objects::{FieldError, Json, to_value};
 use crate::policy::{API_VERSION, InstallerPolicySpec, Policy};
 use crate::redact;
 use crate::rules::installer::mask_secrets;
@@ -45,7 +45,7 @@ pub async fn run(args: Args) -> Result<(), Failure> {
         valid.iter().map(|(object, _)| policy_item(object).to_string()).collect();
     let gaps = list_all(&api, None, |kind, object, json| {
         let is_needed = kind
-            .project(&object.namespace, &object.name, json)
+            .project(&object.namespace, &object.name, Json::Text(json))
             .is_ok_and(|item| item.is_relevant() || kind.snapshot_keeps_all);
         if let Some(mut value) = to_value(json).ok().filter(|_| is_needed) {
             slim(kind, &mut value);

@@ -7,13 +7,12 @@ use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 
 use serde::de::DeserializeOwned;
-use serde_json::value::RawValue;
 
 use super::projections::{Node, Pod};
 use super::table::Row;
 use crate::objects::meta::{ObjectRef, group_of};
 use crate::objects::workload::{Workload, WorkloadKind};
-use crate::objects::{FieldError, read};
+use crate::objects::{FieldError, Json};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Kind {
@@ -51,7 +50,7 @@ pub(super) enum Storage {
     Nodes,
     Pods,
     Workloads(&'static WorkloadKind),
-    Table(fn(&RawValue) -> Result<Entry, FieldError>),
+    Table(fn(Json) -> Result<Entry, FieldError>),
 }
 
 /// What the index keeps of a kind that has a table.
@@ -73,8 +72,8 @@ impl<T: Projection> TableKind<T> {
         Self { kind: Kind { storage: Storage::Table(Self::project), ..kind }, holds: PhantomData }
     }
 
-    fn project(json: &RawValue) -> Result<Entry, FieldError> {
-        let object: T = read(json)?;
+    fn project(json: Json) -> Result<Entry, FieldError> {
+        let object: T = json.read()?;
         Ok(if object.is_relevant() { Entry::Row(Box::new(object)) } else { Entry::Irrelevant })
     }
 }
@@ -171,10 +170,10 @@ impl Kind {
         &'static self,
         namespace: &str,
         name: &str,
-        json: &RawValue,
+        json: Json,
     ) -> Result<Item, FieldError> {
         let entry = match self.storage {
-            Storage::Nodes => Entry::Node(read(json)?),
+            Storage::Nodes => Entry::Node(json.read()?),
             Storage::Pods => {
                 Pod::read(json)?.map_or(Entry::Irrelevant, |pod| Entry::Pod(Box::new(pod)))
             }

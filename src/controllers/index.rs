@@ -10,6 +10,7 @@ use super::api::Api;
 use super::watch::{Health, Sink, Watch};
 use crate::cluster::{Kind, kinds};
 use crate::metrics::level;
+use crate::objects::Json;
 
 pub(super) fn watch(
     api: Api,
@@ -71,7 +72,7 @@ impl Index {
 
 impl Sink for Index {
     fn put(&mut self, namespace: &str, name: &str, json: &RawValue) {
-        match self.kind.project(namespace, name, json) {
+        match self.kind.project(namespace, name, Json::Text(json)) {
             Ok(item) => {
                 if !self.shared.cluster.read().holds(&item) {
                     self.shared.cluster.write().put(item);

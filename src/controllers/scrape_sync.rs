@@ -13,8 +13,8 @@ use crate::cluster::projections::Pod;
 use crate::objects::field_path::FieldPath;
 use crate::objects::labels::Labels;
 use crate::objects::meta::{Header, ObjectRef};
-use crate::objects::read;
 use crate::objects::workload::{PodSetRef, TemplateEdits, Workload, WorkloadKind};
+use crate::objects::{Json, read};
 use crate::policy::{Mode, ScrapeSync};
 use crate::rules::{Context, scrape};
 
@@ -145,13 +145,16 @@ async fn patch(
 ) -> Result<(), ApiError> {
     let Some(json) = api.get::<Box<RawValue>>(path).await? else { return Ok(()) };
     let current: Option<(Labels, Labels)> = match template_of {
-        None => {
-            Pod::read(&json).ok().flatten().map(|pod| (pod.shape.labels, pod.shape.annotations))
+        None => Pod::read(Json::Text(&json))
+            .ok()
+            .flatten()
+            .map(|pod| (pod.shape.labels, pod.shape.annotations)),
+        Some(kind) => {
+            Workload::read(kind, Json::Text(&json), &owner.namespace).ok().and_then(|workload| {
+                let template = &workload.editable_pod_set()?.set.template;
+                Some((template.labels().clone(), template.annotations().clone()))
+            })
         }
-        Some(kind) => Workload::read(kind, &json, &owner.namespace).ok().and_then(|workload| {
-            let template = &workload.editable_pod_set()?.set.template;
-            Some((template.labels().clone(), template.annotations().clone()))
-        }),
     };
     let changes = current.and_then(|(labels, annotations)| {
         with_workload(shared, owner, |pod_set, policy, context| {

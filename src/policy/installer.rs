@@ -197,6 +197,10 @@ fn fits(pattern: &str, text: &str) -> bool {
 }
 
 impl InstallerPolicySpec {
+    pub fn restores_state(&self) -> bool {
+        self.state.as_ref().is_some_and(|state| state.restore)
+    }
+
     pub fn targets(&self) -> impl Iterator<Item = (&Component, &Target)> {
         self.components
             .iter()

@@ -235,6 +235,14 @@ impl Policies {
         self.spread.len() + self.scrape.len() + self.fit.len() + self.installer.len()
     }
 
+    /// The mode of each policy that can patch an object.
+    pub fn mutating_modes(&self) -> impl Iterator<Item = Mode> {
+        let restoring = self.installer.iter().filter(|policy| policy.spec.restores_state());
+        let spread = self.spread.iter().map(|policy| policy.mode);
+        let scrape = self.scrape.iter().map(|policy| policy.mode);
+        spread.chain(scrape).chain(restoring.map(|policy| policy.mode))
+    }
+
     /// The objects that installer policies need to have in the index.
     pub fn documents(&self) -> std::collections::BTreeSet<ObjectRef> {
         self.installer.iter().flat_map(|policy| policy.spec.documents()).cloned().collect()

@@ -1,8 +1,7 @@
 //! Judges what already runs.
 
-use super::Outcome;
+use super::outcome::Outcome;
 use crate::cluster::view::View;
-use crate::finding::Severity;
 use crate::objects::meta::ObjectRef;
 use crate::objects::workload::Workload;
 use crate::rules::fit::Change;
@@ -28,24 +27,17 @@ pub fn complete(
     context: Context,
 ) -> Vec<(ObjectRef, Outcome)> {
     for (target, finding) in installer::audit(context) {
-        match results.iter_mut().find(|(object, _)| *object == target) {
-            Some((_, outcome)) => outcome.findings.push(finding),
-            None if namespace.is_none_or(|only| only == target.namespace) => {
-                results.push((target, Outcome::of(finding)))
-            }
-            None => {}
+        if let Some((_, outcome)) = results.iter_mut().find(|(object, _)| *object == target) {
+            outcome.findings.push(finding);
+        } else if namespace.is_none_or(|only| only == target.namespace) {
+            results.push((target, Outcome::of(finding)));
         }
     }
-    let worst = |outcome: &Outcome| {
-        std::cmp::Reverse::<Option<Severity>>(outcome.findings.iter().map(|f| f.severity).max())
-    };
-    results.sort_by(|(a, of_a), (b, of_b)| {
-        (worst(of_a), &a.namespace, &a.name, &a.kind).cmp(&(
-            worst(of_b),
-            &b.namespace,
-            &b.name,
-            &b.kind,
-        ))
-    });
+    results.sort_by(|a, b| rank(a).cmp(&rank(b)));
     results
+}
+
+fn rank((object, outcome): &(ObjectRef, Outcome)) -> impl Ord {
+    let worst = outcome.findings.iter().map(|finding| finding.severity).max();
+    (std::cmp::Reverse(worst), &object.namespace, &object.name, &object.kind)
 }

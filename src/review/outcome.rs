@@ -2,8 +2,10 @@
 
 use json_patch::PatchOperation;
 
-use crate::finding::{Finding, Message, Severity};
-use crate::policy::Mode;
+use crate::finding::{Code, Finding, Message, Severity};
+use crate::objects::FieldError;
+use crate::objects::meta::ObjectRef;
+use crate::policy::{Mode, Policies};
 use crate::rules::fit::Fit;
 use crate::text::{one_line, printable};
 
@@ -23,6 +25,17 @@ pub struct Outcome {
 impl Outcome {
     pub fn of(finding: Finding) -> Self {
         Self { findings: vec![finding], ..Self::default() }
+    }
+
+    /// Allows, with a warning that says `why`.
+    pub fn unreviewed(subject: &ObjectRef, code: Code, why: &str, policies: &Policies) -> Self {
+        let message = format!("{subject} was not reviewed, because {why}");
+        Self::of(Finding::general(policies.settings.cap, Severity::Warn, code, message))
+    }
+
+    pub(super) fn unreadable(subject: &ObjectRef, error: &FieldError, policies: &Policies) -> Self {
+        let why = format!("it could not be read: {error}");
+        Self::unreviewed(subject, Code::Unreadable, &why, policies)
     }
 
     pub fn is_allowed(&self) -> bool {
@@ -79,7 +92,6 @@ impl Outcome {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::finding::Code;
 
     fn denial(code: Code, mode: Mode) -> Outcome {
         let message = Message { causes: vec!["a cause".into()], ..String::from("No").into() };

@@ -5,45 +5,22 @@ use std::time::Duration;
 
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
-use bytes::Bytes;
 use http::{HeaderValue, header};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::limits::{Refusal, SMALL_BODY, has_too_many_values};
+use super::limits::{Refusal, Size};
+use super::phase::{Decided, Phase};
+use super::record::record;
+use super::server::Server;
 use super::wire::Review;
-use super::{Server, record};
-use crate::finding::{Code, Finding, Severity};
-use crate::objects::meta::ObjectRef;
-use crate::review::{self, Outcome};
-use crate::rules::Context;
+use crate::finding::Code;
+use crate::review::Outcome;
 
 /// What the API server waits when it names no timeout.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long a denial waits for proof that the watches are alive.
 const PROOF_TIMEOUT: Duration = Duration::from_secs(3);
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Phase {
-    Mutate,
-    Validate,
-}
-
-impl Phase {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Mutate => "mutate",
-            Self::Validate => "validate",
-        }
-    }
-
-    fn run(self, review: &Review, subject: &ObjectRef, context: Context) -> Outcome {
-        match (review.request.to_review(subject), self) {
-            (None, _) => Outcome::default(),
-            (Some(request), Self::Mutate) => review::mutate(request, context),
-            (Some(request), Self::Validate) => review::validate(request, context),
-        }
-    }
-}
 
 pub async fn mutate(State(server): State<Arc<Server>>, request: Request) -> Response {
     respond(&server, Phase::Mutate, request).await
@@ -69,73 +46,102 @@ async fn answer(server: &Server, phase: Phase, request: Request) -> Result<Vec<u
     // A fifth of the API server's patience is left for the way back.
     let deadline = started + api_timeout(request.uri().query()) * 4 / 5;
     let (body, _share) = server.budget.read(request.into_body()).await?;
-    let review = parse(&body)?;
-    let subject = review.request.subject();
-    let unreviewed = |code, why: &str| {
-        let message = format!("{subject} was not reviewed, because {why}");
-        Outcome::of(Finding::general(
-            server.shared.policies().settings.cap,
-            Severity::Warn,
-            code,
-            message,
-        ))
-    };
+    let size = Size::of(&body);
+    let review = Arc::new(Review::parse(&body)?);
+    drop(body);
 
-    // A small mutation takes microseconds, less than handing it to another thread would.
-    let is_quick = phase == Phase::Mutate && body.len() <= SMALL_BODY;
-    let outcome = match is_quick
-        .then(|| server.shared.try_with_context(|context| phase.run(&review, &subject, context)))
-        .flatten()
-    {
-        Some(outcome) => outcome,
-        None if has_too_many_values(&body) => {
-            unreviewed(Code::Unreadable, "it holds more than 100,000 values")
-        }
-        None => (timeout_at(deadline, confirmed(server, phase, &body)).await.ok().flatten())
-            .unwrap_or_else(|| {
-                unreviewed(
-                    Code::OutOfTime,
-                    "the review did not finish within the API server's timeout",
-                )
-            }),
-    };
-    record::record(server, phase, &review, &subject, &outcome, started.elapsed());
-    Ok(review.answer(&outcome))
+    let decided = decide(server, phase, &review, size, deadline).await;
+    record(server, phase, &review, &decided, started.elapsed());
+    Ok(review.answer(&decided.outcome))
 }
 
-fn parse(body: &[u8]) -> Result<Review<'_>, Refusal> {
-    Review::parse(str::from_utf8(body).map_err(|error| Refusal::Malformed(error.to_string()))?)
+async fn decide(
+    server: &Server,
+    phase: Phase,
+    review: &Arc<Review>,
+    size: Size,
+    deadline: Instant,
+) -> Decided {
+    // A small mutation takes microseconds, less than handing it to another thread would.
+    if phase == Phase::Mutate
+        && size == Size::Small
+        && let Some(decided) = server.shared.try_with_context(|context| phase.run(review, context))
+    {
+        return decided;
+    }
+    let (code, why) = if size == Size::TooManyValues {
+        (Code::Unreadable, "it holds more than 100,000 values")
+    } else if let Ok(Some(decided)) =
+        timeout_at(deadline, confirmed(server, phase, review, size)).await
+    {
+        return decided;
+    } else {
+        (Code::OutOfTime, "the review did not finish within the API server's timeout")
+    };
+    Outcome::unreviewed(&review.subject, code, why, &server.shared.policies()).into()
 }
 
 /// A denial that rests on the index stands only once the watches are proven alive.
-async fn confirmed(server: &Server, phase: Phase, body: &Bytes) -> Option<Outcome> {
-    let outcome = on_a_thread(server, phase, body.clone()).await?;
+async fn confirmed(
+    server: &Server,
+    phase: Phase,
+    review: &Arc<Review>,
+    size: Size,
+) -> Option<Decided> {
+    let decided = on_a_thread(server, phase, review.clone(), size).await?;
     let freshness = &server.shared.freshness;
-    if !outcome.rests_on_index() || freshness.is_proven() {
-        return Some(outcome);
+    if !decided.outcome.rests_on_index() || freshness.is_proven() {
+        return Some(decided);
     }
     match timeout(PROOF_TIMEOUT, freshness.proven()).await {
-        Ok(()) => on_a_thread(server, phase, body.clone()).await,
-        Err(_) => Some(outcome.doubted()),
+        Ok(()) => on_a_thread(server, phase, review.clone(), size).await,
+        Err(_) => Some(Decided { outcome: decided.outcome.doubted(), ..decided }),
     }
 }
 
-async fn on_a_thread(server: &Server, phase: Phase, body: Bytes) -> Option<Outcome> {
-    let (turn, shared) = (server.budget.turn(&body).await?, server.shared.clone());
-    let work = move || {
-        let (_turn, review) = (turn, parse(&body).ok()?);
-        Some(shared.with_context(|context| phase.run(&review, &review.request.subject(), context)))
-    };
-    tokio::task::spawn_blocking(work).await.ok()?
+async fn on_a_thread(
+    server: &Server,
+    phase: Phase,
+    review: Arc<Review>,
+    size: Size,
+) -> Option<Decided> {
+    let turn = server.budget.turn(size).await?;
+    let shared = server.shared.clone();
+    let work = tokio::task::spawn_blocking(move || {
+        let _turn = turn;
+        shared.with_context(|context| phase.run(&review, context))
+    });
+    work.await.ok()
 }
 
 /// The API server says how long it will wait, as in `?timeout=10s`.
 fn api_timeout(query: Option<&str>) -> Duration {
-    let value =
-        query.and_then(|query| query.split('&').find_map(|pair| pair.strip_prefix("timeout=")));
-    let parsed = value.and_then(|value| match value.strip_suffix("ms") {
+    let mut pairs = query.unwrap_or_default().split('&');
+    let given = pairs.find_map(|pair| pair.strip_prefix("timeout=")).and_then(parse_duration);
+    given.unwrap_or(DEFAULT_TIMEOUT).min(LONGEST_TIMEOUT)
+}
+
+fn parse_duration(text: &str) -> Option<Duration> {
+    match text.strip_suffix("ms") {
         Some(millis) => millis.parse().ok().map(Duration::from_millis),
-        None => value.strip_suffix('s')?.parse().ok().map(Duration::from_secs),
-    });
-    parsed.unwrap_or(DEFAULT_TIMEOUT).min(Duration::from_secs(30))
+        None => text.strip_suffix('s')?.parse().ok().map(Duration::from_secs),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_api_servers_timeout_is_read_from_the_query() {
+        for (query, millis) in [
+            (Some("timeout=3s"), 3000),
+            (Some("a=b&timeout=250ms"), 250),
+            (Some("timeout=99999s"), 30_000),
+            (Some("timeout=soon"), 10_000),
+            (None, 10_000),
+        ] {
+            assert_eq!(api_timeout(query).as_millis(), millis, "{query:?}");
+        }
+    }
 }

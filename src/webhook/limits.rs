@@ -16,9 +16,11 @@ const LARGEST_BODY: usize = 8 << 20;
 const ALL_BODIES: usize = 32 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(5);
 /// A body up to this size is cheap whatever it holds. The number of connections bounds their sum.
-pub const SMALL_BODY: usize = 32 << 10;
+const SMALL_BODY: usize = 32 << 10;
 /// Parsed, a JSON value takes some 40 times the bytes of its shortest spelling.
 const MOST_VALUES: usize = 100_000;
+
+type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 /// A request that gets no review.
 #[derive(Debug, thiserror::Error)]
@@ -30,10 +32,14 @@ pub enum Refusal {
     #[error("too many large requests are in flight")]
     Busy,
     #[error("not an AdmissionReview: {0}")]
-    Malformed(String),
+    Malformed(#[source] Cause),
 }
 
 impl Refusal {
+    pub fn malformed(cause: impl Into<Cause>) -> Self {
+        Self::Malformed(cause.into())
+    }
+
     pub fn reason(&self) -> &'static str {
         self.class().1
     }
@@ -60,6 +66,10 @@ impl IntoResponse for Refusal {
     }
 }
 
+fn permits(count: usize) -> Arc<Semaphore> {
+    Arc::new(Semaphore::new(count))
+}
+
 pub struct Budget {
     bytes: Arc<Semaphore>,
     small_reviews: Arc<Semaphore>,
@@ -68,7 +78,6 @@ pub struct Budget {
 
 impl Budget {
     pub fn new() -> Self {
-        let permits = |count| Arc::new(Semaphore::new(count));
         Self { bytes: permits(ALL_BODIES), small_reviews: permits(8), large_reviews: permits(1) }
     }
 
@@ -88,9 +97,7 @@ impl Budget {
     ) -> Result<(Bytes, Option<OwnedSemaphorePermit>), Refusal> {
         let (mut bytes, mut share) = (Vec::new(), None::<OwnedSemaphorePermit>);
         while let Some(frame) = body.frame().await {
-            let Ok(chunk) =
-                frame.map_err(|error| Refusal::Malformed(error.to_string()))?.into_data()
-            else {
+            let Ok(chunk) = frame.map_err(Refusal::malformed)?.into_data() else {
                 continue;
             };
             let length = bytes.len() + chunk.len();
@@ -98,10 +105,9 @@ impl Budget {
                 return Err(Refusal::TooLarge);
             }
             if length > SMALL_BODY {
-                let more = u32::try_from(chunk.len())
-                    .ok()
-                    .and_then(|size| self.bytes.clone().try_acquire_many_owned(size).ok());
-                let more = more.ok_or(Refusal::Busy)?;
+                let size = u32::try_from(chunk.len()).unwrap_or(u32::MAX);
+                let more =
+                    self.bytes.clone().try_acquire_many_owned(size).or(Err(Refusal::Busy))?;
                 match &mut share {
                     Some(share) => share.merge(more),
                     None => share = Some(more),
@@ -116,27 +122,45 @@ impl Budget {
     }
 
     /// A turn on a thread. Large reviews take theirs one at a time, and never hold up small ones.
-    pub async fn turn(&self, body: &[u8]) -> Option<OwnedSemaphorePermit> {
-        if body.len() > SMALL_BODY { &self.large_reviews } else { &self.small_reviews }
-            .clone()
-            .acquire_owned()
-            .await
-            .ok()
+    pub async fn turn(&self, size: Size) -> Option<OwnedSemaphorePermit> {
+        let queue = if size == Size::Small { &self.small_reviews } else { &self.large_reviews };
+        queue.clone().acquire_owned().await.ok()
     }
 }
 
-/// Whether a JSON text holds more values than are worth parsing.
-pub fn has_too_many_values(json: &[u8]) -> bool {
-    let (mut values, mut in_string, mut escaped) = (0, false, false);
-    json.len() > MOST_VALUES
-        && json.iter().any(|byte| {
-            match byte {
-                _ if escaped => escaped = false,
-                b'\\' => escaped = true,
-                b'"' => in_string = !in_string,
-                b',' | b'[' | b'{' if !in_string => values += 1,
-                _ => {}
-            }
-            values > MOST_VALUES
-        })
+/// What a body would cost to review.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Size {
+    Small,
+    Large,
+    TooManyValues,
+}
+
+impl Size {
+    pub fn of(body: &[u8]) -> Self {
+        if body.len() <= SMALL_BODY {
+            Self::Small
+        } else if body.len() > MOST_VALUES && count_values(body) > MOST_VALUES {
+            Self::TooManyValues
+        } else {
+            Self::Large
+        }
+    }
+}
+
+/// About how many values a JSON text holds, without parsing it.
+fn count_values(json: &[u8]) -> usize {
+    let mut values = 0;
+    let mut in_string = false;
+    let mut is_escaped = false;
+    for byte in json {
+        match byte {
+            _ if is_escaped => is_escaped = false,
+            b'\\' => is_escaped = true,
+            b'"' => in_string = !in_string,
+            b',' | b'[' | b'{' if !in_string => values += 1,
+            _ => {}
+        }
+    }
+    values
 }

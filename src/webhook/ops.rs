@@ -7,7 +7,7 @@ use axum::extract::State;
 use axum::response::IntoResponse;
 use http::{StatusCode, header};
 
-use super::Server;
+use super::server::Server;
 use crate::metrics::level;
 use crate::text::some_of;
 

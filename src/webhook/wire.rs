@@ -1,4 +1,8 @@
-//! The AdmissionReview wire format. A request borrows from its body, and its objects stay unparsed.
+//! The AdmissionReview wire format.
+//!
+//! The body is parsed once, into a [`Review`] that owns what it needs and so can move to a worker
+//! thread. The objects in it stay text until a rule asks for them. `kube`'s own `AdmissionReview` is
+//! not used, because it parses both objects whole before anything is known about them.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -8,26 +12,118 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::limits::Refusal;
+use crate::objects::Object;
 use crate::objects::meta::ObjectRef;
 use crate::objects::workload::WorkloadKind;
 use crate::review::Outcome;
 use crate::rules::Request;
 use crate::text::one_line;
 
+const KIND: &str = "AdmissionReview";
+const API_VERSIONS: [&str; 2] = ["admission.k8s.io/v1", "admission.k8s.io/v1beta1"];
+const LONGEST_AUDIT_ANNOTATION: usize = 1024;
+
+pub struct Review {
+    api_version: &'static str,
+    uid: String,
+    /// The object that the request is about: for a scale, the workload.
+    pub subject: ObjectRef,
+    /// `None` for what always passes: deletes, and every subresource but `scale`.
+    object: Option<Box<RawValue>>,
+    old: Option<Box<RawValue>>,
+    is_scale: bool,
+    pub user: String,
+    groups: Vec<String>,
+    field_manager: String,
+    pub is_dry_run: bool,
+}
+
+impl Review {
+    pub fn parse(body: &[u8]) -> Result<Self, Refusal> {
+        let text = str::from_utf8(body).map_err(Refusal::malformed)?;
+        let Envelope { api_version, kind, request } =
+            serde_json::from_str(text).map_err(Refusal::malformed)?;
+        let known = API_VERSIONS.into_iter().find(|known| *known == api_version && kind == KIND);
+        let Some(api_version) = known else {
+            return Err(Refusal::malformed(format!("found the kind {kind:?} of {api_version:?}")));
+        };
+        Ok(Self {
+            api_version,
+            subject: request.subject(),
+            object: request.object.filter(|_| request.is_reviewed()).map(ToOwned::to_owned),
+            old: request
+                .old_object
+                .filter(|_| request.operation == Operation::Update)
+                .map(ToOwned::to_owned),
+            is_scale: request.is_scale(),
+            uid: request.uid,
+            user: request.user_info.username,
+            groups: request.user_info.groups.unwrap_or_default(),
+            field_manager: request.options.unwrap_or_default().field_manager,
+            is_dry_run: request.dry_run == Some(true),
+        })
+    }
+
+    /// Calls `review` with the request, unless it always passes. Whatever the rules parse of its
+    /// objects is freed on return.
+    pub fn with_request<T>(&self, review: impl FnOnce(Request) -> T) -> Option<T> {
+        let object = Object::from_text(Cow::Borrowed(self.object.as_deref()?));
+        let old = self.old.as_deref().map(|old| Object::from_text(Cow::Borrowed(old)));
+        Some(review(Request {
+            subject: &self.subject,
+            object: &object,
+            old: old.as_ref(),
+            is_scale: self.is_scale,
+            user: &self.user,
+            groups: &self.groups,
+            field_manager: &self.field_manager,
+        }))
+    }
+
+    pub fn answer(&self, outcome: &Outcome) -> Vec<u8> {
+        let denial = outcome.denial();
+        let mut response = Response {
+            uid: &self.uid,
+            allowed: denial.is_none(),
+            status: denial.map(|message| Status { code: 403, message }),
+            patch_type: None,
+            patch: None,
+            warnings: outcome.warnings(),
+            audit_annotations: BTreeMap::new(),
+        };
+        if !outcome.patch.is_empty() {
+            let patch = serde_json::to_vec(&outcome.patch).unwrap_or_default();
+            response.patch_type = Some("JSONPatch");
+            response.patch = Some(BASE64_STANDARD.encode(patch));
+        }
+        for decision in outcome.findings.iter().filter(|finding| finding.is_decision()) {
+            let message = one_line(&decision.message.to_string(), LONGEST_AUDIT_ANNOTATION);
+            response
+                .audit_annotations
+                .insert(decision.code.name(), [decision.mode.name(), &message].join(": "));
+        }
+        let mut body = Vec::with_capacity(1024);
+        let _ = serde_json::to_writer(
+            &mut body,
+            &Answer { api_version: self.api_version, kind: KIND, response },
+        );
+        body
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "an object")]
-pub struct Review<'a> {
+struct Envelope<'a> {
     api_version: &'a str,
     kind: &'a str,
     #[serde(borrow)]
-    pub request: AdmissionRequest<'a>,
+    request: AdmissionRequest<'a>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct AdmissionRequest<'a> {
-    #[serde(borrow)]
-    uid: Cow<'a, str>,
+struct AdmissionRequest<'a> {
+    uid: String,
     #[serde(default, borrow)]
     kind: Type<'a>,
     #[serde(default, borrow)]
@@ -35,18 +131,18 @@ pub struct AdmissionRequest<'a> {
     sub_resource: Option<&'a str>,
     name: Option<String>,
     namespace: Option<String>,
-    pub operation: Operation,
-    #[serde(default, borrow)]
-    pub user_info: User<'a>,
-    pub object: Option<&'a RawValue>,
+    operation: Operation,
+    #[serde(default)]
+    user_info: User,
+    object: Option<&'a RawValue>,
     old_object: Option<&'a RawValue>,
-    pub dry_run: Option<bool>,
+    dry_run: Option<bool>,
     options: Option<Options>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
-pub enum Operation {
+enum Operation {
     Create,
     Update,
     Delete,
@@ -64,10 +160,9 @@ struct Type<'a> {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct User<'a> {
-    #[serde(borrow)]
-    pub username: Cow<'a, str>,
-    groups: Option<Vec<Cow<'a, str>>>,
+struct User {
+    username: String,
+    groups: Option<Vec<String>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -76,88 +171,32 @@ struct Options {
     field_manager: String,
 }
 
-impl<'a> Review<'a> {
-    pub fn parse(body: &'a str) -> Result<Self, Refusal> {
-        let review: Self =
-            serde_json::from_str(body).map_err(|error| Refusal::Malformed(error.to_string()))?;
-        if review.kind != "AdmissionReview"
-            || !matches!(review.api_version, "admission.k8s.io/v1" | "admission.k8s.io/v1beta1")
-        {
-            return Err(Refusal::Malformed(format!(
-                "found the kind {:?} of {:?}",
-                review.kind, review.api_version
-            )));
-        }
-        Ok(review)
-    }
-
-    pub fn answer(&self, outcome: &Outcome) -> Vec<u8> {
-        let denial = outcome.denial();
-        let patch = (!outcome.patch.is_empty()).then(|| {
-            BASE64_STANDARD.encode(serde_json::to_vec(&outcome.patch).unwrap_or_default())
-        });
-        let decisions = outcome.findings.iter().filter(|finding| finding.is_decision());
-        let response = Response {
-            uid: &self.request.uid,
-            allowed: denial.is_none(),
-            status: denial.map(|message| Status { code: 403, message }),
-            patch_type: patch.as_ref().map(|_| "JSONPatch"),
-            patch,
-            warnings: outcome.warnings(),
-            audit_annotations: decisions
-                .map(|f| {
-                    (
-                        f.code.name(),
-                        [f.mode.name(), &one_line(&f.message.to_string(), 1024)].join(": "),
-                    )
-                })
-                .collect(),
-        };
-        let mut body = Vec::with_capacity(1024);
-        let _ = serde_json::to_writer(
-            &mut body,
-            &Answer { api_version: self.api_version, kind: self.kind, response },
-        );
-        body
-    }
-}
-
 impl AdmissionRequest<'_> {
     fn is_scale(&self) -> bool {
         self.sub_resource == Some("scale")
     }
 
-    /// The object that the request is about: for a scale, the workload.
-    pub fn subject(&self) -> ObjectRef {
-        let Type { group, version, kind, .. } = self.kind;
-        let is_parent = |kind: &&WorkloadKind| {
-            kind.plural == self.resource.resource && kind.group() == self.resource.group
-        };
-        let (api_version, kind) =
-            match self.is_scale().then(|| WorkloadKind::all().find(is_parent)).flatten() {
-                Some(parent) => (parent.api_version.into(), parent.name),
-                None if group.is_empty() => (version.into(), kind),
-                None => ([group, version].join("/"), kind),
-            };
-        let (namespace, name) =
-            (self.namespace.clone().unwrap_or_default(), self.name.clone().unwrap_or_default());
-        ObjectRef { api_version, kind: kind.into(), namespace, name }
+    fn is_reviewed(&self) -> bool {
+        let is_write = matches!(self.operation, Operation::Create | Operation::Update);
+        is_write && matches!(self.sub_resource, None | Some("" | "scale"))
     }
 
-    /// `None` for what always passes: deletes, and every subresource but `scale`.
-    pub fn to_review<'r>(&'r self, subject: &'r ObjectRef) -> Option<Request<'r>> {
-        let is_write = matches!(self.operation, Operation::Create | Operation::Update);
-        (is_write && (self.is_scale() || self.sub_resource.is_none_or(str::is_empty))).then_some(
-            Request {
-                subject,
-                object: self.object?,
-                old: self.old_object.filter(|_| self.operation == Operation::Update),
-                is_scale: self.is_scale(),
-                user: &self.user_info.username,
-                groups: self.user_info.groups.as_deref().unwrap_or_default(),
-                field_manager: self.options.as_ref().map_or("", |options| &options.field_manager),
-            },
-        )
+    fn subject(&self) -> ObjectRef {
+        let namespace = self.namespace.as_deref().unwrap_or_default();
+        let name = self.name.as_deref().unwrap_or_default();
+        let Type { group, resource, .. } = self.resource;
+        if self.is_scale()
+            && let Some(scaled) =
+                WorkloadKind::all().find(|kind| kind.plural == resource && kind.group() == group)
+        {
+            return ObjectRef::new(scaled.api_version, scaled.name, namespace, name);
+        }
+        match self.kind {
+            Type { group: "", version, kind, .. } => ObjectRef::new(version, kind, namespace, name),
+            Type { group, version, kind, .. } => {
+                ObjectRef::new(&[group, version].join("/"), kind, namespace, name)
+            }
+        }
     }
 }
 

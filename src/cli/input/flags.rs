@@ -6,7 +6,7 @@ use std::time::Duration;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 
 use super::File;
-use crate::cli::Failure;
+use crate::cli::failure::Failure;
 use crate::controllers::api::Api;
 use crate::policy::{Mode, Policy, Settings};
 
@@ -80,7 +80,7 @@ impl KubeFlags {
     pub async fn connect(&self) -> Result<Api, Failure> {
         self.try_connect()
             .await?
-            .ok_or_else(|| Failure("no cluster: pass --kubeconfig FILE, or set KUBECONFIG".into()))
+            .ok_or_else(|| Failure::new("no cluster: pass --kubeconfig FILE, or set KUBECONFIG"))
     }
 }
 
@@ -94,8 +94,8 @@ impl ClusterFlags {
 
     pub async fn source(&self) -> Result<Source, Failure> {
         match self.source_if_any().await? {
-            Source::Nothing => Err(Failure(
-                "no cluster: pass --kubeconfig FILE or --cluster FILE, or set KUBECONFIG".into(),
+            Source::Nothing => Err(Failure::new(
+                "no cluster: pass --kubeconfig FILE or --cluster FILE, or set KUBECONFIG",
             )),
             source => Ok(source),
         }

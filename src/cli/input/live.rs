@@ -3,7 +3,7 @@
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::cli::Failure;
+use crate::cli::failure::Failure;
 use crate::cli::output::{self, Progress};
 use crate::cluster::{Kind, Scope, kinds};
 use crate::controllers::api::{Api, ApiError};

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::cli::Failure;
+use crate::cli::failure::Failure;
 use crate::objects::field_path::{FieldPath, Step};
 use crate::objects::meta::{Header, ObjectRef};
 use crate::objects::{FieldError, read, to_raw, to_value};
@@ -85,6 +85,14 @@ impl File {
         };
         read.map_err(|error| Failure::at(&name, error))?;
         Ok(Self { name, text: decode(bytes), item_lines: RefCell::default() })
+    }
+
+    pub fn all_documents(files: &[Self]) -> Result<Vec<Document<'_>>, Failure> {
+        let mut documents = Vec::new();
+        for file in files {
+            documents.append(&mut file.documents()?);
+        }
+        Ok(documents)
     }
 
     pub fn documents(&self) -> Result<Vec<Document<'_>>, Failure> {
@@ -172,12 +180,12 @@ fn unpack<'a>(
         items: Option<Vec<&'a RawValue>>,
     }
     if !json.get().starts_with('{') {
-        return Err(origin.fault(&FieldError::new(
+        return Err(origin.fault(FieldError::new(
             "",
             "expected a Kubernetes object, with an apiVersion and a kind",
         )));
     }
-    let mut object = ObjectRef::from(read::<Header>(json).map_err(|error| origin.fault(&error))?);
+    let mut object = ObjectRef::from(read::<Header>(json).map_err(|error| origin.fault(error))?);
     if let Some(list) = list.filter(|_| object.kind.is_empty()) {
         (object.api_version, object.kind) =
             (list.api_version.clone(), list.kind.trim_end_matches("List").into());
@@ -188,7 +196,7 @@ fn unpack<'a>(
         && object.kind != "List"
     {
         return Err(
-            origin.fault(&FieldError::new(field, "missing, so this is not a Kubernetes object"))
+            origin.fault(FieldError::new(field, "missing, so this is not a Kubernetes object"))
         );
     }
     if !object.kind.ends_with("List") || !object.name.is_empty() {
@@ -196,10 +204,10 @@ fn unpack<'a>(
         return Ok(());
     }
     if origin.within.steps().len() > 16 {
-        return Err(origin.fault(&FieldError::new("", "Lists are nested too deeply")));
+        return Err(origin.fault(FieldError::new("", "Lists are nested too deeply")));
     }
     let List { items } = serde_json::from_str(json.get())
-        .map_err(|_| origin.fault(&FieldError::new("items", "expected a list")))?;
+        .map_err(|_| origin.fault(FieldError::new("items", "expected a list")))?;
     for (index, item) in
         items.into_iter().flatten().enumerate().filter(|(_, item)| item.get() != "null")
     {
@@ -236,7 +244,7 @@ impl Origin<'_> {
         (self.file.name.clone(), line.unwrap_or(self.line))
     }
 
-    pub fn fault(&self, error: &FieldError) -> Failure {
+    pub fn fault(&self, error: FieldError) -> Failure {
         Failure::at(format_args!("{}:{}", self.file.name, self.line_of(&error.field)), error)
     }
 }
@@ -248,10 +256,10 @@ impl Document<'_> {
     }
 
     pub fn value(&self) -> Result<Value, Failure> {
-        to_value(&self.json).map_err(|error| self.origin.fault(&error))
+        to_value(&self.json).map_err(|error| self.origin.fault(error))
     }
 
     pub fn policy(&self) -> Result<Policy, Failure> {
-        Policy::read(&self.value()?).map_err(|error| self.origin.fault(&error))
+        Policy::read(&self.value()?).map_err(|error| self.origin.fault(error))
     }
 }

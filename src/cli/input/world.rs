@@ -10,7 +10,7 @@ use crate::cli::{Failure, output};
 use crate::cluster::{Cluster, Gap, Kind, kinds};
 use crate::controllers::api::Api;
 use crate::objects::meta::ObjectRef;
-use crate::objects::to_value;
+use crate::objects::{Json, to_value};
 use crate::policy::{Policies, Policy, is_policy};
 use crate::rules::Context;
 
@@ -83,10 +83,7 @@ impl World {
     ) -> Result<Self, Failure> {
         let given = flags.read()?;
         let files = File::read_all(&[path.into()])?;
-        let mut documents = Vec::new();
-        for file in &files {
-            documents.append(&mut file.documents()?);
-        }
+        let documents = File::all_documents(&files)?;
         let own = || {
             documents
                 .iter()
@@ -105,8 +102,8 @@ impl World {
             let object = &document.object;
             if let Some(kind) = kind {
                 world.cluster.put(
-                    kind.project(&object.namespace, &object.name, &document.json)
-                        .map_err(|e| document.origin.fault(&e))?,
+                    kind.project(&object.namespace, &object.name, Json::Text(&document.json))
+                        .map_err(|e| document.origin.fault(e))?,
                 );
             }
             if let Some(name) = named.iter().find(|name| name.covers(object)) {
@@ -117,7 +114,7 @@ impl World {
             }
             if object.kind == crate::cli::snapshot::KIND {
                 let hidden = crate::cli::snapshot::hidden_kinds(&document.value()?);
-                for kind in hidden.map_err(|error| document.origin.fault(&error))? {
+                for kind in hidden.map_err(|error| document.origin.fault(error))? {
                     world.cluster.set_gap(kind, Some("hidden when the snapshot was taken"));
                 }
             }
@@ -138,7 +135,7 @@ impl World {
         let mut world = Self::empty(policies, flags);
         let mut malformed = Vec::new();
         let hidden = list_all(api, namespace, |kind, object, json| {
-            match kind.project(&object.namespace, &object.name, json) {
+            match kind.project(&object.namespace, &object.name, Json::Text(json)) {
                 Ok(item) => world.cluster.put(item),
                 Err(error) => malformed.push((kind, format!("skipping {object}: {error}"))),
             }

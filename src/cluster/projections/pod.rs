@@ -1,14 +1,13 @@
 //! Pods.
 
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use crate::objects::labels::Labels;
 use crate::objects::meta::{Owner, Parts, is_relevant_annotation};
 use crate::objects::pod::{HostPort, PodSpec, PodTerm, Resources};
 use crate::objects::resources::{Amounts, Resource};
 use crate::objects::workload::PodSetRef;
-use crate::objects::{FieldError, read};
+use crate::objects::{FieldError, Json};
 
 pub struct Pod {
     pub shape: Shape,
@@ -108,8 +107,8 @@ struct Reason {
 
 impl Pod {
     /// `None` for a pod that has finished, and so holds nothing.
-    pub fn read(json: &RawValue) -> Result<Option<Self>, FieldError> {
-        let Parts::<PodSpec, PodStatus> { metadata, mut spec, status } = read(json)?;
+    pub fn read(json: Json) -> Result<Option<Self>, FieldError> {
+        let Parts::<PodSpec, PodStatus> { metadata, mut spec, status } = json.read()?;
         if matches!(status.phase.as_str(), "Succeeded" | "Failed") {
             return Ok(None);
         }

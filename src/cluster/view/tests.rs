@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::cluster::projections::Pod;
-use crate::objects::{read_value, to_raw};
+use crate::objects::{Json, read_value};
 use crate::scene::objects::{With, node, pod};
 use crate::scene::{Scene, seeded};
 
@@ -63,7 +63,7 @@ fn names<'a>(cohorts: impl Iterator<Item = Cohort<'a>>) -> Vec<&'a str> {
 }
 
 fn with_pod_added<'a>(view: View<'a>, object: &Value, node: NodeId) -> View<'a> {
-    let shape = Pod::read(&to_raw(object)).unwrap().unwrap().shape;
+    let shape = Pod::read(Json::Tree(object)).unwrap().unwrap().shape;
     let [namespace, name] =
         ["namespace", "name"].map(|key| object["metadata"][key].as_str().unwrap());
     view.with_pods(namespace, shape, vec![Member { name: name.into(), node: Some(node) }])

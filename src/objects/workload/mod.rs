@@ -11,12 +11,10 @@ mod spec;
 
 use std::fmt;
 
-use serde_json::value::RawValue;
-
 pub use self::kind::{TemplateEdits, WorkloadKind};
 pub use self::pod_set::{LabelValue, Ownership, Placement, PodSet, Suffix, Template};
 pub use self::rollout::{IntOrString, Progress, Rollout};
-use super::FieldError;
+use super::json::{FieldError, Json};
 use super::labels::Labels;
 use super::meta::{Meta, ObjectRef, Owner, is_relevant_annotation};
 
@@ -31,7 +29,7 @@ impl Workload {
     /// `namespace` is for an object that names none.
     pub fn read(
         kind: &'static WorkloadKind,
-        json: &RawValue,
+        json: Json,
         namespace: &str,
     ) -> Result<Self, FieldError> {
         let (mut meta, pod_set) = spec::read_pod_set(kind, json)?;

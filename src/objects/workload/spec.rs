@@ -1,7 +1,6 @@
 //! From a built-in workload's JSON to its one pod set.
 
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use super::kind::{Layout, Strategy, WorkloadKind};
 use super::pod_set::{PodSet, Template, TemplateMeta};
@@ -11,16 +10,16 @@ use crate::objects::meta::{Condition, Meta, Parts};
 use crate::objects::pod::PodSpec;
 use crate::objects::selector::Selector;
 use crate::objects::volume::Claim;
-use crate::objects::{FieldError, read};
+use crate::objects::{FieldError, Json};
 
 const JOB_CONTROLLER: &str = "kubernetes.io/job-controller";
 
 pub(super) fn read_pod_set(
     kind: &'static WorkloadKind,
-    json: &RawValue,
+    json: Json,
 ) -> Result<(Meta, PodSet), FieldError> {
     let Parts { metadata, spec, status } = match kind.layout {
-        Layout::Replicated => read(json)?,
+        Layout::Replicated => json.read()?,
         Layout::ReplicatedByMap => read_as(json, MapSelectorSpec::into_spec)?,
         Layout::Job => read_as(json, |job: Spec, _| job.with_parallelism())?,
         Layout::JobTemplate => read_as(json, CronJobSpec::into_spec)?,
@@ -46,10 +45,10 @@ pub(super) fn read_pod_set(
 
 /// Reads a spec of another shape, and brings it into the common one.
 fn read_as<S: Default + serde::de::DeserializeOwned>(
-    json: &RawValue,
+    json: Json,
     convert: fn(S, &Meta) -> Spec,
 ) -> Result<Parts<Spec, Status>, FieldError> {
-    let Parts { metadata, spec, status } = read(json)?;
+    let Parts { metadata, spec, status } = json.read()?;
     Ok(Parts { spec: convert(spec, &metadata), metadata, status })
 }
 

@@ -21,7 +21,7 @@ use crate::finding::{Code, Finding, Severity};
 use crate::objects::field_path::FieldPath;
 use crate::objects::labels::Labels;
 use crate::objects::meta::{CLIENT_SIDE_APPLY, ObjectRef};
-use crate::objects::{FieldError, read_value, to_value};
+use crate::objects::{FieldError, read_value};
 use crate::policy::installer::{Actors, Component};
 use crate::policy::{Active, InstallerPolicySpec, Mode};
 use crate::redact::digest;
@@ -84,8 +84,8 @@ impl Problem<'_> {
 /// An update of an object that some policy names, as a config or as a target.
 struct Update<'a> {
     request: Request<'a>,
-    old: Value,
-    new: Value,
+    old: &'a Value,
+    new: &'a Value,
 }
 
 impl<'a> Update<'a> {
@@ -95,7 +95,7 @@ impl<'a> Update<'a> {
         else {
             return Ok(None);
         };
-        let (old, new) = (to_value(old)?, to_value(request.object)?);
+        let (old, new) = (old.tree()?, request.object.tree()?);
         Ok(new["metadata"]["deletionTimestamp"].is_null().then_some(Self { request, old, new }))
     }
 
@@ -104,7 +104,7 @@ impl<'a> Update<'a> {
         let entries = |object: &'_ Value| {
             object["metadata"]["managedFields"].as_array().cloned().unwrap_or_default()
         };
-        let before = entries(&self.old);
+        let before = entries(self.old);
         let is_stamped_now = |entry: &&Value| {
             !before
                 .iter()
@@ -147,7 +147,7 @@ impl<'a> Update<'a> {
             .installer
             .iter()
             .filter(guards)
-            .map(|policy| (policy, Edit::new(&policy.spec, &self.old, &self.new)))
+            .map(|policy| (policy, Edit::new(&policy.spec, self.old, self.new)))
     }
 }
 
@@ -178,7 +178,7 @@ pub fn mutate(request: Request, floor: Mode, context: Context) -> Result<Mutatio
     let mutation = restoring.filter(|(_, edit)| state::is_lost(edit)).map(|(policy, edit)| {
         let message = wording::restored(request.subject, &state::rerun_on_purpose(&edit));
         Mutation {
-            patch: json_patch::diff(&update.new, &state::restored(&edit, true)).0,
+            patch: json_patch::diff(update.new, &state::restored(&edit, true)).0,
             findings: vec![Finding::new(
                 policy,
                 Severity::Info,
@@ -200,7 +200,7 @@ pub fn validate(request: Request, context: Context) -> Result<Vec<Finding>, Fiel
         context.policies.installer.iter().filter(|policy| !update.is_by(&policy.spec.exempt))
     {
         let undone =
-            reset::of_hand_edit(&policy.spec, request, &update.old, &update.new, context.cluster);
+            reset::of_hand_edit(&policy.spec, request, update.old, update.new, context.cluster);
         let warning = |reset| {
             Finding::new(
                 policy,

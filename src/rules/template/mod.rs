@@ -19,7 +19,7 @@ use super::{Context, Mutation, Request, scrape, spread};
 use crate::finding::{Code, Finding, Severity};
 use crate::objects::meta::FIELD_MANAGER;
 use crate::objects::workload::{PodSet, PodSetRef, TemplateEdits, Workload};
-use crate::objects::{FieldError, read_value, to_value};
+use crate::objects::{FieldError, Object, read_value};
 use crate::policy::Mode;
 
 /// What the policies of mode `floor` or stricter do to a workload.
@@ -44,17 +44,12 @@ pub fn mutate(
         return Ok(Mutation { patch: additions::patch(pointer, pod_set, &records), findings });
     }
 
-    let object = to_value(request.object)?;
-    let sent = Version::new(pod_set, &object);
-    let old = request
-        .old
-        .map(|old| Workload::read(workload.kind, old, &workload.meta.namespace))
-        .transpose()?;
-    let stored = match (old.as_ref().and_then(|old| old.pod_sets().next()), request.old) {
-        (Some(pod_set), Some(json)) => Some(Version::new(pod_set, &to_value(json)?)),
-        _ => None,
-    };
-    let (result, findings) = rules.revise(&sent, &object, stored.as_ref())?;
+    let object = request.object.tree()?;
+    let sent = Version::new(pod_set, object);
+    let old_tree = request.old.map(Object::tree).transpose()?;
+    let old_pod_set = request.old_workload()?.and_then(|old| old.pod_sets().next());
+    let stored = old_pod_set.zip(old_tree).map(|(pod_set, tree)| Version::new(pod_set, tree));
+    let (result, findings) = rules.revise(&sent, object, stored.as_ref())?;
     let patch: Vec<_> = json_patch::diff(&sent.template, &result)
         .0
         .into_iter()

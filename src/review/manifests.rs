@@ -1,0 +1,74 @@
+//! Reviews with no API server: both webhooks in turn, and all manifests of one apply together.
+
+use std::collections::BTreeMap;
+
+use super::mutate::mutate;
+use super::outcome::Outcome;
+use super::validate::validate;
+use super::workload_change::WorkloadChange;
+use crate::cluster::view::View;
+use crate::finding::Code;
+use crate::objects::Object;
+use crate::rules::{Context, Request, fit};
+
+pub struct Reviewed {
+    pub outcome: Outcome,
+    /// The object with the outcome's patch applied, if there is one.
+    pub mutated: Option<Object<'static>>,
+}
+
+impl Reviewed {
+    /// The request as the validating webhook saw it.
+    pub fn validated<'a>(&'a self, request: Request<'a>) -> Request<'a> {
+        Request { object: self.mutated.as_ref().unwrap_or(request.object), ..request }
+    }
+}
+
+/// Mutation, then validation of the result, as the API server would call them.
+pub fn review(request: Request, context: Context) -> Reviewed {
+    let mut reviewed = Reviewed { outcome: mutate(request, context), mutated: None };
+    if !reviewed.outcome.patch.is_empty() {
+        reviewed.mutated = request.object.patched(&reviewed.outcome.patch).ok();
+    }
+    let validated = validate(reviewed.validated(request), context);
+    reviewed.outcome.fit = validated.fit;
+    // Validation says it again of an object that cannot be read.
+    reviewed.outcome.findings.retain(|finding| finding.code != Code::Unreadable);
+    reviewed.outcome.findings.extend(validated.findings);
+    reviewed
+}
+
+/// Reviews each request, and then whether the workloads that were allowed fit together.
+pub fn review_together(requests: &[Request], context: Context) -> Vec<Reviewed> {
+    let mut all: Vec<_> = requests.iter().map(|request| review(*request, context)).collect();
+
+    // Of two manifests for one object, the later replaces the earlier.
+    let last_of: BTreeMap<_, _> = requests
+        .iter()
+        .enumerate()
+        .map(|(position, request)| (request.subject, position))
+        .collect();
+    let view = View::of(context.cluster);
+    let mut positions = Vec::new();
+    let mut changes = Vec::new();
+    for (position, (request, reviewed)) in requests.iter().zip(&all).enumerate() {
+        let is_final =
+            request.subject.name.is_empty() || last_of.get(request.subject) == Some(&position);
+        if is_final
+            && reviewed.outcome.is_allowed()
+            && let Ok(Some(change)) = WorkloadChange::read(reviewed.validated(*request), &view)
+        {
+            positions.push(position);
+            changes.push(change);
+        }
+    }
+
+    let workloads: Vec<_> = changes.iter().map(|one| (one.workload(), one.for_fit())).collect();
+    if workloads.len() > 1 {
+        let findings = fit::judge_together(&workloads, context.policies, context.cluster);
+        for (position, findings) in positions.into_iter().zip(findings) {
+            all[position].outcome.findings.extend(findings);
+        }
+    }
+    all
+}

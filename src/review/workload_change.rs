@@ -1,0 +1,96 @@
+//! What a request does to a workload, whether it writes the whole object or only its `scale`.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+
+use crate::cluster::view::View;
+use crate::objects::workload::{Workload, WorkloadKind};
+use crate::objects::{FieldError, Object};
+use crate::rules::Request;
+use crate::rules::fit::Change;
+
+pub struct WorkloadChange<'a> {
+    new: Cow<'a, Workload>,
+    old: Option<Cow<'a, Workload>>,
+    new_template: bool,
+    by_autoscaler: bool,
+}
+
+impl<'a> WorkloadChange<'a> {
+    /// `None` for other kinds, and for the scale of a workload that the index does not hold.
+    pub fn read(request: Request<'a>, view: &View<'a>) -> Result<Option<Self>, FieldError> {
+        let Some(kind) = WorkloadKind::of(request.subject) else { return Ok(None) };
+        let by_autoscaler = is_autoscaler(request.user);
+        if request.is_scale {
+            let Some(stored) = view.workload(request.subject) else { return Ok(None) };
+            let old = match request.old {
+                Some(scale) => scaled(stored, scale)?,
+                None => Cow::Borrowed(stored),
+            };
+            let new = scaled(stored, request.object)?;
+            return Ok(Some(Self { new, old: Some(old), new_template: false, by_autoscaler }));
+        }
+
+        // Templates are compared whole, since any field causes a rollout. The workloads are then read
+        // from those trees, and not from the text again.
+        let new_template = match request.old {
+            Some(old) if !kind.is_pod() => {
+                let pointer = kind.template_pointer;
+                old.tree()?.pointer(pointer) != request.object.tree()?.pointer(pointer)
+            }
+            _ => false,
+        };
+        let Some(new) = request.workload()?.map(Cow::Borrowed) else { return Ok(None) };
+        let old = request.old_workload()?.map(Cow::Borrowed);
+        Ok(Some(Self { new, old, new_template, by_autoscaler }))
+    }
+
+    pub fn workload(&self) -> &Workload {
+        &self.new
+    }
+
+    pub fn for_fit(&self) -> Change<&Workload> {
+        let Self { new_template, by_autoscaler, .. } = *self;
+        match &self.old {
+            Some(old) => Change::Update { old, new_template, by_autoscaler },
+            None => Change::Create,
+        }
+    }
+
+    pub(super) fn touches_template_or_labels(&self) -> bool {
+        self.new_template
+            || self.old.as_ref().is_none_or(|old| old.meta.labels != self.new.meta.labels)
+    }
+
+    pub(super) fn touches_annotations(&self) -> bool {
+        self.old.as_ref().is_none_or(|old| old.meta.annotations != self.new.meta.annotations)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Scale {
+    spec: ScaleSpec,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ScaleSpec {
+    replicas: i32,
+}
+
+fn scaled(workload: &Workload, scale: &Object) -> Result<Cow<'static, Workload>, FieldError> {
+    let Scale { spec } = scale.json().read()?;
+    Ok(Cow::Owned(workload.scaled_to(spec.replicas.into())))
+}
+
+/// The HPA controller, under either of its identities, or KEDA.
+fn is_autoscaler(user: &str) -> bool {
+    let Some(account) = user.strip_prefix("system:serviceaccount:") else {
+        return user == "system:kube-controller-manager";
+    };
+    account.split_once(':').is_some_and(|(_namespace, name)| {
+        name == "horizontal-pod-autoscaler" || name.ends_with("keda-operator")
+    })
+}
