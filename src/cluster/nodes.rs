@@ -78,11 +78,8 @@ pub struct Nodes {
 const SERVERLESS: [(&str, &str); 2] = [("fargate-", "Fargate"), ("gk3-", "GKE Autopilot")];
 
 impl Nodes {
-    pub fn iter(&self) -> impl Iterator<Item = (NodeId, &Node, &Load)> {
-        self.slots
-            .iter()
-            .enumerate()
-            .filter_map(|(id, slot)| Some((id, slot.node.as_ref()?, &slot.load)))
+    pub fn iter(&self) -> impl Iterator<Item = &Node> {
+        self.slots.iter().filter_map(|slot| slot.node.as_ref())
     }
 
     pub fn get(&self, id: NodeId) -> Option<&Node> {

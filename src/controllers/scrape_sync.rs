@@ -78,7 +78,7 @@ fn policy<'a>(pod_set: PodSetRef, context: Context<'a>) -> Option<&'a scrape::Po
     };
     scrape::policy(pod_set, context)
         .filter(syncs)
-        .filter(|_| !scrape::is_blind(context) && pod_set.meta().deletion_timestamp.is_none())
+        .filter(|_| scrape::knows_services(context) && pod_set.meta().deletion_timestamp.is_none())
 }
 
 /// Calls `read` with the workload as the index has it now, if it is still to be synced.

@@ -77,11 +77,11 @@ pub struct Mount {
 #[serde(default)]
 pub struct Affinity {
     #[serde(rename = "nodeAffinity")]
-    pub to_nodes: Option<Required<NodeSelector>>,
+    pub node: Option<Required<NodeSelector>>,
     #[serde(rename = "podAffinity")]
-    pub to_pods: Option<Required<Vec<PodTerm>>>,
+    pub pod: Option<Required<Vec<PodTerm>>>,
     #[serde(rename = "podAntiAffinity")]
-    pub against_pods: Option<Required<Vec<PodTerm>>>,
+    pub pod_anti: Option<Required<Vec<PodTerm>>>,
 }
 
 /// The hard half of an affinity. Preferences never stop a pod from being placed.
@@ -168,10 +168,6 @@ impl SpreadConstraint {
     pub fn is_required(&self) -> bool {
         &*self.when_unsatisfiable == "DoNotSchedule"
     }
-
-    pub fn selects(&self, labels: &Labels) -> bool {
-        self.label_selector.as_ref().is_some_and(|selector| selector.matches(labels))
-    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -221,6 +217,20 @@ impl HostPort {
     }
 }
 
+impl Port {
+    /// On the host's network, every container port is a host port.
+    fn held_on_node(&self, host_network: bool) -> Option<HostPort> {
+        let port = if host_network && self.on_host == 0 { self.number } else { self.on_host };
+        if port <= 0 {
+            return None;
+        }
+        let protocol = if self.protocol.is_empty() { "TCP" } else { &self.protocol };
+        let is_every_address = matches!(&*self.host_ip, "" | "0.0.0.0");
+        let ip = if is_every_address { None } else { Some(self.host_ip.clone()) };
+        Some(HostPort { port, protocol: protocol.into(), ip })
+    }
+}
+
 impl Container {
     fn is_sidecar(&self) -> bool {
         self.restart_policy.as_deref() == Some("Always")
@@ -246,8 +256,12 @@ impl PodSpec {
         self.all_containers().map(|container| &container.resources).chain([&self.resources])
     }
 
+    pub fn ports(&self) -> impl Iterator<Item = &Port> {
+        self.all_containers().flat_map(|container| &container.ports)
+    }
+
     pub fn node_affinity(&self) -> Option<&NodeSelector> {
-        self.affinity.as_ref()?.to_nodes.as_ref()?.required.as_ref()
+        self.affinity.as_ref()?.node.as_ref()?.required.as_ref()
     }
 
     pub fn tolerates(&self, taint: &Taint) -> bool {
@@ -263,14 +277,14 @@ impl PodSpec {
     pub fn affinity_terms(&self) -> &[PodTerm] {
         self.affinity
             .as_ref()
-            .and_then(|all| all.to_pods.as_ref()?.required.as_deref())
+            .and_then(|all| all.pod.as_ref()?.required.as_deref())
             .unwrap_or_default()
     }
 
     pub fn anti_affinity_terms(&self) -> &[PodTerm] {
         self.affinity
             .as_ref()
-            .and_then(|all| all.against_pods.as_ref()?.required.as_deref())
+            .and_then(|all| all.pod_anti.as_ref()?.required.as_deref())
             .unwrap_or_default()
     }
 
@@ -283,21 +297,9 @@ impl PodSpec {
 
     /// The ports held on the node for as long as the pod runs.
     pub fn host_ports(&self) -> Vec<HostPort> {
-        let lasting = self
-            .init_containers
-            .iter()
-            .filter(|container| container.is_sidecar())
-            .chain(&self.containers);
-        let held = |port: &Port| HostPort {
-            port: if self.host_network && port.on_host == 0 { port.number } else { port.on_host },
-            protocol: if port.protocol.is_empty() { "TCP".into() } else { port.protocol.clone() },
-            ip: Some(port.host_ip.clone()).filter(|ip| !matches!(&**ip, "" | "0.0.0.0")),
-        };
-        lasting
-            .flat_map(|container| &container.ports)
-            .map(held)
-            .filter(|held| held.port > 0)
-            .collect()
+        let sidecars = self.init_containers.iter().filter(|container| container.is_sidecar());
+        let ports = sidecars.chain(&self.containers).flat_map(|container| &container.ports);
+        ports.filter_map(|port| port.held_on_node(self.host_network)).collect()
     }
 
     /// The most that the containers hold at any one time: while running, or while one init container runs.

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use crate::objects::labels::Labels;
 
 /// The name of the Service.
-pub const SOURCE: &str = "plimsoll.dev/scrape-source";
+const SOURCE: &str = "plimsoll.dev/scrape-source";
 /// A JSON object of the keys and values that were copied. A key whose value has changed since is no longer ours.
-pub const RECORD: &str = "plimsoll.dev/scrape-copied";
+const RECORD: &str = "plimsoll.dev/scrape-copied";
 
+/// Annotations to set, or with `None` to remove.
 pub type Changes = BTreeMap<String, Option<String>>;
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -46,6 +47,7 @@ impl Copied {
         all
     }
 
+    /// Whether an annotation is the record, or a copied value that is still as it was copied.
     pub fn owns(&self, key: &str, value: &str) -> bool {
         !self.is_empty()
             && (key == SOURCE
@@ -53,7 +55,14 @@ impl Copied {
                 || self.values.get(key).is_some_and(|ours| ours == value))
     }
 
-    pub fn without_ours(&self, annotations: &Labels) -> Labels {
+    /// The copy without the keys that the user has set.
+    pub fn without_keys_in(&self, own: &Labels) -> Self {
+        let mut values = self.values.clone();
+        values.retain(|key, _| own.get(key).is_none());
+        Self::new(&self.source, values)
+    }
+
+    pub fn removed_from(&self, annotations: &Labels) -> Labels {
         annotations.iter().filter(|(key, value)| !self.owns(key, value)).collect()
     }
 

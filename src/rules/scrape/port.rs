@@ -11,31 +11,53 @@ pub(super) struct Translation {
     pub to: i32,
 }
 
-pub(super) fn resolve(
-    written: Option<&str>,
+/// The pod's port behind a Service that has only one.
+pub(super) fn only_target(service: &Service, pod: &PodSpec) -> Option<i32> {
+    let [only] = &*service.ports else { return None };
+    target(only, pod)
+}
+
+/// The value for the pod's annotation, given the one `written` on the Service. What cannot be resolved
+/// is copied as it is.
+pub(super) fn in_pod(
+    written: &str,
     service: &Service,
     pod: &PodSpec,
-) -> (Option<String>, Option<Translation>) {
-    let declared = || pod.all_containers().flat_map(|container| &container.ports);
-    let named = |name: &str| declared().find(|port| &*port.name == name).map(|port| port.number);
-    let target = |port: &ServicePort| match &port.target_port {
+) -> (String, Option<Translation>) {
+    let Ok(number) = written.parse() else {
+        let resolved = by_name(written, service, pod);
+        return (resolved.map_or_else(|| written.into(), |port| port.to_string()), None);
+    };
+    match translation(number, service, pod) {
+        Some(translation) => (translation.to.to_string(), Some(translation)),
+        None => (written.into(), None),
+    }
+}
+
+/// A name is looked for among the pod's ports, and then among the Service's.
+fn by_name(name: &str, service: &Service, pod: &PodSpec) -> Option<i32> {
+    container_port(name, pod)
+        .or_else(|| target(service.ports.iter().find(|port| *port.name == *name)?, pod))
+}
+
+/// A number is translated only if it is a port of the Service and nothing shows it to be the pod's.
+fn translation(from: i32, service: &Service, pod: &PodSpec) -> Option<Translation> {
+    let is_declared = pod.ports().any(|port| port.number == from);
+    if is_declared || service.ports.iter().any(|port| target(port, pod) == Some(from)) {
+        return None;
+    }
+    let to = target(service.ports.iter().find(|port| port.port == from)?, pod)?;
+    Some(Translation { from, to })
+}
+
+fn target(port: &ServicePort, pod: &PodSpec) -> Option<i32> {
+    match &port.target_port {
         None | Some(IntOrString::Int(0)) => Some(port.port),
         Some(IntOrString::Int(number)) => Some(*number),
-        Some(IntOrString::String(name)) => named(name),
-    };
-    let Some(written) = written else {
-        let only = if let [only] = &*service.ports { target(only) } else { None };
-        return (only.map(|port| port.to_string()), None);
-    };
-    let Ok(from) = written.parse::<i32>() else {
-        let resolved = named(written)
-            .or_else(|| target(service.ports.iter().find(|port| &*port.name == written)?));
-        return (Some(resolved.map_or_else(|| written.into(), |port| port.to_string())), None);
-    };
-    let is_the_pods = declared().any(|port| port.number == from)
-        || service.ports.iter().any(|port| target(port) == Some(from));
-    match service.ports.iter().find(|port| port.port == from).and_then(target) {
-        Some(to) if !is_the_pods => (Some(to.to_string()), Some(Translation { from, to })),
-        _ => (Some(written.into()), None),
+        Some(IntOrString::String(name)) => container_port(name, pod),
     }
+}
+
+fn container_port(name: &str, pod: &PodSpec) -> Option<i32> {
+    pod.ports().find(|port| *port.name == *name).map(|port| port.number)
 }

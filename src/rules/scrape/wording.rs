@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Copied;
+use super::copy::Copied;
 use super::port::Translation;
 use crate::objects::workload::PodSetRef;
 use crate::text::{count, some_of};
@@ -17,7 +17,8 @@ pub fn removed(pod_set: PodSetRef, copy: &Copied) -> String {
 
 pub(super) fn conflict(pod_set: PodSetRef, chosen: &str, other: &str) -> String {
     format!(
-        "{pod_set}: the Services {chosen} and {other} disagree on how to scrape it. Those of {chosen} are used"
+        "{pod_set}: the Services {chosen} and {other} disagree on how to scrape it. \
+         Those of {chosen} are used"
     )
 }
 
@@ -27,13 +28,15 @@ pub(super) fn translated(
     Translation { from, to }: Translation,
 ) -> String {
     format!(
-        "{pod_set}: Service {service} asks to scrape port {from}, which is its own. The pods get its targetPort, {to}"
+        "{pod_set}: Service {service} asks to scrape port {from}, which is its own. \
+         The pods get its targetPort, {to}"
     )
 }
 
 pub(super) fn misplaced(pod_set: PodSetRef, key: &str) -> String {
     format!(
-        "{pod_set}: Prometheus never sees {key} on a {}. Move it to the pod template or the Service",
+        "{pod_set}: Prometheus never sees {key} on a {}. \
+         Move it to the pod template or the Service",
         pod_set.workload.kind.name
     )
 }
@@ -42,7 +45,8 @@ pub(super) fn behind(pod_set: PodSetRef, pods: &[Arc<str>], wanted: &Copied) -> 
     let (number, names) = (count(pods.len(), "pod"), some_of(pods, 3));
     if wanted.is_empty() {
         format!(
-            "{pod_set}: scrape annotations that no Service asks for are left on {number} ({names})"
+            "{pod_set}: scrape annotations that no Service asks for \
+             are left on {number} ({names})"
         )
     } else {
         format!(

@@ -1,7 +1,7 @@
 //! What the spread rule says.
 
 use super::advice::Advice;
-use super::{Injection, LABEL};
+use super::injection::{Injection, LABEL};
 use crate::objects::workload::PodSetRef;
 use crate::text::{count, some_of};
 
@@ -35,16 +35,19 @@ pub(super) fn advice(pod_set: PodSetRef, advice: &Advice) -> String {
             format!("{pod_set}: the {what} on {key} has no labelSelector, so it selects no pod")
         }
         Advice::SelectsNothing { what, key, selector: Some(selector) } => format!(
-            "{pod_set}: the {what} on {key} selects {selector}, which matches no pod. Its own pods have {}",
+            "{pod_set}: the {what} on {key} selects {selector}, which matches no pod. \
+             Its own pods have {}",
             pod_set.template.labels()
         ),
         Advice::UnlabelledNodes { key, nodes } => format!(
-            "{pod_set}: anti-affinity cannot keep replicas apart on {} without the label {key}: {}",
+            "{pod_set}: anti-affinity cannot keep replicas apart on {} \
+             without the label {key}: {}",
             count(nodes.len(), "node"),
             some_of(nodes, 3)
         ),
         Advice::HostPath { path } => format!(
-            "{pod_set}: {} replicas write to the hostPath {path} and nothing keeps them on different nodes. Label it {LABEL}=one-per-node",
+            "{pod_set}: {} replicas write to the hostPath {path} and nothing keeps them \
+             on different nodes. Label it {LABEL}=one-per-node",
             pod_set.replicas
         ),
         Advice::SharedDomain { key, domain, pods } => {

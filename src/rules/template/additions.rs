@@ -1,96 +1,173 @@
-//! The patch that adds an injection and a copy to a template which holds neither.
+//! What Plimsoll has added to a template, how that is recorded, and how it is taken back out.
 
-use json_patch::jsonptr::{PointerBuf, Token};
-use json_patch::{AddOperation, PatchOperation};
-use serde_json::{Map, Value, json};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
-use super::record::{REQUIRED, Records};
-use crate::objects::workload::PodSetRef;
-use crate::rules::spread::Holder;
+use crate::objects::Json;
+use crate::objects::meta::{last_applied, managers_of};
+use crate::objects::pod::{PodTerm, SpreadConstraint};
+use crate::objects::selector::Selector;
+use crate::objects::workload::{PodSetRef, Template};
+use crate::rules::scrape::Copied;
+use crate::rules::spread::{Holder, Injection};
 
-pub(super) fn patch(
-    template_pointer: &str,
-    bare: PodSetRef,
-    records: &Records,
-) -> Vec<PatchOperation> {
-    let mut patch = Vec::with_capacity(3);
-    let mut add = |path: &str, value: Value| {
-        let path = PointerBuf::parse([template_pointer, path].concat()).unwrap_or_default();
-        patch.push(PatchOperation::Add(AddOperation { path, value }));
-    };
-    let (template, injection) = (&bare.template, &records.injection);
+/// The annotation that holds an [`Injection`] as JSON.
+const SPREAD_RECORD: &str = "plimsoll.dev/spread-injected";
+pub(super) const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
+pub(super) const TERMS: &str =
+    "/spec/affinity/podAntiAffinity/requiredDuringSchedulingIgnoredDuringExecution";
+pub(super) const CONSTRAINTS: &str = "/spec/topologySpreadConstraints";
 
-    // `namespaces` and `namespaceSelector` stay out: they would put the pod in the CrossNamespacePodAffinity quota scope.
-    let terms = injection
-        .anti_affinity
-        .iter()
-        .map(|key| json!({"labelSelector": bare.selector, "topologyKey": key}));
-    let has_terms = template
-        .spec
-        .affinity
-        .as_ref()
-        .and_then(|all| all.against_pods.as_ref())
-        .is_some_and(|a| a.required.is_some());
-    match injection.made {
-        Some(Holder::Affinity) => {
-            add("/spec/affinity", holding("podAntiAffinity", holding(REQUIRED, terms.collect())))
-        }
-        Some(Holder::PodAntiAffinity) => {
-            add("/spec/affinity/podAntiAffinity", holding(REQUIRED, terms.collect()))
-        }
-        None => extend(
-            &format!("/spec/affinity/podAntiAffinity/{REQUIRED}"),
-            has_terms,
-            terms,
-            &mut add,
-        ),
-    }
-
-    // Without `Honor`, a tainted node counts as an empty domain and caps every other at `maxSkew`.
-    let constraints = injection.topology_spread.iter().map(|(key, skew)| {
-        json!({
-            "maxSkew": skew,
-            "topologyKey": key,
-            "whenUnsatisfiable": "DoNotSchedule",
-            "nodeTaintsPolicy": "Honor",
-            "labelSelector": bare.selector,
-        })
-    });
-    extend(
-        "/spec/topologySpreadConstraints",
-        template.spec.topology_spread_constraints.is_some(),
-        constraints,
-        &mut add,
-    );
-
-    let annotations: Map<_, _> =
-        records.annotations().map(|(key, value)| (key, value.into())).collect();
-    match template.metadata.as_ref().map(|metadata| &metadata.annotations) {
-        _ if annotations.is_empty() => {}
-        None => add("/metadata", holding("annotations", annotations.into())),
-        Some(None) => add("/metadata/annotations", annotations.into()),
-        Some(Some(_)) => {
-            for (key, value) in annotations {
-                add(&format!("/metadata/annotations/{}", Token::new(key).encoded()), value);
-            }
-        }
-    }
-    patch
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(super) struct Additions {
+    /// Anti-affinity terms and spread constraints.
+    pub injection: Injection,
+    /// Scrape annotations.
+    pub copied: Copied,
 }
 
-fn holding(key: &str, value: Value) -> Value {
-    Map::from_iter([(key.into(), value)]).into()
+impl Additions {
+    /// A record that cannot be read counts as none.
+    pub fn recorded_in(template: &Template) -> Self {
+        let annotations = template.annotations();
+        let injection =
+            annotations.get(SPREAD_RECORD).and_then(|record| serde_json::from_str(record).ok());
+        Self { injection: injection.unwrap_or_default(), copied: Copied::recorded_in(annotations) }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.injection.is_empty() && self.copied.is_empty()
+    }
+
+    /// The copied annotations, and the records of both rules.
+    pub fn annotations(&self) -> serde_json::Map<String, Value> {
+        let copied = self.copied.annotations().into_iter();
+        let mut all: serde_json::Map<_, _> =
+            copied.map(|(key, value)| (key, value.into())).collect();
+        if !self.injection.is_empty() {
+            let record = serde_json::to_string(&self.injection).unwrap_or_default();
+            all.insert(SPREAD_RECORD.into(), record.into());
+        }
+        all
+    }
+
+    /// Leaves out what the user has since written themselves. If they wrote the very value that we
+    /// added, the template does not show it, and we would later take away what is theirs. It shows in
+    /// the manifest that `kubectl apply` keeps, or in `managedFields`.
+    pub fn unless_claimed_by_user(mut self, pod_set: PodSetRef, object: &Value) -> Self {
+        let manifest = applied_template(pod_set, object).unwrap_or_default();
+
+        // What we add is attributed to the client whose request we patched, and so is our record. Any
+        // other manager of a copied key has written it too.
+        let record_managers = annotation_managers(pod_set, object, Copied::RECORD);
+        self.copied.values.retain(|key, _| {
+            let managers = annotation_managers(pod_set, object, key);
+            manifest.annotations().get(key).is_none()
+                && managers.iter().all(|manager| record_managers.contains(manager))
+        });
+
+        let selector = pod_set.selector.as_ref();
+        let terms = manifest.spec.anti_affinity_terms();
+        self.injection
+            .anti_affinity
+            .retain(|key| !terms.iter().any(|term| is_injected_term(term, key, selector)));
+        self.injection.topology_spread.retain(|key, _| {
+            manifest.spec.required_spread().all(|constraint| constraint.topology_key != *key)
+        });
+        self
+    }
+
+    /// Removes the records, and what they describe wherever it is still as we added it. What has been
+    /// edited since is the user's, and stays. `selector` is the workload's, which injected terms copy.
+    pub fn removed_from(&self, mut template: Value, selector: Option<&Selector>) -> Value {
+        let Self { injection, copied } = self;
+        if let Some(Value::Object(annotations)) = template.pointer_mut("/metadata/annotations") {
+            annotations.retain(|key, value| {
+                key != SPREAD_RECORD && !copied.owns(key, value.as_str().unwrap_or_default())
+            });
+        }
+        remove_items(&mut template, TERMS, |term: PodTerm| {
+            injection.anti_affinity.iter().any(|key| is_injected_term(&term, key, selector))
+        });
+        // `nodeTaintsPolicy` is not compared, since API servers before 1.26 drop it.
+        remove_items(&mut template, CONSTRAINTS, |constraint: SpreadConstraint| {
+            constraint.is_required()
+                && constraint.label_selector.as_ref() == selector
+                && constraint.min_domains.is_none()
+                && injection.topology_spread.get(&constraint.topology_key)
+                    == Some(&constraint.max_skew)
+        });
+        if !self.is_empty() {
+            remove_empty_holders(&mut template, injection.created);
+        }
+        template
+    }
 }
 
-fn extend(
+/// The template in the manifest that `kubectl apply` last sent.
+fn applied_template(pod_set: PodSetRef, object: &Value) -> Option<Template> {
+    let manifest = last_applied(object)?;
+    let template =
+        Json::Tree(manifest.pointer(pod_set.workload.kind.template_pointer)?).read().ok()?;
+    // A manifest that holds our records was exported from a cluster, and claims nothing.
+    Additions::recorded_in(&template).is_empty().then_some(template)
+}
+
+fn annotation_managers<'a>(pod_set: PodSetRef, object: &'a Value, key: &str) -> Vec<&'a str> {
+    let mut path: Vec<&str> = pod_set.workload.kind.annotations_path().collect();
+    path.push(key);
+    managers_of(object, &path)
+}
+
+fn is_injected_term(term: &PodTerm, key: &str, selector: Option<&Selector>) -> bool {
+    *term
+        == PodTerm {
+            label_selector: selector.cloned(),
+            topology_key: key.into(),
+            ..PodTerm::default()
+        }
+}
+
+fn remove_items<T: DeserializeOwned>(
+    template: &mut Value,
     list: &str,
-    exists: bool,
-    items: impl ExactSizeIterator<Item = Value>,
-    add: &mut impl FnMut(&str, Value),
+    is_ours: impl Fn(T) -> bool,
 ) {
-    if exists {
-        items.for_each(|item| add(&format!("{list}/-"), item));
-    } else if items.len() > 0 {
-        add(list, items.collect());
+    if let Some(Value::Array(items)) = template.pointer_mut(list) {
+        items.retain(|item| !T::deserialize(item).is_ok_and(&is_ours));
+    }
+}
+
+/// For comparing templates, in which an empty `affinity` and none mean the same.
+pub(super) fn without_empty_holders(mut template: Value) -> Value {
+    remove_empty_holders(&mut template, Some(Holder::Affinity));
+    template
+}
+
+/// Removes the lists and mappings that can hold additions, if they are empty. The API server drops the
+/// first three anyway. It keeps an empty `podAntiAffinity` or `affinity`, so those go only up to
+/// `outermost`: one that the user wrote must stay, or the template would differ from theirs.
+fn remove_empty_holders(template: &mut Value, outermost: Option<Holder>) {
+    remove_if_empty(template, "/metadata", "annotations");
+    remove_if_empty(template, "/spec", "topologySpreadConstraints");
+    remove_if_empty(template, "/spec/affinity/podAntiAffinity", REQUIRED);
+    if outermost.is_some() {
+        remove_if_empty(template, "/spec/affinity", "podAntiAffinity");
+    }
+    if outermost == Some(Holder::Affinity) {
+        remove_if_empty(template, "/spec", "affinity");
+    }
+}
+
+fn remove_if_empty(template: &mut Value, parent: &str, key: &str) {
+    let Some(Value::Object(fields)) = template.pointer_mut(parent) else { return };
+    let is_empty = match fields.get(key) {
+        Some(Value::Null) => true,
+        Some(Value::Array(items)) => items.is_empty(),
+        Some(Value::Object(inner)) => inner.is_empty(),
+        _ => false,
+    };
+    if is_empty {
+        fields.shift_remove(key);
     }
 }

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::record::REQUIRED;
+use super::additions::REQUIRED;
 use crate::scene::objects::{With, annotated_service, node, term, workload};
 use crate::scene::{Scene, seeded};
 

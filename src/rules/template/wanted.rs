@@ -1,0 +1,75 @@
+//! Asks spread and scrape what a bare template should be given.
+
+use super::additions::Additions;
+use crate::finding::{Code, Finding, Severity};
+use crate::objects::workload::PodSetRef;
+use crate::policy::Mode;
+use crate::rules::Context;
+use crate::rules::scrape::{self, Copied};
+use crate::rules::spread::{self, Injection};
+
+/// The spread and scrape policies of `least_mode` or a stricter one.
+#[derive(Clone, Copy)]
+pub(super) struct Rules<'a> {
+    pub least_mode: Mode,
+    pub context: Context<'a>,
+}
+
+impl<'a> Rules<'a> {
+    /// The additions, and the findings that describe them. An `earlier_copy` of scrape annotations is
+    /// used in place of what the Services have now.
+    pub fn wanted(
+        self,
+        bare: PodSetRef,
+        earlier_copy: Option<&Copied>,
+    ) -> (Additions, Vec<Finding>) {
+        let mut findings = Vec::new();
+        let injection = self.injection(bare, &mut findings);
+        let copied = match earlier_copy {
+            Some(copied) => copied.without_keys_in(bare.template.annotations()),
+            None => self.copy(bare, &mut findings),
+        };
+        (Additions { injection, copied }, findings)
+    }
+
+    /// Strictest first.
+    pub fn spread_policies(self, pod_set: PodSetRef) -> Vec<&'a spread::Policy> {
+        let mut policies = spread::policies(pod_set, self.context);
+        policies.retain(|policy| policy.mode >= self.least_mode);
+        policies
+    }
+
+    fn injection(self, bare: PodSetRef, findings: &mut Vec<Finding>) -> Injection {
+        let policies = self.spread_policies(bare);
+        let injection = spread::injection_for(bare, &policies, self.context);
+        // The injection as a whole is made only if even the mildest of its policies enforces.
+        if let Some(mildest) = policies.last()
+            && !injection.is_empty()
+        {
+            let message = spread::wording::injected(bare, &injection);
+            findings.push(Finding::new(mildest, Severity::Info, Code::SpreadInjected, message));
+        }
+        injection
+    }
+
+    fn copy(self, bare: PodSetRef, findings: &mut Vec<Finding>) -> Copied {
+        let policy = scrape::policy(bare, self.context);
+        let Some(policy) = policy.filter(|policy| policy.mode >= self.least_mode) else {
+            return Copied::default();
+        };
+        let template = &bare.template;
+        let (copied, warnings) =
+            scrape::copy_for(bare, template.labels(), template.annotations(), policy, self.context);
+        if !copied.is_empty() {
+            let message = scrape::wording::copied(bare, &copied);
+            findings.push(Finding::new(policy, Severity::Info, Code::ScrapeCopied, message));
+        }
+        findings.extend(warnings);
+        copied
+    }
+
+    /// A finding that belongs to no one policy.
+    pub fn note(self, code: Code, message: String) -> Finding {
+        Finding::general(self.context.policies.settings.cap, Severity::Info, code, message)
+    }
+}
