@@ -72,7 +72,7 @@ impl Merge {
             }
             let is_no_change = match old {
                 None => self.strategic && is_omitted(name, key, value),
-                Some(old) => is_quantity(name, key) && same_quantity(old, value),
+                Some(old) => is_quantity(name, key) && Quantity::are_equal(old, value),
             };
             if !is_no_change {
                 let old = old.unwrap_or(&Value::Null);
@@ -193,10 +193,6 @@ fn is_free_map(name: &str) -> bool {
 
 fn is_quantity(parent: &str, key: &str) -> bool {
     matches!(parent, "requests" | "limits") || matches!(key, "sizeLimit" | "divisor")
-}
-
-fn same_quantity(a: &Value, b: &Value) -> bool {
-    Quantity::from_json(a).is_some_and(|a| Some(a) == Quantity::from_json(b))
 }
 
 /// Whether a value that the stored object lacks is a zero value that the API server leaves out of

@@ -46,8 +46,13 @@ impl Quantity {
         i64::try_from((self.0.max(0) + step - 1) / step).unwrap_or(i64::MAX)
     }
 
+    /// Whether two JSON values spell one quantity.
+    pub fn are_equal(a: &serde_json::Value, b: &serde_json::Value) -> bool {
+        Self::from_json(a).is_some_and(|a| Some(a) == Self::from_json(b))
+    }
+
     /// Reads a JSON string or number.
-    pub fn from_json(value: &serde_json::Value) -> Option<Self> {
+    fn from_json(value: &serde_json::Value) -> Option<Self> {
         Self::deserialize(value).ok()
     }
 }

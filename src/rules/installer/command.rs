@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value};
 
-use super::{Edit, OVERRIDE, reset, secrets, state};
+use super::edit::{Edit, OVERRIDE};
+use super::{reset, secrets, state};
 use crate::cluster::Cluster;
 use crate::objects::field_path::FieldPath;
 use crate::objects::meta::{LAST_APPLIED, ObjectRef};
@@ -16,12 +17,14 @@ pub(super) struct Command {
 }
 
 pub(super) fn intended_change(edit: &Edit, subject: &ObjectRef, cluster: &Cluster) -> Command {
-    let mut intended = state::restored(edit, false);
+    let mut intended = state::restored(edit, &[]);
     // Some components run on any change. What they would reset is pinned, or the patch would be denied in turn.
     for reset in
         reset::of_edit(&Edit::new(edit.policy, &edit.old.object, &intended), cluster).resets
     {
-        if let (true, Some(pin), Some((live, _))) = (reset.is_tuned, reset.pin, reset.values)
+        if reset.is_tuned
+            && let Some(pin) = reset.pin
+            && let Some((live, _)) = reset.values
             && !edit.policy.embedded_yaml.iter().any(|embedded| pin.is_within(embedded))
         {
             pin.set(&mut intended, live);
@@ -41,15 +44,13 @@ pub(super) fn intended_change(edit: &Edit, subject: &ObjectRef, cluster: &Cluste
 /// What a person edits: everything but the server's and kubectl's bookkeeping.
 fn content(object: &Value) -> Value {
     let mut content = object.clone();
-    let of = |field: &str| {
+    let mut metadata = Map::new();
+    for field in ["labels", "annotations"] {
         let mut entries = object["metadata"][field].as_object().cloned().unwrap_or_default();
         entries.retain(|key, _| key != LAST_APPLIED && key != OVERRIDE);
-        entries
-    };
-    FieldPath::default().key("metadata").set(
-        &mut content,
-        serde_json::json!({"labels": of("labels"), "annotations": of("annotations")}),
-    );
+        metadata.insert(field.into(), entries.into());
+    }
+    FieldPath::of_keys(["metadata"]).set(&mut content, metadata.into());
     content
 }
 
@@ -64,18 +65,24 @@ fn merge_patch(
     if old == new {
         return None;
     }
+    // A mapping is patched key by key, unless it is empty and replaces something else.
     let Some(fields) = new.as_object().filter(|fields| old.is_object() || !fields.is_empty())
     else {
-        let is_secret = !new.is_null() && secrets::is_secret(edit.policy, path, Some(new));
-        withheld.extend(is_secret.then(|| path.clone()));
-        return (!is_secret).then(|| new.clone());
+        if !new.is_null() && secrets::is_secret(edit.policy, path, Some(new)) {
+            withheld.push(path.clone());
+            return None;
+        }
+        return Some(new.clone());
     };
     let removed =
         old.as_object().into_iter().flat_map(Map::keys).filter(|key| !fields.contains_key(*key));
-    let changes = fields.keys().chain(removed).filter_map(|key| {
-        Some((key.clone(), merge_patch(edit, &path.key(key), &old[key], &new[key], withheld)?))
-    });
-    Some(changes.collect::<Map<_, _>>()).filter(|changes| !changes.is_empty()).map(Value::Object)
+    let mut changes = Map::new();
+    for key in fields.keys().chain(removed) {
+        if let Some(change) = merge_patch(edit, &path.key(key), &old[key], &new[key], withheld) {
+            changes.insert(key.clone(), change);
+        }
+    }
+    if changes.is_empty() { None } else { Some(changes.into()) }
 }
 
 fn line(subject: &ObjectRef, patch: &Value) -> String {

@@ -95,11 +95,12 @@ fn collect_changes(
         .flat_map(|map| map.keys())
         .collect();
     for key in keys {
-        let child = |side: Option<&'_ Value>| {
-            side.and_then(|side| side.get(key)).filter(|child| !child.is_null()).cloned()
-        };
-        collect_changes(&path.key(key), child(a).as_ref(), child(b).as_ref(), paths);
+        collect_changes(&path.key(key), child(a, key), child(b, key), paths);
     }
+}
+
+fn child<'a>(parent: Option<&'a Value>, key: &str) -> Option<&'a Value> {
+    parent?.get(key).filter(|child| !child.is_null())
 }
 
 /// Equality as an installer sees it: `1Gi` is `1024Mi`, and a null is nothing.
@@ -113,19 +114,18 @@ pub(super) fn same(a: Option<&Value>, b: Option<&Value>) -> bool {
             a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(Some(a), Some(b)))
         }
         (Some(a), Some(b)) => {
-            // The versions "1.2" and "1.20" are not one number.
-            let is_bare = |value: &Value| {
-                value.as_str().is_some_and(|text| !text.ends_with(char::is_alphabetic))
-            };
-            let is_one_quantity =
-                || Quantity::from_json(a).is_some_and(|a| Some(a) == Quantity::from_json(b));
-            a == b
-                || stands_for(a, b)
-                || stands_for(b, a)
-                || (!(is_bare(a) && is_bare(b)) && is_one_quantity())
+            a == b || stands_for(a, b) || stands_for(b, a) || is_one_quantity(a, b)
         }
         (a, b) => a.is_none() && b.is_none(),
     }
+}
+
+/// Two strings without a unit are not compared as numbers: the versions "1.2" and "1.20" differ.
+fn is_one_quantity(a: &Value, b: &Value) -> bool {
+    let are_unitless_text = [a, b]
+        .iter()
+        .all(|value| value.as_str().is_some_and(|text| !text.ends_with(char::is_alphabetic)));
+    !are_unitless_text && Quantity::are_equal(a, b)
 }
 
 /// `0` and `false` are values.

@@ -1,16 +1,17 @@
 //! Resets in other objects: live values that a run of the installer would overwrite.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::config::{Config, same};
+use super::edit::Edit;
+use super::secrets;
 use super::state::is_closed;
-use super::{Edit, secrets};
+use super::update::Update;
 use crate::cluster::{Cluster, kinds};
 use crate::objects::field_path::{FieldPath, children};
 use crate::objects::meta::{CLIENT_SIDE_APPLY, ObjectRef, last_applied, managers_of};
 use crate::policy::InstallerPolicySpec;
-use crate::policy::installer::{Component, Field};
-use crate::rules::Request;
+use crate::policy::installer::{Component, Field, Target};
 
 pub(super) struct Reset<'a> {
     pub component: &'a Component,
@@ -25,6 +26,10 @@ pub(super) struct Reset<'a> {
 }
 
 impl Reset<'_> {
+    pub fn place(&self) -> String {
+        format!("{} {}", self.target, self.path)
+    }
+
     /// With no pin and no closed gate, every edit would be denied for ever.
     pub fn is_unavoidable(&self, edit: &Edit) -> bool {
         self.pin.is_none() && !is_closed(self.component, &edit.old)
@@ -46,17 +51,18 @@ struct Leaf<'a> {
 }
 
 impl<'a> Leaf<'a> {
-    fn all(field: &'a Field, cluster: &Cluster) -> Vec<Self> {
-        fn walk(path: FieldPath, value: &Value, paths: &mut Vec<FieldPath>) {
-            if value.is_object() {
-                children(value).for_each(|(step, child)| walk(path.then(step), child, paths))
-            } else {
-                paths.push(path)
-            }
+    fn all_of(target: &'a Target, cluster: &Cluster) -> Vec<Self> {
+        let mut leaves = Vec::new();
+        for field in &target.fields {
+            let mut paths = Vec::new();
+            collect_leaves(FieldPath::default(), &field.default, &mut paths);
+            leaves.extend(paths.into_iter().map(|within| Self {
+                field,
+                within,
+                nodes: cluster.nodes.len(),
+            }));
         }
-        let mut paths = Vec::new();
-        walk(FieldPath::default(), &field.default, &mut paths);
-        paths.into_iter().map(|within| Self { field, within, nodes: cluster.nodes.len() }).collect()
+        leaves
     }
 
     fn path(&self) -> FieldPath {
@@ -71,6 +77,7 @@ impl<'a> Leaf<'a> {
         self.pins().find_map(|pin| config.get(&pin))
     }
 
+    /// What a run would write: the pinned value, or else the default for this many nodes.
     fn rendered<'c>(&'c self, config: &'c Config) -> Option<&'c Value> {
         let larger =
             self.field.from_nodes.as_ref().filter(|larger| self.nodes >= usize::from(larger.count));
@@ -79,23 +86,32 @@ impl<'a> Leaf<'a> {
         })
     }
 
-    /// What the installer last applied says most. Failing that, what it would render, or who wrote the field.
+    /// Whether the live value was set by hand. What the installer last applied says most. Failing that,
+    /// what it would render from the config as it was `before`, and failing that, who wrote the field.
     fn is_tuned(&self, live: &Value, before: &Config) -> bool {
         let path = self.path();
-        match last_applied(live)
-            .as_ref()
-            .and_then(|applied| path.get(applied))
-            .or_else(|| self.rendered(before))
-        {
-            Some(expected) => !same(path.get(live), Some(expected)),
-            None => managers_of(live, &path.keys().collect::<Vec<_>>())
-                .iter()
-                .any(|manager| manager.starts_with("kubectl-") && *manager != CLIENT_SIDE_APPLY),
+        let applied = last_applied(live);
+        let applied = applied.as_ref().and_then(|manifest| path.get(manifest));
+        if let Some(expected) = applied.or_else(|| self.rendered(before)) {
+            return !same(path.get(live), Some(expected));
         }
+        let managers = managers_of(live, &path.keys().collect::<Vec<_>>());
+        managers
+            .iter()
+            .any(|manager| manager.starts_with("kubectl-") && *manager != CLIENT_SIDE_APPLY)
     }
 }
 
-/// One target under one config.
+fn collect_leaves(path: FieldPath, value: &Value, paths: &mut Vec<FieldPath>) {
+    if !value.is_object() {
+        return paths.push(path);
+    }
+    for (step, child) in children(value) {
+        collect_leaves(path.then(step), child, paths);
+    }
+}
+
+/// A component's run on one of its targets, under one config.
 struct Run<'a, 'c> {
     policy: &'a InstallerPolicySpec,
     component: &'a Component,
@@ -104,20 +120,24 @@ struct Run<'a, 'c> {
 }
 
 impl<'a> Run<'a, '_> {
+    /// `None` if the run would leave the live value as it is.
     fn reset(&self, leaf: &Leaf, live: &Value, is_tuned: bool) -> Option<Reset<'a>> {
-        let (path, rendered) = (leaf.path(), leaf.rendered(self.config));
+        let path = leaf.path();
         let value = path.get(live)?;
+        let rendered = leaf.rendered(self.config);
         if same(Some(value), rendered) || (rendered.is_none() && !is_tuned) {
             return None;
         }
-        let pin =
-            leaf.pins().find(|pin| self.config.get(pin).is_some()).or_else(|| leaf.pins().next());
+        let pin_in_use = leaf.pins().find(|pin| self.config.get(pin).is_some());
+        let pin = pin_in_use.or_else(|| leaf.pins().next());
         let is_secret = leaf
             .pins()
             .chain([path.clone()])
             .any(|path| secrets::is_secret(self.policy, &path, Some(value)));
-        let values =
-            rendered.filter(|_| !is_secret).map(|rendered| (value.clone(), rendered.clone()));
+        let values = match rendered {
+            Some(rendered) if !is_secret => Some((value.clone(), rendered.clone())),
+            _ => None,
+        };
         Some(Reset { component: self.component, target: self.target, path, values, pin, is_tuned })
     }
 }
@@ -130,82 +150,100 @@ fn is_enabled(component: &Component, config: &Config) -> bool {
 /// What the run that an edit starts would reset, but for the fields that the edit itself sets.
 pub(super) fn of_edit<'a>(edit: &Edit<'a>, cluster: &Cluster) -> Outlook<'a> {
     let Edit { policy, old, new } = edit;
-    let starts_a_run = !old.changes(new, policy).is_empty();
-    let runs = |component: &Component| {
-        is_enabled(component, new)
-            && !is_closed(component, new)
-            && (starts_a_run || is_closed(component, old))
-    };
+    let changes_settings = !old.changes(new, policy).is_empty();
     let mut outlook = Outlook::default();
-    for (component, target) in policy.targets().filter(|(component, _)| runs(component)) {
-        let needs_nodes = target.fields.iter().any(|field| field.from_nodes.is_some());
-        let live = match (
-            cluster.installer_objects.get(&target.object),
-            &cluster.gap(&kinds::NODES).filter(|_| needs_nodes).map(|gap| gap.to_string()),
-        ) {
-            (None, _) => continue,
-            (Some(Ok(live)), None) => live,
-            (Some(Err(reason)), _) | (_, Some(reason)) => {
-                outlook.skipped.push((&target.object, reason.clone()));
+    for (component, target) in policy.targets() {
+        let is_due = is_enabled(component, new) && !is_closed(component, new);
+        let is_triggered = changes_settings || is_closed(component, old);
+        if !is_due || !is_triggered {
+            continue;
+        }
+        let live = match live_target(target, cluster) {
+            Ok(Some(live)) => live,
+            Ok(None) => continue,
+            Err(reason) => {
+                outlook.skipped.push((&target.object, reason));
                 continue;
             }
         };
         let run = Run { policy, component, target: &target.object, config: new };
-        let leaves = target.fields.iter().flat_map(|field| Leaf::all(field, cluster));
-        let untouched = leaves.filter(|leaf| same(leaf.pinned(old), leaf.pinned(new)));
-        outlook
-            .resets
-            .extend(untouched.filter_map(|leaf| run.reset(&leaf, live, leaf.is_tuned(live, old))));
+        for leaf in Leaf::all_of(target, cluster) {
+            if same(leaf.pinned(old), leaf.pinned(new)) {
+                outlook.resets.extend(run.reset(&leaf, live, leaf.is_tuned(live, old)));
+            }
+        }
     }
     outlook
 }
 
+/// The target if it exists, or why it cannot be judged.
+fn live_target<'c>(target: &Target, cluster: &'c Cluster) -> Result<Option<&'c Value>, String> {
+    let Some(found) = cluster.installer_objects.get(&target.object) else { return Ok(None) };
+    let live = found.as_ref().map_err(Clone::clone)?;
+    match cluster.gap(&kinds::NODES) {
+        Some(gap) if target.fields.iter().any(|field| field.from_nodes.is_some()) => {
+            Err(gap.to_string())
+        }
+        _ => Ok(Some(live)),
+    }
+}
+
 fn stored_config(policy: &InstallerPolicySpec, cluster: &Cluster) -> Option<Config> {
-    Some(Config::new(cluster.installer_objects.get(&policy.config)?.as_ref().ok()?, policy))
+    let stored = cluster.installer_objects.get(&policy.config)?.as_ref().ok()?;
+    Some(Config::new(stored, policy))
 }
 
 /// The values that an update of a target sets, and that the installer would undo.
 pub(super) fn of_hand_edit<'a>(
     policy: &'a InstallerPolicySpec,
-    request: Request,
-    old: &Value,
-    new: &Value,
+    update: &Update,
     cluster: &Cluster,
 ) -> Vec<Reset<'a>> {
     let Some(config) = stored_config(policy, cluster) else { return Vec::new() };
-    // A Scale leaves out 0 replicas.
-    let scaled = |scale: &Value| serde_json::json!({"spec": {"replicas": scale["spec"]["replicas"].as_i64().unwrap_or(0)}});
-    let (old, new) = if request.is_scale { (&scaled(old), &scaled(new)) } else { (old, new) };
+    let (old, new) = if update.request.is_scale {
+        (&as_workload(update.old), &as_workload(update.new))
+    } else {
+        (update.old, update.new)
+    };
     let mut resets = Vec::new();
-    for (component, target) in policy
-        .targets()
-        .filter(|(c, target)| target.object.covers(request.subject) && is_enabled(c, &config))
-    {
+    for (component, target) in policy.targets() {
+        if !target.object.covers(update.request.subject) || !is_enabled(component, &config) {
+            continue;
+        }
         let run = Run { policy, component, target: &target.object, config: &config };
-        let leaves = target.fields.iter().flat_map(|field| Leaf::all(field, cluster));
-        let edited = leaves.filter(|leaf| !same(leaf.path().get(old), leaf.path().get(new)));
-        resets.extend(edited.filter_map(|leaf| run.reset(&leaf, new, true)));
+        for leaf in Leaf::all_of(target, cluster) {
+            if !same(leaf.path().get(old), leaf.path().get(new)) {
+                resets.extend(run.reset(&leaf, new, true));
+            }
+        }
     }
     resets
 }
 
+/// The one field that a Scale shares with its workload. It leaves out 0 replicas.
+fn as_workload(scale: &Value) -> Value {
+    json!({"spec": {"replicas": scale["spec"]["replicas"].as_i64().unwrap_or(0)}})
+}
+
 /// The hand-tuned values that each component's next run would reset.
-pub(super) fn standing<'a>(policy: &'a InstallerPolicySpec, cluster: &Cluster) -> Vec<Reset<'a>> {
+pub(super) fn of_next_run<'a>(
+    policy: &'a InstallerPolicySpec,
+    cluster: &Cluster,
+) -> Vec<Reset<'a>> {
     let Some(config) = stored_config(policy, cluster) else { return Vec::new() };
+    let knows_nodes = cluster.gap(&kinds::NODES).is_none();
     let mut resets = Vec::new();
     for (component, target) in
         policy.targets().filter(|(component, _)| is_enabled(component, &config))
     {
         let Some(Ok(live)) = cluster.installer_objects.get(&target.object) else { continue };
         let run = Run { policy, component, target: &target.object, config: &config };
-        let known = target
-            .fields
-            .iter()
-            .filter(|field| field.from_nodes.is_none() || cluster.gap(&kinds::NODES).is_none());
-        let tuned = known
-            .flat_map(|field| Leaf::all(field, cluster))
-            .filter(|leaf| leaf.is_tuned(live, &config));
-        resets.extend(tuned.filter_map(|leaf| run.reset(&leaf, live, true)));
+        for leaf in Leaf::all_of(target, cluster) {
+            let is_default_known = knows_nodes || leaf.field.from_nodes.is_none();
+            if is_default_known && leaf.is_tuned(live, &config) {
+                resets.extend(run.reset(&leaf, live, true));
+            }
+        }
     }
     resets
 }

@@ -3,57 +3,125 @@
 use serde_json::Value;
 
 use super::config::{is_blank, same};
-use super::{Edit, Problem};
+use super::edit::Edit;
+use super::problem::Problem;
 use crate::objects::field_path::FieldPath;
 use crate::policy::installer::KeyedList;
 
 pub(super) fn problems(edit: &Edit) -> Vec<Problem<'static>> {
-    let (policy, old) = (edit.policy, &edit.old.tree);
-    let fragments = policy
-        .sections
-        .iter()
-        .flat_map(|pattern| pattern.expand(old))
-        .filter_map(|parent| fragment(edit, parent));
-    let lists = policy.keyed_lists.iter().flat_map(|list| {
-        list.path.expand(old).into_iter().filter_map(|at| clobbered(edit, list, at))
-    });
-    let protected = policy.protected.iter().flat_map(|pattern| pattern.expand(old));
-    let blanked =
-        protected.filter(|path| !is_blank(edit.old.get(path)) && is_blank(edit.new.get(path)));
-    fragments.chain(lists).chain(blanked.map(Problem::Protected)).collect()
+    let old = &edit.old.tree;
+    let mut problems = Vec::new();
+    for parent in edit.policy.sections.iter().flat_map(|pattern| pattern.expand(old)) {
+        problems.extend(fragment(edit, parent));
+    }
+    for list in &edit.policy.keyed_lists {
+        problems.extend(
+            list.path.expand(old).into_iter().filter_map(|path| clobbered(edit, list, path)),
+        );
+    }
+    for path in edit.policy.protected.iter().flat_map(|pattern| pattern.expand(old)) {
+        if !is_blank(edit.old.get(&path)) && is_blank(edit.new.get(&path)) {
+            problems.push(Problem::Protected(path));
+        }
+    }
+    problems
 }
 
-/// Dropping one section among many that stay, while changing another, is an ordinary edit.
+/// What an edit does to the sections of one mapping.
+#[derive(Debug, Default)]
+struct Sections {
+    kept: usize,
+    changed: usize,
+    added: usize,
+    dropped: usize,
+}
+
+impl Sections {
+    /// Whether the edit looks like a snippet that was pasted over the whole. The tests below have an
+    /// example of each case.
+    fn is_fragment(&self) -> bool {
+        let Self { kept, changed, added, dropped } = *self;
+        match changed + added {
+            // It only removes, which is deliberate.
+            0 => false,
+            // Nothing is left but the one section that was set.
+            1 if kept == 0 => dropped > 0,
+            // A new section beside a single old one, as a documentation's snippet often has.
+            1 if added == 1 && kept == 1 => dropped > 0,
+            // Among sections that stay, dropping one while setting another is an ordinary edit.
+            1 => dropped > 1,
+            // Most of the old sections are gone.
+            _ => dropped > kept + changed,
+        }
+    }
+}
+
 fn fragment(edit: &Edit, parent: FieldPath) -> Option<Problem<'static>> {
-    let (old, new) = (edit.old.get(&parent)?.as_object()?, edit.new.get(&parent)?.as_object()?);
-    let sections = new.iter().filter(|(key, value)| {
-        !matches!(key.as_str(), "apiVersion" | "kind") && !is_blank(Some(value))
-    });
-    let (kept, touched): (Vec<_>, Vec<_>) =
-        sections.partition(|(key, value)| same(old.get(*key), Some(value)));
-    let dropped = old
+    let old = edit.old.get(&parent)?.as_object()?;
+    let new = edit.new.get(&parent)?.as_object()?;
+    let mut sections = Sections::default();
+    let mut touched = Vec::new();
+    for (key, value) in new {
+        if matches!(key.as_str(), "apiVersion" | "kind") || is_blank(Some(value)) {
+            continue;
+        }
+        match old.get(key) {
+            Some(before) if same(Some(before), Some(value)) => {
+                sections.kept += 1;
+                continue;
+            }
+            Some(_) => sections.changed += 1,
+            None => sections.added += 1,
+        }
+        touched.push(key.clone());
+    }
+    let dropped: Vec<_> = old
         .iter()
-        .filter(|(key, value)| !is_blank(Some(value)) && new.get(*key).is_none_or(Value::is_null));
-    let dropped: Vec<_> = dropped.map(|(key, _)| key.clone()).collect();
-
-    let changed = touched.iter().filter(|(key, _)| old.contains_key(*key)).count();
-    let is_fragment = match touched.len() {
-        0 => false,
-        1 if changed == 0 && kept.len() == 1 => !dropped.is_empty(),
-        1 => dropped.len() > kept.len().min(1),
-        _ => dropped.len() > kept.len() + changed,
-    };
-    is_fragment.then(|| Problem::Fragment {
-        parent,
-        touched: touched.into_iter().map(|(key, _)| key.clone()).collect(),
-        dropped,
-    })
+        .filter(|(key, value)| !is_blank(Some(value)) && new.get(*key).is_none_or(Value::is_null))
+        .map(|(key, _)| key.clone())
+        .collect();
+    sections.dropped = dropped.len();
+    sections.is_fragment().then_some(Problem::Fragment { parent, touched, dropped })
 }
 
+/// Several items are replaced by one that was not among them, as a merge patch meant to append does.
 fn clobbered(edit: &Edit, list: &KeyedList, path: FieldPath) -> Option<Problem<'static>> {
-    let identity = |item: &Value| list.key.as_ref().map_or(item, |key| &item[key]).clone();
-    let lost: Vec<_> = edit.old.get(&path)?.as_array()?.iter().map(identity).collect();
     let [only] = edit.new.get(&path)?.as_array()?.as_slice() else { return None };
-    let is_new = !lost.iter().any(|old| same(Some(old), Some(&identity(only))));
+    let old_items = edit.old.get(&path)?.as_array()?;
+    let lost: Vec<_> = old_items.iter().map(|item| identity(list, item).clone()).collect();
+    let is_new = !lost.iter().any(|old| same(Some(old), Some(identity(list, only))));
     (lost.len() > 1 && is_new).then_some(Problem::ClobberedList { list: path, lost })
+}
+
+fn identity<'a>(list: &KeyedList, item: &'a Value) -> &'a Value {
+    list.key.as_ref().map_or(item, |key| &item[key])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Sections;
+
+    #[test]
+    fn a_fragment_is_told_from_an_ordinary_edit() {
+        // A letter is a section, and a capital is one whose value the edit changes.
+        for (before, after, expected) in [
+            ("abc", "a", false),
+            ("ab", "A", true),
+            ("a", "x", true),
+            ("ab", "ax", true),
+            ("abc", "aB", false),
+            ("abc", "abx", false),
+            ("abcd", "aB", true),
+            ("abcd", "AB", false),
+            ("abcde", "AB", true),
+        ] {
+            let sections = Sections {
+                kept: after.matches(|section| before.contains(section)).count(),
+                changed: after.matches(char::is_uppercase).count(),
+                added: after.matches('x').count(),
+                dropped: before.matches(|section| !after.to_lowercase().contains(section)).count(),
+            };
+            assert_eq!(sections.is_fragment(), expected, "{before} to {after}: {sections:?}");
+        }
+    }
 }

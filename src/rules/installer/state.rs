@@ -1,9 +1,12 @@
 //! Lost state: gates that an edit opens without meaning to.
+//!
+//! A gate is the installer's note, inside its config, that a component is done. While it is closed the
+//! component is skipped.
 
 use serde_json::Value;
 
-use super::Edit;
 use super::config::{Config, is_blank};
+use super::edit::Edit;
 use crate::policy::installer::Component;
 
 pub(super) fn is_closed(component: &Component, config: &Config) -> bool {
@@ -35,16 +38,12 @@ pub(super) fn is_lost(edit: &Edit) -> bool {
     unasked > 1 || (is_dropped && unasked > 0)
 }
 
-/// The new object with the old state. With `rerun`, a component whose settings changed keeps its open gate.
-pub(super) fn restored(edit: &Edit, rerun: bool) -> Value {
+/// The new object with the old state, in which only the gates of `rerun` stay open.
+pub(super) fn restored(edit: &Edit, rerun: &[&Component]) -> Value {
     let mut object = edit.new.object.clone();
     let Some(state) = &edit.policy.state else { return object };
     state.path.set(&mut object, state.path.get(&edit.old.object).cloned().unwrap_or_default());
-    for gate in rerun_on_purpose(edit)
-        .iter()
-        .filter(|_| rerun)
-        .filter_map(|component| component.gate.as_ref())
-    {
+    for gate in rerun.iter().filter_map(|component| component.gate.as_ref()) {
         gate.path.remove(&mut object);
     }
     object

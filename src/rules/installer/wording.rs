@@ -3,8 +3,10 @@
 use serde_json::Value;
 
 use super::command::Command;
+use super::edit::{Edit, OVERRIDE};
+use super::problem::Problem;
 use super::reset::Reset;
-use super::{Edit, OVERRIDE, Problem, secrets, state};
+use super::{secrets, state};
 use crate::finding::{Fixes, Message, Point};
 use crate::objects::field_path::FieldPath;
 use crate::objects::meta::ObjectRef;
@@ -167,7 +169,7 @@ pub(super) fn restored(subject: &ObjectRef, rerun: &[&Component]) -> String {
 pub(super) fn overridden(subject: &ObjectRef, problems: &[Problem]) -> String {
     format!(
         "{subject}: admitted by {OVERRIDE} despite {}",
-        some_of(problems.iter().map(|p| p.identity().0.name()), MOST_PATHS)
+        some_of(problems.iter().map(|problem| problem.code().name()), MOST_PATHS)
     )
 }
 
