@@ -2,6 +2,7 @@
 //!
 //! The library is the `plimsoll` command and has no other stable interface. `docs/architecture.md` maps the modules.
 
+mod api;
 mod cli;
 mod cluster;
 mod controllers;

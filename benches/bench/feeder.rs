@@ -76,8 +76,12 @@ impl Feeder {
                 .to_string()
                 .into_response();
         }
-        if uri.path() == "/apis/apps" {
-            return json!({"name": "apps", "versions": [{"groupVersion": "apps/v1", "version": "v1"}]})
+        if uri.path() == "/api" {
+            return json!({"versions": ["v1"]}).to_string().into_response();
+        }
+        if uri.path() == "/apis" {
+            let versions = json!([{"groupVersion": "apps/v1", "version": "v1"}]);
+            return json!({"groups": [{"name": "apps", "versions": versions}]})
                 .to_string()
                 .into_response();
         }

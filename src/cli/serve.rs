@@ -16,7 +16,7 @@ use super::input::{ClusterFlags, PolicyFlags, World};
 use super::{Failure, block_on};
 use crate::cluster::Cluster;
 use crate::controllers::certificates::{self, Issued, ManagedSecret};
-use crate::controllers::{self, Lease, Shared, events, registration};
+use crate::controllers::{self, Candidacy, Shared, events, registration};
 use crate::policy::Policies;
 use crate::webhook::{self, Server, listener};
 
@@ -116,7 +116,8 @@ pub fn run(args: &Args) -> Result<(), Failure> {
                     for_controllers.arrived(STARTING);
                     let _ = stopped.await;
                 };
-                controllers::run(api, for_controllers.clone(), options, queue, stop).await;
+                Box::pin(controllers::run(api, for_controllers.clone(), options, queue, stop))
+                    .await;
                 Ok(())
             })
         })
@@ -203,7 +204,7 @@ fn controller_options(args: &Args, watch_policies: bool) -> controllers::Options
                 .map(|(name, service)| ManagedSecret::new(&namespace, name, service, YEAR)),
             bundle_file: ca_bundle.clone(),
         },
-        lease: lease.clone().map(|name| Lease { namespace, name, holder }),
+        candidacy: lease.clone().map(|lease| Candidacy { namespace, lease, holder }),
         audit_interval: Duration::from_secs(args.audit_interval.into()),
     }
 }

@@ -102,7 +102,7 @@ fn typed(object: &ObjectRef, rest: Value) -> Value {
 
 /// Installers' configs with their secrets masked, and of their targets only the fields that a policy maps.
 async fn installer_items(
-    api: &crate::controllers::api::Api,
+    api: &crate::api::Api,
     policies: &[&InstallerPolicySpec],
 ) -> Result<Vec<Value>, Failure> {
     let mut items = Vec::new();

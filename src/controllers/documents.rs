@@ -9,8 +9,8 @@ use serde_json::value::RawValue;
 use tokio::task::JoinHandle;
 
 use super::Shared;
-use super::api::{Api, ApiError};
 use super::watch::{Health, Sink, Watch};
+use crate::api::{Api, ApiError};
 use crate::objects::meta::ObjectRef;
 use crate::objects::to_value;
 

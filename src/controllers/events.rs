@@ -9,7 +9,7 @@ use kube::runtime::events::{Event, EventType, Recorder, Reporter};
 use tokio::sync::mpsc;
 
 use super::Shared;
-use super::api::Api;
+use crate::api::{Api, call};
 use crate::finding::{Finding, Severity};
 use crate::objects::meta::ObjectRef;
 use crate::policy::Mode;
@@ -58,17 +58,10 @@ pub(super) async fn publish(api: Api, shared: Arc<Shared>, mut queue: Queue) {
             uid,
             ..ObjectReference::default()
         };
-        let result = tokio::time::timeout(
-            Duration::from_secs(10),
-            recorder.publish(&event(&finding), &reference),
-        )
-        .await;
-        let result = result
-            .map_err(|timeout| timeout.to_string())
-            .and_then(|result| result.map_err(|error| error.to_string()));
+        let result = call(recorder.publish(&event(&finding), &reference)).await;
         shared.metrics.count_write("event", &result);
         if let Err(error) = result {
-            tracing::warn!(error, "cannot write an Event");
+            tracing::warn!(error = error.to_string(), "cannot write an Event");
         }
         tokio::time::sleep(BETWEEN_WRITES).await;
     }

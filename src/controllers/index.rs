@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde_json::value::RawValue;
 
 use super::Shared;
-use super::api::Api;
 use super::watch::{Health, Sink, Watch};
+use crate::api::Api;
 use crate::cluster::{Kind, kinds};
 use crate::metrics::level;
 use crate::objects::Json;

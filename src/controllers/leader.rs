@@ -1,14 +1,17 @@
-//! Leader election on a Lease.
+//! Leader election on a Lease. kube-rs has the type, but no election.
 
 use std::time::Duration;
 
+use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use k8s_openapi::jiff::Timestamp;
-use serde_json::{Value, json};
+use kube::api::{ObjectMeta, Patch};
+use serde::Serialize;
+use serde_json::json;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::Shared;
-use super::api::{Api, ApiError, Collection};
+use crate::api::{Api, ApiError, call, patch_params, post_params};
+use crate::metrics::Metrics;
 
 /// Another replica takes over once it has seen no renewal for this long.
 const LASTS: Duration = Duration::from_secs(15);
@@ -16,105 +19,129 @@ const LASTS: Duration = Duration::from_secs(15);
 const RENEW_DEADLINE: Duration = Duration::from_secs(10);
 const RETRY: Duration = Duration::from_secs(2);
 
-pub struct Lease {
+/// The Lease that the replicas compete for, and this replica's name in it.
+pub struct Candidacy {
     pub namespace: String,
-    pub name: String,
+    pub lease: String,
     pub holder: String,
 }
 
-/// The Lease as last seen, and since when. Replicas' clocks are never compared.
-struct Sighting {
-    spec: Value,
-    since: Instant,
+pub(super) struct Election {
+    leases: kube::Api<Lease>,
+    candidacy: Candidacy,
+    /// The Lease as last seen, and since when. Replicas' clocks are never compared.
+    seen: Option<(LeaseSpec, Instant)>,
 }
 
-/// Runs `lead` whenever this replica is the leader. It never returns.
-pub(super) async fn run<F: Future<Output = ()>>(
-    api: &Api,
-    shared: &Shared,
-    lease: Option<&Lease>,
-    lead: impl Fn() -> F,
-) {
-    let Some(lease) = lease else {
-        shared.metrics.leader.set(1);
-        lead().await;
-        return std::future::pending().await;
-    };
-    let mut seen = Sighting { spec: Value::Null, since: Instant::now() };
-    loop {
-        let asked = Instant::now();
-        match timeout(RENEW_DEADLINE, lease.take(api, &mut seen))
-            .await
-            .unwrap_or(Err(ApiError::Timeout))
-        {
-            Ok(true) => {
-                tracing::info!(holder = lease.holder, "became the leader");
-                shared.metrics.leader.set(1);
-                tokio::select! {
-                    () = lead() => {}
-                    () = lease.hold(api, &mut seen, asked) => {}
-                }
-                shared.metrics.leader.set(0);
-                tracing::warn!(holder = lease.holder, "no longer the leader");
-            }
-            Err(error) if error.code() != Some(409) => {
-                tracing::warn!(error = error.to_string(), "cannot take the Lease")
-            }
-            _ => {}
-        }
-        sleep(RETRY).await;
+impl Election {
+    pub fn new(api: &Api, candidacy: Candidacy) -> Self {
+        let leases = kube::Api::namespaced(api.client.clone(), &candidacy.namespace);
+        Self { leases, candidacy, seen: None }
     }
-}
 
-impl Lease {
-    fn path(&self, name: &str) -> String {
-        Collection::new("coordination.k8s.io/v1", "leases", true).path(&self.namespace, name)
+    /// Runs `lead` whenever this replica is the leader. It never returns.
+    pub async fn run(&mut self, metrics: &Metrics, lead: impl AsyncFn()) {
+        loop {
+            let asked = Instant::now();
+            match self.take_before(asked + RENEW_DEADLINE).await {
+                Ok(true) => {
+                    tracing::info!(holder = self.candidacy.holder, "became the leader");
+                    metrics.leader.set(1);
+                    tokio::select! {
+                        () = lead() => {}
+                        () = self.hold(asked) => {}
+                    }
+                    metrics.leader.set(0);
+                    tracing::warn!(holder = self.candidacy.holder, "no longer the leader");
+                }
+                Err(error) if !error.is_conflict() => {
+                    tracing::warn!(error = error.to_string(), "cannot take the Lease");
+                }
+                Ok(false) | Err(_) => {}
+            }
+            sleep(RETRY).await;
+        }
     }
 
     /// Returns once the Lease is lost.
-    async fn hold(&self, api: &Api, seen: &mut Sighting, mut renewed: Instant) {
+    async fn hold(&mut self, mut renewed: Instant) {
         loop {
             sleep(RETRY).await;
             let asked = Instant::now();
-            match timeout_at(renewed + RENEW_DEADLINE, self.take(api, seen)).await {
-                Ok(Ok(true)) => renewed = asked,
-                Ok(Err(_)) if renewed.elapsed() < RENEW_DEADLINE => {}
-                _ => return,
+            match self.take_before(renewed + RENEW_DEADLINE).await {
+                Ok(true) => renewed = asked,
+                Err(_) if renewed.elapsed() < RENEW_DEADLINE => {}
+                Ok(false) | Err(_) => return,
             }
         }
     }
 
-    /// Takes or renews the Lease, unless another replica holds it.
-    async fn take(&self, api: &Api, seen: &mut Sighting) -> Result<bool, ApiError> {
-        let spec = json!({"holderIdentity": self.holder, "leaseDurationSeconds": LASTS.as_secs(), "renewTime": MicroTime(Timestamp::now())});
-        let Some(lease) = api.get::<Value>(&self.path(&self.name)).await? else {
-            let lease = json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": self.name}, "spec": spec});
-            return api.create(&self.path(""), &lease).await.map(|()| true);
-        };
-        if lease["spec"] != seen.spec {
-            *seen = Sighting { spec: lease["spec"].clone(), since: Instant::now() };
-        }
-        let holder = lease["spec"]["holderIdentity"].as_str().unwrap_or_default();
-        if !holder.is_empty() && holder != self.holder && seen.since.elapsed() < LASTS {
-            return Ok(false);
-        }
-        self.write(api, &lease, spec).await.map(|()| true)
+    async fn take_before(&mut self, deadline: Instant) -> Result<bool, ApiError> {
+        timeout_at(deadline, self.take()).await?
     }
 
-    async fn write(&self, api: &Api, lease: &Value, spec: Value) -> Result<(), ApiError> {
-        let mut patch =
-            json!({"metadata": {"resourceVersion": lease["metadata"]["resourceVersion"]}});
-        patch["spec"] = spec;
-        api.merge(&self.path(&self.name), &patch).await
+    /// Takes or renews the Lease, unless another replica holds it.
+    async fn take(&mut self) -> Result<bool, ApiError> {
+        let ours = LeaseSpec {
+            holder_identity: Some(self.candidacy.holder.clone()),
+            lease_duration_seconds: LASTS.as_secs().try_into().ok(),
+            renew_time: Some(MicroTime(Timestamp::now())),
+            ..LeaseSpec::default()
+        };
+        let Some(lease) = self.get().await? else {
+            let metadata =
+                ObjectMeta { name: Some(self.candidacy.lease.clone()), ..ObjectMeta::default() };
+            call(self.leases.create(&post_params(), &Lease { metadata, spec: Some(ours) })).await?;
+            return Ok(true);
+        };
+
+        let unchanged_for = self.unchanged_for(lease.spec.clone().unwrap_or_default());
+        let is_held_by_another =
+            holder_of(&lease).is_some_and(|holder| holder != self.candidacy.holder);
+        if is_held_by_another && unchanged_for < LASTS {
+            return Ok(false);
+        }
+        self.swap(&lease, ours).await?;
+        Ok(true)
+    }
+
+    fn unchanged_for(&mut self, spec: LeaseSpec) -> Duration {
+        match &self.seen {
+            Some((seen, since)) if *seen == spec => since.elapsed(),
+            _ => {
+                self.seen = Some((spec, Instant::now()));
+                Duration::ZERO
+            }
+        }
     }
 
     /// Lets the next leader start at once. If this fails, it starts when the Lease runs out.
-    pub(super) async fn release(&self, api: &Api) {
-        let release = async {
-            let lease = api.get::<Value>(&self.path(&self.name)).await.ok()??;
-            (lease["spec"]["holderIdentity"] == *self.holder).then_some(())?;
-            self.write(api, &lease, json!({"holderIdentity": null})).await.ok()
-        };
-        let _ = timeout(RETRY, release).await;
+    pub async fn release(&self) {
+        let _ = timeout(RETRY, self.try_release()).await;
     }
+
+    async fn try_release(&self) -> Result<(), ApiError> {
+        match self.get().await? {
+            Some(lease) if holder_of(&lease) == Some(&self.candidacy.holder) => {
+                self.swap(&lease, json!({"holderIdentity": null})).await
+            }
+            _ => Ok(()),
+        }
+    }
+
+    async fn get(&self) -> Result<Option<Lease>, ApiError> {
+        call(self.leases.get_opt(&self.candidacy.lease)).await
+    }
+
+    /// Merges `spec` into the Lease, unless that has changed since it was read.
+    async fn swap(&self, lease: &Lease, spec: impl Serialize) -> Result<(), ApiError> {
+        let version = &lease.metadata.resource_version;
+        let patch = Patch::Merge(json!({"metadata": {"resourceVersion": version}, "spec": spec}));
+        call(self.leases.patch(&self.candidacy.lease, &patch_params(), &patch)).await?;
+        Ok(())
+    }
+}
+
+fn holder_of(lease: &Lease) -> Option<&str> {
+    lease.spec.as_ref()?.holder_identity.as_deref().filter(|holder| !holder.is_empty())
 }

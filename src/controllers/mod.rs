@@ -3,7 +3,6 @@
 //! Every replica runs the watches, which fill [`Shared`], and keeps the certificate and the registration, where
 //! compare-and-swap makes it safe. Only the leader runs the other writers.
 
-pub mod api;
 pub mod certificates;
 mod documents;
 pub mod events;
@@ -20,16 +19,17 @@ mod watch;
 use std::sync::Arc;
 use std::time::Duration;
 
-use self::api::Api;
-pub use self::leader::Lease;
+pub use self::leader::Candidacy;
+use self::leader::Election;
 pub use self::shared::Shared;
+use crate::api::Api;
 use crate::cluster::kinds;
 
 pub struct Options {
     /// Take policies from the cluster's custom resources.
     pub watch_policies: bool,
     /// Without one, this process is the leader.
-    pub lease: Option<Lease>,
+    pub candidacy: Option<Candidacy>,
     pub registration: registration::Options,
     /// Zero turns the background audit off.
     pub audit_interval: Duration,
@@ -51,12 +51,19 @@ pub async fn run(
         policies::watch(&api, &shared, &catalogue);
     }
     tokio::spawn(documents::keep_watching(api.clone(), shared.clone()));
-    tokio::spawn(registration::keep(api.clone(), shared.clone(), options.registration));
+    tokio::spawn(
+        registration::Registration {
+            api: api.clone(),
+            shared: shared.clone(),
+            options: options.registration,
+        }
+        .keep(),
+    );
     if let Some(queue) = events {
         tokio::spawn(events::publish(api.clone(), shared.clone(), queue));
     }
 
-    let lead = || async {
+    let lead = async || {
         shared.wait_until_ready().await;
         tokio::join!(
             scrape_sync::run(&api, &shared),
@@ -64,11 +71,19 @@ pub async fn run(
             reports::run(&api, &shared, options.audit_interval),
         );
     };
+    let Some(candidacy) = options.candidacy else {
+        shared.metrics.leader.set(1);
+        return until(stop, lead()).await;
+    };
+    let mut election = Election::new(&api, candidacy);
+    until(stop, election.run(&shared.metrics, lead)).await;
+    election.release().await;
+}
+
+/// Runs `work`, which never ends, until `stop` completes.
+async fn until(stop: impl Future<Output = ()>, work: impl Future<Output = ()>) {
     tokio::select! {
-        () = leader::run(&api, &shared, options.lease.as_ref(), lead) => {}
+        () = work => {}
         () = stop => {}
-    }
-    if let Some(lease) = &options.lease {
-        lease.release(&api).await;
     }
 }

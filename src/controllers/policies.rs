@@ -9,8 +9,8 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::Shared;
-use super::api::{Api, Collection};
 use super::watch::{Health, Sink, Watch};
+use crate::api::Api;
 use crate::metrics::level;
 use crate::objects::meta::ObjectRef;
 use crate::objects::{FieldError, to_value};
@@ -144,9 +144,14 @@ pub(super) async fn report_status(api: &Api, shared: &Shared, catalogue: &Catalo
             else {
                 continue;
             };
-            let path =
-                format!("{}/status", Collection::new(API_VERSION, plural, false).path("", &name));
-            let result = api.merge(&path, &json!({"status": status})).await;
+            let kind =
+                KINDS.iter().find(|(_, known)| *known == plural).map_or("", |(kind, _)| kind);
+            let result = api
+                .merge_status(
+                    &ObjectRef::new(API_VERSION, kind, "", &name),
+                    &json!({"status": status}),
+                )
+                .await;
             shared.metrics.count_write("policy-status", &result);
             if let Err(error) = result {
                 tracing::warn!(

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::Shared;
-use super::api::{Api, ApiError};
+use crate::api::{Api, ApiError};
 use crate::cluster::kinds;
 use crate::finding::Severity;
 use crate::objects::meta::ObjectRef;
@@ -48,15 +48,17 @@ async fn write(api: &Api, shared: &Arc<Shared>) -> Result<usize, ApiError> {
     shared.metrics.audits.inc();
 
     let mut stored = BTreeMap::new();
-    let keep = |report: Value| Some((report["metadata"]["namespace"].as_str()?.to_owned(), report));
-    api.list(&collection.query(&reports), |page| {
-        stored.extend(page.iter().filter_map(|json| keep(to_value(json).ok()?)))
-    })
-    .await?;
+    let listing = api.list(&collection, &reports, |json| {
+        let report = to_value(json).unwrap_or_default();
+        if let Some(namespace) = report["metadata"]["namespace"].as_str() {
+            stored.insert(namespace.to_owned(), report);
+        }
+    });
+    listing.await?;
 
     let mut results = Vec::new();
     for (namespace, report) in stored {
-        let path = collection.path(&namespace, NAME);
+        let path = ObjectRef { namespace: namespace.clone(), ..reports.clone() };
         match wanted.remove(&namespace) {
             None => results.push(api.delete(&path).await),
             Some(content)
@@ -65,7 +67,7 @@ async fn write(api: &Api, shared: &Arc<Shared>) -> Result<usize, ApiError> {
         }
     }
     for (namespace, content) in wanted {
-        results.push(api.create(&collection.path(&namespace, ""), &content).await);
+        results.push(api.create(&ObjectRef { namespace, ..reports.clone() }, &content).await);
     }
     results.iter().for_each(|result| shared.metrics.count_write("report", result));
     results.into_iter().collect::<Result<Vec<()>, _>>().map(|writes| writes.len())

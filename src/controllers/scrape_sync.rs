@@ -3,18 +3,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::time::{Interval, MissedTickBehavior, interval, sleep};
 
 use super::Shared;
-use super::api::{Api, ApiError, Collection};
+use crate::api::{Api, ApiError};
 use crate::cluster::projections::Pod;
+use crate::objects::Json;
 use crate::objects::field_path::FieldPath;
 use crate::objects::labels::Labels;
 use crate::objects::meta::{Header, ObjectRef};
 use crate::objects::workload::{PodSetRef, TemplateEdits, Workload, WorkloadKind};
-use crate::objects::{Json, read};
 use crate::policy::{Mode, ScrapeSync};
 use crate::rules::{Context, scrape};
 
@@ -53,7 +52,7 @@ pub(super) async fn run(api: &Api, shared: &Shared) {
             for workload in names {
                 if let Err(error) = sync(api, shared, &workload, &mut pace).await {
                     // A conflict means that a newer version is on its way.
-                    if error.code() != Some(409) {
+                    if !error.is_conflict() {
                         tracing::warn!(
                             object = workload.to_string(),
                             error = error.to_string(),
@@ -115,22 +114,13 @@ async fn sync(
         (is_behind.then_some(pod_set.workload.kind), scrape::pods_behind(pod_set, policy, context))
     });
     let (template, pods): (_, Vec<Arc<str>>) = behind.unwrap_or_default();
-    if let Some((kind, collection)) =
-        template.zip(if template.is_some() { api.locate(name).await? } else { None })
-    {
+    if let Some(kind) = template {
         pace.tick().await;
-        patch(api, shared, name, Some(kind), &collection.path(&name.namespace, &name.name)).await?;
+        patch(api, shared, name, Some(kind), name).await?;
     }
     for pod in pods {
         pace.tick().await;
-        patch(
-            api,
-            shared,
-            name,
-            None,
-            &Collection::new("v1", "pods", true).path(&name.namespace, &pod),
-        )
-        .await?;
+        patch(api, shared, name, None, &ObjectRef::new("v1", "Pod", &name.namespace, &pod)).await?;
     }
     Ok(())
 }
@@ -141,16 +131,16 @@ async fn patch(
     shared: &Shared,
     owner: &ObjectRef,
     template_of: Option<&'static WorkloadKind>,
-    path: &str,
+    path: &ObjectRef,
 ) -> Result<(), ApiError> {
-    let Some(json) = api.get::<Box<RawValue>>(path).await? else { return Ok(()) };
+    let Some(json) = api.get(path).await? else { return Ok(()) };
     let current: Option<(Labels, Labels)> = match template_of {
-        None => Pod::read(Json::Text(&json))
+        None => Pod::read(Json::Tree(&json))
             .ok()
             .flatten()
             .map(|pod| (pod.shape.labels, pod.shape.annotations)),
         Some(kind) => {
-            Workload::read(kind, Json::Text(&json), &owner.namespace).ok().and_then(|workload| {
+            Workload::read(kind, Json::Tree(&json), &owner.namespace).ok().and_then(|workload| {
                 let template = &workload.editable_pod_set()?.set.template;
                 Some((template.labels().clone(), template.annotations().clone()))
             })
@@ -163,12 +153,12 @@ async fn patch(
     });
     let Some(changes) = changes.filter(|changes| !changes.is_empty()) else { return Ok(()) };
 
-    let version = read::<Header>(&json).unwrap_or_default().metadata.resource_version;
+    let version = Json::Tree(&json).read::<Header>().unwrap_or_default().metadata.resource_version;
     let mut patch: Value = json!({"metadata": {"resourceVersion": version}});
     let keys = template_of
         .map_or(vec!["metadata", "annotations"], |kind| kind.annotations_path().collect());
     FieldPath::of_keys(keys).set(&mut patch, json!(changes));
     let result = api.merge(path, &patch).await;
     shared.metrics.count_write("scrape", &result);
-    result.inspect(|()| tracing::info!(object = path, "synced scrape annotations"))
+    result.inspect(|()| tracing::info!(object = path.to_string(), "synced scrape annotations"))
 }

@@ -2,6 +2,7 @@
 //!
 //! A relist updates the sink page by page and then sweeps what it did not see, so it needs no second copy.
 
+use std::future::pending;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,12 +10,11 @@ use std::time::Duration;
 use futures::StreamExt;
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::Shared;
-use super::api::{Api, ApiError};
-use crate::objects::meta::{Header, Identity, ObjectRef};
-use crate::objects::read;
+use crate::api::{Api, ApiError, Collection};
+use crate::objects::meta::{Identity, ObjectRef};
 
 /// The server ends each watch after this long, which is the heartbeat.
 const WATCH_LASTS: Duration = Duration::from_secs(20);
@@ -97,10 +97,9 @@ impl<S: Sink> Watch<S> {
             sleep(ABSENT_POLL).await;
             return Ok(());
         };
-        let query = collection.query(&self.objects);
-        let mut version = self.list(&query).await?;
+        let mut version = self.list(&collection).await?;
         loop {
-            match self.follow(&query, &mut version).await {
+            match self.follow(&collection, &mut version).await {
                 Ok(()) => {}
                 Err(error) if matches!(error.code(), Some(400 | 404 | 410 | 504)) => {
                     return Err(error);
@@ -110,16 +109,15 @@ impl<S: Sink> Watch<S> {
         }
     }
 
-    async fn list(&mut self, query: &str) -> Result<String, ApiError> {
-        let (hasher, mut seen) = (foldhash::quality::RandomState::default(), Vec::new());
-        let version = self.api.list(query, |page| {
-            for json in page {
-                let Identity { namespace, name, .. } = identity(json);
-                self.sink.put(&namespace, &name, json);
-                seen.push(hasher.hash_one((namespace.as_str(), name.as_str())));
-            }
+    async fn list(&mut self, collection: &Collection) -> Result<String, ApiError> {
+        let hasher = foldhash::quality::RandomState::default();
+        let mut seen = Vec::new();
+        let listing = self.api.list(collection, &self.objects, |json| {
+            let Identity { namespace, name, .. } = Identity::of(json);
+            self.sink.put(&namespace, &name, json);
+            seen.push(hasher.hash_one((namespace.as_str(), name.as_str())));
         });
-        let version = version.await?;
+        let version = listing.await?;
         seen.sort_unstable();
         self.sink.retain(&|namespace, name| {
             seen.binary_search(&hasher.hash_one((namespace, name))).is_ok()
@@ -129,12 +127,20 @@ impl<S: Sink> Watch<S> {
     }
 
     /// Follows one connection until the server ends it, or until a denial asks for proof that it is alive.
-    async fn follow(&mut self, query: &str, version: &mut String) -> Result<(), ApiError> {
+    async fn follow(
+        &mut self,
+        collection: &Collection,
+        version: &mut String,
+    ) -> Result<(), ApiError> {
         let (started, mut proof_requests) = (Instant::now(), self.shared.freshness.requests());
-        let connection = timeout(CONNECT_TIMEOUT, self.api.watch(query, version, WATCH_LASTS));
-        let mut lines = std::pin::pin!(connection.await.map_err(|_| ApiError::Timeout)??);
+        let connection = timeout(
+            CONNECT_TIMEOUT,
+            self.api.watch(collection, &self.objects, version, WATCH_LASTS),
+        );
+        let mut lines = std::pin::pin!(connection.await??);
         let mut replay = std::pin::pin!(sleep(REPLAY));
-        let mut silence = std::pin::pin!(sleep_until(started + WATCH_LASTS + GRACE));
+        let mut silence =
+            std::pin::pin!(timeout_at(started + WATCH_LASTS + GRACE, pending::<()>()));
         let mut is_current = false;
         loop {
             tokio::select! {
@@ -149,7 +155,7 @@ impl<S: Sink> Watch<S> {
                     (is_current, self.backoff) = (true, Duration::ZERO);
                     self.set_health(Health::Current, Some(started));
                 }
-                () = &mut silence => return Err(ApiError::Timeout),
+                Err(elapsed) = &mut silence => return Err(elapsed.into()),
             }
         }
     }
@@ -160,18 +166,10 @@ impl<S: Sink> Watch<S> {
             r#type: &'a str,
             object: &'a RawValue,
         }
-        #[derive(Deserialize)]
-        struct Failure {
-            code: u16,
-            message: String,
-        }
         let Event { r#type, object } = serde_json::from_str(line)?;
-        let Identity { namespace, name, resource_version } = identity(object);
+        let Identity { namespace, name, resource_version } = Identity::of(object);
         match r#type {
-            "ERROR" => {
-                let Failure { code, message } = serde_json::from_str(object.get())?;
-                return Err(ApiError::Status { code, message });
-            }
+            "ERROR" => return Err(ApiError::Status(serde_json::from_str(object.get())?)),
             "ADDED" | "MODIFIED" => self.sink.put(&namespace, &name, object),
             "DELETED" => self.sink.remove(&namespace, &name),
             _ => {}
@@ -183,11 +181,8 @@ impl<S: Sink> Watch<S> {
     }
 
     async fn fail(&mut self, error: &ApiError) {
-        let health = if error.code() == Some(403) {
-            Health::Forbidden
-        } else {
-            Health::Stale(error.brief())
-        };
+        let health =
+            if error.is_forbidden() { Health::Forbidden } else { Health::Stale(error.brief()) };
         if health != self.health {
             tracing::warn!(
                 resource = self.name,
@@ -229,8 +224,4 @@ impl<S> Drop for Watch<S> {
         self.shared.freshness.record(&self.name, None);
         self.shared.metrics.watch_stale.remove(&[("resource", self.name.clone())]);
     }
-}
-
-fn identity(json: &RawValue) -> Identity {
-    read::<Header>(json).unwrap_or_default().metadata
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::json::read;
 use super::labels::Labels;
 
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -173,6 +174,13 @@ pub struct Identity {
     pub name: String,
     pub namespace: String,
     pub resource_version: String,
+}
+
+impl Identity {
+    /// Empty for an object that has none.
+    pub fn of(object: &serde_json::value::RawValue) -> Self {
+        read::<Header>(object).unwrap_or_default().metadata
+    }
 }
 
 impl From<Header> for ObjectRef {

@@ -6,8 +6,8 @@ use std::time::Duration;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 
 use super::File;
+use crate::api::Api;
 use crate::cli::failure::Failure;
-use crate::controllers::api::Api;
 use crate::policy::{Mode, Policy, Settings};
 
 #[derive(clap::Args, Clone)]

@@ -3,47 +3,39 @@
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use crate::api::{Api, ApiError};
 use crate::cli::failure::Failure;
 use crate::cli::output::{self, Progress};
 use crate::cluster::{Kind, Scope, kinds};
-use crate::controllers::api::{Api, ApiError};
-use crate::objects::meta::{Header, ObjectRef};
-use crate::objects::{read, to_value};
+use crate::objects::meta::{Identity, ObjectRef};
+use crate::objects::to_value;
 use crate::policy::{API_VERSION, KINDS};
-
-fn is_forbidden(error: &ApiError) -> bool {
-    error.code() == Some(403)
-}
 
 /// Calls `each` with the objects of one kind, and returns whether the user may list them.
 async fn list(
     api: &Api,
     objects: &ObjectRef,
-    mut each: impl FnMut(ObjectRef, &RawValue),
+    each: impl FnMut(ObjectRef, &RawValue),
 ) -> Result<bool, Failure> {
-    let attempt = async {
-        let Some(collection) = api.locate(objects).await? else { return Ok(()) };
-        let page = |page: &[&RawValue]| {
-            for json in page {
-                let metadata = read::<Header>(json).unwrap_or_default().metadata;
-                each(
-                    ObjectRef::new(
-                        &objects.api_version,
-                        &objects.kind,
-                        &metadata.namespace,
-                        &metadata.name,
-                    ),
-                    json,
-                );
-            }
-        };
-        api.list(&collection.query(objects), page).await.map(drop)
-    };
-    match attempt.await {
+    match try_list(api, objects, each).await {
         Ok(()) => Ok(true),
-        Err(error) if is_forbidden(&error) => Ok(false),
+        Err(error) if error.is_forbidden() => Ok(false),
         Err(error) => Err(Failure::at(format_args!("cannot list {objects}"), error)),
     }
+}
+
+async fn try_list(
+    api: &Api,
+    objects: &ObjectRef,
+    mut each: impl FnMut(ObjectRef, &RawValue),
+) -> Result<(), ApiError> {
+    let Some(collection) = api.locate(objects).await? else { return Ok(()) };
+    let listing = api.list(&collection, objects, |json| {
+        let Identity { namespace, name, .. } = Identity::of(json);
+        each(ObjectRef { namespace, name, ..objects.clone() }, json);
+    });
+    listing.await?;
+    Ok(())
 }
 
 /// Lists every kind that the index holds, and returns those that RBAC hides. What cannot be listed
@@ -94,13 +86,9 @@ pub async fn fetch(
     api: &Api,
     object: &ObjectRef,
 ) -> Result<Option<Result<Value, String>>, Failure> {
-    let attempt = async {
-        let Some(collection) = api.locate(object).await? else { return Ok(None) };
-        api.get(&collection.path(&object.namespace, &object.name)).await
-    };
-    match attempt.await {
+    match api.get(object).await {
         Ok(found) => Ok(found.map(Ok)),
-        Err(error) if is_forbidden(&error) => Ok(Some(Err(error.brief().into()))),
+        Err(error) if error.is_forbidden() => Ok(Some(Err(error.brief().into()))),
         Err(error) => Err(Failure::at(format_args!("cannot read {object}"), error)),
     }
 }

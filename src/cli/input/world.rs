@@ -6,9 +6,9 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::{File, PolicyFlags, Source, cluster_policies, fetch, list_all};
+use crate::api::Api;
 use crate::cli::{Failure, output};
 use crate::cluster::{Cluster, Gap, Kind, kinds};
-use crate::controllers::api::Api;
 use crate::objects::meta::ObjectRef;
 use crate::objects::{Json, to_value};
 use crate::policy::{Policies, Policy, is_policy};

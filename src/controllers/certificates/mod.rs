@@ -26,13 +26,13 @@ pub enum CertificateError {
     #[error("the certificate is not PEM-encoded X.509")]
     Certificate,
     #[error("the key is not a PEM-encoded private key")]
-    Key,
+    Key(#[source] rustls::pki_types::pem::Error),
     #[error("the key does not go with the certificate: {0}")]
-    Mismatch(rustls::Error),
+    Mismatch(#[source] rustls::Error),
     #[error("cannot issue a certificate: {0}")]
     Issue(#[from] rcgen::Error),
     #[error(transparent)]
-    Api(#[from] super::api::ApiError),
+    Api(#[from] crate::api::ApiError),
 }
 
 #[allow(
@@ -81,8 +81,7 @@ impl Pair {
             _ => None,
         });
         let names = names.collect();
-        let key =
-            PrivateKeyDer::from_pem_slice(key.as_bytes()).map_err(|_| CertificateError::Key)?;
+        let key = PrivateKeyDer::from_pem_slice(key.as_bytes()).map_err(CertificateError::Key)?;
         let key =
             CertifiedKey::from_der(chain, key, &crypto()).map_err(CertificateError::Mismatch)?;
         Ok(Self { key, valid, names })

@@ -7,23 +7,29 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use serde_json::{Value, json};
+use k8s_openapi::ByteString;
+use k8s_openapi::api::core::v1::Secret;
+use kube::ResourceExt;
+use kube::api::{ObjectMeta, Patch};
+use serde_json::json;
 
 use super::issue::{BACKDATED, Issued};
 use super::{CertificateError, Pair};
+use crate::api::{Api, ApiError, call, patch_params, post_params};
 use crate::controllers::Shared;
-use crate::controllers::api::{Api, Collection};
 
 const BUNDLE: &str = "ca.crt";
-const CURRENT: [&str; 2] = ["tls.crt", "tls.key"];
-const NEXT: [&str; 2] = ["next.crt", "next.key"];
+/// The keys of a certificate and of its private key.
+type Keys = [&'static str; 2];
+const CURRENT: Keys = ["tls.crt", "tls.key"];
+const NEXT: Keys = ["next.crt", "next.key"];
 /// Set on the Secret to rotate now.
 const ROTATE: &str = "plimsoll.dev/rotate";
 /// How long every API server is given to see a new bundle.
 const SETTLE: Duration = Duration::from_secs(10);
 const END_OF_CERTIFICATE: &str = "-----END CERTIFICATE-----\n";
 
+/// The Secret's data, decoded.
 type Data = BTreeMap<String, String>;
 
 pub struct ManagedSecret {
@@ -65,32 +71,18 @@ impl ManagedSecret {
         api: &Api,
         shared: &Shared,
     ) -> Result<String, CertificateError> {
-        let secrets = Collection::new("v1", "secrets", true);
-        let path = secrets.path(&self.namespace, &self.name);
-        let secret = api.get::<Value>(&path).await?;
+        let secrets = kube::Api::<Secret>::namespaced(api.client.clone(), &self.namespace);
+        let secret = call(secrets.get_opt(&self.name)).await?;
         let stored = secret.as_ref().map(decoded).unwrap_or_default();
         if stored.get(BUNDLE) != self.data.get(BUNDLE) {
             self.trusted_since = None;
         }
-        let is_asked = secret
-            .as_ref()
-            .is_some_and(|secret| !secret["metadata"]["annotations"][ROTATE].is_null());
+        let is_asked =
+            secret.as_ref().is_some_and(|secret| secret.annotations().contains_key(ROTATE));
         let wanted = self.next_state(&stored, is_asked)?;
 
         if wanted != stored {
-            let keys = CURRENT.into_iter().chain(NEXT).chain([BUNDLE]);
-            let data: BTreeMap<_, _> = keys
-                .map(|key| (key, wanted.get(key).map(|pem| BASE64_STANDARD.encode(pem))))
-                .collect();
-            let result = if let Some(secret) = &secret {
-                let metadata = json!({"resourceVersion": secret["metadata"]["resourceVersion"], "annotations": {ROTATE: null}});
-                api.merge(&path, &json!({"metadata": metadata, "data": data})).await
-            } else {
-                let data: BTreeMap<_, _> =
-                    data.into_iter().filter(|(_, pem)| pem.is_some()).collect();
-                let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": self.name}, "data": data});
-                api.create(&secrets.path(&self.namespace, ""), &secret).await
-            };
+            let result = self.write(&secrets, secret.as_ref(), &wanted).await;
             shared.metrics.count_write("certificate", &result);
             result?;
             self.trusted_since = None;
@@ -101,60 +93,99 @@ impl ManagedSecret {
         Ok(self.data.get(BUNDLE).cloned().unwrap_or_default())
     }
 
-    fn usable(&self, data: &Data, [certificate, key]: [&str; 2]) -> Option<Pair> {
+    async fn write(
+        &self,
+        secrets: &kube::Api<Secret>,
+        stored: Option<&Secret>,
+        wanted: &Data,
+    ) -> Result<Secret, ApiError> {
+        let data: BTreeMap<_, _> =
+            wanted.iter().map(|(key, pem)| (key.clone(), ByteString(pem.clone().into()))).collect();
+        let Some(stored) = stored else {
+            let metadata = ObjectMeta { name: Some(self.name.clone()), ..ObjectMeta::default() };
+            let secret = Secret { metadata, data: Some(data), ..Secret::default() };
+            return call(secrets.create(&post_params(), &secret)).await;
+        };
+        // A key of ours that is not wanted becomes a null, which removes it. Others' keys stay.
+        let ours = CURRENT.into_iter().chain(NEXT).chain([BUNDLE]);
+        let data: BTreeMap<_, _> = ours.map(|key| (key, data.get(key))).collect();
+        let metadata =
+            json!({"resourceVersion": stored.resource_version(), "annotations": {ROTATE: null}});
+        let patch = Patch::Merge(json!({"metadata": metadata, "data": data}));
+        call(secrets.patch(&self.name, &patch_params(), &patch)).await
+    }
+
+    /// The certificate under these keys, if it is valid now and for our Service.
+    fn usable(&self, data: &Data, [certificate, key]: Keys) -> Option<Pair> {
         let pair = Pair::parse(data.get(certificate)?, data.get(key)?).ok()?;
-        (pair.valid.end > now() && pair.names.contains(&self.host) && data.contains_key(BUNDLE))
-            .then_some(pair)
+        let is_valid = pair.valid.end > now() && pair.names.contains(&self.host);
+        (is_valid && data.contains_key(BUNDLE)).then_some(pair)
     }
 
     fn next_state(&self, stored: &Data, is_asked: bool) -> Result<Data, CertificateError> {
-        let issue = || Issued::new(std::slice::from_ref(&self.host), self.lifetime);
-        let put = |data: &mut Data, keys: [&str; 2], pems: [String; 2]| {
-            data.extend(keys.map(String::from).into_iter().zip(pems))
-        };
-        let mut data = stored.clone();
         let Some(current) = self.usable(stored, CURRENT) else {
             if self.usable(&self.data, CURRENT).is_some() {
                 return Ok(self.data.clone());
             }
-            let Issued { authority, certificate, key } = issue()?;
-            data = Data::from([(BUNDLE.into(), authority)]);
-            put(&mut data, CURRENT, [certificate, key]);
-            return Ok(data);
+            return self.with_new_certificate(Data::new(), CURRENT, "");
         };
 
-        let issued_at = current.valid.start + BACKDATED.as_secs().cast_signed();
-        let is_due = now() >= issued_at + (current.valid.end - issued_at) * 2 / 3;
+        let mut data = stored.clone();
         if self.usable(stored, NEXT).is_some() {
             if self.trusted_since.is_some_and(|since| since.elapsed() >= SETTLE) {
-                let next = NEXT.map(|key| data.remove(key).unwrap_or_default());
-                put(&mut data, CURRENT, next);
+                for (current, next) in CURRENT.into_iter().zip(NEXT) {
+                    let pem = data.remove(next).unwrap_or_default();
+                    data.insert(current.into(), pem);
+                }
             }
-        } else if is_due || is_asked {
-            let Issued { authority, certificate, key } = issue()?;
-            let bundle = stored.get(BUNDLE).map_or("", String::as_str);
-            // The newest authority is the last, unless a staged certificate was lost before it was served.
-            let kept = if stored.contains_key(NEXT[0]) {
-                Some(bundle)
-            } else {
-                bundle.split_inclusive(END_OF_CERTIFICATE).last()
-            };
-            data.insert(BUNDLE.into(), format!("{}{authority}", kept.unwrap_or_default()));
-            put(&mut data, NEXT, [certificate, key]);
+            return Ok(data);
+        }
+        if is_asked || is_due(&current) {
+            return self.with_new_certificate(data, NEXT, authorities_in_use(stored));
         }
         Ok(data)
     }
+
+    /// The bundle becomes the `kept` authorities and the new one.
+    fn with_new_certificate(
+        &self,
+        mut data: Data,
+        keys: Keys,
+        kept: &str,
+    ) -> Result<Data, CertificateError> {
+        let Issued { authority, certificate, key } =
+            Issued::new(std::slice::from_ref(&self.host), self.lifetime)?;
+        data.insert(BUNDLE.into(), format!("{kept}{authority}"));
+        data.extend(keys.map(String::from).into_iter().zip([certificate, key]));
+        Ok(data)
+    }
+}
+
+/// After two thirds of its life.
+fn is_due(certificate: &Pair) -> bool {
+    let issued_at = certificate.valid.start + BACKDATED.as_secs().cast_signed();
+    now() >= issued_at + (certificate.valid.end - issued_at) * 2 / 3
+}
+
+/// The served certificate's authority is the last in the bundle, unless a staged certificate was lost
+/// before it was served.
+fn authorities_in_use(data: &Data) -> &str {
+    let bundle = data.get(BUNDLE).map_or("", String::as_str);
+    if data.contains_key(NEXT[0]) {
+        return bundle;
+    }
+    bundle.split_inclusive(END_OF_CERTIFICATE).last().unwrap_or_default()
 }
 
 fn now() -> i64 {
     time::OffsetDateTime::now_utc().unix_timestamp()
 }
 
-fn decoded(secret: &Value) -> Data {
-    let entries = secret["data"].as_object().into_iter().flatten();
-    let text =
-        |value: &Value| String::from_utf8(BASE64_STANDARD.decode(value.as_str()?).ok()?).ok();
-    entries.filter_map(|(key, value)| Some((key.clone(), text(value)?))).collect()
+fn decoded(secret: &Secret) -> Data {
+    let entries = secret.data.iter().flatten();
+    entries
+        .filter_map(|(key, bytes)| Some((key.clone(), String::from_utf8(bytes.0.clone()).ok()?)))
+        .collect()
 }
 
 #[cfg(test)]
@@ -198,6 +229,17 @@ mod tests {
                 stored["tls.crt"]
             );
         }
+    }
+
+    #[test]
+    fn the_secret_has_the_keys_that_were_released() {
+        let first = managed(3600).next_state(&Data::new(), false).unwrap();
+        let staged = managed(3600).next_state(&first, true).unwrap();
+        assert_eq!(first.keys().collect::<Vec<_>>(), ["ca.crt", "tls.crt", "tls.key"]);
+        assert_eq!(
+            staged.keys().collect::<Vec<_>>(),
+            ["ca.crt", "next.crt", "next.key", "tls.crt", "tls.key"]
+        );
     }
 
     #[test]

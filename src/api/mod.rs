@@ -1,0 +1,170 @@
+//! The API server, through kube-rs.
+//!
+//! A kind that is known when Plimsoll is built goes through a typed `kube::Api`. The kinds that are
+//! indexed, or that policies name, come back from here as raw JSON: kube-rs builds and sends the
+//! requests, but its `Api::list` and `Api::watch` would parse every object whole, and fail a page for one
+//! malformed object.
+
+mod discovery;
+mod error;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::{AsyncBufReadExt, Stream, TryStreamExt};
+use kube::api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, WatchParams};
+use kube::core::ListMeta;
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+pub use self::discovery::Collection;
+use self::discovery::Discovery;
+pub use self::error::ApiError;
+use crate::objects::meta::{FIELD_MANAGER, ObjectRef};
+
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+const PAGE: u32 = 500;
+
+/// Gives a call through kube-rs a deadline, which it does not have itself.
+pub async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, ApiError> {
+    Ok(tokio::time::timeout(REQUEST_TIMEOUT, request).await??)
+}
+
+/// For a create in Plimsoll's name.
+pub fn post_params() -> PostParams {
+    PostParams { field_manager: Some(FIELD_MANAGER.into()), ..PostParams::default() }
+}
+
+/// For a patch in Plimsoll's name. With a `resourceVersion` in it, a patch is a compare-and-swap.
+pub fn patch_params() -> PatchParams {
+    PatchParams { field_manager: Some(FIELD_MANAGER.into()), ..PatchParams::default() }
+}
+
+#[derive(Clone)]
+pub struct Api {
+    pub client: kube::Client,
+    discovery: Arc<Discovery>,
+}
+
+impl Api {
+    pub fn new(client: kube::Client) -> Self {
+        Self { client, discovery: Arc::default() }
+    }
+
+    /// Where a kind is served: in the version asked for if possible, else in any. `None` if it is not.
+    pub async fn locate(&self, objects: &ObjectRef) -> Result<Option<Collection>, ApiError> {
+        let group = call(self.discovery.group(&self.client, objects.group())).await?;
+        let mut served = group.iter().filter(|one| one.resource.kind == objects.kind);
+        let as_asked = served.clone().find(|one| one.resource.api_version == objects.api_version);
+        Ok(as_asked.or_else(|| served.next()).cloned())
+    }
+
+    /// The 34 of Kubernetes 1.34.
+    pub async fn minor_version(&self) -> Result<u32, ApiError> {
+        let version = call(self.client.apiserver_version()).await?;
+        Ok(version.minor.trim_end_matches('+').parse().unwrap_or(0))
+    }
+
+    /// `None` if there is no such object, or no such kind.
+    pub async fn get(&self, object: &ObjectRef) -> Result<Option<Value>, ApiError> {
+        let Some(collection) = self.locate(object).await? else { return Ok(None) };
+        let request =
+            collection.requests(&object.namespace).get(&object.name, &GetParams::default())?;
+        match call(self.client.request(request)).await {
+            Err(error) if error.code() == Some(404) => Ok(None),
+            answer => answer.map(Some),
+        }
+    }
+
+    pub async fn create(&self, name: &ObjectRef, object: &Value) -> Result<(), ApiError> {
+        self.write(name, |requests| requests.create(&post_params(), object.to_string().into()))
+            .await
+    }
+
+    pub async fn merge(&self, object: &ObjectRef, patch: &Value) -> Result<(), ApiError> {
+        self.write(object, |requests| {
+            requests.patch(&object.name, &patch_params(), &Patch::Merge(patch))
+        })
+        .await
+    }
+
+    pub async fn merge_status(&self, object: &ObjectRef, patch: &Value) -> Result<(), ApiError> {
+        let patch = Patch::Merge(patch);
+        self.write(object, |requests| {
+            requests.patch_subresource("status", &object.name, &patch_params(), &patch)
+        })
+        .await
+    }
+
+    pub async fn delete(&self, object: &ObjectRef) -> Result<(), ApiError> {
+        self.write(object, |requests| requests.delete(&object.name, &DeleteParams::default())).await
+    }
+
+    async fn write(
+        &self,
+        object: &ObjectRef,
+        build: impl FnOnce(
+            kube::core::Request,
+        ) -> Result<http::Request<Vec<u8>>, kube::core::request::Error>,
+    ) -> Result<(), ApiError> {
+        let collection =
+            self.locate(object).await?.ok_or_else(|| ApiError::NotServed(object.kind.clone()))?;
+        let request = build(collection.requests(&object.namespace))?;
+        call(self.client.request_text(request)).await?;
+        Ok(())
+    }
+
+    /// Calls `each` with the `objects`, a page at a time, and returns the version to watch from.
+    pub async fn list(
+        &self,
+        collection: &Collection,
+        objects: &ObjectRef,
+        mut each: impl FnMut(&RawValue),
+    ) -> Result<String, ApiError> {
+        #[derive(Deserialize)]
+        struct Page<'a> {
+            metadata: ListMeta,
+            #[serde(borrow)]
+            items: Option<Vec<&'a RawValue>>,
+        }
+        let requests = collection.requests(&objects.namespace);
+        let mut params = ListParams {
+            field_selector: by_name(objects),
+            limit: Some(PAGE),
+            ..ListParams::default()
+        };
+        loop {
+            let text = call(self.client.request_text(requests.list(&params)?)).await?;
+            let Page { metadata, items } = serde_json::from_str(&text)?;
+            items.into_iter().flatten().for_each(&mut each);
+            params.continue_token = metadata.continue_.filter(|token| !token.is_empty());
+            if params.continue_token.is_none() {
+                return Ok(metadata.resource_version.unwrap_or_default());
+            }
+        }
+    }
+
+    /// One line of JSON for each event after `version`, until the server ends the watch after `lasting`.
+    pub async fn watch(
+        &self,
+        collection: &Collection,
+        objects: &ObjectRef,
+        version: &str,
+        lasting: Duration,
+    ) -> Result<impl Stream<Item = Result<String, ApiError>> + use<>, ApiError> {
+        let params = WatchParams {
+            field_selector: by_name(objects),
+            timeout: lasting.as_secs().try_into().ok(),
+            ..WatchParams::default()
+        };
+        let request = collection.requests(&objects.namespace).watch(&params, version)?;
+        let lines = self.client.request_stream(request).await?.lines();
+        Ok(lines.map_err(|error| ApiError::Connection(error.into())))
+    }
+}
+
+/// A field selector on the name lets RBAC grant that one object alone.
+fn by_name(objects: &ObjectRef) -> Option<String> {
+    (!objects.name.is_empty()).then(|| format!("metadata.name={}", objects.name))
+}
