@@ -3,6 +3,7 @@
 //! The library is the `plimsoll` command and has no other stable interface. `docs/architecture.md` maps the modules.
 
 mod api;
+mod certificates;
 mod cli;
 mod cluster;
 mod controllers;
@@ -17,6 +18,7 @@ mod rules;
 #[cfg(test)]
 mod scene;
 mod scheduling;
+mod state;
 mod text;
 mod webhook;
 mod yaml;

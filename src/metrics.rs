@@ -116,3 +116,7 @@ impl Metrics {
 pub fn level(count: usize) -> i64 {
     count.try_into().unwrap_or(i64::MAX)
 }
+
+pub fn resource_label(resource: &str) -> Named<1> {
+    [("resource", resource.into())]
+}

@@ -6,6 +6,7 @@ mod explain;
 mod failure;
 mod input;
 mod output;
+mod runtime;
 mod serve;
 mod snapshot;
 
@@ -15,6 +16,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::failure::Failure;
+use self::runtime::block_on;
 use crate::text::printable;
 use crate::yaml;
 
@@ -60,7 +62,7 @@ pub fn run() -> ExitCode {
     let matches = Command::command()
         .bin_name(if is_plugin { "kubectl plimsoll" } else { "plimsoll" })
         .get_matches();
-    let _ = crate::controllers::certificates::crypto().install_default();
+    let _ = crate::certificates::crypto().install_default();
     match dispatch(Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())) {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::from(1),
@@ -90,13 +92,4 @@ fn dispatch(command: Command) -> Result<bool, Failure> {
             output::print(&String::from_utf8_lossy(&script)).map(|()| true)
         }
     }
-}
-
-/// Runs a future on this thread alone.
-fn block_on<T>(future: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let runtime = runtime.map_err(|error| Failure::at("cannot start", error))?;
-    let result = runtime.block_on(future);
-    runtime.shutdown_background();
-    result
 }

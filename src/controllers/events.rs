@@ -8,9 +8,9 @@ use k8s_openapi::api::core::v1::ObjectReference;
 use kube::runtime::events::{Event, EventType, Recorder, Reporter};
 use tokio::sync::mpsc;
 
-use super::Shared;
 use crate::api::{Api, call};
 use crate::finding::{Finding, Severity};
+use crate::metrics::Metrics;
 use crate::objects::meta::ObjectRef;
 use crate::policy::Mode;
 use crate::text::one_line;
@@ -34,7 +34,7 @@ pub fn queue() -> (mpsc::Sender<Decision>, Queue) {
     mpsc::channel(256)
 }
 
-pub(super) async fn publish(api: Api, shared: Arc<Shared>, mut queue: Queue) {
+pub(super) async fn publish(api: Api, metrics: Arc<Metrics>, mut queue: Queue) {
     let recorder = Recorder::new(
         api.client,
         Reporter { controller: "plimsoll.dev/webhook".into(), instance: None },
@@ -59,7 +59,7 @@ pub(super) async fn publish(api: Api, shared: Arc<Shared>, mut queue: Queue) {
             ..ObjectReference::default()
         };
         let result = call(recorder.publish(&event(&finding), &reference)).await;
-        shared.metrics.count_write("event", &result);
+        metrics.count_write("event", &result);
         if let Err(error) = result {
             tracing::warn!(error = error.to_string(), "cannot write an Event");
         }

@@ -5,80 +5,88 @@ use std::sync::Arc;
 
 use serde_json::value::RawValue;
 
-use super::Shared;
-use super::watch::{Health, Sink, Watch};
-use crate::api::Api;
+use super::scrape_queue::ScrapeQueue;
+use super::watch::{Health, Sink, Watcher};
 use crate::cluster::{Kind, kinds};
-use crate::metrics::level;
+use crate::metrics::{Metrics, level, resource_label};
 use crate::objects::Json;
+use crate::state::{Awaited, Readiness, Store};
 
-pub(super) fn watch(
-    api: Api,
-    shared: Arc<Shared>,
-    kind: &'static Kind,
-) -> impl Future<Output = ()> {
-    shared.await_first(kind.plural);
-    let sink = Index {
-        shared: shared.clone(),
-        kind,
-        health: Health::Stale("not listed yet"),
-        unreadable: BTreeSet::new(),
-    };
-    Watch::new(api, shared, kind.objects(), kind.decides_fit, sink).run()
+pub(super) fn watch_all(
+    watcher: &Watcher,
+    readiness: &Arc<Readiness>,
+    scrape_queue: &Arc<ScrapeQueue>,
+) {
+    for kind in kinds::all() {
+        readiness.wait_for(Awaited::Objects(kind.plural));
+        let sink = IndexSink {
+            kind,
+            store: watcher.store.clone(),
+            metrics: watcher.metrics.clone(),
+            readiness: readiness.clone(),
+            scrape_queue: scrape_queue.clone(),
+            health: Health::NOT_LISTED,
+            malformed: BTreeSet::new(),
+        };
+        tokio::spawn(watcher.watch(kind.objects(), kind.decides_fit, sink));
+    }
 }
 
-struct Index {
-    shared: Arc<Shared>,
+struct IndexSink {
     kind: &'static Kind,
+    store: Arc<Store>,
+    metrics: Arc<Metrics>,
+    readiness: Arc<Readiness>,
+    scrape_queue: Arc<ScrapeQueue>,
     health: Health,
-    unreadable: BTreeSet<(String, String)>,
+    /// The namespace and name of each object that is skipped.
+    malformed: BTreeSet<(String, String)>,
 }
 
-impl Index {
-    fn note_change(&self, namespace: &str, name: &str) {
+impl IndexSink {
+    fn wake_scrape(&self, namespace: &str, name: &str) {
         if self.kind.affects_scrape {
-            self.shared.mark_changed(if self.kind.is_namespaced() { namespace } else { name });
+            // The one such kind without a namespace is Namespace itself.
+            self.scrape_queue.push(if self.kind.is_namespaced() { namespace } else { name });
         }
     }
 
-    fn edit_unreadable(&mut self, edit: impl FnOnce(&mut BTreeSet<(String, String)>)) {
-        let before = self.unreadable.len();
-        edit(&mut self.unreadable);
-        if self.unreadable.len() != before {
-            let label = [("resource", self.kind.objects().to_string())];
-            self.shared
-                .metrics
-                .unreadable_objects
-                .get_or_create(&label)
-                .set(level(self.unreadable.len()));
-            self.publish_gap();
+    fn retain_malformed(&mut self, keep: impl Fn(&str, &str) -> bool) {
+        let before = self.malformed.len();
+        self.malformed.retain(|(namespace, name)| keep(namespace, name));
+        if self.malformed.len() != before {
+            self.publish_malformed();
         }
     }
 
-    fn forget_unreadable(&mut self, namespace: &str, name: &str) {
-        self.edit_unreadable(|all| {
-            all.retain(|(other_namespace, other)| {
-                (&**other_namespace, &**other) != (namespace, name)
-            })
+    fn forget_malformed(&mut self, namespace: &str, name: &str) {
+        self.retain_malformed(|other_namespace, other| {
+            (other_namespace, other) != (namespace, name)
         });
     }
 
+    fn publish_malformed(&self) {
+        let label = resource_label(&self.kind.objects().to_string());
+        self.metrics.unreadable_objects.get_or_create(&label).set(level(self.malformed.len()));
+        self.publish_gap();
+    }
+
     fn publish_gap(&self) {
-        let is_incomplete = self.kind.needs_every_object() && !self.unreadable.is_empty();
+        let is_incomplete = self.kind.needs_every_object() && !self.malformed.is_empty();
         let reason = self.health.doubt().or(is_incomplete.then_some("one of them is malformed"));
-        self.shared.cluster.write().set_gap(self.kind, reason);
+        self.store.cluster.write().set_gap(self.kind, reason);
     }
 }
 
-impl Sink for Index {
+impl Sink for IndexSink {
     fn put(&mut self, namespace: &str, name: &str, json: &RawValue) {
         match self.kind.project(namespace, name, Json::Text(json)) {
             Ok(item) => {
-                if !self.shared.cluster.read().holds(&item) {
-                    self.shared.cluster.write().put(item);
-                    self.note_change(namespace, name);
+                if !self.store.cluster.read().holds(&item) {
+                    self.store.cluster.write().put(item);
+                    self.wake_scrape(namespace, name);
                 }
-                self.forget_unreadable(namespace, name);
+                self.forget_malformed(namespace, name);
             }
             Err(error) => {
                 tracing::warn!(
@@ -88,32 +96,34 @@ impl Sink for Index {
                     error = error.to_string(),
                     "skipping a malformed object"
                 );
-                self.edit_unreadable(|all| all.extend([(namespace.into(), name.into())]));
-                self.shared.cluster.write().remove(self.kind, namespace, name);
+                self.malformed.insert((namespace.into(), name.into()));
+                self.publish_malformed();
+                self.store.cluster.write().remove(self.kind, namespace, name);
             }
         }
     }
 
     fn remove(&mut self, namespace: &str, name: &str) {
-        self.shared.cluster.write().remove(self.kind, namespace, name);
-        self.note_change(namespace, name);
-        self.forget_unreadable(namespace, name);
+        self.store.cluster.write().remove(self.kind, namespace, name);
+        self.wake_scrape(namespace, name);
+        self.forget_malformed(namespace, name);
     }
 
     fn retain(&mut self, keep: &dyn Fn(&str, &str) -> bool) {
-        self.shared.cluster.write().retain(self.kind, keep);
-        self.edit_unreadable(|all| all.retain(|(namespace, name)| keep(namespace, name)));
+        self.store.cluster.write().retain(self.kind, keep);
+        self.retain_malformed(keep);
     }
 
     fn set_health(&mut self, health: Health) {
         self.health = health;
         self.publish_gap();
         // A replica that may not read a lesser kind still has most to offer.
-        if health.doubt().is_none() || (health == Health::Forbidden && !self.kind.is_essential()) {
-            self.shared.arrived(self.kind.plural);
+        let does_without = health == Health::Forbidden && !self.kind.is_essential();
+        if health.doubt().is_none() || does_without {
+            self.readiness.arrived(Awaited::Objects(self.kind.plural));
         }
         if *self.kind == kinds::SERVICES.kind {
-            self.shared.mark_changed(super::scrape_sync::EVERYWHERE);
+            self.scrape_queue.push_all();
         }
     }
 }

@@ -1,19 +1,18 @@
-//! Everything that talks to the API server.
+//! The background work of a running server.
 //!
-//! Every replica runs the watches, which fill [`Shared`], and keeps the certificate and the registration, where
-//! compare-and-swap makes it safe. Only the leader runs the other writers.
+//! Every replica runs the watches, which fill the [`Store`], and keeps the certificate and the
+//! registration, where compare-and-swap makes it safe. Only the leader runs the other writers.
 
-pub mod certificates;
-mod documents;
 pub mod events;
-mod freshness;
 mod index;
+mod installer_objects;
 mod leader;
 mod policies;
+mod policy_status;
 pub mod registration;
 mod reports;
+mod scrape_queue;
 mod scrape_sync;
-mod shared;
 mod watch;
 
 use std::sync::Arc;
@@ -21,11 +20,16 @@ use std::time::Duration;
 
 pub use self::leader::Candidacy;
 use self::leader::Election;
-pub use self::shared::Shared;
+use self::registration::Registration;
+use self::watch::Watcher;
 use crate::api::Api;
-use crate::cluster::kinds;
+use crate::metrics::Metrics;
+use crate::state::{Awaited, Readiness, Store};
 
-pub struct Options {
+pub struct Controllers {
+    pub store: Arc<Store>,
+    pub readiness: Arc<Readiness>,
+    pub metrics: Arc<Metrics>,
     /// Take policies from the cluster's custom resources.
     pub watch_policies: bool,
     /// Without one, this process is the leader.
@@ -33,57 +37,57 @@ pub struct Options {
     pub registration: registration::Options,
     /// Zero turns the background audit off.
     pub audit_interval: Duration,
+    pub events: Option<events::Queue>,
 }
 
-/// Runs until `stop` completes.
-pub async fn run(
-    api: Api,
-    shared: Arc<Shared>,
-    options: Options,
-    events: Option<events::Queue>,
-    stop: impl Future<Output = ()>,
-) {
-    let catalogue = Arc::new(policies::Catalogue::default());
-    for kind in kinds::all() {
-        tokio::spawn(index::watch(api.clone(), shared.clone(), kind));
-    }
-    if options.watch_policies {
-        policies::watch(&api, &shared, &catalogue);
-    }
-    tokio::spawn(documents::keep_watching(api.clone(), shared.clone()));
-    tokio::spawn(
-        registration::Registration {
-            api: api.clone(),
-            shared: shared.clone(),
-            options: options.registration,
-        }
-        .keep(),
-    );
-    if let Some(queue) = events {
-        tokio::spawn(events::publish(api.clone(), shared.clone(), queue));
-    }
+impl Controllers {
+    /// Runs until `stop` completes.
+    pub async fn run(self, api: Api, stop: impl Future<Output = ()>) {
+        let Self { store, readiness, metrics, .. } = self;
+        let scrape_queue = Arc::default();
+        let catalogue = Arc::default();
 
-    let lead = async || {
-        shared.wait_until_ready().await;
-        tokio::join!(
-            scrape_sync::run(&api, &shared),
-            policies::report_status(&api, &shared, &catalogue),
-            reports::run(&api, &shared, options.audit_interval),
-        );
-    };
-    let Some(candidacy) = options.candidacy else {
-        shared.metrics.leader.set(1);
-        return until(stop, lead()).await;
-    };
-    let mut election = Election::new(&api, candidacy);
-    until(stop, election.run(&shared.metrics, lead)).await;
-    election.release().await;
+        let watcher = Watcher { api: api.clone(), store: store.clone(), metrics: metrics.clone() };
+        index::watch_all(&watcher, &readiness, &scrape_queue);
+        if self.watch_policies {
+            policies::watch_all(&watcher, &readiness, &scrape_queue, &catalogue);
+        }
+        tokio::spawn(installer_objects::keep_watching(watcher));
+        let registration = Registration {
+            api: api.clone(),
+            store: store.clone(),
+            readiness: readiness.clone(),
+            metrics: metrics.clone(),
+            options: self.registration,
+        };
+        tokio::spawn(registration.keep());
+        if let Some(queue) = self.events {
+            tokio::spawn(events::publish(api.clone(), metrics.clone(), queue));
+        }
+        readiness.arrived(Awaited::Start);
+
+        let lead = async || {
+            readiness.ready().await;
+            tokio::join!(
+                scrape_sync::run(&api, &store, &metrics, &scrape_queue),
+                policy_status::run(&api, &store, &metrics, &catalogue),
+                reports::run(&api, &store, &metrics, self.audit_interval),
+            );
+        };
+        let Some(candidacy) = self.candidacy else {
+            metrics.leader.set(1);
+            return until(stop, lead()).await;
+        };
+        let mut election = Election::new(&api, candidacy);
+        until(stop, election.run(&metrics, lead)).await;
+        election.release().await;
+    }
 }
 
 /// Runs `work`, which never ends, until `stop` completes.
 async fn until(stop: impl Future<Output = ()>, work: impl Future<Output = ()>) {
     tokio::select! {
-        () = work => {}
+        () = Box::pin(work) => {}
         () = stop => {}
     }
 }

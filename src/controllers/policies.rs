@@ -1,94 +1,97 @@
-//! Policies as custom resources: puts them in force as they change, and reports on them in their status.
+//! Policies as custom resources: puts them in force as they change.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::time::Duration;
 
 use parking_lot::Mutex;
+use serde_json::Value;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 
-use super::Shared;
-use super::watch::{Health, Sink, Watch};
-use crate::api::Api;
-use crate::metrics::level;
+use super::scrape_queue::ScrapeQueue;
+use super::watch::{Health, Sink, Watcher};
+use crate::metrics::{Metrics, level, resource_label};
 use crate::objects::meta::ObjectRef;
 use crate::objects::{FieldError, to_value};
-use crate::policy::{API_VERSION, KINDS, Policies, Policy, PolicyStatus};
+use crate::policy::{API_VERSION, KINDS, Policies, Policy};
+use crate::state::{Awaited, Readiness, Store};
 
-const STATUS_POLL: Duration = Duration::from_secs(5);
-
-#[derive(Clone)]
-struct Stored {
-    policy: Result<Policy, FieldError>,
-    generation: i64,
-    status: Value,
-}
-
+/// Every policy object in the cluster, valid or not.
 #[derive(Default)]
-pub(super) struct Catalogue(Mutex<Shelves>);
-
-#[derive(Default)]
-struct Shelves {
-    /// By the kind's plural and the policy's name.
-    stored: BTreeMap<(&'static str, String), Stored>,
+pub(super) struct Catalogue {
+    pub stored: BTreeMap<ObjectRef, Stored>,
+    /// The kinds that have no CRD.
     absent_kinds: BTreeSet<&'static str>,
 }
 
-pub(super) fn watch(api: &Api, shared: &Arc<Shared>, catalogue: &Arc<Catalogue>) {
-    for (kind, plural) in KINDS {
-        shared.await_first(plural);
-        let sink =
-            PolicyKind { shared: shared.clone(), catalogue: catalogue.clone(), kind, plural };
-        tokio::spawn(
-            Watch::new(
-                api.clone(),
-                shared.clone(),
-                ObjectRef::new(API_VERSION, kind, "", ""),
-                false,
-                sink,
-            )
-            .run(),
-        );
+#[derive(Clone)]
+pub(super) struct Stored {
+    pub policy: Result<Policy, FieldError>,
+    pub generation: i64,
+    pub status: Value,
+}
+
+impl Catalogue {
+    /// With no CRD at all the built-in policies apply. With CRDs and no policies, nothing does.
+    fn in_force(&self) -> Vec<Policy> {
+        if self.absent_kinds.len() == KINDS.len() {
+            return Policy::built_in();
+        }
+        self.stored.values().filter_map(|stored| stored.policy.clone().ok()).collect()
     }
 }
 
-struct PolicyKind {
-    shared: Arc<Shared>,
-    catalogue: Arc<Catalogue>,
+pub(super) fn watch_all(
+    watcher: &Watcher,
+    readiness: &Arc<Readiness>,
+    scrape_queue: &Arc<ScrapeQueue>,
+    catalogue: &Arc<Mutex<Catalogue>>,
+) {
+    for (kind, plural) in KINDS {
+        readiness.wait_for(Awaited::Policies(plural));
+        let sink = PolicySink {
+            kind,
+            plural,
+            catalogue: catalogue.clone(),
+            store: watcher.store.clone(),
+            metrics: watcher.metrics.clone(),
+            readiness: readiness.clone(),
+            scrape_queue: scrape_queue.clone(),
+        };
+        tokio::spawn(watcher.watch(sink.reference(""), false, sink));
+    }
+}
+
+struct PolicySink {
     kind: &'static str,
     plural: &'static str,
+    catalogue: Arc<Mutex<Catalogue>>,
+    store: Arc<Store>,
+    metrics: Arc<Metrics>,
+    readiness: Arc<Readiness>,
+    scrape_queue: Arc<ScrapeQueue>,
 }
 
-impl PolicyKind {
-    /// With no CRD at all the built-in policies apply. With CRDs and no policies, nothing does.
-    fn edit(&self, edit: impl FnOnce(&mut Shelves)) {
-        let mut shelves = self.catalogue.0.lock();
-        edit(&mut shelves);
-        let valid = shelves.stored.values().filter_map(|stored| stored.policy.clone().ok());
-        let all = if shelves.absent_kinds.len() == KINDS.len() {
-            Policy::built_in()
-        } else {
-            valid.collect()
-        };
-        let policies = Policies::new(all, self.shared.policies().settings.clone());
+impl PolicySink {
+    fn reference(&self, name: &str) -> ObjectRef {
+        ObjectRef::new(API_VERSION, self.kind, "", name)
+    }
 
-        let metrics = &self.shared.metrics;
-        let invalid = shelves
-            .stored
-            .iter()
-            .filter(|((plural, _), stored)| *plural == self.plural && stored.policy.is_err());
-        metrics
+    fn put_in_force(&self, catalogue: &Catalogue) {
+        let of_kind = catalogue.stored.iter().filter(|(name, _)| name.kind == self.kind);
+        let invalid = of_kind.filter(|(_, stored)| stored.policy.is_err()).count();
+        self.metrics
             .unreadable_objects
-            .get_or_create(&[("resource", self.kind.into())])
-            .set(level(invalid.count()));
-        metrics.policies.set(level(policies.len()));
-        self.shared.policies.send_replace(Arc::new(policies));
-        self.shared.mark_changed(super::scrape_sync::EVERYWHERE);
+            .get_or_create(&resource_label(self.kind))
+            .set(level(invalid));
+
+        let policies = Policies::new(catalogue.in_force(), self.store.policies().settings.clone());
+        self.metrics.policies.set(level(policies.len()));
+        self.store.set_policies(policies);
+        self.scrape_queue.push_all();
     }
 }
 
-impl Sink for PolicyKind {
+impl Sink for PolicySink {
     fn put(&mut self, _: &str, name: &str, json: &RawValue) {
         let object = to_value(json).unwrap_or_default();
         let policy = Policy::read(&object);
@@ -100,12 +103,12 @@ impl Sink for PolicyKind {
                 "ignoring an invalid policy"
             );
         }
-        let stored = Stored {
-            policy,
-            generation: object["metadata"]["generation"].as_i64().unwrap_or(0),
-            status: object["status"].clone(),
-        };
-        self.edit(|shelves| drop(shelves.stored.insert((self.plural, name.into()), stored)));
+        let generation = object["metadata"]["generation"].as_i64().unwrap_or(0);
+        let stored = Stored { policy, generation, status: object["status"].clone() };
+
+        let mut catalogue = self.catalogue.lock();
+        catalogue.stored.insert(self.reference(name), stored);
+        self.put_in_force(&catalogue);
     }
 
     fn remove(&mut self, _: &str, name: &str) {
@@ -113,82 +116,23 @@ impl Sink for PolicyKind {
     }
 
     fn retain(&mut self, keep: &dyn Fn(&str, &str) -> bool) {
-        let is_gone = |(plural, name): &(&str, String)| *plural == self.plural && !keep("", name);
-        if self.catalogue.0.lock().stored.keys().any(is_gone) {
-            self.edit(|shelves| shelves.stored.retain(|key, _| !is_gone(key)));
+        let mut catalogue = self.catalogue.lock();
+        let before = catalogue.stored.len();
+        catalogue.stored.retain(|policy, _| policy.kind != self.kind || keep("", &policy.name));
+        if catalogue.stored.len() != before {
+            self.put_in_force(&catalogue);
         }
     }
 
     /// While a watch is stale, the policies last seen stay in force.
     fn set_health(&mut self, health: Health) {
+        let mut catalogue = self.catalogue.lock();
         match health {
-            Health::Absent => self.edit(|shelves| shelves.absent_kinds.extend([self.plural])),
-            Health::Current => {
-                self.edit(|shelves| shelves.absent_kinds.retain(|plural| *plural != self.plural))
-            }
+            Health::Absent => catalogue.absent_kinds.insert(self.kind),
+            Health::Current => catalogue.absent_kinds.remove(self.kind),
             Health::Forbidden | Health::Stale(_) => return,
-        }
-        self.shared.arrived(self.plural);
+        };
+        self.put_in_force(&catalogue);
+        self.readiness.arrived(Awaited::Policies(self.plural));
     }
-}
-
-pub(super) async fn report_status(api: &Api, shared: &Shared, catalogue: &Catalogue) {
-    let mut changes = shared.policies.subscribe();
-    loop {
-        let all = catalogue.0.lock().stored.clone();
-        for ((plural, name), stored) in all {
-            let Some(status) = status(api, shared, &stored)
-                .await
-                .map(|status| json!(status))
-                .filter(|status| *status != stored.status)
-            else {
-                continue;
-            };
-            let kind =
-                KINDS.iter().find(|(_, known)| *known == plural).map_or("", |(kind, _)| kind);
-            let result = api
-                .merge_status(
-                    &ObjectRef::new(API_VERSION, kind, "", &name),
-                    &json!({"status": status}),
-                )
-                .await;
-            shared.metrics.count_write("policy-status", &result);
-            if let Err(error) = result {
-                tracing::warn!(
-                    policy = name,
-                    error = error.to_string(),
-                    "cannot write a policy's status"
-                );
-            }
-        }
-        let _ = tokio::time::timeout(STATUS_POLL, changes.changed()).await;
-        // Our own writes come back as changes: let them all arrive.
-        tokio::time::sleep(Duration::from_millis(200)).await;
-    }
-}
-
-/// `None` while the API server cannot say whether an installer's kind exists.
-async fn status(api: &Api, shared: &Shared, stored: &Stored) -> Option<PolicyStatus> {
-    let mut status =
-        PolicyStatus { observed_generation: stored.generation, ..PolicyStatus::default() };
-    let policy = match &stored.policy {
-        Ok(policy) => policy,
-        Err(error) => return Some(PolicyStatus { message: error.to_string(), ..status }),
-    };
-    // Kubernetes 1.20 refuses an empty string in this patch.
-    (status.valid, status.active, status.message) = (true, true, "in force".into());
-    status.effective_mode = policy.mode().min(shared.policies().settings.cap).to_string();
-    if let Some(installer) = policy.as_installer() {
-        status.active = api.locate(&installer.config).await.ok()?.is_some();
-        let documents = &shared.cluster.read().installer_objects;
-        let unreadable = installer
-            .documents()
-            .find_map(|object| Some((object, documents.get(object)?.as_ref().err()?)));
-        if !status.active {
-            status.message = format!("waiting for the kind {}", installer.config.kind);
-        } else if let Some((object, reason)) = unreadable {
-            status.message = format!("cannot read {object}: {reason}");
-        }
-    }
-    Some(status)
 }

@@ -6,14 +6,15 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::Shared;
 use crate::api::{Api, ApiError};
 use crate::cluster::kinds;
-use crate::finding::Severity;
+use crate::finding::{Finding, Severity};
+use crate::metrics::Metrics;
 use crate::objects::meta::ObjectRef;
 use crate::objects::to_value;
 use crate::objects::workload::Workload;
-use crate::review::{Outcome, audit};
+use crate::review::audit;
+use crate::state::Store;
 use crate::text::one_line;
 
 const API_VERSION: &str = "openreports.io/v1alpha1";
@@ -22,9 +23,12 @@ const NAME: &str = "plimsoll";
 const MOST_RESULTS: usize = 200;
 const LONGEST_MESSAGE: usize = 1024;
 
-pub(super) async fn run(api: &Api, shared: &Arc<Shared>, interval: Duration) {
+/// By namespace.
+type Reports = BTreeMap<String, Value>;
+
+pub(super) async fn run(api: &Api, store: &Arc<Store>, metrics: &Metrics, interval: Duration) {
     while !interval.is_zero() {
-        match write(api, shared).await {
+        match audit_and_write(api, store, metrics).await {
             Ok(writes) => tracing::debug!(writes, "background audit done"),
             Err(error) => {
                 tracing::warn!(error = error.to_string(), "cannot write the audit's reports")
@@ -34,21 +38,31 @@ pub(super) async fn run(api: &Api, shared: &Arc<Shared>, interval: Duration) {
     }
 }
 
-async fn write(api: &Api, shared: &Arc<Shared>) -> Result<usize, ApiError> {
-    let reports = ObjectRef::new(API_VERSION, "Report", "", NAME);
-    let Some(collection) = api.locate(&reports).await? else { return Ok(0) };
+/// An empty namespace is all of them.
+fn report_in(namespace: &str) -> ObjectRef {
+    ObjectRef::new(API_VERSION, "Report", namespace, NAME)
+}
+
+/// Returns the number of writes.
+async fn audit_and_write(
+    api: &Api,
+    store: &Arc<Store>,
+    metrics: &Metrics,
+) -> Result<usize, ApiError> {
+    let all = report_in("");
+    let Some(collection) = api.locate(&all).await? else { return Ok(0) };
     // What a stale index cannot see has not gone away.
-    if shared.cluster.read().gaps().any(|gap| *gap.kind != kinds::NODE_POOLS.kind) {
+    if store.cluster.read().gaps().any(|gap| *gap.kind != kinds::NODE_POOLS.kind) {
         return Ok(0);
     }
-    let auditor = shared.clone();
-    let Ok(mut wanted) = tokio::task::spawn_blocking(move || contents(&auditor)).await else {
+    let store = store.clone();
+    let Ok(wanted) = tokio::task::spawn_blocking(move || audit_all(&store)).await else {
         return Ok(0);
     };
-    shared.metrics.audits.inc();
+    metrics.audits.inc();
 
-    let mut stored = BTreeMap::new();
-    let listing = api.list(&collection, &reports, |json| {
+    let mut stored = Reports::new();
+    let listing = api.list(&collection, &all, |json| {
         let report = to_value(json).unwrap_or_default();
         if let Some(namespace) = report["metadata"]["namespace"].as_str() {
             stored.insert(namespace.to_owned(), report);
@@ -56,71 +70,77 @@ async fn write(api: &Api, shared: &Arc<Shared>) -> Result<usize, ApiError> {
     });
     listing.await?;
 
-    let mut results = Vec::new();
-    for (namespace, report) in stored {
-        let path = ObjectRef { namespace: namespace.clone(), ..reports.clone() };
-        match wanted.remove(&namespace) {
-            None => results.push(api.delete(&path).await),
-            Some(content)
-                if ["summary", "results"].iter().all(|field| content[field] == report[field]) => {}
-            Some(content) => results.push(api.merge(&path, &content).await),
-        }
-    }
-    for (namespace, content) in wanted {
-        results.push(api.create(&ObjectRef { namespace, ..reports.clone() }, &content).await);
-    }
-    results.iter().for_each(|result| shared.metrics.count_write("report", result));
+    let results = replace(api, stored, wanted).await;
+    results.iter().for_each(|result| metrics.count_write("report", result));
     results.into_iter().collect::<Result<Vec<()>, _>>().map(|writes| writes.len())
 }
 
-/// The index is locked for one workload at a time, so that watches and reviews go on.
-fn contents(shared: &Shared) -> BTreeMap<String, Value> {
-    let names: Vec<_> = shared.cluster.read().workloads(None).map(Workload::reference).collect();
-    let judged = names.into_iter().filter_map(|name| {
-        let outcome = shared.with_context(|context| {
-            Some(audit::workload(context.cluster.workload(&name)?, context))
-        })?;
-        (!outcome.findings.is_empty()).then_some((name, outcome))
-    });
-    let judged = judged.collect();
-    let mut by_namespace = BTreeMap::<_, Vec<_>>::new();
-    for result in shared.with_context(|context| audit::complete(judged, None, context)) {
-        by_namespace.entry(result.0.namespace.clone()).or_default().push(result);
+/// Writes only what differs, and goes on after a failure.
+async fn replace(api: &Api, stored: Reports, mut wanted: Reports) -> Vec<Result<(), ApiError>> {
+    let mut results = Vec::new();
+    for (namespace, old) in stored {
+        match wanted.remove(&namespace) {
+            None => results.push(api.delete(&report_in(&namespace)).await),
+            Some(new) if new["summary"] == old["summary"] && new["results"] == old["results"] => {}
+            Some(new) => results.push(api.merge(&report_in(&namespace), &new).await),
+        }
     }
-    by_namespace.remove("");
-    by_namespace.into_iter().map(|(namespace, results)| (namespace, report(&results))).collect()
+    for (namespace, new) in wanted {
+        results.push(api.create(&report_in(&namespace), &new).await);
+    }
+    results
+}
+
+/// The index is locked for one workload at a time, so that watches and reviews go on.
+fn audit_all(store: &Store) -> Reports {
+    let names: Vec<_> = store.cluster.read().workloads(None).map(Workload::reference).collect();
+    let mut judged = Vec::new();
+    for name in names {
+        let outcome = store.with_context(|context| {
+            Some(audit::workload(context.cluster.workload(&name)?, context))
+        });
+        if let Some(outcome) = outcome.filter(|outcome| !outcome.findings.is_empty()) {
+            judged.push((name, outcome));
+        }
+    }
+    let mut by_namespace = BTreeMap::<_, Vec<_>>::new();
+    for (object, outcome) in store.with_context(|context| audit::complete(judged, None, context)) {
+        if !object.namespace.is_empty() {
+            let findings = outcome.findings.into_iter().map(|finding| (object.clone(), finding));
+            by_namespace.entry(object.namespace.clone()).or_default().extend(findings);
+        }
+    }
+    by_namespace.into_iter().map(|(namespace, findings)| (namespace, report(&findings))).collect()
 }
 
 /// It holds no timestamp, so an unchanged cluster gives an unchanged report.
-fn report(judged: &[(ObjectRef, Outcome)]) -> Value {
-    let all = || {
-        judged.iter().flat_map(|(object, outcome)| {
-            outcome.findings.iter().map(move |finding| (object, finding))
-        })
-    };
-    let count = |severity| all().filter(|(_, finding)| finding.severity == severity).count();
-    let results = all().take(MOST_RESULTS).map(|(object, finding)| {
-        let (result, severity) = match finding.severity {
-            Severity::Deny => ("fail", "high"),
-            Severity::Warn => ("warn", "medium"),
-            Severity::Info => ("skip", "info"),
-        };
-        json!({
-            "source": NAME,
-            "policy": if finding.policy.is_empty() { NAME } else { &finding.policy },
-            "rule": finding.code,
-            "result": result,
-            "severity": severity,
-            "message": one_line(&finding.message.to_string(), LONGEST_MESSAGE),
-            "resources": [object],
-        })
+fn report(findings: &[(ObjectRef, Finding)]) -> Value {
+    let [fail, warn, skip] = [Severity::Deny, Severity::Warn, Severity::Info].map(|severity| {
+        findings.iter().filter(|(_, finding)| finding.severity == severity).count()
     });
     json!({
         "apiVersion": API_VERSION,
         "kind": "Report",
         "metadata": {"name": NAME, "labels": {"app.kubernetes.io/managed-by": NAME}},
         "source": NAME,
-        "summary": {"pass": 0, "fail": count(Severity::Deny), "warn": count(Severity::Warn), "error": 0, "skip": count(Severity::Info)},
-        "results": results.collect::<Vec<_>>(),
+        "summary": {"pass": 0, "fail": fail, "warn": warn, "error": 0, "skip": skip},
+        "results": findings.iter().take(MOST_RESULTS).map(result).collect::<Vec<_>>(),
+    })
+}
+
+fn result((object, finding): &(ObjectRef, Finding)) -> Value {
+    let (result, severity) = match finding.severity {
+        Severity::Deny => ("fail", "high"),
+        Severity::Warn => ("warn", "medium"),
+        Severity::Info => ("skip", "info"),
+    };
+    json!({
+        "source": NAME,
+        "policy": if finding.policy.is_empty() { NAME } else { &finding.policy },
+        "rule": finding.code,
+        "result": result,
+        "severity": severity,
+        "message": one_line(&finding.message.to_string(), LONGEST_MESSAGE),
+        "resources": [object],
     })
 }

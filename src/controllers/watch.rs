@@ -1,6 +1,9 @@
 //! List, then watch, for ever, and always say whether the result can be trusted.
 //!
-//! A relist updates the sink page by page and then sweeps what it did not see, so it needs no second copy.
+//! `kube::runtime::watcher` is not used, because it cannot say that. It keeps its connections and its
+//! resource version to itself, so it cannot be told to reconnect as proof that it is alive, and it does
+//! not report when a quiet watch has recovered. It also parses each object whole. Here a relist updates
+//! the sink page by page and then sweeps what it did not see, so it needs no second copy of the index.
 
 use std::future::pending;
 use std::hash::BuildHasher;
@@ -12,9 +15,10 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::Shared;
 use crate::api::{Api, ApiError, Collection};
+use crate::metrics::{Metrics, resource_label};
 use crate::objects::meta::{Identity, ObjectRef};
+use crate::state::Store;
 
 /// The server ends each watch after this long, which is the heartbeat.
 const WATCH_LASTS: Duration = Duration::from_secs(20);
@@ -35,6 +39,8 @@ pub(super) enum Health {
 }
 
 impl Health {
+    pub const NOT_LISTED: Self = Self::Stale("not listed yet");
+
     /// Why the objects cannot be trusted.
     pub fn doubt(self) -> Option<&'static str> {
         match self {
@@ -53,13 +59,39 @@ pub(super) trait Sink: Send {
     fn set_health(&mut self, health: Health);
 }
 
-pub(super) struct Watch<S> {
+/// What every watch needs.
+#[derive(Clone)]
+pub(super) struct Watcher {
+    pub api: Api,
+    pub store: Arc<Store>,
+    pub metrics: Arc<Metrics>,
+}
+
+impl Watcher {
+    /// Never returns. With `decides`, a denial can rest on these objects, so the watch takes part in the
+    /// proof of freshness.
+    pub fn watch<S: Sink>(
+        &self,
+        objects: ObjectRef,
+        decides: bool,
+        sink: S,
+    ) -> impl Future<Output = ()> + use<S> {
+        let Self { api, store, metrics } = self.clone();
+        let name = objects.to_string();
+        metrics.watch_stale.get_or_create(&resource_label(&name)).set(1);
+        let health = Health::NOT_LISTED;
+        Watch { api, store, metrics, objects, name, decides, sink, health, backoff: Duration::ZERO }
+            .run()
+    }
+}
+
+struct Watch<S> {
     api: Api,
-    shared: Arc<Shared>,
+    store: Arc<Store>,
+    metrics: Arc<Metrics>,
     objects: ObjectRef,
     /// For logs and metrics.
     name: String,
-    /// Whether a denial can rest on these objects.
     decides: bool,
     sink: S,
     health: Health,
@@ -67,22 +99,7 @@ pub(super) struct Watch<S> {
 }
 
 impl<S: Sink> Watch<S> {
-    pub fn new(api: Api, shared: Arc<Shared>, objects: ObjectRef, decides: bool, sink: S) -> Self {
-        let name = objects.to_string();
-        shared.metrics.watch_stale.get_or_create(&[("resource", name.clone())]).set(1);
-        Self {
-            api,
-            shared,
-            objects,
-            name,
-            decides,
-            sink,
-            health: Health::Stale("not listed yet"),
-            backoff: Duration::ZERO,
-        }
-    }
-
-    pub async fn run(mut self) {
+    async fn run(mut self) {
         loop {
             if let Err(error) = self.list_and_follow().await {
                 self.fail(&error).await;
@@ -101,6 +118,7 @@ impl<S: Sink> Watch<S> {
         loop {
             match self.follow(&collection, &mut version).await {
                 Ok(()) => {}
+                // The kind is gone, or the server cannot continue from this version: list again.
                 Err(error) if matches!(error.code(), Some(400 | 404 | 410 | 504)) => {
                     return Err(error);
                 }
@@ -122,7 +140,7 @@ impl<S: Sink> Watch<S> {
         self.sink.retain(&|namespace, name| {
             seen.binary_search(&hasher.hash_one((namespace, name))).is_ok()
         });
-        self.shared.metrics.watch_lists.get_or_create(&[("resource", self.name.clone())]).inc();
+        self.metrics.watch_lists.get_or_create(&resource_label(&self.name)).inc();
         Ok(version)
     }
 
@@ -132,7 +150,8 @@ impl<S: Sink> Watch<S> {
         collection: &Collection,
         version: &mut String,
     ) -> Result<(), ApiError> {
-        let (started, mut proof_requests) = (Instant::now(), self.shared.freshness.requests());
+        let started = Instant::now();
+        let mut proof_requests = self.store.freshness.requests();
         let connection = timeout(
             CONNECT_TIMEOUT,
             self.api.watch(collection, &self.objects, version, WATCH_LASTS),
@@ -199,10 +218,9 @@ impl<S: Sink> Watch<S> {
         let before = std::mem::replace(&mut self.health, health);
         if before != health {
             self.sink.set_health(health);
-            self.shared
-                .metrics
+            self.metrics
                 .watch_stale
-                .get_or_create(&[("resource", self.name.clone())])
+                .get_or_create(&resource_label(&self.name))
                 .set(health.doubt().is_some().into());
             match health {
                 Health::Absent => {
@@ -215,13 +233,13 @@ impl<S: Sink> Watch<S> {
                 Health::Forbidden | Health::Stale(_) => {}
             }
         }
-        self.shared.freshness.record(&self.name, current_at.filter(|_| self.decides));
+        self.store.freshness.record(&self.name, current_at.filter(|_| self.decides));
     }
 }
 
 impl<S> Drop for Watch<S> {
     fn drop(&mut self) {
-        self.shared.freshness.record(&self.name, None);
-        self.shared.metrics.watch_stale.remove(&[("resource", self.name.clone())]);
+        self.store.freshness.record(&self.name, None);
+        self.metrics.watch_stale.remove(&resource_label(&self.name));
     }
 }

@@ -207,8 +207,12 @@ impl InstallerPolicySpec {
             .flat_map(|component| component.targets.iter().map(move |target| (component, target)))
     }
 
+    pub fn has_targets(&self) -> bool {
+        self.targets().next().is_some()
+    }
+
     /// The objects that must be watched: the targets, and the config that renders them.
-    pub fn documents(&self) -> impl Iterator<Item = &ObjectRef> {
+    pub fn watched_objects(&self) -> impl Iterator<Item = &ObjectRef> {
         self.targets().flat_map(|(_, target)| [&target.object, &self.config])
     }
 
@@ -221,7 +225,7 @@ impl InstallerPolicySpec {
         let is_named = |object: &ObjectRef| !object.name.is_empty();
         let config = &self.config;
         check_object(config, "spec.config")?;
-        if !is_named(config) && (config.group().is_empty() || self.targets().next().is_some()) {
+        if !is_named(config) && (config.group().is_empty() || self.has_targets()) {
             return Err(FieldError::new(
                 "spec.config.name",
                 "a core kind, or a config with targets, must be named",

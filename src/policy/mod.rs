@@ -244,8 +244,8 @@ impl Policies {
     }
 
     /// The objects that installer policies need to have in the index.
-    pub fn documents(&self) -> std::collections::BTreeSet<ObjectRef> {
-        self.installer.iter().flat_map(|policy| policy.spec.documents()).cloned().collect()
+    pub fn installer_objects(&self) -> std::collections::BTreeSet<ObjectRef> {
+        self.installer.iter().flat_map(|policy| policy.spec.watched_objects()).cloned().collect()
     }
 }
 

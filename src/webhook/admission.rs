@@ -65,7 +65,7 @@ async fn decide(
     // A small mutation takes microseconds, less than handing it to another thread would.
     if phase == Phase::Mutate
         && size == Size::Small
-        && let Some(decided) = server.shared.try_with_context(|context| phase.run(review, context))
+        && let Some(decided) = server.store.try_with_context(|context| phase.run(review, context))
     {
         return decided;
     }
@@ -78,7 +78,7 @@ async fn decide(
     } else {
         (Code::OutOfTime, "the review did not finish within the API server's timeout")
     };
-    Outcome::unreviewed(&review.subject, code, why, &server.shared.policies()).into()
+    Outcome::unreviewed(&review.subject, code, why, &server.store.policies()).into()
 }
 
 /// A denial that rests on the index stands only once the watches are proven alive.
@@ -89,7 +89,7 @@ async fn confirmed(
     size: Size,
 ) -> Option<Decided> {
     let decided = on_a_thread(server, phase, review.clone(), size).await?;
-    let freshness = &server.shared.freshness;
+    let freshness = &server.store.freshness;
     if !decided.outcome.rests_on_index() || freshness.is_proven() {
         return Some(decided);
     }
@@ -106,10 +106,10 @@ async fn on_a_thread(
     size: Size,
 ) -> Option<Decided> {
     let turn = server.budget.turn(size).await?;
-    let shared = server.shared.clone();
+    let store = server.store.clone();
     let work = tokio::task::spawn_blocking(move || {
         let _turn = turn;
-        shared.with_context(|context| phase.run(&review, context))
+        store.with_context(|context| phase.run(&review, context))
     });
     work.await.ok()
 }

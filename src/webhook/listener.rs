@@ -30,9 +30,7 @@ const DRAIN_TIMEOUT: Duration = Duration::from_secs(10);
 ///
 /// If rustls was built without a safe protocol version.
 pub fn tls(certificates: Arc<dyn ResolvesServerCert>) -> Result<TlsAcceptor, rustls::Error> {
-    let builder = rustls::ServerConfig::builder_with_provider(
-        crate::controllers::certificates::crypto().into(),
-    );
+    let builder = rustls::ServerConfig::builder_with_provider(crate::certificates::crypto().into());
     let mut config = builder
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()

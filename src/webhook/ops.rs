@@ -17,7 +17,7 @@ pub async fn health() -> &'static str {
 
 /// A replica stays ready when a watch goes stale: it can still mutate, and it denies nothing on stale data.
 pub async fn readiness(State(server): State<Arc<Server>>) -> (StatusCode, String) {
-    let awaited = server.shared.awaited();
+    let awaited = server.readiness.awaited();
     if server.stopping.load(Ordering::Relaxed) {
         (StatusCode::SERVICE_UNAVAILABLE, "shutting down\n".into())
     } else if awaited.is_empty() {
@@ -28,9 +28,8 @@ pub async fn readiness(State(server): State<Arc<Server>>) -> (StatusCode, String
 }
 
 pub async fn metrics(State(server): State<Arc<Server>>) -> impl IntoResponse {
-    let metrics = &server.shared.metrics;
-    if let Some(cluster) = server.shared.cluster.try_read_for(std::time::Duration::from_millis(10))
-    {
+    let metrics = &server.metrics;
+    if let Some(cluster) = server.store.cluster.try_read_for(std::time::Duration::from_millis(10)) {
         for (kind, count) in [("nodes", cluster.nodes.len()), ("pods", cluster.pods.len())] {
             metrics.indexed.get_or_create(&[("resource", kind)]).set(level(count));
         }

@@ -11,7 +11,7 @@ use crate::policy::Mode;
 
 pub fn record(server: &Server, phase: Phase, review: &Review, decided: &Decided, took: Duration) {
     let Decided { outcome, uid } = decided;
-    let metrics = &server.shared.metrics;
+    let metrics = &server.metrics;
     let result = match (outcome.is_allowed(), outcome.patch.is_empty()) {
         (false, _) => "denied",
         (true, false) => "mutated",

@@ -6,11 +6,14 @@ use std::sync::atomic::AtomicBool;
 use tokio::sync::mpsc;
 
 use super::limits::Budget;
-use crate::controllers::Shared;
 use crate::controllers::events::Decision;
+use crate::metrics::Metrics;
+use crate::state::{Readiness, Store};
 
 pub struct Server {
-    pub(super) shared: Arc<Shared>,
+    pub store: Arc<Store>,
+    pub readiness: Arc<Readiness>,
+    pub metrics: Arc<Metrics>,
     pub(super) events: Option<mpsc::Sender<Decision>>,
     pub(super) budget: Budget,
     /// Readiness fails from the first signal on, while reviews are still answered.
@@ -18,11 +21,22 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn new(shared: Arc<Shared>, events: Option<mpsc::Sender<Decision>>) -> Arc<Self> {
-        Arc::new(Self { shared, events, budget: Budget::new(), stopping: AtomicBool::new(false) })
+    pub fn new(
+        store: Store,
+        metrics: Metrics,
+        events: Option<mpsc::Sender<Decision>>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            store: store.into(),
+            readiness: Arc::default(),
+            metrics: metrics.into(),
+            events,
+            budget: Budget::new(),
+            stopping: AtomicBool::new(false),
+        })
     }
 
     pub fn count_refusal(&self, reason: &'static str) {
-        self.shared.metrics.refusals.get_or_create(&[("reason", reason)]).inc();
+        self.metrics.refusals.get_or_create(&[("reason", reason)]).inc();
     }
 }

@@ -125,6 +125,10 @@ impl PolicyFlags {
         Settings { cap: self.mode, exempt_namespaces: self.exempt_namespaces.clone() }
     }
 
+    pub fn names_files(&self) -> bool {
+        self.policies.is_some()
+    }
+
     /// The policies that `--policies` names, if it is given.
     pub fn read(&self) -> Result<Option<Vec<Policy>>, Failure> {
         let Some(path) = &self.policies else { return Ok(None) };

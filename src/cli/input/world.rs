@@ -93,7 +93,7 @@ impl World {
         };
         let mut world = Self::empty(given.map_or_else(own, Ok)?, flags);
 
-        let (wanted, named) = (Wanted::new(objects), world.policies.documents());
+        let (wanted, named) = (Wanted::new(objects), world.policies.installer_objects());
         for mut document in documents {
             let kind = kinds::of(&document.object);
             if document.object.namespace.is_empty() && kind.is_some_and(Kind::is_namespaced) {
@@ -154,8 +154,8 @@ impl World {
         }
 
         for policy in world.policies.installer.iter().map(|policy| &policy.spec) {
-            if policy.targets().next().is_some() && fetch(api, &policy.config).await?.is_some() {
-                for name in policy.documents().collect::<BTreeSet<_>>() {
+            if policy.has_targets() && fetch(api, &policy.config).await?.is_some() {
+                for name in policy.watched_objects().collect::<BTreeSet<_>>() {
                     world
                         .cluster
                         .installer_objects

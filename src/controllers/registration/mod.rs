@@ -4,6 +4,7 @@
 
 mod configuration;
 mod installer_rules;
+mod secret;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -16,11 +17,12 @@ use k8s_openapi::api::admissionregistration::v1::{
 
 use self::configuration::Configuration;
 use self::installer_rules::InstallerRules;
-use super::Shared;
-use super::certificates::{self, CertificateError, ManagedSecret};
+pub use self::secret::ManagedSecret;
 use crate::api::{Api, ApiError};
+use crate::certificates::{CertificateError, ServingCertificate, files};
+use crate::metrics::Metrics;
+use crate::state::{Awaited, Readiness, Store};
 
-pub const AWAITED: &str = "certificate";
 const POLL: Duration = Duration::from_secs(5);
 /// After an error, and during a rotation.
 const HURRIED_POLL: Duration = Duration::from_secs(1);
@@ -29,12 +31,16 @@ pub struct Options {
     /// The name of both webhook configurations.
     pub configuration: Option<String>,
     pub secret: Option<ManagedSecret>,
+    /// Where the Secret's certificate goes.
+    pub serving: Arc<ServingCertificate>,
     pub bundle_file: Option<PathBuf>,
 }
 
 pub(super) struct Registration {
     pub api: Api,
-    pub shared: Arc<Shared>,
+    pub store: Arc<Store>,
+    pub readiness: Arc<Readiness>,
+    pub metrics: Arc<Metrics>,
     pub options: Options,
 }
 
@@ -43,7 +49,7 @@ impl Registration {
         if self.options.configuration.is_none() && self.options.secret.is_none() {
             return;
         }
-        let mut policies = self.shared.policies.subscribe();
+        let mut policies = self.store.policy_changes();
         let mut last_complaint = None;
         loop {
             let result = self.reconcile().await;
@@ -84,7 +90,7 @@ impl Registration {
             if let Some(secret) = &mut self.options.secret {
                 secret.set_trusted(result.is_ok());
             }
-            self.shared.arrived(AWAITED);
+            self.readiness.arrived(Awaited::Certificate);
         }
         Ok(result?)
     }
@@ -92,9 +98,12 @@ impl Registration {
     /// `None` where something else, such as cert-manager, keeps it.
     async fn bundle(&mut self) -> Result<Option<String>, CertificateError> {
         if let Some(secret) = &mut self.options.secret {
-            return secret.reconcile(&self.api, &self.shared).await.map(Some);
+            return secret
+                .reconcile(&self.api, &self.options.serving, &self.metrics)
+                .await
+                .map(Some);
         }
-        self.options.bundle_file.as_deref().map(certificates::read).transpose()
+        self.options.bundle_file.as_deref().map(files::read).transpose()
     }
 
     async fn update<C: Configuration>(
@@ -110,16 +119,16 @@ impl Registration {
             }
         }
         // Until the policies have been listed, the rules that another replica wrote are better than none.
-        if !self.shared.awaited().iter().any(|awaited| awaited.ends_with("policies")) {
+        if self.readiness.has_policies() {
             let rules =
-                InstallerRules::of(&self.api, &self.shared.policies(), C::IS_MUTATING).await?;
+                InstallerRules::of(&self.api, &self.store.policies(), C::IS_MUTATING).await?;
             webhooks.iter_mut().for_each(|webhook| rules.apply_to(webhook));
         }
         if webhooks == stored.webhooks() {
             return Ok(());
         }
         let result = configuration::swap(&self.api, &stored, &webhooks).await;
-        self.shared.metrics.count_write("registration", &result);
+        self.metrics.count_write("registration", &result);
         result
     }
 }

@@ -13,10 +13,9 @@ use kube::ResourceExt;
 use kube::api::{ObjectMeta, Patch};
 use serde_json::json;
 
-use super::issue::{BACKDATED, Issued};
-use super::{CertificateError, Pair};
 use crate::api::{Api, ApiError, call, patch_params, post_params};
-use crate::controllers::Shared;
+use crate::certificates::{BACKDATED, CertificateError, Issued, Pair, ServingCertificate};
+use crate::metrics::Metrics;
 
 const BUNDLE: &str = "ca.crt";
 /// The keys of a certificate and of its private key.
@@ -69,7 +68,8 @@ impl ManagedSecret {
     pub async fn reconcile(
         &mut self,
         api: &Api,
-        shared: &Shared,
+        serving: &ServingCertificate,
+        metrics: &Metrics,
     ) -> Result<String, CertificateError> {
         let secrets = kube::Api::<Secret>::namespaced(api.client.clone(), &self.namespace);
         let secret = call(secrets.get_opt(&self.name)).await?;
@@ -83,13 +83,13 @@ impl ManagedSecret {
 
         if wanted != stored {
             let result = self.write(&secrets, secret.as_ref(), &wanted).await;
-            shared.metrics.count_write("certificate", &result);
+            metrics.count_write("certificate", &result);
             result?;
             self.trusted_since = None;
         }
         self.data = wanted;
         let [certificate, key] = CURRENT.map(|key| self.data.get(key).map_or("", String::as_str));
-        super::serve(shared, certificate, key)?;
+        serving.set(certificate, key)?;
         Ok(self.data.get(BUNDLE).cloned().unwrap_or_default())
     }
 

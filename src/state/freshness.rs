@@ -25,10 +25,10 @@ impl Freshness {
         if age > HOLDS_FOR / 2 {
             self.asked_at.send_if_modified(|asked| {
                 let is_due = asked.is_none_or(|asked| asked.elapsed() > HOLDS_FOR / 2);
-                is_due && {
+                if is_due {
                     *asked = Some(Instant::now());
-                    true
                 }
+                is_due
             });
         }
         age < HOLDS_FOR
@@ -44,15 +44,17 @@ impl Freshness {
             .await;
     }
 
-    pub(super) fn requests(&self) -> watch::Receiver<Option<Instant>> {
+    pub fn requests(&self) -> watch::Receiver<Option<Instant>> {
         self.asked_at.subscribe()
     }
 
     /// `None` takes the watch out of the proof: it is stale, and reviews know that already.
-    pub(super) fn record(&self, watch: &str, current_at: Option<Instant>) {
-        self.current_at.send_modify(|all| match current_at {
-            Some(at) => drop(all.insert(watch.into(), at)),
-            None => drop(all.remove(watch)),
+    pub fn record(&self, watch: &str, current_at: Option<Instant>) {
+        self.current_at.send_modify(|all| {
+            match current_at {
+                Some(at) => all.insert(watch.into(), at),
+                None => all.remove(watch),
+            };
         });
     }
 }

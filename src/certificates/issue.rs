@@ -9,7 +9,7 @@ use rcgen::{
 use time::OffsetDateTime;
 
 /// Allows for an API server whose clock is behind ours.
-pub(super) const BACKDATED: Duration = Duration::from_hours(1);
+pub const BACKDATED: Duration = Duration::from_hours(1);
 
 /// All in PEM. The authority's key is thrown away, so nothing else can be signed with it.
 pub struct Issued {
@@ -21,19 +21,15 @@ pub struct Issued {
 impl Issued {
     pub fn new(names: &[String], lifetime: Duration) -> Result<Self, rcgen::Error> {
         let now = OffsetDateTime::now_utc();
-        let params = |names: &[String], common_name: String| {
-            let mut params = CertificateParams::new(names)?;
-            params.distinguished_name.push(DnType::CommonName, common_name);
-            (params.not_before, params.not_after) = (now - BACKDATED, now + lifetime);
-            Ok::<_, rcgen::Error>(params)
-        };
         // Two authorities share a bundle during a rotation, and are told apart by name.
-        let mut authority = params(&[], format!("plimsoll-ca-{}", now.unix_timestamp_nanos()))?;
+        let mut authority =
+            params(&[], format!("plimsoll-ca-{}", now.unix_timestamp_nanos()), now, lifetime)?;
         authority.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         authority.key_usages = vec![KeyUsagePurpose::KeyCertSign];
         let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
 
-        let (mut leaf, key) = (params(names, "plimsoll".into())?, KeyPair::generate()?);
+        let key = KeyPair::generate()?;
+        let mut leaf = params(names, "plimsoll".into(), now, lifetime)?;
         leaf.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         leaf.use_authority_key_identifier_extension = true;
         Ok(Self {
@@ -42,4 +38,17 @@ impl Issued {
             key: key.serialize_pem(),
         })
     }
+}
+
+fn params(
+    names: &[String],
+    common_name: String,
+    now: OffsetDateTime,
+    lifetime: Duration,
+) -> Result<CertificateParams, rcgen::Error> {
+    let mut params = CertificateParams::new(names)?;
+    params.distinguished_name.push(DnType::CommonName, common_name);
+    params.not_before = now - BACKDATED;
+    params.not_after = now + lifetime;
+    Ok(params)
 }

@@ -1,0 +1,90 @@
+//! The two listeners, from their start to the signal that stops them.
+
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use tokio::net::TcpListener;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+use super::flags::Args;
+use crate::certificates::{ServingCertificate, files};
+use crate::cli::failure::Failure;
+use crate::webhook::{self, Server, listener};
+
+pub(super) fn until_stopped(
+    args: &Args,
+    server: &Arc<Server>,
+    serving: Arc<ServingCertificate>,
+) -> Result<(), Failure> {
+    // Each worker has an allocator arena of its own, so a large node must not mean a large process.
+    let workers =
+        std::thread::available_parallelism().map_or(2, std::num::NonZero::get).clamp(2, 4);
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(workers)
+        .enable_all()
+        .build()
+        .map_err(|error| Failure::at("cannot start", error))?;
+    let result = runtime.block_on(listen(args, server, serving));
+    runtime.shutdown_background();
+    result
+}
+
+async fn listen(
+    args: &Args,
+    server: &Arc<Server>,
+    serving: Arc<ServingCertificate>,
+) -> Result<(), Failure> {
+    let mut terminate = on_signal(SignalKind::terminate())?;
+    let mut interrupt = on_signal(SignalKind::interrupt())?;
+    let admission = bind(args.listen, "--listen").await?;
+    let ops = bind(args.ops_listen, "--ops-listen").await?;
+    let tls = listener::tls(serving.clone()).map_err(|error| Failure::at("TLS", error))?;
+    tracing::info!(
+        listen = address_of(&admission),
+        ops_listen = address_of(&ops),
+        mode = server.store.policies().settings.cap.name(),
+        version = env!("CARGO_PKG_VERSION"),
+        "listening"
+    );
+
+    if let Some((certificate, key)) = args.certificate_files() {
+        tokio::spawn(files::keep_reloading(serving, certificate, key));
+    }
+    let ops_routes = webhook::ops_routes(server.clone());
+    tokio::spawn(listener::serve(ops, None, ops_routes, || (), std::future::pending()));
+
+    let stop = async {
+        let delay = tokio::select! {
+            _ = terminate.recv() => args.shutdown_delay,
+            _ = interrupt.recv() => 0,
+        };
+        tracing::info!(delay, "stopping");
+        server.stopping.store(true, Ordering::Relaxed);
+        tokio::time::sleep(Duration::from_secs(delay.into())).await;
+    };
+    let routes = webhook::admission_routes(server.clone());
+    listener::serve(admission, Some(tls), routes, || server.count_refusal("connections"), stop)
+        .await;
+    Ok(())
+}
+
+fn on_signal(kind: SignalKind) -> Result<Signal, Failure> {
+    signal(kind).map_err(|error| Failure::at("cannot listen for signals", error))
+}
+
+fn address_of(listener: &TcpListener) -> String {
+    listener.local_addr().map(|address| address.to_string()).unwrap_or_default()
+}
+
+/// Every address is both families, or IPv4 alone on a node without IPv6.
+async fn bind(address: SocketAddr, flag: &str) -> Result<TcpListener, Failure> {
+    let bound = match TcpListener::bind(address).await {
+        Err(_) if address.ip() == Ipv6Addr::UNSPECIFIED => {
+            TcpListener::bind((Ipv4Addr::UNSPECIFIED, address.port())).await
+        }
+        bound => bound,
+    };
+    bound.map_err(|error| Failure::at(format_args!("{flag} {address}"), error))
+}

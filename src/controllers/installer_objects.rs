@@ -1,0 +1,107 @@
+//! Watches, by name, the objects that installer policies refer to, as policies and CRDs come and go.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+use tokio::task::JoinHandle;
+
+use super::watch::{Health, Sink, Watcher};
+use crate::api::ApiError;
+use crate::objects::meta::ObjectRef;
+use crate::objects::to_value;
+use crate::state::Store;
+
+const POLL: Duration = Duration::from_secs(5);
+
+type Watches = BTreeMap<ObjectRef, JoinHandle<()>>;
+
+pub(super) async fn keep_watching(watcher: Watcher) {
+    let mut policies = watcher.store.policy_changes();
+    let mut watches = Watches::new();
+    loop {
+        if let Ok(wanted) = wanted(&watcher).await {
+            stop_unwanted(&mut watches, &wanted, &watcher.store).await;
+            for object in wanted {
+                watches.entry(object).or_insert_with_key(|object| start(object, &watcher));
+            }
+        }
+        let _ = tokio::time::timeout(POLL, policies.changed()).await;
+    }
+}
+
+/// A policy whose config's kind does not exist needs nothing watched.
+async fn wanted(Watcher { api, store, .. }: &Watcher) -> Result<BTreeSet<ObjectRef>, ApiError> {
+    let mut wanted = BTreeSet::new();
+    for policy in &store.policies().installer {
+        if policy.spec.has_targets() && api.locate(&policy.spec.config).await?.is_some() {
+            wanted.extend(policy.spec.watched_objects().cloned());
+        }
+    }
+    Ok(wanted)
+}
+
+async fn stop_unwanted(watches: &mut Watches, wanted: &BTreeSet<ObjectRef>, store: &Store) {
+    let unwanted: Vec<_> = watches.extract_if(.., |object, _| !wanted.contains(object)).collect();
+    for (object, watch) in unwanted {
+        watch.abort();
+        let _ = watch.await;
+        store.cluster.write().installer_objects.remove(&object);
+    }
+}
+
+fn start(object: &ObjectRef, watcher: &Watcher) -> JoinHandle<()> {
+    let store = watcher.store.clone();
+    let sink =
+        ObjectSink { store, object: object.clone(), value: None, health: Health::NOT_LISTED };
+    sink.publish();
+    tokio::spawn(watcher.watch(object.clone(), true, sink))
+}
+
+struct ObjectSink {
+    store: Arc<Store>,
+    object: ObjectRef,
+    /// `None` while there is no such object.
+    value: Option<Result<Value, String>>,
+    health: Health,
+}
+
+impl ObjectSink {
+    fn publish(&self) {
+        let objects = &mut self.store.cluster.write().installer_objects;
+        match (self.health.doubt(), &self.value) {
+            (Some(doubt), _) => objects.insert(self.object.clone(), Err(doubt.into())),
+            (None, Some(value)) => objects.insert(self.object.clone(), value.clone()),
+            (None, None) => objects.remove(&self.object),
+        };
+    }
+}
+
+impl Sink for ObjectSink {
+    fn put(&mut self, _: &str, _: &str, json: &RawValue) {
+        self.value = Some(to_value(json).map_err(|error| error.to_string()));
+        self.publish();
+    }
+
+    fn remove(&mut self, _: &str, _: &str) {
+        self.value = None;
+        self.publish();
+    }
+
+    fn retain(&mut self, keep: &dyn Fn(&str, &str) -> bool) {
+        let namespace = match &self.value {
+            Some(Ok(object)) => object["metadata"]["namespace"].as_str().unwrap_or_default(),
+            _ => "",
+        };
+        if !keep(namespace, &self.object.name) {
+            self.remove("", "");
+        }
+    }
+
+    fn set_health(&mut self, health: Health) {
+        self.health = health;
+        self.publish();
+    }
+}
