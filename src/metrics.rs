@@ -34,10 +34,7 @@ impl Metrics {
             metric
         }
         let mut registry = Registry::with_prefix("plimsoll");
-        let buckets: fn() -> Histogram = || {
-            Histogram::new([0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.025, 0.1, 0.5, 2.5])
-        };
-        let review_seconds = Family::new_with_constructor(buckets);
+        let review_seconds = Family::new_with_constructor(review_histogram as fn() -> Histogram);
         registry.register(
             "review_duration_seconds",
             "Time to answer a review, by webhook",
@@ -110,6 +107,10 @@ impl Metrics {
         let _ = prometheus_client::encoding::text::encode(&mut text, &self.registry);
         text
     }
+}
+
+fn review_histogram() -> Histogram {
+    Histogram::new([0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.025, 0.1, 0.5, 2.5])
 }
 
 /// A length as a gauge's value.

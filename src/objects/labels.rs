@@ -46,10 +46,11 @@ impl Labels {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.ends.iter().scan(0, |start, &(key_end, value_end)| {
-            let (key_end, value_end) = (key_end as usize, value_end as usize);
-            let key = self.text.get(std::mem::replace(start, value_end)..key_end)?;
-            Some((key, self.text.get(key_end..value_end)?))
+        let mut start = 0;
+        self.ends.iter().map_while(move |&(key_end, value_end)| {
+            let key = self.text.get(start..key_end as usize)?;
+            start = value_end as usize;
+            Some((key, self.text.get(key_end as usize..start)?))
         })
     }
 
@@ -79,14 +80,20 @@ impl<K: AsRef<str>, V: AsRef<str>> FromIterator<(K, V)> for Labels {
         let mut text = String::with_capacity(
             entries.iter().map(|(k, v)| k.as_ref().len() + v.as_ref().len()).sum(),
         );
-        let mut push = |part: &str| {
-            text.push_str(part);
-            u32::try_from(text.len()).unwrap_or(u32::MAX)
-        };
-        let ends =
-            entries.iter().map(|(key, value)| (push(key.as_ref()), push(value.as_ref()))).collect();
+        let ends = entries
+            .iter()
+            .map(|(key, value)| {
+                (append(&mut text, key.as_ref()), append(&mut text, value.as_ref()))
+            })
+            .collect();
         Self { text: text.into(), ends }
     }
+}
+
+/// Returns where the part ends.
+fn append(text: &mut String, part: &str) -> u32 {
+    text.push_str(part);
+    u32::try_from(text.len()).unwrap_or(u32::MAX)
 }
 
 impl fmt::Debug for Labels {

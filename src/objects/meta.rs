@@ -95,13 +95,10 @@ impl Meta {
 /// Whether an annotation is Plimsoll's own, or could be a scrape annotation under some prefix. The index and
 /// snapshots keep no others.
 pub fn is_relevant_annotation(key: &str) -> bool {
-    let is_separator = |c: char| !c.is_ascii_alphanumeric();
+    let mut words = key.split(|c: char| !c.is_ascii_alphanumeric());
     key.starts_with("plimsoll.dev/")
-        || matches!(
-            key.rsplit(is_separator).next(),
-            Some("scrape" | "slow" | "scheme" | "path" | "port")
-        )
-        || key.split(is_separator).any(|word| word == "param")
+        || matches!(words.clone().next_back(), Some("scrape" | "slow" | "scheme" | "path" | "port"))
+        || words.any(|word| word == "param")
 }
 
 /// Names one object, or with no name every object of a kind.

@@ -3,6 +3,7 @@
 //! These types read only the fields that Plimsoll needs and are never written back, so fields of newer Kubernetes
 //! versions pass through untouched.
 
+pub mod affinity;
 pub mod field_path;
 mod json;
 pub mod labels;
@@ -12,6 +13,7 @@ pub mod pod;
 pub mod quantity;
 pub mod resources;
 pub mod selector;
+pub mod taint;
 pub mod volume;
 pub mod workload;
 

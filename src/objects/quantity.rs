@@ -73,38 +73,50 @@ impl FromStr for Quantity {
     }
 }
 
+/// In billionths, rounded up.
 fn parse(text: &str) -> Option<i128> {
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-    let (number, suffix) = unsigned.split_at(
-        unsigned.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(unsigned.len()),
-    );
+    let number_ends = unsigned.find(|c: char| !c.is_ascii_digit() && c != '.');
+    let (number, suffix) = unsigned.split_at(number_ends.unwrap_or(unsigned.len()));
     let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
     if fraction.contains('.') || whole.len() + fraction.len() == 0 {
         return None;
     }
     let (power_of_two, power_of_ten) = scale(suffix)?;
 
-    let mut digits = whole.bytes().chain(fraction.bytes()).skip_while(|digit| *digit == b'0');
-    let kept = digits
-        .by_ref()
-        .take(SIGNIFICANT_DIGITS)
-        .fold(0, |sum, digit| sum * 10 + i128::from(digit - b'0'));
-    let (dropped, inexact) = digits
-        .fold((0_i64, false), |(count, inexact), digit| (count + 1, inexact || digit != b'0'));
-    let exponent = power_of_ten.saturating_add(9 + dropped - i64::try_from(fraction.len()).ok()?);
-
-    let mantissa = (kept + i128::from(inexact)) << power_of_two;
-    let factor = u32::try_from(exponent.unsigned_abs())
-        .ok()
-        .and_then(|exponent| 10_i128.checked_pow(exponent));
-    let nanos = match factor {
-        _ if mantissa == 0 => 0,
-        Some(factor) if exponent >= 0 => mantissa.saturating_mul(factor).min(LARGEST),
-        Some(factor) => ((mantissa - 1) / factor + 1).min(LARGEST),
-        None if exponent >= 0 => LARGEST,
-        None => 1,
-    };
+    let (significand, dropped_digits) = significand(whole.bytes().chain(fraction.bytes()));
+    let decimals = i64::try_from(fraction.len()).ok()?;
+    let exponent = power_of_ten.saturating_add(9 + dropped_digits - decimals);
+    let nanos = times_power_of_ten(significand << power_of_two, exponent);
     Some(if text.starts_with('-') { -nanos } else { nanos })
+}
+
+/// The leading digits as a number, rounded up, and how many digits were dropped after them.
+fn significand(digits: impl Iterator<Item = u8>) -> (i128, i64) {
+    let mut digits = digits.skip_while(|digit| *digit == b'0');
+    let mut kept = 0;
+    for digit in digits.by_ref().take(SIGNIFICANT_DIGITS) {
+        kept = kept * 10 + i128::from(digit - b'0');
+    }
+    let mut dropped = 0;
+    let mut is_inexact = false;
+    for digit in digits {
+        dropped += 1;
+        is_inexact |= digit != b'0';
+    }
+    (kept + i128::from(is_inexact), dropped)
+}
+
+/// Rounded up, and capped at [`LARGEST`].
+fn times_power_of_ten(number: i128, exponent: i64) -> i128 {
+    if number == 0 {
+        return 0;
+    }
+    let magnitude = u32::try_from(exponent.unsigned_abs()).unwrap_or(u32::MAX);
+    let factor = 10_i128.saturating_pow(magnitude);
+    let result =
+        if exponent >= 0 { number.saturating_mul(factor) } else { (number - 1) / factor + 1 };
+    result.min(LARGEST)
 }
 
 /// The powers of two and of ten that a suffix stands for.

@@ -106,6 +106,14 @@ impl Resource {
     }
 }
 
+/// The `resources` of a container, a pod or a claim.
+#[derive(Debug, Clone, Default, serde::Deserialize)]
+#[serde(default)]
+pub struct Resources {
+    pub requests: ResourceList,
+    pub limits: ResourceList,
+}
+
 /// Quantities by resource, as written.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct ResourceList(Vec<(Resource, Quantity)>);

@@ -1,5 +1,6 @@
 //! Label selectors and node selectors.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -45,16 +46,24 @@ pub enum Operator {
 
 impl Requirement {
     fn holds_for(&self, value: Option<&str>) -> bool {
-        let listed = || value.is_some_and(|value| self.values.iter().any(|listed| listed == value));
-        let order = || Some(value?.parse::<i64>().ok()?.cmp(&self.values.first()?.parse().ok()?));
         match self.operator {
-            Operator::In => listed(),
-            Operator::NotIn => !listed(),
+            Operator::In => self.lists(value),
+            Operator::NotIn => !self.lists(value),
             Operator::Exists => value.is_some(),
             Operator::DoesNotExist => value.is_none(),
-            Operator::Gt => order().is_some_and(std::cmp::Ordering::is_gt),
-            Operator::Lt => order().is_some_and(std::cmp::Ordering::is_lt),
+            Operator::Gt => self.compare(value) == Some(Ordering::Greater),
+            Operator::Lt => self.compare(value) == Some(Ordering::Less),
         }
+    }
+
+    fn lists(&self, value: Option<&str>) -> bool {
+        value.is_some_and(|value| self.values.iter().any(|listed| listed == value))
+    }
+
+    /// `None` unless both sides are integers.
+    fn compare(&self, value: Option<&str>) -> Option<Ordering> {
+        let bound: i64 = self.values.first()?.parse().ok()?;
+        Some(value?.parse::<i64>().ok()?.cmp(&bound))
     }
 
     pub fn matches(&self, labels: &Labels) -> bool {
@@ -89,10 +98,15 @@ impl Selector {
 
     /// Merges `matchLabelKeys` (`In`) or `mismatchLabelKeys` (`NotIn`) into the selector, with a pod's own values.
     pub fn merge_keys(&mut self, keys: &[String], operator: Operator, own: &Labels) {
-        let rule = |key: &String| {
-            Some(Requirement { key: key.clone(), operator, values: vec![own.get(key)?.into()] })
-        };
-        self.match_expressions.extend(keys.iter().filter_map(rule));
+        for key in keys {
+            if let Some(value) = own.get(key) {
+                self.match_expressions.push(Requirement {
+                    key: key.clone(),
+                    operator,
+                    values: vec![value.into()],
+                });
+            }
+        }
     }
 }
 

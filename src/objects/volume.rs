@@ -2,9 +2,9 @@
 
 use serde::Deserialize;
 
-use super::meta::Meta;
-use super::pod::Resources;
+use super::meta::Parts;
 use super::quantity::Quantity;
+use super::resources::Resources;
 use super::selector::Selector;
 
 pub const BETA_CLASS: &str = "volume.beta.kubernetes.io/storage-class";
@@ -44,7 +44,7 @@ pub struct Ephemeral {
 
 /// A PersistentVolumeClaim, or a template for one.
 #[derive(Debug, Clone, Default, Deserialize)]
-#[serde(from = "ClaimObject")]
+#[serde(from = "Parts<ClaimSpec>")]
 pub struct Claim {
     pub name: Box<str>,
     /// `None` takes the default class; an empty name asks for no class.
@@ -64,29 +64,26 @@ pub struct Access {
     block: bool,
 }
 
+/// Each has the bit of its position.
 const MODES: [&str; 4] = ["ReadWriteOncePod", "ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany"];
+const READ_WRITE_ONCE_POD: u8 = 1;
 
 impl Access {
     pub fn new(modes: &[String], volume_mode: &str) -> Self {
-        let bits =
-            MODES.iter().enumerate().filter(|(_, mode)| modes.iter().any(|listed| listed == *mode));
-        Self { modes: bits.map(|(bit, _)| 1 << bit).sum(), block: volume_mode == "Block" }
+        let positions =
+            modes.iter().filter_map(|mode| MODES.iter().position(|known| known == mode));
+        let modes = positions.fold(0, |bits, position| bits | (1 << position));
+        Self { modes, block: volume_mode == "Block" }
     }
 
+    /// Whether a volume offers every mode that a claim asks for.
     pub fn serves(self, claim: Self) -> bool {
-        self.block == claim.block && claim.modes & !self.modes == 0
+        self.block == claim.block && self.modes & claim.modes == claim.modes
     }
 
     pub fn is_single_pod(self) -> bool {
-        self.modes & 1 != 0
+        self.modes & READ_WRITE_ONCE_POD != 0
     }
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct ClaimObject {
-    metadata: Meta,
-    spec: ClaimSpec,
 }
 
 #[derive(Default, Deserialize)]
@@ -100,8 +97,8 @@ struct ClaimSpec {
     volume_name: Option<Box<str>>,
 }
 
-impl From<ClaimObject> for Claim {
-    fn from(ClaimObject { metadata, spec }: ClaimObject) -> Self {
+impl From<Parts<ClaimSpec>> for Claim {
+    fn from(Parts { metadata, spec, .. }: Parts<ClaimSpec>) -> Self {
         Self {
             class: metadata.annotations.get(BETA_CLASS).map(Into::into).or(spec.storage_class_name),
             name: metadata.name.into(),

@@ -1,8 +1,7 @@
 //! The CustomResourceDefinitions, generated from the policy types.
 
 use kube::CustomResourceExt;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+
 use serde_json::{Value, json};
 
 use super::fit::FitPolicy;
@@ -10,26 +9,8 @@ use super::installer::InstallerPolicy;
 use super::scrape::ScrapePolicy;
 use super::spread::SpreadPolicy;
 
-/// Whether the policy is in force.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, rename_all = "camelCase")]
-pub struct PolicyStatus {
-    /// The generation that this status describes.
-    pub observed_generation: i64,
-    /// Whether the policy could be read. An invalid policy is ignored.
-    pub valid: bool,
-    /// Whether it is judging requests. An InstallerPolicy waits until its config's kind exists.
-    pub active: bool,
-    /// Its mode, after the installation's cap.
-    pub effective_mode: String,
-    /// Why it is not active, or what it cannot check.
-    pub message: String,
-}
-
 /// The four definitions, as JSON.
 pub fn definitions() -> Vec<Value> {
-    let column =
-        |name: &str, kind: &str, path: &str| json!({"name": name, "type": kind, "jsonPath": path});
     let all = [
         (SpreadPolicy::crd(), column("Value", "string", ".spec.value")),
         (ScrapePolicy::crd(), column("Sync", "string", ".spec.sync")),
@@ -54,6 +35,10 @@ pub fn definitions() -> Vec<Value> {
         definition
     })
     .into()
+}
+
+fn column(name: &str, kind: &str, path: &str) -> Value {
+    json!({"name": name, "type": kind, "jsonPath": path})
 }
 
 /// Leaves defaults to the binary, so that a stored policy stays as it was written and GitOps tools see no drift.

@@ -4,7 +4,9 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Match, Mode, PolicyStatus};
+use super::matching::Match;
+use super::mode::Mode;
+use super::status::PolicyStatus;
 use crate::objects::FieldError;
 
 /// Rejects workloads whose pods the scheduler could not place.

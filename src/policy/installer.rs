@@ -5,7 +5,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Match, Mode, PolicyStatus};
+use super::matching::Match;
+use super::mode::Mode;
+use super::status::PolicyStatus;
 use crate::objects::FieldError;
 use crate::objects::field_path::FieldPath;
 use crate::objects::meta::ObjectRef;
@@ -177,13 +179,15 @@ fn any_value(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
 }
 
 impl Actors {
-    pub fn include(&self, user: &str, groups: &[impl AsRef<str>], field_manager: &str) -> bool {
-        let any =
-            |patterns: &[String], text: &str| patterns.iter().any(|pattern| fits(pattern, text));
-        any(&self.users, user)
-            || groups.iter().any(|group| any(&self.groups, group.as_ref()))
-            || any(&self.field_managers, field_manager)
+    pub fn include(&self, user: &str, groups: &[String], field_manager: &str) -> bool {
+        any_fits(&self.users, user)
+            || groups.iter().any(|group| any_fits(&self.groups, group))
+            || any_fits(&self.field_managers, field_manager)
     }
+}
+
+fn any_fits(patterns: &[String], text: &str) -> bool {
+    patterns.iter().any(|pattern| fits(pattern, text))
 }
 
 /// Whether `text` is `pattern` with each `*` replaced by something.
@@ -222,52 +226,55 @@ impl InstallerPolicySpec {
     }
 
     pub(super) fn check(&self) -> Result<(), FieldError> {
-        let is_named = |object: &ObjectRef| !object.name.is_empty();
-        let config = &self.config;
-        check_object(config, "spec.config")?;
-        if !is_named(config) && (config.group().is_empty() || self.has_targets()) {
-            return Err(FieldError::new(
-                "spec.config.name",
-                "a core kind, or a config with targets, must be named",
-            ));
+        check_object(&self.config, "spec.config")?;
+        if self.config.name.is_empty() && (self.config.group().is_empty() || self.has_targets()) {
+            let cause = "a core kind, or a config with targets, must be named";
+            return Err(FieldError::new("spec.config.name", cause));
         }
         if let Some(state) = &self.state {
             check_keys_only(&state.path, "spec.state.path")?;
         }
-        for (c, component) in self.components.iter().enumerate() {
-            let at = format!("spec.components[{c}]");
-            if let Some(gate) = &component.gate {
-                check_keys_only(&gate.path, &format!("{at}.gate.path"))?;
-                if !self.state.as_ref().is_some_and(|state| gate.path.is_within(&state.path)) {
-                    return Err(FieldError::new(
-                        &format!("{at}.gate.path"),
-                        "a gate must lie within spec.state.path",
-                    ));
-                }
-            }
-            for (t, target) in component.targets.iter().enumerate() {
-                let at = format!("{at}.targets[{t}]");
-                check_object(&target.object, &format!("{at}.object"))?;
-                if !is_named(&target.object) {
-                    return Err(FieldError::new(
-                        &format!("{at}.object.name"),
-                        "a target must be named",
-                    ));
-                }
-                if target.object.group().is_empty() && target.object.kind == "Secret" {
-                    return Err(FieldError::new(
-                        &format!("{at}.object.kind"),
-                        "Plimsoll never watches Secrets",
-                    ));
-                }
-                for (f, field) in target.fields.iter().enumerate() {
-                    for (p, pin) in field.pins.iter().enumerate() {
-                        check_keys_only(pin, &format!("{at}.fields[{f}].pins[{p}]"))?;
-                    }
-                }
-            }
+        for (index, component) in self.components.iter().enumerate() {
+            component.check(self.state.as_ref(), &format!("spec.components[{index}]"))?;
         }
         self.r#match.check()
+    }
+}
+
+impl Component {
+    fn check(&self, state: Option<&State>, at: &str) -> Result<(), FieldError> {
+        if let Some(gate) = &self.gate {
+            let at = format!("{at}.gate.path");
+            check_keys_only(&gate.path, &at)?;
+            if !state.is_some_and(|state| gate.path.is_within(&state.path)) {
+                return Err(FieldError::new(&at, "a gate must lie within spec.state.path"));
+            }
+        }
+        for (index, target) in self.targets.iter().enumerate() {
+            target.check(&format!("{at}.targets[{index}]"))?;
+        }
+        Ok(())
+    }
+}
+
+impl Target {
+    fn check(&self, at: &str) -> Result<(), FieldError> {
+        check_object(&self.object, &format!("{at}.object"))?;
+        if self.object.name.is_empty() {
+            return Err(FieldError::new(&format!("{at}.object.name"), "a target must be named"));
+        }
+        if self.object.group().is_empty() && self.object.kind == "Secret" {
+            return Err(FieldError::new(
+                &format!("{at}.object.kind"),
+                "Plimsoll never watches Secrets",
+            ));
+        }
+        for (field_index, field) in self.fields.iter().enumerate() {
+            for (pin_index, pin) in field.pins.iter().enumerate() {
+                check_keys_only(pin, &format!("{at}.fields[{field_index}].pins[{pin_index}]"))?;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -73,16 +73,23 @@ impl Match {
 
 /// Whether Kubernetes takes `key` as the key of a label or an annotation.
 pub(super) fn is_qualified_name(key: &str) -> bool {
-    let is_word = |word: &str, most: usize, inner: fn(char) -> bool| {
-        word.len() <= most
-            && word.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && word.ends_with(|c: char| c.is_ascii_alphanumeric())
-            && word.chars().all(inner)
+    let (prefix, name) = match key.split_once('/') {
+        Some((prefix, name)) => (Some(prefix), name),
+        None => (None, key),
     };
-    let (prefix, name) = key.split_once('/').unwrap_or(("none", key));
-    prefix.len() <= 253
-        && prefix
-            .split('.')
-            .all(|part| is_word(part, 253, |c| matches!(c, 'a'..='z' | '0'..='9' | '-')))
-        && is_word(name, 63, |c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    let is_name =
+        name.len() <= 63 && is_word(name, |c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    is_name && prefix.is_none_or(is_dns_subdomain)
+}
+
+fn is_dns_subdomain(text: &str) -> bool {
+    text.len() <= 253
+        && text.split('.').all(|part| is_word(part, |c| matches!(c, 'a'..='z' | '0'..='9' | '-')))
+}
+
+/// It starts and ends with a letter or a digit, and has only `allowed` characters.
+fn is_word(word: &str, allowed: fn(char) -> bool) -> bool {
+    word.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && word.ends_with(|c: char| c.is_ascii_alphanumeric())
+        && word.chars().all(allowed)
 }

@@ -4,22 +4,23 @@ mod crd;
 mod fit;
 pub mod installer;
 mod matching;
+mod mode;
 mod scrape;
 mod spread;
+mod status;
 
-use std::fmt;
-
-use schemars::JsonSchema;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::crd::{PolicyStatus, definitions};
+pub use self::crd::definitions;
 pub use self::fit::{FitPolicySpec, Growth};
 pub use self::installer::InstallerPolicySpec;
 pub use self::matching::Match;
+pub use self::mode::Mode;
 pub use self::scrape::{ScrapePolicySpec, ScrapeSync};
 pub use self::spread::SpreadPolicySpec;
+pub use self::status::PolicyStatus;
 use crate::objects::meta::{Header, ObjectRef};
 use crate::objects::{FieldError, read_value};
 use crate::yaml;
@@ -45,45 +46,6 @@ const BUILT_IN: [&str; 9] = [
     include_str!("../../policies/installer-kubesphere.yaml"),
     include_str!("../../policies/installer-openshift.yaml"),
 ];
-
-/// How far a policy goes, from mildest to strictest.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    JsonSchema,
-    clap::ValueEnum,
-)]
-#[serde(rename_all = "lowercase")]
-pub enum Mode {
-    Audit,
-    Warn,
-    #[default]
-    Enforce,
-}
-
-impl Mode {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Audit => "audit",
-            Self::Warn => "warn",
-            Self::Enforce => "enforce",
-        }
-    }
-}
-
-impl fmt::Display for Mode {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.name())
-    }
-}
 
 /// One valid policy of any kind.
 #[derive(Debug, Clone)]
@@ -173,7 +135,8 @@ fn read_spec<S: DeserializeOwned>(
         fields.entry("spec").or_insert_with(|| serde_json::json!({}));
     }
     let Body { spec } = read_value(body)?;
-    check(&spec).map(|()| spec)
+    check(&spec)?;
+    Ok(spec)
 }
 
 /// What holds for every policy of one installation.

@@ -4,8 +4,9 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::matching::is_qualified_name;
-use super::{Match, Mode, PolicyStatus};
+use super::matching::{Match, is_qualified_name};
+use super::mode::Mode;
+use super::status::PolicyStatus;
 use crate::objects::FieldError;
 
 /// Copies Prometheus annotations from Services to the pod templates that they select.

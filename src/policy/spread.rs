@@ -4,8 +4,9 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::matching::is_qualified_name;
-use super::{Match, Mode, PolicyStatus};
+use super::matching::{Match, is_qualified_name};
+use super::mode::Mode;
+use super::status::PolicyStatus;
 use crate::objects::FieldError;
 
 /// Injects required anti-affinity or spread constraints into StatefulSets and Deployments.
@@ -26,15 +27,15 @@ pub struct SpreadPolicySpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<String>,
     /// Keeps replicas in different domains.
-    pub anti_affinity: Vec<Apart>,
+    pub anti_affinity: Vec<AntiAffinity>,
     /// Keeps the number of replicas in each domain even.
-    pub topology_spread: Vec<Even>,
+    pub topology_spread: Vec<TopologySpread>,
 }
 
 /// At most one replica in each domain.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Apart {
+pub struct AntiAffinity {
     /// The node label whose values are the domains.
     pub topology_key: String,
 }
@@ -42,7 +43,7 @@ pub struct Apart {
 /// About as many replicas in each domain.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Even {
+pub struct TopologySpread {
     /// The node label whose values are the domains.
     pub topology_key: String,
     /// How many more replicas one domain may hold than another.
@@ -60,23 +61,11 @@ impl SpreadPolicySpec {
         if self.anti_affinity.is_empty() && self.topology_spread.is_empty() {
             return Err(FieldError::new("spec", "set antiAffinity, topologySpread or both"));
         }
-        let apart = self
-            .anti_affinity
-            .iter()
-            .enumerate()
-            .map(|(index, rule)| ("antiAffinity", index, &rule.topology_key));
-        let even = self
-            .topology_spread
-            .iter()
-            .enumerate()
-            .map(|(index, rule)| ("topologySpread", index, &rule.topology_key));
-        if let Some((list, index, key)) =
-            apart.chain(even).find(|(_, _, key)| !is_qualified_name(key))
-        {
-            return Err(FieldError::new(
-                &format!("spec.{list}[{index}].topologyKey"),
-                format!("{key:?} is not a label key"),
-            ));
+        for (index, rule) in self.anti_affinity.iter().enumerate() {
+            check_key(&rule.topology_key, &format!("spec.antiAffinity[{index}].topologyKey"))?;
+        }
+        for (index, rule) in self.topology_spread.iter().enumerate() {
+            check_key(&rule.topology_key, &format!("spec.topologySpread[{index}].topologyKey"))?;
         }
         if let Some(index) = self.topology_spread.iter().position(|rule| rule.max_skew < 1) {
             return Err(FieldError::new(
@@ -86,4 +75,11 @@ impl SpreadPolicySpec {
         }
         self.r#match.check()
     }
+}
+
+fn check_key(key: &str, at: &str) -> Result<(), FieldError> {
+    if is_qualified_name(key) {
+        return Ok(());
+    }
+    Err(FieldError::new(at, format!("{key:?} is not a label key")))
 }

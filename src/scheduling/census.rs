@@ -8,7 +8,7 @@ use super::feasibility::{Feasibility, Rejection};
 use crate::cluster::NodeId;
 use crate::cluster::projections::CORDON;
 use crate::cluster::view::NodeView;
-use crate::objects::pod::Taint;
+use crate::objects::taint::Taint;
 
 /// How many nodes of one group are kept as examples.
 const MOST_EXAMPLES: usize = 4;

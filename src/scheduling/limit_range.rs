@@ -3,9 +3,9 @@
 use crate::cluster::kinds;
 use crate::cluster::projections::LimitRangeItem;
 use crate::cluster::view::View;
-use crate::objects::pod::{PodSpec, Resources};
+use crate::objects::pod::PodSpec;
 use crate::objects::quantity::Quantity;
-use crate::objects::resources::{Resource, ResourceList};
+use crate::objects::resources::{Resource, ResourceList, Resources};
 
 /// How a pod breaks a LimitRange.
 #[derive(Debug, Clone, PartialEq)]

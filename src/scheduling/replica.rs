@@ -5,7 +5,8 @@ use crate::cluster::kinds;
 use crate::cluster::projections::Shape;
 use crate::cluster::view::{Missing, View};
 use crate::objects::labels::Labels;
-use crate::objects::pod::{PodSpec, Toleration, is_pod_level};
+use crate::objects::pod::{PodSpec, is_pod_level};
+use crate::objects::taint::Toleration;
 use crate::objects::workload::{LabelValue, Placement, PodSetRef};
 
 /// Stands for the hash of a revision that has no pod yet. It is not a valid label value, so no

@@ -9,7 +9,7 @@ use super::filters::run_filters;
 use crate::cluster::NodeId;
 use crate::cluster::projections::Node;
 use crate::cluster::view::NodeView;
-use crate::objects::pod::HOSTNAME;
+use crate::objects::affinity::HOSTNAME;
 use crate::objects::resources::Amounts;
 
 /// More new nodes than this is no advice.

@@ -3,15 +3,14 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
-/// Characters that move a terminal's cursor or reorder what it shows.
-fn is_unsafe(c: char) -> bool {
-    c.is_control()
+/// Characters that move a terminal's cursor or reorder what it shows, but for the line feed.
+fn needs_escape(c: char) -> bool {
+    (c.is_control() && c != '\n')
         || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Escapes control characters other than the line feed, in a form that is also valid inside a JSON string.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let needs_escape = |c: char| c != '\n' && is_unsafe(c);
     if !text.contains(needs_escape) {
         return Cow::Borrowed(text);
     }

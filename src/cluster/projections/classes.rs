@@ -3,8 +3,8 @@
 use serde::Deserialize;
 
 use crate::objects::labels::Labels;
-use crate::objects::pod::Toleration;
 use crate::objects::resources::ResourceList;
+use crate::objects::taint::Toleration;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

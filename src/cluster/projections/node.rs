@@ -4,8 +4,8 @@ use serde::Deserialize;
 
 use crate::objects::labels::Labels;
 use crate::objects::meta::Parts;
-use crate::objects::pod::Taint;
 use crate::objects::resources::{Amounts, Resource, ResourceList};
+use crate::objects::taint::Taint;
 
 /// The taint that stands for a cordon.
 pub const CORDON: &str = "node.kubernetes.io/unschedulable";

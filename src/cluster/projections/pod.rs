@@ -2,10 +2,11 @@
 
 use serde::Deserialize;
 
+use crate::objects::affinity::PodTerm;
 use crate::objects::labels::Labels;
 use crate::objects::meta::{Owner, Parts, is_relevant_annotation};
-use crate::objects::pod::{HostPort, PodSpec, PodTerm, Resources};
-use crate::objects::resources::{Amounts, Resource};
+use crate::objects::pod::{HostPort, PodSpec};
+use crate::objects::resources::{Amounts, Resource, Resources};
 use crate::objects::workload::PodSetRef;
 use crate::objects::{FieldError, Json};
 

@@ -26,8 +26,8 @@ use super::kinds;
 use super::projections::{Node, Shape};
 use super::table::Objects;
 use crate::objects::meta::ObjectRef;
-use crate::objects::pod::Taint;
 use crate::objects::resources::Resource;
+use crate::objects::taint::Taint;
 use crate::objects::workload::Workload;
 
 #[derive(Clone)]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::objects::pod::PodTerm;
+use crate::objects::affinity::PodTerm;
 use crate::objects::workload::PodSetRef;
 use crate::policy::{Active, SpreadPolicySpec};
 use crate::rules::Context;

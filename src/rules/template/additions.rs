@@ -4,8 +4,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::objects::Json;
+use crate::objects::affinity::{PodTerm, SpreadConstraint};
 use crate::objects::meta::{last_applied, managers_of};
-use crate::objects::pod::{PodTerm, SpreadConstraint};
 use crate::objects::selector::Selector;
 use crate::objects::workload::{PodSetRef, Template};
 use crate::rules::scrape::Copied;

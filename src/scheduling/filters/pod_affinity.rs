@@ -7,7 +7,7 @@
 use super::terms;
 use crate::cluster::Cohort;
 use crate::cluster::view::Missing;
-use crate::objects::pod::PodTerm;
+use crate::objects::affinity::PodTerm;
 use crate::scheduling::batch::Batch;
 use crate::scheduling::domains::Domains;
 use crate::scheduling::feasibility::{Feasibility, Rejection};

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 use super::terms;
 use crate::cluster::{Cohort, NodeId};
-use crate::objects::pod::HOSTNAME;
+use crate::objects::affinity::HOSTNAME;
 use crate::scheduling::batch::Batch;
 use crate::scheduling::count::{TopologyConstraint, TopologyRule};
 use crate::scheduling::domains::Domains;

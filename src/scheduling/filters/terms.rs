@@ -2,7 +2,7 @@
 
 use crate::cluster::kinds;
 use crate::cluster::view::View;
-use crate::objects::pod::PodTerm;
+use crate::objects::affinity::PodTerm;
 use crate::objects::selector::Selector;
 use crate::scheduling::batch::Batch;
 

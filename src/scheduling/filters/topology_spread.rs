@@ -6,7 +6,8 @@
 
 use super::terms::mentions_per_pod_label;
 use crate::cluster::projections::Node;
-use crate::objects::pod::{Inclusion, PodSpec, SpreadConstraint};
+use crate::objects::affinity::{Inclusion, SpreadConstraint};
+use crate::objects::pod::PodSpec;
 use crate::objects::selector::{Operator, Selector};
 use crate::scheduling::batch::Batch;
 use crate::scheduling::count::{Spread, TopologyConstraint, TopologyRule};

@@ -9,7 +9,7 @@ use super::batch::Batch;
 use super::feasibility::Feasibility;
 use crate::cluster::projections::{PersistentVolume, StorageClass};
 use crate::cluster::{Objects, kinds};
-use crate::objects::pod::HOSTNAME;
+use crate::objects::affinity::HOSTNAME;
 use crate::objects::volume::{Claim, Volume};
 
 /// By the replica's ordinal, and then by the position of the claim's template.

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use crate::cluster::NodeId;
 use crate::finding::Point;
-use crate::objects::pod::HOSTNAME;
+use crate::objects::affinity::HOSTNAME;
 use crate::objects::resources::Resource;
 use crate::rules::fit::forecast::Forecast;
 use crate::scheduling::census::{Group, Standing, census};

@@ -1,0 +1,35 @@
+//! Taints and tolerations.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Taint {
+    pub key: Box<str>,
+    pub value: Box<str>,
+    pub effect: Box<str>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Toleration {
+    pub key: Box<str>,
+    pub operator: Box<str>,
+    pub value: Box<str>,
+    pub effect: Box<str>,
+}
+
+impl Toleration {
+    /// Tolerates any value of `key`. An empty key or effect stands for all.
+    pub fn of(key: &str, effect: &str) -> Self {
+        Self { key: key.into(), operator: "Exists".into(), value: "".into(), effect: effect.into() }
+    }
+
+    pub fn tolerates(&self, taint: &Taint) -> bool {
+        let covers_effect = self.effect.is_empty() || self.effect == taint.effect;
+        let covers_key = self.key.is_empty() || self.key == taint.key;
+        // An operator that is newer than `Equal` and `Exists` is given the benefit of the doubt.
+        let compares_value = matches!(&*self.operator, "" | "Equal");
+        covers_effect && covers_key && (!compares_value || self.value == taint.value)
+    }
+}
