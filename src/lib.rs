@@ -1,6 +1,7 @@
 //! Plimsoll is a Kubernetes admission webhook that stops four quiet failures at apply time.
 //!
-//! The library is the `plimsoll` command and has no other stable interface. `docs/architecture.md` maps the modules.
+//! The library is the `plimsoll` command and has no other stable interface. `docs/architecture.md`
+//! maps the modules.
 
 mod api;
 mod certificates;
@@ -18,6 +19,7 @@ mod rules;
 #[cfg(test)]
 mod scene;
 mod scheduling;
+mod snapshot;
 mod state;
 mod text;
 mod webhook;

@@ -1,4 +1,5 @@
-//! The Prometheus metrics. Every label takes its values from a fixed set or from the names of policies.
+//! The Prometheus metrics. Every label takes its values from a fixed set or from the names of
+//! policies.
 
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;

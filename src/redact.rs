@@ -15,7 +15,8 @@ pub fn digest(text: &str, bytes: usize) -> String {
     })
 }
 
-/// Replaces every non-empty scalar by 16 bits of its hash: enough to notice a change, too few to recover the value.
+/// Replaces every non-empty scalar by 16 bits of its hash: enough to notice a change, too few to
+/// recover the value.
 pub fn mask(value: &mut Value) {
     match value {
         Value::Object(fields) => fields.values_mut().for_each(mask),

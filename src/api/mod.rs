@@ -2,8 +2,8 @@
 //!
 //! A kind that is known when Plimsoll is built goes through a typed `kube::Api`. The kinds that are
 //! indexed, or that policies name, come back from here as raw JSON: kube-rs builds and sends the
-//! requests, but its `Api::list` and `Api::watch` would parse every object whole, and fail a page for one
-//! malformed object.
+//! requests, but its `Api::list` and `Api::watch` would parse every object whole, and fail a page
+//! for one malformed object.
 
 mod discovery;
 mod error;
@@ -52,7 +52,8 @@ impl Api {
         Self { client, discovery: Arc::default() }
     }
 
-    /// Where a kind is served: in the version asked for if possible, else in any. `None` if it is not.
+    /// Where a kind is served: in the version asked for if possible, else in any. `None` if it is
+    /// not.
     pub async fn locate(&self, objects: &ObjectRef) -> Result<Option<Collection>, ApiError> {
         let group = call(self.discovery.group(&self.client, objects.group())).await?;
         let mut served = group.iter().filter(|one| one.resource.kind == objects.kind);
@@ -145,7 +146,8 @@ impl Api {
         }
     }
 
-    /// One line of JSON for each event after `version`, until the server ends the watch after `lasting`.
+    /// One line of JSON for each event after `version`, until the server ends the watch after
+    /// `lasting`.
     pub async fn watch(
         &self,
         collection: &Collection,

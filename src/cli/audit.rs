@@ -1,6 +1,6 @@
 //! `plimsoll audit`: judges what already runs.
 
-use super::Failure;
+use super::failure::Failure;
 use super::input::{ClusterFlags, PolicyFlags, World};
 use super::output::{self, Format, Judged, Progress, Report};
 use crate::review::audit;

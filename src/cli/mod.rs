@@ -1,4 +1,5 @@
-//! The command line: one file for each subcommand, `input` for reading files and clusters, `output` for printing.
+//! The command line: one file for each subcommand, `input` for reading files and clusters, `output`
+//! for printing.
 
 mod audit;
 mod check;

@@ -1,4 +1,5 @@
-//! Turns decisions into Events, off the request's path and at most once in a while for each object and code.
+//! Turns decisions into Events, off the request's path and at most once in a while for each object
+//! and code.
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -1,4 +1,5 @@
-//! Watches, by name, the objects that installer policies refer to, as policies and CRDs come and go.
+//! Watches, by name, the objects that installer policies refer to, as policies and CRDs come and
+//! go.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

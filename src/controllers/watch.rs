@@ -1,9 +1,10 @@
 //! List, then watch, for ever, and always say whether the result can be trusted.
 //!
-//! `kube::runtime::watcher` is not used, because it cannot say that. It keeps its connections and its
-//! resource version to itself, so it cannot be told to reconnect as proof that it is alive, and it does
-//! not report when a quiet watch has recovered. It also parses each object whole. Here a relist updates
-//! the sink page by page and then sweeps what it did not see, so it needs no second copy of the index.
+//! `kube::runtime::watcher` is not used, because it cannot say that. It keeps its connections and
+//! its resource version to itself, so it cannot be told to reconnect as proof that it is alive, and
+//! it does not report when a quiet watch has recovered. It also parses each object whole. Here a
+//! relist updates the sink page by page and then sweeps what it did not see, so it needs no second
+//! copy of the index.
 
 use std::future::pending;
 use std::hash::BuildHasher;
@@ -68,8 +69,8 @@ pub(super) struct Watcher {
 }
 
 impl Watcher {
-    /// Never returns. With `decides`, a denial can rest on these objects, so the watch takes part in the
-    /// proof of freshness.
+    /// Never returns. With `decides`, a denial can rest on these objects, so the watch takes part
+    /// in the proof of freshness.
     pub fn watch<S: Sink>(
         &self,
         objects: ObjectRef,
@@ -144,7 +145,8 @@ impl<S: Sink> Watch<S> {
         Ok(version)
     }
 
-    /// Follows one connection until the server ends it, or until a denial asks for proof that it is alive.
+    /// Follows one connection until the server ends it, or until a denial asks for proof that it is
+    /// alive.
     async fn follow(
         &mut self,
         collection: &Collection,

@@ -1,8 +1,8 @@
 //! What a rule has to say about an object.
 //!
-//! A [`Finding`] has a [`Code`] for programs and a [`Message`] for people. Whatever acts on a finding
-//! goes by its code and severity, and whatever prints it picks the parts of the message that it has
-//! room for. Nothing reads the text back.
+//! A [`Finding`] has a [`Code`] for programs and a [`Message`] for people. Whatever acts on a
+//! finding goes by its code and severity, and whatever prints it picks the parts of the message
+//! that it has room for. Nothing reads the text back.
 
 mod code;
 mod message;
@@ -71,7 +71,8 @@ impl Finding {
         self.severity == Severity::Deny && self.mode == Mode::Enforce
     }
 
-    /// Whether it belongs in the log, the audit annotation and an Event: a denial, a mutation or an override.
+    /// Whether it belongs in the log, the audit annotation and an Event: a denial, a mutation or an
+    /// override.
     pub fn is_decision(&self) -> bool {
         self.severity == Severity::Deny || self.code.is_mutation() || self.code.is_override()
     }

@@ -1,4 +1,5 @@
-//! Paths into an object: `spec.replicas`, `data["config.yaml"].prometheusK8s`, `spec.items[0]`, `spec.*.password`.
+//! Paths into an object: `spec.replicas`, `data["config.yaml"].prometheusK8s`, `spec.items[0]`,
+//! `spec.*.password`.
 
 use std::fmt;
 use std::str::FromStr;

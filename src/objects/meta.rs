@@ -92,8 +92,8 @@ impl Meta {
     }
 }
 
-/// Whether an annotation is Plimsoll's own, or could be a scrape annotation under some prefix. The index and
-/// snapshots keep no others.
+/// Whether an annotation is Plimsoll's own, or could be a scrape annotation under some prefix. The
+/// index and snapshots keep no others.
 pub fn is_relevant_annotation(key: &str) -> bool {
     let mut words = key.split(|c: char| !c.is_ascii_alphanumeric());
     key.starts_with("plimsoll.dev/")

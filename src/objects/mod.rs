@@ -1,7 +1,7 @@
 //! Kubernetes' own vocabulary, parsed at the edge into small types.
 //!
-//! These types read only the fields that Plimsoll needs and are never written back, so fields of newer Kubernetes
-//! versions pass through untouched.
+//! These types read only the fields that Plimsoll needs and are never written back, so fields of
+//! newer Kubernetes versions pass through untouched.
 
 pub mod affinity;
 pub mod field_path;

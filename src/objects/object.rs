@@ -10,8 +10,8 @@ use serde_json::value::RawValue;
 use super::json::{FieldError, Json, to_value};
 use super::workload::{Workload, WorkloadKind};
 
-/// Each of its two parsed forms, the whole tree and the typed [`Workload`], is made when it is first
-/// asked for and then kept. Most creates never need the tree, which costs far more.
+/// Each of its two parsed forms, the whole tree and the typed [`Workload`], is made when it is
+/// first asked for and then kept. Most creates never need the tree, which costs far more.
 pub struct Object<'a> {
     source: Source<'a>,
     workload: OnceCell<Result<Workload, FieldError>>,

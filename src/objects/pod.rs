@@ -165,7 +165,8 @@ impl PodSpec {
         ports.filter_map(|port| port.held_on_node(self.host_network)).collect()
     }
 
-    /// The most that the containers hold at any one time: while running, or while one init container runs.
+    /// The most that the containers hold at any one time: while running, or while one init
+    /// container runs.
     pub fn container_peak(&self, side: fn(&Resources) -> &ResourceList) -> ResourceList {
         let (mut running, mut peak) = (ResourceList::default(), ResourceList::default());
         for container in &self.init_containers {

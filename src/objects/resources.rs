@@ -91,7 +91,8 @@ impl Resource {
         amount - amount % self.step()
     }
 
-    /// An amount as a valid quantity, exact where it is a whole number of steps and rounded down otherwise.
+    /// An amount as a valid quantity, exact where it is a whole number of steps and rounded down
+    /// otherwise.
     pub fn show(&self, amount: i64) -> String {
         match self {
             Self::Cpu if amount % 1000 == 0 => (amount / 1000).to_string(),

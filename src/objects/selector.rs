@@ -96,7 +96,8 @@ impl Selector {
             .chain(self.match_expressions.iter().map(|rule| &*rule.key))
     }
 
-    /// Merges `matchLabelKeys` (`In`) or `mismatchLabelKeys` (`NotIn`) into the selector, with a pod's own values.
+    /// Merges `matchLabelKeys` (`In`) or `mismatchLabelKeys` (`NotIn`) into the selector, with a
+    /// pod's own values.
     pub fn merge_keys(&mut self, keys: &[String], operator: Operator, own: &Labels) {
         for key in keys {
             if let Some(value) = own.get(key) {

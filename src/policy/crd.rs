@@ -41,7 +41,8 @@ fn column(name: &str, kind: &str, path: &str) -> Value {
     json!({"name": name, "type": kind, "jsonPath": path})
 }
 
-/// Leaves defaults to the binary, so that a stored policy stays as it was written and GitOps tools see no drift.
+/// Leaves defaults to the binary, so that a stored policy stays as it was written and GitOps tools
+/// see no drift.
 fn tidy(schema: &mut Value) {
     let Some(keywords) = schema.as_object_mut() else { return };
     keywords.retain(|keyword, value| keyword != "default" && *value != false);

@@ -18,8 +18,8 @@ pub struct FitPolicySpec {
     pub mode: Mode,
     /// The workloads to judge. Of several matching policies, the strictest applies.
     pub r#match: Match,
-    /// Whether nodes are added on demand. Auto looks for an autoscaler. An Elastic cluster only gets a warning for
-    /// what a new node would cure.
+    /// Whether nodes are added on demand. Auto looks for an autoscaler. An Elastic cluster only
+    /// gets a warning for what a new node would cure.
     pub growth: Growth,
     /// Resources that your scheduler is configured to ignore.
     pub ignored_resources: Vec<String>,

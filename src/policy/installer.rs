@@ -12,7 +12,8 @@ use crate::objects::FieldError;
 use crate::objects::field_path::FieldPath;
 use crate::objects::meta::ObjectRef;
 
-/// Blocks edits to an installer's config that would reset something the editor did not mean to touch.
+/// Blocks edits to an installer's config that would reset something the editor did not mean to
+/// touch.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema, CustomResource)]
 #[kube(
     group = "plimsoll.dev",

@@ -103,6 +103,11 @@ impl Policy {
         documents.filter_map(|object| Self::read(&object).ok()).collect()
     }
 
+    /// The built-in policies stand in where there are no others.
+    pub fn or_built_in(policies: Vec<Self>) -> Vec<Self> {
+        if policies.is_empty() { Self::built_in() } else { policies }
+    }
+
     pub fn as_installer(&self) -> Option<&InstallerPolicySpec> {
         if let Spec::Installer(spec) = &self.spec { Some(spec) } else { None }
     }

@@ -23,10 +23,12 @@ pub struct ScrapePolicySpec {
     pub mode: Mode,
     /// The workloads to copy to. Of several matching policies, the strictest applies.
     pub r#match: Match,
-    /// What comes before scrape, scrape_slow, scheme, path, port and param_* in an annotation's key.
+    /// What comes before scrape, scrape_slow, scheme, path, port and param_* in an annotation's
+    /// key.
     pub prefix: String,
-    /// What happens when a Service comes late, changes or goes. Pods annotates running pods in place. Templates
-    /// patches the template too, which restarts the pods. AdmissionOnly waits for the next rollout.
+    /// What happens when a Service comes late, changes or goes. Pods annotates running pods in
+    /// place. Templates patches the template too, which restarts the pods. AdmissionOnly waits for
+    /// the next rollout.
     pub sync: ScrapeSync,
 }
 

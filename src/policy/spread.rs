@@ -23,7 +23,8 @@ pub struct SpreadPolicySpec {
     pub mode: Mode,
     /// The workloads to inject into. Every matching policy applies.
     pub r#match: Match,
-    /// The value of the label plimsoll.dev/spread that picks this policy. Without one, match alone decides.
+    /// The value of the label plimsoll.dev/spread that picks this policy. Without one, match alone
+    /// decides.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<String>,
     /// Keeps replicas in different domains.

@@ -1,9 +1,9 @@
-//! The engine: a pure function of the request, the policies and the cluster, for the webhook and the
-//! CLI alike.
+//! The engine: a pure function of the request, the policies and the cluster, for the webhook and
+//! the CLI alike.
 //!
-//! [`mutate`] and [`validate`] are the two webhooks. [`review`] calls one after the other, as the API
-//! server would, and [`review_together`] does that for all manifests of one apply. An [`Outcome`] says
-//! what each finding's mode lets the client see.
+//! [`mutate`] and [`validate`] are the two webhooks. [`review`] calls one after the other, as the
+//! API server would, and [`review_together`] does that for all manifests of one apply. An
+//! [`Outcome`] says what each finding's mode lets the client see.
 
 pub mod audit;
 mod manifests;

@@ -1,4 +1,5 @@
-//! The mutating webhook: a patch from the policies that enforce, and findings from those that would.
+//! The mutating webhook: a patch from the policies that enforce, and findings from those that
+//! would.
 
 use super::outcome::Outcome;
 use crate::objects::FieldError;

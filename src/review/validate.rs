@@ -1,7 +1,7 @@
 //! The validating webhook.
 //!
-//! A policy in audit or warn mode patches nothing. To show what enforcing it would lead to, the object
-//! is judged as if its patch had been applied.
+//! A policy in audit or warn mode patches nothing. To show what enforcing it would lead to, the
+//! object is judged as if its patch had been applied.
 
 use super::mutate::mutation_if_all_enforced;
 use super::outcome::Outcome;
@@ -34,8 +34,8 @@ fn try_validate(request: Request, context: Context) -> Result<Outcome, FieldErro
     Ok(with_real_denials_only(if_enforced, judge(request, context)?, withheld_mode))
 }
 
-/// A policy that enforces may deny only what will really be stored. A denial that needs the withheld
-/// patch gets the mode of the policy that withheld it.
+/// A policy that enforces may deny only what will really be stored. A denial that needs the
+/// withheld patch gets the mode of the policy that withheld it.
 fn with_real_denials_only(mut if_enforced: Outcome, real: Outcome, withheld_mode: Mode) -> Outcome {
     let denials: Vec<_> = real.findings.into_iter().filter(Finding::denies).collect();
     if_enforced.findings.retain(|finding| denials.iter().all(|denial| denial.code != finding.code));

@@ -32,8 +32,8 @@ impl<'a> WorkloadChange<'a> {
             return Ok(Some(Self { new, old: Some(old), new_template: false, by_autoscaler }));
         }
 
-        // Templates are compared whole, since any field causes a rollout. The workloads are then read
-        // from those trees, and not from the text again.
+        // Templates are compared whole, since any field causes a rollout. The workloads are then
+        // read from those trees, and not from the text again.
         let new_template = match request.old {
             Some(old) if !kind.is_pod() => {
                 let pointer = kind.template_pointer;

@@ -15,8 +15,8 @@ const UNLIMITED: i64 = i32::MAX as i64;
 
 #[derive(Debug)]
 pub struct Feasibility {
-    /// For each node, the first filter that rejected it. A node with none is feasible, though it may
-    /// have no room.
+    /// For each node, the first filter that rejected it. A node with none is feasible, though it
+    /// may have no room.
     pub(super) rejections: Vec<Option<Rejection>>,
     /// What [`NameId`]s stand for.
     names: Vec<String>,

@@ -94,9 +94,10 @@ impl Joint {
         Some(Overflow::Quota { charge: charge.clone(), needed, others })
     }
 
-    /// Counts one resource in slots. For any slot size, a pod fills `request / size` slots and a node
-    /// offers `free / size`, both rounded down, and pods that fit on a node never fill more than it
-    /// offers. Trying each request as the size finds room that is lost in pieces too small to use.
+    /// Counts one resource in slots. For any slot size, a pod fills `request / size` slots and a
+    /// node offers `free / size`, both rounded down, and pods that fit on a node never fill more
+    /// than it offers. Trying each request as the size finds room that is lost in pieces too small
+    /// to use.
     fn over_nodes(&self, newest: &Entry, own: &ResourceFit) -> Option<Overflow> {
         let rivals: Vec<_> = self
             .accepted

@@ -1,4 +1,5 @@
-//! A model of kube-scheduler that answers one question: at most how many of these pods can be placed?
+//! A model of kube-scheduler that answers one question: at most how many of these pods can be
+//! placed?
 //!
 //! 1. A pod template becomes a [`Replica`], as controllers and the API server would make it.
 //! 2. A [`Batch`] is some number of those, and the view of the cluster that they meet.
@@ -7,11 +8,11 @@
 //! 4. [`Feasibility::count`] turns that into a [`Count`]. [`quota`] is a separate limit beside it.
 //!
 //! Every step errs towards more room. So a count below the number wanted proves that no order of
-//! placement succeeds, while a count that reaches it promises nothing. `docs/upper-bound.md` has the
-//! argument.
+//! placement succeeds, while a count that reaches it promises nothing. `docs/upper-bound.md` has
+//! the argument.
 //!
-//! [`census`] and [`what_if`] explain a result, and [`joint`] sums several batches. Nothing here knows
-//! of admission, policies or wording.
+//! [`census`] and [`what_if`] explain a result, and [`joint`] sums several batches. Nothing here
+//! knows of admission, policies or wording.
 
 mod batch;
 pub mod census;

@@ -158,7 +158,8 @@ impl PodMeasure {
             let resource = Resource::from(name);
             return (!matches!(resource, Resource::Other(_))).then_some(Self::Limits(resource));
         }
-        // A bare name means requests, as in `cpu`, unless it counts other objects, as `services` does.
+        // A bare name means requests, as in `cpu`, unless it counts other objects, as `services`
+        // does.
         let resource = if key == "count/pods" { Resource::Pods } else { key.into() };
         let is_of_pods = !matches!(resource, Resource::Other(_)) || resource.is_hugepages();
         is_of_pods.then_some(Self::Requests(resource))

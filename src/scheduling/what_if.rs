@@ -38,8 +38,8 @@ pub fn largest_passing(most: i64, passes: impl Fn(i64) -> bool) -> Option<i64> {
     Some(passing)
 }
 
-/// The largest request for one resource, below today's, at which `wanted` replicas fit. It is a whole
-/// number of the resource's steps.
+/// The largest request for one resource, below today's, at which `wanted` replicas fit. It is a
+/// whole number of the resource's steps.
 pub fn largest_request(feasibility: &Feasibility, fit: &ResourceFit, wanted: i64) -> Option<i64> {
     let others = feasibility.resources().iter().filter(|other| other.resource != fit.resource);
     let room_by_others = feasibility.room_given(others);
@@ -48,8 +48,8 @@ pub fn largest_request(feasibility: &Feasibility, fit: &ResourceFit, wanted: i64
     }
     let step = fit.resource.step();
 
-    // First a cheap search that leaves out how replicas limit each other. At most `wanted` nodes take
-    // part, and those with the most free are as good as any.
+    // First a cheap search that leaves out how replicas limit each other. At most `wanted` nodes
+    // take part, and those with the most free are as good as any.
     let nodes = fit.free.iter().copied().zip(room_by_others.iter().copied());
     let mut roomiest: Vec<_> = nodes.filter(|(_, room)| *room > 0).collect();
     if let Ok(wanted) = usize::try_from(wanted)
@@ -164,8 +164,8 @@ fn copy_of(node: &Node, number: i64) -> Node {
 /// the batch's own.
 ///
 /// Spread is left out, because whether a drained node still counts as a domain depends on how it is
-/// drained. So are volumes: a replica on a local volume waits out any drain, however many nodes there
-/// are.
+/// drained. So are volumes: a replica on a local volume waits out any drain, however many nodes
+/// there are.
 pub fn survives_a_drain(batch: &Batch, feasibility: &Feasibility, count: &Count) -> bool {
     let nodes = batch.view.nodes();
     let room = feasibility.room();

@@ -1,7 +1,8 @@
 //! Proof that the watches are alive, asked for before a denial.
 //!
-//! A watch that hangs looks just like a quiet cluster. So a denial that rests on the index first has every watch
-//! reconnect, which replays whatever it missed. The proof holds for a second, so a burst of denials costs one.
+//! A watch that hangs looks just like a quiet cluster. So a denial that rests on the index first
+//! has every watch reconnect, which replays whatever it missed. The proof holds for a second, so a
+//! burst of denials costs one.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -34,7 +35,8 @@ impl Freshness {
         age < HOLDS_FOR
     }
 
-    /// Waits for the proof that [`Self::is_proven`] asked for, or for each silent watch to be marked stale.
+    /// Waits for the proof that [`Self::is_proven`] asked for, or for each silent watch to be
+    /// marked stale.
     pub async fn proven(&self) {
         let started = Instant::now();
         let _ = self

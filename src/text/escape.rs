@@ -9,7 +9,8 @@ fn needs_escape(c: char) -> bool {
         || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// Escapes control characters other than the line feed, in a form that is also valid inside a JSON string.
+/// Escapes control characters other than the line feed, in a form that is also valid inside a JSON
+/// string.
 pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(needs_escape) {
         return Cow::Borrowed(text);

@@ -20,7 +20,8 @@ const MOST_CONNECTIONS: u32 = 512;
 const MOST_STREAMS: u32 = 250;
 /// For the TLS handshake, and again for the first request's headers.
 const OPENING_TIMEOUT: Duration = Duration::from_secs(5);
-/// Longer than the 90 seconds for which the API server keeps an idle connection, so that it always closes first.
+/// Longer than the 90 seconds for which the API server keeps an idle connection, so that it always
+/// closes first.
 const IDLE_TIMEOUT: Duration = Duration::from_mins(2);
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -39,7 +40,8 @@ pub fn tls(certificates: Arc<dyn ResolvesServerCert>) -> Result<TlsAcceptor, rus
     Ok(Arc::new(config).into())
 }
 
-/// Serves until `stop` completes, then lets requests in flight finish. `on_full` is called for each connection refused.
+/// Serves until `stop` completes, then lets requests in flight finish. `on_full` is called for each
+/// connection refused.
 pub async fn serve(
     listener: TcpListener,
     tls: Option<TlsAcceptor>,
@@ -102,22 +104,27 @@ async fn converse(
     builder.http2().max_concurrent_streams(MOST_STREAMS);
     let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service));
 
-    let idle = async {
-        let (mut patience, mut seen) = (OPENING_TIMEOUT, 0);
-        loop {
-            sleep(patience).await;
-            if std::mem::replace(&mut seen, requests.load(Ordering::Relaxed)) == seen {
-                return;
-            }
-            patience = IDLE_TIMEOUT;
-        }
-    };
     tokio::select! {
         biased;
         _ = &mut connection => return,
-        () = idle => return,
+        () = idle(&requests) => return,
         _ = draining.changed() => {}
     }
     connection.as_mut().graceful_shutdown();
     let _ = connection.await;
+}
+
+/// Returns once the count of a connection's requests has stood still for too long.
+async fn idle(requests: &AtomicU64) {
+    let mut patience = OPENING_TIMEOUT;
+    let mut seen = 0;
+    loop {
+        sleep(patience).await;
+        let now = requests.load(Ordering::Relaxed);
+        if now == seen {
+            return;
+        }
+        seen = now;
+        patience = IDLE_TIMEOUT;
+    }
 }

@@ -15,7 +15,8 @@ pub async fn health() -> &'static str {
     "ok\n"
 }
 
-/// A replica stays ready when a watch goes stale: it can still mutate, and it denies nothing on stale data.
+/// A replica stays ready when a watch goes stale: it can still mutate, and it denies nothing on
+/// stale data.
 pub async fn readiness(State(server): State<Arc<Server>>) -> (StatusCode, String) {
     let awaited = server.readiness.awaited();
     if server.stopping.load(Ordering::Relaxed) {

@@ -21,7 +21,8 @@ pub fn record(server: &Server, phase: Phase, review: &Review, decided: &Decided,
     metrics.review_seconds.get_or_create(&[("webhook", phase.name())]).observe(took.as_secs_f64());
 
     for finding in &outcome.findings {
-        // A mutation that is made shows in the object. Everything else would otherwise leave no trace.
+        // A mutation that is made shows in the object. Everything else would otherwise leave no
+        // trace.
         let is_routine = (finding.code.is_mutation() && finding.mode == Mode::Enforce)
             || finding.code == Code::FitNotJudged;
         log(review, finding, is_routine);

@@ -1,8 +1,8 @@
 //! The AdmissionReview wire format.
 //!
 //! The body is parsed once, into a [`Review`] that owns what it needs and so can move to a worker
-//! thread. The objects in it stay text until a rule asks for them. `kube`'s own `AdmissionReview` is
-//! not used, because it parses both objects whole before anything is known about them.
+//! thread. The objects in it stay text until a rule asks for them. `kube`'s own `AdmissionReview`
+//! is not used, because it parses both objects whole before anything is known about them.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;

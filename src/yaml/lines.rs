@@ -4,7 +4,8 @@ use serde_saphyr::granit_parser::{Event, Parser};
 
 use crate::objects::field_path::{FieldPath, Step};
 
-/// The line of `field` in the document that starts on line `start`, or of the nearest parent that is written out.
+/// The line of `field` in the document that starts on line `start`, or of the nearest parent that
+/// is written out.
 pub fn line_of(text: &str, start: usize, field: &FieldPath) -> usize {
     let mut found = start;
     walk(text, start, |path, line| {

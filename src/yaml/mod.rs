@@ -1,10 +1,10 @@
 //! YAML as kubectl reads it: version 1.1 scalars, anchors, merge keys, and the last of two equal
 //! keys.
 //!
-//! `check` must see the very object that kubectl would send. `serde_saphyr` parses the text, but its
-//! deserializer follows the YAML specification where kubectl does not: it lets a key that is written
-//! above a `<<` win over the merged one. So values are built here from its parser's events, which
-//! also carry the line of each document.
+//! `check` must see the very object that kubectl would send. `serde_saphyr` parses the text, but
+//! its deserializer follows the YAML specification where kubectl does not: it lets a key that is
+//! written above a `<<` win over the merged one. So values are built here from its parser's events,
+//! which also carry the line of each document.
 
 mod builder;
 pub mod lines;

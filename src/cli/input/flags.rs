@@ -5,14 +5,15 @@ use std::time::Duration;
 
 use kube::config::{KubeConfigOptions, Kubeconfig};
 
-use super::File;
+use super::manifests::File;
 use crate::api::Api;
 use crate::cli::failure::Failure;
 use crate::policy::{Mode, Policy, Settings};
 
 #[derive(clap::Args, Clone)]
 pub struct KubeFlags {
-    /// The kubeconfig of a live cluster [default: $KUBECONFIG, ~/.kube/config, or the pod's own account]
+    /// The kubeconfig of a live cluster [default: $KUBECONFIG, ~/.kube/config, or the pod's own
+    /// account]
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
     /// The kubeconfig's context to use
@@ -44,37 +45,40 @@ impl Source {
 impl KubeFlags {
     /// `None` if nothing names a cluster. A kubeconfig that is there and broken is an error.
     pub async fn try_connect(&self) -> Result<Option<Api>, Failure> {
-        let home = || {
-            std::env::home_dir()
-                .map(|home| home.join(".kube/config"))
-                .into_iter()
-                .collect::<Vec<_>>()
-        };
-        let listed = std::env::var_os("KUBECONFIG").filter(|paths| !paths.is_empty());
-        let mut paths = listed.map_or_else(home, |paths| std::env::split_paths(&paths).collect());
-        paths.retain(|path| path.exists());
+        let Some(mut config) = self.config().await? else { return Ok(None) };
+        config.connect_timeout = Some(Duration::from_secs(10));
+        let client = config.try_into().map_err(|error| Failure::at("kubeconfig", error))?;
+        Ok(Some(Api::new(client)))
+    }
 
+    async fn config(&self) -> Result<Option<kube::Config>, Failure> {
         let mut merged = Kubeconfig::default();
-        for path in self.kubeconfig.as_ref().map_or(paths.as_slice(), std::slice::from_ref) {
-            merged = Kubeconfig::read_from(path)
+        for path in self.kubeconfig_paths() {
+            merged = Kubeconfig::read_from(&path)
                 .and_then(|next| merged.merge(next))
                 .map_err(|error| Failure::at(path.display(), error))?;
         }
-        let mut config = if merged.contexts.is_empty()
-            && self.kubeconfig.is_none()
-            && self.context.is_none()
-        {
-            let Ok(config) = kube::Config::incluster() else { return Ok(None) };
-            config
-        } else {
-            let options =
-                KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
-            kube::Config::from_custom_kubeconfig(merged, &options)
-                .await
-                .map_err(|error| Failure::at("kubeconfig", error))?
+        if merged.contexts.is_empty() && self.kubeconfig.is_none() && self.context.is_none() {
+            return Ok(kube::Config::incluster().ok());
+        }
+        let options =
+            KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
+        let config = kube::Config::from_custom_kubeconfig(merged, &options).await;
+        config.map(Some).map_err(|error| Failure::at("kubeconfig", error))
+    }
+
+    /// As with kubectl, a file that the flag names must exist, and the others are skipped if they
+    /// do not.
+    fn kubeconfig_paths(&self) -> Vec<PathBuf> {
+        if let Some(path) = &self.kubeconfig {
+            return vec![path.clone()];
+        }
+        let mut paths: Vec<_> = match std::env::var_os("KUBECONFIG") {
+            Some(listed) if !listed.is_empty() => std::env::split_paths(&listed).collect(),
+            _ => std::env::home_dir().map(|home| home.join(".kube/config")).into_iter().collect(),
         };
-        config.connect_timeout = Some(Duration::from_secs(10));
-        Ok(Some(Api::new(config.try_into().map_err(|error| Failure::at("kubeconfig", error))?)))
+        paths.retain(|path| path.exists());
+        paths
     }
 
     pub async fn connect(&self) -> Result<Api, Failure> {
@@ -132,22 +136,19 @@ impl PolicyFlags {
     /// The policies that `--policies` names, if it is given.
     pub fn read(&self) -> Result<Option<Vec<Policy>>, Failure> {
         let Some(path) = &self.policies else { return Ok(None) };
-        let (mut policies, mut seen) = (Vec::new(), std::collections::BTreeMap::new());
-        for file in File::read_all(std::slice::from_ref(path))? {
-            for document in file.documents()? {
-                policies.push(document.policy()?);
-                if let Some(earlier) = seen.insert(document.object.clone(), document.place()) {
-                    return Err(Failure::at(
-                        document.place(),
-                        format!("{} is also at {earlier}", document.object),
-                    ));
-                }
+        let files = File::read_all(std::slice::from_ref(path))?;
+        let mut policies = Vec::new();
+        let mut places = std::collections::BTreeMap::new();
+        for document in File::all_documents(&files)? {
+            policies.push(document.policy()?);
+            if let Some(earlier) = places.insert(document.object.clone(), document.place()) {
+                let cause = format!("{} is also at {earlier}", document.object);
+                return Err(Failure::at(document.place(), cause));
             }
         }
         if policies.is_empty() {
-            Err(Failure::at(path.display(), "holds no policy"))
-        } else {
-            Ok(Some(policies))
+            return Err(Failure::at(path.display(), "holds no policy"));
         }
+        Ok(Some(policies))
     }
 }

@@ -67,7 +67,7 @@ pub async fn list_all(
 }
 
 /// The policy objects in the cluster.
-pub async fn cluster_policies(api: &Api) -> Result<Vec<Value>, Failure> {
+pub async fn policies(api: &Api) -> Result<Vec<Value>, Failure> {
     let mut policies = Vec::new();
     for (kind, plural) in KINDS {
         if !list(api, &ObjectRef::new(API_VERSION, kind, "", ""), |_, json| {
@@ -96,13 +96,14 @@ pub async fn fetch(
 /// Every object that an installer policy's `config` stands for.
 pub async fn configs(api: &Api, config: &ObjectRef) -> Result<Vec<Value>, Failure> {
     let mut found = Vec::new();
-    let is_allowed = list(api, config, |object, json| {
-        found.extend(to_value(json).ok().filter(Value::is_object).map(|mut value| {
-            (value["apiVersion"], value["kind"]) = (object.api_version.into(), object.kind.into());
-            value
-        }));
+    let listing = list(api, config, |name, json| {
+        if let Ok(Value::Object(mut fields)) = to_value(json) {
+            fields.insert("apiVersion".into(), name.api_version.into());
+            fields.insert("kind".into(), name.kind.into());
+            found.push(fields.into());
+        }
     });
-    if !is_allowed.await? {
+    if !listing.await? {
         output::note(&format!(
             "cannot read {config} (access is forbidden): edits of it will be judged as new"
         ));

@@ -1,15 +1,16 @@
-//! Files as people save them, split into objects that remember where they came from.
+//! Files split into objects that remember where they came from.
 
 use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+
+use std::path::PathBuf;
 
 use serde::Deserialize;
-use serde_json::Value;
+
 use serde_json::value::RawValue;
 
+use super::files;
 use crate::cli::failure::Failure;
 use crate::objects::field_path::{FieldPath, Step};
 use crate::objects::meta::{Header, ObjectRef};
@@ -42,49 +43,15 @@ pub struct Origin<'a> {
 impl File {
     /// Files, the YAML and JSON files beneath folders, and `-` for standard input.
     pub fn read_all(paths: &[PathBuf]) -> Result<Vec<Self>, Failure> {
-        let mut files = Vec::new();
+        let mut all = Vec::new();
         for path in paths {
-            if !path.is_dir() {
-                files.push(Self::read(path)?);
-                continue;
-            }
-            let is_visible = |entry: &walkdir::DirEntry| {
-                entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.')
-            };
-            let before = files.len();
-            for entry in walkdir::WalkDir::new(path)
-                .follow_links(true)
-                .sort_by_file_name()
-                .into_iter()
-                .filter_entry(is_visible)
-            {
-                let entry = entry.map_err(|error| Failure::at(path.display(), error))?;
-                let extension = entry.path().extension().unwrap_or_default();
-                if entry.file_type().is_file()
-                    && ["yaml", "yml", "json"]
-                        .iter()
-                        .any(|known| extension.eq_ignore_ascii_case(known))
-                {
-                    files.push(Self::read(entry.path())?);
-                }
-            }
-            if files.len() == before {
-                return Err(Failure::at(path.display(), "holds no .yaml, .yml or .json file"));
+            for path in files::expand(path)? {
+                let name = files::name(&path);
+                let text = files::read(&path).map_err(|error| Failure::at(&name, error))?;
+                all.push(Self { name, text, item_lines: RefCell::default() });
             }
         }
-        Ok(files)
-    }
-
-    fn read(path: &Path) -> Result<Self, Failure> {
-        let (mut bytes, is_stdin) = (Vec::new(), path == Path::new("-"));
-        let name = if is_stdin { "<stdin>".into() } else { path.display().to_string() };
-        let read = if is_stdin {
-            std::io::stdin().read_to_end(&mut bytes).map(drop)
-        } else {
-            std::fs::read(path).map(|all| bytes = all)
-        };
-        read.map_err(|error| Failure::at(&name, error))?;
-        Ok(Self { name, text: decode(bytes), item_lines: RefCell::default() })
+        Ok(all)
     }
 
     pub fn all_documents(files: &[Self]) -> Result<Vec<Document<'_>>, Failure> {
@@ -95,41 +62,63 @@ impl File {
         Ok(documents)
     }
 
-    pub fn documents(&self) -> Result<Vec<Document<'_>>, Failure> {
-        let mut documents = Vec::new();
-        let origin = |line| Origin { file: self, line, within: FieldPath::default() };
-        let as_json = self.text.trim_start().starts_with('{').then(|| self.json_values());
-        if let Some(Ok(values)) = as_json {
-            for (json, line) in values {
-                unpack(json, origin(line), None, &mut documents)?;
-            }
-            return Ok(documents);
+    fn documents(&self) -> Result<Vec<Document<'_>>, Failure> {
+        let text = self.text.trim_start();
+        // Two braces start a template that was not rendered, which the YAML reader points out.
+        if !text.starts_with('{') || text.starts_with("{{") {
+            return self.unpack_yaml(self.yaml_values()?);
         }
+        let json_error = match self.json_values() {
+            Ok(values) => return self.unpack_json(values),
+            Err(error) => error,
+        };
+        // It may be YAML in flow style. If it is not that either, it was meant to be JSON.
+        match self.yaml_values() {
+            Ok(values) => self.unpack_yaml(values),
+            Err(_) => Err(Failure::at(self.place(json_error.line()), json_error)),
+        }
+    }
 
-        let mut values = Vec::new();
-        let parsed = yaml::each_document(&self.text, |value, line| {
-            values.push((to_raw(&value), line));
-        });
-        match (parsed, as_json) {
-            (Err(_), Some(Err(error))) if !self.text.trim_start().starts_with("{{") => {
-                return Err(Failure::at(format_args!("{}:{}", self.name, error.line()), error));
-            }
-            (Err(YamlError { line, cause }), _) => {
-                return Err(Failure::at(format_args!("{}:{line}", self.name), cause));
-            }
-            (Ok(()), _) => {}
-        }
+    fn unpack_json<'a>(
+        &'a self,
+        values: Vec<(&'a RawValue, usize)>,
+    ) -> Result<Vec<Document<'a>>, Failure> {
+        let mut documents = Vec::new();
         for (json, line) in values {
-            let mut borrowed = Vec::new();
-            unpack(&json, origin(line), None, &mut borrowed)?;
-            let owned = |Document { object, json, origin: Origin { within, .. } }| Document {
-                object,
-                json: Cow::Owned(json.into_owned()),
-                origin: Origin { within, ..origin(line) },
-            };
-            documents.extend(borrowed.into_iter().map(owned));
+            unpack(json, self.origin(line), None, &mut documents)?;
         }
         Ok(documents)
+    }
+
+    /// The JSON is not part of the file's text, so each document gets a copy of its own part.
+    fn unpack_yaml(
+        &self,
+        values: Vec<(Box<RawValue>, usize)>,
+    ) -> Result<Vec<Document<'_>>, Failure> {
+        let mut documents = Vec::new();
+        for (json, line) in values {
+            for Document { object, json, origin } in self.unpack_json(vec![(&json, line)])? {
+                let origin = Origin { within: origin.within, ..self.origin(line) };
+                documents.push(Document { object, json: Cow::Owned(json.into_owned()), origin });
+            }
+        }
+        Ok(documents)
+    }
+
+    fn origin(&self, line: usize) -> Origin<'_> {
+        Origin { file: self, line, within: FieldPath::default() }
+    }
+
+    fn place(&self, line: usize) -> String {
+        format!("{}:{line}", self.name)
+    }
+
+    /// Each YAML document as JSON, with its line.
+    fn yaml_values(&self) -> Result<Vec<(Box<RawValue>, usize)>, Failure> {
+        let mut values = Vec::new();
+        yaml::each_document(&self.text, |value, line| values.push((to_raw(&value), line)))
+            .map_err(|YamlError { line, cause }| Failure::at(self.place(line), cause))?;
+        Ok(values)
     }
 
     /// Each top-level JSON value with its line. A snapshot can be very large, so nothing is copied.
@@ -146,28 +135,8 @@ impl File {
     }
 }
 
-/// As kubectl does: by the byte-order mark, or else as UTF-8 with any stray byte replaced.
-fn decode(bytes: Vec<u8>) -> String {
-    let encoding = match bytes.as_slice() {
-        [0xFF, 0xFE, ..] | [1..=0xFF, 0, ..] => encoding_rs::UTF_16LE,
-        [0xFE, 0xFF, ..] | [0, 1..=0xFF, ..] => encoding_rs::UTF_16BE,
-        _ => encoding_rs::UTF_8,
-    };
-    let text = if encoding == encoding_rs::UTF_8 {
-        String::from_utf8(bytes)
-            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
-    } else {
-        encoding.decode(&bytes).0.into_owned()
-    };
-    // Files that were joined by `cat` have a mark at the start of each.
-    if text.contains('\u{feff}') {
-        text.trim_start_matches('\u{feff}').replace("\n\u{feff}", "\n")
-    } else {
-        text
-    }
-}
-
-/// Adds one object, or the items of a List. The items of a typed list such as `NodeList` take their type from it.
+/// Adds one object, or the items of a List. The items of a typed list such as `NodeList` take their
+/// type from it.
 fn unpack<'a>(
     json: &'a RawValue,
     origin: Origin<'a>,
@@ -190,11 +159,8 @@ fn unpack<'a>(
         (object.api_version, object.kind) =
             (list.api_version.clone(), list.kind.trim_end_matches("List").into());
     }
-    if let Some((field, _)) = [("kind", &object.kind), ("apiVersion", &object.api_version)]
-        .iter()
-        .find(|(_, value)| value.is_empty())
-        && object.kind != "List"
-    {
+    if object.kind.is_empty() || (object.api_version.is_empty() && object.kind != "List") {
+        let field = if object.kind.is_empty() { "kind" } else { "apiVersion" };
         return Err(
             origin.fault(FieldError::new(field, "missing, so this is not a Kubernetes object"))
         );
@@ -245,7 +211,7 @@ impl Origin<'_> {
     }
 
     pub fn fault(&self, error: FieldError) -> Failure {
-        Failure::at(format_args!("{}:{}", self.file.name, self.line_of(&error.field)), error)
+        Failure::at(self.file.place(self.line_of(&error.field)), error)
     }
 }
 
@@ -255,11 +221,8 @@ impl Document<'_> {
         format!("{file}:{line}")
     }
 
-    pub fn value(&self) -> Result<Value, Failure> {
-        to_value(&self.json).map_err(|error| self.origin.fault(error))
-    }
-
     pub fn policy(&self) -> Result<Policy, Failure> {
-        Policy::read(&self.value()?).map_err(|error| self.origin.fault(error))
+        let policy = to_value(&self.json).and_then(|object| Policy::read(&object));
+        policy.map_err(|error| self.origin.fault(error))
     }
 }

@@ -53,8 +53,9 @@ impl<'a> Submission<'a> {
         Request { field_manager: CLIENT_SIDE_APPLY, ..request }
     }
 
-    /// Merges the manifest with the stored object, if there is one. What workloads depend on, such as
-    /// a claim or a quota, also goes into the index, so that the others of the same input see it.
+    /// Merges the manifest with the stored object, if there is one. What workloads depend on, such
+    /// as a claim or a quota, also goes into the index, so that the others of the same input see
+    /// it.
     fn apply_to(&mut self, world: &mut World) -> Result<(), FieldError> {
         let subject = &self.subject;
         if let Some(stored) = world.stored(subject) {

@@ -4,15 +4,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde_json::Value;
+use serde_json::value::RawValue;
 
-use super::{File, PolicyFlags, Source, cluster_policies, fetch, list_all};
+use super::flags::{PolicyFlags, Source};
+use super::live;
+use super::manifests::{Document, File};
 use crate::api::Api;
-use crate::cli::{Failure, output};
+use crate::cli::failure::Failure;
+use crate::cli::output;
 use crate::cluster::{Cluster, Gap, Kind, kinds};
 use crate::objects::meta::ObjectRef;
-use crate::objects::{Json, to_value};
-use crate::policy::{Policies, Policy, is_policy};
+use crate::objects::{FieldError, Json, to_value};
+use crate::policy::{InstallerPolicySpec, Policies, Policy, is_policy};
 use crate::rules::Context;
+use crate::snapshot::marker;
 
 /// Names an object whatever its API version.
 type Key = (String, String, String, String);
@@ -21,129 +26,114 @@ fn key(object: &ObjectRef) -> Key {
     (object.group().into(), object.kind.clone(), object.namespace.clone(), object.name.clone())
 }
 
+/// Whether an object of an unknown kind is namespaced cannot be told from its manifest, so it is
+/// looked for under both keys.
+fn possible_keys(object: &ObjectRef) -> [Key; 2] {
+    [key(object), key(&ObjectRef { namespace: String::new(), ..object.clone() })]
+}
+
 pub struct World {
     pub cluster: Cluster,
     pub policies: Policies,
-    /// The whole of each object that was asked for.
+    /// The objects that the command needs whole, and each one that exists.
+    wanted: BTreeSet<Key>,
     stored: BTreeMap<Key, Value>,
 }
 
-/// What a command needs beyond the index.
-#[derive(Default)]
-pub struct Wanted<'a> {
-    keys: BTreeSet<Key>,
-    objects: &'a [ObjectRef],
-}
-
-impl<'a> Wanted<'a> {
-    /// Whether an object of an unknown kind is namespaced cannot be told from its manifest, so both are looked for.
-    fn new(objects: &'a [ObjectRef]) -> Self {
-        let unscoped =
-            objects.iter().map(|object| ObjectRef { namespace: String::new(), ..object.clone() });
-        Self {
-            keys: objects.iter().map(key).chain(unscoped.map(|object| key(&object))).collect(),
-            objects,
-        }
-    }
-
-    fn has(&self, object: &ObjectRef) -> bool {
-        !self.keys.is_empty() && self.keys.contains(&key(object))
-    }
-}
-
 impl World {
-    /// `namespace` is the only one that the command looks at, if there is such a one.
+    /// `namespace` is the only one that the command looks at, if there is such a one. The `wanted`
+    /// objects are kept whole, for [`Self::stored`].
     pub async fn load(
         source: &Source,
         flags: &PolicyFlags,
         namespace: Option<&str>,
-        objects: &[ObjectRef],
+        wanted: &[ObjectRef],
     ) -> Result<Self, Failure> {
         match source {
-            Source::Snapshot(path) => Self::from_snapshot(path, flags, objects),
-            Source::Live(api) => {
-                Self::from_live(api, flags, namespace, &Wanted::new(objects)).await
-            }
-            Source::Nothing => Ok(Self::empty(flags.read()?.unwrap_or_default(), flags)),
+            Source::Snapshot(path) => Self::from_snapshot(path, flags, wanted),
+            Source::Live(api) => Self::from_live(api, flags, namespace, wanted).await,
+            Source::Nothing => Ok(Self::empty(flags.read()?.unwrap_or_default(), flags, wanted)),
         }
     }
 
-    fn empty(policies: Vec<Policy>, flags: &PolicyFlags) -> Self {
-        let policies = Policies::new(
-            if policies.is_empty() { Policy::built_in() } else { policies },
-            flags.settings(),
-        );
-        Self { cluster: Cluster::default(), policies, stored: BTreeMap::new() }
+    fn empty(policies: Vec<Policy>, flags: &PolicyFlags, wanted: &[ObjectRef]) -> Self {
+        Self {
+            cluster: Cluster::default(),
+            policies: Policies::new(Policy::or_built_in(policies), flags.settings()),
+            wanted: wanted.iter().flat_map(possible_keys).collect(),
+            stored: BTreeMap::new(),
+        }
     }
 
     pub fn from_snapshot(
         path: &Path,
         flags: &PolicyFlags,
-        objects: &[ObjectRef],
+        wanted: &[ObjectRef],
     ) -> Result<Self, Failure> {
         let given = flags.read()?;
         let files = File::read_all(&[path.into()])?;
         let documents = File::all_documents(&files)?;
-        let own = || {
-            documents
-                .iter()
-                .filter(|document| is_policy(&document.object))
-                .map(super::Document::policy)
-                .collect()
+        let policies = if let Some(given) = given {
+            given
+        } else {
+            let own = documents.iter().filter(|document| is_policy(&document.object));
+            own.map(Document::policy).collect::<Result<_, _>>()?
         };
-        let mut world = Self::empty(given.map_or_else(own, Ok)?, flags);
 
-        let (wanted, named) = (Wanted::new(objects), world.policies.installer_objects());
-        for mut document in documents {
-            let kind = kinds::of(&document.object);
-            if document.object.namespace.is_empty() && kind.is_some_and(Kind::is_namespaced) {
-                document.object.namespace = "default".into();
-            }
-            let object = &document.object;
-            if let Some(kind) = kind {
-                world.cluster.put(
-                    kind.project(&object.namespace, &object.name, Json::Text(&document.json))
-                        .map_err(|e| document.origin.fault(e))?,
-                );
-            }
-            if let Some(name) = named.iter().find(|name| name.covers(object)) {
-                world.cluster.installer_objects.insert(name.clone(), Ok(document.value()?));
-            }
-            if wanted.has(object) {
-                world.stored.insert(key(object), document.value()?);
-            }
-            if object.kind == crate::cli::snapshot::KIND {
-                let hidden = crate::cli::snapshot::hidden_kinds(&document.value()?);
-                for kind in hidden.map_err(|error| document.origin.fault(error))? {
-                    world.cluster.set_gap(kind, Some("hidden when the snapshot was taken"));
-                }
-            }
+        let mut world = Self::empty(policies, flags, wanted);
+        let installer_objects = world.policies.installer_objects();
+        for Document { object, json, origin } in documents {
+            world
+                .add_from_snapshot(object, &json, &installer_objects)
+                .map_err(|error| origin.fault(error))?;
         }
         Ok(world)
+    }
+
+    fn add_from_snapshot(
+        &mut self,
+        mut object: ObjectRef,
+        json: &RawValue,
+        installer_objects: &BTreeSet<ObjectRef>,
+    ) -> Result<(), FieldError> {
+        if let Some(kind) = kinds::of(&object) {
+            if object.namespace.is_empty() && kind.is_namespaced() {
+                object.namespace = "default".into();
+            }
+            self.index(kind, &object, json)?;
+        }
+        if let Some(name) = installer_objects.iter().find(|name| name.covers(&object)) {
+            self.cluster.installer_objects.insert(name.clone(), Ok(to_value(json)?));
+        }
+        if object.kind == marker::KIND {
+            for kind in marker::hidden_kinds(&to_value(json)?)? {
+                self.cluster.set_gap(kind, Some("hidden when the snapshot was taken"));
+            }
+        }
+        self.store_if_wanted(&object, json)
     }
 
     async fn from_live(
         api: &Api,
         flags: &PolicyFlags,
         namespace: Option<&str>,
-        wanted: &Wanted<'_>,
+        wanted: &[ObjectRef],
     ) -> Result<Self, Failure> {
         let policies = match flags.read()? {
             Some(given) => given,
-            None => cluster_policies(api).await?.iter().filter_map(valid_policy).collect(),
+            None => live::policies(api).await?.iter().filter_map(valid_policy).collect(),
         };
-        let mut world = Self::empty(policies, flags);
+        let mut world = Self::empty(policies, flags, wanted);
+
+        // Notes wait until the progress bar has gone.
         let mut malformed = Vec::new();
-        let hidden = list_all(api, namespace, |kind, object, json| {
-            match kind.project(&object.namespace, &object.name, Json::Text(json)) {
-                Ok(item) => world.cluster.put(item),
-                Err(error) => malformed.push((kind, format!("skipping {object}: {error}"))),
+        let listing = live::list_all(api, namespace, |kind, object, json| {
+            if let Err(error) = world.index(kind, &object, json) {
+                malformed.push((kind, format!("skipping {object}: {error}")));
             }
-            if wanted.has(&object) {
-                world.stored.extend(to_value(json).map(|value| (key(&object), value)));
-            }
+            let _ = world.store_if_wanted(&object, json);
         });
-        for kind in hidden.await? {
+        for kind in listing.await? {
             world.cluster.set_gap(kind, Some("access is forbidden"));
         }
         for (kind, note) in malformed {
@@ -153,30 +143,53 @@ impl World {
             }
         }
 
-        for policy in world.policies.installer.iter().map(|policy| &policy.spec) {
-            if policy.has_targets() && fetch(api, &policy.config).await?.is_some() {
-                for name in policy.watched_objects().collect::<BTreeSet<_>>() {
-                    world
-                        .cluster
-                        .installer_objects
-                        .extend(fetch(api, name).await?.map(|found| (name.clone(), found)));
-                }
-            }
-            for object in wanted
-                .objects
-                .iter()
-                .filter(|object| policy.names(object) && !object.name.is_empty())
-            {
-                match fetch(api, object).await? {
-                    Some(Ok(stored)) => drop(world.stored.insert(key(object), stored)),
-                    Some(Err(reason)) => {
-                        output::note(&format!("{object} is judged as new: {reason}"))
-                    }
-                    None => {}
+        for policy in world.policies.installer.clone() {
+            world.fetch_for_installer(api, &policy.spec, wanted).await?;
+        }
+        Ok(world)
+    }
+
+    /// Installers' objects can be of any kind, so they are fetched one by one.
+    async fn fetch_for_installer(
+        &mut self,
+        api: &Api,
+        policy: &InstallerPolicySpec,
+        wanted: &[ObjectRef],
+    ) -> Result<(), Failure> {
+        if policy.has_targets() && live::fetch(api, &policy.config).await?.is_some() {
+            for name in policy.watched_objects().collect::<BTreeSet<_>>() {
+                if let Some(found) = live::fetch(api, name).await? {
+                    self.cluster.installer_objects.insert(name.clone(), found);
                 }
             }
         }
-        Ok(world)
+        for name in wanted.iter().filter(|name| policy.names(name) && !name.name.is_empty()) {
+            match live::fetch(api, name).await? {
+                Some(Ok(stored)) => {
+                    self.stored.insert(key(name), stored);
+                }
+                Some(Err(reason)) => output::note(&format!("{name} is judged as new: {reason}")),
+                None => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn index(
+        &mut self,
+        kind: &'static Kind,
+        name: &ObjectRef,
+        json: &RawValue,
+    ) -> Result<(), FieldError> {
+        self.cluster.put(kind.project(&name.namespace, &name.name, Json::Text(json))?);
+        Ok(())
+    }
+
+    fn store_if_wanted(&mut self, name: &ObjectRef, json: &RawValue) -> Result<(), FieldError> {
+        if !self.wanted.is_empty() && self.wanted.contains(&key(name)) {
+            self.stored.insert(key(name), to_value(json)?);
+        }
+        Ok(())
     }
 
     pub fn context(&self) -> Context<'_> {
@@ -184,26 +197,21 @@ impl World {
     }
 
     pub fn stored(&self, object: &ObjectRef) -> Option<&Value> {
-        self.stored.get(&key(object)).or_else(|| {
-            self.stored.get(&key(&ObjectRef { namespace: String::new(), ..object.clone() }))
-        })
+        possible_keys(object).iter().find_map(|key| self.stored.get(key))
     }
 
     /// What could not be judged, and why.
     pub fn blind_spots(&self) -> Vec<String> {
-        let kinds = self.cluster.gaps().map(|Gap { kind, reason }| {
-            format!("cannot read {} ({reason}): {}", kind.plural, kind.when_unknown)
-        });
-        let documents = self
-            .cluster
-            .installer_objects
-            .iter()
-            .filter_map(|(object, found)| Some((object, found.as_ref().err()?)));
-        kinds
-            .chain(documents.map(|(object, reason)| {
-                format!("cannot read {object} ({reason}): resets of it are not judged")
-            }))
-            .collect()
+        let mut notes = Vec::new();
+        for Gap { kind, reason } in self.cluster.gaps() {
+            notes.push(format!("cannot read {} ({reason}): {}", kind.plural, kind.when_unknown));
+        }
+        for (object, found) in &self.cluster.installer_objects {
+            if let Err(reason) = found {
+                notes.push(format!("cannot read {object} ({reason}): resets of it are not judged"));
+            }
+        }
+        notes
     }
 }
 

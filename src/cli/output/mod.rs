@@ -2,17 +2,16 @@
 
 mod ci;
 mod nodes;
+mod report;
 mod text;
 
 use std::io::{ErrorKind, Write};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use serde_json::{Value, json};
 
 pub(super) use self::nodes::node_table;
-use super::Failure;
-use crate::objects::meta::ObjectRef;
-use crate::review::Outcome;
+pub(super) use self::report::{Judged, Report};
+use super::failure::Failure;
 use crate::text::printable;
 use crate::yaml;
 
@@ -24,45 +23,6 @@ pub enum Format {
     Yaml,
     Junit,
     Sarif,
-}
-
-pub struct Judged {
-    pub object: ObjectRef,
-    pub outcome: Outcome,
-    /// The file and line of its manifest.
-    pub origin: Option<(String, usize)>,
-    /// The object before and after mutation.
-    pub diff: Option<[Value; 2]>,
-}
-
-pub struct Report {
-    pub results: Vec<Judged>,
-    /// What could not be judged.
-    pub notes: Vec<String>,
-    pub is_audit: bool,
-}
-
-impl Report {
-    pub fn is_allowed(&self) -> bool {
-        self.results.iter().all(|judged| judged.outcome.is_allowed())
-    }
-
-    fn to_json(&self) -> Value {
-        let result = |Judged { object, outcome, origin, .. }: &Judged| {
-            let mut result = json!(object);
-            result["allowed"] = outcome.is_allowed().into();
-            result["patch"] = json!(outcome.patch);
-            if let Some(fit) = outcome.fit {
-                result["fit"] = json!(fit);
-            }
-            result["findings"] = json!(outcome.findings);
-            if let Some((file, line)) = origin {
-                result["source"] = json!({"file": file, "line": line});
-            }
-            result
-        };
-        json!({"results": self.results.iter().map(result).collect::<Vec<_>>(), "notes": self.notes})
-    }
 }
 
 pub fn print_report(report: &Report, format: Format) -> Result<(), Failure> {

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use anstyle::{AnsiColor, Style};
 use serde_json::Value;
 
-use super::{Judged, Report};
+use super::report::{Judged, Report};
 use crate::finding::{Finding, Severity};
 use crate::policy::Mode;
 use crate::text::{count, printable};
@@ -74,33 +74,24 @@ fn write_diff(out: &mut String, before: &Value, after: &Value) {
 }
 
 fn summary(report: &Report) -> String {
-    let all = || report.results.iter().map(|judged| &judged.outcome);
-    let having = |test: fn(&Finding) -> bool| {
-        all().filter(|outcome| outcome.findings.iter().any(test)).count()
-    };
-    let warnings = count(
-        all()
-            .flat_map(|outcome| &outcome.findings)
-            .filter(|f| f.severity == Severity::Warn)
-            .count(),
-        "warning",
-    );
     let objects = count(report.results.len(), "object");
+    let warnings = report.findings().filter(|finding| finding.severity == Severity::Warn).count();
+    let warnings = count(warnings, "warning");
     if report.is_audit {
-        return format!(
-            "{objects} audited: {} stuck, {warnings}",
-            having(|finding| finding.severity == Severity::Deny)
-        );
+        let stuck = report.count(|outcome| {
+            outcome.findings.iter().any(|finding| finding.severity == Severity::Deny)
+        });
+        return format!("{objects} audited: {stuck} stuck, {warnings}");
     }
-    let dry =
-        match having(|finding| finding.severity == Severity::Deny && finding.mode != Mode::Enforce)
-        {
-            0 => String::new(),
-            number => format!(", {number} that enforce mode would deny"),
-        };
-    let mutated = all().filter(|outcome| !outcome.patch.is_empty()).count();
-    format!(
-        "{objects} checked: {} denied, {mutated} mutated, {warnings}{dry}",
-        having(Finding::denies)
-    )
+    let denied = report.count(|outcome| !outcome.is_allowed());
+    let mutated = report.count(|outcome| !outcome.patch.is_empty());
+    let summary = format!("{objects} checked: {denied} denied, {mutated} mutated, {warnings}");
+    match report.count(|outcome| outcome.findings.iter().any(is_would_be_denial)) {
+        0 => summary,
+        number => format!("{summary}, {number} that enforce mode would deny"),
+    }
+}
+
+fn is_would_be_denial(finding: &Finding) -> bool {
+    finding.severity == Severity::Deny && finding.mode != Mode::Enforce
 }

@@ -158,8 +158,8 @@ fn controllers(
     }
 }
 
-/// With the host's network every replica on a node has one host name, and a restarted one must be a new
-/// holder.
+/// With the host's network every replica on a node has one host name, and a restarted one must be a
+/// new holder.
 fn holder_name() -> String {
     let pod = std::env::var("POD_NAME").unwrap_or("plimsoll".into());
     let started = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();

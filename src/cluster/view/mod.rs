@@ -1,8 +1,8 @@
 //! The cluster as it might be: the index, with a few things changed.
 //!
 //! A [`View`] starts as the index itself. Each `with_` or `without_` method changes one thing, at a
-//! cost that goes by the size of the change and not of the cluster. The filters cannot tell a changed
-//! view from a real cluster, so every "what if" is the same model asked about another view.
+//! cost that goes by the size of the change and not of the cluster. The filters cannot tell a
+//! changed view from a real cluster, so every "what if" is the same model asked about another view.
 //!
 //! A view also records which kinds were read through it, and views that are cloned from it share
 //! that record. Before a denial, [`View::gaps_read`] says whether any of them cannot be trusted.

@@ -56,8 +56,8 @@ impl InstallerRules {
         Ok(Self { guarded, minor_version: api.minor_version().await? })
     }
 
-    /// Sends an installer webhook its objects' updates and, as far as the server's version allows, no
-    /// others. Any other webhook is left as it is.
+    /// Sends an installer webhook its objects' updates and, as far as the server's version allows,
+    /// no others. Any other webhook is left as it is.
     pub fn apply_to(&self, webhook: &mut Webhook) {
         let is_namespaced = match webhook.name.as_str() {
             NAMESPACED_WEBHOOK => true,

@@ -1,5 +1,5 @@
-//! Keeps the two things in the webhook configurations that a chart cannot know: the CA bundle, and the
-//! rules for the kinds that installer policies name. It never creates a configuration, so that
+//! Keeps the two things in the webhook configurations that a chart cannot know: the CA bundle, and
+//! the rules for the kinds that installer policies name. It never creates a configuration, so that
 //! uninstalling removes them for good.
 
 mod configuration;
@@ -74,8 +74,9 @@ impl Registration {
     }
 
     async fn reconcile(&mut self) -> Result<(), CertificateError> {
-        // The configurations are read before the Secret, so that a bundle which is out of date loses the
-        // compare-and-swap. A failure to read them must not keep the certificate from being served.
+        // The configurations are read before the Secret, so that a bundle which is out of date
+        // loses the compare-and-swap. A failure to read them must not keep the certificate from
+        // being served.
         let name = self.options.configuration.as_deref();
         let mutating = configuration::get::<MutatingWebhookConfiguration>(&self.api, name).await;
         let validating =
@@ -118,7 +119,8 @@ impl Registration {
                 webhook.ca_bundle = Some(ByteString(bundle.into()));
             }
         }
-        // Until the policies have been listed, the rules that another replica wrote are better than none.
+        // Until the policies have been listed, the rules that another replica wrote are better than
+        // none.
         if self.readiness.has_policies() {
             let rules =
                 InstallerRules::of(&self.api, &self.store.policies(), C::IS_MUTATING).await?;

@@ -1,8 +1,9 @@
 //! The self-managed certificate: one Secret that any replica may write, always by compare-and-swap.
 //!
-//! A rotation has two steps. The next certificate is first staged, with its authority added to the bundle. It is
-//! served only after the webhook configurations have held that bundle for a while. The old authority stays in the
-//! bundle until the rotation after, so a replica that lags is still trusted.
+//! A rotation has two steps. The next certificate is first staged, with its authority added to the
+//! bundle. It is served only after the webhook configurations have held that bundle for a while.
+//! The old authority stays in the bundle until the rotation after, so a replica that lags is still
+//! trusted.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -167,8 +168,8 @@ fn is_due(certificate: &Pair) -> bool {
     now() >= issued_at + (certificate.valid.end - issued_at) * 2 / 3
 }
 
-/// The served certificate's authority is the last in the bundle, unless a staged certificate was lost
-/// before it was served.
+/// The served certificate's authority is the last in the bundle, unless a staged certificate was
+/// lost before it was served.
 fn authorities_in_use(data: &Data) -> &str {
     let bundle = data.get(BUNDLE).map_or("", String::as_str);
     if data.contains_key(NEXT[0]) {

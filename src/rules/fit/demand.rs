@@ -43,8 +43,8 @@ impl<'a> Demand<'a> {
         Self { batch, kept: held_back }
     }
 
-    /// Running replicas stay, even on nodes that would no longer accept them. Pending ones are part of
-    /// the batch.
+    /// Running replicas stay, even on nodes that would no longer accept them. Pending ones are part
+    /// of the batch.
     pub(super) fn keeping_running(case: Case<'a>) -> Self {
         let own = case.staying_pods();
         let members = own.iter().flat_map(|cohort| cohort.members);

@@ -19,7 +19,8 @@ pub struct Explanation<'a> {
     pub fits: bool,
 }
 
-/// Calls `show` for each pod set, also of a workload that no policy covers or that a controller made.
+/// Calls `show` for each pod set, also of a workload that no policy covers or that a controller
+/// made.
 pub fn explain(
     workload: &Workload,
     change: Change<&Workload>,

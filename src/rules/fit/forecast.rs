@@ -68,8 +68,8 @@ impl<'a> Forecast<'a> {
         }
     }
 
-    /// A new workload adopts the pods that an earlier one left. It keeps them if their template is its
-    /// own, which cannot be told from here, so it is enough that either way fits.
+    /// A new workload adopts the pods that an earlier one left. It keeps them if their template is
+    /// its own, which cannot be told from here, so it is enough that either way fits.
     fn on_create(case: Case<'a>) -> Self {
         let replacing = Self::of(Demand::replacing_all(case));
         if replacing.shortfall() > 0 && !case.own_pods().is_empty() {

@@ -1,4 +1,5 @@
-//! Fit: denies a workload whose pods provably cannot be placed, and warns where the proof falls short.
+//! Fit: denies a workload whose pods provably cannot be placed, and warns where the proof falls
+//! short.
 //!
 //! Each pod set of the workload is one `Case`. Its `Demand` says which pods need a node, and the
 //! scheduling model makes a `Forecast` of how many get one. A forecast that falls short is a

@@ -72,7 +72,8 @@ proptest! {
         prop_assert!(sample.scene().update(&sample.workload, &smaller).is_allowed());
     }
 
-    /// A new node is not always more room: under a spread constraint a full one holds every other domain back.
+    /// A new node is not always more room: under a spread constraint a full one holds every other
+    /// domain back.
     #[test]
     fn more_room_never_turns_an_allow_into_a_denial(sample in samples(), at in any::<proptest::sample::Index>(), how in 0..5) {
         let mut roomier = sample.clone();

@@ -11,8 +11,8 @@ use crate::objects::workload::Workload;
 use crate::policy::Policies;
 use crate::scheduling::joint::{Joint, Overflow};
 
-/// For each workload in order, a finding for each pod set that fits alone and not beside those before
-/// it.
+/// For each workload in order, a finding for each pod set that fits alone and not beside those
+/// before it.
 pub fn judge_together(
     workloads: &[(&Workload, Change<&Workload>)],
     policies: &Policies,

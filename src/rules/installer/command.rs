@@ -18,7 +18,8 @@ pub(super) struct Command {
 
 pub(super) fn intended_change(edit: &Edit, subject: &ObjectRef, cluster: &Cluster) -> Command {
     let mut intended = state::restored(edit, &[]);
-    // Some components run on any change. What they would reset is pinned, or the patch would be denied in turn.
+    // Some components run on any change. What they would reset is pinned, or the patch would be
+    // denied in turn.
     for reset in
         reset::of_edit(&Edit::new(edit.policy, &edit.old.object, &intended), cluster).resets
     {

@@ -36,7 +36,8 @@ impl Config {
         Self { object: object.clone(), tree, unreadable }
     }
 
-    /// Empties on both sides what cannot be read on one, so that no check draws a conclusion from it.
+    /// Empties on both sides what cannot be read on one, so that no check draws a conclusion from
+    /// it.
     pub fn blank_unreadable(a: &mut Self, b: &mut Self) {
         for (path, _) in a.unreadable.iter().chain(&b.unreadable) {
             for slot in [path.get_mut(&mut a.tree), path.get_mut(&mut b.tree)].into_iter().flatten()

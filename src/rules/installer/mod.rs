@@ -1,13 +1,13 @@
-//! Installer: denies an edit to an installer's config that would reset what the editor did not mean to
-//! touch.
+//! Installer: denies an edit to an installer's config that would reset what the editor did not mean
+//! to touch.
 //!
-//! A policy names a *config*, the *components* that the installer runs from it, and the *targets* that
-//! each run overwrites. An update of the config is an `Edit`, in which `state`, `reset`, `stale` and
-//! `shape` each look for a `Problem`. An update of a target gets a warning if the next run would undo
-//! it.
+//! A policy names a *config*, the *components* that the installer runs from it, and the *targets*
+//! that each run overwrites. An update of the config is an `Edit`, in which `state`, `reset`,
+//! `stale` and `shape` each look for a `Problem`. An update of a target gets a warning if the next
+//! run would undo it.
 //!
-//! Everything about a particular installer comes from its policy. Values reach a message only through
-//! `secrets`.
+//! Everything about a particular installer comes from its policy. Values reach a message only
+//! through `secrets`.
 
 mod command;
 mod config;

@@ -86,8 +86,9 @@ impl<'a> Leaf<'a> {
         })
     }
 
-    /// Whether the live value was set by hand. What the installer last applied says most. Failing that,
-    /// what it would render from the config as it was `before`, and failing that, who wrote the field.
+    /// Whether the live value was set by hand. What the installer last applied says most. Failing
+    /// that, what it would render from the config as it was `before`, and failing that, who wrote
+    /// the field.
     fn is_tuned(&self, live: &Value, before: &Config) -> bool {
         let path = self.path();
         let applied = last_applied(live);

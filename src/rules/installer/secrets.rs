@@ -1,4 +1,5 @@
-//! Which values are never printed: those that the policy lists, and those whose name gives them away.
+//! Which values are never printed: those that the policy lists, and those whose name gives them
+//! away.
 
 use serde_json::Value;
 
@@ -65,7 +66,8 @@ fn holds_credentials(text: &str) -> bool {
     assigned || has_user || text.contains("Bearer ") || text.contains("PRIVATE KEY")
 }
 
-/// Masks the secrets in a config, in its embedded YAML and in its last-applied manifest, for a snapshot.
+/// Masks the secrets in a config, in its embedded YAML and in its last-applied manifest, for a
+/// snapshot.
 pub fn mask_secrets(object: &mut Value, policy: &InstallerPolicySpec) {
     let applied = last_applied(object).map(|mut applied| {
         mask_secrets(&mut applied, policy);

@@ -1,4 +1,5 @@
-//! Edits whose shape gives them away: a fragment in place of the whole, a clobbered list, a protected value gone.
+//! Edits whose shape gives them away: a fragment in place of the whole, a clobbered list, a
+//! protected value gone.
 
 use serde_json::Value;
 
@@ -37,8 +38,8 @@ struct Sections {
 }
 
 impl Sections {
-    /// Whether the edit looks like a snippet that was pasted over the whole. The tests below have an
-    /// example of each case.
+    /// Whether the edit looks like a snippet that was pasted over the whole. The tests below have
+    /// an example of each case.
     fn is_fragment(&self) -> bool {
         let Self { kept, changed, added, dropped } = *self;
         match changed + added {
@@ -84,7 +85,8 @@ fn fragment(edit: &Edit, parent: FieldPath) -> Option<Problem<'static>> {
     sections.is_fragment().then_some(Problem::Fragment { parent, touched, dropped })
 }
 
-/// Several items are replaced by one that was not among them, as a merge patch meant to append does.
+/// Several items are replaced by one that was not among them, as a merge patch meant to append
+/// does.
 fn clobbered(edit: &Edit, list: &KeyedList, path: FieldPath) -> Option<Problem<'static>> {
     let [only] = edit.new.get(&path)?.as_array()?.as_slice() else { return None };
     let old_items = edit.old.get(&path)?.as_array()?;

@@ -34,7 +34,8 @@ fn overwrites(manifest: &Config, path: &FieldPath, edit: &Edit) -> bool {
         || embedded.any(|string| path.is_within(string) && manifest.get(string).is_some())
 }
 
-/// An operator fills defaults into the items of a list, and will again once the apply has replaced it.
+/// An operator fills defaults into the items of a list, and will again once the apply has replaced
+/// it.
 fn only_removes_defaults(manifest: &Config, path: &FieldPath, edit: &Edit) -> bool {
     let managers = managers_of(&edit.old.object, &path.keys().collect::<Vec<_>>());
     let is_by_hand = managers

@@ -1,7 +1,7 @@
 //! Lost state: gates that an edit opens without meaning to.
 //!
-//! A gate is the installer's note, inside its config, that a component is done. While it is closed the
-//! component is skipped.
+//! A gate is the installer's note, inside its config, that a component is done. While it is closed
+//! the component is skipped.
 
 use serde_json::Value;
 

@@ -6,7 +6,8 @@ use crate::objects::labels::Labels;
 
 /// The name of the Service.
 const SOURCE: &str = "plimsoll.dev/scrape-source";
-/// A JSON object of the keys and values that were copied. A key whose value has changed since is no longer ours.
+/// A JSON object of the keys and values that were copied. A key whose value has changed since is no
+/// longer ours.
 const RECORD: &str = "plimsoll.dev/scrape-copied";
 
 /// Annotations to set, or with `None` to remove.
@@ -68,7 +69,8 @@ impl Copied {
 
     /// What turns `annotations`, which hold this copy, into ones that hold `wanted`.
     pub(super) fn changes_to(&self, wanted: &Self, annotations: &Labels) -> Changes {
-        // A key that something else has rewritten stays in the record as it is, so that its pod is left alone.
+        // A key that something else has rewritten stays in the record as it is, so that its pod is
+        // left alone.
         let intact = self.values.iter().filter(|(key, value)| annotations.get(key) == Some(value));
         if self.source == wanted.source && intact.eq(&wanted.values) {
             return Changes::new();

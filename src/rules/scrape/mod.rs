@@ -81,8 +81,8 @@ pub fn copy_for(
     (Copied::new(chosen.service, values.collect()), warnings)
 }
 
-/// A Service must select the template as well as the pod. One that picks out a single pod, such as the
-/// primary, says nothing about the workload.
+/// A Service must select the template as well as the pod. One that picks out a single pod, such as
+/// the primary, says nothing about the workload.
 fn offers<'a>(
     pod_set: PodSetRef,
     labels: &Labels,

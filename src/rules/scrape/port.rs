@@ -17,8 +17,8 @@ pub(super) fn only_target(service: &Service, pod: &PodSpec) -> Option<i32> {
     target(only, pod)
 }
 
-/// The value for the pod's annotation, given the one `written` on the Service. What cannot be resolved
-/// is copied as it is.
+/// The value for the pod's annotation, given the one `written` on the Service. What cannot be
+/// resolved is copied as it is.
 pub(super) fn in_pod(
     written: &str,
     service: &Service,

@@ -14,7 +14,8 @@ pub const LABEL: &str = "plimsoll.dev/spread";
 
 pub type Policy = Active<SpreadPolicySpec>;
 
-/// What is injected. As JSON it is also the record that the template keeps, which is a released format.
+/// What is injected. As JSON it is also the record that the template keeps, which is a released
+/// format.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Injection {

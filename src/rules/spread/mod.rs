@@ -1,5 +1,5 @@
-//! Spread: which anti-affinity terms and spread constraints a workload should be given, and warnings
-//! about placement that looks intended and does not hold.
+//! Spread: which anti-affinity terms and spread constraints a workload should be given, and
+//! warnings about placement that looks intended and does not hold.
 
 mod advice;
 mod injection;
@@ -28,8 +28,8 @@ pub fn audit(pod_set: PodSetRef, context: Context) -> Vec<Finding> {
     all
 }
 
-/// Advice comes under the policy that the workload picks. If it picks none, it still gets advice in the
-/// mode of any policy that it could pick.
+/// Advice comes under the policy that the workload picks. If it picks none, it still gets advice in
+/// the mode of any policy that it could pick.
 fn findings(pod_set: PodSetRef, advice: &[Advice], context: Context) -> Vec<Finding> {
     if advice.is_empty() {
         return Vec::new();

@@ -52,13 +52,13 @@ impl Additions {
     }
 
     /// Leaves out what the user has since written themselves. If they wrote the very value that we
-    /// added, the template does not show it, and we would later take away what is theirs. It shows in
-    /// the manifest that `kubectl apply` keeps, or in `managedFields`.
+    /// added, the template does not show it, and we would later take away what is theirs. It shows
+    /// in the manifest that `kubectl apply` keeps, or in `managedFields`.
     pub fn unless_claimed_by_user(mut self, pod_set: PodSetRef, object: &Value) -> Self {
         let manifest = applied_template(pod_set, object).unwrap_or_default();
 
-        // What we add is attributed to the client whose request we patched, and so is our record. Any
-        // other manager of a copied key has written it too.
+        // What we add is attributed to the client whose request we patched, and so is our record.
+        // Any other manager of a copied key has written it too.
         let record_managers = annotation_managers(pod_set, object, Copied::RECORD);
         self.copied.values.retain(|key, _| {
             let managers = annotation_managers(pod_set, object, key);
@@ -77,8 +77,9 @@ impl Additions {
         self
     }
 
-    /// Removes the records, and what they describe wherever it is still as we added it. What has been
-    /// edited since is the user's, and stays. `selector` is the workload's, which injected terms copy.
+    /// Removes the records, and what they describe wherever it is still as we added it. What has
+    /// been edited since is the user's, and stays. `selector` is the workload's, which injected
+    /// terms copy.
     pub fn removed_from(&self, mut template: Value, selector: Option<&Selector>) -> Value {
         let Self { injection, copied } = self;
         if let Some(Value::Object(annotations)) = template.pointer_mut("/metadata/annotations") {
@@ -144,9 +145,9 @@ pub(super) fn without_empty_holders(mut template: Value) -> Value {
     template
 }
 
-/// Removes the lists and mappings that can hold additions, if they are empty. The API server drops the
-/// first three anyway. It keeps an empty `podAntiAffinity` or `affinity`, so those go only up to
-/// `outermost`: one that the user wrote must stay, or the template would differ from theirs.
+/// Removes the lists and mappings that can hold additions, if they are empty. The API server drops
+/// the first three anyway. It keeps an empty `podAntiAffinity` or `affinity`, so those go only up
+/// to `outermost`: one that the user wrote must stay, or the template would differ from theirs.
 fn remove_empty_holders(template: &mut Value, outermost: Option<Holder>) {
     remove_if_empty(template, "/metadata", "annotations");
     remove_if_empty(template, "/spec", "topologySpreadConstraints");

@@ -1,9 +1,10 @@
-//! Puts what spread and scrape want into a pod template, without ever causing a rollout that was not
-//! asked for.
+//! Puts what spread and scrape want into a pod template, without ever causing a rollout that was
+//! not asked for.
 //!
 //! Any change to a stored template restarts its pods. So the template is changed only when it is
 //! created, or when the user is changing it anyway. To tell which is which, the template records in
-//! annotations what Plimsoll added to it: its `Additions`. A template with those taken out is *bare*.
+//! annotations what Plimsoll added to it: its `Additions`. A template with those taken out is
+//! *bare*.
 //!
 //! | The request | The template that is stored |
 //! |---|---|
@@ -31,8 +32,8 @@ use crate::objects::workload::{TemplateEdits, Workload};
 use crate::objects::{FieldError, Object};
 use crate::policy::Mode;
 
-/// What the policies of `least_mode` or a stricter one do to a workload. With `Enforce` that is the real
-/// patch, and with `Audit` it is what enforcing every policy would do.
+/// What the policies of `least_mode` or a stricter one do to a workload. With `Enforce` that is the
+/// real patch, and with `Audit` it is what enforcing every policy would do.
 pub fn mutate(
     request: Request,
     workload: &Workload,

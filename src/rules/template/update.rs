@@ -1,8 +1,8 @@
 //! Chooses between keeping the stored template and rebuilding it.
 //!
-//! What a client sends may hold all of our additions (`kubectl edit`, `kubectl apply`), none of them
-//! (`kubectl replace`), or those of an earlier revision (`kubectl rollout undo`). None of that may
-//! count as an edit.
+//! What a client sends may hold all of our additions (`kubectl edit`, `kubectl apply`), none of
+//! them (`kubectl replace`), or those of an earlier revision (`kubectl rollout undo`). None of that
+//! may count as an edit.
 
 use serde_json::Value;
 
@@ -62,8 +62,8 @@ fn is_edited(sent: &Version, stored: &Version) -> bool {
     without_empty_holders(sent_bare) != without_empty_holders(stored_bare)
 }
 
-/// Whether the workload's own labels have changed in a way that spread cares about. Both versions are
-/// held against today's policies, so a change of policy alone does not count.
+/// Whether the workload's own labels have changed in a way that spread cares about. Both versions
+/// are held against today's policies, so a change of policy alone does not count.
 fn picks_other_policies(sent: PodSetRef, stored: PodSetRef, rules: Rules) -> bool {
     if sent.meta().labels.get(spread::LABEL) != stored.meta().labels.get(spread::LABEL) {
         return true;
@@ -128,8 +128,8 @@ fn copy_to_reuse<'a>(
     stored: Option<&'a Version>,
     rules: Rules,
 ) -> Option<&'a Copied> {
-    // A copy other than the stored one comes from an earlier revision, by `kubectl rollout undo`. The
-    // template must equal that revision's, or the controller would make a new one.
+    // A copy other than the stored one comes from an earlier revision, by `kubectl rollout undo`.
+    // The template must equal that revision's, or the controller would make a new one.
     let is_rollback = stored.is_some_and(|stored| sent.recorded.copied != stored.recorded.copied);
     if is_rollback && !sent_copy.is_empty() {
         return Some(sent_copy);

@@ -16,8 +16,8 @@ pub(super) struct Rules<'a> {
 }
 
 impl<'a> Rules<'a> {
-    /// The additions, and the findings that describe them. An `earlier_copy` of scrape annotations is
-    /// used in place of what the Services have now.
+    /// The additions, and the findings that describe them. An `earlier_copy` of scrape annotations
+    /// is used in place of what the Services have now.
     pub fn wanted(
         self,
         bare: PodSetRef,

@@ -17,15 +17,15 @@ pub enum TopologyRule {
 
 /// A topology spread constraint, with the matching pods that each domain has already.
 ///
-/// The scheduler admits a pod to a domain while that leaves it at most `max_skew` above the emptiest
-/// domain. So a higher minimum allows more, and so does a lower count in the domain itself. To err
-/// towards more room, those two sides use different counts.
+/// The scheduler admits a pod to a domain while that leaves it at most `max_skew` above the
+/// emptiest domain. So a higher minimum allows more, and so does a lower count in the domain
+/// itself. To err towards more room, those two sides use different counts.
 #[derive(Debug, Clone)]
 pub struct Spread {
     pub max_skew: i64,
     pub min_domains: usize,
-    /// The most that each domain can hold before the batch: none of its pods is preempted, and every
-    /// matching pod that waits for a node lands there.
+    /// The most that each domain can hold before the batch: none of its pods is preempted, and
+    /// every matching pod that waits for a node lands there.
     pub most_present: Vec<i64>,
     /// The fewest: every pod that can be preempted is.
     pub fewest_present: Vec<i64>,

@@ -1,8 +1,8 @@
 //! The scheduler's filters, one file each.
 //!
-//! The scheduler filters nodes for one pod. These do it once for a whole batch, so each has up to two
-//! things to say: which nodes it rejects because of what is there already, and how the replicas limit
-//! each other. Where a filter cannot be sure, it rejects nothing.
+//! The scheduler filters nodes for one pod. These do it once for a whole batch, so each has up to
+//! two things to say: which nodes it rejects because of what is there already, and how the replicas
+//! limit each other. Where a filter cannot be sure, it rejects nothing.
 
 mod host_ports;
 mod node;
@@ -23,8 +23,8 @@ const FILTERS: [fn(&Batch, &mut Feasibility); 7] = [
     topology_spread::filter,
     pod_affinity::filter,
     volumes::filter,
-    // These two come last, so that a node which they reject is suitable in every other way: an empty
-    // one like it would take a replica.
+    // These two come last, so that a node which they reject is suitable in every other way: an
+    // empty one like it would take a replica.
     pod_anti_affinity::filter,
     host_ports::filter,
 ];

@@ -1,8 +1,9 @@
 //! Required affinity to other pods: half of the scheduler's InterPodAffinity.
 //!
-//! A *target* is a pod that matches every one of the replica's terms. For each term, a node must share
-//! its domain with a target. The scheduler makes one exception: if there is no target at all and the
-//! pod matches its own terms, it may go anywhere, so that the first replica of such a set can start.
+//! A *target* is a pod that matches every one of the replica's terms. For each term, a node must
+//! share its domain with a target. The scheduler makes one exception: if there is no target at all
+//! and the pod matches its own terms, it may go anywhere, so that the first replica of such a set
+//! can start.
 
 use super::terms;
 use crate::cluster::Cohort;
@@ -29,7 +30,8 @@ pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
     if !any_is_placed(&targets.staying, &domains) {
         if terms.iter().all(|term| terms::selects_own_replicas(term, batch)) {
             // The first replica picks a domain, and the rest must join it. But while targets are
-            // leaving, some replicas can join each of them and others start anew once they are gone.
+            // leaving, some replicas can join each of them and others start anew once they are
+            // gone.
             if !any_is_placed(&targets.leaving, &domains) {
                 feasibility.constraints.same_domain =
                     domains.into_iter().reduce(|all, next| all.intersected(&next));

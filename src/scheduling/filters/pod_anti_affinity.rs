@@ -1,9 +1,9 @@
 //! Required anti-affinity: the other half of the scheduler's InterPodAffinity.
 //!
 //! It works in three directions. The replica's terms keep it from the domains of pods that they
-//! select. Running pods' terms keep it from theirs. And terms that select the batch's own pods allow
-//! one replica in each domain. A node without the topology label is in no domain, and so is free of
-//! all three.
+//! select. Running pods' terms keep it from theirs. And terms that select the batch's own pods
+//! allow one replica in each domain. A node without the topology label is in no domain, and so is
+//! free of all three.
 
 use std::collections::BTreeMap;
 
@@ -30,7 +30,8 @@ pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
     find_by_own_terms(batch, &mut by_key);
     find_by_others_terms(batch, &mut by_key);
 
-    // The hostname comes last. A node that is rejected for that alone shows that a new one would help.
+    // The hostname comes last. A node that is rejected for that alone shows that a new one would
+    // help.
     let mut by_key: Vec<_> = by_key.into_iter().collect();
     by_key.sort_by_key(|(key, _)| *key == HOSTNAME);
     for (key, conflicts) in by_key {

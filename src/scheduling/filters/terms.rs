@@ -6,8 +6,8 @@ use crate::objects::affinity::PodTerm;
 use crate::objects::selector::Selector;
 use crate::scheduling::batch::Batch;
 
-/// Labels that differ from one replica to the next. The model has one pod for the whole batch, so it
-/// leaves out any rule that mentions them.
+/// Labels that differ from one replica to the next. The model has one pod for the whole batch, so
+/// it leaves out any rule that mentions them.
 const PER_POD_LABELS: [&str; 3] = [
     "statefulset.kubernetes.io/pod-name",
     "apps.kubernetes.io/pod-index",

@@ -43,8 +43,8 @@ pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
     }
 }
 
-/// The selector with `matchLabelKeys` merged in. `None` where the constraint limits nothing, or is not
-/// modelled.
+/// The selector with `matchLabelKeys` merged in. `None` where the constraint limits nothing, or is
+/// not modelled.
 fn modelled_selector(constraint: &SpreadConstraint, batch: &Batch) -> Option<Selector> {
     let mut selector = constraint.label_selector.clone()?;
     if mentions_per_pod_label(Some(&selector), &constraint.match_label_keys) {

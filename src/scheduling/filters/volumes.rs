@@ -1,9 +1,9 @@
 //! Claims and their volumes: the scheduler's VolumeBinding, VolumeZone and VolumeRestrictions.
 //!
 //! A claim that all replicas share rejects the nodes that cannot reach its volume. Claims that each
-//! replica has to itself reject no node, since a node that is wrong for one replica can be right for
-//! another. They become constraints for the count: one for the claims that are bound, and one for each
-//! template whose claims still need a volume.
+//! replica has to itself reject no node, since a node that is wrong for one replica can be right
+//! for another. They become constraints for the count: one for the claims that are bound, and one
+//! for each template whose claims still need a volume.
 
 use std::collections::BTreeMap;
 
@@ -123,8 +123,8 @@ impl Filter<'_, '_> {
         }
     }
 
-    /// No node can use a claim or a volume that does not exist. If the view expects it to arrive, it
-    /// could turn out to be on any node.
+    /// No node can use a claim or a volume that does not exist. If the view expects it to arrive,
+    /// it could turn out to be on any node.
     fn reach_of_missing(&mut self, missing: Missing) -> Reach {
         if self.is_expected(missing) { Reach::Anywhere } else { Reach::NOWHERE }
     }
@@ -143,7 +143,8 @@ impl Filter<'_, '_> {
         match self.storage.class(class_name) {
             Some(class) if class.provisions => {
                 let Some(topologies) = &class.topologies else { return Supply::Unlimited };
-                // One more than the batch, so that the count can also tell whether there is any spare.
+                // One more than the batch, so that the count can also tell whether there is any
+                // spare.
                 let reach = Reach::Only(self.finder.matching(topologies));
                 pools.push(VolumePool { replicas: self.batch.size + 1, reach });
             }

@@ -84,8 +84,8 @@ impl<'a> Storage<'a> {
         by_ordinal
     }
 
-    /// Whether an existing claim competes for the same volumes as new ones from `template`. One that
-    /// was made from an earlier template may not, and nothing is assumed of it.
+    /// Whether an existing claim competes for the same volumes as new ones from `template`. One
+    /// that was made from an earlier template may not, and nothing is assumed of it.
     pub fn awaits_volume_like(&self, claim: &Claim, template: &Claim) -> bool {
         claim.volume.is_none()
             && self.class_name_of(claim) == self.class_name_of(template)

@@ -26,7 +26,8 @@ pub(super) fn is_shortage(Forecast { feasibility, count, .. }: &Forecast) -> boo
     })
 }
 
-/// The replicas that stay, the nodes with room, and then the most common reasons against the others.
+/// The replicas that stay, the nodes with room, and then the most common reasons against the
+/// others.
 pub(super) fn causes(forecast: &Forecast) -> Vec<Point> {
     let mut causes = Vec::new();
     match forecast.kept {

@@ -1,0 +1,5 @@
+//! The snapshot format: a `List` of objects with nothing in them that could be a secret, and a
+//! marker as its last item.
+
+pub mod marker;
+pub mod slim;
