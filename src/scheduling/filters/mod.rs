@@ -9,6 +9,8 @@ mod node;
 mod pod_affinity;
 mod pod_anti_affinity;
 mod resources;
+#[cfg(test)]
+mod table;
 mod terms;
 mod topology_spread;
 mod volumes;

@@ -25,3 +25,65 @@ fn rejection(pod: &PodSpec, node: &Node) -> Option<Rejection> {
     let untolerated = node.taints.iter().position(|taint| !pod.tolerates(taint))?;
     Some(Rejection::Taint(untolerated.try_into().unwrap_or(0)))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use crate::scene::objects::{REQUIRED, With, ZONE, node};
+    use crate::scheduling::filters::table::row;
+
+    fn tainted(number: usize, effect: &str) -> Value {
+        let taint = json!({"key": "team", "value": "x", "effect": effect});
+        node(number).with(json!({"spec": {"taints": [taint]}}))
+    }
+
+    #[test]
+    fn selectors_and_affinity_pick_nodes() {
+        let in_b = json!({"matchExpressions": [{"key": ZONE, "operator": "In", "values": ["b"]}]});
+        let name = json!({"key": "metadata.name", "operator": "In", "values": ["node-3"]});
+        let affinity = |terms: Value| json!({"affinity": {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": terms}}}});
+
+        row("a plain pod goes anywhere").gives("8 8 8 8", 32);
+        row("a node selector needs its labels")
+            .pod(json!({"nodeSelector": {ZONE: "a"}}))
+            .gives("8 NodeSelector NodeSelector 8", 16);
+        row("any one term of an affinity will do")
+            .pod(affinity(json!([in_b, {"matchFields": [name]}])))
+            .gives("NodeAffinity 8 8 NodeAffinity", 16);
+        row("an empty term selects nothing")
+            .pod(affinity(json!([{}])))
+            .gives("NodeAffinity NodeAffinity NodeAffinity NodeAffinity", 0);
+    }
+
+    #[test]
+    fn taints_and_cordons_reject_what_does_not_tolerate_them() {
+        let nodes = [
+            tainted(1, "NoSchedule"),
+            tainted(2, "NoExecute"),
+            tainted(3, "PreferNoSchedule"),
+            node(4).with(json!({"spec": {"unschedulable": true}})),
+        ];
+        for (behaviour, toleration, expected, placeable) in [
+            ("another value", json!({"key": "team", "value": "y"}), "Taint Taint 8 Taint", 8),
+            ("every effect", json!({"key": "team", "value": "x"}), "8 8 8 Taint", 24),
+            (
+                "one effect",
+                json!({"operator": "Exists", "effect": "NoExecute"}),
+                "Taint 8 8 Taint",
+                16,
+            ),
+            ("everything", json!({"operator": "Exists"}), "8 8 8 8", 32),
+        ] {
+            row(behaviour)
+                .given(nodes.clone())
+                .pod(json!({"tolerations": [toleration]}))
+                .gives(expected, placeable);
+        }
+        row("a RuntimeClass that is still to come may tolerate anything")
+            .given(nodes)
+            .pod(json!({"runtimeClassName": "sandbox"}))
+            .once_nothing_is_missing()
+            .gives("8 8 8 8", 32);
+    }
+}

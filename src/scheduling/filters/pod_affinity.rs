@@ -113,3 +113,65 @@ fn reject_domains_without_a_target(
         !domains.of(node).is_some_and(|domain| has_target[domain])
     });
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use crate::scene::objects::{HOSTNAME, REQUIRED, With, ZONE, node, term};
+    use crate::scheduling::filters::table::{neighbour, pending, row, terminating};
+
+    const NOWHERE: &str = "PodAffinity PodAffinity PodAffinity PodAffinity";
+
+    fn near(terms: &[Value]) -> Value {
+        json!({"affinity": {"podAffinity": {REQUIRED: terms}}})
+    }
+
+    #[test]
+    fn a_replica_joins_the_domain_of_a_target() {
+        let to_db = near(&[term("db", ZONE)]);
+        let unlabelled = node(4).with(json!({"metadata": {"labels": {ZONE: null}}}));
+        let elsewhere = neighbour("db", 1).with(json!({"metadata": {"namespace": "other"}}));
+
+        row("any node of its zone will do")
+            .given([neighbour("db", 1)])
+            .pod(to_db.clone())
+            .gives("8 PodAffinity PodAffinity 8", 16);
+        row("a node needs the topology label")
+            .given([neighbour("db", 1), unlabelled])
+            .pod(to_db.clone())
+            .gives("8 PodAffinity PodAffinity MissingLabel", 8);
+        row("one pod must match every term")
+            .given([neighbour("db", 1), neighbour("web", 1)])
+            .pod(near(&[term("db", ZONE), term("web", ZONE)]))
+            .gives(NOWHERE, 0);
+        row("another namespace is out of sight")
+            .given([elsewhere])
+            .pod(to_db.clone())
+            .gives(NOWHERE, 0);
+        row("a Pending target could land anywhere")
+            .given([pending(neighbour("db", 1))])
+            .pod(to_db.clone())
+            .gives("8 8 8 8", 32);
+        row("so could one that is still to come")
+            .pod(to_db)
+            .once_nothing_is_missing()
+            .gives("8 8 8 8", 32);
+    }
+
+    #[test]
+    fn replicas_with_affinity_to_each_other_share_one_domain() {
+        let together = near(&[term("app", ZONE)]);
+
+        row("the roomiest zone").pod(together.clone()).gives("8 8 8 8", 16);
+        row("the roomiest node").pod(near(&[term("app", HOSTNAME)])).gives("8 8 8 8", 8);
+        row("the zone of a running replica")
+            .given([neighbour("app", 2)])
+            .pod(together.clone())
+            .gives("PodAffinity 8 PodAffinity PodAffinity", 8);
+        row("nothing is certain while one is leaving")
+            .given([terminating(neighbour("app", 2))])
+            .pod(together)
+            .gives("8 8 8 8", 32);
+    }
+}

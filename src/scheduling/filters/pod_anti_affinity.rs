@@ -130,3 +130,72 @@ fn blocked_domains(
     });
     is_blocked.collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use crate::scene::objects::{HOSTNAME, REQUIRED, With, ZONE, node, term};
+    use crate::scheduling::filters::table::{neighbour, row, terminating};
+
+    const NOT_IN_ZONE_A: &str = "PodAntiAffinity 8 8 PodAntiAffinity";
+
+    fn against(term: &Value) -> Value {
+        json!({"affinity": {"podAntiAffinity": {REQUIRED: [term]}}})
+    }
+
+    #[test]
+    fn a_replica_avoids_the_domains_of_pods_that_it_selects() {
+        let avoid_db = against(&term("db", ZONE));
+
+        row("the whole zone")
+            .given([neighbour("db", 1)])
+            .pod(avoid_db.clone())
+            .gives(NOT_IN_ZONE_A, 16);
+        row("a terminating pod is as good as gone")
+            .given([terminating(neighbour("db", 1))])
+            .pod(avoid_db.clone())
+            .gives("8 8 8 8", 32);
+        row("victims on one node can be preempted")
+            .given([neighbour("db", 1)])
+            .pod(avoid_db.clone())
+            .preempting()
+            .gives("8 8 8 8", 32);
+        row("victims on two nodes of a zone cannot")
+            .given([neighbour("db", 1), neighbour("db", 4)])
+            .pod(avoid_db)
+            .preempting()
+            .gives(NOT_IN_ZONE_A, 16);
+    }
+
+    #[test]
+    fn running_pods_repel_a_replica_from_the_namespaces_that_they_name() {
+        let repelled = "ExistingPodAntiAffinity 8 8 8";
+        for (behaviour, namespace, scope, expected, placeable) in [
+            ("their own", "default", json!({}), repelled, 24),
+            ("no other by default", "other", json!({}), "8 8 8 8", 32),
+            ("one that they list", "other", json!({"namespaces": ["default"]}), repelled, 24),
+            ("all, by an empty selector", "other", json!({"namespaceSelector": {}}), repelled, 24),
+        ] {
+            let pod = neighbour("db", 1).with(json!({"metadata": {"namespace": namespace}}));
+            let pod = pod.with_pod(against(&term("app", HOSTNAME).with(scope)));
+            row(behaviour).given([pod]).gives(expected, placeable);
+        }
+    }
+
+    #[test]
+    fn replicas_that_repel_each_other_take_one_domain_each() {
+        let unlabelled = node(4).with(json!({"metadata": {"labels": {ZONE: null}}}));
+        let per_pod = json!({"matchLabelKeys": ["statefulset.kubernetes.io/pod-name"]});
+
+        row("one on each node").pod(against(&term("app", HOSTNAME))).gives("8 8 8 8", 4);
+        row("one in each zone").pod(against(&term("app", ZONE))).gives("8 8 8 8", 3);
+        row("a node in no zone takes all that fit")
+            .given([unlabelled])
+            .pod(against(&term("app", ZONE)))
+            .gives("8 8 8 8", 11);
+        row("a term on a label of one replica is left out")
+            .pod(against(&term("app", ZONE).with(per_pod)))
+            .gives("8 8 8 8", 32);
+    }
+}

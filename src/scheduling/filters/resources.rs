@@ -19,3 +19,46 @@ pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
         feasibility.resources.push(ResourceFit { resource: resource.clone(), request, free });
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::scene::objects::{With, node, pod};
+    use crate::scheduling::filters::table::{pending, row, terminating};
+
+    #[test]
+    fn room_is_what_other_pods_leave_unrequested() {
+        let big = pod("big", 1, "6500Mi");
+        let finished = big.clone().with(json!({"status": {"phase": "Succeeded"}}));
+        let unbounded = pod("small", 1, "1Gi").limited_to("memory", "8Gi");
+
+        row("a running pod holds its request").given([big.clone()]).gives("1 8 8 8", 25);
+        row("a limit holds nothing").given([unbounded]).gives("7 8 8 8", 31);
+        row("nor does a finished pod").given([finished]).gives("8 8 8 8", 32);
+        row("nor a terminating one").given([terminating(big.clone())]).gives("8 8 8 8", 32);
+        row("nor a Pending one").given([pending(big.clone())]).gives("8 8 8 8", 32);
+        row("nor one that can be preempted").given([big]).preempting().gives("8 8 8 8", 32);
+    }
+
+    #[test]
+    fn the_scarcest_resource_decides() {
+        let allocatable =
+            |number, amounts| node(number).with(json!({"status": {"allocatable": amounts}}));
+        let container = |resources| json!([{"name": "a", "resources": resources}]);
+
+        row("the pod limit is a resource")
+            .given([allocatable(1, json!({"pods": "3"})), pod("other", 1, "0")])
+            .gives("2 8 8 8", 26);
+        row("a limit without a request is the request")
+            .pod(json!({"containers": container(json!({"limits": {"cpu": "1500m"}}))}))
+            .gives("2 2 2 2", 8);
+        row("an init container counts if it is the largest")
+            .pod(json!({"initContainers": container(json!({"requests": {"memory": "4Gi"}}))}))
+            .gives("2 2 2 2", 8);
+        row("an extended resource must be advertised")
+            .given([allocatable(2, json!({"example.com/gpu": "3"}))])
+            .pod(json!({"containers": container(json!({"limits": {"example.com/gpu": 1}}))}))
+            .gives("0 3 0 0", 3);
+    }
+}

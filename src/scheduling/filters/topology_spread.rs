@@ -94,3 +94,88 @@ fn count_present(
         fewest_present,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use crate::scene::objects::{HOSTNAME, REQUIRED, With, ZONE, node, pod, term};
+    use crate::scheduling::filters::table::{neighbour, pending, row};
+
+    fn spread(app: &str, settings: Value) -> Value {
+        let required = json!({"maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"});
+        json!({"topologySpreadConstraints": [term(app, ZONE).with(required).with(settings)]})
+    }
+
+    #[test]
+    fn the_emptiest_domain_caps_the_others() {
+        // Zone c has room for 2.
+        for (behaviour, settings, placeable) in [
+            ("3, 3 and 2", json!({}), 8),
+            ("5, 5 and 2", json!({"maxSkew": 3}), 12),
+            ("too few domains count as an empty one", json!({"minDomains": 4}), 3),
+            ("a preference limits nothing", json!({"whenUnsatisfiable": "ScheduleAnyway"}), 26),
+        ] {
+            row(behaviour)
+                .given([pod("other", 3, "6Gi")])
+                .pod(spread("app", settings))
+                .gives("8 8 2 8", placeable);
+        }
+    }
+
+    #[test]
+    fn the_policies_say_which_nodes_count() {
+        let taint = json!({"spec": {"taints": [{"key": "team", "effect": "NoSchedule"}]}});
+        let tainted = node(3).with(taint);
+        let in_a = json!({"nodeSelector": {ZONE: "a"}});
+        let unlabelled = node(3).with(json!({"metadata": {"labels": {ZONE: null}}}));
+
+        row("a tainted node is an empty domain")
+            .given([tainted.clone()])
+            .pod(spread("app", json!({})))
+            .gives("8 8 Taint 8", 2);
+        row("unless taints are honored")
+            .given([tainted])
+            .pod(spread("app", json!({"nodeTaintsPolicy": "Honor"})))
+            .gives("8 8 Taint 8", 17);
+        row("a node that is not selected is no domain")
+            .pod(in_a.clone())
+            .pod(spread("app", json!({})))
+            .gives("8 NodeSelector NodeSelector 8", 16);
+        row("unless affinity is ignored")
+            .pod(in_a)
+            .pod(spread("app", json!({"nodeAffinityPolicy": "Ignore"})))
+            .gives("8 NodeSelector NodeSelector 8", 1);
+        row("a node without the label is rejected")
+            .given([unlabelled])
+            .pod(spread("app", json!({})))
+            .gives("8 8 MissingLabel 8", 17);
+    }
+
+    #[test]
+    fn a_constraint_on_other_pods_rejects_the_domains_that_are_skewed() {
+        let in_zone_a = [neighbour("db", 1), neighbour("db", 4)];
+        let on_db = spread("db", json!({}));
+
+        row("two above the emptiest")
+            .given(in_zone_a.clone())
+            .pod(on_db.clone())
+            .gives("TopologySpread 8 8 TopologySpread", 16);
+        row("a Pending pod may even it out")
+            .given(in_zone_a.clone())
+            .given([pending(neighbour("db", 2))])
+            .pod(on_db.clone())
+            .gives("8 8 8 8", 32);
+        row("so may preemption").given(in_zone_a).pod(on_db).preempting().gives("8 8 8 8", 32);
+    }
+
+    #[test]
+    fn spread_and_anti_affinity_together_allow_less_than_either() {
+        let apart = json!({"affinity": {"podAntiAffinity": {REQUIRED: [term("app", HOSTNAME)]}}});
+        row("zone a has three nodes, and may hold only two")
+            .given([node(7)])
+            .pod(apart)
+            .pod(spread("app", json!({})))
+            .gives("8 8 8 8 8", 4);
+    }
+}

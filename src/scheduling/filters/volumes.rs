@@ -173,3 +173,100 @@ impl Filter<'_, '_> {
 fn into_pools(replicas_by_reach: BTreeMap<Reach, i64>) -> Vec<VolumePool> {
     replicas_by_reach.into_iter().map(|(reach, replicas)| VolumePool { replicas, reach }).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use crate::scene::objects::{
+        HOSTNAME, With, ZONE, claim_spec, local_class, local_volume, object, pod,
+    };
+    use crate::scheduling::filters::table::row;
+
+    /// A claim, and the volume that it is bound to on the nodes with this label.
+    fn bound(name: &str, key: &str, value: &str) -> [Value; 2] {
+        let claim = json!({"spec": claim_spec().with(json!({"volumeName": name}))});
+        let reserved = json!({"spec": {"claimRef": {"namespace": "default", "name": name}}});
+        [
+            object("v1", "PersistentVolumeClaim", name).with(claim),
+            local_volume(name, key, value).with(reserved),
+        ]
+    }
+
+    fn with_claims(replicas: u32) -> Value {
+        let template = json!({"metadata": {"name": "data"}, "spec": claim_spec()});
+        json!({"replicas": replicas, "volumeClaimTemplates": [template]})
+    }
+
+    #[test]
+    fn a_shared_claim_rejects_the_nodes_that_cannot_reach_it() {
+        let mount =
+            json!({"volumes": [{"name": "a", "persistentVolumeClaim": {"claimName": "a"}}]});
+        let [claim, volume] = bound("a", ZONE, "a");
+        let by_label =
+            json!({"metadata": {"labels": {ZONE: "b__c"}}, "spec": {"nodeAffinity": null}});
+        let single = claim.clone().with(json!({"spec": {"accessModes": ["ReadWriteOncePod"]}}));
+
+        row("by the volume's affinity")
+            .given([claim.clone(), volume.clone()])
+            .pod(mount.clone())
+            .gives("8 Volume Volume 8", 16);
+        row("by its zone label")
+            .given([claim, volume.clone().with(by_label)])
+            .pod(mount.clone())
+            .gives("Volume 8 8 Volume", 16);
+        row("ReadWriteOncePod serves one")
+            .given([single, volume])
+            .pod(mount.clone())
+            .gives("8 Volume Volume 8", 1);
+        row("a missing claim is nowhere")
+            .pod(mount.clone())
+            .gives("Volume Volume Volume Volume", 0);
+        row("and may turn up anywhere").pod(mount).once_nothing_is_missing().gives("8 8 8 8", 32);
+    }
+
+    #[test]
+    fn each_replica_needs_room_where_its_own_volume_is() {
+        let on_node_1 =
+            ["data-app-0", "data-app-1"].map(|name| bound(name, HOSTNAME, "node-1")).concat();
+
+        row("both fit").given(on_node_1.clone()).spec(&with_claims(2)).gives("8 8 8 8", 2);
+        row("room elsewhere is no use")
+            .given(on_node_1)
+            .given([pod("other", 1, "7Gi")])
+            .spec(&with_claims(2))
+            .gives("1 8 8 8", 1);
+    }
+
+    #[test]
+    fn a_new_claim_needs_a_free_volume_or_a_provisioner() {
+        let free =
+            [local_class(), local_volume("a", HOSTNAME, "node-1"), local_volume("b", ZONE, "b")];
+        let too_small = free[2].clone().with(json!({"spec": {"capacity": {"storage": "1Mi"}}}));
+        let provisioning = local_class().with(json!({"provisioner": "disks"}));
+        let zones = json!([{"matchLabelExpressions": [{"key": ZONE, "values": ["c"]}]}]);
+
+        row("one for each free volume")
+            .given(free.clone())
+            .spec(&with_claims(10))
+            .gives("8 8 8 8", 2);
+        row("that is large enough")
+            .given(free.clone())
+            .given([too_small])
+            .spec(&with_claims(10))
+            .gives("8 8 8 8", 1);
+        row("more may come")
+            .given(free)
+            .spec(&with_claims(10))
+            .once_nothing_is_missing()
+            .gives("8 8 8 8", 32);
+        row("a provisioner has no limit")
+            .given([provisioning.clone()])
+            .spec(&with_claims(10))
+            .gives("8 8 8 8", 32);
+        row("but for its topologies")
+            .given([provisioning.with(json!({"allowedTopologies": zones}))])
+            .spec(&with_claims(10))
+            .gives("8 8 8 8", 8);
+    }
+}
