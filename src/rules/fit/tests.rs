@@ -2,8 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::scene::Scene;
+use super::{Change, Fit, judge};
+use crate::objects::workload::PodSet;
 use crate::scene::objects::{With, ZONE, node, object, pod, term, workload};
+use crate::scene::{Scene, parsed};
 
 fn on(nodes: usize) -> Scene {
     Scene::new((1..=nodes).map(node))
@@ -315,5 +317,97 @@ fn a_denial_does_not_depend_on_the_order_in_which_nodes_arrived() {
         let denial =
             |order: [usize; 6]| Scene::new(order.map(node)).create(&workload).denial().unwrap();
         assert_eq!(denial([1, 2, 3, 4, 5, 6]), denial([5, 3, 6, 2, 4, 1]));
+    }
+}
+
+#[test]
+fn a_denial_is_lifted_by_a_hidden_kind_only_if_it_read_that_kind() {
+    let plain = big("StatefulSet", 3);
+    let with_claims = claimed(plain.clone(), &json!({}));
+    let sandboxed = plain.clone().with_pod(json!({"runtimeClassName": "a"}));
+    let apart = plain.clone().apart();
+    for (hidden, workload, is_lifted) in [
+        ("priorityclasses", &plain, true),
+        ("limitranges", &plain, true),
+        ("nodepools", &plain, true),
+        ("configmaps", &plain, true),
+        ("resourcequotas", &plain, false),
+        ("services", &plain, false),
+        ("statefulsets", &plain, false),
+        ("persistentvolumes", &plain, false),
+        ("persistentvolumes", &with_claims, true),
+        ("runtimeclasses", &plain, false),
+        ("runtimeclasses", &sandboxed, true),
+        ("namespaces", &plain, false),
+        ("namespaces", &apart, true),
+    ] {
+        let expected = if is_lifted { "warn fit-pending" } else { "deny fit-unschedulable" };
+        assert_eq!(on(2).hiding(hidden).codes(workload), [expected], "{hidden}: {workload}");
+    }
+}
+
+#[test]
+fn a_stale_quota_or_a_policy_chosen_by_unknown_labels_denies_nothing() {
+    let quota = global("ResourceQuota", "v1", "q", json!({"spec": {"hard": {"pods": "0"}}}));
+    let stale = on(2).with([quota]).hiding("resourcequotas");
+    assert_eq!(stale.codes(&big("StatefulSet", 1)), ["warn fit-pending"]);
+
+    let unless_opted_out =
+        json!({"matchExpressions": [{"key": "opt-out", "operator": "DoesNotExist"}]});
+    let scene =
+        on(2).under("FitPolicy", &json!({"match": {"namespaceSelector": unless_opted_out}}));
+    assert_eq!(scene.codes(&big("StatefulSet", 3)), ["deny fit-unschedulable"]);
+    assert_eq!(scene.hiding("namespaces").codes(&big("StatefulSet", 3)), ["warn fit-pending"]);
+}
+
+#[test]
+fn each_pod_set_of_a_workload_is_judged_by_name() {
+    let with_sets = |sets: &[(&str, i64)]| {
+        let mut workload = parsed(&big("StatefulSet", 1));
+        let each = sets.iter().map(|(name, replicas)| PodSet {
+            name: (*name).into(),
+            replicas: *replicas,
+            ..workload.pod_sets[0].clone()
+        });
+        workload.pod_sets = each.collect();
+        workload
+    };
+    let scene = on(2);
+    let new = with_sets(&[("master", 1), ("data", 3)]);
+    let judged = |change| judge(&new, change, scene.context().policies, &scene.view());
+
+    let created = judged(Change::Create);
+    assert_eq!(created.fit, Some(Fit { wanted: 4, placeable: 3 }));
+    let headlines: Vec<_> = created.findings.iter().map(|one| &one.message.headline).collect();
+    assert_eq!(
+        headlines,
+        ["StatefulSet default/app (data) needs 3 replicas; only 2 can be placed on the 2 nodes"]
+    );
+
+    // The set that does not fit is as it was, and the other is new.
+    let old = with_sets(&[("data", 3)]);
+    let updated = judged(Change::Update { old: &old, new_template: false, by_autoscaler: false });
+    assert_eq!((updated.fit, updated.findings), (Some(Fit { wanted: 1, placeable: 1 }), vec![]));
+}
+
+#[test]
+fn a_running_replica_with_a_higher_ordinal_does_not_make_the_volumes_fewer() {
+    // One replica is wanted and one runs, so nothing needs a node, whatever claims there are.
+    let scene = on(1).with([pod("app-1", 1, "0").of_app("app")]).with(pinned(0, ZONE, "b"));
+    let set = parsed(&claimed(workload("StatefulSet", "app", 1), &json!({})));
+    let audited = judge(&set, Change::Unchanged, scene.context().policies, &scene.view());
+    assert_eq!((audited.fit, audited.findings), (Some(Fit { wanted: 1, placeable: 1 }), vec![]));
+}
+
+#[test]
+fn a_node_is_suggested_for_anti_affine_replicas_only_if_it_would_reach_their_volume() {
+    let mount =
+        json!({"volumes": [{"name": "a", "persistentVolumeClaim": {"claimName": "data-app-0"}}]});
+    let set = workload("StatefulSet", "app", 2).apart().with_pod(mount);
+    for (key, value, is_suggested) in
+        [(ZONE, "a", true), ("kubernetes.io/hostname", "node-1", false)]
+    {
+        let denial = on(2).with(pinned(0, key, value)).create(&set).denial().unwrap();
+        assert_eq!(denial.contains("one more node like node-1"), is_suggested, "{denial}");
     }
 }
