@@ -10,6 +10,7 @@ mod faults;
 mod fit;
 mod harness;
 mod installer;
+mod released;
 mod scrape;
 mod serve;
 mod spread;

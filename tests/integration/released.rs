@@ -1,0 +1,60 @@
+//! What users have stored with a release still opens. The fixture must never be edited.
+
+use serde_json::{Value, json};
+
+use crate::harness::objects::{With, annotated_service, list, object, workload};
+use crate::harness::{REPO, Shell};
+
+const SNAPSHOT: &str = "tests/fixtures/released/snapshot.json";
+
+fn check(manifest: &Value) -> Value {
+    let shell = Shell::new();
+    shell.write("manifest.json", manifest.to_string());
+    shell.run(&format!("plimsoll check manifest.json --cluster $REPO/{SNAPSHOT} -o json")).json()
+}
+
+fn codes(result: &Value) -> Vec<&str> {
+    result["findings"].as_array().unwrap().iter().filter_map(|one| one["code"].as_str()).collect()
+}
+
+fn stored_stateful_set() -> Value {
+    let text = std::fs::read_to_string(format!("{REPO}/{SNAPSHOT}")).unwrap();
+    let snapshot: Value = serde_json::from_str(&text).unwrap();
+    let mut items = snapshot["items"].as_array().unwrap().iter();
+    items.find(|item| item["kind"] == "StatefulSet").unwrap().clone()
+}
+
+#[test]
+fn a_snapshot_of_format_1_gives_its_v1alpha1_policies_and_its_hidden_kinds() {
+    let blanked = object("v1", "ConfigMap", "settings").with(json!({"data": {"domain": ""}}));
+    let report = check(&list([
+        workload("Deployment", "ignored-cpu", 1).requesting("cpu", "64"),
+        workload("StatefulSet", "two", 2).spread("ha"),
+        blanked,
+    ]));
+    assert_eq!(codes(&report["results"][0]), [""; 0]);
+    assert_eq!(codes(&report["results"][1]), ["spread-injected", "fit-unschedulable"]);
+    assert_eq!(codes(&report["results"][2]), ["installer-protected"]);
+    assert!(report["notes"][0].as_str().unwrap().starts_with("cannot read resourcequotas"));
+}
+
+#[test]
+fn the_three_annotations_are_written_as_they_were_released() {
+    let service = annotated_service("db", "db", &json!({"prometheus.io/scrape": "true"}));
+    let mut fresh =
+        workload("StatefulSet", "db", 1).spread("ha").with(json!({"metadata": {"name": "fresh"}}));
+    let patch = check(&list([fresh.clone(), service]))["results"][0]["patch"].take();
+    json_patch::patch(&mut fresh, &serde_json::from_value::<json_patch::Patch>(patch).unwrap())
+        .unwrap();
+    assert_eq!(fresh["spec"]["template"], stored_stateful_set()["spec"]["template"]);
+}
+
+#[test]
+fn what_the_released_annotations_record_is_taken_back_whole() {
+    let relabelled = json!({"metadata": {"labels": {"plimsoll.dev/spread": "none"}}});
+    let mut edited = stored_stateful_set().with(relabelled);
+    let patch = check(&edited)["results"][0]["patch"].take();
+    json_patch::patch(&mut edited, &serde_json::from_value::<json_patch::Patch>(patch).unwrap())
+        .unwrap();
+    assert_eq!(edited["spec"]["template"], workload("StatefulSet", "db", 1)["spec"]["template"]);
+}
