@@ -1,4 +1,7 @@
-//! A snapshot's last item, which gives its format and the kinds that its author could not read.
+//! A snapshot's last item, which gives its format and the kinds that it says nothing of.
+//!
+//! `hidden` lists the kinds that its author could not read. A kind that its author's release did
+//! not index is just as unknown, so `read` lists those that were read beyond [`FIRST_KINDS`].
 
 use serde_json::{Value, json};
 
@@ -9,9 +12,45 @@ use crate::policy::API_VERSION;
 pub const KIND: &str = "PlimsollSnapshot";
 const FORMAT: u64 = 1;
 
+/// What every snapshot of format 1 either holds or lists as hidden. Never add to it.
+const FIRST_KINDS: &[&str] = &[
+    "configmaps",
+    "cronjobs",
+    "daemonsets",
+    "deployments",
+    "jobs",
+    "limitranges",
+    "namespaces",
+    "nodepools",
+    "nodes",
+    "persistentvolumeclaims",
+    "persistentvolumes",
+    "pods",
+    "priorityclasses",
+    "replicasets",
+    "replicationcontrollers",
+    "resourcequotas",
+    "runtimeclasses",
+    "services",
+    "statefulsets",
+    "storageclasses",
+];
+
 pub fn new(hidden: &[&Kind]) -> Value {
-    let plurals: Vec<_> = hidden.iter().map(|kind| kind.plural).collect();
-    json!({"apiVersion": API_VERSION, "kind": KIND, "format": FORMAT, "hidden": plurals})
+    let indexed: Vec<_> = kinds::all().map(|kind| kind.plural).collect();
+    let hidden: Vec<_> = hidden.iter().map(|kind| kind.plural).collect();
+    of_release(&indexed, &hidden)
+}
+
+fn of_release(indexed: &[&str], hidden: &[&str]) -> Value {
+    let mut marker =
+        json!({"apiVersion": API_VERSION, "kind": KIND, "format": FORMAT, "hidden": hidden});
+    let later = indexed.iter().filter(|plural| !FIRST_KINDS.contains(plural));
+    let read: Vec<_> = later.filter(|plural| !hidden.contains(plural)).collect();
+    if !read.is_empty() {
+        marker["read"] = json!(read);
+    }
+    marker
 }
 
 /// The kinds that a snapshot says nothing of, as opposed to those of which there were no objects.
@@ -20,6 +59,37 @@ pub fn hidden_kinds(marker: &Value) -> Result<Vec<&'static Kind>, FieldError> {
         let cause = format!("this release reads snapshots of format {FORMAT}");
         return Err(FieldError::new("format", cause));
     }
-    let plurals = marker["hidden"].as_array().map_or(&[][..], Vec::as_slice);
-    Ok(kinds::all().filter(|kind| plurals.iter().any(|plural| plural == kind.plural)).collect())
+    Ok(kinds::all().filter(|kind| !was_read(marker, kind.plural)).collect())
+}
+
+fn was_read(marker: &Value, plural: &str) -> bool {
+    let was_indexed = FIRST_KINDS.contains(&plural) || lists(&marker["read"], plural);
+    was_indexed && !lists(&marker["hidden"], plural)
+}
+
+fn lists(plurals: &Value, plural: &str) -> bool {
+    plurals.as_array().is_some_and(|all| all.iter().any(|one| one == plural))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kind_is_known_only_if_the_snapshots_author_read_it() {
+        let (older, newer) = (["pods"], ["pods", "csinodes"]);
+        for (behaviour, marker, knows) in [
+            ("an older release", of_release(&older, &[]), [true, false]),
+            ("a newer release", of_release(&newer, &[]), [true, true]),
+            ("a later kind is hidden", of_release(&newer, &["csinodes"]), [true, false]),
+            ("a first kind is hidden", of_release(&newer, &["pods"]), [false, true]),
+        ] {
+            assert_eq!(newer.map(|plural| was_read(&marker, plural)), knows, "{behaviour}");
+        }
+    }
+
+    #[test]
+    fn a_snapshot_of_this_release_knows_every_kind() {
+        assert!(hidden_kinds(&new(&[])).unwrap().is_empty());
+    }
 }
