@@ -29,10 +29,10 @@ pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
     let targets = Targets::find(batch, &terms);
     if !any_is_placed(&targets.staying, &domains) {
         if terms.iter().all(|term| terms::selects_own_replicas(term, batch)) {
-            // The first replica picks a domain, and the rest must join it. But while targets are
-            // leaving, some replicas can join each of them and others start anew once they are
-            // gone.
-            if !any_is_placed(&targets.leaving, &domains) {
+            // The first replica picks a domain, and the rest must join it. But a Pending target can
+            // land in another. And while targets are leaving, some replicas can join each of them
+            // and others start anew once they are gone.
+            if !targets.any_is_pending() && !any_is_placed(&targets.leaving, &domains) {
                 feasibility.constraints.same_domain =
                     domains.into_iter().reduce(|all, next| all.intersected(&next));
             }
@@ -46,7 +46,7 @@ pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
         }
     }
     // A target that waits for a node could land anywhere.
-    if targets.staying.iter().any(|cohort| cohort.pending() > 0) {
+    if targets.any_is_pending() {
         return;
     }
     for of_term in &domains {
@@ -79,6 +79,10 @@ impl<'a> Targets<'a> {
             }
         }
         targets
+    }
+
+    fn any_is_pending(&self) -> bool {
+        self.staying.iter().any(|cohort| cohort.pending() > 0)
     }
 }
 
@@ -169,6 +173,10 @@ mod tests {
             .given([neighbour("app", 2)])
             .pod(together.clone())
             .gives("PodAffinity 8 PodAffinity PodAffinity", 8);
+        row("a Pending one could open a second zone")
+            .given([pending(neighbour("app", 2))])
+            .pod(together.clone())
+            .gives("8 8 8 8", 32);
         row("nothing is certain while one is leaving")
             .given([terminating(neighbour("app", 2))])
             .pod(together)
