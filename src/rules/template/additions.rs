@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::objects::Json;
-use crate::objects::affinity::{PodTerm, SpreadConstraint};
+use crate::objects::affinity::{Inclusion, PodTerm, SpreadConstraint};
 use crate::objects::meta::{last_applied, managers_of};
 use crate::objects::selector::Selector;
 use crate::objects::workload::{PodSetRef, Template};
@@ -90,13 +90,9 @@ impl Additions {
         remove_items(&mut template, TERMS, |term: PodTerm| {
             injection.anti_affinity.iter().any(|key| is_injected_term(&term, key, selector))
         });
-        // `nodeTaintsPolicy` is not compared, since API servers before 1.26 drop it.
         remove_items(&mut template, CONSTRAINTS, |constraint: SpreadConstraint| {
-            constraint.is_required()
-                && constraint.label_selector.as_ref() == selector
-                && constraint.min_domains.is_none()
-                && injection.topology_spread.get(&constraint.topology_key)
-                    == Some(&constraint.max_skew)
+            let max_skew = injection.topology_spread.get(&constraint.topology_key);
+            max_skew.is_some_and(|skew| is_injected_constraint(&constraint, *skew, selector))
         });
         if !self.is_empty() {
             remove_empty_holders(&mut template, injection.created);
@@ -127,6 +123,32 @@ fn is_injected_term(term: &PodTerm, key: &str, selector: Option<&Selector>) -> b
             topology_key: key.into(),
             ..PodTerm::default()
         }
+}
+
+fn is_injected_constraint(
+    constraint: &SpreadConstraint,
+    max_skew: i32,
+    selector: Option<&Selector>,
+) -> bool {
+    // Every field is named, so that one which is added to the type must be compared here too.
+    let SpreadConstraint {
+        max_skew: skew,
+        topology_key: _,
+        when_unsatisfiable: _,
+        label_selector,
+        min_domains: None,
+        node_affinity_policy: None,
+        // API servers before 1.26 drop this field.
+        node_taints_policy: None | Some(Inclusion::Honor),
+        match_label_keys,
+    } = constraint
+    else {
+        return false;
+    };
+    constraint.is_required()
+        && *skew == max_skew
+        && label_selector.as_ref() == selector
+        && match_label_keys.is_empty()
 }
 
 fn remove_items<T: DeserializeOwned>(

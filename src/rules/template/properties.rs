@@ -141,6 +141,26 @@ fn a_value_that_the_user_has_since_written_too_is_theirs() {
 }
 
 #[test]
+fn an_edit_to_an_injected_constraint_is_stored() {
+    let scene = Scene::new([]);
+    let manifest = workload("Deployment", "app", 2)
+        .with(json!({"metadata": {"labels": {"plimsoll.dev/spread": "even-zones"}}}));
+    let stored = scene.mutated(None, &manifest);
+    for (field, value) in [
+        ("maxSkew", json!(3)),
+        ("minDomains", json!(2)),
+        ("matchLabelKeys", json!(["pod-template-hash"])),
+        ("nodeAffinityPolicy", json!("Ignore")),
+        ("nodeTaintsPolicy", json!("Ignore")),
+    ] {
+        let mut sent = stored.clone();
+        template(&mut sent)["spec"]["topologySpreadConstraints"][0][field] = value;
+        let mut result = scene.mutated(Some(&stored), &sent);
+        assert_eq!(template(&mut result)["spec"], template(&mut sent)["spec"], "{field}");
+    }
+}
+
+#[test]
 fn a_policy_in_audit_mode_gets_nothing_denied_by_one_that_enforces() {
     let spread = json!({"mode": "audit", "value": "x", "antiAffinity": [{"topologyKey": "kubernetes.io/hostname"}]});
     let scene =
