@@ -4,7 +4,7 @@
 //! in microseconds. Only the filters write a [`Feasibility`]. To ask about another cluster, change
 //! the view and run them again.
 
-use super::count::{BatchConstraints, Count};
+use super::count::{BatchConstraints, Bottleneck, Count};
 use super::domains::Domains;
 use crate::cluster::NodeId;
 use crate::cluster::view::Missing;
@@ -153,6 +153,12 @@ impl Feasibility {
     /// At most how many replicas can be placed. A bound that reaches `goal` is not refined.
     pub fn count(&self, goal: i64) -> Count {
         self.constraints.count(self.room(), goal)
+    }
+
+    /// For pods that are each made for a node of their own: how many of those nodes have room.
+    pub fn count_one_per_node(&self) -> Count {
+        let placeable = self.room().into_iter().map(|room| room.min(1)).sum();
+        Count { placeable, bottleneck: Bottleneck::Room }
     }
 
     /// How many nodes the pod asks for, by selector, affinity and tolerations, whether or not they

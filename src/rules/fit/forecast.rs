@@ -8,7 +8,7 @@ use super::demand::Demand;
 use crate::cluster::view::View;
 use crate::objects::workload::{Placement, Rollout};
 use crate::scheduling::quota::{self, Charge};
-use crate::scheduling::{Batch, Bottleneck, Count, Feasibility, run_filters};
+use crate::scheduling::{Batch, Count, Feasibility, run_filters};
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub struct Fit {
@@ -35,8 +35,7 @@ impl<'a> Forecast<'a> {
         let feasibility = run_filters(&batch);
         let count = if batch.pod_set.placement == Placement::EveryNode {
             batch.size = feasibility.selected_nodes();
-            let placeable = feasibility.room().iter().map(|room| *room.min(&1)).sum();
-            Count { placeable, bottleneck: Bottleneck::Room }
+            feasibility.count_one_per_node()
         } else {
             // One more than is needed shows whether there is room for a surge pod.
             feasibility.count(batch.size + 1)

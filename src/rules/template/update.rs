@@ -76,6 +76,7 @@ fn picks_other_policies(sent: PodSetRef, stored: PodSetRef, rules: Rules) -> boo
 /// The template with injected terms and constraints still in it, but no record and no copy.
 fn without_our_annotations(template: &Value) -> Result<Value, FieldError> {
     let copied = Additions::recorded_in(&Json::Tree(template).read()?).copied;
+    // Removing any additions removes both records. With no injection, the terms are left alone.
     let annotations_only = Additions { copied, ..Additions::default() };
     Ok(without_empty_holders(annotations_only.removed_from(template.clone(), None)))
 }
@@ -91,6 +92,9 @@ fn kept(sent: &Version, stored: &Version, rules: Rules) -> WithFindings {
 }
 
 /// Takes our additions out of the sent template, and puts in what the policies want now.
+///
+/// Only the sent record says what is ours. A client that edits the template, drops the record and
+/// keeps what it described has made those parts its own.
 fn rebuilt(
     sent: &Version,
     stored: Option<&Version>,
@@ -128,10 +132,12 @@ fn copy_to_reuse<'a>(
     stored: Option<&'a Version>,
     rules: Rules,
 ) -> Option<&'a Copied> {
-    // A copy other than the stored one comes from an earlier revision, by `kubectl rollout undo`.
-    // The template must equal that revision's, or the controller would make a new one.
-    let is_rollback = stored.is_some_and(|stored| sent.recorded.copied != stored.recorded.copied);
-    if is_rollback && !sent_copy.is_empty() {
+    // A copy other than the stored one is taken to be an earlier revision's, as `kubectl rollout
+    // undo` sends. Refreshing it would make the controller start a new revision instead. An old
+    // export of the workload looks the same, and keeps its copy too.
+    let may_be_rollback =
+        stored.is_some_and(|stored| sent.recorded.copied != stored.recorded.copied);
+    if may_be_rollback && !sent_copy.is_empty() {
         return Some(sent_copy);
     }
     // While the Services are not known, what was copied is neither refreshed nor taken back.

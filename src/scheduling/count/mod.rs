@@ -31,7 +31,11 @@ pub enum Bottleneck {
     Room,
     HostPort,
     AntiAffinity(String),
-    Spread { key: String, max_skew: i64 },
+    Spread {
+        key: String,
+        max_skew: i64,
+    },
+    /// The batch is kept to one domain. What stops it inside that domain is not recorded.
     Affinity(String),
     Volumes,
     ReadWriteOncePod(String),

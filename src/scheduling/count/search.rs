@@ -57,5 +57,6 @@ fn open_domains(constraint: &TopologyConstraint, nodes: &[NodeId], state: &State
             placed[domain] += i64::from(*replicas);
         }
     }
+    // With what each domain has gained so far, the caps are the scheduler's test for the next pod.
     constraint.caps(&placed).iter().zip(&placed).map(|(cap, placed)| placed < cap).collect()
 }

@@ -48,12 +48,12 @@ impl TopologyConstraint {
         matches!(self.rule, TopologyRule::AntiAffinity)
     }
 
-    /// The most replicas that each domain can take, if none has room for more than `room`.
-    pub fn caps(&self, room: &[i64]) -> Vec<i64> {
+    /// The most replicas that each domain can take, if none gains more than its entry in `gains`.
+    pub fn caps(&self, gains: &[i64]) -> Vec<i64> {
         match &self.rule {
-            TopologyRule::AntiAffinity => vec![1; room.len()],
+            TopologyRule::AntiAffinity => vec![1; gains.len()],
             TopologyRule::Spread(spread) => {
-                let ceiling = spread.ceiling(room);
+                let ceiling = spread.ceiling(gains);
                 spread.fewest_present.iter().map(|present| (ceiling - present).max(0)).collect()
             }
         }

@@ -20,13 +20,14 @@ use super::feasibility::Feasibility;
 
 /// A node is reported under the first filter that rejects it.
 const FILTERS: [fn(&Batch, &mut Feasibility); 7] = [
+    // This one comes first, because it overwrites every node's entry.
     node::filter,
     resources::filter,
     topology_spread::filter,
     pod_affinity::filter,
     volumes::filter,
     // These two come last, so that a node which they reject is suitable in every other way: an
-    // empty one like it would take a replica.
+    // empty one like it would take a replica. Anti-affinity also reads the earlier rejections.
     pod_anti_affinity::filter,
     host_ports::filter,
 ];

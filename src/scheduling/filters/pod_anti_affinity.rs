@@ -98,8 +98,9 @@ enum Occupants {
     None,
     /// All are on this one node, and a replica that lands there would preempt them.
     Victims(NodeId),
-    /// The scheduler preempts only pods of a lower priority, and only on the node that it picks.
-    Unpreemptible,
+    /// One of them cannot be preempted, or they are on several nodes. The scheduler preempts only
+    /// on the node that it picks, and only if that lets the pod in.
+    Blocking,
 }
 
 /// Whether the `conflicting` pods keep the batch out of each domain.
@@ -118,7 +119,7 @@ fn blocked_domains(
             occupants[domain] = if are_all_here && batch.can_preempt(cohort.shape) {
                 Occupants::Victims(node)
             } else {
-                Occupants::Unpreemptible
+                Occupants::Blocking
             };
         }
     }
@@ -126,7 +127,7 @@ fn blocked_domains(
         Occupants::None => false,
         // Once a replica has preempted them, the domain's other nodes are open too.
         Occupants::Victims(node) => feasibility.rejections[node].is_some(),
-        Occupants::Unpreemptible => true,
+        Occupants::Blocking => true,
     });
     is_blocked.collect()
 }

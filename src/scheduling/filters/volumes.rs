@@ -36,11 +36,13 @@ pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
     filter.bound_claims(&existing);
     for (position, template) in templates.iter().enumerate() {
         let claims = existing.values().filter_map(|of_replica| of_replica.get(&position));
-        let provided = claims
+        // These replicas take nothing from the template's supply: their claim is bound, or asks
+        // for something else, which is assumed to be there.
+        let exempt = claims
             .map(|claim| i64::from(!filter.storage.awaits_volume_like(claim, template)))
             .sum();
-        if provided < batch.size {
-            filter.new_claims(template, provided);
+        if exempt < batch.size {
+            filter.new_claims(template, exempt);
         }
     }
 }
@@ -106,10 +108,10 @@ impl Filter<'_, '_> {
         self.feasibility.constraints.volumes.push(VolumeConstraint { pools });
     }
 
-    /// Each replica needs a volume for a claim like `template`, but for `provided` of them.
-    fn new_claims(&mut self, template: &Claim, provided: i64) {
+    /// Each replica needs a volume for a claim like `template`, but for `exempt` of them.
+    fn new_claims(&mut self, template: &Claim, exempt: i64) {
         if let Supply::Limited(mut volumes) = self.supply(template) {
-            volumes.pools.push(VolumePool { replicas: provided, reach: Reach::Anywhere });
+            volumes.pools.push(VolumePool { replicas: exempt, reach: Reach::Anywhere });
             self.feasibility.constraints.volumes.push(volumes);
         }
     }
