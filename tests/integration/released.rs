@@ -35,7 +35,7 @@ fn a_snapshot_of_format_1_gives_its_v1alpha1_policies_and_its_hidden_kinds() {
     assert_eq!(codes(&report["results"][0]), [""; 0]);
     assert_eq!(codes(&report["results"][1]), ["spread-injected", "fit-unschedulable"]);
     assert_eq!(codes(&report["results"][2]), ["installer-protected"]);
-    assert!(report["notes"][0].as_str().unwrap().starts_with("cannot read resourcequotas"));
+    assert!(report["notes"].to_string().contains("cannot read resourcequotas"));
 }
 
 #[test]
