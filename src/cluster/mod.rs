@@ -10,6 +10,7 @@ mod cohort;
 mod index;
 mod kind;
 pub mod kinds;
+mod name_order;
 pub mod nodes;
 pub mod pods;
 pub mod projections;

@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::cohort::{NodeId, SharedShape};
+use super::name_order::NameOrder;
 use super::projections::Node;
 use crate::objects::resources::{Amounts, Resource};
 
@@ -68,6 +69,7 @@ struct Slot {
 pub struct Nodes {
     slots: Vec<Slot>,
     ids: HashMap<Box<str>, NodeId>,
+    pub(super) by_name: NameOrder,
     vacant: Vec<NodeId>,
     count: usize,
     /// How many nodes there are of each entry in [`SERVERLESS`].
@@ -172,6 +174,7 @@ impl Nodes {
         });
         self.slots[id].name = name.into();
         self.ids.insert(name.into(), id);
+        self.by_name.insert(id, |other| (*self.slots[other].name).cmp(name));
         id
     }
 
@@ -179,6 +182,7 @@ impl Nodes {
         let slot = &mut self.slots[id];
         if slot.node.is_none() && slot.bound_pods == 0 {
             self.ids.remove(&std::mem::take(slot).name);
+            self.by_name.remove(id);
             self.vacant.push(id);
         }
     }

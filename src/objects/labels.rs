@@ -58,6 +58,7 @@ impl Labels {
         self.ends.is_empty()
     }
 
+    #[inline]
     pub fn is_subset_of(&self, other: &Self) -> bool {
         self.iter().all(|(key, value)| other.get(key) == Some(value))
     }

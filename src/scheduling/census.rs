@@ -49,11 +49,11 @@ impl Group {
     }
 }
 
-/// Ties go by name, because ids follow the order in which events happened to arrive.
+/// The most free comes first. Ties go by name.
 #[inline]
 fn ranks_before(a: (i64, NodeId), b: (i64, NodeId), nodes: &NodeView) -> bool {
     let by_free = Reverse(a.0).cmp(&Reverse(b.0));
-    by_free.then_with(|| nodes.name(a.1).cmp(nodes.name(b.1))).is_lt()
+    by_free.then_with(|| nodes.rank(a.1).cmp(&nodes.rank(b.1))).is_lt()
 }
 
 /// `None` where no node has this id.

@@ -112,7 +112,7 @@ fn largest_suitable_node<'a>(
     nodes: &'a NodeView,
 ) -> Option<(&'a Node, i64)> {
     let resources = feasibility.resources();
-    let mut best: Option<(&Node, i64)> = None;
+    let mut best: Option<(NodeId, i64)> = None;
     for (id, node) in nodes.iter() {
         if !would_be_feasible_if_empty(feasibility, id) {
             continue;
@@ -123,16 +123,17 @@ fn largest_suitable_node<'a>(
             continue;
         }
         let is_better = best.is_none_or(|(other, _)| {
-            holds(node, resources, to_match.saturating_add(1)) || node.name < other.name
+            holds(node, resources, to_match.saturating_add(1)) || nodes.rank(id) < nodes.rank(other)
         });
         if is_better {
             let each = resources
                 .iter()
                 .map(|fit| replicas_in(node.allocatable.get(&fit.resource), fit.request));
-            best = Some((node, each.min()?));
+            best = Some((id, each.min()?));
         }
     }
-    best
+    let (id, capacity) = best?;
+    Some((nodes.get(id)?, capacity))
 }
 
 #[inline]
@@ -175,7 +176,7 @@ pub fn survives_a_drain(batch: &Batch, feasibility: &Feasibility, count: &Count)
         return true;
     }
     let roomiest = nodes.iter().filter(|(id, _)| room[*id] == most_room);
-    let Some((drained, _)) = roomiest.min_by_key(|(_, node)| &node.name) else { return true };
+    let Some((drained, _)) = roomiest.min_by_key(|(id, _)| nodes.rank(*id)) else { return true };
 
     let batch = batch.in_view(|view| {
         view.with_node_edited(drained, |node| node.allocatable = Amounts::default())

@@ -41,6 +41,12 @@ impl<'a> NodeView<'a> {
         self.get(id).map_or("", |node| &node.name)
     }
 
+    /// Sorts the index's nodes by name, and after them those that the view has added.
+    #[inline]
+    pub fn rank(&self, id: NodeId) -> usize {
+        self.index.by_name.rank(id).unwrap_or(id)
+    }
+
     pub fn len(&self) -> usize {
         self.len
     }

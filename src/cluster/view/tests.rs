@@ -131,3 +131,26 @@ fn a_gap_counts_once_its_kind_is_read_through_the_view_or_a_clone() {
     let gaps: Vec<_> = view.gaps_read().iter().map(ToString::to_string).collect();
     assert_eq!(gaps, ["storageclasses: hidden"]);
 }
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn nodes_rank_by_name_however_they_come_and_go(
+        events in proptest::collection::vec((1..15_usize, any::<bool>()), 0..40),
+    ) {
+        let mut cluster = Cluster::default();
+        for (number, arrives) in events {
+            let name = format!("node-{number}");
+            if arrives {
+                cluster.put(kinds::NODES.project("", &name, Json::Tree(&node(number))).unwrap());
+            } else {
+                cluster.remove(&kinds::NODES, "", &name);
+            }
+        }
+        let view = View::of(&cluster);
+        let mut ids: Vec<_> = view.nodes().iter().map(|(id, _)| id).collect();
+        ids.sort_by_key(|id| view.nodes().rank(*id));
+        prop_assert!(ids.is_sorted_by_key(|id| view.nodes().name(*id)));
+    }
+}
