@@ -11,7 +11,7 @@ use crate::cluster::view::NodeView;
 use crate::objects::taint::Taint;
 
 /// How many nodes of one group are kept as examples.
-const MOST_EXAMPLES: usize = 4;
+pub const MOST_EXAMPLES: usize = 4;
 
 /// What one node does for a batch. A number is a position in [`Feasibility::resources`].
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]

@@ -70,11 +70,9 @@ pub async fn list_all(
 pub async fn policies(api: &Api) -> Result<Vec<Value>, Failure> {
     let mut policies = Vec::new();
     for (kind, plural) in KINDS {
-        if !list(api, &ObjectRef::new(API_VERSION, kind, "", ""), |_, json| {
-            policies.extend(to_value(json))
-        })
-        .await?
-        {
+        let objects = ObjectRef::new(API_VERSION, kind, "", "");
+        let is_allowed = list(api, &objects, |_, json| policies.extend(to_value(json))).await?;
+        if !is_allowed {
             output::note(&format!("cannot read {plural}: access is forbidden"));
         }
     }

@@ -64,11 +64,8 @@ fn selecting_nothing<'a>(pod_set: PodSetRef<'a>, cluster: &Cluster) -> Vec<Advic
         }
     }
     for constraint in spec.required_spread() {
-        written.push((
-            "spread constraint",
-            &constraint.topology_key,
-            constraint.label_selector.as_ref(),
-        ));
+        let selector = constraint.label_selector.as_ref();
+        written.push(("spread constraint", &constraint.topology_key, selector));
     }
     written
         .into_iter()

@@ -7,12 +7,11 @@ use crate::finding::Point;
 use crate::objects::affinity::HOSTNAME;
 use crate::objects::resources::Resource;
 use crate::rules::fit::forecast::Forecast;
-use crate::scheduling::census::{Group, Standing, census};
+use crate::scheduling::census::{Group, MOST_EXAMPLES, Standing, census};
 use crate::scheduling::{Bottleneck, Rejection, ResourceFit};
 use crate::text::count;
 
 const MOST_REASONS: usize = 6;
-const MOST_EXAMPLES: usize = 4;
 
 /// Whether requests against allocatable kept a replica out.
 pub(super) fn is_shortage(Forecast { feasibility, count, .. }: &Forecast) -> bool {
