@@ -203,3 +203,13 @@ pub fn managers_of<'a>(object: &'a serde_json::Value, keys: &[&str]) -> Vec<&'a 
         .filter_map(|entry| entry["manager"].as_str())
         .collect()
 }
+
+/// Each manager that has used server-side apply, with the `fieldsV1` of its manifest.
+pub fn applied_fields(
+    object: &serde_json::Value,
+) -> impl Iterator<Item = (&str, &serde_json::Value)> {
+    let entries = object["metadata"]["managedFields"].as_array().into_iter().flatten();
+    entries
+        .filter(|entry| entry["operation"] == "Apply")
+        .filter_map(|entry| Some((entry["manager"].as_str()?, &entry["fieldsV1"])))
+}

@@ -192,6 +192,61 @@ fn changing_or_removing_the_label_takes_back_exactly_what_was_injected() {
 }
 
 #[test]
+fn rules_that_the_user_writes_in_place_of_the_label_stay_and_restart_nothing() {
+    let plane = ControlPlane::with_nodes(3);
+    let _server = plane.serve("");
+    // The other ways leave no trace of a value that is in the stored object already.
+    for (way, command) in WAYS.iter().filter(|(way, _)| ["apply", "server"].contains(way)) {
+        let send = |manifest: &Value| {
+            write(&plane, way, manifest);
+            plane.accepts(&command.replace("NAME", way));
+            template(&plane, "StatefulSet", way)
+        };
+        let plain = workload("StatefulSet", way, 1);
+        let injected = send(&plain.clone().spread("ha"));
+        let constraints = &injected["spec"]["topologySpreadConstraints"];
+        let by_hand = plain.apart().with_pod(json!({"topologySpreadConstraints": constraints}));
+
+        assert_eq!(send(&by_hand), injected, "{way}");
+        plane.accepts(&format!("kubectl set image statefulset/{way} main=app:2"));
+        let rolled = template(&plane, "StatefulSet", way);
+        assert_eq!(rolled["spec"]["affinity"], injected["spec"]["affinity"], "{way}");
+        assert_eq!(&rolled["spec"]["topologySpreadConstraints"], constraints, "{way}");
+        assert_eq!(rolled["metadata"]["annotations"], Value::Null, "{way}");
+    }
+}
+
+#[test]
+fn a_term_is_the_users_only_if_their_server_side_apply_lists_it() {
+    let plane = ControlPlane::with_nodes(3);
+    let _server = plane.serve("");
+    let terms = |name| {
+        template(&plane, "StatefulSet", name)["spec"]["affinity"]["podAntiAffinity"][REQUIRED]
+            .take()
+    };
+    let listing = |name, terms: &Value| {
+        workload("StatefulSet", name, 1)
+            .with_pod(json!({"affinity": {"podAntiAffinity": {REQUIRED: terms}}}))
+    };
+    let apply = |manifest: Value| {
+        plane.write("db.json", manifest.to_string());
+        plane.accepts("kubectl apply --server-side -f db.json");
+    };
+    let own = json!([term("other", HOSTNAME)]);
+
+    apply(listing("listed", &own).spread("one-per-node"));
+    let both = terms("listed");
+    assert_eq!(both, json!([own[0], term("listed", HOSTNAME)]));
+    apply(listing("listed", &both));
+    assert_eq!(terms("listed"), both);
+
+    apply(listing("unlisted", &own).spread("one-per-node"));
+    plane.accepts("kubectl rollout restart statefulset/unlisted");
+    plane.accepts("kubectl label statefulset unlisted plimsoll.dev/spread-");
+    assert_eq!(terms("unlisted"), own);
+}
+
+#[test]
 fn labelling_a_statefulset_whose_local_volumes_share_a_node_is_denied() {
     let plane = ControlPlane::with_nodes(3);
     let volumes = ["a", "b"].map(|name| objects::local_volume(name, HOSTNAME, "node-1"));

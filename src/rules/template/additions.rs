@@ -3,16 +3,14 @@
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::objects::Json;
 use crate::objects::affinity::{Inclusion, PodTerm, SpreadConstraint};
-use crate::objects::meta::{last_applied, managers_of};
 use crate::objects::selector::Selector;
-use crate::objects::workload::{PodSetRef, Template};
+use crate::objects::workload::Template;
 use crate::rules::scrape::Copied;
 use crate::rules::spread::{Holder, Injection};
 
 /// The annotation that holds an [`Injection`] as JSON.
-const SPREAD_RECORD: &str = "plimsoll.dev/spread-injected";
+pub(super) const SPREAD_RECORD: &str = "plimsoll.dev/spread-injected";
 pub(super) const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 pub(super) const TERMS: &str =
     "/spec/affinity/podAntiAffinity/requiredDuringSchedulingIgnoredDuringExecution";
@@ -51,32 +49,6 @@ impl Additions {
         all
     }
 
-    /// Leaves out what the user has since written themselves. If they wrote the very value that we
-    /// added, the template does not show it, and we would later take away what is theirs. It shows
-    /// in the manifest that `kubectl apply` keeps, or in `managedFields`.
-    pub fn unless_claimed_by_user(mut self, pod_set: PodSetRef, object: &Value) -> Self {
-        let manifest = applied_template(pod_set, object).unwrap_or_default();
-
-        // What we add is attributed to the client whose request we patched, and so is our record.
-        // Any other manager of a copied key has written it too.
-        let record_managers = annotation_managers(pod_set, object, Copied::RECORD);
-        self.copied.values.retain(|key, _| {
-            let managers = annotation_managers(pod_set, object, key);
-            manifest.annotations().get(key).is_none()
-                && managers.iter().all(|manager| record_managers.contains(manager))
-        });
-
-        let selector = pod_set.selector.as_ref();
-        let terms = manifest.spec.anti_affinity_terms();
-        self.injection
-            .anti_affinity
-            .retain(|key| !terms.iter().any(|term| is_injected_term(term, key, selector)));
-        self.injection.topology_spread.retain(|key, _| {
-            manifest.spec.required_spread().all(|constraint| constraint.topology_key != *key)
-        });
-        self
-    }
-
     /// Removes the records, and what they describe wherever it is still as we added it. What has
     /// been edited since is the user's, and stays. `selector` is the workload's, which injected
     /// terms copy.
@@ -101,22 +73,7 @@ impl Additions {
     }
 }
 
-/// The template in the manifest that `kubectl apply` last sent.
-fn applied_template(pod_set: PodSetRef, object: &Value) -> Option<Template> {
-    let manifest = last_applied(object)?;
-    let template =
-        Json::Tree(manifest.pointer(pod_set.workload.kind.template_pointer)?).read().ok()?;
-    // A manifest that holds our records was exported from a cluster, and claims nothing.
-    Additions::recorded_in(&template).is_empty().then_some(template)
-}
-
-fn annotation_managers<'a>(pod_set: PodSetRef, object: &'a Value, key: &str) -> Vec<&'a str> {
-    let mut path: Vec<&str> = pod_set.workload.kind.annotations_path().collect();
-    path.push(key);
-    managers_of(object, &path)
-}
-
-fn is_injected_term(term: &PodTerm, key: &str, selector: Option<&Selector>) -> bool {
+pub(super) fn is_injected_term(term: &PodTerm, key: &str, selector: Option<&Selector>) -> bool {
     *term
         == PodTerm {
             label_selector: selector.cloned(),

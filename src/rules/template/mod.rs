@@ -17,9 +17,10 @@
 //! not known.
 //!
 //! `update` makes that choice, `wanted` asks the two rules what a bare template should get, `patch`
-//! adds it, and `additions` takes it back out.
+//! adds it, and `additions` takes it back out, unless `ownership` finds that the user wrote it too.
 
 mod additions;
+mod ownership;
 mod patch;
 #[cfg(test)]
 mod properties;
@@ -56,10 +57,11 @@ pub fn mutate(
         return Ok(Mutation { patch: patch::adding(&additions, pod_set, pointer), findings });
     }
 
-    let sent = Version::new(pod_set, request.object.tree()?);
+    let sent = Version::new(pod_set, request.object.tree()?, request.field_manager);
     let old_object = request.old.map(Object::tree).transpose()?;
     let old_pod_set = request.old_workload()?.and_then(|old| old.pod_sets().next());
-    let stored = old_pod_set.zip(old_object).map(|(pod_set, object)| Version::new(pod_set, object));
+    let stored =
+        old_pod_set.zip(old_object).map(|(pod_set, object)| Version::new(pod_set, object, ""));
 
     let (template, findings) = update::template_to_store(&sent, stored.as_ref(), rules)?;
     let patch = patch::between(sent.template, &template, pointer);

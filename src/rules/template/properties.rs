@@ -141,6 +141,21 @@ fn a_value_that_the_user_has_since_written_too_is_theirs() {
 }
 
 #[test]
+fn a_second_call_does_not_take_our_term_for_an_applied_one() {
+    let fields = json!({"f:affinity": {"f:podAntiAffinity": {format!("f:{REQUIRED}"): {}}}});
+    let fields = json!({"f:spec": {"f:template": {"f:spec": fields}}});
+    let applier = json!({"manager": "gitops", "operation": "Apply", "fieldsV1": fields});
+    let manifest = workload("StatefulSet", "app", 2)
+        .spread("one-per-node")
+        .with_pod(json!({"affinity": {"podAntiAffinity": {REQUIRED: []}}}))
+        .with(json!({"metadata": {"managedFields": [applier]}}));
+    let scene = Scene::new([]);
+    let once = scene.mutated(None, &manifest);
+    assert_ne!(once, manifest);
+    assert_eq!(scene.mutated(None, &once), once);
+}
+
+#[test]
 fn an_edit_to_an_injected_constraint_is_stored() {
     let scene = Scene::new([]);
     let manifest = workload("Deployment", "app", 2)

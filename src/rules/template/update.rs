@@ -7,6 +7,7 @@
 use serde_json::Value;
 
 use super::additions::{Additions, without_empty_holders};
+use super::ownership::Ownership;
 use super::patch;
 use super::wanted::Rules;
 use crate::finding::{Code, Finding};
@@ -21,12 +22,15 @@ pub(super) struct Version<'a> {
     object: &'a Value,
     pub template: &'a Value,
     recorded: Additions,
+    /// Who sends it. Empty for the stored one.
+    field_manager: &'a str,
 }
 
 impl<'a> Version<'a> {
-    pub fn new(pod_set: PodSetRef<'a>, object: &'a Value) -> Self {
+    pub fn new(pod_set: PodSetRef<'a>, object: &'a Value, field_manager: &'a str) -> Self {
         let template = object.pointer(pod_set.workload.kind.template_pointer).unwrap_or_default();
-        Self { pod_set, object, template, recorded: Additions::recorded_in(&pod_set.template) }
+        let recorded = Additions::recorded_in(&pod_set.template);
+        Self { pod_set, object, template, recorded, field_manager }
     }
 }
 
@@ -100,7 +104,9 @@ fn rebuilt(
     stored: Option<&Version>,
     rules: Rules,
 ) -> Result<WithFindings, FieldError> {
-    let had = sent.recorded.clone().unless_claimed_by_user(sent.pod_set, sent.object);
+    let Version { pod_set, object, field_manager, .. } = *sent;
+    let ownership = Ownership { pod_set, object, field_manager };
+    let had = ownership.still_ours(&sent.recorded, &rules.spread_policies(pod_set));
     let mut template = had.removed_from(sent.template.clone(), sent.pod_set.selector.as_ref());
     let bare = PodSet { template: Json::Tree(&template).read()?, ..sent.pod_set.set.clone() };
     let bare = PodSetRef { set: &bare, ..sent.pod_set };
