@@ -37,6 +37,9 @@ pub struct Replica {
     pub shape: Shape,
     /// It can evict pods whose priority is lower than this.
     pub preempts_below: i32,
+    /// Those of its tolerations that come from the ExtendedResourceToleration plugin, which may be
+    /// off.
+    pub assumed_tolerations: Vec<Toleration>,
     /// The classes that it names and that do not exist. Without them it is not created.
     pub missing: Vec<Missing>,
     /// A LimitRange that it breaks, in which case it is not created either.
@@ -52,12 +55,15 @@ impl Replica {
         let violation = limit_range::apply(&mut spec, pod_set.namespace(), view);
         let missing_runtime = apply_runtime_class(&mut spec, view);
         add_tolerations(&mut spec, pod_set.placement);
+        let assumed_tolerations = extended_resource_tolerations(&spec);
+        spec.tolerations.extend_from_slice(&assumed_tolerations);
 
         let shape = Shape::new(pod_labels(pod_set, sibling), &spec);
         let never_preempts = spec.preemption_policy.as_deref() == Some("Never");
         Self {
             preempts_below: if never_preempts { i32::MIN } else { shape.priority },
             missing: missing_runtime.into_iter().chain(missing_priority).collect(),
+            assumed_tolerations,
             spec,
             shape,
             violation,
@@ -139,7 +145,6 @@ fn apply_priority_class(spec: &mut PodSpec, view: &View) -> Option<Missing> {
 }
 
 fn add_tolerations(spec: &mut PodSpec, placement: Placement) {
-    let requests = spec.requests();
     let tolerations = &mut spec.tolerations;
     tolerations.extend(TOLERATED_BY_ALL.map(|key| Toleration::of(key, "NoExecute")));
     if placement == Placement::EveryNode {
@@ -148,8 +153,10 @@ fn add_tolerations(spec: &mut PodSpec, placement: Placement) {
             tolerations.push(Toleration::of(TOLERATED_BY_HOST_NETWORK_DAEMONS, "NoSchedule"));
         }
     }
-    // The ExtendedResourceToleration plugin, which may be on.
-    for (resource, _) in requests.iter().filter(|(resource, _)| resource.is_extended()) {
-        tolerations.push(Toleration::of(resource.name(), "NoSchedule"));
-    }
+}
+
+fn extended_resource_tolerations(spec: &PodSpec) -> Vec<Toleration> {
+    let requests = spec.requests();
+    let extended = requests.iter().filter(|(resource, _)| resource.is_extended());
+    extended.map(|(resource, _)| Toleration::of(resource.name(), "NoSchedule")).collect()
 }

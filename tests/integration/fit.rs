@@ -41,6 +41,22 @@ fn three_on_three_are_refused_a_new_image_and_four_on_four_roll() {
 }
 
 #[test]
+fn a_taint_that_only_a_plugin_would_tolerate_does_not_cap_the_other_zones() {
+    let plane = ControlPlane::with_nodes(0);
+    let gpus = |count: u32| json!({"status": {"allocatable": {"example.com/gpu": count}}});
+    let taint = json!({"spec": {"taints": [{"key": "example.com/gpu", "effect": "NoSchedule"}]}});
+    for node in [node(1).with(gpus(4)), node(2).with(gpus(4)), node(3).with(taint)] {
+        plane.api.create(&node);
+    }
+    let _server = plane.serve("");
+    let train = workload("Deployment", "train", 4).limited_to("example.com/gpu", "1");
+    plane.write("train.json", train.spread("even-zones").to_string());
+    plane.accepts("kubectl apply -f train.json");
+    plane.settled("train", 4, 0);
+    plane.rejects("kubectl scale deployment train --replicas=9");
+}
+
+#[test]
 fn a_stuck_workload_can_be_shrunk_corrected_and_deleted() {
     let plane = ControlPlane::with_nodes(2);
     for name in ["shrunk", "corrected", "deleted"] {

@@ -27,17 +27,18 @@ pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
     }
 
     let targets = Targets::find(batch, &terms);
-    if !any_is_placed(&targets.staying, &domains) {
-        if terms.iter().all(|term| terms::selects_own_replicas(term, batch)) {
-            // The first replica picks a domain, and the rest must join it. But a Pending target can
-            // land in another. And while targets are leaving, some replicas can join each of them
-            // and others start anew once they are gone.
-            if !targets.any_is_pending() && !any_is_placed(&targets.leaving, &domains) {
-                feasibility.constraints.same_domain =
-                    domains.into_iter().reduce(|all, next| all.intersected(&next));
-            }
-            return;
+    let is_own_target = terms.iter().all(|term| terms::selects_own_replicas(term, batch));
+    if is_own_target && !any_is_placed(targets.safe_from(batch), &domains) {
+        // The first replica picks a domain, and the rest must join it. But a Pending target can
+        // land in another. And if targets leave or are preempted, some replicas can join each of
+        // them and others start anew once they are gone.
+        if !targets.any_is_pending() && !any_is_placed(targets.all(), &domains) {
+            feasibility.constraints.same_domain =
+                domains.into_iter().reduce(|all, next| all.intersected(&next));
         }
+        return;
+    }
+    if !any_is_placed(&targets.staying, &domains) {
         let missing = missing_target(&terms);
         let is_expected = batch.view.expects(&missing);
         feasibility.note_missing(missing);
@@ -81,6 +82,15 @@ impl<'a> Targets<'a> {
         targets
     }
 
+    fn all(&self) -> impl Iterator<Item = &Cohort<'a>> {
+        self.staying.iter().chain(&self.leaving)
+    }
+
+    /// Those that stay, and that the batch cannot preempt.
+    fn safe_from(&self, batch: &Batch) -> impl Iterator<Item = &Cohort<'a>> {
+        self.staying.iter().filter(|cohort| !batch.can_preempt(cohort.shape))
+    }
+
     fn any_is_pending(&self) -> bool {
         self.staying.iter().any(|cohort| cohort.pending() > 0)
     }
@@ -91,8 +101,11 @@ fn matches_all(terms: &[PodTerm], cohort: Cohort) -> bool {
 }
 
 /// Whether one of the pods is on a node that has a domain for some term.
-fn any_is_placed(cohorts: &[Cohort], domains: &[Domains]) -> bool {
-    let mut nodes = cohorts.iter().flat_map(|cohort| cohort.nodes());
+fn any_is_placed<'a>(
+    cohorts: impl IntoIterator<Item = &'a Cohort<'a>>,
+    domains: &[Domains],
+) -> bool {
+    let mut nodes = cohorts.into_iter().flat_map(|cohort| cohort.nodes());
     nodes.any(|node| domains.iter().any(|of_term| of_term.of(node).is_some()))
 }
 
@@ -107,7 +120,7 @@ fn reject_domains_without_a_target(
     feasibility: &mut Feasibility,
 ) {
     let mut has_target = vec![false; domains.len];
-    for cohort in targets.staying.iter().chain(&targets.leaving) {
+    for cohort in targets.all() {
         for domain in cohort.nodes().filter_map(|node| domains.of(node)) {
             has_target[domain] = true;
         }
@@ -173,6 +186,11 @@ mod tests {
             .given([neighbour("app", 2)])
             .pod(together.clone())
             .gives("PodAffinity 8 PodAffinity PodAffinity", 8);
+        row("unless it can be preempted")
+            .given([neighbour("app", 2)])
+            .pod(together.clone())
+            .preempting()
+            .gives("8 8 8 8", 32);
         row("a Pending one could open a second zone")
             .given([pending(neighbour("app", 2))])
             .pod(together.clone())

@@ -6,6 +6,7 @@
 
 use super::terms::mentions_per_pod_label;
 use crate::cluster::projections::Node;
+use crate::cluster::view::Missing;
 use crate::objects::affinity::{Inclusion, SpreadConstraint};
 use crate::objects::pod::PodSpec;
 use crate::objects::selector::{Operator, Selector};
@@ -25,6 +26,9 @@ pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
 
     for (constraint, domains) in pod.required_spread().zip(&all_domains) {
         let Some(selector) = modelled_selector(constraint, batch) else { continue };
+        if is_eligibility_in_doubt(constraint, batch) {
+            continue;
+        }
         let domains = domains.restricted(|id| {
             let has_every_key = all_domains.iter().all(|other| other.of(id).is_some());
             has_every_key && nodes.get(id).is_some_and(|node| is_eligible(node, constraint, pod))
@@ -65,6 +69,29 @@ fn is_eligible(node: &Node, constraint: &SpreadConstraint, pod: &PodSpec) -> boo
     !honors_taints || node.written_taints().all(|taint| pod.tolerates(taint))
 }
 
+/// Whether it is only a guess which nodes are eligible. No guess errs towards more room here: one
+/// more node can bring room with it, but also an empty domain that caps all the others.
+fn is_eligibility_in_doubt(constraint: &SpreadConstraint, batch: &Batch) -> bool {
+    let replica = &batch.replica;
+    // Such a class can bring any node selector and any toleration.
+    let expects_runtime_class = replica
+        .missing
+        .iter()
+        .any(|missing| matches!(missing, Missing::RuntimeClass(_)) && batch.view.expects(missing));
+    if expects_runtime_class {
+        return true;
+    }
+    let honors_taints = constraint.node_taints_policy == Some(Inclusion::Honor);
+    if !honors_taints || replica.assumed_tolerations.is_empty() {
+        return false;
+    }
+    let mut taints = batch.view.nodes().iter().flat_map(|(_, node)| node.written_taints());
+    taints.any(|taint| {
+        replica.assumed_tolerations.iter().any(|assumed| assumed.tolerates(taint))
+            && !batch.pod_set.template.spec.tolerates(taint)
+    })
+}
+
 fn count_present(
     batch: &Batch,
     constraint: &SpreadConstraint,
@@ -101,6 +128,8 @@ mod tests {
 
     use crate::scene::objects::{HOSTNAME, REQUIRED, With, ZONE, node, pod, term};
     use crate::scheduling::filters::table::{neighbour, pending, row};
+
+    const GPU: &str = "example.com/gpu";
 
     fn spread(app: &str, settings: Value) -> Value {
         let required = json!({"maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"});
@@ -150,6 +179,34 @@ mod tests {
             .given([unlabelled])
             .pod(spread("app", json!({})))
             .gives("8 8 MissingLabel 8", 17);
+    }
+
+    #[test]
+    fn a_node_that_may_or_may_not_count_caps_no_other() {
+        let honoring = spread("app", json!({"nodeTaintsPolicy": "Honor"}));
+        let gpus = json!({"status": {"allocatable": {GPU: 4}}});
+        let taint = json!({"spec": {"taints": [{"key": GPU, "effect": "NoSchedule"}]}});
+        let nodes = [node(1).with(gpus.clone()), node(2).with(gpus), node(3).with(taint)];
+        let main = json!({"name": "main", "resources": {"limits": {GPU: 1}}});
+        let wanting_a_gpu = json!({"containers": [main]});
+
+        row("ExtendedResourceToleration may be off")
+            .given(nodes.clone())
+            .pod(wanting_a_gpu.clone())
+            .pod(honoring.clone())
+            .gives("4 4 0 0", 8);
+        row("a toleration in the template is certain")
+            .given(nodes)
+            .pod(wanting_a_gpu)
+            .pod(json!({"tolerations": [{"key": GPU, "operator": "Exists"}]}))
+            .pod(honoring.clone())
+            .gives("4 4 0 0", 2);
+        row("a RuntimeClass that is still to come may leave out the full zone")
+            .given([pod("other", 3, "8Gi")])
+            .pod(json!({"runtimeClassName": "sandbox"}))
+            .pod(honoring)
+            .once_nothing_is_missing()
+            .gives("8 8 0 8", 24);
     }
 
     #[test]
