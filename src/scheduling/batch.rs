@@ -12,7 +12,7 @@ use crate::objects::workload::PodSetRef;
 /// Identical pods that need a node, and the cluster that they meet.
 #[derive(Clone)]
 pub struct Batch<'a> {
-    /// It must not hold the batch's own pods, nor those that they replace.
+    /// The batch's own pods, and those that they replace, must be leaving in it.
     pub view: View<'a>,
     pub pod_set: PodSetRef<'a>,
     /// Each of the pods.

@@ -138,7 +138,7 @@ impl Feasibility {
         &self,
         resources: impl Iterator<Item = &'a ResourceFit>,
     ) -> Vec<i64> {
-        let most = if self.constraints.one_per_node { 1 } else { UNLIMITED };
+        let most = if self.constraints.holds_host_port { 1 } else { UNLIMITED };
         let mut room: Vec<_> = self
             .rejections
             .iter()
@@ -156,7 +156,7 @@ impl Feasibility {
     }
 
     /// For pods that are each made for a node of their own: how many of those nodes have room.
-    pub fn count_one_per_node(&self) -> Count {
+    pub fn count_for_daemon_set(&self) -> Count {
         let placeable = self.room().into_iter().map(|room| room.min(1)).sum();
         Count { placeable, bottleneck: Bottleneck::Room }
     }

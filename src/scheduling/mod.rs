@@ -5,8 +5,8 @@
 //! 2. A [`Batch`] is some number of those, and the view of the cluster that they meet.
 //! 3. [`run_filters`] gives the batch's [`Feasibility`]: which nodes are rejected, what the others
 //!    have free, and how the replicas limit each other.
-//! 4. [`Feasibility::count`] turns that into a [`Count`], or for a DaemonSet
-//!    [`Feasibility::count_one_per_node`]. [`quota`] is a separate limit beside it.
+//! 4. [`Feasibility::count`] turns that into a [`Count`], as does
+//!    [`Feasibility::count_for_daemon_set`]. [`quota`] is a separate limit beside it.
 //!
 //! Every step errs towards more room. So a count below the number wanted proves that no order of
 //! placement succeeds, while a count that reaches it promises nothing. `docs/upper-bound.md` has

@@ -90,7 +90,7 @@ pub fn nodes_needed<'a>(
 
     let (like, capacity) = largest_suitable_node(feasibility, batch.view.nodes())?;
     let takes_one =
-        constraints.one_per_node || constraints.anti_affinity_keys().any(|key| key == HOSTNAME);
+        constraints.holds_host_port || constraints.anti_affinity_keys().any(|key| key == HOSTNAME);
     let per_node = if takes_one { 1 } else { capacity.min(wanted) };
     let needed = (wanted - placeable + per_node - 1) / per_node;
     if needed > MOST_NEW_NODES {

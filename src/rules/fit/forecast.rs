@@ -35,7 +35,7 @@ impl<'a> Forecast<'a> {
         let feasibility = run_filters(&batch);
         let count = if batch.pod_set.placement == Placement::EveryNode {
             batch.size = feasibility.selected_nodes();
-            feasibility.count_one_per_node()
+            feasibility.count_for_daemon_set()
         } else {
             // One more than is needed shows whether there is room for a surge pod.
             feasibility.count(batch.size + 1)

@@ -53,12 +53,8 @@ impl Additions {
     /// been edited since is the user's, and stays. `selector` is the workload's, which injected
     /// terms copy.
     pub fn removed_from(&self, mut template: Value, selector: Option<&Selector>) -> Value {
-        let Self { injection, copied } = self;
-        if let Some(Value::Object(annotations)) = template.pointer_mut("/metadata/annotations") {
-            annotations.retain(|key, value| {
-                key != SPREAD_RECORD && !copied.owns(key, value.as_str().unwrap_or_default())
-            });
-        }
+        let injection = &self.injection;
+        self.remove_annotations(&mut template);
         remove_items(&mut template, TERMS, |term: PodTerm| {
             injection.anti_affinity.iter().any(|key| is_injected_term(&term, key, selector))
         });
@@ -70,6 +66,15 @@ impl Additions {
             remove_empty_holders(&mut template, injection.created);
         }
         template
+    }
+
+    /// Removes both rules' records, and the copied annotations that have not been edited.
+    pub fn remove_annotations(&self, template: &mut Value) {
+        if let Some(Value::Object(annotations)) = template.pointer_mut("/metadata/annotations") {
+            annotations.retain(|key, value| {
+                key != SPREAD_RECORD && !self.copied.owns(key, value.as_str().unwrap_or_default())
+            });
+        }
     }
 }
 

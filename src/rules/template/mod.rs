@@ -13,8 +13,8 @@
 //! | An update whose labels ask for other placement | The same: that is a request for a rollout |
 //! | Any other update | The stored one, exactly, whatever policies or Services have changed since |
 //!
-//! Scrape annotations are not refreshed in what looks like a rollback, or while the Services are
-//! not known.
+//! A rollback is an update like any other, so it gets the placement that the policies want now. Its
+//! scrape annotations are not refreshed, though, nor are any while the Services are not known.
 //!
 //! `update` makes that choice, `wanted` asks the two rules what a bare template should get, `patch`
 //! adds it, and `additions` takes it back out, unless `ownership` finds that the user wrote it too.

@@ -79,10 +79,10 @@ fn picks_other_policies(sent: PodSetRef, stored: PodSetRef, rules: Rules) -> boo
 
 /// The template with injected terms and constraints still in it, but no record and no copy.
 fn without_our_annotations(template: &Value) -> Result<Value, FieldError> {
-    let copied = Additions::recorded_in(&Json::Tree(template).read()?).copied;
-    // Removing any additions removes both records. With no injection, the terms are left alone.
-    let annotations_only = Additions { copied, ..Additions::default() };
-    Ok(without_empty_holders(annotations_only.removed_from(template.clone(), None)))
+    let recorded = Additions::recorded_in(&Json::Tree(template).read()?);
+    let mut template = template.clone();
+    recorded.remove_annotations(&mut template);
+    Ok(without_empty_holders(template))
 }
 
 fn kept(sent: &Version, stored: &Version, rules: Rules) -> WithFindings {

@@ -42,7 +42,7 @@ impl<'a> Rules<'a> {
     fn injection(self, bare: PodSetRef, findings: &mut Vec<Finding>) -> Injection {
         let policies = self.spread_policies(bare);
         let injection = spread::injection_for(bare, &policies, self.context);
-        // The injection as a whole is made only if even the mildest of its policies enforces.
+        // One finding describes the whole injection, so it takes the mildest policy's mode.
         if let Some(mildest) = policies.last()
             && !injection.is_empty()
         {

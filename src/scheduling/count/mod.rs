@@ -53,7 +53,7 @@ impl Count {
 #[derive(Debug, Clone, Default)]
 pub(super) struct BatchConstraints {
     /// They hold a host port, so a node takes one at most.
-    pub one_per_node: bool,
+    pub holds_host_port: bool,
     /// They all mount this `ReadWriteOncePod` claim.
     pub single_pod_claim: Option<String>,
     /// They have affinity to each other: the first may start in any of these domains, and the rest
@@ -112,7 +112,7 @@ impl BatchConstraints {
     }
 
     fn count_across_nodes(&self, mut room: Vec<i64>, goal: i64) -> Count {
-        let bottleneck = if self.one_per_node { Bottleneck::HostPort } else { Bottleneck::Room };
+        let bottleneck = if self.holds_host_port { Bottleneck::HostPort } else { Bottleneck::Room };
         let mut count = Count { placeable: room.iter().sum(), bottleneck };
         for volumes in &self.volumes {
             volumes.cap_nodes(&mut room);

@@ -32,7 +32,9 @@ pub struct Spread {
 }
 
 impl Spread {
-    /// The most matching pods that any domain may end with, if each gains at most `gains`.
+    /// The most matching pods that any domain may end with, if each gains at most `gains`. With
+    /// each domain's room that bounds the whole batch, and with the replicas placed so far it is
+    /// the scheduler's test for the next one.
     pub fn ceiling(&self, gains: &[i64]) -> i64 {
         // With fewer domains than `minDomains`, the scheduler takes the minimum to be 0.
         if self.most_present.len() < self.min_domains {

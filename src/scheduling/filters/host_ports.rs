@@ -8,7 +8,7 @@ pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
     if wanted.is_empty() {
         return;
     }
-    feasibility.constraints.one_per_node = true;
+    feasibility.constraints.holds_host_port = true;
 
     let mut is_taken = vec![false; batch.view.nodes().id_limit()];
     for (node, pod) in batch.view.pods().with_host_ports() {
