@@ -104,4 +104,8 @@ impl SpreadConstraint {
     pub fn is_required(&self) -> bool {
         &*self.when_unsatisfiable == "DoNotSchedule"
     }
+
+    pub fn honors_taints(&self) -> bool {
+        self.node_taints_policy == Some(Inclusion::Honor)
+    }
 }

@@ -191,10 +191,14 @@ pub fn last_applied(object: &serde_json::Value) -> Option<serde_json::Value> {
     serde_json::from_str(object["metadata"]["annotations"][LAST_APPLIED].as_str()?).ok()
 }
 
+pub fn managed_fields(object: &serde_json::Value) -> &[serde_json::Value] {
+    object["metadata"]["managedFields"].as_array().map_or(&[], Vec::as_slice)
+}
+
 /// The field managers that own the field at `keys`.
 pub fn managers_of<'a>(object: &'a serde_json::Value, keys: &[&str]) -> Vec<&'a str> {
-    let entries = object["metadata"]["managedFields"].as_array().into_iter().flatten();
-    entries
+    managed_fields(object)
+        .iter()
         .filter(|entry| {
             keys.iter()
                 .try_fold(&entry["fieldsV1"], |fields, key| fields.get(format!("f:{key}")))
@@ -208,8 +212,8 @@ pub fn managers_of<'a>(object: &'a serde_json::Value, keys: &[&str]) -> Vec<&'a 
 pub fn applied_fields(
     object: &serde_json::Value,
 ) -> impl Iterator<Item = (&str, &serde_json::Value)> {
-    let entries = object["metadata"]["managedFields"].as_array().into_iter().flatten();
-    entries
+    managed_fields(object)
+        .iter()
         .filter(|entry| entry["operation"] == "Apply")
         .filter_map(|entry| Some((entry["manager"].as_str()?, &entry["fieldsV1"])))
 }

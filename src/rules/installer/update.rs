@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::edit::Edit;
 use crate::objects::labels::Labels;
+use crate::objects::meta::managed_fields;
 use crate::objects::{FieldError, Json};
 use crate::policy::installer::Actors;
 use crate::policy::{Active, InstallerPolicySpec};
@@ -72,8 +73,4 @@ impl<'a> Update<'a> {
         let entry = stamped.or_else(|| entries.iter().max_by_key(|entry| entry["time"].as_str()));
         entry.and_then(|entry| entry["manager"].as_str()).unwrap_or_default()
     }
-}
-
-fn managed_fields(object: &Value) -> &[Value] {
-    object["metadata"]["managedFields"].as_array().map_or(&[], Vec::as_slice)
 }

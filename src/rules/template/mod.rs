@@ -57,13 +57,13 @@ pub fn mutate(
         return Ok(Mutation { patch: patch::adding(&additions, pod_set, pointer), findings });
     }
 
-    let sent = Version::new(pod_set, request.object.tree()?, request.field_manager);
+    let sent = Version::new(pod_set, request.object.tree()?);
     let old_object = request.old.map(Object::tree).transpose()?;
     let old_pod_set = request.old_workload()?.and_then(|old| old.pod_sets().next());
-    let stored =
-        old_pod_set.zip(old_object).map(|(pod_set, object)| Version::new(pod_set, object, ""));
+    let stored = old_pod_set.zip(old_object).map(|(pod_set, object)| Version::new(pod_set, object));
 
-    let (template, findings) = update::template_to_store(&sent, stored.as_ref(), rules)?;
+    let (template, findings) =
+        update::template_to_store(&sent, stored.as_ref(), request.field_manager, rules)?;
     let patch = patch::between(sent.template, &template, pointer);
     // The findings explain the patch, so without one there is nothing to say.
     if patch.is_empty() { Ok(Mutation::default()) } else { Ok(Mutation { patch, findings }) }

@@ -36,12 +36,10 @@ impl<'a> Ownership<'a> {
                 && managers.iter().all(|manager| record_managers.contains(manager))
         });
 
-        let terms_are_applied = self.terms_are_applied(recorded);
         ours.injection.anti_affinity.retain(|key| {
-            // A webhook can be called again on its own result, and a term that it has just added
-            // then looks applied. That is never one which no policy asks for.
-            let mut rules = policies.iter().flat_map(|policy| &policy.spec.anti_affinity);
-            let is_applied = terms_are_applied && rules.all(|rule| rule.topology_key != *key);
+            // On reinvocation, a term that we have just added sits in the client's list and looks
+            // applied. So `managedFields` is trusted only for a term that we would not add now.
+            let is_applied = !asks_for_term(policies, key) && self.terms_are_applied(recorded);
             !is_applied && !self.has_term(&manifest, key)
         });
 
@@ -71,8 +69,9 @@ impl<'a> Ownership<'a> {
         template.spec.anti_affinity_terms().iter().any(|term| is_injected_term(term, key, selector))
     }
 
-    /// Whether the list of terms is just as a server-side apply wrote it. The list is owned as a
-    /// whole, so that is known only during the apply, or if it holds no term but the recorded ones.
+    /// Whether a server-side apply wrote every anti-affinity term. The list is atomic, so its
+    /// manager also owns a term that we appended. The answer is certain in two cases: this request
+    /// is that apply, or the list has only the recorded terms, so that the manager wrote no other.
     fn terms_are_applied(self, recorded: &Additions) -> bool {
         let terms = self.pod_set.template.spec.anti_affinity_terms();
         let has_no_other = terms.len() <= recorded.injection.anti_affinity.len();
@@ -95,4 +94,9 @@ impl<'a> Ownership<'a> {
             .filter(move |(manager, _)| !record_managers.contains(manager))
             .filter_map(move |(manager, fields)| Some((manager, fields.pointer(&pointer)?)))
     }
+}
+
+fn asks_for_term(policies: &[&spread::Policy], key: &str) -> bool {
+    let mut terms = policies.iter().flat_map(|policy| &policy.spec.anti_affinity);
+    terms.any(|term| term.topology_key == key)
 }

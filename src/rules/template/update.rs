@@ -22,15 +22,12 @@ pub(super) struct Version<'a> {
     object: &'a Value,
     pub template: &'a Value,
     recorded: Additions,
-    /// Who sends it. Empty for the stored one.
-    field_manager: &'a str,
 }
 
 impl<'a> Version<'a> {
-    pub fn new(pod_set: PodSetRef<'a>, object: &'a Value, field_manager: &'a str) -> Self {
+    pub fn new(pod_set: PodSetRef<'a>, object: &'a Value) -> Self {
         let template = object.pointer(pod_set.workload.kind.template_pointer).unwrap_or_default();
-        let recorded = Additions::recorded_in(&pod_set.template);
-        Self { pod_set, object, template, recorded, field_manager }
+        Self { pod_set, object, template, recorded: Additions::recorded_in(&pod_set.template) }
     }
 }
 
@@ -40,15 +37,16 @@ type WithFindings = (Value, Vec<Finding>);
 pub(super) fn template_to_store(
     sent: &Version,
     stored: Option<&Version>,
+    field_manager: &str,
     rules: Rules,
 ) -> Result<WithFindings, FieldError> {
-    let Some(stored) = stored else { return rebuilt(sent, None, rules) };
+    let Some(stored) = stored else { return rebuilt(sent, None, field_manager, rules) };
     if is_edited(sent, stored) {
-        return rebuilt(sent, Some(stored), rules);
+        return rebuilt(sent, Some(stored), field_manager, rules);
     }
     if picks_other_policies(sent.pod_set, stored.pod_set, rules) {
         // That is worth a rollout only if the placement really changes, and not for scrape alone.
-        let (template, findings) = rebuilt(sent, Some(stored), rules)?;
+        let (template, findings) = rebuilt(sent, Some(stored), field_manager, rules)?;
         if without_our_annotations(&template)? != without_our_annotations(stored.template)? {
             return Ok((template, findings));
         }
@@ -102,11 +100,11 @@ fn kept(sent: &Version, stored: &Version, rules: Rules) -> WithFindings {
 fn rebuilt(
     sent: &Version,
     stored: Option<&Version>,
+    field_manager: &str,
     rules: Rules,
 ) -> Result<WithFindings, FieldError> {
-    let Version { pod_set, object, field_manager, .. } = *sent;
-    let ownership = Ownership { pod_set, object, field_manager };
-    let had = ownership.still_ours(&sent.recorded, &rules.spread_policies(pod_set));
+    let ownership = Ownership { pod_set: sent.pod_set, object: sent.object, field_manager };
+    let had = ownership.still_ours(&sent.recorded, &rules.spread_policies(sent.pod_set));
     let mut template = had.removed_from(sent.template.clone(), sent.pod_set.selector.as_ref());
     let bare = PodSet { template: Json::Tree(&template).read()?, ..sent.pod_set.set.clone() };
     let bare = PodSetRef { set: &bare, ..sent.pod_set };

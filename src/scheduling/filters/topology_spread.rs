@@ -65,15 +65,14 @@ fn is_eligible(node: &Node, constraint: &SpreadConstraint, pod: &PodSpec) -> boo
     if honors_affinity && !pod.selects_node(&node.name, &node.labels) {
         return false;
     }
-    let honors_taints = constraint.node_taints_policy == Some(Inclusion::Honor);
-    !honors_taints || node.written_taints().all(|taint| pod.tolerates(taint))
+    !constraint.honors_taints() || node.written_taints().all(|taint| pod.tolerates(taint))
 }
 
-/// Whether it is only a guess which nodes are eligible. No guess errs towards more room here: one
-/// more node can bring room with it, but also an empty domain that caps all the others.
+/// Whether it is only a guess which nodes are eligible. Guessing either way could lower the count:
+/// a node that is left out loses its room, and one that is counted can be the emptiest domain.
 fn is_eligibility_in_doubt(constraint: &SpreadConstraint, batch: &Batch) -> bool {
     let replica = &batch.replica;
-    // Such a class can bring any node selector and any toleration.
+    // A RuntimeClass that is still to come can bring any node selector and any toleration.
     let expects_runtime_class = replica
         .missing
         .iter()
@@ -81,8 +80,7 @@ fn is_eligibility_in_doubt(constraint: &SpreadConstraint, batch: &Batch) -> bool
     if expects_runtime_class {
         return true;
     }
-    let honors_taints = constraint.node_taints_policy == Some(Inclusion::Honor);
-    if !honors_taints || replica.assumed_tolerations.is_empty() {
+    if !constraint.honors_taints() || replica.assumed_tolerations.is_empty() {
         return false;
     }
     let mut taints = batch.view.nodes().iter().flat_map(|(_, node)| node.written_taints());
