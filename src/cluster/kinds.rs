@@ -26,7 +26,7 @@ pub static PODS: Kind = Kind {
     storage: Storage::Pods,
     affects_scrape: true,
     when_unknown: NO_PLACEMENT,
-    snapshot_keys: &[("status", &["phase", "conditions", "resize"])],
+    snapshot_keys: &[("status", &["phase", "conditions", "resize", "resources"])],
     ..Kind::new("v1", "Pod", "pods", Namespaced)
 };
 
@@ -58,7 +58,18 @@ impl Projection for PersistentVolume {}
 pub static VOLUMES: TableKind<PersistentVolume> = TableKind::new(Kind {
     snapshot_keys: &[(
         "spec",
-        &["accessModes", "capacity", "claimRef", "nodeAffinity", "storageClassName", "volumeMode"],
+        &[
+            "accessModes",
+            "capacity",
+            "claimRef",
+            "nodeAffinity",
+            "storageClassName",
+            "volumeMode",
+            "awsElasticBlockStore",
+            "gcePersistentDisk",
+            "cinder",
+            "vsphereVolume",
+        ],
     )],
     ..Kind::new("v1", "PersistentVolume", "persistentvolumes", Cluster)
 });

@@ -200,6 +200,14 @@ impl PodSpec {
         limits
     }
 
+    /// What a LimitRange on pods bounds, which leaves out the overhead.
+    pub fn without_overhead(&self) -> Resources {
+        Resources {
+            requests: self.total(|resources| &resources.requests),
+            limits: self.total(|resources| &resources.limits),
+        }
+    }
+
     fn total(&self, side: fn(&Resources) -> &ResourceList) -> ResourceList {
         let mut total = self.container_peak(side);
         for (resource, quantity) in

@@ -82,8 +82,7 @@ pub(super) fn apply(spec: &mut PodSpec, namespace: &str, view: &View) -> Option<
         }
     }
     for (range, item) in for_pods {
-        let asked = Resources { requests: spec.requests(), limits: spec.limits() };
-        if let Some((resource, bound)) = out_of_bounds(&asked, item) {
+        if let Some((resource, bound)) = out_of_bounds(&spec.without_overhead(), item) {
             return Some(Violation { range: range.into(), container: None, resource, bound });
         }
     }

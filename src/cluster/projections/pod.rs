@@ -4,8 +4,8 @@ use serde::Deserialize;
 
 use crate::objects::affinity::PodTerm;
 use crate::objects::labels::Labels;
-use crate::objects::meta::{Owner, Parts, is_relevant_annotation};
-use crate::objects::pod::{HostPort, PodSpec};
+use crate::objects::meta::{Owner, Parts, Unread, is_relevant_annotation};
+use crate::objects::pod::{Container, HostPort, PodSpec};
 use crate::objects::resources::{Amounts, Resource, Resources};
 use crate::objects::workload::PodSetRef;
 use crate::objects::{FieldError, Json};
@@ -106,6 +106,34 @@ struct Reason {
     reason: String,
 }
 
+impl PodStatus {
+    fn is_resize_infeasible(&self) -> bool {
+        self.resize == "Infeasible"
+            || self.conditions.iter().any(|condition| condition.reason == "Infeasible")
+    }
+}
+
+/// What the node has given a pod. It is read only for the few pods whose spec says otherwise.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Granted {
+    resources: Resources,
+    container_statuses: Vec<Container>,
+    init_container_statuses: Vec<Container>,
+}
+
+impl Granted {
+    /// What the status does not report counts as nothing.
+    fn replace_resources_in(self, spec: &mut PodSpec) {
+        let statuses = [self.container_statuses, self.init_container_statuses].concat();
+        for container in spec.all_containers_mut() {
+            let status = statuses.iter().find(|status| status.name == container.name);
+            container.resources = status.map(|status| status.resources.clone()).unwrap_or_default();
+        }
+        spec.resources = self.resources;
+    }
+}
+
 impl Pod {
     /// `None` for a pod that has finished, and so holds nothing.
     pub fn read(json: Json) -> Result<Option<Self>, FieldError> {
@@ -113,13 +141,11 @@ impl Pod {
         if matches!(status.phase.as_str(), "Succeeded" | "Failed") {
             return Ok(None);
         }
-        let is_resize_refused = status.resize == "Infeasible"
-            || status.conditions.iter().any(|condition| condition.reason == "Infeasible");
+        // The scheduler then goes by what the pod has, and not by what its spec asks for.
+        if status.is_resize_infeasible() {
+            json.read::<Parts<Unread, Granted>>()?.status.replace_resources_in(&mut spec);
+        }
         for container in spec.all_containers_mut() {
-            if is_resize_refused {
-                // The scheduler goes by what the pod had before, which is less than its spec says.
-                container.resources = Resources::default();
-            }
             container.resources.requests.fill_from(&container.resources.limits);
         }
         let shape = Shape {

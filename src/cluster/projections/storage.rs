@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::objects::labels::Labels;
-use crate::objects::meta::{Meta, Parts};
+use crate::objects::meta::{Meta, Parts, Unread};
 use crate::objects::quantity::Quantity;
 use crate::objects::resources::ResourceList;
 use crate::objects::selector::{NodeSelector, NodeTerm, Operator, Requirement};
@@ -14,6 +14,11 @@ const DEFAULT_CLASS_ANNOTATIONS: [&str; 2] = [
     "storageclass.beta.kubernetes.io/is-default-class",
 ];
 
+const ZONE_KEYS: [&str; 2] =
+    ["topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone"];
+const REGION: &str = "topology.kubernetes.io/region";
+const REGION_KEYS: [&str; 2] = [REGION, "failure-domain.beta.kubernetes.io/region"];
+
 #[derive(Debug, Deserialize)]
 #[serde(from = "Parts<VolumeSpec, Phase>")]
 pub struct PersistentVolume {
@@ -22,6 +27,8 @@ pub struct PersistentVolume {
     pub access: Access,
     pub labels: Labels,
     pub affinity: Option<NodeSelector>,
+    /// For an in-tree volume: its affinity on the nodes where a CSI driver has taken over.
+    pub migrated_affinity: Option<Box<NodeSelector>>,
     /// The namespace and name of the claim that it is bound to or reserved for.
     pub claim: Option<(Box<str>, Box<str>)>,
     /// It is neither released, failed nor being deleted.
@@ -37,6 +44,37 @@ struct VolumeSpec {
     volume_mode: String,
     node_affinity: VolumeAffinity,
     claim_ref: Option<Meta>,
+    aws_elastic_block_store: Option<Unread>,
+    gce_persistent_disk: Option<Unread>,
+    cinder: Option<Unread>,
+    vsphere_volume: Option<Unread>,
+}
+
+impl VolumeSpec {
+    /// The scheduler puts the CSI driver's own zone and region keys in place of Kubernetes'.
+    fn migrated_affinity(&self) -> Option<Box<NodeSelector>> {
+        let drivers = [
+            (&self.aws_elastic_block_store, "topology.ebs.csi.aws.com/zone", REGION),
+            (&self.gce_persistent_disk, "topology.gke.io/zone", REGION),
+            (&self.cinder, "topology.cinder.csi.openstack.org/zone", REGION),
+            (
+                &self.vsphere_volume,
+                "topology.csi.vmware.com/zone",
+                "topology.csi.vmware.com/region",
+            ),
+        ];
+        let (_, zone, region) = drivers.into_iter().find(|(source, ..)| source.is_some())?;
+        let mut affinity = self.node_affinity.required.clone()?;
+        let terms = affinity.node_selector_terms.iter_mut();
+        for requirement in terms.flat_map(|term| &mut term.match_expressions) {
+            if ZONE_KEYS.contains(&requirement.key.as_str()) {
+                requirement.key = zone.into();
+            } else if REGION_KEYS.contains(&requirement.key.as_str()) {
+                requirement.key = region.into();
+            }
+        }
+        Some(Box::new(affinity))
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -54,6 +92,7 @@ struct Phase {
 impl From<Parts<VolumeSpec, Phase>> for PersistentVolume {
     fn from(Parts { metadata, spec, status }: Parts<VolumeSpec, Phase>) -> Self {
         Self {
+            migrated_affinity: spec.migrated_affinity(),
             class: metadata.annotations.get(BETA_CLASS).map_or(spec.storage_class_name, Into::into),
             size: spec.capacity.get(&"storage".into()).unwrap_or_default(),
             access: Access::new(&spec.access_modes, &spec.volume_mode),
@@ -71,7 +110,8 @@ impl From<Parts<VolumeSpec, Phase>> for PersistentVolume {
 pub struct StorageClass {
     pub is_default: bool,
     pub provisions: bool,
-    /// Where it can provision, if not everywhere.
+    /// The nodes that the scheduler lets it provision for, if not all. A class that binds at once
+    /// limits none: only the volume that results does.
     pub topologies: Option<NodeSelector>,
 }
 
@@ -80,6 +120,7 @@ pub struct StorageClass {
 struct StorageClassObject {
     metadata: Meta,
     provisioner: String,
+    volume_binding_mode: String,
     allowed_topologies: Vec<Topology>,
 }
 
@@ -111,12 +152,13 @@ impl From<StorageClassObject> for StorageClass {
     fn from(class: StorageClassObject) -> Self {
         let annotations = &class.metadata.annotations;
         let terms: Vec<_> = class.allowed_topologies.into_iter().map(NodeTerm::from).collect();
+        let is_limited = !terms.is_empty() && class.volume_binding_mode == "WaitForFirstConsumer";
         Self {
             is_default: DEFAULT_CLASS_ANNOTATIONS
                 .iter()
                 .any(|key| annotations.get(key) == Some("true")),
             provisions: class.provisioner != "kubernetes.io/no-provisioner",
-            topologies: (!terms.is_empty()).then_some(NodeSelector { node_selector_terms: terms }),
+            topologies: is_limited.then_some(NodeSelector { node_selector_terms: terms }),
         }
     }
 }

@@ -196,7 +196,7 @@ fn ordinals_shift_the_claims() {
 
 #[test]
 fn provisioners_stay_within_their_topologies_and_one_pod_claims_serve_one() {
-    let class = json!({"provisioner": "disks", "allowedTopologies": [{"matchLabelExpressions": [{"key": ZONE, "values": ["a"]}]}]});
+    let class = json!({"provisioner": "disks", "volumeBindingMode": "WaitForFirstConsumer", "allowedTopologies": [{"matchLabelExpressions": [{"key": ZONE, "values": ["a"]}]}]});
     let scene = on(3).with([global("StorageClass", "storage.k8s.io/v1", "zonal", class)]);
     assert_eq!(
         scene

@@ -42,6 +42,21 @@ mod tests {
     }
 
     #[test]
+    fn a_pod_whose_resize_is_infeasible_holds_what_its_status_says() {
+        let refused = json!({"status": {"conditions": [{"reason": "Infeasible"}]}});
+        let [asked, granted] =
+            ["64Gi", "2Gi"].map(|memory| json!({"requests": {"memory": memory}}));
+        let container = pod("big", 1, "64Gi").with(
+            json!({"status": {"containerStatuses": [{"name": "main", "resources": granted}]}}),
+        );
+        let whole = pod("big", 1, "0")
+            .with(json!({"spec": {"resources": asked}, "status": {"resources": granted}}));
+
+        row("of a container").given([container.with(refused.clone())]).gives("6 8 8 8", 30);
+        row("of the whole pod").given([whole.with(refused)]).gives("6 8 8 8", 30);
+    }
+
+    #[test]
     fn the_scarcest_resource_decides() {
         let allocatable =
             |number, amounts| node(number).with(json!({"status": {"allocatable": amounts}}));

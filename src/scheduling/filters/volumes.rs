@@ -181,7 +181,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use crate::scene::objects::{
-        HOSTNAME, With, ZONE, claim_spec, local_class, local_volume, object, pod,
+        HOSTNAME, With, ZONE, claim_spec, local_class, local_volume, node, object, pod,
     };
     use crate::scheduling::filters::table::row;
 
@@ -266,9 +266,33 @@ mod tests {
             .given([provisioning.clone()])
             .spec(&with_claims(10))
             .gives("8 8 8 8", 32);
+        let zonal = provisioning.with(json!({"allowedTopologies": zones}));
         row("but for its topologies")
-            .given([provisioning.with(json!({"allowedTopologies": zones}))])
+            .given([zonal.clone()])
             .spec(&with_claims(10))
             .gives("8 8 8 8", 8);
+        row("which the scheduler ignores in a class that binds at once")
+            .given([zonal.with(json!({"volumeBindingMode": "Immediate"}))])
+            .spec(&with_claims(10))
+            .gives("8 8 8 8", 32);
+    }
+
+    #[test]
+    fn an_in_tree_volume_is_reached_by_its_csi_drivers_zone_label() {
+        let mount =
+            json!({"volumes": [{"name": "a", "persistentVolumeClaim": {"claimName": "a"}}]});
+        let [claim, volume] = bound("a", "failure-domain.beta.kubernetes.io/zone", "b");
+        let labelled = node(2).with(json!({"metadata": {"labels": {"topology.gke.io/zone": "b"}}}));
+        for (source, expected, placeable) in [
+            ("gcePersistentDisk", "Volume 8 Volume Volume", 8),
+            ("awsElasticBlockStore", "Volume Volume Volume Volume", 0),
+            ("csi", "Volume Volume Volume Volume", 0),
+        ] {
+            row(source)
+                .given([labelled.clone(), claim.clone()])
+                .given([volume.clone().with(json!({"spec": {source: {}}}))])
+                .pod(mount.clone())
+                .gives(expected, placeable);
+        }
     }
 }

@@ -38,6 +38,12 @@ impl<'a> NodeFinder<'a> {
             None if is_zonal => self.all(),
             None => return Reach::Anywhere,
         };
+        // Which nodes have the CSI driver is not known, so either affinity will do.
+        if let Some(migrated) = &volume.migrated_affinity {
+            found.extend(self.matching(migrated));
+            found.sort_unstable();
+            found.dedup();
+        }
         if is_zonal {
             self.retain(&mut found, |labels| shares_zone(&volume.labels, labels));
         }
