@@ -9,6 +9,13 @@ spec:
   config: {apiVersion: v1, kind: ConfigMap, namespace: openshift-monitoring, name: cluster-monitoring-config}
   embeddedYaml: ['data["config.yaml"]']
   sections: ['data["config.yaml"]']
+  retired:
+    - data["config.yaml"].techPreviewUserWorkload
+    - data["config.yaml"].prometheusUserWorkload
+    - data["config.yaml"].prometheusOperatorUserWorkload
+    - data["config.yaml"].thanosRuler
+    - data["config.yaml"].grafana
+    - data["config.yaml"].k8sPrometheusAdapter
   keyedLists:
     - {path: 'data["config.yaml"].prometheusK8s.remoteWrite', key: url}
     - {path: 'data["config.yaml"].prometheusK8s.additionalAlertmanagerConfigs', key: staticConfigs}

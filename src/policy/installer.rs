@@ -1,16 +1,20 @@
 //! `InstallerPolicy`: a description of one installer, as data.
 
+use std::sync::LazyLock;
+
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::Policy;
 use super::matching::Match;
 use super::mode::Mode;
 use super::status::PolicyStatus;
 use crate::objects::FieldError;
 use crate::objects::field_path::FieldPath;
 use crate::objects::meta::ObjectRef;
+use crate::text::any_fits;
 
 /// Blocks edits to an installer's config that would reset something the editor did not mean to
 /// touch.
@@ -43,6 +47,10 @@ pub struct InstallerPolicySpec {
     /// Mappings whose keys are independent sections. Overwriting one with a fragment is denied.
     #[serde(default)]
     pub sections: Vec<FieldPath>,
+    /// Sections that the installer no longer reads, so that dropping one loses nothing. It defaults
+    /// to the list of the shipped policy for the same config.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retired: Option<Vec<FieldPath>>,
     /// Lists of named items. Replacing a whole list by one new item is denied.
     #[serde(default)]
     pub keyed_lists: Vec<KeyedList>,
@@ -187,23 +195,21 @@ impl Actors {
     }
 }
 
-fn any_fits(patterns: &[String], text: &str) -> bool {
-    patterns.iter().any(|pattern| fits(pattern, text))
-}
-
-/// Whether `text` is `pattern` with each `*` replaced by something.
-fn fits(pattern: &str, text: &str) -> bool {
-    let mut parts = pattern.split('*');
-    let Some(rest) = text.strip_prefix(parts.next().unwrap_or_default()) else { return false };
-    let Some(last) = parts.next_back() else { return rest.is_empty() };
-    parts
-        .try_fold(rest, |rest, part| Some(rest.split_once(part)?.1))
-        .is_some_and(|rest| rest.ends_with(last))
-}
-
 impl InstallerPolicySpec {
     pub fn restores_state(&self) -> bool {
         self.state.as_ref().is_some_and(|state| state.restore)
+    }
+
+    /// The chart leaves `retired` out, since Helm does not upgrade CRDs and an older one refuses
+    /// the field. So a policy without it gets the built-in list.
+    pub fn retired_sections(&self) -> &[FieldPath] {
+        static SHIPPED: LazyLock<Vec<Policy>> = LazyLock::new(Policy::built_in);
+        if let Some(own) = &self.retired {
+            return own;
+        }
+        let mut shipped = SHIPPED.iter().filter_map(Policy::as_installer);
+        let same = shipped.find(|shipped| shipped.config == self.config);
+        same.and_then(|shipped| shipped.retired.as_deref()).unwrap_or_default()
     }
 
     pub fn targets(&self) -> impl Iterator<Item = (&Component, &Target)> {
@@ -315,21 +321,5 @@ fn check_keys_only(path: &FieldPath, at: &str) -> Result<(), FieldError> {
         Ok(())
     } else {
         Err(FieldError::new(at, "this path cannot hold an index or a *"))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_star_stands_for_any_text() {
-        for (pattern, text, expected) in [
-            ("a", "a", true),
-            ("a", "ab", false),
-            ("a*", "ab", true),
-            ("a*b*c", "a-b-c", true),
-            ("a*a", "a", false),
-        ] {
-            assert_eq!(super::fits(pattern, text), expected, "{pattern} {text}");
-        }
     }
 }

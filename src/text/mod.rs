@@ -2,6 +2,8 @@
 
 mod english;
 mod escape;
+mod pattern;
 
 pub use self::english::{count, some_of};
 pub use self::escape::{one_line, printable, shell_word};
+pub use self::pattern::any_fits;

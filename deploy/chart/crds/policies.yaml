@@ -947,6 +947,15 @@ spec:
                   minLength: 1
                   type: string
                 type: array
+              retired:
+                description: >-
+                  Sections that the installer no longer reads, so that dropping one loses
+                  nothing. It defaults to the list of the shipped policy for the same config.
+                items:
+                  minLength: 1
+                  type: string
+                nullable: true
+                type: array
               sections:
                 description: >-
                   Mappings whose keys are independent sections. Overwriting one with a fragment

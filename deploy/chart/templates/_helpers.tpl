@@ -52,6 +52,8 @@ namespace: {{ .Release.Namespace | quote }}
 {{- range $path, $_ := .Files.Glob "policies/*.yaml" }}
   {{- range regexSplit "(?m)^---\\s*$" ($.Files.Get $path) -1 }}
     {{- $policy := fromYaml . }}
+    {{- /* An older CRD refuses this field, and the binary has the same list. */}}
+    {{- $_ := unset $policy.spec "retired" }}
     {{- $change := get $.Values.policies $policy.metadata.name | default dict }}
     {{- $_ := unset $unknown $policy.metadata.name }}
     {{- if dig "enabled" true $change }}

@@ -12,6 +12,7 @@
 mod command;
 mod config;
 mod edit;
+mod moves;
 mod problem;
 mod reset;
 mod secrets;

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::config::{is_blank, same};
 use super::edit::Edit;
+use super::moves::Arrivals;
 use super::problem::Problem;
 use crate::objects::field_path::FieldPath;
 use crate::policy::installer::KeyedList;
@@ -31,6 +32,7 @@ pub(super) fn problems(edit: &Edit) -> Vec<Problem<'static>> {
 /// What an edit does to the sections of one mapping.
 #[derive(Debug, Default)]
 struct Sections {
+    /// Those that are as they were, in their place or in another.
     kept: usize,
     changed: usize,
     added: usize,
@@ -76,13 +78,25 @@ fn fragment(edit: &Edit, parent: FieldPath) -> Option<Problem<'static>> {
         }
         touched.push(key.clone());
     }
-    let dropped: Vec<_> = old
+    let retired = retired_paths(edit);
+    let mut dropped: Vec<_> = old
         .iter()
         .filter(|(key, value)| !is_blank(Some(value)) && new.get(*key).is_none_or(Value::is_null))
+        .filter(|(key, _)| !retired.contains(&parent.key(key)))
         .map(|(key, _)| key.clone())
         .collect();
+    if dropped.is_empty() {
+        return None;
+    }
+    let mut arrivals = Arrivals::of(edit);
+    sections.kept +=
+        dropped.extract_if(.., |key| arrivals.account_for(edit, &parent.key(key))).count();
     sections.dropped = dropped.len();
     sections.is_fragment().then_some(Problem::Fragment { parent, touched, dropped })
+}
+
+fn retired_paths(edit: &Edit) -> Vec<FieldPath> {
+    edit.policy.retired_sections().iter().flat_map(|path| path.expand(&edit.old.tree)).collect()
 }
 
 /// Several items are replaced by one that was not among them, as a merge patch meant to append
@@ -101,7 +115,61 @@ fn identity<'a>(list: &KeyedList, item: &'a Value) -> &'a Value {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::{Value, json};
+
     use super::Sections;
+    use crate::scene::Scene;
+    use crate::scene::objects::{With, object};
+
+    fn monitoring(settings: &Value) -> Value {
+        object("v1", "ConfigMap", "cluster-monitoring-config").with(json!({
+            "metadata": {"namespace": "openshift-monitoring"},
+            "data": {"config.yaml": settings.to_string()},
+        }))
+    }
+
+    #[test]
+    fn a_section_whose_values_turn_up_elsewhere_is_not_lost() {
+        let web = json!({"hosts": ["a.example", "b.example"], "port": 80});
+        let edited = web.clone().with(json!({"port": 81}));
+        let switch = json!({"enabled": true});
+        for (behaviour, old, new, is_allowed) in [
+            ("a rename", json!({"web": web}), json!({"http": web}), true),
+            ("a rename with an edit", json!({"web": web}), json!({"http": edited}), true),
+            ("a move", json!({"a": web, "b": web}), json!({"ports": {"a": web, "b": web}}), true),
+            ("a switch that moves", json!({"a": switch}), json!({"b": {"a": switch}}), true),
+            ("half a move", json!({"a": web, "b": web}), json!({"ports": {"a": web}}), false),
+            ("one value in common", json!({"web": web}), json!({"db": {"port": 80}}), false),
+            ("any true", json!({"a": switch}), json!({"enableUserWorkload": true}), false),
+            (
+                "values that were there",
+                json!({"a": web, "b": web}),
+                json!({"a": web, "c": 1}),
+                false,
+            ),
+        ] {
+            let outcome = Scene::new([]).update(&monitoring(&old), &monitoring(&new));
+            assert_eq!(outcome.is_allowed(), is_allowed, "{behaviour}");
+        }
+    }
+
+    #[test]
+    fn a_retired_section_may_go_and_a_policy_without_a_list_gets_the_shipped_one() {
+        let old = monitoring(&json!({"grafana": {"replicas": 2}}));
+        let new = monitoring(&json!({"enableUserWorkload": true}));
+        let stored = json!({
+            "config": {"apiVersion": "v1", "kind": "ConfigMap", "namespace": "openshift-monitoring", "name": "cluster-monitoring-config"},
+            "embeddedYaml": ["data.*"],
+            "sections": ["data.*"],
+        });
+        for (retired, is_allowed) in
+            [(json!(null), true), (json!(["data.*.grafana"]), true), (json!([]), false)]
+        {
+            let spec = stored.clone().with(json!({"retired": retired}));
+            let outcome = Scene::new([]).under("InstallerPolicy", &spec).update(&old, &new);
+            assert_eq!(outcome.is_allowed(), is_allowed, "{retired}");
+        }
+    }
 
     #[test]
     fn a_fragment_is_told_from_an_ordinary_edit() {
