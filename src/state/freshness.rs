@@ -1,16 +1,17 @@
 //! Proof that the watches are alive, asked for before a denial.
 //!
-//! A watch that hangs looks just like a quiet cluster. So a denial that rests on the index first
-//! has every watch reconnect, which replays whatever it missed. The proof holds for a second, so a
-//! burst of denials costs one.
+//! A watch that hangs looks just like a quiet cluster, and a healthy one may not have delivered the
+//! previous step of the same apply yet. So a denial that rests on the index first has every watch
+//! reconnect, which replays whatever happened before the request. Denials that come together share
+//! one proof.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use tokio::sync::watch;
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep_until};
 
-const HOLDS_FOR: Duration = Duration::from_secs(1);
+const BETWEEN_PROOFS: Duration = Duration::from_millis(250);
 
 #[derive(Default)]
 pub struct Freshness {
@@ -20,30 +21,26 @@ pub struct Freshness {
 }
 
 impl Freshness {
-    /// Whether the proof holds now. While denials keep coming it is renewed ahead of time.
-    pub fn is_proven(&self) -> bool {
-        let age = self.current_at.borrow().values().min().map_or(Duration::ZERO, Instant::elapsed);
-        if age > HOLDS_FOR / 2 {
-            self.asked_at.send_if_modified(|asked| {
-                let is_due = asked.is_none_or(|asked| asked.elapsed() > HOLDS_FOR / 2);
-                if is_due {
-                    *asked = Some(Instant::now());
-                }
-                is_due
-            });
-        }
-        age < HOLDS_FOR
+    /// Whether the watches have seen all that happened before `moment`. With no watch, as on a
+    /// snapshot, they have.
+    pub fn is_current_at(&self, moment: Instant) -> bool {
+        all_reach(&self.current_at.borrow(), moment)
     }
 
-    /// Waits for the proof that [`Self::is_proven`] asked for, or for each silent watch to be
-    /// marked stale.
-    pub async fn proven(&self) {
-        let started = Instant::now();
-        let _ = self
-            .current_at
-            .subscribe()
-            .wait_for(|all| all.values().all(|at| *at + HOLDS_FOR > started))
-            .await;
+    /// Waits until that holds, or until each silent watch is marked stale.
+    pub async fn current_at(&self, moment: Instant) {
+        let last_asked = *self.asked_at.borrow();
+        if let Some(asked) = last_asked.filter(|asked| *asked < moment) {
+            sleep_until(asked + BETWEEN_PROOFS).await;
+        }
+        self.asked_at.send_if_modified(|asked| {
+            let is_due = asked.is_none_or(|asked| asked < moment);
+            if is_due {
+                *asked = Some(Instant::now());
+            }
+            is_due
+        });
+        let _ = self.current_at.subscribe().wait_for(|all| all_reach(all, moment)).await;
     }
 
     pub fn requests(&self) -> watch::Receiver<Option<Instant>> {
@@ -59,4 +56,8 @@ impl Freshness {
             };
         });
     }
+}
+
+fn all_reach(current_at: &BTreeMap<String, Instant>, moment: Instant) -> bool {
+    current_at.values().all(|at| *at >= moment)
 }

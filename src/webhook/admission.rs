@@ -81,19 +81,20 @@ async fn decide(
     Outcome::unreviewed(&review.subject, code, why, &server.store.policies()).into()
 }
 
-/// A denial that rests on the index stands only once the watches are proven alive.
+/// A denial that rests on the index stands only once the watches have caught up with the request.
 async fn confirmed(
     server: &Server,
     phase: Phase,
     review: &Arc<Review>,
     size: Size,
 ) -> Option<Decided> {
+    let arrived = Instant::now();
     let decided = on_a_thread(server, phase, review.clone(), size).await?;
     let freshness = &server.store.freshness;
-    if !decided.outcome.rests_on_index() || freshness.is_proven() {
+    if !decided.outcome.rests_on_index() || freshness.is_current_at(arrived) {
         return Some(decided);
     }
-    match timeout(PROOF_TIMEOUT, freshness.proven()).await {
+    match timeout(PROOF_TIMEOUT, freshness.current_at(arrived)).await {
         Ok(()) => on_a_thread(server, phase, review.clone(), size).await,
         Err(_) => Some(Decided { outcome: decided.outcome.doubted(), ..decided }),
     }
