@@ -69,6 +69,7 @@ rules:
   - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch]}
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}
   - {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [list, watch]}
   # Policies.
   - apiGroups: [plimsoll.dev]
     resources: [spreadpolicies, scrapepolicies, fitpolicies, installerpolicies]
@@ -126,21 +127,6 @@ rules:
 ---
 # Source: plimsoll/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  namespace: kube-system
-  name: plimsoll-autoscaler
-  labels:
-    app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/instance: "plimsoll"
-    app.kubernetes.io/version: "0.1.0"
-    app.kubernetes.io/managed-by: Helm
-    helm.sh/chart: plimsoll-0.1.0
-rules:
-  - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [list, watch]}
----
-# Source: plimsoll/templates/rbac.yaml
-apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   namespace: "plimsoll-system"
@@ -152,22 +138,6 @@ metadata:
     app.kubernetes.io/managed-by: Helm
     helm.sh/chart: plimsoll-0.1.0
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: plimsoll}
-subjects:
-  - {kind: ServiceAccount, namespace: "plimsoll-system", name: plimsoll}
----
-# Source: plimsoll/templates/rbac.yaml
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  namespace: "kube-system"
-  name: plimsoll-autoscaler
-  labels:
-    app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/instance: "plimsoll"
-    app.kubernetes.io/version: "0.1.0"
-    app.kubernetes.io/managed-by: Helm
-    helm.sh/chart: plimsoll-0.1.0
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: plimsoll-autoscaler}
 subjects:
   - {kind: ServiceAccount, namespace: "plimsoll-system", name: plimsoll}
 

@@ -13,9 +13,9 @@ spec:
     - data["config.yaml"].techPreviewUserWorkload
     - data["config.yaml"].prometheusUserWorkload
     - data["config.yaml"].prometheusOperatorUserWorkload
-    - data["config.yaml"].thanosRuler
     - data["config.yaml"].grafana
     - data["config.yaml"].k8sPrometheusAdapter
+    - data["config.yaml"].etcd
   keyedLists:
     - {path: 'data["config.yaml"].prometheusK8s.remoteWrite', key: url}
     - {path: 'data["config.yaml"].prometheusK8s.additionalAlertmanagerConfigs', key: staticConfigs}

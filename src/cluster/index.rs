@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 use serde_json::Value;
@@ -15,6 +16,9 @@ use crate::objects::labels::Labels;
 use crate::objects::meta::ObjectRef;
 use crate::objects::workload::Workload;
 
+/// Cluster Autoscaler deletes its status when it stops, and writes it again when it is back.
+const AUTOSCALER_REMEMBERED_FOR: Duration = Duration::from_mins(15);
+
 #[derive(Default)]
 pub struct Cluster {
     pub nodes: Nodes,
@@ -24,6 +28,8 @@ pub struct Cluster {
     /// The whole of each object that an installer policy names, or why it cannot be read.
     pub installer_objects: BTreeMap<ObjectRef, Result<Value, String>>,
     gaps: HashMap<&'static Kind, &'static str>,
+    /// The last time that Cluster Autoscaler's status was there before a change to it.
+    autoscaler_seen_at: Option<Instant>,
 }
 
 /// A kind that is hidden, stale or not listed yet, so that its table proves nothing.
@@ -80,7 +86,20 @@ impl Cluster {
     }
 
     fn table_mut(&mut self, kind: &'static Kind) -> &mut Table {
+        if *kind == kinds::AUTOSCALER_STATUS.kind && self.has_autoscaler_status() {
+            self.autoscaler_seen_at = Some(Instant::now());
+        }
         self.tables.entry(kind).or_default()
+    }
+
+    fn has_autoscaler_status(&self) -> bool {
+        !self.objects(&kinds::AUTOSCALER_STATUS).is_empty()
+    }
+
+    /// Whether Cluster Autoscaler's status is there, or was until shortly before `now`.
+    pub(super) fn has_seen_autoscaler(&self, now: Instant) -> bool {
+        self.has_autoscaler_status()
+            || self.autoscaler_seen_at.is_some_and(|at| now < at + AUTOSCALER_REMEMBERED_FOR)
     }
 
     pub fn objects<T: 'static>(&self, of: &TableKind<T>) -> Objects<'_, T> {
@@ -118,5 +137,30 @@ impl Cluster {
 
     pub fn gaps(&self) -> impl Iterator<Item = Gap> {
         kinds::all().filter_map(|kind| self.gap(kind))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::objects::Json;
+
+    #[test]
+    fn cluster_autoscaler_is_remembered_for_15_minutes_after_its_status_goes() {
+        let (kind, name) = (&kinds::AUTOSCALER_STATUS.kind, "cluster-autoscaler-status");
+        let after = |minutes| Instant::now() + Duration::from_mins(minutes);
+        let mut cluster = Cluster::default();
+        cluster.retain(kind, &|_, _| false);
+        assert!(!cluster.has_seen_autoscaler(after(0)));
+
+        cluster.put(kind.project("anywhere", name, Json::Tree(&json!({}))).unwrap());
+        assert!(cluster.has_seen_autoscaler(after(60)));
+        cluster.remove(kind, "anywhere", name);
+        assert_eq!(
+            [14, 15].map(|minutes| cluster.has_seen_autoscaler(after(minutes))),
+            [true, false]
+        );
     }
 }

@@ -37,10 +37,11 @@ pub struct Kind {
 pub enum Scope {
     Cluster,
     Namespaced,
-    /// Only this one object of the kind is indexed.
-    One {
-        namespace: &'static str,
+    /// Only the objects of this name are indexed. Where RBAC hides the other namespaces, the usual
+    /// one is read alone.
+    Named {
         name: &'static str,
+        usual_namespace: &'static str,
     },
 }
 
@@ -148,19 +149,23 @@ impl Kind {
 
     /// The objects that are listed and watched.
     pub fn objects(&self) -> ObjectRef {
+        let name = if let Scope::Named { name, .. } = self.scope { name } else { "" };
+        ObjectRef::new(self.api_version, self.name, "", name)
+    }
+
+    /// The part of them that will do, if RBAC hides the rest.
+    pub fn least_objects(&self) -> ObjectRef {
         match self.scope {
-            Scope::One { namespace, name } => {
-                ObjectRef::new(self.api_version, self.name, namespace, name)
+            Scope::Named { usual_namespace, .. } => {
+                ObjectRef { namespace: usual_namespace.into(), ..self.objects() }
             }
-            Scope::Cluster | Scope::Namespaced => {
-                ObjectRef::new(self.api_version, self.name, "", "")
-            }
+            Scope::Cluster | Scope::Namespaced => self.objects(),
         }
     }
 
     pub(super) fn covers(&self, object: &ObjectRef) -> bool {
         let is_in_scope = match self.scope {
-            Scope::One { namespace, name } => object.namespace == namespace && object.name == name,
+            Scope::Named { name, .. } => object.name == name,
             Scope::Cluster | Scope::Namespaced => true,
         };
         self.name == object.kind && self.group() == object.group() && is_in_scope

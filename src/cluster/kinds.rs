@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::kind::Scope::{Cluster, Namespaced, One};
+use super::kind::Scope::{Cluster, Named, Namespaced};
 use super::kind::{Kind, Projection, Storage, TableKind};
 use super::projections::{
     LimitRange, Namespace, NodePool, PersistentVolume, PriorityClass, Quota, RuntimeClass, Service,
@@ -113,7 +113,7 @@ pub static AUTOSCALER_STATUS: TableKind<Unread> = TableKind::new(Kind {
         "v1",
         "ConfigMap",
         "configmaps",
-        One { namespace: "kube-system", name: "cluster-autoscaler-status" },
+        Named { name: "cluster-autoscaler-status", usual_namespace: "kube-system" },
     )
 });
 
@@ -170,10 +170,8 @@ mod tests {
 
     fn grants(role: &Value, kind: &Kind) -> bool {
         let objects = kind.objects();
-        let is_in_reach = role["kind"] == "ClusterRole"
-            || (role["kind"] == "Role" && role["metadata"]["namespace"] == objects.namespace);
         let mut rules = role["rules"].as_array().into_iter().flatten();
-        is_in_reach
+        role["kind"] == "ClusterRole"
             && rules.any(|rule| {
                 lists(rule, "apiGroups", kind.group())
                     && lists(rule, "resources", kind.plural)

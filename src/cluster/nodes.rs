@@ -1,10 +1,12 @@
 //! Nodes and the load on them, in one array that a review can sweep in microseconds.
 
+use std::collections::BTreeMap;
+
 use foldhash::HashMap;
 
 use super::cohort::{NodeId, SharedShape};
 use super::name_order::NameOrder;
-use super::projections::Node;
+use super::projections::{Node, provisioner_of};
 use crate::objects::resources::{Amounts, Resource};
 
 /// The pods that are bound to a node and not terminating.
@@ -72,12 +74,9 @@ pub struct Nodes {
     pub(super) by_name: NameOrder,
     vacant: Vec<NodeId>,
     count: usize,
-    /// How many nodes there are of each entry in [`SERVERLESS`].
-    serverless: [usize; 2],
+    /// How many nodes each autoscaler that is known by its nodes has made.
+    provisioned: BTreeMap<&'static str, usize>,
 }
-
-/// Providers that make a node for each pod, by the start of their nodes' names.
-const SERVERLESS: [(&str, &str); 2] = [("fargate-", "Fargate"), ("gk3-", "GKE Autopilot")];
 
 impl Nodes {
     pub fn iter(&self) -> impl Iterator<Item = &Node> {
@@ -109,26 +108,24 @@ impl Nodes {
         self.slots.len()
     }
 
-    pub(super) fn serverless_provider(&self) -> Option<&'static str> {
-        SERVERLESS
-            .iter()
-            .zip(self.serverless)
-            .find(|(_, count)| *count > 0)
-            .map(|((_, provider), _)| *provider)
+    /// An autoscaler that has made some of the nodes.
+    pub(super) fn provisioner(&self) -> Option<&'static str> {
+        self.provisioned.iter().find(|(_, count)| **count > 0).map(|(name, _)| *name)
     }
 
     pub(super) fn put(&mut self, name: &str, node: Node) {
         let id = self.id_for(name);
-        if self.slots[id].node.replace(node).is_none() {
-            self.tally(name, 1);
+        self.tally(&node, 1);
+        if let Some(replaced) = self.slots[id].node.replace(node) {
+            self.tally(&replaced, -1);
         }
     }
 
     pub(super) fn remove(&mut self, name: &str) {
         if let Some(&id) = self.ids.get(name)
-            && self.slots[id].node.take().is_some()
+            && let Some(removed) = self.slots[id].node.take()
         {
-            self.tally(name, -1);
+            self.tally(&removed, -1);
             self.vacate_if_unused(id);
         }
     }
@@ -155,12 +152,11 @@ impl Nodes {
         self.vacate_if_unused(id);
     }
 
-    fn tally(&mut self, name: &str, change: isize) {
+    fn tally(&mut self, node: &Node, change: isize) {
         self.count = self.count.saturating_add_signed(change);
-        for ((prefix, _), count) in SERVERLESS.iter().zip(&mut self.serverless) {
-            if name.starts_with(prefix) {
-                *count = count.saturating_add_signed(change);
-            }
+        if let Some(provisioner) = provisioner_of(node) {
+            let count = self.provisioned.entry(provisioner).or_default();
+            *count = count.saturating_add_signed(change);
         }
     }
 

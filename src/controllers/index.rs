@@ -28,7 +28,12 @@ pub(super) fn watch_all(
             health: Health::NOT_LISTED,
             malformed: BTreeSet::new(),
         };
-        tokio::spawn(watcher.watch(kind.objects(), kind.decides_fit, sink));
+        tokio::spawn(watcher.watch_or_part(
+            kind.objects(),
+            kind.least_objects(),
+            kind.decides_fit,
+            sink,
+        ));
     }
 }
 
@@ -66,7 +71,7 @@ impl IndexSink {
     }
 
     fn publish_malformed(&self) {
-        let label = resource_label(&self.kind.objects().to_string());
+        let label = resource_label(&self.kind.least_objects().to_string());
         self.metrics.unreadable_objects.get_or_create(&label).set(level(self.malformed.len()));
         self.publish_gap();
     }

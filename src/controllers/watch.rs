@@ -77,12 +77,35 @@ impl Watcher {
         decides: bool,
         sink: S,
     ) -> impl Future<Output = ()> + use<S> {
+        self.watch_or_part(objects.clone(), objects, decides, sink)
+    }
+
+    /// The same, but where RBAC hides some of the `objects` it watches only `part`, which also
+    /// names the watch.
+    pub fn watch_or_part<S: Sink>(
+        &self,
+        objects: ObjectRef,
+        part: ObjectRef,
+        decides: bool,
+        sink: S,
+    ) -> impl Future<Output = ()> + use<S> {
         let Self { api, store, metrics } = self.clone();
-        let name = objects.to_string();
+        let name = part.to_string();
         metrics.watch_stale.get_or_create(&resource_label(&name)).set(1);
         let health = Health::NOT_LISTED;
-        Watch { api, store, metrics, objects, name, decides, sink, health, backoff: Duration::ZERO }
-            .run()
+        Watch {
+            api,
+            store,
+            metrics,
+            objects,
+            part,
+            name,
+            decides,
+            sink,
+            health,
+            backoff: Duration::ZERO,
+        }
+        .run()
     }
 }
 
@@ -91,6 +114,7 @@ struct Watch<S> {
     store: Arc<Store>,
     metrics: Arc<Metrics>,
     objects: ObjectRef,
+    part: ObjectRef,
     /// For logs and metrics.
     name: String,
     decides: bool,
@@ -115,10 +139,20 @@ impl<S: Sink> Watch<S> {
             sleep(ABSENT_POLL).await;
             return Ok(());
         };
-        let mut version = self.list(&collection).await?;
+        let mut objects = self.objects.clone();
+        let mut listed = self.list(&collection, &objects).await;
+        if objects != self.part && listed.as_ref().is_err_and(ApiError::is_forbidden) {
+            objects = self.part.clone();
+            listed = self.list(&collection, &objects).await;
+        }
+        let mut version = listed?;
         loop {
-            match self.follow(&collection, &mut version).await {
+            match self.follow(&collection, &objects, &mut version).await {
                 Ok(()) => {}
+                // Other rights may have taken the place of those that were withdrawn.
+                Err(error) if error.is_forbidden() && self.objects != self.part => {
+                    return Err(error);
+                }
                 // The kind is gone, or the server cannot continue from this version: list again.
                 Err(error) if matches!(error.code(), Some(400 | 404 | 410 | 504)) => {
                     return Err(error);
@@ -128,10 +162,14 @@ impl<S: Sink> Watch<S> {
         }
     }
 
-    async fn list(&mut self, collection: &Collection) -> Result<String, ApiError> {
+    async fn list(
+        &mut self,
+        collection: &Collection,
+        objects: &ObjectRef,
+    ) -> Result<String, ApiError> {
         let hasher = foldhash::quality::RandomState::default();
         let mut seen = Vec::new();
-        let listing = self.api.list(collection, &self.objects, |json| {
+        let listing = self.api.list(collection, objects, |json| {
             let Identity { namespace, name, .. } = Identity::of(json);
             self.sink.put(&namespace, &name, json);
             seen.push(hasher.hash_one((namespace.as_str(), name.as_str())));
@@ -150,14 +188,13 @@ impl<S: Sink> Watch<S> {
     async fn follow(
         &mut self,
         collection: &Collection,
+        objects: &ObjectRef,
         version: &mut String,
     ) -> Result<(), ApiError> {
         let started = Instant::now();
         let mut proof_requests = self.store.freshness.requests();
-        let connection = timeout(
-            CONNECT_TIMEOUT,
-            self.api.watch(collection, &self.objects, version, WATCH_LASTS),
-        );
+        let connection =
+            timeout(CONNECT_TIMEOUT, self.api.watch(collection, objects, version, WATCH_LASTS));
         let mut lines = std::pin::pin!(connection.await??);
         let mut replay = std::pin::pin!(sleep(REPLAY));
         let mut silence =

@@ -80,7 +80,7 @@ fn a_stuck_workload_can_be_shrunk_corrected_and_deleted() {
 #[test]
 fn with_an_autoscaler_a_gpu_request_passes_with_a_warning() {
     let plane = ControlPlane::with_nodes(2);
-    let _server = plane.serve("");
+    let server = plane.serve("");
     plane.write(
         "gpu.json",
         workload("Deployment", "train", 1).limited_to("nvidia.com/gpu", "1").to_string(),
@@ -88,12 +88,19 @@ fn with_an_autoscaler_a_gpu_request_passes_with_a_warning() {
     let try_it = || plane.run("kubectl apply --dry-run=server -f gpu.json");
     plane.rejects("kubectl apply -f gpu.json").saying("short of nvidia.com/gpu");
 
-    plane.accepts("kubectl -n kube-system create configmap cluster-autoscaler-status");
+    plane.accepts("kubectl -n kube-public create configmap cluster-autoscaler-status");
     eventually("the autoscaler is seen", || try_it().code == 0);
     try_it().saying("Warning").saying("relies on Cluster Autoscaler to add nodes");
 
-    plane.accepts("kubectl -n kube-system delete configmap cluster-autoscaler-status");
-    eventually("it is gone", || try_it().code == 1);
+    // A denial would wait for the watches, and so could not miss the deletion.
+    plane.accepts("kubectl -n kube-public delete configmap cluster-autoscaler-status");
+    plane.rejects(r#"kubectl create quota none --hard=pods=0; kubectl apply -f gpu.json"#);
+    plane.accepts("kubectl delete quota none");
+    try_it().saying("relies on Cluster Autoscaler to add nodes");
+
+    drop(server);
+    let _server = plane.serve("");
+    plane.rejects("kubectl apply -f gpu.json");
     plane.define("karpenter.sh/v1", "NodePool", "Cluster");
     plane.given(&crate::harness::objects::global("karpenter.sh/v1", "NodePool", "default"));
     eventually("Karpenter is seen", || try_it().stderr.contains("relies on Karpenter"));

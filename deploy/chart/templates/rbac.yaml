@@ -30,6 +30,7 @@ rules:
   - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch]}
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}
   - {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [list, watch]}
   # Policies.
   - apiGroups: [plimsoll.dev]
     resources: [spreadpolicies, scrapepolicies, fitpolicies, installerpolicies]
@@ -81,17 +82,7 @@ rules:
   - {apiGroups: [""], resources: [secrets], verbs: [create]}
   - {apiGroups: [""], resources: [secrets], resourceNames: [{{ include "plimsoll.secret" . }}], verbs: [get, patch]}
   {{- end }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  namespace: kube-system
-  name: {{ $name }}-autoscaler
-  labels:
-    {{- include "plimsoll.labels" . | nindent 4 }}
-rules:
-  - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [list, watch]}
-{{- range list (list "ClusterRole" $name "") (list "Role" $name .Release.Namespace) (list "Role" (printf "%s-autoscaler" $name) "kube-system") }}
+{{- range list (list "ClusterRole" $name "") (list "Role" $name .Release.Namespace) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ first . }}Binding

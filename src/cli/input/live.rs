@@ -51,10 +51,12 @@ pub async fn list_all(
         progress.step(kind.plural);
         let mut is_complete =
             list(api, &kind.objects(), |object, json| each(kind, object, json)).await?;
-        if !is_complete
-            && kind.scope == Scope::Namespaced
-            && let Some(namespace) = namespace
-        {
+        let instead = match kind.scope {
+            Scope::Cluster => None,
+            Scope::Namespaced => namespace,
+            Scope::Named { usual_namespace, .. } => Some(usual_namespace),
+        };
+        if !is_complete && let Some(namespace) = instead {
             let objects = ObjectRef { namespace: namespace.into(), ..kind.objects() };
             let is_allowed = list(api, &objects, |object, json| each(kind, object, json)).await?;
             is_complete = is_allowed && *kind != kinds::PODS;

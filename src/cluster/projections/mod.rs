@@ -10,7 +10,7 @@ mod quota;
 mod service;
 mod storage;
 
-pub use self::autoscalers::NodePool;
+pub use self::autoscalers::{NodePool, provisioner_of};
 pub use self::classes::{PriorityClass, RuntimeClass};
 pub use self::limit_range::{LimitRange, LimitRangeItem};
 pub use self::namespace::{NAMESPACE_NAME, Namespace};

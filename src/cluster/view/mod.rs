@@ -15,6 +15,7 @@ mod tests;
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::time::Instant;
 
 pub use self::missing::Missing;
 pub use self::nodes::NodeView;
@@ -153,12 +154,13 @@ impl<'a> View<'a> {
     /// What adds nodes to this cluster on demand, if anything does.
     pub fn autoscaler(&self) -> Option<&'static str> {
         let pools = self.objects(&kinds::NODE_POOLS);
-        if !self.objects(&kinds::AUTOSCALER_STATUS).is_empty() {
+        self.record(&kinds::AUTOSCALER_STATUS.kind);
+        if self.index.has_seen_autoscaler(Instant::now()) {
             Some("Cluster Autoscaler")
         } else if !pools.is_empty() {
             Some("Karpenter")
         } else {
-            self.index.nodes.serverless_provider()
+            self.index.nodes.provisioner()
         }
     }
 

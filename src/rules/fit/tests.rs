@@ -158,6 +158,10 @@ fn the_override_needs_a_reason_and_the_policys_consent() {
 fn growth_and_ignored_resources_follow_the_policy() {
     let fargate = Scene::new([node(1).with(json!({"metadata": {"name": "fargate-ip-10"}}))]);
     assert_eq!(fargate.codes(&big("StatefulSet", 2)), ["warn fit-needs-nodes"]);
+    let cast = json!({"metadata": {"labels": {"provisioner.cast.ai/managed-by": "cast.ai"}}});
+    let managed = Scene::new([node(1).with(cast)]);
+    assert!(managed.create(&big("StatefulSet", 2)).warnings()[0].contains("relies on CAST AI"));
+    assert_eq!(managed.with([node(1)]).codes(&big("StatefulSet", 2)), ["deny fit-unschedulable"]);
     assert_eq!(
         fargate.under("FitPolicy", &json!({"growth": "Fixed"})).codes(&big("StatefulSet", 2)),
         ["deny fit-unschedulable"]
