@@ -63,11 +63,12 @@ rules:
   - apiGroups: [""]
     resources: [nodes, pods, namespaces, services, persistentvolumeclaims, persistentvolumes, limitranges, resourcequotas, replicationcontrollers]
     verbs: [list, watch]
-  - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets, replicasets], verbs: [list, watch]}
+  - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets, replicasets, controllerrevisions], verbs: [list, watch]}
   - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [list, watch]}
   - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
   - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch]}
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}
+  - {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [list, watch]}
   - {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [list, watch]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [list, watch]}
   # Policies.
@@ -225,6 +226,7 @@ spec:
             - --ops-listen=:8080
             - --mode=audit
             - --own-namespace=plimsoll-system
+            - --own-user=system:serviceaccount:plimsoll-system:plimsoll
             - --exempt-namespaces=kube-system
             - --lease=plimsoll
             - --webhook-config=plimsoll

@@ -27,7 +27,7 @@ pub fn mask(value: &mut Value) {
     }
 }
 
-fn is_mask(text: &str) -> bool {
+pub fn is_mask(text: &str) -> bool {
     text.strip_prefix(PREFIX).is_some_and(|hash| hash.len() == 4)
 }
 

@@ -40,12 +40,11 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<bool, Failure> {
     let files = File::read_all(&[args.paths, args.filename].concat())?;
     let source = if args.offline { Source::Nothing } else { args.cluster.source_if_any().await? };
-    let (world, submissions) =
+    let (mut world, submissions) =
         submit(&files, &source, &args.policies, args.namespace.as_deref()).await?;
-    let context = world.context();
 
     let requests: Vec<_> = submissions.iter().map(Submission::request).collect();
-    let reviewed = review::review_together(&requests, context);
+    let reviewed = review::review_together(&requests, &world.policies, &mut world.cluster);
     let results = submissions.iter().zip(reviewed).map(judged).collect();
 
     let mut notes = world.blind_spots();
@@ -56,7 +55,7 @@ pub async fn run(args: Args) -> Result<bool, Failure> {
     if args.output == Format::Yaml {
         output::print_aside(&report);
         let manifests =
-            submissions.iter().map(|one| yaml::to_string(&mutated_manifest(one, context)));
+            submissions.iter().map(|one| yaml::to_string(&mutated_manifest(one, world.context())));
         output::print(&manifests.collect::<Vec<_>>().join("---\n"))?;
     } else {
         output::print_report(&report, args.output)?;

@@ -67,7 +67,7 @@ pub async fn run(args: Args) -> Result<bool, Failure> {
 
 async fn explain_manifests(args: &Args, source: &Source) -> Result<(World, Vec<Section>), Failure> {
     let files = File::read_all(&args.filename)?;
-    let (world, submissions) =
+    let (mut world, submissions) =
         submit(&files, source, &args.policies, args.namespace.as_deref()).await?;
     let mut sections = Vec::new();
     for submission in &submissions {
@@ -77,6 +77,7 @@ async fn explain_manifests(args: &Args, source: &Source) -> Result<(World, Vec<S
         if let Some(change) = change.map_err(|error| submission.origin.fault(error))? {
             sections.push(explain(change.workload(), change.for_fit(), &world, args.all_nodes));
         }
+        review::store(submission.request(), &reviewed, &mut world.cluster);
     }
     Ok((world, sections))
 }

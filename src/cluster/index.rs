@@ -27,6 +27,9 @@ pub struct Cluster {
     tables: HashMap<&'static Kind, Table>,
     /// The whole of each object that an installer policy names, or why it cannot be read.
     pub installer_objects: BTreeMap<ObjectRef, Result<Value, String>>,
+    /// Every object of every kind was listed, as in no hand-written snapshot. So a workload that is
+    /// not here does not exist.
+    pub is_complete: bool,
     gaps: HashMap<&'static Kind, &'static str>,
     /// The last time that Cluster Autoscaler's status was there before a change to it.
     autoscaler_seen_at: Option<Instant>,
@@ -48,7 +51,8 @@ impl std::fmt::Display for Gap {
 impl Cluster {
     /// A cluster of which nothing is known, for the given reason.
     pub fn unknown(reason: &'static str) -> Self {
-        Self { gaps: kinds::all().map(|kind| (kind, reason)).collect(), ..Self::default() }
+        let gaps = kinds::all().map(|kind| (kind, reason)).collect();
+        Self { gaps, is_complete: true, ..Self::default() }
     }
 
     /// Whether the item is a pod that the index holds just like that.
@@ -58,6 +62,7 @@ impl Cluster {
     }
 
     pub fn put(&mut self, Item { kind, namespace, name, entry }: Item) {
+        self.unsettle(kind, &namespace, &name);
         match entry {
             Entry::Irrelevant => self.remove(kind, &namespace, &name),
             Entry::Node(node) => self.nodes.put(&name, node),
@@ -66,7 +71,19 @@ impl Cluster {
         }
     }
 
+    /// Stores a workload as the API server would have just stored it.
+    pub fn put_workload(&mut self, workload: Workload) {
+        let name = workload.reference();
+        if let Some(kind) =
+            kinds::of(&name).filter(|_| !workload.kind.is_pod() && !workload.is_derived())
+        {
+            let entry = Entry::Row(Box::new(workload.slimmed()));
+            self.put(Item { kind, namespace: name.namespace, name: name.name, entry });
+        }
+    }
+
     pub fn remove(&mut self, kind: &'static Kind, namespace: &str, name: &str) {
+        self.unsettle(kind, namespace, name);
         match kind.storage {
             Storage::Nodes => self.nodes.remove(name),
             Storage::Pods => self.pods.remove(namespace, name, &mut self.nodes),
@@ -78,11 +95,17 @@ impl Cluster {
 
     /// Removes the objects of a kind that `keep` refuses, given their namespace and name.
     pub fn retain(&mut self, kind: &'static Kind, keep: &dyn Fn(&str, &str) -> bool) {
+        self.pods.unsettle_all();
         match kind.storage {
             Storage::Nodes => self.nodes.retain(|name| keep("", name)),
             Storage::Pods => self.pods.retain(keep, &mut self.nodes),
             Storage::Workloads(_) | Storage::Table(_) => self.table_mut(kind).retain(keep),
         }
+    }
+
+    /// A change to an object may send pods of its namespace on their way out.
+    fn unsettle(&mut self, kind: &Kind, namespace: &str, name: &str) {
+        self.pods.unsettle(if *kind == kinds::NAMESPACES.kind { name } else { namespace });
     }
 
     fn table_mut(&mut self, kind: &'static Kind) -> &mut Table {
@@ -103,11 +126,15 @@ impl Cluster {
     }
 
     pub fn objects<T: 'static>(&self, of: &TableKind<T>) -> Objects<'_, T> {
-        Objects::new(self.tables.get(&of.kind))
+        self.rows(Some(&of.kind))
+    }
+
+    pub(super) fn rows<T: 'static>(&self, kind: Option<&Kind>) -> Objects<'_, T> {
+        Objects::new(kind.and_then(|kind| self.tables.get(kind)))
     }
 
     pub fn workload(&self, name: &ObjectRef) -> Option<&Workload> {
-        Objects::new(self.tables.get(kinds::of(name)?)).get(&name.namespace, &name.name)
+        self.rows(kinds::of(name)).get(&name.namespace, &name.name)
     }
 
     /// The workloads of one namespace, or of all.
@@ -115,7 +142,7 @@ impl Cluster {
         &'a self,
         namespace: Option<&'a str>,
     ) -> impl Iterator<Item = &'a Workload> {
-        let tables = kinds::WORKLOADS.iter().map(|kind| Objects::new(self.tables.get(kind)));
+        let tables = kinds::WORKLOADS.iter().map(|kind| self.rows(Some(kind)));
         tables.flat_map(move |table| table.select(namespace)).map(|(_, workload)| workload)
     }
 
@@ -125,6 +152,7 @@ impl Cluster {
 
     /// Records why a kind cannot be trusted, or with `None` that it can.
     pub fn set_gap(&mut self, kind: &'static Kind, reason: Option<&'static str>) {
+        self.pods.unsettle_all();
         match reason {
             Some(reason) => self.gaps.insert(kind, reason),
             None => self.gaps.remove(kind),

@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 
 use serde::de::DeserializeOwned;
 
-use super::projections::{Node, Pod};
+use super::projections::{Node, Pod, Revision};
 use super::table::Row;
 use crate::objects::meta::{ObjectRef, group_of};
 use crate::objects::workload::{Workload, WorkloadKind};
@@ -21,8 +21,8 @@ pub struct Kind {
     pub plural: &'static str,
     pub scope: Scope,
     pub(super) storage: Storage,
-    /// Whether fit can read it, so that its watch must be proven alive before a denial.
-    pub decides_fit: bool,
+    /// Whether a verdict can rest on it, so that its watch must have caught up before one is given.
+    pub is_decisive: bool,
     /// Whether a change can leave running pods' scrape annotations out of line.
     pub affects_scrape: bool,
     /// What the CLI says that it cannot do without the kind.
@@ -115,7 +115,7 @@ impl Kind {
             plural,
             scope,
             storage: Storage::Table(|_| Ok(Entry::Irrelevant)),
-            decides_fit: true,
+            is_decisive: true,
             affects_scrape: false,
             when_unknown: "shortages that could depend on them are only warnings",
             snapshot_keys: &[],
@@ -183,6 +183,9 @@ impl Kind {
                 Pod::read(json)?.map_or(Entry::Irrelevant, |pod| Entry::Pod(Box::new(pod)))
             }
             Storage::Workloads(kind) => match Workload::read(kind, json, namespace)? {
+                workload if workload.is_running_revision() => {
+                    Entry::Row(Box::new(json.read::<Revision>()?))
+                }
                 workload if workload.is_derived() => Entry::Irrelevant,
                 workload => Entry::Row(Box::new(workload.slimmed())),
             },

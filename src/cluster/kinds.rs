@@ -5,12 +5,12 @@ use std::sync::LazyLock;
 use super::kind::Scope::{Cluster, Named, Namespaced};
 use super::kind::{Kind, Projection, Storage, TableKind};
 use super::projections::{
-    LimitRange, Namespace, NodePool, PersistentVolume, PriorityClass, Quota, RuntimeClass, Service,
-    StorageClass,
+    DeviceClass, LimitRange, Namespace, NodePool, PersistentVolume, PriorityClass, Quota, Revision,
+    RuntimeClass, Service, StorageClass,
 };
 use crate::objects::meta::{ObjectRef, Unread};
 use crate::objects::volume::Claim;
-use crate::objects::workload::WorkloadKind;
+use crate::objects::workload::{Placement, WorkloadKind};
 
 const NO_PLACEMENT: &str = "placement is not judged";
 const MAY_AUTOSCALE: &str = "an autoscaler cannot be ruled out, so shortages are only warnings";
@@ -42,7 +42,7 @@ impl Projection for Service {
     }
 }
 pub static SERVICES: TableKind<Service> = TableKind::new(Kind {
-    decides_fit: false,
+    is_decisive: false,
     affects_scrape: true,
     when_unknown: "scrape annotations are not judged",
     // A manifest that adds annotations is merged with the stored Service.
@@ -85,6 +85,24 @@ pub static PRIORITY_CLASSES: TableKind<PriorityClass> =
 impl Projection for RuntimeClass {}
 pub static RUNTIME_CLASSES: TableKind<RuntimeClass> =
     TableKind::new(Kind::new("node.k8s.io/v1", "RuntimeClass", "runtimeclasses", Cluster));
+
+impl Projection for DeviceClass {}
+pub static DEVICE_CLASSES: TableKind<DeviceClass> = TableKind::new(Kind {
+    when_unknown: "a request for a resource that no node has is only a warning",
+    snapshot_keys: &[("spec", &["extendedResourceName"])],
+    ..Kind::new("resource.k8s.io/v1", "DeviceClass", "deviceclasses", Cluster)
+});
+
+impl Projection for Revision {
+    fn is_relevant(&self) -> bool {
+        self.fingerprint.is_some()
+    }
+}
+pub static CONTROLLER_REVISIONS: TableKind<Revision> = TableKind::new(Kind {
+    when_unknown: "a rollback of a StatefulSet or a DaemonSet is taken for a new revision",
+    snapshot_keys: &[("data", &["spec"])],
+    ..Kind::new("apps/v1", "ControllerRevision", "controllerrevisions", Namespaced)
+});
 
 impl Projection for LimitRange {}
 pub static LIMIT_RANGES: TableKind<LimitRange> =
@@ -131,6 +149,8 @@ static FIXED: &[&Kind] = &[
     &QUOTAS.kind,
     &NODE_POOLS.kind,
     &AUTOSCALER_STATUS.kind,
+    &DEVICE_CLASSES.kind,
+    &CONTROLLER_REVISIONS.kind,
 ];
 
 /// One for each workload kind that makes pods.
@@ -140,12 +160,16 @@ pub(super) static WORKLOADS: LazyLock<Vec<Kind>> =
 fn describe(kind: &'static WorkloadKind) -> Kind {
     Kind {
         storage: Storage::Workloads(kind),
-        // Fit reads a stored workload only for `/scale`, which Jobs and DaemonSets do not have.
-        decides_fit: !kind.placement.can_wait(),
+        // A CronJob has no `/scale` and no pods of its own, which is what fit reads the others for.
+        is_decisive: kind.placement != Placement::RecurringJob,
         affects_scrape: true,
         when_unknown: "those that exist are not judged",
         ..Kind::new(kind.api_version, kind.name, kind.plural, Namespaced)
     }
+}
+
+pub(super) fn workload(name: &str) -> Option<&'static Kind> {
+    WORKLOADS.iter().find(|kind| kind.name == name)
 }
 
 pub fn all() -> impl Iterator<Item = &'static Kind> {

@@ -12,12 +12,15 @@ mod kind;
 pub mod kinds;
 mod name_order;
 pub mod nodes;
+mod outgoing;
 pub mod pods;
 pub mod projections;
+mod revisions;
 mod table;
 pub mod view;
 
 pub use self::cohort::{Cohort, NodeId};
 pub use self::index::{Cluster, Gap};
 pub use self::kind::{Kind, Scope};
+pub use self::outgoing::{Fate, Outgoing};
 pub use self::table::Objects;

@@ -1,6 +1,6 @@
 //! Pods, by namespace and in cohorts.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
@@ -21,6 +21,8 @@ struct NamespacePods {
     by_name: HashMap<Arc<str>, SharedShape>,
     /// How many of the cohorts have anti-affinity to pods of other namespaces.
     repelling_others: usize,
+    /// Set once the namespace is found to have no outgoing pods, and until anything in it changes.
+    is_steady: OnceLock<()>,
 }
 
 impl Pods {
@@ -49,6 +51,20 @@ impl Pods {
             .iter()
             .filter(move |(name, pods)| pods.repelling_others > 0 || name.as_ref() == home)
             .map(|(name, _)| &**name)
+    }
+
+    pub(super) fn steadiness(&self) -> impl Iterator<Item = (&str, &OnceLock<()>)> {
+        self.namespaces.iter().map(|(name, pods)| (&**name, &pods.is_steady))
+    }
+
+    pub(super) fn unsettle(&mut self, namespace: &str) {
+        if let Some(pods) = self.namespaces.get_mut(namespace) {
+            pods.is_steady.take();
+        }
+    }
+
+    pub(super) fn unsettle_all(&mut self) {
+        self.namespaces.values_mut().for_each(|pods| pods.is_steady = OnceLock::new());
     }
 
     pub fn len(&self) -> usize {

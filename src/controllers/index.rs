@@ -31,7 +31,7 @@ pub(super) fn watch_all(
         tokio::spawn(watcher.watch_or_part(
             kind.objects(),
             kind.least_objects(),
-            kind.decides_fit,
+            kind.is_decisive,
             sink,
         ));
     }

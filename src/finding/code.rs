@@ -50,6 +50,8 @@ codes! {
     SpreadUnlabelledNodes = "spread-unlabelled-nodes" from Index,
     SpreadHostPath = "spread-host-path" from Request,
     SpreadSharedDomain = "spread-shared-domain" from Index,
+    SpreadUneven = "spread-uneven" from Index,
+    SpreadNotApplied = "spread-not-applied" from Request,
     ScrapeCopied = "scrape-copied" from Mutation,
     ScrapeRemoved = "scrape-removed" from Mutation,
     ScrapeConflict = "scrape-conflict" from Index,
@@ -66,6 +68,7 @@ codes! {
     FitWaiting = "fit-waiting" from Index,
     FitNeedsNodes = "fit-needs-nodes" from Index,
     FitPending = "fit-pending" from Index,
+    FitLetThrough = "fit-let-through" from Index,
     FitNoSpareNode = "fit-no-spare-node" from Index,
     FitNextRollout = "fit-next-rollout" from Index,
     FitUnitSlip = "fit-unit-slip" from Request,
@@ -93,6 +96,11 @@ impl Code {
 
     pub fn is_override(self) -> bool {
         self.source() == Source::Override
+    }
+
+    /// Whether it lets through a workload some of whose pods will wait, with no autoscaler to help.
+    pub fn is_waiting(self) -> bool {
+        matches!(self, Self::FitWaiting | Self::FitPending | Self::FitLetThrough)
     }
 
     pub(super) fn rests_on_index(self) -> bool {

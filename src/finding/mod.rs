@@ -71,10 +71,13 @@ impl Finding {
         self.severity == Severity::Deny && self.mode == Mode::Enforce
     }
 
-    /// Whether it belongs in the log, the audit annotation and an Event: a denial, a mutation or an
-    /// override.
+    /// Whether it belongs in the log, the audit annotation and an Event: a denial or one that is
+    /// withheld, a mutation or an override.
     pub fn is_decision(&self) -> bool {
-        self.severity == Severity::Deny || self.code.is_mutation() || self.code.is_override()
+        self.severity == Severity::Deny
+            || self.code == Code::FitLetThrough
+            || self.code.is_mutation()
+            || self.code.is_override()
     }
 
     /// Whether it is a denial, real or would-be, that holds only if the index is current.

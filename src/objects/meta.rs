@@ -21,6 +21,7 @@ pub struct Meta {
     pub generate_name: Option<Box<str>>,
     pub namespace: String,
     pub uid: Option<Box<str>>,
+    pub generation: i64,
     pub labels: Labels,
     pub annotations: Labels,
     pub owner_references: Vec<Owner>,
@@ -83,6 +84,13 @@ impl Owner {
             Some(own) => own == (group, kind),
             None => *self.group_and_kind == *kind,
         }
+    }
+}
+
+impl fmt::Display for Owner {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let kind = self.group_and_kind.rsplit('/').next().unwrap_or_default();
+        write!(f, "{kind} {}", self.name)
     }
 }
 

@@ -32,6 +32,7 @@ pub struct PodSpec {
     pub scheduling_gates: Vec<Unread>,
     pub resource_claims: Vec<Unread>,
     pub active_deadline_seconds: Option<i64>,
+    pub restart_policy: Option<Box<str>>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -101,7 +102,7 @@ impl Container {
 }
 
 /// Whether a resource can be set for the pod as a whole.
-pub fn is_pod_level(resource: &Resource) -> bool {
+fn is_pod_level(resource: &Resource) -> bool {
     matches!(resource, Resource::Cpu | Resource::Memory) || resource.is_hugepages()
 }
 
@@ -158,6 +159,17 @@ impl PodSpec {
             .filter(|constraint| constraint.is_required())
     }
 
+    /// Removes the anti-affinity terms and spread constraints that have `matchLabelKeys`.
+    pub fn drop_rules_of_one_revision(&mut self) {
+        if let Some(constraints) = &mut self.topology_spread_constraints {
+            constraints.retain(|constraint| constraint.match_label_keys.is_empty());
+        }
+        let anti_affinity = self.affinity.as_mut().and_then(|all| all.pod_anti.as_mut());
+        if let Some(terms) = anti_affinity.and_then(|both| both.required.as_mut()) {
+            terms.retain(|term| term.match_label_keys.is_empty());
+        }
+    }
+
     /// The ports held on the node for as long as the pod runs.
     pub fn host_ports(&self) -> Vec<HostPort> {
         let sidecars = self.init_containers.iter().filter(|container| container.is_sidecar());
@@ -180,6 +192,25 @@ impl PodSpec {
         self.containers.iter().for_each(|container| running.add(side(&container.resources)));
         peak.raise_to(&running);
         peak
+    }
+
+    /// A limit without a request becomes the request.
+    pub fn default_requests(&mut self) {
+        for container in self.all_containers_mut() {
+            container.resources.requests.fill_from(&container.resources.limits);
+        }
+        if self.resources.limits.is_empty() {
+            return;
+        }
+        // For the pod as a whole, what its containers request comes before its own limit.
+        let of_containers = self.container_peak(|resources| &resources.requests);
+        for (resource, quantity) in of_containers.iter() {
+            let is_defaulted = is_pod_level(resource) && !resource.is_hugepages();
+            if is_defaulted && self.resources.requests.get(resource).is_none() {
+                self.resources.requests.set(resource, quantity);
+            }
+        }
+        self.resources.requests.fill_from(&self.resources.limits);
     }
 
     /// What the scheduler reserves for the pod.

@@ -2,6 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+/// Admission lets every pod tolerate these, with the effect `NoExecute`.
+pub const TOLERATED_BY_ALL: [&str; 2] =
+    ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
+
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Taint {
@@ -10,7 +14,7 @@ pub struct Taint {
     pub effect: Box<str>,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default)]
 pub struct Toleration {
     pub key: Box<str>,
@@ -23,6 +27,10 @@ impl Toleration {
     /// Tolerates any value of `key`. An empty key or effect stands for all.
     pub fn of(key: &str, effect: &str) -> Self {
         Self { key: key.into(), operator: "Exists".into(), value: "".into(), effect: effect.into() }
+    }
+
+    pub fn is_given_to_all(&self) -> bool {
+        &*self.effect == "NoExecute" && TOLERATED_BY_ALL.contains(&&*self.key)
     }
 
     pub fn tolerates(&self, taint: &Taint) -> bool {

@@ -8,6 +8,8 @@ use super::matching::Match;
 use super::mode::Mode;
 use super::status::PolicyStatus;
 use crate::objects::FieldError;
+use crate::objects::taint::Taint;
+use crate::text::any_fits;
 
 /// Rejects workloads whose pods the scheduler could not place.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema, CustomResource)]
@@ -27,7 +29,55 @@ pub struct FitPolicySpec {
     pub allow_override: bool,
     /// Whether to warn when no node is spare for a drain.
     pub warn_on_drain: bool,
+    /// The keys of taints that go away by themselves, in place of the built-in list. A * stands for
+    /// any text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub temporary_taints: Option<Vec<String>>,
+    /// More such keys, on top of that list.
+    pub extra_temporary_taints: Vec<String>,
+    /// The users whose updates are never denied because they are autoscalers, in place of the
+    /// built-in list. A * stands for any text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub autoscaler_users: Option<Vec<String>>,
+    /// More such users, on top of that list.
+    pub extra_autoscaler_users: Vec<String>,
 }
+
+const TEMPORARY_TAINTS: &[&str] = &[
+    // A cordon, and the conditions of a node.
+    "node.kubernetes.io/unschedulable",
+    "node.kubernetes.io/not-ready",
+    "node.kubernetes.io/unreachable",
+    "node.kubernetes.io/network-unavailable",
+    "node.kubernetes.io/out-of-service",
+    "node.kubernetes.io/*-pressure",
+    // Start-up. Cilium and the CSI drivers all use the second.
+    "*/uninitialized",
+    "*/agent-not-ready",
+    "cni.istio.io/not-ready",
+    "readiness.k8s.io/*",
+    "karpenter.sh/unregistered",
+    "node.gardener.cloud/critical-components-not-ready",
+    "startup-taint.cluster-autoscaler.kubernetes.io/*",
+    "status-taint.cluster-autoscaler.kubernetes.io/*",
+    "ignore-taint.cluster-autoscaler.kubernetes.io/*",
+    // Maintenance, after which the node or its replacement is back.
+    "node.cloudprovider.kubernetes.io/shutdown",
+    "ToBeDeletedByClusterAutoscaler",
+    "karpenter.sh/disrupt*",
+    "cloud.google.com/impending-node-termination",
+    "remediator.*/unschedulable",
+    "aws-node-termination-handler/*",
+];
+
+const AUTOSCALER_USERS: &[&str] = &[
+    // The HPA controller, under each of its identities. The third is GKE's.
+    "system:serviceaccount:*:horizontal-pod-autoscaler",
+    "system:kube-controller-manager",
+    "system:vpa-recommender",
+    "system:serviceaccount:*keda-operator",
+    "system:serviceaccount:knative-serving:controller",
+];
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub enum Growth {
@@ -45,12 +95,33 @@ impl Default for FitPolicySpec {
             ignored_resources: Vec::new(),
             allow_override: true,
             warn_on_drain: true,
+            temporary_taints: None,
+            extra_temporary_taints: Vec::new(),
+            autoscaler_users: None,
+            extra_autoscaler_users: Vec::new(),
         }
     }
 }
 
 impl FitPolicySpec {
+    pub fn is_temporary(&self, taint: &Taint) -> bool {
+        any_fits(&self.extra_temporary_taints, &taint.key)
+            || is_listed(self.temporary_taints.as_deref(), TEMPORARY_TAINTS, &taint.key)
+    }
+
+    pub fn is_autoscaler(&self, user: &str) -> bool {
+        any_fits(&self.extra_autoscaler_users, user)
+            || is_listed(self.autoscaler_users.as_deref(), AUTOSCALER_USERS, user)
+    }
+
     pub(super) fn check(&self) -> Result<(), FieldError> {
         self.r#match.check()
+    }
+}
+
+fn is_listed(own: Option<&[String]>, built_in: &[&str], text: &str) -> bool {
+    match own {
+        Some(patterns) => any_fits(patterns, text),
+        None => any_fits(built_in, text),
     }
 }

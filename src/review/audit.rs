@@ -12,12 +12,12 @@ pub fn workload(workload: &Workload, context: Context) -> Outcome {
         return Outcome::default();
     }
     let fit::Judgement { fit, mut findings } =
-        fit::judge(workload, Change::Unchanged, context.policies, &View::of(context.cluster));
+        fit::judge(workload, Change::Unchanged, "", context.policies, &View::of(context.cluster));
     for pod_set in workload.pod_sets() {
         findings.extend(spread::audit(pod_set, context));
         findings.extend(scrape::audit(pod_set, context));
     }
-    Outcome { patch: Vec::new(), findings, fit }
+    Outcome { findings, fit, ..Outcome::default() }
 }
 
 /// Adds the findings about installers' targets, and puts the worst first.

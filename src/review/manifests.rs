@@ -6,9 +6,11 @@ use super::mutate::mutate;
 use super::outcome::Outcome;
 use super::validate::validate;
 use super::workload_change::WorkloadChange;
+use crate::cluster::Cluster;
 use crate::cluster::view::View;
 use crate::finding::Code;
 use crate::objects::Object;
+use crate::policy::Policies;
 use crate::rules::{Context, Request, fit};
 
 pub struct Reviewed {
@@ -38,9 +40,30 @@ pub fn review(request: Request, context: Context) -> Reviewed {
     reviewed
 }
 
-/// Reviews each request, and then whether the workloads that were allowed fit together.
-pub fn review_together(requests: &[Request], context: Context) -> Vec<Reviewed> {
-    let mut all: Vec<_> = requests.iter().map(|request| review(*request, context)).collect();
+/// Puts a workload that was allowed into the index, so that the next manifest of the same apply
+/// finds it scaled down or shrunk.
+pub fn store(request: Request, reviewed: &Reviewed, cluster: &mut Cluster) {
+    let change = WorkloadChange::read(reviewed.validated(request), &View::of(cluster));
+    if let Ok(Some(change)) = change
+        && reviewed.outcome.is_allowed()
+    {
+        cluster.put_workload(change.stored());
+    }
+}
+
+/// Reviews and stores each request in turn, and then judges whether the workloads that were allowed
+/// fit together.
+pub fn review_together(
+    requests: &[Request],
+    policies: &Policies,
+    cluster: &mut Cluster,
+) -> Vec<Reviewed> {
+    let mut all = Vec::new();
+    for request in requests {
+        let reviewed = review(*request, Context { policies, cluster });
+        store(*request, &reviewed, cluster);
+        all.push(reviewed);
+    }
 
     // Of two manifests for one object, the later replaces the earlier.
     let last_of: BTreeMap<_, _> = requests
@@ -48,7 +71,7 @@ pub fn review_together(requests: &[Request], context: Context) -> Vec<Reviewed> 
         .enumerate()
         .map(|(position, request)| (request.subject, position))
         .collect();
-    let view = View::of(context.cluster);
+    let view = View::of(cluster);
     let mut positions = Vec::new();
     let mut changes = Vec::new();
     for (position, (request, reviewed)) in requests.iter().zip(&all).enumerate() {
@@ -65,7 +88,7 @@ pub fn review_together(requests: &[Request], context: Context) -> Vec<Reviewed> 
 
     let workloads: Vec<_> = changes.iter().map(|one| (one.workload(), one.for_fit())).collect();
     if workloads.len() > 1 {
-        let findings = fit::judge_together(&workloads, context.policies, context.cluster);
+        let findings = fit::judge_together(&workloads, policies, cluster);
         for (position, findings) in positions.into_iter().zip(findings) {
             all[position].outcome.findings.extend(findings);
         }

@@ -12,7 +12,7 @@ mod outcome;
 mod validate;
 mod workload_change;
 
-pub use self::manifests::{Reviewed, review, review_together};
+pub use self::manifests::{Reviewed, review, review_together, store};
 pub use self::mutate::mutate;
 pub use self::outcome::Outcome;
 pub use self::validate::validate;

@@ -66,9 +66,9 @@ fn judge(request: Request, context: Context) -> Result<Outcome, FieldError> {
             findings.extend(scrape::advise(pod_set, context));
         }
     }
-    let judgement = fit::judge(workload, change.for_fit(), context.policies, &view);
+    let judgement = fit::judge(workload, change.for_fit(), request.user, context.policies, &view);
     findings.extend(judgement.findings);
-    Ok(Outcome { patch: Vec::new(), findings, fit: judgement.fit })
+    Ok(Outcome { findings, fit: judgement.fit, ..Outcome::default() })
 }
 
 /// A policy is our own API, so a bad one is refused in every mode. One that is already stored can

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::Deserialize;
 
 use crate::cluster::view::View;
-use crate::objects::workload::{Workload, WorkloadKind};
+use crate::objects::workload::{Progress, Workload, WorkloadKind};
 use crate::objects::{FieldError, Object};
 use crate::rules::Request;
 use crate::rules::fit::Change;
@@ -14,14 +14,12 @@ pub struct WorkloadChange<'a> {
     new: Cow<'a, Workload>,
     old: Option<Cow<'a, Workload>>,
     new_template: bool,
-    by_autoscaler: bool,
 }
 
 impl<'a> WorkloadChange<'a> {
     /// `None` for other kinds, and for the scale of a workload that the index does not hold.
     pub fn read(request: Request<'a>, view: &View<'a>) -> Result<Option<Self>, FieldError> {
         let Some(kind) = WorkloadKind::of(request.subject) else { return Ok(None) };
-        let by_autoscaler = is_autoscaler(request.user);
         if request.is_scale {
             let Some(stored) = view.workload(request.subject) else { return Ok(None) };
             let old = match request.old {
@@ -29,7 +27,7 @@ impl<'a> WorkloadChange<'a> {
                 None => Cow::Borrowed(stored),
             };
             let new = scaled(stored, request.object)?;
-            return Ok(Some(Self { new, old: Some(old), new_template: false, by_autoscaler }));
+            return Ok(Some(Self { new, old: Some(old), new_template: false }));
         }
 
         // Templates are compared whole, since any field causes a rollout. The workloads are then
@@ -43,17 +41,27 @@ impl<'a> WorkloadChange<'a> {
         };
         let Some(new) = request.workload()?.map(Cow::Borrowed) else { return Ok(None) };
         let old = request.old_workload()?.map(Cow::Borrowed);
-        Ok(Some(Self { new, old, new_template, by_autoscaler }))
+        Ok(Some(Self { new, old, new_template }))
     }
 
     pub fn workload(&self) -> &Workload {
         &self.new
     }
 
+    /// The workload as it is once stored, before its controller has seen it.
+    pub(super) fn stored(&self) -> Workload {
+        let mut workload = self.new.clone().into_owned();
+        for set in &mut workload.pod_sets {
+            if self.new_template && set.progress == Progress::Settled {
+                set.progress = Progress::Unreported;
+            }
+        }
+        workload
+    }
+
     pub fn for_fit(&self) -> Change<&Workload> {
-        let Self { new_template, by_autoscaler, .. } = *self;
         match &self.old {
-            Some(old) => Change::Update { old, new_template, by_autoscaler },
+            Some(old) => Change::Update { old, new_template: self.new_template },
             None => Change::Create,
         }
     }
@@ -83,14 +91,4 @@ struct ScaleSpec {
 fn scaled(workload: &Workload, scale: &Object) -> Result<Cow<'static, Workload>, FieldError> {
     let Scale { spec } = scale.json().read()?;
     Ok(Cow::Owned(workload.scaled_to(spec.replicas.into())))
-}
-
-/// The HPA controller, under either of its identities, or KEDA.
-fn is_autoscaler(user: &str) -> bool {
-    let Some(account) = user.strip_prefix("system:serviceaccount:") else {
-        return user == "system:kube-controller-manager";
-    };
-    account.split_once(':').is_some_and(|(_namespace, name)| {
-        name == "horizontal-pod-autoscaler" || name.ends_with("keda-operator")
-    })
 }

@@ -6,9 +6,11 @@
 
 pub mod fit;
 pub mod installer;
+mod operator;
 mod request;
 pub mod scrape;
 pub mod spread;
 pub mod template;
 
+pub use self::operator::Operator;
 pub use self::request::{Context, Mutation, Request};

@@ -21,6 +21,9 @@ pub struct Batch<'a> {
     pub ordinals: Ordinals,
     /// What the scheduler is configured not to count.
     pub ignored_resources: Vec<Resource>,
+    /// The pods that the view has removed may still be there while the batch is placed, and so
+    /// raise a spread constraint's minimum.
+    pub removed_pods_linger: bool,
 }
 
 /// Which numbered pods are in a batch, and so which existing claims are theirs.
@@ -60,8 +63,7 @@ impl<'a> Batch<'a> {
         for object in missing {
             match object {
                 Missing::PriorityClass(_) => batch.replica.preempts_below = i32::MAX,
-                // A RuntimeClass can bring any toleration with it.
-                Missing::RuntimeClass(_) => batch.view = batch.view.without_taints(|_| true),
+                Missing::RuntimeClass(_) => batch.replica.allow_any_placement(),
                 // The filter that needs one of the others asks the view whether it is expected.
                 _ => {}
             }

@@ -11,7 +11,7 @@ use crate::cluster::view::Missing;
 use crate::objects::resources::Resource;
 
 /// More than any workload asks for, and small enough to sum over every node.
-const UNLIMITED: i64 = i32::MAX as i64;
+pub(super) const UNLIMITED: i64 = i32::MAX as i64;
 
 #[derive(Debug)]
 pub struct Feasibility {
@@ -22,6 +22,8 @@ pub struct Feasibility {
     names: Vec<String>,
     pub(super) resources: Vec<ResourceFit>,
     pub(super) constraints: BatchConstraints,
+    /// The most replicas that fit beside what workloads with outgoing pods keep.
+    pub(super) beside_outgoing: Option<i64>,
     pub(super) missing: Vec<Missing>,
 }
 
@@ -71,6 +73,7 @@ impl Feasibility {
             names: Vec::new(),
             resources: Vec::new(),
             constraints: BatchConstraints::default(),
+            beside_outgoing: None,
             missing: Vec::new(),
         }
     }
@@ -152,7 +155,9 @@ impl Feasibility {
 
     /// At most how many replicas can be placed. A bound that reaches `goal` is not refined.
     pub fn count(&self, goal: i64) -> Count {
-        self.constraints.count(self.room(), goal)
+        let mut count = self.constraints.count(self.room(), goal);
+        count.lower_to(self.beside_outgoing.unwrap_or(i64::MAX), || Bottleneck::Outgoing);
+        count
     }
 
     /// For pods that are each made for a node of their own: how many of those nodes have room.

@@ -86,7 +86,9 @@ impl Line<'_> {
 
     fn for_pods(&self, batch: &Batch, measure: &PodMeasure) -> Option<Charge> {
         is_in_scope(self.quota, &batch.replica.shape).then(|| Charge {
-            used: self.used_by_staying_pods(batch, measure),
+            used: self
+                .used_by_staying_pods(batch, measure)
+                .saturating_add(self.kept_by_outgoing(batch, measure)),
             per_replica: measure.of_pod(&batch.replica.shape),
             unset_in: container_without(measure, &batch.replica.spec),
             ..self.charge(measure.resource().clone())
@@ -106,6 +108,13 @@ impl Line<'_> {
             }
             _ => self.sum(measure, pods.staying(namespace)),
         }
+    }
+
+    /// What the namespace's workloads go on using, although the view has removed their pods.
+    fn kept_by_outgoing(&self, batch: &Batch, measure: &PodMeasure) -> i64 {
+        let cost = |pod: &Shape| if is_in_scope(self.quota, pod) { measure.of_pod(pod) } else { 0 };
+        let here = batch.view.outgoing().iter().filter(|one| one.namespace == batch.namespace());
+        here.map(|one| one.still_needs(cost)).fold(0, i64::saturating_add)
     }
 
     fn sum<'c>(&self, measure: &PodMeasure, cohorts: impl Iterator<Item = Cohort<'c>>) -> i64 {

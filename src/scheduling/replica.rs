@@ -5,8 +5,8 @@ use crate::cluster::kinds;
 use crate::cluster::projections::Shape;
 use crate::cluster::view::{Missing, View};
 use crate::objects::labels::Labels;
-use crate::objects::pod::{PodSpec, is_pod_level};
-use crate::objects::taint::Toleration;
+use crate::objects::pod::PodSpec;
+use crate::objects::taint::{TOLERATED_BY_ALL, Taint, Toleration};
 use crate::objects::workload::{LabelValue, Placement, PodSetRef};
 
 /// Stands for the hash of a revision that has no pod yet. It is not a valid label value, so no
@@ -17,9 +17,6 @@ const NEW_REVISION: &str = "(new)";
 const SYSTEM_PRIORITIES: [(&str, i32); 2] =
     [("system-node-critical", 2_000_001_000), ("system-cluster-critical", 2_000_000_000)];
 
-/// Admission lets every pod tolerate these, with the effect `NoExecute`.
-const TOLERATED_BY_ALL: [&str; 2] =
-    ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
 /// The DaemonSet controller adds these, with the effect `NoSchedule`.
 const TOLERATED_BY_DAEMONS: [&str; 4] = [
     "node.kubernetes.io/disk-pressure",
@@ -37,9 +34,11 @@ pub struct Replica {
     pub shape: Shape,
     /// It can evict pods whose priority is lower than this.
     pub preempts_below: i32,
-    /// Those of its tolerations that come from the ExtendedResourceToleration plugin, which may be
-    /// off.
-    pub assumed_tolerations: Vec<Toleration>,
+    /// Tolerations that it may have besides those in `spec`, as it does if the
+    /// ExtendedResourceToleration plugin is on. A taint that may be lifted is among them too.
+    pub possible_tolerations: Vec<Toleration>,
+    /// It may be given a node selector of which nothing is known.
+    pub may_select_any_nodes: bool,
     /// The classes that it names and that do not exist. Without them it is not created.
     pub missing: Vec<Missing>,
     /// A LimitRange that it breaks, in which case it is not created either.
@@ -50,24 +49,34 @@ impl Replica {
     /// `sibling` has the labels of a running pod of the same revision, if there is one.
     pub fn of(pod_set: PodSetRef, sibling: Option<&Labels>, view: &View) -> Self {
         let mut spec = pod_set.template.spec.clone();
-        default_requests(&mut spec);
+        spec.default_requests();
         let missing_priority = apply_priority_class(&mut spec, view);
         let violation = limit_range::apply(&mut spec, pod_set.namespace(), view);
         let missing_runtime = apply_runtime_class(&mut spec, view);
         add_tolerations(&mut spec, pod_set.placement);
-        let assumed_tolerations = extended_resource_tolerations(&spec);
-        spec.tolerations.extend_from_slice(&assumed_tolerations);
 
         let shape = Shape::new(pod_labels(pod_set, sibling), &spec);
         let never_preempts = spec.preemption_policy.as_deref() == Some("Never");
         Self {
             preempts_below: if never_preempts { i32::MIN } else { shape.priority },
             missing: missing_runtime.into_iter().chain(missing_priority).collect(),
-            assumed_tolerations,
+            possible_tolerations: extended_resource_tolerations(&spec),
+            may_select_any_nodes: false,
             spec,
             shape,
             violation,
         }
+    }
+
+    /// For something unknown that can bring any toleration and any node selector with it.
+    pub fn allow_any_placement(&mut self) {
+        self.possible_tolerations.push(Toleration::of("", ""));
+        self.may_select_any_nodes = true;
+    }
+
+    pub fn may_tolerate(&self, taint: &Taint) -> bool {
+        self.spec.tolerates(taint)
+            || self.possible_tolerations.iter().any(|toleration| toleration.tolerates(taint))
     }
 }
 
@@ -85,25 +94,6 @@ fn pod_labels(pod_set: PodSetRef, sibling: Option<&Labels>) -> Labels {
         }
     }
     labels
-}
-
-/// A limit without a request becomes the request.
-fn default_requests(spec: &mut PodSpec) {
-    for container in spec.all_containers_mut() {
-        container.resources.requests.fill_from(&container.resources.limits);
-    }
-    if spec.resources.limits.is_empty() {
-        return;
-    }
-    // For the pod as a whole, what its containers request comes before its own limit.
-    let of_containers = spec.container_peak(|resources| &resources.requests);
-    for (resource, quantity) in of_containers.iter() {
-        let is_defaulted = is_pod_level(resource) && !resource.is_hugepages();
-        if is_defaulted && spec.resources.requests.get(resource).is_none() {
-            spec.resources.requests.set(resource, quantity);
-        }
-    }
-    spec.resources.requests.fill_from(&spec.resources.limits);
 }
 
 /// Returns the class if it is missing.

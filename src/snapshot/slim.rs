@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::cluster::projections::POD_DEFAULT_ANNOTATIONS;
 use crate::cluster::{Kind, kinds};
 use crate::objects::field_path::{FieldPath, Step};
 use crate::objects::meta::{LAST_APPLIED, ObjectRef, is_relevant_annotation, last_applied};
@@ -31,7 +32,8 @@ fn slimmed(kind: &Kind, mut object: Value) -> Value {
     let applied = if *kind == kinds::PODS { None } else { last_applied(&object) };
 
     if let Some(fields) = object.as_object_mut() {
-        fields.retain(|key, _| !FREE_FORM.contains(&key.as_str()));
+        let is_read = |key: &str| kind.snapshot_keys.iter().any(|(field, _)| *field == key);
+        fields.retain(|key, _| !FREE_FORM.contains(&key.as_str()) || is_read(key));
     }
     for (field, keys) in kind.snapshot_keys {
         retain_in(&mut object, &format!("/{field}"), |key| keys.contains(&key));
@@ -146,4 +148,5 @@ fn is_read_annotation(key: &str) -> bool {
     is_relevant_annotation(key)
         || key.ends_with("storage-class")
         || key.ends_with("is-default-class")
+        || POD_DEFAULT_ANNOTATIONS.contains(&key)
 }

@@ -429,6 +429,24 @@ spec:
                   Whether the annotation plimsoll.dev/allow-pending admits a workload that does
                   not fit.
                 type: boolean
+              autoscalerUsers:
+                description: >-
+                  The users whose updates are never denied because they are autoscalers, in place
+                  of the built-in list. A * stands for any text.
+                items:
+                  type: string
+                nullable: true
+                type: array
+              extraAutoscalerUsers:
+                description: More such users, on top of that list.
+                items:
+                  type: string
+                type: array
+              extraTemporaryTaints:
+                description: More such keys, on top of that list.
+                items:
+                  type: string
+                type: array
               growth:
                 description: >-
                   Whether nodes are added on demand. Auto looks for an autoscaler. An Elastic
@@ -542,6 +560,14 @@ spec:
                 - warn
                 - enforce
                 type: string
+              temporaryTaints:
+                description: >-
+                  The keys of taints that go away by themselves, in place of the built-in list. A
+                  * stands for any text.
+                items:
+                  type: string
+                nullable: true
+                type: array
               warnOnDrain:
                 description: Whether to warn when no node is spare for a drain.
                 type: boolean

@@ -106,6 +106,7 @@ impl World {
             self.cluster.installer_objects.insert(name.clone(), Ok(to_value(json)?));
         }
         if object.kind == marker::KIND {
+            self.cluster.is_complete = true;
             for kind in marker::hidden_kinds(&to_value(json)?)? {
                 self.cluster.set_gap(kind, Some("hidden when the snapshot was taken"));
             }
@@ -124,6 +125,8 @@ impl World {
             None => live::policies(api).await?.iter().filter_map(valid_policy).collect(),
         };
         let mut world = Self::empty(policies, flags, wanted);
+
+        world.cluster.is_complete = true;
 
         // Notes wait until the progress bar has gone.
         let mut malformed = Vec::new();

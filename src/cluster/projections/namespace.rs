@@ -1,4 +1,4 @@
-//! Namespaces, for their labels.
+//! Namespaces: their labels, and what admission adds to their pods.
 
 use std::borrow::Cow;
 
@@ -7,19 +7,60 @@ use serde::Deserialize;
 use crate::cluster::table::Objects;
 use crate::objects::labels::Labels;
 use crate::objects::meta::{Parts, Unread};
+use crate::objects::taint::Toleration;
+use crate::redact::is_mask;
 
 /// The label in which every namespace has its name.
 pub const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
+
+/// For the PodTolerationRestriction plugin.
+const DEFAULT_TOLERATIONS: &str = "scheduler.alpha.kubernetes.io/defaultTolerations";
+/// For the PodNodeSelector plugin.
+const NODE_SELECTOR: &str = "scheduler.alpha.kubernetes.io/node-selector";
+/// OpenShift reads this one if the other is absent.
+const OPENSHIFT_NODE_SELECTOR: &str = "openshift.io/node-selector";
+pub const POD_DEFAULT_ANNOTATIONS: [&str; 3] =
+    [DEFAULT_TOLERATIONS, NODE_SELECTOR, OPENSHIFT_NODE_SELECTOR];
 
 #[derive(Deserialize)]
 #[serde(from = "Parts<Unread>")]
 pub struct Namespace {
     labels: Labels,
+    /// `None` where a snapshot has masked them.
+    pub pod_defaults: Option<PodDefaults>,
+    pub is_deleted: bool,
+}
+
+/// What a namespace's pods are given, if the admission plugins for that are on.
+#[derive(Clone, Default)]
+pub struct PodDefaults {
+    pub tolerations: Vec<Toleration>,
+    pub node_selector: Labels,
 }
 
 impl From<Parts<Unread>> for Namespace {
     fn from(Parts { metadata, .. }: Parts<Unread>) -> Self {
-        Self { labels: metadata.labels.with(NAMESPACE_NAME, &metadata.name) }
+        Self {
+            labels: metadata.labels.with(NAMESPACE_NAME, &metadata.name),
+            pod_defaults: PodDefaults::read(&metadata.annotations),
+            is_deleted: metadata.deletion_timestamp.is_some(),
+        }
+    }
+}
+
+impl PodDefaults {
+    /// A malformed annotation adds nothing.
+    fn read(annotations: &Labels) -> Option<Self> {
+        if POD_DEFAULT_ANNOTATIONS.iter().any(|key| annotations.get(key).is_some_and(is_mask)) {
+            return None;
+        }
+        let tolerations = annotations.get(DEFAULT_TOLERATIONS).unwrap_or_default();
+        let selector = annotations.get(NODE_SELECTOR).or(annotations.get(OPENSHIFT_NODE_SELECTOR));
+        let pairs = selector.unwrap_or_default().split(',').filter_map(|pair| pair.split_once('='));
+        Some(Self {
+            tolerations: serde_json::from_str(tolerations).unwrap_or_default(),
+            node_selector: pairs.map(|(key, value)| (key.trim(), value.trim())).collect(),
+        })
     }
 }
 

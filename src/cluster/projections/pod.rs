@@ -7,6 +7,7 @@ use crate::objects::labels::Labels;
 use crate::objects::meta::{Owner, Parts, Unread, is_relevant_annotation};
 use crate::objects::pod::{Container, HostPort, PodSpec};
 use crate::objects::resources::{Amounts, Resource, Resources};
+use crate::objects::taint::Toleration;
 use crate::objects::workload::PodSetRef;
 use crate::objects::{FieldError, Json};
 
@@ -26,6 +27,8 @@ pub struct Shape {
     pub requests: Amounts,
     pub limits: Amounts,
     pub priority: i32,
+    /// Those that not every pod has.
+    pub tolerations: Box<[Toleration]>,
     pub host_ports: Box<[HostPort]>,
     /// Its required anti-affinity, which keeps later pods away too.
     pub anti_affinity: Box<[PodTerm]>,
@@ -54,6 +57,12 @@ impl Shape {
             requests,
             limits: spec.limits().rounded(),
             priority: spec.priority.unwrap_or(0),
+            tolerations: spec
+                .tolerations
+                .iter()
+                .filter(|one| !one.is_given_to_all())
+                .cloned()
+                .collect(),
             host_ports: spec.host_ports().into(),
             anti_affinity: spec
                 .anti_affinity_terms()
@@ -69,6 +78,13 @@ impl Shape {
             terminating: false,
             labels,
         }
+    }
+
+    /// What a template asks for by itself, before admission adds to it. It has no labels.
+    pub fn of_template(spec: &PodSpec) -> Self {
+        let mut spec = spec.clone();
+        spec.default_requests();
+        Self::new(Labels::default(), &spec)
     }
 
     /// Whether such a pod is the set's own. With `adopting`, so is an orphan that it selects.

@@ -17,6 +17,8 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Instant;
 
+use foldhash::HashSet;
+
 pub use self::missing::Missing;
 pub use self::nodes::NodeView;
 pub use self::pods::PodView;
@@ -24,11 +26,11 @@ use super::cohort::{Cohort, Member, NodeId};
 use super::index::{Cluster, Gap};
 use super::kind::{Kind, TableKind};
 use super::kinds;
+use super::outgoing::Outgoing;
 use super::projections::{Node, Shape};
 use super::table::Objects;
 use crate::objects::meta::ObjectRef;
 use crate::objects::resources::Resource;
-use crate::objects::taint::Taint;
 use crate::objects::workload::Workload;
 
 #[derive(Clone)]
@@ -38,6 +40,8 @@ pub struct View<'a> {
     pods: PodView<'a>,
     /// What is missing from the index and taken to have arrived.
     expected: Vec<Missing>,
+    /// Pods that are removed because they may be on their way out.
+    outgoing: Option<Rc<[Outgoing<'a>]>>,
     /// In the order of their first read.
     kinds_read: Rc<RefCell<Vec<&'static Kind>>>,
 }
@@ -51,6 +55,7 @@ impl<'a> View<'a> {
             nodes: NodeView::of(&index.nodes),
             pods: PodView::of(index),
             expected: Vec::new(),
+            outgoing: None,
             kinds_read: Rc::new(RefCell::new(vec![&kinds::NODES, &kinds::PODS])),
         }
     }
@@ -80,20 +85,6 @@ impl<'a> View<'a> {
         self
     }
 
-    /// Lifts the taints that `which` picks, from every node. A cordon is one of them.
-    #[must_use]
-    pub fn without_taints(mut self, which: impl Fn(&Taint) -> bool) -> Self {
-        for id in 0..self.nodes.id_limit() {
-            if self.nodes.get(id).is_some_and(|node| node.taints.iter().any(&which)) {
-                self = self.with_node_edited(id, |node| {
-                    node.taints =
-                        node.taints.iter().filter(|taint| !which(taint)).cloned().collect();
-                });
-            }
-        }
-        self
-    }
-
     /// Adds pods of one shape.
     #[must_use]
     #[cfg_attr(not(test), expect(dead_code, reason = "no rule adds a pod"))]
@@ -112,9 +103,21 @@ impl<'a> View<'a> {
         self
     }
 
+    /// Removes every pod that may go. What their workloads keep is left to whoever counts.
+    #[must_use]
+    pub fn without_outgoing(mut self, outgoing: Rc<[Outgoing<'a>]>) -> Self {
+        for part in outgoing.iter().flat_map(|one| &one.parts) {
+            let names: HashSet<_> = part.members.iter().map(|member| &member.name).collect();
+            self.pods.remove(part.of, |member| names.contains(&member.name));
+        }
+        self.outgoing = Some(outgoing);
+        self
+    }
+
     #[must_use]
     pub fn without_any_pod(mut self) -> Self {
         self.pods.clear();
+        self.outgoing = None;
         self
     }
 
@@ -145,6 +148,16 @@ impl<'a> View<'a> {
     pub fn workload(&self, name: &ObjectRef) -> Option<&'a Workload> {
         self.record(kinds::of(name)?);
         self.index.workload(name)
+    }
+
+    pub fn outgoing(&self) -> &[Outgoing<'a>] {
+        self.outgoing.as_deref().unwrap_or_default()
+    }
+
+    /// For reads that can only lift a denial, or that allow for a gap themselves. They are not
+    /// recorded, so a hidden kind does not turn every denial into a warning.
+    pub fn index(&self) -> &'a Cluster {
+        self.index
     }
 
     pub fn expects(&self, missing: &Missing) -> bool {

@@ -100,10 +100,10 @@ proptest! {
 fn nodes_added_removed_and_untainted_read_as_in_a_real_cluster() {
     let cordoned = node(3).with(json!({"spec": {"unschedulable": true}}));
     let scene = Scene::new([tainted(1, "stays"), node(2), cordoned, pod("a", 3, "1Gi")]);
-    let view = scene.view().without_node(1).with_node(read_value(tainted(4, "goes")).unwrap());
-    let view = view.without_taints(|taint| &*taint.key != "stays");
+    let view = scene.view().without_node(1).with_node(read_value(tainted(4, "new")).unwrap());
+    let view = view.with_node_edited(2, |node| node.taints = Box::default());
 
-    let real = Scene::new([tainted(1, "stays"), node(3), node(4), pod("a", 3, "1Gi")]);
+    let real = Scene::new([tainted(1, "stays"), node(3), tainted(4, "new"), pod("a", 3, "1Gi")]);
     assert_eq!(reading(&view), reading(&real.view()));
 }
 

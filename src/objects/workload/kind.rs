@@ -1,7 +1,7 @@
 //! The built-in workload kinds, one row each.
 
 use super::pod_set::{AddedLabel, LabelValue, Ownership, Placement, Suffix};
-use crate::objects::meta::{ObjectRef, Owner, group_of};
+use crate::objects::meta::{Meta, ObjectRef, group_of};
 
 #[derive(Debug)]
 pub struct WorkloadKind {
@@ -56,7 +56,13 @@ pub enum TemplateEdits {
 pub(super) enum DerivedFrom {
     Nothing,
     AnyController,
-    Only { group: &'static str, kind: &'static str },
+    /// Without an owner, it is known by one of these labels. A restore creates it that way, for its
+    /// controller to adopt.
+    AnyControllerOrLabel(&'static [&'static str]),
+    Only {
+        group: &'static str,
+        kind: &'static str,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -66,8 +72,11 @@ pub(super) enum Strategy {
     OnDelete,
 }
 
-const TEMPLATE_HASH: &str = "pod-template-hash";
-const REVISION_HASH: AddedLabel = unless_set("controller-revision-hash", LabelValue::Revision);
+/// The label that names a revision of a Deployment.
+pub const TEMPLATE_HASH: &str = "pod-template-hash";
+/// The same for a StatefulSet or a DaemonSet.
+pub const REVISION_HASH: &str = "controller-revision-hash";
+const REVISION: AddedLabel = unless_set(REVISION_HASH, LabelValue::Revision);
 const JOB_UID: AddedLabel = unless_set("controller-uid", LabelValue::Revision);
 const BATCH_JOB_UID: AddedLabel =
     unless_set("batch.kubernetes.io/controller-uid", LabelValue::Revision);
@@ -120,7 +129,7 @@ static BUILT_IN: [WorkloadKind; 8] = [
         plural: "statefulsets",
         short_name: "sts",
         takes_spread: true,
-        added_labels: &[REVISION_HASH],
+        added_labels: &[REVISION],
         has_ordinals: true,
         reports_rollouts: true,
         ..USUAL
@@ -130,14 +139,17 @@ static BUILT_IN: [WorkloadKind; 8] = [
         plural: "daemonsets",
         short_name: "ds",
         placement: Placement::EveryNode,
-        added_labels: &[REVISION_HASH],
+        added_labels: &[REVISION],
         ..USUAL
     },
     WorkloadKind {
         name: "ReplicaSet",
         plural: "replicasets",
         short_name: "rs",
-        derived_from: DerivedFrom::AnyController,
+        derived_from: DerivedFrom::AnyControllerOrLabel(&[
+            TEMPLATE_HASH,
+            "rollouts-pod-template-hash",
+        ]),
         default_strategy: Strategy::OnDelete,
         ..USUAL
     },
@@ -231,11 +243,17 @@ impl WorkloadKind {
         self.template_pointer.split('/').skip(1).chain(["metadata", "annotations"])
     }
 
-    pub(super) fn is_derived_from(&self, controller: &Owner) -> bool {
+    pub(super) fn is_derived(&self, meta: &Meta) -> bool {
+        let controller = meta.controller();
         match self.derived_from {
             DerivedFrom::Nothing => false,
-            DerivedFrom::AnyController => true,
-            DerivedFrom::Only { group, kind } => controller.is_a(group, kind),
+            DerivedFrom::AnyController => controller.is_some(),
+            DerivedFrom::AnyControllerOrLabel(keys) => {
+                controller.is_some() || keys.iter().any(|key| meta.labels.get(key).is_some())
+            }
+            DerivedFrom::Only { group, kind } => {
+                controller.is_some_and(|one| one.is_a(group, kind))
+            }
         }
     }
 }

@@ -11,8 +11,8 @@ mod spec;
 
 use std::fmt;
 
-pub use self::kind::{TemplateEdits, WorkloadKind};
-pub use self::pod_set::{LabelValue, Ownership, Placement, PodSet, Suffix, Template};
+pub use self::kind::{REVISION_HASH, TEMPLATE_HASH, TemplateEdits, WorkloadKind};
+pub use self::pod_set::{LabelValue, Ownership, Placement, PodSet, Suffix, Template, ordinal};
 pub use self::rollout::{IntOrString, Progress, Rollout};
 use super::json::{FieldError, Json};
 use super::labels::Labels;
@@ -57,7 +57,18 @@ impl Workload {
 
     /// Whether a controller made it from a template of its own, which is where it is reviewed.
     pub fn is_derived(&self) -> bool {
-        self.meta.controller().is_some_and(|owner| self.kind.is_derived_from(owner))
+        self.kind.is_derived(&self.meta)
+    }
+
+    /// Whether it is a derived ReplicaSet that wants pods.
+    pub fn is_running_revision(&self) -> bool {
+        let wants_pods = |set: &PodSet| set.placement == Placement::Replicas && set.replicas > 0;
+        self.is_derived() && self.pod_sets.iter().any(wants_pods)
+    }
+
+    /// Whether an owner reference of its namespace means this workload.
+    pub fn is_named_by(&self, owner: &Owner) -> bool {
+        *owner.name == self.meta.name && owner.is_a(self.kind.group(), self.kind.name)
     }
 
     /// The workload after a write to its `scale` subresource.
@@ -108,14 +119,11 @@ impl<'a> PodSetRef<'a> {
 
     /// Whether a pod with this controller and these labels was made for the set.
     pub fn controls(self, controller: &Owner, labels: &Labels) -> bool {
-        let Workload { kind, meta, .. } = self.workload;
         match self.ownership {
             Ownership::Itself => false,
-            Ownership::Direct => {
-                *controller.name == meta.name && controller.is_a(kind.group(), kind.name)
-            }
+            Ownership::Direct => self.workload.is_named_by(controller),
             Ownership::Through { group, kind, suffix } => {
-                let rest = controller.name.strip_prefix(meta.name.as_str());
+                let rest = controller.name.strip_prefix(self.meta().name.as_str());
                 let Some(found) = rest.and_then(|rest| rest.strip_prefix('-')) else {
                     return false;
                 };

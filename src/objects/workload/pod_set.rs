@@ -29,6 +29,8 @@ pub struct PodSet {
     pub progress: Progress,
     /// It makes no pods here: it is suspended, or another controller manages it.
     pub suspended: bool,
+    /// Kueue decides when its pods start, and where.
+    pub is_queued: bool,
 }
 
 /// When and where the pods need a node.
@@ -42,14 +44,16 @@ pub enum Placement {
     Job,
     /// Like a Job, started anew for each run.
     RecurringJob,
-    /// One pod, once.
+    /// One pod, for good.
     Single,
+    /// One pod that runs to completion, when there is room.
+    SingleRun,
 }
 
 impl Placement {
     /// Whether the workload is of use while some of its pods wait for room.
     pub fn can_wait(self) -> bool {
-        matches!(self, Self::EveryNode | Self::Job | Self::RecurringJob)
+        matches!(self, Self::EveryNode | Self::Job | Self::RecurringJob | Self::SingleRun)
     }
 
     /// Whether pods that run now count towards the number of replicas.
@@ -142,4 +146,9 @@ impl PodSet {
     pub fn must_surge(&self) -> bool {
         self.rollout.must_surge(self.replicas)
     }
+}
+
+/// The number that ends a name such as `db-2`.
+pub fn ordinal(name: &str) -> Option<i64> {
+    name.rsplit_once('-')?.1.parse().ok()
 }

@@ -14,7 +14,10 @@ pub enum Rollout {
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Progress {
+    /// Its controller says that every pod runs the present template.
     Settled,
+    /// Its controller has not said so yet, or never does.
+    Unreported,
     /// Some pods still run an earlier template.
     RollingOut,
     Paused,

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::kind::{Layout, Strategy, WorkloadKind};
-use super::pod_set::{PodSet, Template, TemplateMeta};
+use super::pod_set::{Placement, PodSet, Template, TemplateMeta};
 use super::rollout::{IntOrString, Progress, Rollout};
 use crate::objects::labels::Labels;
 use crate::objects::meta::{Condition, Meta, Parts};
@@ -13,6 +13,7 @@ use crate::objects::volume::Claim;
 use crate::objects::{FieldError, Json};
 
 const JOB_CONTROLLER: &str = "kubernetes.io/job-controller";
+const KUEUE_QUEUE: &str = "kueue.x-k8s.io/queue-name";
 
 pub(super) fn read_pod_set(
     kind: &'static WorkloadKind,
@@ -26,19 +27,25 @@ pub(super) fn read_pod_set(
         Layout::Pod => read_as(json, spec_of_pod)?,
     };
     let is_managed_elsewhere = spec.managed_by.as_deref().is_some_and(|by| by != JOB_CONTROLLER);
+    let labels = [&metadata.labels, &spec.job_labels, spec.template.labels()];
+    let is_queued =
+        labels.iter().any(|labels| labels.get(KUEUE_QUEUE).is_some_and(|name| !name.is_empty()));
+    let completes =
+        matches!(spec.template.spec.restart_policy.as_deref(), Some("Never" | "OnFailure"));
     let pod_set = PodSet {
         name: Box::default(),
         replicas: spec.replicas.unwrap_or(1).max(0).into(),
-        progress: progress(kind, &spec, &status),
+        progress: progress(kind, &metadata, &spec, &status),
         rollout: rollout(kind, spec.strategy),
         selector: spec.selector,
         template: spec.template,
         claim_templates: spec.volume_claim_templates,
         first_ordinal: kind.has_ordinals.then_some(spec.ordinals.start.into()),
-        placement: kind.placement,
+        placement: if kind.is_pod() && completes { Placement::SingleRun } else { kind.placement },
         ownership: &kind.ownership,
         added_labels: kind.added_labels,
         suspended: spec.suspend || is_managed_elsewhere,
+        is_queued,
     };
     Ok((metadata, pod_set))
 }
@@ -73,17 +80,20 @@ fn a_quarter() -> IntOrString {
     IntOrString::String("25%".into())
 }
 
-fn progress(kind: &WorkloadKind, spec: &Spec, status: &Status) -> Progress {
+fn progress(kind: &WorkloadKind, meta: &Meta, spec: &Spec, status: &Status) -> Progress {
     let has_ended = status.conditions.iter().any(|condition| {
         matches!(&*condition.r#type, "Complete" | "Failed") && condition.status == "True"
     });
     let has_old_pods = status.observed_generation > 0 && status.updated_replicas < status.replicas;
+    let daemons_lag = status.updated_number_scheduled < status.current_number_scheduled;
     if spec.paused {
         Progress::Paused
     } else if has_ended {
         Progress::Finished
     } else if kind.reports_rollouts && has_old_pods {
         Progress::RollingOut
+    } else if status.observed_generation < meta.generation.max(1) || daemons_lag {
+        Progress::Unreported
     } else {
         Progress::Settled
     }
@@ -105,6 +115,9 @@ struct Spec {
     suspend: bool,
     managed_by: Option<Box<str>>,
     paused: bool,
+    /// What a CronJob labels its Jobs with.
+    #[serde(skip)]
+    job_labels: Labels,
 }
 
 impl Spec {
@@ -124,8 +137,9 @@ struct CronJobSpec {
 
 impl CronJobSpec {
     fn into_spec(self, _: &Meta) -> Spec {
-        let job = self.job_template.spec.with_parallelism();
-        Spec { suspend: self.suspend || job.suspend, ..job }
+        let Parts { metadata, spec: job, .. } = self.job_template;
+        let suspend = self.suspend || job.suspend;
+        Spec { suspend, job_labels: metadata.labels, ..job.with_parallelism() }
     }
 }
 
@@ -179,5 +193,7 @@ struct Status {
     observed_generation: i64,
     replicas: i32,
     updated_replicas: i32,
+    current_number_scheduled: i32,
+    updated_number_scheduled: i32,
     conditions: Vec<Condition>,
 }

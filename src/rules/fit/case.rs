@@ -5,7 +5,7 @@ use crate::cluster::view::View;
 use crate::cluster::{Cohort, Gap, kinds};
 use crate::finding::{Code, Finding, Message, Severity};
 use crate::objects::meta::Meta;
-use crate::objects::workload::{Ownership, Placement, PodSetRef, Progress};
+use crate::objects::workload::{Ownership, PodSetRef, Progress};
 use crate::policy::{Active, FitPolicySpec, Growth, Policies};
 
 pub(super) const OVERRIDE: &str = "plimsoll.dev/allow-pending";
@@ -18,6 +18,8 @@ const MOST_ENTRIES: usize = 2048;
 pub(super) struct Case<'a> {
     pub pod_set: PodSetRef<'a>,
     pub change: Change<PodSetRef<'a>>,
+    /// Who asks. Empty outside the webhook.
+    pub user: &'a str,
     pub policy: &'a Active<FitPolicySpec>,
     /// The cluster as it is.
     pub view: &'a View<'a>,
@@ -25,6 +27,7 @@ pub(super) struct Case<'a> {
 
 /// Why placement is not judged.
 pub(super) enum Unjudged {
+    Queued,
     SchedulingGates,
     OtherScheduler(String),
     NodeName,
@@ -55,20 +58,22 @@ impl<'a> Case<'a> {
     pub fn open(
         pod_set: PodSetRef<'a>,
         change: Change<PodSetRef<'a>>,
+        user: &'a str,
         policies: &'a Policies,
         view: &'a View<'a>,
     ) -> Option<Self> {
         let policy = policy_for(pod_set.meta(), policies, view)?;
-        let case = Self { pod_set, change, policy, view };
+        let case = Self { pod_set, change, user, policy, view };
         (case.asks_for_new_pods() && case.makes_pods()).then_some(case)
     }
 
     fn asks_for_new_pods(self) -> bool {
         match self.change {
             Change::Create | Change::Unchanged => true,
-            Change::Update { .. } if self.pod_set.placement == Placement::Single => false,
-            Change::Update { old, new_template, .. } => {
-                new_template || self.pod_set.replicas > old.replicas || old.suspended
+            Change::Update { .. } if self.pod_set.workload.kind.is_pod() => false,
+            Change::Update { old, new_template } => {
+                let starts = Self { pod_set: old, ..self }.is_held_back();
+                new_template || self.pod_set.replicas > old.replicas || starts
             }
         }
     }
@@ -76,14 +81,27 @@ impl<'a> Case<'a> {
     pub fn makes_pods(self) -> bool {
         let pod_set = self.pod_set;
         pod_set.replicas > 0
-            && !pod_set.suspended
+            && !self.is_held_back()
             && pod_set.progress != Progress::Finished
             && !pod_set.workload.is_derived()
             && pod_set.meta().deletion_timestamp.is_none()
     }
 
+    /// A paused Deployment scales the pods that it has, and makes no first one.
+    fn is_held_back(self) -> bool {
+        self.pod_set.suspended
+            || (self.pod_set.progress == Progress::Paused && self.own_pods().is_empty())
+    }
+
+    pub fn is_by_autoscaler(self) -> bool {
+        matches!(self.change, Change::Update { .. }) && self.policy.spec.is_autoscaler(self.user)
+    }
+
     pub fn unjudged(self) -> Option<Unjudged> {
         let spec = &self.pod_set.template.spec;
+        if self.pod_set.is_queued {
+            return Some(Unjudged::Queued);
+        }
         if !spec.scheduling_gates.is_empty() {
             return Some(Unjudged::SchedulingGates);
         }

@@ -9,8 +9,6 @@ pub enum Change<Old> {
     Update {
         old: Old,
         new_template: bool,
-        /// The HPA or KEDA is asking.
-        by_autoscaler: bool,
     },
     /// There is no request: it is audited as it stands.
     Unchanged,
@@ -22,9 +20,9 @@ impl<'a> Change<&'a Workload> {
         match self {
             Self::Create => Change::Create,
             Self::Unchanged => Change::Unchanged,
-            Self::Update { old, new_template, by_autoscaler } => {
+            Self::Update { old, new_template } => {
                 match old.pod_sets().find(|old| old.name == pod_set.name) {
-                    Some(old) => Change::Update { old, new_template, by_autoscaler },
+                    Some(old) => Change::Update { old, new_template },
                     None => Change::Create,
                 }
             }

@@ -10,7 +10,7 @@ use super::case::Case;
 use super::change::Change;
 use crate::cluster::Cohort;
 use crate::cluster::view::View;
-use crate::objects::workload::Rollout;
+use crate::objects::workload::{Rollout, ordinal};
 use crate::scheduling::{Batch, Ordinals, Replica};
 
 pub struct Demand<'a> {
@@ -81,9 +81,6 @@ fn batch<'a>(case: Case<'a>, view: View<'a>, size: i64, sibling: Option<Cohort>)
         size,
         ordinals: Ordinals { range: first..first + pod_set.replicas, running: BTreeSet::new() },
         ignored_resources: ignored.iter().map(|name| name.as_str().into()).collect(),
+        removed_pods_linger: false,
     }
-}
-
-fn ordinal(pod_name: &str) -> Option<i64> {
-    pod_name.rsplit_once('-')?.1.parse().ok()
 }

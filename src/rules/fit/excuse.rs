@@ -1,17 +1,18 @@
 //! The reasons to admit a workload although it does not fit.
 
+use super::assumption::Assumption;
 use super::case::Case;
 use super::change::Change;
 use super::forecast::Forecast;
 use super::problem::{Cause, Problem, Stage};
-use crate::cluster::view::Missing;
 use crate::cluster::{Gap, kinds};
 use crate::finding::{Code, Severity};
 use crate::objects::workload::{PodSetRef, Progress};
+use crate::rules::Operator;
 
-pub(super) enum Excuse {
-    /// It fits once these exist.
-    Missing(Vec<Missing>),
+pub(super) enum Excuse<'a> {
+    /// It fits if these hold.
+    Waiting(Vec<Assumption<'a>>),
     /// By the annotation, with this reason.
     Overridden(String),
     AskedByAutoscaler,
@@ -25,18 +26,22 @@ pub(super) enum Excuse {
     CanWait,
     /// This autoscaler may add nodes.
     MayGrow(&'static str),
+    /// This operator wrote it. A denial would reach nobody, and it may have deleted the old one.
+    Operated(String),
+    /// A denial would leave running pods without a controller.
+    AdoptsPods,
 }
 
-impl Excuse {
-    /// The first that applies. [`Self::Missing`] is found with the problem itself.
-    pub fn find(case: Case, problem: &Problem) -> Option<Self> {
+impl Excuse<'_> {
+    /// The first that applies. [`Self::Waiting`] is found with the problem itself.
+    pub fn find<'a>(case: Case<'a>, problem: &Problem<'a>) -> Option<Self> {
         if let Some(reason) = case.override_reason() {
             return Some(Self::Overridden(reason.into()));
         }
-        if let Change::Update { old, new_template, by_autoscaler } = case.change {
-            if by_autoscaler {
-                return Some(Self::AskedByAutoscaler);
-            }
+        if case.is_by_autoscaler() {
+            return Some(Self::AskedByAutoscaler);
+        }
+        if let Change::Update { old, new_template } = case.change {
             let is_mid_rollout =
                 old.progress == Progress::RollingOut || case.pod_set.progress == Progress::Paused;
             if new_template && is_mid_rollout {
@@ -57,25 +62,40 @@ impl Excuse {
         if can_wait {
             return Some(Self::CanWait);
         }
-        autoscaler.map(Self::MayGrow)
+        autoscaler.map(Self::MayGrow).or_else(|| Self::for_harm_of_denying(case))
+    }
+
+    /// Where a denial would make things worse, however hopeless the pods are.
+    pub fn for_harm_of_denying(case: Case) -> Option<Self> {
+        let operator = Operator::of(case.pod_set.workload, case.user);
+        match (case.change, operator) {
+            // An audit denies nobody. It says what is stuck.
+            (Change::Unchanged, _) => None,
+            (_, Some(operator)) => Some(Self::Operated(operator.name)),
+            (Change::Create, None) if case.view.index().has_orphans_of(case.pod_set) => {
+                Some(Self::AdoptsPods)
+            }
+            (Change::Create | Change::Update { .. }, None) => None,
+        }
     }
 
     pub fn severity_and_code(&self) -> (Severity, Code) {
         match self {
             Self::Overridden(_) => (Severity::Info, Code::FitOverridden),
-            Self::Missing(_) => (Severity::Warn, Code::FitWaiting),
+            Self::Waiting(_) => (Severity::Warn, Code::FitWaiting),
+            Self::Operated(_) | Self::AdoptsPods => (Severity::Warn, Code::FitLetThrough),
             Self::MayGrow(_) => (Severity::Warn, Code::FitNeedsNodes),
             _ => (Severity::Warn, Code::FitPending),
         }
     }
 }
 
-fn was_as_stuck(case: Case, old: PodSetRef, problem: &Problem) -> bool {
+fn was_as_stuck<'a>(case: Case<'a>, old: PodSetRef<'a>, problem: &Problem<'a>) -> bool {
     let before = Case { pod_set: old, change: Change::Unchanged, ..case };
     if !before.makes_pods() || before.unjudged().is_some() {
         return false;
     }
-    let before = Forecast::end_state(before);
+    let before = Forecast::end_state(before, &problem.forecast.assumed);
     if case.pod_set.placement.can_wait() {
         return !before.could_ever_run();
     }

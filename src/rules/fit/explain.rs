@@ -32,7 +32,7 @@ pub fn explain(
         Active { name: String::new(), mode: Mode::Audit, spec: FitPolicySpec::default() };
     let policy = policy_for(&workload.meta, policies, view).unwrap_or(&fallback);
     for pod_set in workload.pod_sets() {
-        show(explanation(Case { pod_set, change: change.to(pod_set), policy, view }));
+        show(explanation(Case { pod_set, change: change.to(pod_set), user: "", policy, view }));
     }
 }
 

@@ -31,7 +31,7 @@ pub(super) enum Fix {
     Quota(Charge, i64),
 }
 
-pub(super) fn find(case: Case, problem: &Problem) -> Vec<Fix> {
+pub(super) fn find<'a>(case: Case<'a>, problem: &Problem<'a>) -> Vec<Fix> {
     let forecast = &problem.forecast;
     let mut fixes = Vec::new();
     fixes.extend(match problem.stage {
@@ -59,7 +59,7 @@ fn fewer_replicas(case: Case, forecast: &Forecast) -> Option<Fix> {
         return None;
     }
     let most = what_if::largest_passing(forecast.fit.placeable, |replicas| {
-        nodes_alone_decide(case) || passes(case, &Fix::Replicas(replicas))
+        nodes_alone_decide(case, forecast) || passes(case, &Fix::Replicas(replicas))
     });
     most.map(Fix::Replicas)
 }
@@ -84,11 +84,12 @@ fn larger_quota(forecast: &Forecast, charge: &Charge) -> Option<Fix> {
     Some(Fix::Quota(charge.clone(), charge.used.saturating_add(charge.cost(size))))
 }
 
-fn smaller_requests(case: Case, forecast: &Forecast) -> Vec<Fix> {
+fn smaller_requests<'a>(case: Case<'a>, forecast: &Forecast<'a>) -> Vec<Fix> {
     // A new request is a new template, under which no running pod is kept.
-    let replacing = (forecast.kept > 0).then(|| Forecast::of(Demand::replacing_all(case)));
+    let replacing =
+        (forecast.kept > 0).then(|| Forecast::of(Demand::replacing_all(case), &forecast.assumed));
     let Forecast { batch, feasibility, .. } = replacing.as_ref().unwrap_or(forecast);
-    let is_proven = nodes_alone_decide(case) && !case.pod_set.placement.can_wait();
+    let is_proven = nodes_alone_decide(case, forecast) && !case.pod_set.placement.can_wait();
 
     let mut fixes = Vec::new();
     for fit in feasibility.resources().iter().filter(|fit| fit.resource != Resource::Pods) {
@@ -104,7 +105,7 @@ fn smaller_requests(case: Case, forecast: &Forecast) -> Vec<Fix> {
     fixes
 }
 
-/// Kubernetes' own taints are left out: tolerating them is rarely what anyone wants.
+/// Temporary taints and Kubernetes' own are left out: tolerating them is rarely what anyone wants.
 fn toleration(case: Case, forecast: &Forecast) -> Option<Fix> {
     let nodes = forecast.batch.view.nodes();
     let rejections = forecast.feasibility.rejections().iter().enumerate();
@@ -112,7 +113,8 @@ fn toleration(case: Case, forecast: &Forecast) -> Option<Fix> {
         Some(Rejection::Taint(position)) => nodes.get(id)?.taints.get(usize::from(*position)),
         _ => None,
     });
-    let first = untolerated.filter(|taint| !taint.key.contains("kubernetes.io/")).min()?;
+    let lasting = untolerated.filter(|taint| !case.policy.spec.is_temporary(taint));
+    let first = lasting.filter(|taint| !taint.key.contains("kubernetes.io/")).min()?;
     if_passing(case, Fix::Tolerate(first.clone()))
 }
 
@@ -133,9 +135,10 @@ fn more_nodes(Forecast { batch, feasibility, count, .. }: &Forecast) -> Option<F
 }
 
 /// Whether nothing but the count decides, so that counting again is all the proof that a fix needs.
-fn nodes_alone_decide(case: Case) -> bool {
+fn nodes_alone_decide(case: Case, forecast: &Forecast) -> bool {
     let namespace = case.pod_set.namespace();
     matches!(case.change, Change::Create)
+        && forecast.batch.view.outgoing().is_empty()
         && case.pod_set.claim_templates.is_empty()
         && case.view.objects(&kinds::LIMIT_RANGES).within(namespace).next().is_none()
         && case.view.objects(&kinds::QUOTAS).within(namespace).next().is_none()
@@ -154,13 +157,11 @@ fn if_passing(case: Case, fix: Fix) -> Option<Fix> {
 fn passes(case: Case, fix: &Fix) -> bool {
     let edits_template = !matches!(fix, Fix::Replicas(_));
     let change = match case.change {
-        Change::Update { old, new_template, .. } => Change::Update {
-            old,
-            new_template: new_template || edits_template,
-            by_autoscaler: false,
-        },
+        Change::Update { old, new_template } => {
+            Change::Update { old, new_template: new_template || edits_template }
+        }
         Change::Unchanged if edits_template => {
-            Change::Update { old: case.pod_set, new_template: true, by_autoscaler: false }
+            Change::Update { old: case.pod_set, new_template: true }
         }
         other => other,
     };

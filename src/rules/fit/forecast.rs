@@ -2,11 +2,12 @@
 
 use serde::Serialize;
 
+use super::assumption::{Assumption, assuming};
 use super::case::Case;
 use super::change::Change;
 use super::demand::Demand;
 use crate::cluster::view::View;
-use crate::objects::workload::{Placement, Rollout};
+use crate::objects::workload::{Placement, Progress, Rollout};
 use crate::scheduling::quota::{self, Charge};
 use crate::scheduling::{Batch, Count, Feasibility, run_filters};
 
@@ -28,10 +29,13 @@ pub struct Forecast<'a> {
     pub tightest_charge: Option<Charge>,
     /// The nodes, quota and admission together.
     pub fit: Fit,
+    /// What the batch takes for granted.
+    pub(super) assumed: Vec<Assumption<'a>>,
 }
 
 impl<'a> Forecast<'a> {
-    pub(super) fn of(Demand { mut batch, kept }: Demand<'a>) -> Self {
+    pub(super) fn of(Demand { batch, kept }: Demand<'a>, assumed: &[Assumption<'a>]) -> Self {
+        let mut batch = assuming(assumed, batch);
         let feasibility = run_filters(&batch);
         let count = if batch.pod_set.placement == Placement::EveryNode {
             batch.size = feasibility.selected_nodes();
@@ -48,52 +52,49 @@ impl<'a> Forecast<'a> {
             0
         };
         let fit = Fit { wanted: kept + batch.size, placeable: kept + placed };
-        Self { batch, kept, feasibility, count, tightest_charge, fit }
+        Self { batch, kept, feasibility, count, tightest_charge, fit, assumed: assumed.to_vec() }
     }
 
     /// The set once the request has run its course.
-    pub(super) fn end_state(case: Case<'a>) -> Self {
+    pub(super) fn end_state(case: Case<'a>, assumed: &[Assumption<'a>]) -> Self {
+        let replacing = || Self::of(Demand::replacing_all(case), assumed);
+        let keeping = || Self::of(Demand::keeping_running(case), assumed);
         if !case.pod_set.placement.counts_running_pods() {
-            return Self::of(Demand::replacing_all(case));
+            return replacing();
         }
+        let rolls = case.pod_set.rollout != Rollout::OnDelete;
         match case.change {
-            Change::Create => Self::on_create(case),
-            Change::Update { new_template: true, .. }
-                if case.pod_set.rollout != Rollout::OnDelete =>
-            {
-                Self::of(Demand::replacing_all(case))
+            // A new workload adopts the pods that an earlier one left. It keeps them if their
+            // template is its own, which cannot be told from here.
+            Change::Create if !case.own_pods().is_empty() => replacing().or_else(keeping),
+            Change::Create => replacing(),
+            Change::Update { new_template: true, .. } if rolls => replacing(),
+            // The pods that run may be about to give way to smaller ones.
+            Change::Update { old, .. } if rolls && old.progress == Progress::RollingOut => {
+                keeping().or_else(replacing)
             }
-            Change::Update { .. } | Change::Unchanged => Self::of(Demand::keeping_running(case)),
+            Change::Update { .. } | Change::Unchanged => keeping(),
         }
     }
 
-    /// A new workload adopts the pods that an earlier one left. It keeps them if their template is
-    /// its own, which cannot be told from here, so it is enough that either way fits.
-    fn on_create(case: Case<'a>) -> Self {
-        let replacing = Self::of(Demand::replacing_all(case));
-        if replacing.shortfall() > 0 && !case.own_pods().is_empty() {
-            let keeping = Self::of(Demand::keeping_running(case));
-            if keeping.shortfall() == 0 {
-                return keeping;
-            }
+    /// The other forecast, if only that one fits.
+    fn or_else(self, other: impl FnOnce() -> Self) -> Self {
+        if self.shortfall() == 0 {
+            return self;
         }
-        replacing
+        let other = other();
+        if other.shortfall() == 0 { other } else { self }
     }
 
-    /// The forecast once all that the pods depend on exists. `None` if nothing is missing.
-    pub(super) fn once_nothing_is_missing(&self) -> Option<Self> {
-        let missing = self.feasibility.missing();
-        if missing.is_empty() {
-            return None;
-        }
-        Some(Self::of(Demand { batch: self.batch.after_arrival_of(missing), kept: self.kept }))
+    /// The same batch with one thing changed.
+    pub(super) fn again(&self, change: impl FnOnce(Batch<'a>) -> Batch<'a>) -> Self {
+        Self::of(Demand { batch: change(self.batch.clone()), kept: self.kept }, &[])
     }
 
-    /// Whether at least one pod could run if every other had finished and nothing were missing.
+    /// Whether at least one pod could run if every other had finished.
     pub(super) fn could_ever_run(&self) -> bool {
-        let batch = self.batch.in_view(View::without_any_pod);
-        let alone = Self::of(Demand { batch, kept: self.kept });
-        let Fit { wanted, placeable } = alone.once_nothing_is_missing().unwrap_or(alone).fit;
+        let Fit { wanted, placeable } =
+            self.again(|batch| batch.in_view(View::without_any_pod)).fit;
         placeable > 0 || wanted == 0
     }
 

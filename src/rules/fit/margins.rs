@@ -1,5 +1,6 @@
-//! Warnings for a workload that fits, but only just.
+//! Warnings for a workload that fits, but only just, or only as it is written.
 
+use super::best_case;
 use super::case::Case;
 use super::change::Change;
 use super::demand::Demand;
@@ -11,13 +12,19 @@ use crate::scheduling::what_if;
 pub(super) enum ThinMargin {
     NoSpareNode,
     NoRoomToSurge,
+    /// It does not fit once it has its namespace's node selector, which the cluster may not apply.
+    OutsideItsNamespacesNodes,
 }
 
 impl ThinMargin {
-    pub fn find(case: Case, forecast: &Forecast) -> Vec<Self> {
-        let by_autoscaler = matches!(case.change, Change::Update { by_autoscaler: true, .. });
+    pub fn find<'a>(case: Case<'a>, forecast: &Forecast<'a>) -> Vec<Self> {
+        if let Some(selector) = best_case::node_selector(case)
+            && forecast.again(|batch| selector.applied_to(batch)).shortfall() > 0
+        {
+            return vec![Self::OutsideItsNamespacesNodes];
+        }
         let mut found = Vec::new();
-        if case.pod_set.placement.can_wait() || by_autoscaler {
+        if case.pod_set.placement.can_wait() || case.is_by_autoscaler() {
             return found;
         }
         if lacks_a_spare_node(case, forecast) {
@@ -33,11 +40,12 @@ impl ThinMargin {
         match self {
             Self::NoSpareNode => Code::FitNoSpareNode,
             Self::NoRoomToSurge => Code::FitNextRollout,
+            Self::OutsideItsNamespacesNodes => Code::FitPending,
         }
     }
 }
 
-fn lacks_a_spare_node(case: Case, forecast: &Forecast) -> bool {
+fn lacks_a_spare_node<'a>(case: Case<'a>, forecast: &Forecast<'a>) -> bool {
     let is_asked = case.policy.spec.warn_on_drain && !matches!(case.change, Change::Unchanged);
     let could_have_one = case.pod_set.replicas > 1 && case.view.nodes().len() > 1;
     if !is_asked || !could_have_one || case.autoscaler().is_some() {
@@ -47,8 +55,9 @@ fn lacks_a_spare_node(case: Case, forecast: &Forecast) -> bool {
         return !survives_a_drain(forecast);
     }
     // A drain moves running replicas too, so all of them must fit elsewhere.
-    let replacing = Forecast::of(Demand::replacing_all(case));
-    !survives_a_drain(&replacing.once_nothing_is_missing().unwrap_or(replacing))
+    let replacing = Forecast::of(Demand::replacing_all(case), &forecast.assumed);
+    let missing = replacing.feasibility.missing();
+    !survives_a_drain(&replacing.again(|batch| batch.after_arrival_of(missing)))
 }
 
 fn survives_a_drain(forecast: &Forecast) -> bool {
@@ -63,10 +72,13 @@ fn lacks_room_to_surge(case: Case, forecast: &Forecast) -> bool {
     if forecast.tightest_charge.as_ref().is_some_and(|charge| charge.room() <= size) {
         return true;
     }
+    if forecast.count.placeable > size || case.autoscaler().is_some() {
+        return false;
+    }
     // Rules that look at one revision only let the next one in.
-    let spec = &case.pod_set.template.spec;
-    let is_per_revision =
-        spec.anti_affinity_terms().iter().any(|term| !term.match_label_keys.is_empty())
-            || spec.required_spread().any(|constraint| !constraint.match_label_keys.is_empty());
-    forecast.count.placeable <= size && !is_per_revision && case.autoscaler().is_none()
+    let for_next = forecast.again(|mut batch| {
+        batch.replica.spec.drop_rules_of_one_revision();
+        batch
+    });
+    for_next.count.placeable <= size
 }

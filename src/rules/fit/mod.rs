@@ -3,9 +3,12 @@
 //!
 //! Each pod set of the workload is one `Case`. Its `Demand` says which pods need a node, and the
 //! scheduling model makes a `Forecast` of how many get one. A forecast that falls short is a
-//! `Problem`. The `Verdict` is a denial unless there is an `Excuse`. Then `fixes` looks for changes
-//! that would pass, and `wording` puts it all into a message.
+//! `Problem`. The `Verdict` is a denial if it remains under every `Assumption` of the `best_case`,
+//! and there is no `Excuse`. Then `fixes` looks for changes that would pass, and `wording` puts it
+//! all into a message.
 
+mod assumption;
+mod best_case;
 mod case;
 mod change;
 mod demand;
@@ -34,7 +37,7 @@ use self::slips::UnitSlip;
 pub use self::together::judge_together;
 use self::verdict::Verdict;
 use crate::cluster::view::View;
-use crate::finding::{Code, Finding, Severity};
+use crate::finding::{Code, Finding, Message, Severity};
 use crate::objects::workload::Workload;
 use crate::policy::Policies;
 
@@ -50,12 +53,13 @@ pub struct Judgement {
 pub fn judge(
     workload: &Workload,
     change: Change<&Workload>,
+    user: &str,
     policies: &Policies,
     view: &View,
 ) -> Judgement {
     let mut judgement = Judgement::default();
     for pod_set in workload.pod_sets() {
-        if let Some(case) = Case::open(pod_set, change.to(pod_set), policies, view) {
+        if let Some(case) = Case::open(pod_set, change.to(pod_set), user, policies, view) {
             judgement.add(case);
         }
     }
@@ -80,7 +84,12 @@ impl Judgement {
                 return;
             };
             let (severity, code) = excuse.severity_and_code();
-            self.findings.push(case.finding(severity, code, wording::excused(problem, excuse)));
+            let mut message = Message::from(wording::excused(problem, excuse));
+            // Nobody is denied, so the Event is all that tells the owner what would pass.
+            if code == Code::FitLetThrough {
+                message.fixes = wording::fixes(problem, &fixes::find(case, problem));
+            }
+            self.findings.push(case.finding(severity, code, message));
         }
         for margin in verdict.fitting.iter().flat_map(|forecast| ThinMargin::find(case, forecast)) {
             let message = wording::thin_margin(case.pod_set, margin);
@@ -90,7 +99,7 @@ impl Judgement {
     }
 }
 
-fn denial(case: Case, problem: &Problem) -> Finding {
+fn denial<'a>(case: Case<'a>, problem: &Problem<'a>) -> Finding {
     let mut message =
         wording::shortfall(problem, &fixes::find(case, problem), &UnitSlip::find(case));
     if case.policy.spec.allow_override && !matches!(case.change, Change::Unchanged) {

@@ -96,7 +96,7 @@ proptest! {
         let workload = parsed(&sample.workload);
         let pod_set = workload.pod_sets().next().unwrap();
         let view = scene.view();
-        let case = Case::open(pod_set, Change::Create, scene.context().policies, &view).unwrap();
+        let case = Case::open(pod_set, Change::Create, "", scene.context().policies, &view).unwrap();
         let fixes = Verdict::of(case).problem.map(|problem| fixes::find(case, &problem)).unwrap_or_default();
         for fix in fixes {
             let fixed = match &fix {
@@ -112,7 +112,7 @@ proptest! {
                 _ => sample.scene(),
             };
             let workload = Workload { pod_sets: [fix.applied_to(&pod_set)].into(), ..workload.clone() };
-            let findings = judge(&workload, Change::Create, fixed.context().policies, &fixed.view()).findings;
+            let findings = judge(&workload, Change::Create, "", fixed.context().policies, &fixed.view()).findings;
             prop_assert!(findings.iter().all(|finding| finding.severity != Severity::Deny), "{fix:?}: {findings:?}");
         }
     }

@@ -1,7 +1,11 @@
 //! Workloads that are applied together, and must fit together.
 
+use super::assumption::assuming;
+use super::best_case;
 use super::case::Case;
 use super::change::Change;
+use super::excuse::Excuse;
+use super::forecast::Forecast;
 use super::verdict::Verdict;
 use super::wording;
 use crate::cluster::view::View;
@@ -18,30 +22,16 @@ pub fn judge_together(
     policies: &Policies,
     cluster: &Cluster,
 ) -> Vec<Vec<Finding>> {
-    let view = View::of(cluster);
     let released = released_pods(workloads, cluster);
-    let has_gaps = cluster.gaps().any(|gap| gap.kind.decides_fit);
-    let mut joint = Joint::default();
+    let view = View::of(cluster);
+    let mut joints = Joints::default();
 
     let mut all = Vec::new();
     for (workload, change) in workloads {
-        let mut findings = Vec::new();
-        for pod_set in workload.pod_sets() {
-            let Some(case) = Case::open(pod_set, change.to(pod_set), policies, &view) else {
-                continue;
-            };
-            let Some(overflow) = add(case, &released, &mut joint) else { continue };
-            let may_grow =
-                matches!(overflow, Overflow::Nodes { .. }) && case.autoscaler().is_some();
-            let is_excused = may_grow || has_gaps || case.override_reason().is_some();
-            let severity = if is_excused { Severity::Warn } else { Severity::Deny };
-            findings.push(case.finding(
-                severity,
-                Code::FitTogether,
-                wording::overflow(pod_set, &overflow),
-            ));
-        }
-        all.push(findings);
+        let cases = workload
+            .pod_sets()
+            .filter_map(|pod_set| Case::open(pod_set, change.to(pod_set), "", policies, &view));
+        all.push(cases.filter_map(|case| joints.add(case, &released)).collect());
     }
     all
 }
@@ -54,7 +44,7 @@ fn released_pods<'a>(
     let mut released = Vec::new();
     for (workload, change) in workloads {
         for pod_set in workload.pod_sets() {
-            if let Change::Update { old, new_template, .. } = change.to(pod_set)
+            if let Change::Update { old, new_template } = change.to(pod_set)
                 && (new_template || pod_set.replicas < old.replicas)
             {
                 released.extend(cluster.pods.own(pod_set, true));
@@ -64,12 +54,35 @@ fn released_pods<'a>(
     released
 }
 
-/// Only a set that needs all of its pods at once, and that fits alone, takes part.
-fn add<'a>(case: Case<'a>, released: &[Cohort<'a>], joint: &mut Joint) -> Option<Overflow> {
-    if case.pod_set.placement.can_wait() || case.unjudged().is_some() {
-        return None;
+/// The sets so far, as each fits alone and at its best. Only an overflow of the second is a denial.
+#[derive(Default)]
+struct Joints {
+    as_they_fit: Joint,
+    at_best: Joint,
+}
+
+impl Joints {
+    /// Only a set that needs all of its pods at once, and that fits alone, takes part.
+    fn add<'a>(&mut self, case: Case<'a>, released: &[Cohort<'a>]) -> Option<Finding> {
+        if case.pod_set.placement.can_wait() || case.unjudged().is_some() {
+            return None;
+        }
+        let Forecast { mut batch, feasibility, .. } = Verdict::of(case).fitting?;
+        batch.view = batch.view.without_pods(released, |_| true);
+        let as_it_fits = self.as_they_fit.add(&batch);
+        let assumed = best_case::assumptions(case, &batch, feasibility.missing());
+        let (overflow, severity) = match self.at_best.add(&assuming(&assumed, batch)) {
+            Some(overflow) if !is_excused(case, &overflow) => (overflow, Severity::Deny),
+            at_best => (at_best.or(as_it_fits)?, Severity::Warn),
+        };
+        Some(case.finding(severity, Code::FitTogether, wording::overflow(case.pod_set, &overflow)))
     }
-    let mut batch = Verdict::of(case).fitting?.batch;
-    batch.view = batch.view.without_pods(released, |_| true);
-    joint.add(&batch)
+}
+
+fn is_excused(case: Case, overflow: &Overflow) -> bool {
+    let may_grow = matches!(overflow, Overflow::Nodes { .. }) && case.autoscaler().is_some();
+    may_grow
+        || !case.view.gaps_read().is_empty()
+        || case.override_reason().is_some()
+        || Excuse::for_harm_of_denying(case).is_some()
 }

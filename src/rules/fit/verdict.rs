@@ -1,5 +1,10 @@
 //! From a case to a denial, or to the reason why there is none.
+//!
+//! The case is tried as things are. If that falls short it is tried again at its best, and only the
+//! problem that remains there can be a denial.
 
+use super::assumption::Assumption;
+use super::best_case;
 use super::case::Case;
 use super::change::Change;
 use super::demand::Demand;
@@ -12,51 +17,98 @@ pub(super) struct Verdict<'a> {
     pub fit: Fit,
     pub problem: Option<Problem<'a>>,
     /// A problem without one is a denial.
-    pub excuse: Option<Excuse>,
-    /// The forecast in which everything fits, now or once nothing is missing.
+    pub excuse: Option<Excuse<'a>>,
+    /// The forecast in which everything fits, now or under the fewest assumptions.
     pub fitting: Option<Forecast<'a>>,
 }
 
 impl<'a> Verdict<'a> {
     pub fn of(case: Case<'a>) -> Self {
-        let end_state = Forecast::end_state(case);
-        let fit = end_state.fit;
-        if end_state.shortfall() > 0 {
-            if is_idle(case) {
-                let fit = Fit { placeable: fit.wanted, ..fit };
-                return Self { fit, problem: None, excuse: None, fitting: None };
-            }
-            return Self::of_shortfall(case, end_state, Stage::EndState);
+        let Attempt { forecast, stage, fit } = Attempt::of(case, &[]);
+        if forecast.shortfall() == 0 {
+            return Self { fit, problem: None, excuse: None, fitting: Some(forecast) };
         }
-        if starts_with_a_surge(case) {
-            let surge = Forecast::of(Demand::surge_pod(case));
-            if surge.shortfall() > 0 {
-                return Self {
+        if is_idle(case) {
+            let fit = Fit { placeable: fit.wanted, ..fit };
+            return Self { fit, problem: None, excuse: None, fitting: None };
+        }
+        match Attempt::at_best(case, &forecast) {
+            Some(best) if best.fits() => {
+                let fitting = best.with_fewest_assumptions(case).forecast;
+                Self {
                     fit,
-                    fitting: None,
-                    ..Self::of_shortfall(case, surge, Stage::Surge)
-                };
+                    problem: Some(Problem::new(forecast, stage)),
+                    excuse: Some(Excuse::Waiting(fitting.assumed.clone())),
+                    fitting: Some(fitting),
+                }
+            }
+            best => {
+                let Attempt { forecast, stage, fit } =
+                    best.unwrap_or(Attempt { forecast, stage, fit });
+                let problem = Problem::new(forecast, stage);
+                let excuse = Excuse::find(case, &problem);
+                Self { fit, problem: Some(problem), excuse, fitting: None }
             }
         }
-        Self { fit, problem: None, excuse: None, fitting: Some(end_state) }
+    }
+}
+
+/// The case under some assumptions, up to the first stage that falls short.
+struct Attempt<'a> {
+    /// Of that stage, or else of the end state.
+    forecast: Forecast<'a>,
+    stage: Stage,
+    /// Of the end state.
+    fit: Fit,
+}
+
+impl<'a> Attempt<'a> {
+    fn of(case: Case<'a>, assumed: &[Assumption<'a>]) -> Self {
+        let end_state = Forecast::end_state(case, assumed);
+        let fit = end_state.fit;
+        if end_state.shortfall() == 0 && starts_with_a_surge(case) {
+            let surge = Forecast::of(Demand::surge_pod(case), assumed);
+            if surge.shortfall() > 0 {
+                return Self { forecast: surge, stage: Stage::Surge, fit };
+            }
+        }
+        Self { forecast: end_state, stage: Stage::EndState, fit }
     }
 
-    /// What is missing may be next in the same apply. So the problem that counts is the one that
-    /// remains once it is there.
-    fn of_shortfall(case: Case<'a>, now: Forecast<'a>, stage: Stage) -> Self {
-        match now.once_nothing_is_missing() {
-            Some(later) if later.shortfall() == 0 => Self {
-                fit: now.fit,
-                excuse: Some(Excuse::Missing(now.feasibility.missing().to_vec())),
-                problem: Some(Problem::new(now, stage)),
-                fitting: Some(later),
-            },
-            later => {
-                let problem = Problem::new(later.unwrap_or(now), stage);
-                let excuse = Excuse::find(case, &problem);
-                Self { fit: problem.forecast.fit, problem: Some(problem), excuse, fitting: None }
+    fn fits(&self) -> bool {
+        self.forecast.shortfall() == 0
+    }
+
+    /// `None` if nothing could be better than it is `now`.
+    fn at_best(case: Case<'a>, now: &Forecast<'a>) -> Option<Self> {
+        let mut assumed = best_case::assumptions(case, &now.batch, now.feasibility.missing());
+        let without_selector = (!assumed.is_empty()).then(|| Self::of(case, &assumed));
+        let Some(selector) = best_case::node_selector(case) else { return without_selector };
+        if without_selector.as_ref().is_some_and(Self::fits) {
+            return without_selector;
+        }
+        assumed.push(selector);
+        let selected = Self::of(case, &assumed);
+        let to_beat = without_selector.as_ref().map_or(now, |attempt| &attempt.forecast);
+        let is_better = selected.fits() || selected.forecast.fit.placeable > to_beat.fit.placeable;
+        // A DaemonSet also fits where it has no node to run on, which is no better.
+        if is_better && selected.fit.wanted > 0 { Some(selected) } else { without_selector }
+    }
+
+    /// Drops each assumption that it fits without, so that a warning names only what matters.
+    fn with_fewest_assumptions(mut self, case: Case<'a>) -> Self {
+        for position in (0..self.forecast.assumed.len()).rev() {
+            let mut fewer = self.forecast.assumed.clone();
+            fewer.remove(position);
+            if fewer.is_empty() {
+                break;
+            }
+            let attempt = Self::of(case, &fewer);
+            if attempt.fits() {
+                self = attempt;
             }
         }
+        self
     }
 }
 
@@ -73,9 +125,7 @@ fn starts_with_a_surge(case: Case) -> bool {
     let pod_set = case.pod_set;
     let is_rolling = match case.change {
         Change::Create => false,
-        Change::Update { old, new_template, .. } => {
-            new_template && old.replicas <= pod_set.replicas
-        }
+        Change::Update { old, new_template } => new_template && old.replicas <= pod_set.replicas,
         Change::Unchanged => pod_set.progress == Progress::RollingOut && case.has_pending_pods(),
     };
     if !is_rolling || !pod_set.must_surge() {

@@ -39,10 +39,12 @@ pub enum Bottleneck {
     Affinity(String),
     Volumes,
     ReadWriteOncePod(String),
+    /// Not all the pods that may go will, or smaller ones will take their place.
+    Outgoing,
 }
 
 impl Count {
-    fn lower_to(&mut self, placeable: i64, bottleneck: impl FnOnce() -> Bottleneck) {
+    pub(super) fn lower_to(&mut self, placeable: i64, bottleneck: impl FnOnce() -> Bottleneck) {
         if placeable < self.placeable {
             *self = Self { placeable, bottleneck: bottleneck() };
         }

@@ -6,6 +6,7 @@
 
 mod host_ports;
 mod node;
+mod outgoing;
 mod pod_affinity;
 mod pod_anti_affinity;
 mod resources;
@@ -19,17 +20,19 @@ use super::batch::Batch;
 use super::feasibility::Feasibility;
 
 /// A node is reported under the first filter that rejects it.
-const FILTERS: [fn(&Batch, &mut Feasibility); 7] = [
+const FILTERS: [fn(&Batch, &mut Feasibility); 8] = [
     // This one comes first, because it overwrites every node's entry.
     node::filter,
     resources::filter,
     topology_spread::filter,
     pod_affinity::filter,
     volumes::filter,
-    // These two come last, so that a node which they reject is suitable in every other way: an
+    // These two reject last, so that a node which they reject is suitable in every other way: an
     // empty one like it would take a replica. Anti-affinity also reads the earlier rejections.
     pod_anti_affinity::filter,
     host_ports::filter,
+    // This one sums over the nodes that all the others leave.
+    outgoing::filter,
 ];
 
 pub fn run_filters(batch: &Batch) -> Feasibility {

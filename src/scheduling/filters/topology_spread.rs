@@ -5,15 +5,15 @@
 //! skewed already.
 
 use super::terms::mentions_per_pod_label;
+use crate::cluster::Cohort;
 use crate::cluster::projections::Node;
-use crate::cluster::view::Missing;
 use crate::objects::affinity::{Inclusion, SpreadConstraint};
-use crate::objects::pod::PodSpec;
 use crate::objects::selector::{Operator, Selector};
 use crate::scheduling::batch::Batch;
 use crate::scheduling::count::{Spread, TopologyConstraint, TopologyRule};
 use crate::scheduling::domains::Domains;
-use crate::scheduling::feasibility::{Feasibility, Rejection};
+use crate::scheduling::feasibility::{Feasibility, Rejection, UNLIMITED};
+use crate::scheduling::replica::Replica;
 
 pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
     let nodes = batch.view.nodes();
@@ -26,12 +26,12 @@ pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
 
     for (constraint, domains) in pod.required_spread().zip(&all_domains) {
         let Some(selector) = modelled_selector(constraint, batch) else { continue };
-        if is_eligibility_in_doubt(constraint, batch) {
-            continue;
-        }
         let domains = domains.restricted(|id| {
             let has_every_key = all_domains.iter().all(|other| other.of(id).is_some());
-            has_every_key && nodes.get(id).is_some_and(|node| is_eligible(node, constraint, pod))
+            has_every_key
+                && nodes
+                    .get(id)
+                    .is_some_and(|node| may_be_eligible(node, constraint, &batch.replica))
         });
         let spread = count_present(batch, constraint, &selector, &domains);
         if selector.matches(&batch.replica.shape.labels) {
@@ -59,35 +59,25 @@ fn modelled_selector(constraint: &SpreadConstraint, batch: &Batch) -> Option<Sel
     if selector.is_empty() { None } else { Some(selector) }
 }
 
-/// Whether the node and its pods are counted. A full node is, and so by default is a tainted one.
-fn is_eligible(node: &Node, constraint: &SpreadConstraint, pod: &PodSpec) -> bool {
-    let honors_affinity = constraint.node_affinity_policy != Some(Inclusion::Ignore);
-    if honors_affinity && !pod.selects_node(&node.name, &node.labels) {
+/// Whether the node and its pods may be counted. A full node is, and so by default is a tainted one.
+fn may_be_eligible(node: &Node, constraint: &SpreadConstraint, replica: &Replica) -> bool {
+    if honors_affinity(constraint) && !replica.spec.selects_node(&node.name, &node.labels) {
         return false;
     }
-    !constraint.honors_taints() || node.written_taints().all(|taint| pod.tolerates(taint))
+    !constraint.honors_taints() || node.written_taints().all(|taint| replica.may_tolerate(taint))
 }
 
-/// Whether it is only a guess which nodes are eligible. Guessing either way could lower the count:
-/// a node that is left out loses its room, and one that is counted can be the emptiest domain.
-fn is_eligibility_in_doubt(constraint: &SpreadConstraint, batch: &Batch) -> bool {
-    let replica = &batch.replica;
-    // A RuntimeClass that is still to come can bring any node selector and any toleration.
-    let expects_runtime_class = replica
-        .missing
-        .iter()
-        .any(|missing| matches!(missing, Missing::RuntimeClass(_)) && batch.view.expects(missing));
-    if expects_runtime_class {
-        return true;
-    }
-    if !constraint.honors_taints() || replica.assumed_tolerations.is_empty() {
+/// Whether such a node is counted for certain. Guessing either way could lower the count: a node
+/// that is left out loses its room, and one that is counted can be the emptiest domain.
+fn is_surely_eligible(node: &Node, constraint: &SpreadConstraint, replica: &Replica) -> bool {
+    if honors_affinity(constraint) && replica.may_select_any_nodes {
         return false;
     }
-    let mut taints = batch.view.nodes().iter().flat_map(|(_, node)| node.written_taints());
-    taints.any(|taint| {
-        replica.assumed_tolerations.iter().any(|assumed| assumed.tolerates(taint))
-            && !batch.pod_set.template.spec.tolerates(taint)
-    })
+    !constraint.honors_taints() || node.written_taints().all(|taint| replica.spec.tolerates(taint))
+}
+
+fn honors_affinity(constraint: &SpreadConstraint) -> bool {
+    constraint.node_affinity_policy != Some(Inclusion::Ignore)
 }
 
 fn count_present(
@@ -96,17 +86,37 @@ fn count_present(
     selector: &Selector,
     domains: &Domains,
 ) -> Spread {
-    let mut most_present = vec![0; domains.len];
+    let nodes = batch.view.nodes();
+    let is_sure =
+        |id| nodes.get(id).is_some_and(|node| is_surely_eligible(node, constraint, &batch.replica));
+    let is_counted =
+        |cohort: &Cohort| !cohort.shape.terminating && selector.matches(&cohort.shape.labels);
+
+    // A domain that may not count at all must not be the emptiest.
+    let mut most_present = vec![UNLIMITED; domains.len];
+    for (id, _) in nodes.iter() {
+        if let Some(domain) =
+            domains.of(id).filter(|domain| most_present[*domain] > 0 && is_sure(id))
+        {
+            most_present[domain] = 0;
+        }
+    }
     let mut fewest_present = vec![0; domains.len];
     let mut pending = 0;
-    let staying = batch.view.pods().staying(batch.namespace());
-    for cohort in staying.filter(|cohort| selector.matches(&cohort.shape.labels)) {
+    for cohort in batch.view.pods().staying(batch.namespace()).filter(is_counted) {
         pending += cohort.pending();
-        for domain in cohort.nodes().filter_map(|node| domains.of(node)) {
+        for node in cohort.nodes() {
+            let Some(domain) = domains.of(node) else { continue };
             most_present[domain] += 1;
-            if !batch.can_preempt(cohort.shape) {
+            if !batch.can_preempt(cohort.shape) && is_sure(node) {
                 fewest_present[domain] += 1;
             }
+        }
+    }
+    if batch.removed_pods_linger {
+        let removed = batch.view.pods().leaving(batch.namespace()).filter(is_counted);
+        for domain in removed.flat_map(Cohort::nodes).filter_map(|node| domains.of(node)) {
+            most_present[domain] += 1;
         }
     }
     for count in &mut most_present {

@@ -1,7 +1,9 @@
 //! What the fit rule says.
 
+mod assumptions;
 pub mod nodes;
 
+use super::assumption::Assumption;
 use super::case::{OVERRIDE, Unjudged};
 use super::excuse::Excuse;
 use super::fixes::Fix;
@@ -9,10 +11,9 @@ use super::forecast::Fit;
 use super::margins::ThinMargin;
 use super::problem::{Cause, Problem, Stage};
 use super::slips::UnitSlip;
-use crate::cluster::view::Missing;
 use crate::finding::{Fixes, Message, Point};
 use crate::objects::resources::Resource;
-use crate::objects::workload::{Placement, PodSetRef};
+use crate::objects::workload::PodSetRef;
 use crate::scheduling::VolumeConflict;
 use crate::scheduling::joint::Overflow;
 use crate::scheduling::limit_range::{BrokenBound, Violation};
@@ -37,9 +38,21 @@ pub(super) fn shortfall(problem: &Problem, fixes: &[Fix], slips: &[UnitSlip]) ->
         notes.push(REQUESTS_NOT_USAGE.into());
     }
     notes.extend(slips.iter().map(|slip| format!("Note that {}.", slip_clause(slip)).into()));
-    let has_several_containers = batch.replica.spec.all_containers().count() > 1;
-    let fixes = Fixes::AnyOf(fixes.iter().map(|one| fix(one, has_several_containers)).collect());
+    notes.extend(best_case_note(problem));
+    let fixes = self::fixes(problem, fixes);
     Message { headline, causes: causes(problem), notes, fixes, override_hint: None }
+}
+
+/// The figures are those of the best case, so they can differ from what kubectl shows.
+fn best_case_note(Problem { forecast, .. }: &Problem) -> Option<Point> {
+    let shown = forecast.assumed.iter().filter(|one| !matches!(one, Assumption::Arrive(_)));
+    let clauses = assumptions::clauses(shown, forecast.batch.pod_set.namespace());
+    (!clauses.is_empty()).then(|| format!("That is so even if {clauses}.").into())
+}
+
+pub(super) fn fixes(problem: &Problem, fixes: &[Fix]) -> Fixes {
+    let has_several_containers = problem.forecast.batch.replica.spec.all_containers().count() > 1;
+    Fixes::AnyOf(fixes.iter().map(|one| fix(one, has_several_containers)).collect())
 }
 
 pub(super) fn override_hint() -> String {
@@ -59,7 +72,7 @@ fn headline(problem: &Problem) -> String {
              until one more runs, which cannot be {verb}"
         );
     }
-    if pod_set.placement == Placement::Single {
+    if pod_set.workload.kind.is_pod() {
         return format!("{pod_set} cannot be {verb}");
     }
     let Fit { wanted, placeable } = problem.forecast.fit;
@@ -153,8 +166,9 @@ fn fix(fix: &Fix, has_several_containers: bool) -> String {
 pub(super) fn excused(problem: &Problem, excuse: &Excuse) -> String {
     let headline = headline(problem);
     let why = match excuse {
-        Excuse::Missing(all) => {
-            return format!("{headline} until {}", some_of(all.iter().map(missing), 2));
+        Excuse::Waiting(all) => {
+            let clauses = assumptions::clauses(all, problem.forecast.batch.pod_set.namespace());
+            return format!("{headline} {} {clauses}", assumptions::conjunction(all));
         }
         Excuse::Overridden(reason) => format!("Admitted by {OVERRIDE}={reason:?}"),
         Excuse::NoWorse => "It was stuck before, and this makes it no worse".into(),
@@ -163,35 +177,17 @@ pub(super) fn excused(problem: &Problem, excuse: &Excuse) -> String {
         Excuse::Gap(gap) => format!("That is not certain ({gap})"),
         Excuse::CanWait => "The rest wait for room".into(),
         Excuse::MayGrow(autoscaler) => format!("It relies on {autoscaler} to add nodes"),
+        Excuse::Operated(operator) => format!("It is allowed because {operator} controls it"),
+        Excuse::AdoptsPods => "It is allowed because it adopts running pods".into(),
     };
     // The last cause is about the nodes that came nearest to taking a replica.
     let cause = causes(problem).pop().map(|cause| cause.text).unwrap_or_default();
     format!("{headline} now. {why}. Cause: {cause}")
 }
 
-fn missing(missing: &Missing) -> String {
-    match missing {
-        Missing::PriorityClass(name) => format!("PriorityClass {name} exists"),
-        Missing::RuntimeClass(name) => format!("RuntimeClass {name} exists"),
-        Missing::Claim(name) => format!("PersistentVolumeClaim {name} exists"),
-        Missing::Volume(name) => format!("PersistentVolume {name} exists"),
-        Missing::StorageClass(name) => {
-            format!("StorageClass {name} or enough volumes of that class exist")
-        }
-        Missing::VolumesOfClass(name) if name.is_empty() => {
-            "a default StorageClass or more volumes without a class exist".into()
-        }
-        Missing::VolumesOfClass(name) => {
-            format!("more volumes of class {name} exist on nodes with room")
-        }
-        Missing::AffinityTarget(selector) => {
-            format!("a pod with {selector} runs, which it needs affinity to")
-        }
-    }
-}
-
 pub(super) fn unjudged(pod_set: PodSetRef, reason: &Unjudged) -> String {
     let reason = match reason {
+        Unjudged::Queued => "it is queued for Kueue".into(),
         Unjudged::SchedulingGates => "it has scheduling gates".into(),
         Unjudged::OtherScheduler(name) => format!("it uses the scheduler {name}"),
         Unjudged::NodeName => "it sets nodeName".into(),
@@ -211,6 +207,10 @@ pub(super) fn thin_margin(pod_set: PodSetRef, margin: ThinMargin) -> String {
     match margin {
         ThinMargin::NoSpareNode => format!(
             "{pod_set} fits with no node to spare: draining a node can leave a replica Pending"
+        ),
+        ThinMargin::OutsideItsNamespacesNodes => format!(
+            "{pod_set} does not fit on the nodes that its namespace's node selector allows. \
+             It is allowed because the cluster may not apply that selector"
         ),
         ThinMargin::NoRoomToSurge => format!(
             "{pod_set} would deadlock on its next rollout: there is no room for a surge pod. \

@@ -86,6 +86,7 @@ fn nodes_with_room(forecast: &Forecast, groups: &[(Standing, Group)]) -> Point {
             format!("the spread on {key} allows {max_skew} more than in its emptiest domain")
         }
         Bottleneck::Affinity(key) => format!("affinity keeps all replicas on one value of {key}"),
+        Bottleneck::Outgoing => "the workloads whose pods are leaving keep the rest".into(),
         Bottleneck::Volumes => "the other replicas' volumes are not on nodes with room".into(),
         Bottleneck::ReadWriteOncePod(claim) => format!("the claim {claim} is ReadWriteOncePod"),
     };

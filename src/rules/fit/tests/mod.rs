@@ -1,5 +1,9 @@
 //! The table of what is denied, warned about and left alone.
 
+mod best_case;
+mod exemptions;
+mod outgoing;
+
 use serde_json::{Value, json};
 
 use super::{Change, Fit, judge};
@@ -256,8 +260,9 @@ fn a_limit_range_refuses_a_request_above_its_default_limit() {
 
 #[test]
 fn running_replicas_count_even_on_nodes_that_would_now_refuse_them() {
-    let cordoned = |n| node(n).with(json!({"spec": {"unschedulable": true}}));
-    let scene = Scene::new([cordoned(1), cordoned(2), node(3)])
+    let tainted =
+        |n| node(n).with(json!({"spec": {"taints": [{"key": "team", "effect": "NoSchedule"}]}}));
+    let scene = Scene::new([tainted(1), tainted(2), node(3)])
         .with([pod("app-0", 1, "5Gi").of_app("app"), pod("app-1", 2, "5Gi").of_app("app")]);
     let old = big("StatefulSet", 2);
     assert!(scene.update(&old, &big("StatefulSet", 3)).is_allowed());
@@ -378,7 +383,7 @@ fn each_pod_set_of_a_workload_is_judged_by_name() {
     };
     let scene = on(2);
     let new = with_sets(&[("master", 1), ("data", 3)]);
-    let judged = |change| judge(&new, change, scene.context().policies, &scene.view());
+    let judged = |change| judge(&new, change, "", scene.context().policies, &scene.view());
 
     let created = judged(Change::Create);
     assert_eq!(created.fit, Some(Fit { wanted: 4, placeable: 3 }));
@@ -390,7 +395,7 @@ fn each_pod_set_of_a_workload_is_judged_by_name() {
 
     // The set that does not fit is as it was, and the other is new.
     let old = with_sets(&[("data", 3)]);
-    let updated = judged(Change::Update { old: &old, new_template: false, by_autoscaler: false });
+    let updated = judged(Change::Update { old: &old, new_template: false });
     assert_eq!((updated.fit, updated.findings), (Some(Fit { wanted: 1, placeable: 1 }), vec![]));
 }
 
@@ -399,7 +404,7 @@ fn a_running_replica_with_a_higher_ordinal_does_not_make_the_volumes_fewer() {
     // One replica is wanted and one runs, so nothing needs a node, whatever claims there are.
     let scene = on(1).with([pod("app-1", 1, "0").of_app("app")]).with(pinned(0, ZONE, "b"));
     let set = parsed(&claimed(workload("StatefulSet", "app", 1), &json!({})));
-    let audited = judge(&set, Change::Unchanged, scene.context().policies, &scene.view());
+    let audited = judge(&set, Change::Unchanged, "", scene.context().policies, &scene.view());
     assert_eq!((audited.fit, audited.findings), (Some(Fit { wanted: 1, placeable: 1 }), vec![]));
 }
 

@@ -1,0 +1,228 @@
+//! Pods that run now and are on their way out, because their workload was deleted, scaled down or
+//! shrunk and its controller has not caught up.
+//!
+//! Finding them means holding each cohort against its workload. Most namespaces have none, and
+//! remember that until they change.
+
+use std::collections::BTreeMap;
+
+use super::cohort::{Cohort, Member};
+use super::index::Cluster;
+use super::kind::Kind;
+use super::kinds;
+use super::projections::{Revision, Shape};
+use crate::objects::meta::Owner;
+use crate::objects::workload::{
+    Placement, PodSetRef, Progress, Rollout, TEMPLATE_HASH, TemplateEdits, Workload, ordinal,
+};
+
+/// Pods of one workload that share a fate.
+pub struct Outgoing<'a> {
+    pub kind: &'static str,
+    pub namespace: &'a str,
+    pub name: &'a str,
+    pub parts: Vec<Part<'a>>,
+    pub fate: Fate,
+}
+
+/// Some members of a cohort of the index.
+pub struct Part<'a> {
+    pub of: Cohort<'a>,
+    pub members: Vec<Member>,
+}
+
+pub enum Fate {
+    /// All of them go.
+    Gone,
+    /// Only some go, and their controller has yet to choose which.
+    Thinned { leaving: i64, staying: i64 },
+    /// All of them go, and `count` smaller pods take their place.
+    Replaced { by: Box<Shape>, count: i64 },
+}
+
+impl Outgoing<'_> {
+    pub fn cohorts(&self) -> impl Iterator<Item = Cohort<'_>> {
+        self.parts.iter().map(|part| Cohort { members: &part.members, ..part.of })
+    }
+
+    /// The least that the workload goes on needing, of what `measure` gives for one pod.
+    pub fn still_needs(&self, measure: impl Fn(&Shape) -> i64) -> i64 {
+        match &self.fate {
+            Fate::Gone => 0,
+            Fate::Thinned { staying, .. } => {
+                let least = self.cohorts().map(|cohort| measure(cohort.shape)).min();
+                least.unwrap_or(0).saturating_mul(*staying)
+            }
+            Fate::Replaced { by, count } => measure(by).saturating_mul(*count),
+        }
+    }
+
+    pub fn is_of(&self, workload: &Workload) -> bool {
+        let Workload { kind, meta, .. } = workload;
+        (self.kind, self.namespace, self.name) == (kind.name, &meta.namespace, &meta.name)
+    }
+}
+
+/// The workload that some pods were made for.
+struct Maker<'a> {
+    kind: &'static Kind,
+    name: &'a str,
+    /// Whether it would be in the index if it existed.
+    would_be_indexed: bool,
+}
+
+type Departure<'a> = (Vec<Part<'a>>, Fate);
+
+impl Cluster {
+    /// In the order of their namespaces.
+    pub fn outgoing(&self) -> Vec<Outgoing<'_>> {
+        let mut all = Vec::new();
+        for (namespace, is_steady) in self.pods.steadiness() {
+            if is_steady.get().is_none() {
+                let outgoing = self.outgoing_in(namespace);
+                if outgoing.is_empty() {
+                    let _ = is_steady.set(());
+                }
+                all.extend(outgoing);
+            }
+        }
+        all.sort_by_key(|outgoing| outgoing.namespace);
+        all
+    }
+
+    fn outgoing_in<'a>(&'a self, namespace: &'a str) -> Vec<Outgoing<'a>> {
+        let staying = self.pods.cohorts(namespace).filter(|cohort| !cohort.shape.terminating);
+        if self.objects(&kinds::NAMESPACES).get("", namespace).is_some_and(|one| one.is_deleted) {
+            let parts = parts(&staying.collect::<Vec<_>>(), |_| true);
+            let (kind, name, fate) = ("Namespace", namespace, Fate::Gone);
+            return vec![Outgoing { kind, namespace, name, parts, fate }];
+        }
+
+        let mut by_maker = BTreeMap::new();
+        for cohort in staying {
+            if let Some(maker) = self.maker_of(cohort.shape, namespace) {
+                let key = (maker.kind.name, maker.name);
+                by_maker.entry(key).or_insert((maker, Vec::new())).1.push(cohort);
+            }
+        }
+        let mut all = Vec::new();
+        for ((kind, name), (maker, pods)) in by_maker {
+            let departures = match self.rows::<Workload>(Some(maker.kind)).get(namespace, name) {
+                Some(workload) => departures(workload, &pods),
+                None if maker.would_be_indexed => vec![(parts(&pods, |_| true), Fate::Gone)],
+                None => Vec::new(),
+            };
+            let departures = departures.into_iter().filter(|(parts, _)| !parts.is_empty());
+            all.extend(departures.map(|(parts, fate)| Outgoing {
+                kind,
+                namespace,
+                name,
+                parts,
+                fate,
+            }));
+        }
+        all
+    }
+
+    /// A hand-written snapshot may hold pods and not their workloads. One that holds a ReplicaSet
+    /// is taken to hold its Deployment too.
+    fn maker_of<'a>(&'a self, pod: &'a Shape, namespace: &str) -> Option<Maker<'a>> {
+        let maker = |kind: &'static Kind, name, is_listed: bool| Maker {
+            kind,
+            name,
+            would_be_indexed: is_listed && self.gap(kind).is_none(),
+        };
+        let owner = pod.controller.as_ref()?;
+        if owner.is_a("apps", "ReplicaSet") {
+            if let Some(revision) = self.replica_sets::<Revision>().get(namespace, &owner.name) {
+                let owner = revision.controller.as_ref()?;
+                return Some(maker(kind_of(owner)?, &owner.name, true));
+            }
+            if let Some(hash) = pod.labels.get(TEMPLATE_HASH) {
+                let name = owner.name.strip_suffix(hash)?.strip_suffix('-')?;
+                return Some(maker(kinds::workload("Deployment")?, name, self.is_complete));
+            }
+        }
+        // The index leaves out a CronJob's Jobs, whose names end in a number.
+        let is_left_out = owner.is_a("batch", "Job") && ordinal(&owner.name).is_some();
+        Some(maker(kind_of(owner)?, &owner.name, self.is_complete && !is_left_out))
+    }
+}
+
+fn kind_of(owner: &Owner) -> Option<&'static Kind> {
+    kinds::WORKLOADS.iter().find(|kind| owner.is_a(kind.group(), kind.name))
+}
+
+fn departures<'a>(workload: &Workload, pods: &[Cohort<'a>]) -> Vec<Departure<'a>> {
+    let Some(pod_set) = workload.pod_sets().next() else { return Vec::new() };
+    if workload.meta.deletion_timestamp.is_some() || pod_set.suspended {
+        return vec![(parts(pods, |_| true), Fate::Gone)];
+    }
+    let Some(first) = pod_set.first_ordinal else {
+        let wanted =
+            if pod_set.placement == Placement::EveryNode { i64::MAX } else { pod_set.replicas };
+        return Vec::from_iter(
+            shrunk(pod_set, pods, wanted, |_| true).or_else(|| surplus(pods, wanted)),
+        );
+    };
+
+    // Numbered pods go by their number, so it is known which.
+    let end = first + pod_set.replicas;
+    let held_back = match pod_set.rollout {
+        Rollout::DeleteFirst { partition } => partition,
+        Rollout::Surge { .. } | Rollout::OnDelete => 0,
+    };
+    let beyond = parts(pods, |pod| ordinal(&pod.name).is_some_and(|n| !(first..end).contains(&n)));
+    let is_rolled =
+        |pod: &Member| ordinal(&pod.name).is_some_and(|n| (first + held_back..end).contains(&n));
+    [(beyond, Fate::Gone)].into_iter().chain(shrunk(pod_set, pods, i64::MAX, is_rolled)).collect()
+}
+
+/// A controller deletes the pods that wait for a node before any that runs.
+fn surplus<'a>(pods: &[Cohort<'a>], wanted: i64) -> Option<Departure<'a>> {
+    let total: i64 = pods.iter().map(|cohort| cohort.size()).sum();
+    let running = total - pods.iter().map(|cohort| cohort.pending()).sum::<i64>();
+    if total <= wanted {
+        None
+    } else if wanted == 0 {
+        Some((parts(pods, |_| true), Fate::Gone))
+    } else if running <= wanted {
+        Some((parts(pods, |pod| pod.node.is_none()), Fate::Gone))
+    } else {
+        Some((parts(pods, |_| true), Fate::Thinned { leaving: running - wanted, staying: wanted }))
+    }
+}
+
+/// The pods that `is_rolled` picks, if a rollout is about to make any of them smaller. Once it has
+/// ended, pods that are larger than their template were made so, as a sidecar does.
+fn shrunk<'a>(
+    pod_set: PodSetRef,
+    pods: &[Cohort<'a>],
+    wanted: i64,
+    is_rolled: impl Fn(&Member) -> bool,
+) -> Option<Departure<'a>> {
+    // An operator deletes the pods of an `OnDelete` workload itself.
+    let rolls = pod_set.rollout != Rollout::OnDelete || pod_set.meta().controller().is_some();
+    let is_unfinished = matches!(pod_set.progress, Progress::RollingOut | Progress::Unreported);
+    if !rolls || !is_unfinished || pod_set.workload.kind.template_edits != TemplateEdits::Always {
+        return None;
+    }
+    let Shape { requests, limits, .. } = Shape::of_template(&pod_set.template.spec);
+    let larger = pods.iter().find(|cohort| {
+        cohort.shape.requests.iter().any(|(resource, amount)| amount > requests.get(resource))
+    })?;
+    let by = Box::new(Shape { requests, limits, ..larger.shape.clone() });
+    let parts = parts(pods, is_rolled);
+    let running =
+        parts.iter().flat_map(|part| &part.members).map(|pod| i64::from(pod.node.is_some()));
+    let count = wanted.min(running.sum());
+    Some((parts, Fate::Replaced { by, count }))
+}
+
+fn parts<'a>(pods: &[Cohort<'a>], which: impl Fn(&Member) -> bool) -> Vec<Part<'a>> {
+    let each = pods.iter().map(|cohort| Part {
+        of: *cohort,
+        members: cohort.members.iter().filter(|pod| which(pod)).cloned().collect(),
+    });
+    each.filter(|part| !part.members.is_empty()).collect()
+}

@@ -1,0 +1,86 @@
+//! The earlier and present templates of a workload: a Deployment's ReplicaSets, and the
+//! ControllerRevisions of a StatefulSet or a DaemonSet.
+
+use std::hash::{BuildHasher, Hash, Hasher};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::objects::labels::Labels;
+use crate::objects::meta::{Meta, Owner};
+use crate::objects::workload::TEMPLATE_HASH;
+
+#[derive(Debug, Deserialize)]
+#[serde(from = "RevisionObject")]
+pub struct Revision {
+    pub controller: Option<Owner>,
+    pub labels: Labels,
+    /// `None` for a ControllerRevision that holds something other than a pod template.
+    pub fingerprint: Option<Fingerprint>,
+    /// The template's annotations that are Plimsoll's own.
+    pub records: Labels,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct RevisionObject {
+    metadata: Meta,
+    /// Of a ReplicaSet.
+    spec: Value,
+    /// Of a ControllerRevision.
+    data: Value,
+}
+
+impl From<RevisionObject> for Revision {
+    fn from(RevisionObject { metadata, spec, data }: RevisionObject) -> Self {
+        let template = spec.get("template").or(data.pointer("/spec/template"));
+        let annotations = template.and_then(|template| template.pointer("/metadata/annotations"));
+        let annotations = annotations.and_then(|all| Labels::deserialize(all).ok());
+        Self {
+            controller: metadata.controller().cloned(),
+            labels: metadata.labels,
+            fingerprint: template.map(Fingerprint::of),
+            records: annotations
+                .unwrap_or_default()
+                .filtered(|key| key.starts_with("plimsoll.dev/")),
+        }
+    }
+}
+
+/// The same for two templates that a controller takes for one revision.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Fingerprint(u64);
+
+/// What a controller adds to the copy of the template in a revision.
+const NOT_COMPARED: [&str; 2] = [TEMPLATE_HASH, "$patch"];
+
+impl Fingerprint {
+    pub fn of(template: &Value) -> Self {
+        let mut hasher = foldhash::quality::FixedState::default().build_hasher();
+        hash(template, &mut hasher);
+        Self(hasher.finish())
+    }
+}
+
+/// The order of a mapping's keys does not count, and neither does a null.
+fn hash(value: &Value, hasher: &mut impl Hasher) {
+    match value {
+        Value::Object(fields) => {
+            let mut fields: Vec<_> = fields
+                .iter()
+                .filter(|(key, value)| !value.is_null() && !NOT_COMPARED.contains(&key.as_str()))
+                .collect();
+            fields.sort_unstable_by_key(|(key, _)| *key);
+            fields.len().hash(hasher);
+            for (key, value) in fields {
+                key.hash(hasher);
+                hash(value, hasher);
+            }
+        }
+        Value::Array(items) => {
+            items.len().hash(hasher);
+            items.iter().for_each(|item| hash(item, hasher));
+        }
+        scalar => scalar.hash(hasher),
+    }
+}

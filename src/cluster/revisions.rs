@@ -1,0 +1,93 @@
+//! What runs for a workload already: its revisions, and the pods that a new one would adopt.
+
+use super::cohort::Cohort;
+use super::index::Cluster;
+use super::kinds;
+use super::projections::{Revision, Shape};
+use super::table::Objects;
+use crate::objects::meta::Owner;
+use crate::objects::workload::{
+    Ownership, PodSetRef, REVISION_HASH, TEMPLATE_HASH, Workload, ordinal,
+};
+
+impl Cluster {
+    /// The revisions that the set has or would adopt, and whose pods still run.
+    pub fn running_revisions(&self, pod_set: PodSetRef) -> Vec<&Revision> {
+        let namespace = pod_set.namespace();
+        if has_replica_sets(pod_set) {
+            let all = self.replica_sets::<Revision>().within(namespace);
+            return all.map(|(_, one)| one).filter(|one| is_claimed(one, pod_set)).collect();
+        }
+        let revisions = self.objects(&kinds::CONTROLLER_REVISIONS);
+        let named_after_it = revisions.starting_with(namespace, &pod_set.meta().name);
+        let running = named_after_it.filter(|(name, revision)| {
+            // A StatefulSet's pods are labelled with the revision's name, and a DaemonSet's with
+            // its label.
+            let hash = revision.labels.get(REVISION_HASH).unwrap_or(name);
+            let mut own = self.pods.own(pod_set, true).filter(|cohort| !cohort.shape.terminating);
+            is_claimed(revision, pod_set)
+                && own.any(|cohort| cohort.shape.labels.get(REVISION_HASH) == Some(hash))
+        });
+        running.map(|(_, revision)| revision).collect()
+    }
+
+    /// Whether creating the set would give a controller to pods that have none, or to their
+    /// ReplicaSet.
+    pub fn has_orphans_of(&self, pod_set: PodSetRef) -> bool {
+        self.orphans_of(pod_set).next().is_some()
+            || self.running_revisions(pod_set).iter().any(|revision| revision.controller.is_none())
+    }
+
+    /// The running pods that the set would adopt if it were created.
+    pub fn orphans_of(&self, pod_set: PodSetRef) -> impl Iterator<Item = Cohort<'_>> {
+        self.pods.cohorts(pod_set.namespace()).filter(move |cohort| {
+            !cohort.shape.terminating
+                && self.is_within_reach(cohort.shape, pod_set)
+                && pod_set.adopts(&cohort.shape.labels)
+                && cohort
+                    .members
+                    .iter()
+                    .any(|pod| pod.node.is_some() && is_named_for(&pod.name, pod_set))
+        })
+    }
+
+    /// A Deployment adopts a pod only by way of a ReplicaSet, which a restore may still be creating.
+    fn is_within_reach(&self, pod: &Shape, pod_set: PodSetRef) -> bool {
+        match (&pod.controller, has_replica_sets(pod_set)) {
+            (None, false) => true,
+            (None, true) => pod.labels.get(TEMPLATE_HASH).is_some(),
+            (Some(_), false) => false,
+            (Some(owner), true) => self.is_orphaned_replica_set(pod_set.namespace(), owner),
+        }
+    }
+
+    fn is_orphaned_replica_set(&self, namespace: &str, owner: &Owner) -> bool {
+        let revision = self.replica_sets::<Revision>().get(namespace, &owner.name);
+        let standalone = self.replica_sets::<Workload>().get(namespace, &owner.name);
+        owner.is_a("apps", "ReplicaSet")
+            && (standalone.is_some() || revision.is_some_and(|one| one.controller.is_none()))
+    }
+
+    /// Their table holds a [`Workload`] for each that stands alone, and a [`Revision`] for each
+    /// other that wants pods.
+    pub(super) fn replica_sets<T: 'static>(&self) -> Objects<'_, T> {
+        self.rows(kinds::workload("ReplicaSet"))
+    }
+}
+
+fn has_replica_sets(pod_set: PodSetRef) -> bool {
+    matches!(pod_set.ownership, Ownership::Through { kind: "ReplicaSet", .. })
+}
+
+fn is_claimed(revision: &Revision, pod_set: PodSetRef) -> bool {
+    match &revision.controller {
+        Some(controller) => pod_set.workload.is_named_by(controller),
+        None => pod_set.adopts(&revision.labels),
+    }
+}
+
+/// A StatefulSet adopts only the pods that are named as its own would be.
+fn is_named_for(pod: &str, pod_set: PodSetRef) -> bool {
+    pod_set.first_ordinal.is_none()
+        || ordinal(pod).is_some_and(|number| pod == format!("{}-{number}", pod_set.meta().name))
+}

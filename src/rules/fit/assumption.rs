@@ -1,0 +1,94 @@
+//! Something that may happen, or be so, and that would help a batch to fit.
+//!
+//! Each one but the namespace's node selector can only raise the count. So one forecast under all
+//! of them bounds every mixture of those that come true and those that do not.
+
+use std::rc::Rc;
+
+use crate::cluster::Outgoing;
+use crate::cluster::view::Missing;
+use crate::objects::labels::Labels;
+use crate::objects::resources::Resource;
+use crate::objects::taint::{Taint, Toleration};
+use crate::scheduling::Batch;
+
+#[derive(Clone)]
+pub(super) enum Assumption<'a> {
+    /// These objects come, as the next in the same apply would.
+    Arrive(Vec<Missing>),
+    /// These temporary taints go. Each is given with the first node that has it.
+    TaintsLift(Vec<(Taint, Box<str>)>),
+    PodsLeave(Rc<[Outgoing<'a>]>),
+    /// The pods that a rolling update replaces still count towards its spread constraints.
+    OldPodsLinger,
+    /// Admission gives the pods these tolerations.
+    Tolerations(Source, Vec<Toleration>),
+    /// Admission gives the pods their namespace's node selector.
+    NodeSelector(Labels),
+    /// What the namespace adds is not known, so it may be anything.
+    UnknownNamespace,
+    /// A DeviceClass serves these resources.
+    Devices(Vec<Resource>),
+    /// The pods are given no more than those that run.
+    Resources(Vec<Observed>),
+}
+
+/// Why the pods may get a toleration that their template lacks.
+#[derive(Clone, Copy)]
+pub(super) enum Source {
+    Namespace,
+    /// The PodTolerationRestriction plugin, for a pod with requests.
+    QualityOfService,
+    GkeArm,
+    RunningPods,
+}
+
+/// The lowest request and limit for one resource among a workload's pods.
+#[derive(Clone)]
+pub(super) struct Observed {
+    pub resource: Resource,
+    pub request: i64,
+    pub limit: i64,
+}
+
+impl<'a> Assumption<'a> {
+    /// The batch if it holds.
+    pub fn applied_to(&self, mut batch: Batch<'a>) -> Batch<'a> {
+        let replica = &mut batch.replica;
+        match self {
+            Self::Arrive(missing) => return batch.after_arrival_of(missing),
+            // A taint that may or may not be there is no different from one that may be tolerated.
+            Self::TaintsLift(taints) => {
+                let each = taints.iter().map(|(taint, _)| Toleration::of(&taint.key, ""));
+                replica.possible_tolerations.extend(each);
+            }
+            Self::PodsLeave(outgoing) => {
+                batch.view = batch.view.without_outgoing(outgoing.clone());
+                batch.removed_pods_linger = true;
+            }
+            Self::OldPodsLinger => batch.removed_pods_linger = true,
+            Self::Tolerations(_, added) => replica.possible_tolerations.extend_from_slice(added),
+            Self::NodeSelector(selector) => {
+                let own = &replica.spec.node_selector;
+                let added = selector.iter().filter(|(key, _)| own.get(key).is_none());
+                replica.spec.node_selector = own.iter().chain(added).collect();
+            }
+            Self::UnknownNamespace => replica.allow_any_placement(),
+            Self::Devices(resources) => batch.ignored_resources.extend_from_slice(resources),
+            Self::Resources(all) => {
+                let shape = &mut replica.shape;
+                for Observed { resource, request, limit } in all {
+                    shape.requests.set(resource, shape.requests.get(resource).min(*request));
+                    shape.limits.set(resource, shape.limits.get(resource).min(*limit));
+                }
+                // A LimitRange sees the pod only after whatever resizes it.
+                replica.violation = None;
+            }
+        }
+        batch
+    }
+}
+
+pub(super) fn assuming<'a>(assumed: &[Assumption<'a>], batch: Batch<'a>) -> Batch<'a> {
+    assumed.iter().fold(batch, |batch, assumption| assumption.applied_to(batch))
+}

@@ -1,0 +1,203 @@
+//! Finds the assumptions that could help a batch which falls short as things are.
+
+use std::collections::BTreeMap;
+
+use super::assumption::{Assumption, Observed, Source};
+use super::case::Case;
+use super::change::Change;
+use crate::cluster::projections::{Node, PodDefaults, Shape};
+use crate::cluster::view::Missing;
+use crate::cluster::{Cohort, kinds};
+use crate::objects::pod::PodSpec;
+use crate::objects::resources::Resource;
+use crate::objects::selector::Operator;
+use crate::objects::taint::{Taint, Toleration};
+use crate::objects::workload::{PodSetRef, Progress, Rollout};
+use crate::scheduling::Batch;
+
+const ARCHITECTURE: &str = "kubernetes.io/arch";
+const ARM: &str = "arm64";
+const GKE_LABEL_PREFIX: &str = "cloud.google.com/";
+const MEMORY_PRESSURE: &str = "node.kubernetes.io/memory-pressure";
+
+/// Each taint that keeps the batch off a node, with the first such node by name.
+type Obstacles<'n> = BTreeMap<&'n Taint, &'n Node>;
+
+/// All that can only raise the count, and have a bearing on this batch. `missing` is what it
+/// depends on and the cluster lacks.
+pub(super) fn assumptions<'a>(
+    case: Case<'a>,
+    batch: &Batch,
+    missing: &[Missing],
+) -> Vec<Assumption<'a>> {
+    let obstacles = obstacles(batch);
+    let spreads = batch.replica.spec.required_spread().next().is_some();
+    let defaults = pod_defaults(case);
+    let witnesses = witnesses(case);
+
+    let mut all = Vec::new();
+    if !missing.is_empty() {
+        all.push(Assumption::Arrive(missing.to_vec()));
+    }
+    all.extend(temporary_taints(case, &obstacles));
+    all.extend(outgoing_pods(case));
+    if spreads && rolls_beside_old_pods(case) {
+        all.push(Assumption::OldPodsLinger);
+    }
+    if defaults.is_none() && (spreads || !obstacles.is_empty()) {
+        all.push(Assumption::UnknownNamespace);
+    }
+    for (source, mut tolerations) in [
+        (Source::Namespace, defaults.unwrap_or_default().tolerations),
+        (Source::QualityOfService, for_quality_of_service(batch)),
+        (Source::GkeArm, for_gke_arm(&batch.replica.spec, &obstacles)),
+        (Source::RunningPods, observed_tolerations(case, &witnesses)),
+    ] {
+        tolerations.retain(|one| obstacles.keys().any(|taint| one.tolerates(taint)));
+        if !tolerations.is_empty() {
+            all.push(Assumption::Tolerations(source, tolerations));
+        }
+    }
+    all.extend(devices(batch));
+    all.extend(observed_resources(case, &witnesses));
+    all
+}
+
+/// It takes nodes away, but it can also take an empty domain out of a spread. So it is tried apart.
+pub(super) fn node_selector(case: Case) -> Option<Assumption> {
+    let selector = pod_defaults(case)?.node_selector;
+    (!selector.is_subset_of(&case.pod_set.template.spec.node_selector))
+        .then_some(Assumption::NodeSelector(selector))
+}
+
+/// `None` if they are not known.
+fn pod_defaults(case: Case) -> Option<PodDefaults> {
+    let index = case.view.index();
+    match index.objects(&kinds::NAMESPACES).get("", case.pod_set.namespace()) {
+        Some(namespace) => namespace.pod_defaults.clone(),
+        None if index.gap(&kinds::NAMESPACES.kind).is_some() => None,
+        None => Some(PodDefaults::default()),
+    }
+}
+
+fn obstacles<'n>(batch: &'n Batch) -> Obstacles<'n> {
+    let mut obstacles = Obstacles::new();
+    for (_, node) in batch.view.nodes().iter() {
+        for taint in node.taints.iter().filter(|taint| !batch.replica.spec.tolerates(taint)) {
+            let first = obstacles.entry(taint).or_insert(node);
+            if node.name < first.name {
+                *first = node;
+            }
+        }
+    }
+    obstacles
+}
+
+fn temporary_taints<'a>(case: Case, obstacles: &Obstacles) -> Option<Assumption<'a>> {
+    let temporary = obstacles.iter().filter(|(taint, _)| case.policy.spec.is_temporary(taint));
+    let mut taints: Vec<_> =
+        temporary.map(|(taint, node)| ((*taint).clone(), node.name.clone())).collect();
+    taints.dedup_by(|(a, _), (b, _)| a.key == b.key);
+    (!taints.is_empty()).then_some(Assumption::TaintsLift(taints))
+}
+
+/// What becomes of the workload's own pods is the demand's to say.
+fn outgoing_pods(case: Case) -> Option<Assumption> {
+    let mut outgoing = case.view.index().outgoing();
+    outgoing.retain(|one| !one.is_of(case.pod_set.workload));
+    (!outgoing.is_empty()).then(|| Assumption::PodsLeave(outgoing.into()))
+}
+
+fn rolls_beside_old_pods(case: Case) -> bool {
+    matches!(case.change, Change::Update { new_template: true, .. })
+        && matches!(case.pod_set.rollout, Rollout::Surge { .. })
+}
+
+fn for_quality_of_service(batch: &Batch) -> Vec<Toleration> {
+    if batch.replica.shape.quota_scope.best_effort {
+        return Vec::new();
+    }
+    vec![Toleration::of(MEMORY_PRESSURE, "NoSchedule")]
+}
+
+/// GKE taints its Arm nodes, and tolerates that for a pod which asks for them.
+fn for_gke_arm(pod: &PodSpec, obstacles: &Obstacles) -> Vec<Toleration> {
+    let is_on_gke = obstacles.iter().any(|(taint, node)| {
+        &*taint.key == ARCHITECTURE
+            && node.labels.iter().any(|(key, _)| key.starts_with(GKE_LABEL_PREFIX))
+    });
+    let terms = pod.node_affinity().into_iter().flat_map(|all| &all.node_selector_terms);
+    let has_affinity = terms.flat_map(|term| &term.match_expressions).any(|one| {
+        one.key == ARCHITECTURE
+            && one.operator == Operator::In
+            && one.values.iter().any(|value| value == ARM)
+    });
+    let asks_for_arm = has_affinity || pod.node_selector.get(ARCHITECTURE) == Some(ARM);
+    if is_on_gke && asks_for_arm {
+        vec![Toleration::of(ARCHITECTURE, "NoSchedule")]
+    } else {
+        Vec::new()
+    }
+}
+
+/// Where the classes are not known, one may serve any resource that no node has.
+fn devices<'a>(batch: &Batch) -> Option<Assumption<'a>> {
+    let index = batch.view.index();
+    let is_served = |resource: &Resource| {
+        let mut classes = index.objects(&kinds::DEVICE_CLASSES).within("");
+        classes.any(|(name, class)| class.serves(name, resource))
+            || (index.gap(&kinds::DEVICE_CLASSES.kind).is_some()
+                && index.nodes.iter().all(|node| node.allocatable.get(resource) == 0))
+    };
+    let requested = batch.replica.shape.requests.iter().map(|(resource, _)| resource);
+    let served: Vec<_> = requested
+        .filter(|resource| resource.name().contains('/') && is_served(resource))
+        .cloned()
+        .collect();
+    (!served.is_empty()).then_some(Assumption::Devices(served))
+}
+
+/// The template that the workload's pods were made from.
+fn stored(case: Case) -> Option<PodSetRef> {
+    match case.change {
+        Change::Create => None,
+        Change::Update { old, .. } => Some(old),
+        Change::Unchanged => Some(case.pod_set),
+    }
+}
+
+/// The pods that show what becomes of the stored template. In a rollout the running ones may be of
+/// an earlier template, and prove nothing.
+fn witnesses(case: Case) -> Vec<Cohort> {
+    let Some(stored) = stored(case) else { return Vec::new() };
+    let mut own = case.staying_pods();
+    own.retain(|cohort| stored.progress != Progress::RollingOut || cohort.pending() > 0);
+    own
+}
+
+fn observed_tolerations(case: Case, witnesses: &[Cohort]) -> Vec<Toleration> {
+    let Some(stored) = stored(case) else { return Vec::new() };
+    let mut added = Vec::new();
+    for toleration in witnesses.iter().flat_map(|cohort| &cohort.shape.tolerations) {
+        if !stored.template.spec.tolerations.contains(toleration) && !added.contains(toleration) {
+            added.push(toleration.clone());
+        }
+    }
+    added
+}
+
+/// If any request is lower than the template's, then each that differs from it is not the
+/// template's to decide.
+fn observed_resources<'a>(case: Case, witnesses: &[Cohort]) -> Option<Assumption<'a>> {
+    let written = Shape::of_template(&stored(case)?.template.spec).requests;
+    let mut changed = Vec::new();
+    for (resource, amount) in written.iter() {
+        let request = witnesses.iter().map(|pods| pods.shape.requests.get(resource)).min()?;
+        let limit = witnesses.iter().map(|pods| pods.shape.limits.get(resource)).min()?;
+        if request != amount {
+            changed.push(Observed { resource: resource.clone(), request, limit });
+        }
+    }
+    let is_lowered = changed.iter().any(|one| one.request < written.get(&one.resource));
+    is_lowered.then_some(Assumption::Resources(changed))
+}

@@ -1,0 +1,106 @@
+//! What a workload waits for, as clauses that follow "unless" or "even if".
+
+use crate::cluster::Outgoing;
+use crate::cluster::projections::CORDON;
+use crate::cluster::view::Missing;
+use crate::objects::taint::Taint;
+use crate::rules::fit::assumption::{Assumption, Observed, Source};
+use crate::text::{count, some_of};
+
+/// `namespace` is the workload's.
+pub(super) fn clauses<'s, 'a: 's>(
+    assumed: impl IntoIterator<Item = &'s Assumption<'a>>,
+    namespace: &str,
+) -> String {
+    let each: Vec<_> = assumed.into_iter().map(|one| clause(one, namespace)).collect();
+    each.join(", and ")
+}
+
+/// "until" for what comes in time, and "unless" for what is either so or not.
+pub(super) fn conjunction(assumed: &[Assumption]) -> &'static str {
+    use Assumption::{Arrive, PodsLeave, TaintsLift};
+    let is_a_wait = |one: &Assumption| matches!(one, Arrive(_) | TaintsLift(_) | PodsLeave(_));
+    if assumed.iter().all(is_a_wait) { "until" } else { "unless" }
+}
+
+fn clause(assumption: &Assumption, namespace: &str) -> String {
+    match assumption {
+        Assumption::Arrive(all) => some_of(all.iter().map(missing), 2),
+        Assumption::TaintsLift(all) => some_of(all.iter().map(lifted), 2),
+        Assumption::PodsLeave(all) => {
+            format!("the outgoing pods of {} have left", owners(all, namespace))
+        }
+        Assumption::OldPodsLinger => "its old pods still count towards the spread".into(),
+        Assumption::Tolerations(source, all) => {
+            let keys =
+                all.iter().map(|one| if one.key.is_empty() { "every taint" } else { &*one.key });
+            let keys = some_of(keys, 2);
+            match source {
+                Source::Namespace => format!("its pods get the namespace's toleration of {keys}"),
+                Source::QualityOfService => format!("admission tolerates {keys} for its pods"),
+                Source::GkeArm => format!("GKE tolerates {keys} for its pods"),
+                Source::RunningPods => format!("its new pods tolerate {keys}, as its others do"),
+            }
+        }
+        Assumption::NodeSelector(selector) => {
+            format!("its pods get the namespace's node selector {selector}")
+        }
+        Assumption::UnknownNamespace => {
+            "its namespace, which cannot be read, adds tolerations or a node selector".into()
+        }
+        Assumption::Devices(resources) => {
+            format!("a DeviceClass provides {}", some_of(resources, 2))
+        }
+        Assumption::Resources(all) => {
+            format!("its new pods request {}, as its others do", some_of(all.iter().map(amount), 2))
+        }
+    }
+}
+
+fn lifted((taint, node): &(Taint, Box<str>)) -> String {
+    if &*taint.key == CORDON {
+        format!("cordoned nodes such as {node} are back")
+    } else {
+        format!("nodes such as {node} lose the taint {}", taint.key)
+    }
+}
+
+/// Other namespaces may be other tenants', so their workloads are only counted.
+fn owners(all: &[Outgoing], namespace: &str) -> String {
+    let mut owners: Vec<_> = all.iter().map(|one| (one.namespace, one.kind, one.name)).collect();
+    owners.dedup();
+    let (here, elsewhere): (Vec<_>, Vec<_>) =
+        owners.into_iter().partition(|(own, ..)| *own == namespace);
+    let named = some_of(here.iter().map(|(_, kind, name)| format!("{kind} {name}")), 2);
+    let counted = format!("{} in other namespaces", count(elsewhere.len(), "workload"));
+    match (here.is_empty(), elsewhere.is_empty()) {
+        (false, false) => format!("{named} and of {counted}"),
+        (false, true) => named,
+        (true, _) => counted,
+    }
+}
+
+fn amount(Observed { resource, request, .. }: &Observed) -> String {
+    format!("{} of {resource}", resource.show(*request))
+}
+
+fn missing(missing: &Missing) -> String {
+    match missing {
+        Missing::PriorityClass(name) => format!("PriorityClass {name} exists"),
+        Missing::RuntimeClass(name) => format!("RuntimeClass {name} exists"),
+        Missing::Claim(name) => format!("PersistentVolumeClaim {name} exists"),
+        Missing::Volume(name) => format!("PersistentVolume {name} exists"),
+        Missing::StorageClass(name) => {
+            format!("StorageClass {name} or enough volumes of that class exist")
+        }
+        Missing::VolumesOfClass(name) if name.is_empty() => {
+            "a default StorageClass or more volumes without a class exist".into()
+        }
+        Missing::VolumesOfClass(name) => {
+            format!("more volumes of class {name} exist on nodes with room")
+        }
+        Missing::AffinityTarget(selector) => {
+            format!("a pod with {selector} runs, which it needs affinity to")
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! Whether an operator makes a workload, and not a person.
+
+use crate::objects::workload::Workload;
+use crate::text::any_fits;
+
+pub struct Operator {
+    /// For messages.
+    pub name: String,
+    /// It compares the live template with its own, and rewrites it for as long as they differ.
+    pub loops: bool,
+}
+
+/// An operator that loops, and that sets no owner reference by default. Any one sign gives it away,
+/// since each can be configured.
+struct Looping {
+    name: &'static str,
+    /// The group and kind of its resource.
+    owner: (&'static str, &'static str),
+    label: (&'static str, &'static str),
+    user: &'static str,
+}
+
+const LOOPING: [Looping; 1] = [Looping {
+    name: "Zalando's Postgres Operator",
+    owner: ("acid.zalan.do", "postgresql"),
+    label: ("application", "spilo"),
+    user: "system:serviceaccount:*postgres-operator",
+}];
+
+impl Operator {
+    /// `user` is who writes the workload, or empty outside a request.
+    pub fn of(workload: &Workload, user: &str) -> Option<Self> {
+        let controller = workload.meta.controller();
+        let looping = LOOPING.iter().find(|known| {
+            let ((group, kind), (key, value)) = (known.owner, known.label);
+            match controller {
+                Some(owner) => owner.is_a(group, kind),
+                None => {
+                    workload.meta.labels.get(key) == Some(value) || any_fits(&[known.user], user)
+                }
+            }
+        });
+        let name = match (controller, looping) {
+            (Some(owner), _) => owner.to_string(),
+            (None, Some(known)) => known.name.into(),
+            (None, None) => return None,
+        };
+        Some(Self { name, loops: looping.is_some() })
+    }
+}
