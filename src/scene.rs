@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::cluster::view::View;
 use crate::cluster::{Cluster, kinds};
-use crate::objects::meta::{Header, ObjectRef};
+use crate::objects::meta::{FIELD_MANAGER, Header, ObjectRef};
 use crate::objects::workload::{Workload, WorkloadKind};
 use crate::objects::{Json, Object, read_value, to_raw};
 use crate::policy::{API_VERSION, Policies, Policy, Settings};
@@ -20,6 +20,7 @@ use crate::rules::{Context, Request};
 pub struct Scene {
     cluster: Cluster,
     policies: Policies,
+    user: &'static str,
 }
 
 fn reference(object: &Value) -> ObjectRef {
@@ -36,7 +37,7 @@ impl Scene {
     pub fn new(objects: impl IntoIterator<Item = Value>) -> Self {
         static BUILT_IN: std::sync::LazyLock<Policies> =
             std::sync::LazyLock::new(|| Policies::new(Policy::built_in(), Settings::default()));
-        Self { cluster: Cluster::default(), policies: BUILT_IN.clone() }.with(objects)
+        Self { cluster: Cluster::default(), policies: BUILT_IN.clone(), user: "" }.with(objects)
     }
 
     pub fn with(mut self, objects: impl IntoIterator<Item = Value>) -> Self {
@@ -87,11 +88,25 @@ impl Scene {
         Context { policies: &self.policies, cluster: &self.cluster }
     }
 
+    /// Every request comes from this user, and names Plimsoll's field manager.
+    pub fn asked_by(self, user: &'static str) -> Self {
+        Self { user, ..self }
+    }
+
+    /// As a running server has it: every kind is listed whole, and its own user is known.
+    pub fn live(mut self) -> Self {
+        self.cluster.is_complete = true;
+        self.policies.settings.own_user = Some("plimsoll".into());
+        self
+    }
+
     fn review(&self, old: Option<&Value>, new: &Value) -> Outcome {
         let subject = reference(new);
         let object = Object::from_text(Cow::Owned(to_raw(new)));
         let old = old.map(|old| Object::from_text(Cow::Owned(to_raw(old))));
         let request = Request::anonymous(&subject, &object, old.as_ref());
+        let field_manager = if self.user.is_empty() { "" } else { FIELD_MANAGER };
+        let request = Request { user: self.user, field_manager, ..request };
         review::review(request, self.context()).outcome
     }
 

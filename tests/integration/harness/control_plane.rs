@@ -12,6 +12,8 @@ use super::{Shell, Subnet, eventually, objects, tools, wait_for};
 
 pub const API_PORT: u16 = 6443;
 const TOKEN: &str = "admin";
+/// The plugins that add to pods, and that are off by default.
+pub const ADMISSION_PLUGINS: &str = "--enable-admission-plugins=PodNodeSelector,PodTolerationRestriction,ExtendedResourceToleration";
 const CONTROLLERS: &str = "deployment,replicaset,statefulset,daemonset,replicationcontroller,job,garbagecollector,\
                            serviceaccount,serviceaccount-token,resourcequota,persistentvolume-binder,endpoint,clusterrole-aggregation";
 
@@ -51,9 +53,12 @@ impl ControlPlane {
 
     /// With `count` nodes of 4 cores and 8Gi, called node-1 and so on, in the zones a, b and c in turn.
     pub fn with_nodes(count: usize) -> Self {
-        let plane = Self::start();
-        (1..=count).for_each(|number| drop(plane.api.create(&objects::node(number))));
-        plane
+        Self::start().and_nodes(count)
+    }
+
+    pub fn and_nodes(self, count: usize) -> Self {
+        (1..=count).for_each(|number| drop(self.api.create(&objects::node(number))));
+        self
     }
 
     pub fn start_with(extra_api_flags: &str) -> Self {

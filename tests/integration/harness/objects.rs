@@ -24,6 +24,8 @@ pub trait With {
     fn apart(self) -> Value;
     /// Sets the label `app`, by which a [`workload`] selects its pods.
     fn of_app(self, app: &str) -> Value;
+    /// Makes another object its controller.
+    fn owned_by(self, owner: &Value) -> Value;
 }
 
 impl With for Value {
@@ -58,6 +60,12 @@ impl With for Value {
 
     fn of_app(self, app: &str) -> Value {
         self.with(json!({"metadata": {"labels": {"app": app}}}))
+    }
+
+    fn owned_by(self, owner: &Value) -> Value {
+        let Value::Object(metadata) = &owner["metadata"] else { panic!("{owner}") };
+        let reference = json!({"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": metadata["name"], "uid": metadata.get("uid"), "controller": true});
+        self.with(json!({"metadata": {"ownerReferences": [reference]}}))
     }
 }
 
@@ -113,6 +121,32 @@ pub fn workload(kind: &str, name: &str, replicas: u32) -> Value {
         _ => ("apps/v1", json!({"replicas": replicas, "selector": selector, "template": template})),
     };
     object(api_version, kind, name).with(json!({"spec": spec}))
+}
+
+/// What a Deployment's controller makes of it: a ReplicaSet, and then a pod on each of these nodes.
+pub fn revision(deployment: &Value, hash: &str, nodes: &[usize]) -> Vec<Value> {
+    let name = format!("{}-{hash}", deployment["metadata"]["name"].as_str().unwrap());
+    let hashed = json!({"metadata": {"labels": {"pod-template-hash": hash}}});
+    let template = deployment["spec"]["template"].clone().with(hashed);
+    let spec = deployment["spec"].clone().with(json!({"template": template}));
+    let labels = &template["metadata"]["labels"];
+    let set = object("apps/v1", "ReplicaSet", &name)
+        .with(json!({"metadata": {"labels": labels}, "spec": spec}))
+        .owned_by(deployment);
+    let pods = pods_of(&set, nodes);
+    [vec![set], pods].concat()
+}
+
+/// A pod of the workload's template on each of these nodes, numbered from 0.
+pub fn pods_of(workload: &Value, nodes: &[usize]) -> Vec<Value> {
+    let name = workload["metadata"]["name"].as_str().unwrap();
+    let each = nodes.iter().enumerate().map(|(ordinal, node)| {
+        object("v1", "Pod", &format!("{name}-{ordinal}"))
+            .with(workload["spec"]["template"].clone())
+            .with_pod(json!({"nodeName": format!("node-{node}")}))
+            .owned_by(workload)
+    });
+    each.collect()
 }
 
 /// A Service that selects the pods labelled `app`.

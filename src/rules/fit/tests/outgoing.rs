@@ -1,0 +1,105 @@
+//! How much room the pods that are on their way out give to another workload.
+
+use serde_json::{Value, json};
+
+use super::on;
+use crate::scene::Scene;
+use crate::scene::objects::{With, global, object, pods_of, revision, workload};
+
+/// Each replica takes a node.
+fn large(kind: &str, name: &str, replicas: u32) -> Value {
+    workload(kind, name, replicas).requesting("cpu", "3")
+}
+
+/// Three nodes, on each of which runs a pod of the Deployment `blue`, which is not given.
+fn after_blue() -> Scene {
+    on(3).with(revision(&large("Deployment", "blue", 3), "a", &[1, 2, 3]))
+}
+
+fn most_allowed(scene: &Scene, cpu: &str) -> usize {
+    let green = |replicas| workload("StatefulSet", "green", replicas).requesting("cpu", cpu);
+    (1..20).take_while(|replicas| scene.create(&green(*replicas)).is_allowed()).count()
+}
+
+fn deleted() -> Value {
+    json!({"metadata": {"deletionTimestamp": "2030-01-01T00:00:00Z"}})
+}
+
+#[test]
+fn a_scale_down_frees_its_surplus_and_no_more() {
+    for (blue, green) in [(3, 0), (2, 1), (1, 2), (0, 3)] {
+        let scene = after_blue().with([large("Deployment", "blue", blue)]);
+        assert_eq!(most_allowed(&scene, "3"), green, "blue at {blue}");
+        assert_eq!(most_allowed(&scene, "1"), 3 + 3 * green, "blue at {blue}");
+    }
+    let scene = after_blue().with([large("Deployment", "blue", 0)]);
+    let warning = &scene.create(&large("StatefulSet", "green", 1)).warnings()[0];
+    assert!(warning.ends_with("until the outgoing pods of Deployment blue have left"), "{warning}");
+}
+
+#[test]
+fn a_stateful_set_frees_its_highest_ordinals() {
+    let scene = on(2).with(pods_of(&large("StatefulSet", "blue", 2), &[1, 2])).with([large(
+        "StatefulSet",
+        "blue",
+        1,
+    )]);
+    let on_node = |name: &str| {
+        large("Deployment", "green", 1)
+            .with_pod(json!({"nodeSelector": {"kubernetes.io/hostname": name}}))
+    };
+    assert_eq!(
+        ["node-1", "node-2"].map(|name| scene.create(&on_node(name)).is_allowed()),
+        [false, true]
+    );
+}
+
+#[test]
+fn a_deleted_workload_frees_everything_and_one_that_is_not_known_nothing() {
+    let blue = large("Deployment", "blue", 3);
+    let pods_alone = || on(3).with(revision(&blue, "a", &[1, 2, 3]).into_iter().skip(1));
+    let namespace = global("v1", "Namespace", "default").with(deleted());
+    for (behaviour, scene, green) in [
+        ("it is being deleted", after_blue().with([blue.clone().with(deleted())]), 3),
+        ("its ReplicaSet is left", after_blue(), 3),
+        ("its pods are left", pods_alone().live(), 3),
+        ("its namespace is being deleted", after_blue().with([blue.clone(), namespace]), 3),
+        ("a hand-written snapshot lacks it", pods_alone(), 0),
+        ("an older snapshot lacks its ReplicaSet", pods_alone().live().with([blue.clone()]), 0),
+        ("Deployments are hidden", after_blue().live().hiding("deployments"), 0),
+    ] {
+        assert_eq!(most_allowed(&scene, "3"), green, "{behaviour}");
+    }
+}
+
+#[test]
+fn a_shrunk_workload_frees_the_difference_until_its_rollout_ends() {
+    let shrunk = |cpu| workload("Deployment", "blue", 3).requesting("cpu", cpu);
+    let rolled_out =
+        json!({"status": {"observedGeneration": 1, "replicas": 3, "updatedReplicas": 3}});
+    for (blue, green) in [
+        (shrunk("1"), 3),
+        (shrunk("2900m"), 1),
+        (shrunk("1").with(rolled_out), 0),
+        (shrunk("1").with(json!({"spec": {"paused": true}})), 0),
+    ] {
+        assert_eq!(most_allowed(&after_blue().with([blue.clone()]), "3"), green, "{blue}");
+    }
+}
+
+#[test]
+fn a_scale_down_frees_its_surplus_of_a_quota() {
+    let quota = object("v1", "ResourceQuota", "q")
+        .with(json!({"spec": {"hard": {"pods": "3"}}, "status": {"used": {"pods": "3"}}}));
+    for (blue, green) in [(3, 0), (2, 1), (0, 3)] {
+        let scene = after_blue().with([quota.clone(), large("Deployment", "blue", blue)]);
+        assert_eq!(most_allowed(&scene, "1m"), green, "blue at {blue}");
+    }
+}
+
+#[test]
+fn a_namespace_that_had_no_outgoing_pods_is_looked_at_again_when_it_changes() {
+    let scene = after_blue().with([large("Deployment", "blue", 3)]);
+    assert_eq!(most_allowed(&scene, "3"), 0);
+    assert_eq!(most_allowed(&scene.with([large("Deployment", "blue", 2)]), "3"), 1);
+}

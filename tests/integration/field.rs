@@ -1,0 +1,30 @@
+//! Small inputs from real clusters, model-labelled from public reports and upstream source.
+
+use serde_json::Value;
+
+use crate::harness::{REPO, Shell};
+
+/// The findings that say of a shortfall why it is allowed.
+const EXCUSED: [&str; 4] = ["fit-waiting", "fit-needs-nodes", "fit-pending", "fit-let-through"];
+
+#[test]
+fn every_field_case_gets_its_expected_verdict() {
+    let cases =
+        std::fs::read_to_string(format!("{REPO}/tests/fixtures/field-cases.jsonl")).unwrap();
+    let shell = Shell::new();
+    for line in cases.lines() {
+        let case: Value = serde_json::from_str(line).unwrap();
+        shell.write("cluster.json", case["cluster"].to_string());
+        shell.write("manifest.json", case["manifest"].to_string());
+        let run = shell.run("plimsoll check manifest.json --cluster cluster.json -o json");
+        let is_excused = EXCUSED.iter().any(|code| run.stdout.contains(code));
+        let as_expected = match case["expected"].as_str().unwrap() {
+            "deny" => run.code == 1,
+            "warn" => run.code == 0 && is_excused,
+            "allow" => run.code == 0,
+            other => panic!("no verdict is called {other}"),
+        };
+        assert!(as_expected, "{}: {} {run:?}", case["name"], case["why"]);
+    }
+    assert_eq!(cases.lines().count(), 23);
+}
