@@ -72,6 +72,7 @@ fn event(finding: &Finding) -> Event {
     let (type_, reason) = match (finding.severity, finding.mode) {
         (Severity::Deny, Mode::Enforce) => (EventType::Warning, "Denied"),
         (Severity::Deny, _) => (EventType::Warning, "WouldDeny"),
+        _ if finding.code.is_waiting() => (EventType::Warning, "DoesNotFit"),
         _ if finding.code.is_mutation() => (EventType::Normal, "WouldMutate"),
         _ => (EventType::Normal, "Overridden"),
     };

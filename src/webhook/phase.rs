@@ -1,7 +1,10 @@
 //! The two webhooks.
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+
 use super::wire::Review;
 use crate::finding::Finding;
+use crate::objects::{Json, Object};
 use crate::review::{self, Outcome};
 use crate::rules::Context;
 
@@ -16,11 +19,13 @@ pub struct Decided {
     pub outcome: Outcome,
     /// The object's uid, where the outcome may become an Event.
     pub uid: Option<String>,
+    /// The object's controller, where some of its pods will wait.
+    pub owner: Option<OwnerReference>,
 }
 
 impl From<Outcome> for Decided {
     fn from(outcome: Outcome) -> Self {
-        Self { outcome, uid: None }
+        Self { outcome, ..Self::default() }
     }
 }
 
@@ -41,8 +46,18 @@ impl Phase {
             if decided.outcome.findings.iter().any(Finding::is_decision) {
                 decided.uid = request.object.uid().map(Into::into);
             }
+            if decided.outcome.findings.iter().any(|finding| finding.code.is_waiting()) {
+                decided.owner = controller_of(request.object);
+            }
             decided
         });
         decided.unwrap_or_default()
     }
+}
+
+/// Read whole, since a workload keeps only its owner's group, kind and name.
+fn controller_of(object: &Object) -> Option<OwnerReference> {
+    let owners = object.tree().ok()?.pointer("/metadata/ownerReferences")?;
+    let owners: Vec<OwnerReference> = Json::Tree(owners).read().ok()?;
+    owners.into_iter().find(|owner| owner.controller == Some(true))
 }

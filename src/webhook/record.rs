@@ -7,10 +7,11 @@ use super::server::Server;
 use super::wire::Review;
 use crate::controllers::events::Decision;
 use crate::finding::{Code, Finding, Severity};
+use crate::objects::meta::ObjectRef;
 use crate::policy::Mode;
 
 pub fn record(server: &Server, phase: Phase, review: &Review, decided: &Decided, took: Duration) {
-    let Decided { outcome, uid } = decided;
+    let outcome = &decided.outcome;
     let metrics = &server.metrics;
     let result = match (outcome.is_allowed(), outcome.patch.is_empty()) {
         (false, _) => "denied",
@@ -35,18 +36,29 @@ pub fn record(server: &Server, phase: Phase, review: &Review, decided: &Decided,
             finding.severity.name(),
             finding.mode.name(),
         );
-        if finding.is_decision()
-            && !is_routine
+        if !is_routine
             && let Some(events) = &server.events
-            && let Ok(slot) = events.try_reserve()
+            && let Some(decision) = for_event(review, decided, finding)
         {
-            slot.send(Decision {
-                object: review.subject.clone(),
-                uid: uid.clone(),
-                finding: finding.clone(),
-            });
+            let _ = events.try_send(decision);
         }
     }
+}
+
+/// A controller shows a warning to nobody, so its own resource gets an Event.
+fn for_event(review: &Review, decided: &Decided, finding: &Finding) -> Option<Decision> {
+    let (object, uid) = match &decided.owner {
+        Some(owner) if finding.code.is_waiting() => {
+            let namespace = &review.subject.namespace;
+            (
+                ObjectRef::new(&owner.api_version, &owner.kind, namespace, &owner.name),
+                Some(owner.uid.clone()),
+            )
+        }
+        _ if finding.is_decision() => (review.subject.clone(), decided.uid.clone()),
+        _ => return None,
+    };
+    Some(Decision { object, uid, finding: finding.clone() })
 }
 
 fn log(review: &Review, finding: &Finding, is_routine: bool) {
