@@ -14,8 +14,8 @@ use crate::objects::field_path::FieldPath;
 use crate::objects::meta::ObjectRef;
 use crate::objects::workload::{PodSetRef, TemplateEdits, Workload, WorkloadKind};
 use crate::policy::{Mode, ScrapeSync};
-use crate::rules::Context;
 use crate::rules::scrape::{self, Changes};
+use crate::rules::{Context, Operator};
 use crate::state::Store;
 
 /// Changes come in bursts.
@@ -92,7 +92,8 @@ impl<'a> Synced<'a> {
         let workload = self.pod_set.workload;
         let mut behind = Vec::new();
         let syncs_template = self.policy.spec.sync == ScrapeSync::Templates
-            && workload.kind.template_edits == TemplateEdits::Always;
+            && workload.kind.template_edits == TemplateEdits::Always
+            && Operator::of(workload, "").is_none();
         if syncs_template && !self.changes_to_template(self.pod_set).is_empty() {
             behind.push(workload.reference());
         }

@@ -151,6 +151,8 @@ pub struct Settings {
     pub cap: Mode,
     /// Left alone unless a policy names them.
     pub exempt_namespaces: Vec<String>,
+    /// The user that Plimsoll writes as, if that is known.
+    pub own_user: Option<String>,
 }
 
 impl Settings {
@@ -161,7 +163,7 @@ impl Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { cap: Mode::Enforce, exempt_namespaces: vec!["kube-system".into()] }
+        Self { cap: Mode::Enforce, exempt_namespaces: vec!["kube-system".into()], own_user: None }
     }
 }
 

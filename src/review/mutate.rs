@@ -12,10 +12,11 @@ pub fn mutate(request: Request, context: Context) -> Outcome {
 }
 
 fn try_mutate(request: Request, context: Context) -> Result<Outcome, FieldError> {
-    let Mutation { patch, mut findings } = mutation(request, Mode::Enforce, context)?;
+    let Mutation { patch, mut findings, is_provisional } =
+        mutation(request, Mode::Enforce, context)?;
     let if_enforced = mutation_if_all_enforced(request, context)?;
     findings.extend(if_enforced.findings.into_iter().filter(|one| one.mode != Mode::Enforce));
-    Ok(Outcome { patch, findings, fit: None })
+    Ok(Outcome { patch, findings, fit: None, is_provisional })
 }
 
 /// What all policies together would do if each were enforced. Empty if they all are.

@@ -20,6 +20,8 @@ pub struct Outcome {
     pub patch: Vec<PatchOperation>,
     pub findings: Vec<Finding>,
     pub fit: Option<Fit>,
+    /// The patch would restart pods, if the index has missed some.
+    pub is_provisional: bool,
 }
 
 impl Outcome {
@@ -42,14 +44,18 @@ impl Outcome {
         !self.findings.iter().any(Finding::denies)
     }
 
-    /// Whether a denial, real or would-be, holds only if the index is current.
+    /// Whether a denial, real or would-be, or the patch holds only if the index is current.
     pub fn rests_on_index(&self) -> bool {
-        self.findings.iter().any(Finding::rests_on_index)
+        (self.is_provisional && !self.patch.is_empty())
+            || self.findings.iter().any(Finding::rests_on_index)
     }
 
-    /// Turns such denials into warnings.
+    /// Turns such denials into warnings, and drops such a patch.
     #[must_use]
     pub fn doubted(mut self) -> Self {
+        if self.is_provisional {
+            return Self::default();
+        }
         for finding in self.findings.iter_mut().filter(|finding| finding.rests_on_index()) {
             let headline = &finding.message.headline;
             finding.message =

@@ -76,4 +76,6 @@ impl Context<'_> {
 pub struct Mutation {
     pub patch: Vec<PatchOperation>,
     pub findings: Vec<Finding>,
+    /// The patch is right only if the index has seen what was created just before.
+    pub is_provisional: bool,
 }

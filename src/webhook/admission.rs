@@ -66,6 +66,7 @@ async fn decide(
     if phase == Phase::Mutate
         && size == Size::Small
         && let Some(decided) = server.store.try_with_context(|context| phase.run(review, context))
+        && !decided.outcome.rests_on_index()
     {
         return decided;
     }
@@ -81,7 +82,7 @@ async fn decide(
     Outcome::unreviewed(&review.subject, code, why, &server.store.policies()).into()
 }
 
-/// A denial that rests on the index stands only once the watches have caught up with the request.
+/// An outcome that rests on the index stands only once the watches have caught up with the request.
 async fn confirmed(
     server: &Server,
     phase: Phase,

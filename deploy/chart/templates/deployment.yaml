@@ -63,6 +63,7 @@ spec:
             - --ops-listen={{ .Values.listenAddress }}:{{ $opsPort }}
             - --mode={{ .Values.mode }}
             - --own-namespace={{ .Release.Namespace }}
+            - --own-user=system:serviceaccount:{{ .Release.Namespace }}:{{ include "plimsoll.serviceAccount" . }}
             - --exempt-namespaces={{ join "," .Values.excludeNamespaces }}
             - --lease={{ $name }}
             - --webhook-config={{ $name }}

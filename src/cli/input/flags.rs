@@ -126,7 +126,11 @@ pub struct PolicyFlags {
 
 impl PolicyFlags {
     pub fn settings(&self) -> Settings {
-        Settings { cap: self.mode, exempt_namespaces: self.exempt_namespaces.clone() }
+        Settings {
+            cap: self.mode,
+            exempt_namespaces: self.exempt_namespaces.clone(),
+            own_user: None,
+        }
     }
 
     pub fn names_files(&self) -> bool {

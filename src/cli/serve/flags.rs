@@ -47,6 +47,9 @@ pub(super) struct Installed {
     /// Plimsoll's own namespace, which is exempt
     #[arg(long, value_name = "NAME", conflicts_with = "cluster")]
     pub(super) own_namespace: Option<String>,
+    /// The user that Plimsoll signs in as, so that it knows its own writes
+    #[arg(long, value_name = "NAME", conflicts_with = "cluster")]
+    pub(super) own_user: Option<String>,
     /// Run the writers only while holding this Lease
     #[arg(long, value_name = "NAME", requires = "own_namespace")]
     pub(super) lease: Option<String>,

@@ -105,6 +105,7 @@ fn initial_store(args: &Args) -> Result<Store, Failure> {
     }
     let mut settings = args.policies.settings();
     settings.exempt_namespaces.extend(args.installed.own_namespace.clone());
+    settings.own_user.clone_from(&args.installed.own_user);
     let policies = Policies::new(args.policies.read()?.unwrap_or_default(), settings);
     Ok(Store::new(Cluster::unknown("not listed yet"), policies))
 }

@@ -54,6 +54,7 @@ pub fn mutate(
                 Code::InstallerStateRestored,
                 message,
             )],
+            is_provisional: false,
         });
     }
     Ok(Mutation::default())

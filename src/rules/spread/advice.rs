@@ -1,16 +1,15 @@
 //! Placement that looks intended and does not hold.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::injection::{LABEL, policies, self_repelling_terms};
 use crate::cluster::Cluster;
 use crate::cluster::projections::Node;
 use crate::finding::Code;
-use crate::objects::affinity::HOSTNAME;
 use crate::objects::pod::PodSpec;
 use crate::objects::selector::Selector;
 use crate::objects::workload::PodSetRef;
-use crate::rules::Context;
+use crate::rules::{Context, Operator};
 
 pub(super) enum Advice<'a> {
     UnknownValue { value: &'a str, known: BTreeSet<&'a str> },
@@ -18,6 +17,8 @@ pub(super) enum Advice<'a> {
     UnlabelledNodes { key: &'a str, nodes: Vec<&'a str> },
     HostPath { path: &'a str },
     SharedDomain { key: &'a str, domain: &'a str, pods: Vec<&'a str> },
+    Uneven { key: &'a str, max_skew: i32, fullest: (&'a str, usize), emptiest: (&'a str, usize) },
+    LoopingOperator { operator: String },
 }
 
 impl Advice<'_> {
@@ -28,23 +29,19 @@ impl Advice<'_> {
             Self::UnlabelledNodes { .. } => Code::SpreadUnlabelledNodes,
             Self::HostPath { .. } => Code::SpreadHostPath,
             Self::SharedDomain { .. } => Code::SpreadSharedDomain,
+            Self::Uneven { .. } => Code::SpreadUneven,
+            Self::LoopingOperator { .. } => Code::SpreadNotApplied,
         }
     }
 }
 
 pub(super) fn on_template<'a>(pod_set: PodSetRef<'a>, context: Context<'a>) -> Vec<Advice<'a>> {
     let mut advice = Vec::from_iter(unknown_value(pod_set, context));
+    advice.extend(looping_operator(pod_set));
     advice.extend(selecting_nothing(pod_set, context.cluster));
     advice.extend(unlabelled_nodes(pod_set, context));
     advice.extend(shared_host_path(pod_set, context));
     advice
-}
-
-pub(super) fn on_running_pods<'a>(pod_set: PodSetRef<'a>, context: Context<'a>) -> Vec<Advice<'a>> {
-    let rules =
-        policies(pod_set, context).into_iter().flat_map(|policy| &policy.spec.anti_affinity);
-    let keys: BTreeSet<_> = rules.map(|rule| rule.topology_key.as_str()).collect();
-    keys.into_iter().filter_map(|key| shared_domain(pod_set, key, context.cluster)).collect()
 }
 
 fn unknown_value<'a>(pod_set: PodSetRef<'a>, context: Context<'a>) -> Option<Advice<'a>> {
@@ -52,6 +49,12 @@ fn unknown_value<'a>(pod_set: PodSetRef<'a>, context: Context<'a>) -> Option<Adv
     let known: BTreeSet<_> =
         context.policies.spread.iter().filter_map(|policy| policy.spec.value.as_deref()).collect();
     (!known.contains(value)).then_some(Advice::UnknownValue { value, known })
+}
+
+fn looping_operator<'a>(pod_set: PodSetRef) -> Option<Advice<'a>> {
+    pod_set.meta().labels.get(LABEL)?;
+    let operator = Operator::of(pod_set.workload, "").filter(|operator| operator.loops)?;
+    Some(Advice::LoopingOperator { operator: operator.name })
 }
 
 fn selecting_nothing<'a>(pod_set: PodSetRef<'a>, cluster: &Cluster) -> Vec<Advice<'a>> {
@@ -118,7 +121,7 @@ fn unlabelled_nodes<'a>(pod_set: PodSetRef<'a>, context: Context<'a>) -> Vec<Adv
     advice
 }
 
-fn can_run_on(pod: &PodSpec, node: &Node) -> bool {
+pub(super) fn can_run_on(pod: &PodSpec, node: &Node) -> bool {
     pod.selects_node(&node.name, &node.labels)
         && node.taints.iter().all(|taint| pod.tolerates(taint))
 }
@@ -140,22 +143,4 @@ fn shared_host_path<'a>(pod_set: PodSetRef<'a>, context: Context) -> Option<Advi
 fn is_written(pod: &PodSpec, volume: &str) -> bool {
     let mut mounts = pod.all_containers().flat_map(|container| &container.volume_mounts);
     mounts.any(|mount| *mount.name == *volume && !mount.read_only)
-}
-
-/// The first domain of `key` that holds more than one of the set's pods.
-fn shared_domain<'a>(pod_set: PodSetRef, key: &'a str, cluster: &'a Cluster) -> Option<Advice<'a>> {
-    let mut by_domain = BTreeMap::<_, Vec<_>>::new();
-    let own = cluster.pods.own(pod_set, true).filter(|cohort| !cohort.shape.terminating);
-    for pod in own.flat_map(|cohort| cohort.members) {
-        let Some(node) = pod.node.and_then(|id| cluster.nodes.get(id)) else { continue };
-        let domain = match node.labels.get(key) {
-            Some(value) => value,
-            None if key == HOSTNAME => &node.name,
-            None => continue,
-        };
-        by_domain.entry(domain).or_default().push(&*pod.name);
-    }
-    let (domain, mut pods) = by_domain.into_iter().find(|(_, pods)| pods.len() > 1)?;
-    pods.sort_unstable();
-    Some(Advice::SharedDomain { key, domain, pods })
 }

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::objects::affinity::PodTerm;
-use crate::objects::workload::PodSetRef;
+use crate::objects::workload::{Ownership, PodSetRef, Suffix};
 use crate::policy::{Active, SpreadPolicySpec};
-use crate::rules::Context;
+use crate::rules::{Context, Operator};
 
 /// The label by which a workload picks a policy.
 pub const LABEL: &str = "plimsoll.dev/spread";
@@ -25,6 +25,9 @@ pub struct Injection {
     /// The topology key and `maxSkew` of each constraint.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub topology_spread: BTreeMap<String, i32>,
+    /// The labels by which the constraints count one revision's pods alone.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub match_label_keys: Vec<String>,
     /// The outermost mapping that had to be created to hold the terms, and so is removed with them.
     #[serde(rename = "made", skip_serializing_if = "Option::is_none")]
     pub created: Option<Holder>,
@@ -50,15 +53,20 @@ pub(super) fn can_spread(pod_set: PodSetRef) -> bool {
         && pod_set.selector.as_ref().is_some_and(|selector| !selector.is_empty())
 }
 
-/// The policies that a workload's labels pick, strictest first.
+/// The policies that a workload's labels pick, strictest first. An operator's workload gets only
+/// what its label asks for, and nothing if the operator would fight it.
 pub fn policies<'a>(pod_set: PodSetRef, context: Context<'a>) -> Vec<&'a Policy> {
-    if !can_spread(pod_set) {
+    let operator = Operator::of(pod_set.workload, "");
+    if !can_spread(pod_set) || operator.as_ref().is_some_and(|operator| operator.loops) {
         return Vec::new();
     }
     let meta = pod_set.meta();
     let value = meta.labels.get(LABEL);
     let picked = context.policies.spread.iter().filter(|policy| {
-        let is_named = policy.spec.value.is_none() || policy.spec.value.as_deref() == value;
+        let is_named = match policy.spec.value.as_deref() {
+            None => operator.is_none(),
+            own => own == value,
+        };
         is_named && context.selects(&policy.spec.r#match, meta)
     });
     picked.collect()
@@ -87,6 +95,9 @@ pub fn injection_for(pod_set: PodSetRef, policies: &[&Policy], context: Context)
             }
         }
     }
+    if !injection.topology_spread.is_empty() {
+        injection.match_label_keys.extend(revision_label(pod_set).map(Into::into));
+    }
     if !injection.anti_affinity.is_empty() {
         injection.created = match &spec.affinity {
             None => Some(Holder::Affinity),
@@ -95,6 +106,15 @@ pub fn injection_for(pod_set: PodSetRef, policies: &[&Policy], context: Context)
         };
     }
     injection
+}
+
+/// A Deployment's old pods are still there while its new ones are placed. If they counted, the new
+/// ones could end up uneven once they have gone. The API server refuses a key that the selector has.
+fn revision_label(pod_set: PodSetRef) -> Option<&'static str> {
+    let Ownership::Through { suffix: Suffix::Label(key), .. } = pod_set.ownership else {
+        return None;
+    };
+    pod_set.selector.as_ref()?.keys().all(|own| own != *key).then_some(key)
 }
 
 /// The template's required anti-affinity terms that select its own pods.

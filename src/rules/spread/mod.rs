@@ -3,6 +3,7 @@
 
 mod advice;
 mod injection;
+mod running;
 #[cfg(test)]
 mod tests;
 pub mod wording;
@@ -23,7 +24,7 @@ pub fn advise(pod_set: PodSetRef, context: Context) -> Vec<Finding> {
 
 /// The same for a workload that runs, with the replicas that sit together against its policy.
 pub fn audit(pod_set: PodSetRef, context: Context) -> Vec<Finding> {
-    let mut all = findings(pod_set, &advice::on_running_pods(pod_set, context), context);
+    let mut all = findings(pod_set, &running::advice(pod_set, context), context);
     all.extend(advise(pod_set, context));
     all
 }

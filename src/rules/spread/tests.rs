@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::scene::Scene;
-use crate::scene::objects::{With, ZONE, node, pod, term, workload};
+use crate::review::audit;
+use crate::scene::objects::{With, ZONE, node, pod, pods_of, term, workload};
+use crate::scene::{Scene, parsed};
 
 const HOST: &str = "kubernetes.io/hostname";
 
@@ -70,4 +71,49 @@ fn a_written_host_path_with_nothing_to_keep_replicas_apart_gets_a_warning() {
     let scene = Scene::new((1..=3).map(node));
     assert_eq!(scene.codes(&mounting(false)), ["warn spread-host-path"]);
     assert_eq!([scene.codes(&mounting(true)), scene.codes(&mounting(false).apart())], [[""; 0]; 2]);
+}
+
+#[test]
+fn a_deployments_constraint_counts_one_revision_from_its_next_rollout_on() {
+    let keys = |workload: &Value| {
+        workload["spec"]["template"]["spec"]["topologySpreadConstraints"][0]["matchLabelKeys"]
+            .clone()
+    };
+    let scene = Scene::new([]);
+    let manifest = workload("Deployment", "app", 1).spread("even-zones");
+    let released = scene.mutated(None, &labelled("even-zones"));
+    assert_eq!(keys(&released), Value::Null);
+
+    let stored = manifest.clone().with(json!({"spec": {"template": released["spec"]["template"]}}));
+    assert_eq!(scene.mutated(Some(&stored), &manifest), stored);
+    let rolled = scene.mutated(Some(&stored), &stored.clone().requesting("cpu", "1"));
+    assert_eq!(keys(&rolled), json!(["pod-template-hash"]));
+    assert_eq!(rolled, scene.mutated(None, &manifest.requesting("cpu", "1")));
+}
+
+#[test]
+fn anti_affinity_beside_a_constraint_on_one_revision_still_leaves_no_room_to_surge() {
+    let scene = Scene::new((1..=3).map(node));
+    let warns = |value| {
+        scene
+            .codes(&workload("Deployment", "app", 3).spread(value))
+            .contains(&"warn fit-next-rollout".into())
+    };
+    assert_eq!(["ha", "even-zones"].map(warns), [true, false]);
+}
+
+#[test]
+fn an_audit_reports_zones_that_are_further_apart_than_the_skew() {
+    let set = workload("StatefulSet", "app", 3).spread("even-zones");
+    let cordoned = node(3).with(json!({"spec": {"unschedulable": true}}));
+    for (third, placed, expected) in [
+        (node(3), [1, 2, 3], None),
+        (node(3), [1, 1, 2], Some(format!("{ZONE}=a has 2 pods and {ZONE}=c has 0"))),
+        (cordoned, [1, 1, 2], None),
+    ] {
+        let scene = Scene::new([node(1), node(2), third]).with(pods_of(&set, &placed));
+        let warnings = audit::workload(&parsed(&set), scene.context()).warnings();
+        let found = warnings.iter().map(|line| line.split([':', ',']).nth(1).unwrap().trim());
+        assert_eq!(Vec::from_iter(found), Vec::from_iter(expected), "{placed:?}");
+    }
 }

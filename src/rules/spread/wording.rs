@@ -8,10 +8,11 @@ use crate::text::{count, some_of};
 fn describe(injection: &Injection) -> String {
     let terms =
         injection.anti_affinity.iter().map(|key| format!("required anti-affinity on {key}"));
+    let each = if injection.match_label_keys.is_empty() { "" } else { " in each revision" };
     let constraints = injection
         .topology_spread
         .iter()
-        .map(|(key, skew)| format!("a spread constraint on {key} (maxSkew {skew})"));
+        .map(|(key, skew)| format!("a spread constraint on {key} (maxSkew {skew}{each})"));
     terms.chain(constraints).collect::<Vec<_>>().join(" and ")
 }
 
@@ -49,6 +50,17 @@ pub(super) fn advice(pod_set: PodSetRef, advice: &Advice) -> String {
             "{pod_set}: {} replicas write to the hostPath {path} and nothing keeps them \
              on different nodes. Label it {LABEL}=one-per-node",
             pod_set.replicas
+        ),
+        Advice::Uneven { key, max_skew, fullest: (full, most), emptiest: (empty, fewest) } => {
+            format!(
+                "{pod_set}: {key}={full} has {} and {key}={empty} has {fewest}, \
+             but its spread policy allows a difference of {max_skew}",
+                count(most, "pod")
+            )
+        }
+        Advice::LoopingOperator { operator } => format!(
+            "{pod_set}: {LABEL} is not applied, because {operator} would undo it and restart the pods. \
+             Use the operator's own placement settings"
         ),
         Advice::SharedDomain { key, domain, pods } => {
             format!(

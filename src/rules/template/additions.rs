@@ -4,8 +4,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::objects::affinity::{Inclusion, PodTerm, SpreadConstraint};
+use crate::objects::labels::Labels;
 use crate::objects::selector::Selector;
-use crate::objects::workload::Template;
 use crate::rules::scrape::Copied;
 use crate::rules::spread::{Holder, Injection};
 
@@ -26,8 +26,7 @@ pub(super) struct Additions {
 
 impl Additions {
     /// A record that cannot be read counts as none.
-    pub fn recorded_in(template: &Template) -> Self {
-        let annotations = template.annotations();
+    pub fn recorded_in(annotations: &Labels) -> Self {
         let injection =
             annotations.get(SPREAD_RECORD).and_then(|record| serde_json::from_str(record).ok());
         Self { injection: injection.unwrap_or_default(), copied: Copied::recorded_in(annotations) }
@@ -59,8 +58,7 @@ impl Additions {
             injection.anti_affinity.iter().any(|key| is_injected_term(&term, key, selector))
         });
         remove_items(&mut template, CONSTRAINTS, |constraint: SpreadConstraint| {
-            let max_skew = injection.topology_spread.get(&constraint.topology_key);
-            max_skew.is_some_and(|skew| is_injected_constraint(&constraint, *skew, selector))
+            is_injected_constraint(&constraint, injection, selector)
         });
         if !self.is_empty() {
             remove_empty_holders(&mut template, injection.created);
@@ -89,18 +87,18 @@ pub(super) fn is_injected_term(term: &PodTerm, key: &str, selector: Option<&Sele
 
 fn is_injected_constraint(
     constraint: &SpreadConstraint,
-    max_skew: i32,
+    injection: &Injection,
     selector: Option<&Selector>,
 ) -> bool {
     // Every field is named, so that one which is added to the type must be compared here too.
     let SpreadConstraint {
-        max_skew: skew,
-        topology_key: _,
+        max_skew,
+        topology_key,
         when_unsatisfiable: _,
         label_selector,
         min_domains: None,
         node_affinity_policy: None,
-        // API servers before 1.26 drop this field.
+        // API servers before 1.26 drop this field, and those before 1.27 the next.
         node_taints_policy: None | Some(Inclusion::Honor),
         match_label_keys,
     } = constraint
@@ -108,9 +106,9 @@ fn is_injected_constraint(
         return false;
     };
     constraint.is_required()
-        && *skew == max_skew
+        && injection.topology_spread.get(topology_key) == Some(max_skew)
         && label_selector.as_ref() == selector
-        && match_label_keys.is_empty()
+        && (match_label_keys.is_empty() || *match_label_keys == injection.match_label_keys)
 }
 
 fn remove_items<T: DeserializeOwned>(

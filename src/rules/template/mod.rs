@@ -8,33 +8,39 @@
 //!
 //! | The request | The template that is stored |
 //! |---|---|
-//! | A create | The bare one, with what the policies want now |
-//! | An update that changes the bare template | The same: its pods restart anyway |
+//! | A create or an edit that is a running revision again | That revision's, exactly |
+//! | Any other create | The bare one, with what the policies want now |
+//! | Any other update that changes the bare template | The same: its pods restart anyway |
 //! | An update whose labels ask for other placement | The same: that is a request for a rollout |
 //! | Any other update | The stored one, exactly, whatever policies or Services have changed since |
 //!
-//! A rollback is an update like any other, so it gets the placement that the policies want now. Its
-//! scrape annotations are not refreshed, though, nor are any while the Services are not known.
+//! A rollback to a revision that no longer runs is an edit like any other, so it gets the placement
+//! that the policies want now. Its scrape annotations are not refreshed, though, nor are any while
+//! the Services are not known.
 //!
-//! `update` makes that choice, `wanted` asks the two rules what a bare template should get, `patch`
-//! adds it, and `additions` takes it back out, unless `ownership` finds that the user wrote it too.
+//! `update` makes that choice, `running` recognises a revision, `wanted` asks the two rules what a
+//! bare template should get, `patch` adds it, and `additions` takes it back out, unless `ownership`
+//! finds that the user wrote it too.
 
 mod additions;
 mod ownership;
 mod patch;
 #[cfg(test)]
 mod properties;
+mod running;
+#[cfg(test)]
+mod tests;
 mod update;
 mod wanted;
 
 use self::additions::Additions;
 use self::update::Version;
 use self::wanted::Rules;
-use super::request::{Context, Mutation, Request};
+use super::{Context, Mutation, Operator, Request, scrape};
 use crate::objects::meta::FIELD_MANAGER;
-use crate::objects::workload::{TemplateEdits, Workload};
+use crate::objects::workload::{PodSetRef, TemplateEdits, Workload};
 use crate::objects::{FieldError, Object};
-use crate::policy::Mode;
+use crate::policy::{Mode, ScrapeSync};
 
 /// What the policies of `least_mode` or a stricter one do to a workload. With `Enforce` that is the
 /// real patch, and with `Audit` it is what enforcing every policy would do.
@@ -51,28 +57,56 @@ pub fn mutate(
     let rules = Rules { least_mode, context };
     let pointer = workload.kind.template_pointer;
 
+    let is_provisional = request.old.is_none() && running::is_restored(&workload.meta);
+
     // Most creates are bare already, and are patched without parsing the whole object.
-    if request.old.is_none() && Additions::recorded_in(&pod_set.template).is_empty() {
+    if request.old.is_none()
+        && Additions::recorded_in(pod_set.template.annotations()).is_empty()
+        && !running::has_predecessor(pod_set, context.cluster)
+    {
         let (additions, findings) = rules.wanted(pod_set, None);
-        return Ok(Mutation { patch: patch::adding(&additions, pod_set, pointer), findings });
+        let patch = patch::adding(&additions, pod_set, pointer);
+        return Ok(Mutation { patch, findings, is_provisional });
     }
 
     let sent = Version::new(pod_set, request.object.tree()?);
     let old_object = request.old.map(Object::tree).transpose()?;
     let old_pod_set = request.old_workload()?.and_then(|old| old.pod_sets().next());
     let stored = old_pod_set.zip(old_object).map(|(pod_set, object)| Version::new(pod_set, object));
+    // Scrape sync patches templates itself, where a policy asks for that, and must not be undone.
+    if let Some(stored) = &stored
+        && is_by_scrape_sync(request, pod_set, context)
+        && sent.differs_in_copy_alone(stored)?
+    {
+        return Ok(Mutation::default());
+    }
 
     let (template, findings) =
         update::template_to_store(&sent, stored.as_ref(), request.field_manager, rules)?;
     let patch = patch::between(sent.template, &template, pointer);
     // The findings explain the patch, so without one there is nothing to say.
-    if patch.is_empty() { Ok(Mutation::default()) } else { Ok(Mutation { patch, findings }) }
+    if patch.is_empty() {
+        Ok(Mutation::default())
+    } else {
+        Ok(Mutation { patch, findings, is_provisional })
+    }
 }
 
 fn is_left_alone(request: Request, workload: &Workload) -> bool {
     let is_immutable =
         workload.kind.template_edits == TemplateEdits::OnCreate && request.old.is_some();
-    // Scrape sync patches templates itself, where a policy asks for that, and must not be undone.
-    let is_our_own_write = request.field_manager == FIELD_MANAGER;
-    is_immutable || is_our_own_write || workload.meta.deletion_timestamp.is_some()
+    let would_loop = Operator::of(workload, request.user).is_some_and(|operator| operator.loops);
+    is_immutable || would_loop || workload.meta.deletion_timestamp.is_some()
+}
+
+/// Any client can name our field manager, so that counts only where our user is not known. Even
+/// then it gains nothing: the sync would put right whatever it changed.
+fn is_by_scrape_sync(request: Request, pod_set: PodSetRef, context: Context) -> bool {
+    let is_ours = match &context.policies.settings.own_user {
+        Some(own) => own == request.user,
+        None => request.field_manager == FIELD_MANAGER,
+    };
+    is_ours
+        && scrape::policy(pod_set, context)
+            .is_some_and(|policy| policy.spec.sync == ScrapeSync::Templates)
 }

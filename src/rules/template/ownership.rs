@@ -54,8 +54,8 @@ impl<'a> Ownership<'a> {
     fn last_applied_template(self) -> Option<Template> {
         let manifest = last_applied(self.object)?;
         let pointer = self.pod_set.workload.kind.template_pointer;
-        let template = Json::Tree(manifest.pointer(pointer)?).read().ok()?;
-        Additions::recorded_in(&template).is_empty().then_some(template)
+        let template: Template = Json::Tree(manifest.pointer(pointer)?).read().ok()?;
+        Additions::recorded_in(template.annotations()).is_empty().then_some(template)
     }
 
     fn annotation_managers(self, key: &str) -> Vec<&'a str> {

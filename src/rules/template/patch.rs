@@ -74,14 +74,18 @@ impl Adder<'_> {
 
     fn add_constraints(&mut self, injection: &Injection) {
         let constraints = injection.topology_spread.iter().map(|(key, max_skew)| {
-            json!({
+            let mut constraint = json!({
                 "maxSkew": max_skew,
                 "topologyKey": key,
                 "whenUnsatisfiable": "DoNotSchedule",
                 // Otherwise a tainted node counts as an empty domain, which caps all the others.
                 "nodeTaintsPolicy": "Honor",
                 "labelSelector": self.bare.selector,
-            })
+            });
+            if !injection.match_label_keys.is_empty() {
+                constraint["matchLabelKeys"] = json!(injection.match_label_keys);
+            }
+            constraint
         });
         let has_list = self.bare.template.spec.topology_spread_constraints.is_some();
         self.append(CONSTRAINTS, has_list, constraints.collect());

@@ -164,7 +164,7 @@ fn an_edit_to_an_injected_constraint_is_stored() {
     for (field, value) in [
         ("maxSkew", json!(3)),
         ("minDomains", json!(2)),
-        ("matchLabelKeys", json!(["pod-template-hash"])),
+        ("matchLabelKeys", json!(["version"])),
         ("nodeAffinityPolicy", json!("Ignore")),
         ("nodeTaintsPolicy", json!("Ignore")),
     ] {

@@ -8,50 +8,107 @@ use serde_json::Value;
 
 use super::additions::{Additions, without_empty_holders};
 use super::ownership::Ownership;
-use super::patch;
 use super::wanted::Rules;
+use super::{patch, running};
 use crate::finding::{Code, Finding};
-use crate::objects::workload::{PodSet, PodSetRef};
+use crate::objects::workload::{PodSet, PodSetRef, Template, Workload};
 use crate::objects::{FieldError, Json};
 use crate::rules::scrape::{self, Copied};
 use crate::rules::spread;
 
 /// The workload as it is sent, or as it is stored.
 pub(super) struct Version<'a> {
-    pod_set: PodSetRef<'a>,
+    pub pod_set: PodSetRef<'a>,
     object: &'a Value,
     pub template: &'a Value,
-    recorded: Additions,
+    pub recorded: Additions,
 }
 
 impl<'a> Version<'a> {
     pub fn new(pod_set: PodSetRef<'a>, object: &'a Value) -> Self {
         let template = object.pointer(pod_set.workload.kind.template_pointer).unwrap_or_default();
-        Self { pod_set, object, template, recorded: Additions::recorded_in(&pod_set.template) }
+        Self {
+            pod_set,
+            object,
+            template,
+            recorded: Additions::recorded_in(pod_set.template.annotations()),
+        }
+    }
+
+    pub fn bare(&self, ours: &Additions) -> Result<Bare<'a>, FieldError> {
+        let template = ours.removed_from(self.template.clone(), self.pod_set.selector.as_ref());
+        let set = PodSet { template: Json::Tree(&template).read()?, ..self.pod_set.set.clone() };
+        Ok(Bare { workload: self.pod_set.workload, set, template })
+    }
+
+    /// Whether the two differ in nothing but the scrape annotations that are ours.
+    pub fn differs_in_copy_alone(&self, other: &Self) -> Result<bool, FieldError> {
+        Ok(self.recorded.injection == other.recorded.injection
+            && without_our_annotations(self.template)? == without_our_annotations(other.template)?)
+    }
+}
+
+/// A template with our additions taken out.
+pub(super) struct Bare<'a> {
+    workload: &'a Workload,
+    set: PodSet,
+    template: Value,
+}
+
+impl Bare<'_> {
+    fn pod_set(&self) -> PodSetRef<'_> {
+        PodSetRef { workload: self.workload, set: &self.set }
+    }
+
+    pub fn with(&self, additions: &Additions) -> Result<Value, FieldError> {
+        let mut template = self.template.clone();
+        json_patch::patch(&mut template, &patch::adding(additions, self.pod_set(), ""))
+            .map_err(|error| FieldError::new("spec.template", error.to_string()))?;
+        Ok(template)
     }
 }
 
 type WithFindings = (Value, Vec<Finding>);
 
-/// `stored` is `None` for a create whose template holds additions already, as an exported one does.
+/// `stored` is `None` for a create.
 pub(super) fn template_to_store(
     sent: &Version,
     stored: Option<&Version>,
     field_manager: &str,
     rules: Rules,
 ) -> Result<WithFindings, FieldError> {
-    let Some(stored) = stored else { return rebuilt(sent, None, field_manager, rules) };
-    if is_edited(sent, stored) {
-        return rebuilt(sent, Some(stored), field_manager, rules);
+    let cluster = rules.context.cluster;
+    let Some(stored) = stored.filter(|stored| !is_edited(sent, stored)) else {
+        if let Some(template) = running::templates(sent, cluster)?.into_iter().next() {
+            return Ok(as_it_runs(template, sent, rules));
+        }
+        if stored.is_none() && running::may_run_as_sent(sent, cluster) {
+            return Ok((sent.template.clone(), Vec::new()));
+        }
+        return rebuilt(sent, stored, field_manager, rules);
+    };
+    if !picks_other_policies(sent.pod_set, stored.pod_set, rules) {
+        return Ok(kept(sent, stored, rules));
     }
-    if picks_other_policies(sent.pod_set, stored.pod_set, rules) {
-        // That is worth a rollout only if the placement really changes, and not for scrape alone.
-        let (template, findings) = rebuilt(sent, Some(stored), field_manager, rules)?;
-        if without_our_annotations(&template)? != without_our_annotations(stored.template)? {
-            return Ok((template, findings));
+
+    // That is worth a rollout only if the placement really changes, and not for scrape alone.
+    let (template, findings) = rebuilt(sent, Some(stored), field_manager, rules)?;
+    let placement = without_our_annotations(&template)?;
+    if placement == without_our_annotations(stored.template)? {
+        return Ok(kept(sent, stored, rules));
+    }
+    for running in running::templates(sent, cluster)? {
+        if without_our_annotations(&running)? == placement {
+            return Ok(as_it_runs(running, sent, rules));
         }
     }
-    Ok(kept(sent, stored, rules))
+    Ok((template, findings))
+}
+
+fn as_it_runs(template: Value, sent: &Version, rules: Rules) -> WithFindings {
+    let message =
+        format!("{}: use the pod template that its pods run, so that none restarts", sent.pod_set);
+    (template, vec![rules.note(Code::TemplateKept, message)])
 }
 
 /// Whether the two differ in anything that the user wrote.
@@ -77,7 +134,7 @@ fn picks_other_policies(sent: PodSetRef, stored: PodSetRef, rules: Rules) -> boo
 
 /// The template with injected terms and constraints still in it, but no record and no copy.
 fn without_our_annotations(template: &Value) -> Result<Value, FieldError> {
-    let recorded = Additions::recorded_in(&Json::Tree(template).read()?);
+    let recorded = Additions::recorded_in(Json::Tree(template).read::<Template>()?.annotations());
     let mut template = template.clone();
     recorded.remove_annotations(&mut template);
     Ok(without_empty_holders(template))
@@ -105,14 +162,11 @@ fn rebuilt(
 ) -> Result<WithFindings, FieldError> {
     let ownership = Ownership { pod_set: sent.pod_set, object: sent.object, field_manager };
     let had = ownership.still_ours(&sent.recorded, &rules.spread_policies(sent.pod_set));
-    let mut template = had.removed_from(sent.template.clone(), sent.pod_set.selector.as_ref());
-    let bare = PodSet { template: Json::Tree(&template).read()?, ..sent.pod_set.set.clone() };
-    let bare = PodSetRef { set: &bare, ..sent.pod_set };
-
+    let bare = sent.bare(&had)?;
     let (wanted, mut findings) =
-        rules.wanted(bare, copy_to_reuse(&had.copied, sent, stored, rules));
-    json_patch::patch(&mut template, &patch::adding(&wanted, bare, ""))
-        .map_err(|error| FieldError::new("spec.template", error.to_string()))?;
+        rules.wanted(bare.pod_set(), copy_to_reuse(&had.copied, sent, stored, rules));
+    let template = bare.with(&wanted)?;
+    let bare = bare.pod_set();
 
     // Only what differs from the sent template is reported.
     if wanted.injection == had.injection {

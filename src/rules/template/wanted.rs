@@ -4,9 +4,9 @@ use super::additions::Additions;
 use crate::finding::{Code, Finding, Severity};
 use crate::objects::workload::PodSetRef;
 use crate::policy::Mode;
-use crate::rules::Context;
 use crate::rules::scrape::{self, Copied};
 use crate::rules::spread::{self, Injection};
+use crate::rules::{Context, Operator};
 
 /// The spread and scrape policies of `least_mode` or a stricter one.
 #[derive(Clone, Copy)]
@@ -26,6 +26,8 @@ impl<'a> Rules<'a> {
         let mut findings = Vec::new();
         let injection = self.injection(bare, &mut findings);
         let copied = match earlier_copy {
+            // Its pods are annotated instead.
+            _ if Operator::of(bare.workload, "").is_some() => Copied::default(),
             Some(copied) => copied.without_keys_in(bare.template.annotations()),
             None => self.copy(bare, &mut findings),
         };
