@@ -21,9 +21,8 @@ pub struct Batch<'a> {
     pub ordinals: Ordinals,
     /// What the scheduler is configured not to count.
     pub ignored_resources: Vec<Resource>,
-    /// The pods that the view has removed may still be there while the batch is placed, and so
-    /// raise a spread constraint's minimum.
-    pub removed_pods_linger: bool,
+    /// The pods that it replaces may still be there while it is placed, as outgoing pods may.
+    pub old_pods_linger: bool,
 }
 
 /// Which numbered pods are in a batch, and so which existing claims are theirs.

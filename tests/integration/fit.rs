@@ -94,7 +94,7 @@ fn with_an_autoscaler_a_gpu_request_passes_with_a_warning() {
 
     // A denial would wait for the watches, and so could not miss the deletion.
     plane.accepts("kubectl -n kube-public delete configmap cluster-autoscaler-status");
-    plane.rejects(r#"kubectl create quota none --hard=pods=0; kubectl apply -f gpu.json"#);
+    plane.rejects("kubectl create quota none --hard=pods=0; kubectl apply -f gpu.json");
     plane.accepts("kubectl delete quota none");
     try_it().saying("relies on Cluster Autoscaler to add nodes");
 

@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
+use crate::harness::control_plane::API_PORT;
 use crate::harness::objects::{With, annotated_service, list, object, workload};
-use crate::harness::{REPO, Shell};
+use crate::harness::{ControlPlane, REPO, Shell, eventually};
 
 const SNAPSHOT: &str = "tests/fixtures/released/snapshot.json";
 
@@ -57,4 +58,30 @@ fn what_the_released_annotations_record_is_taken_back_whole() {
     json_patch::patch(&mut edited, &serde_json::from_value::<json_patch::Patch>(patch).unwrap())
         .unwrap();
     assert_eq!(edited["spec"]["template"], workload("StatefulSet", "db", 1)["spec"]["template"]);
+}
+
+#[test]
+fn under_the_released_rights_it_still_denies_and_sees_the_autoscaler_in_kube_system() {
+    let plane = ControlPlane::with_nodes(1);
+    let released = "nodes,pods,namespaces,services,pvc,pv,limitranges,quota,rc,deploy,sts,ds,rs,jobs,cronjobs,\
+                    storageclasses,priorityclasses,runtimeclasses";
+    let (role, to_us) = ("plimsoll --verb=list,watch", "--serviceaccount=default:plimsoll");
+    plane.accepts(&format!(
+        "kubectl create serviceaccount plimsoll
+         kubectl create clusterrole {role} --resource={released}
+         kubectl create clusterrolebinding plimsoll --clusterrole=plimsoll {to_us}
+         kubectl -n kube-system create role {role} --resource=configmaps --resource-name=cluster-autoscaler-status
+         kubectl -n kube-system create rolebinding plimsoll --role=plimsoll {to_us}"
+    ));
+    plane.write_kubeconfig("own", Some(("default", "plimsoll")), API_PORT);
+    let _server = plane.serve("--kubeconfig=own --no-events");
+    plane.write("huge.json", workload("Deployment", "huge", 1).requesting("cpu", "64").to_string());
+    let apply = "kubectl apply --dry-run=server -f huge.json";
+    let check = "plimsoll check huge.json --kubeconfig=own";
+    plane.rejects(apply);
+    plane.exits(1, check);
+
+    plane.accepts("kubectl -n kube-system create configmap cluster-autoscaler-status");
+    eventually("the autoscaler is seen", || plane.run(apply).code == 0);
+    plane.accepts(check).saying("relies on Cluster Autoscaler");
 }

@@ -12,6 +12,10 @@ use crate::objects::resources::Resource;
 use crate::objects::taint::{Taint, Toleration};
 use crate::scheduling::Batch;
 
+/// Admission refuses a pod whose selector contradicts its namespace's. This is not a valid label
+/// value, so no node has it.
+const CONFLICT: &str = "(conflict)";
+
 #[derive(Clone)]
 pub(super) enum Assumption<'a> {
     /// These objects come, as the next in the same apply would.
@@ -53,7 +57,7 @@ pub(super) struct Observed {
 
 impl<'a> Assumption<'a> {
     /// The batch if it holds.
-    pub fn applied_to(&self, mut batch: Batch<'a>) -> Batch<'a> {
+    fn applied_to(&self, mut batch: Batch<'a>) -> Batch<'a> {
         let replica = &mut batch.replica;
         match self {
             Self::Arrive(missing) => return batch.after_arrival_of(missing),
@@ -62,16 +66,15 @@ impl<'a> Assumption<'a> {
                 let each = taints.iter().map(|(taint, _)| Toleration::of(&taint.key, ""));
                 replica.possible_tolerations.extend(each);
             }
-            Self::PodsLeave(outgoing) => {
-                batch.view = batch.view.without_outgoing(outgoing.clone());
-                batch.removed_pods_linger = true;
-            }
-            Self::OldPodsLinger => batch.removed_pods_linger = true,
+            Self::PodsLeave(outgoing) => batch.view = batch.view.without_outgoing(outgoing.clone()),
+            Self::OldPodsLinger => batch.old_pods_linger = true,
             Self::Tolerations(_, added) => replica.possible_tolerations.extend_from_slice(added),
             Self::NodeSelector(selector) => {
-                let own = &replica.spec.node_selector;
-                let added = selector.iter().filter(|(key, _)| own.get(key).is_none());
-                replica.spec.node_selector = own.iter().chain(added).collect();
+                let own = &mut replica.spec.node_selector;
+                for (key, value) in selector.iter() {
+                    let agrees = own.get(key).is_none_or(|written| written == value);
+                    *own = own.with(key, if agrees { value } else { CONFLICT });
+                }
             }
             Self::UnknownNamespace => replica.allow_any_placement(),
             Self::Devices(resources) => batch.ignored_resources.extend_from_slice(resources),

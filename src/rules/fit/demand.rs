@@ -81,6 +81,6 @@ fn batch<'a>(case: Case<'a>, view: View<'a>, size: i64, sibling: Option<Cohort>)
         size,
         ordinals: Ordinals { range: first..first + pod_set.replicas, running: BTreeSet::new() },
         ignored_resources: ignored.iter().map(|name| name.as_str().into()).collect(),
-        removed_pods_linger: false,
+        old_pods_linger: false,
     }
 }

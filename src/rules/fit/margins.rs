@@ -5,6 +5,7 @@ use super::case::Case;
 use super::change::Change;
 use super::demand::Demand;
 use super::forecast::Forecast;
+use super::verdict::fits_under;
 use crate::finding::Code;
 use crate::scheduling::what_if;
 
@@ -19,7 +20,7 @@ pub(super) enum ThinMargin {
 impl ThinMargin {
     pub fn find<'a>(case: Case<'a>, forecast: &Forecast<'a>) -> Vec<Self> {
         if let Some(selector) = best_case::node_selector(case)
-            && forecast.again(|batch| selector.applied_to(batch)).shortfall() > 0
+            && !fits_under(case, &[forecast.assumed.clone(), vec![selector]].concat())
         {
             return vec![Self::OutsideItsNamespacesNodes];
         }

@@ -53,6 +53,11 @@ impl<'a> Verdict<'a> {
     }
 }
 
+/// Whether every stage fits under exactly these assumptions.
+pub(super) fn fits_under<'a>(case: Case<'a>, assumed: &[Assumption<'a>]) -> bool {
+    Attempt::of(case, assumed).fits()
+}
+
 /// The case under some assumptions, up to the first stage that falls short.
 struct Attempt<'a> {
     /// Of that stage, or else of the end state.

@@ -114,6 +114,6 @@ fn an_audit_reports_zones_that_are_further_apart_than_the_skew() {
         let scene = Scene::new([node(1), node(2), third]).with(pods_of(&set, &placed));
         let warnings = audit::workload(&parsed(&set), scene.context()).warnings();
         let found = warnings.iter().map(|line| line.split([':', ',']).nth(1).unwrap().trim());
-        assert_eq!(Vec::from_iter(found), Vec::from_iter(expected), "{placed:?}");
+        assert_eq!(found.collect::<Vec<_>>(), Vec::from_iter(expected), "{placed:?}");
     }
 }

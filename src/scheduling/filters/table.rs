@@ -86,7 +86,7 @@ fn batch<'a>(scene: &'a Scene, pod_set: PodSetRef<'a>) -> Batch<'a> {
         size: pod_set.replicas,
         ordinals: Ordinals { range: 0..pod_set.replicas, running: BTreeSet::new() },
         ignored_resources: Vec::new(),
-        removed_pods_linger: false,
+        old_pods_linger: false,
     }
 }
 

@@ -5,8 +5,8 @@
 //! skewed already.
 
 use super::terms::mentions_per_pod_label;
-use crate::cluster::Cohort;
 use crate::cluster::projections::Node;
+use crate::cluster::{Cohort, Outgoing};
 use crate::objects::affinity::{Inclusion, SpreadConstraint};
 use crate::objects::selector::{Operator, Selector};
 use crate::scheduling::batch::Batch;
@@ -113,11 +113,9 @@ fn count_present(
             }
         }
     }
-    if batch.removed_pods_linger {
-        let removed = batch.view.pods().leaving(batch.namespace()).filter(is_counted);
-        for domain in removed.flat_map(Cohort::nodes).filter_map(|node| domains.of(node)) {
-            most_present[domain] += 1;
-        }
+    let lingering = lingering(batch).into_iter().filter(is_counted);
+    for domain in lingering.flat_map(Cohort::nodes).filter_map(|node| domains.of(node)) {
+        most_present[domain] += 1;
     }
     for count in &mut most_present {
         *count += pending;
@@ -128,6 +126,15 @@ fn count_present(
         most_present,
         fewest_present,
     }
+}
+
+/// The pods that the view has removed, and that may still be there when a replica is placed.
+fn lingering<'a>(batch: &'a Batch) -> Vec<Cohort<'a>> {
+    if batch.old_pods_linger {
+        return batch.view.pods().leaving(batch.namespace()).collect();
+    }
+    let here = batch.view.outgoing().iter().filter(|one| one.namespace == batch.namespace());
+    here.flat_map(Outgoing::cohorts).collect()
 }
 
 #[cfg(test)]

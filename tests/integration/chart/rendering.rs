@@ -28,6 +28,17 @@ fn generated_files_are_current() {
     assert!(stored == render(""), "run make generate");
 }
 
+/// Helm does not upgrade CRDs, and GKE Autopilot refuses objects in `kube-system`.
+#[test]
+fn nothing_needs_a_newer_crd_or_is_in_kube_system() {
+    for object in render("--set mode=enforce") {
+        assert!(
+            object["spec"]["retired"].is_null() && object["metadata"]["namespace"] != "kube-system",
+            "{object}"
+        );
+    }
+}
+
 #[test]
 fn every_option_renders_the_same_twice_and_with_no_bundle() {
     let values = "-f $REPO/certs/cert-manager.yaml --set mode=enforce,hostNetwork.enabled=true,serviceMonitor.enabled=true \

@@ -3,6 +3,7 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 
+use super::surroundings::Surroundings;
 use crate::harness::objects::{
     self, HOSTNAME, REQUIRED, With, ZONE, global, object, term, workload,
 };
@@ -24,11 +25,12 @@ pub struct Case {
     /// In the order of creation.
     pub cluster: Vec<Value>,
     pub workload: Value,
-    rng: Rng,
-    nodes: Vec<String>,
+    pub surroundings: Surroundings,
+    pub(super) rng: Rng,
+    pub(super) nodes: Vec<String>,
 }
 
-const FEATURES: [&str; 33] = [
+const FEATURES: [&str; 41] = [
     "anti-self-host",
     "anti-self-zone",
     "anti-other",
@@ -62,6 +64,14 @@ const FEATURES: [&str; 33] = [
     "bound-volumes",
     "bound-volumes",
     "free-volumes",
+    "temporary-taints",
+    "temporary-taints",
+    "scale-down",
+    "scale-down",
+    "namespace-tolerations",
+    "namespace-tolerations",
+    "namespace-selector",
+    "namespace-selector",
 ];
 
 impl Case {
@@ -94,18 +104,26 @@ impl Case {
             _ => json!({}),
         });
 
-        let mut case =
-            Self { action, features, cluster: Vec::new(), workload, rng, nodes: Vec::new() };
+        let mut case = Self {
+            action,
+            features,
+            cluster: Vec::new(),
+            workload,
+            surroundings: Surroundings::default(),
+            rng,
+            nodes: Vec::new(),
+        };
         case.add_nodes();
         case.add_neighbours();
         case.add_containers();
         case.add_placement(&name);
         case.add_volumes(&name);
         case.add_namespace_rules();
+        case.add_surroundings();
         case
     }
 
-    fn has(&self, feature: &str) -> bool {
+    pub(super) fn has(&self, feature: &str) -> bool {
         self.features.contains(&feature)
     }
 
@@ -126,7 +144,7 @@ impl Case {
                 && own_rules.iter().filter(|rule| self.has(rule)).count() > 1)
     }
 
-    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+    pub(super) fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
         choices[self.rng.usize(..choices.len())]
     }
 
@@ -153,7 +171,10 @@ impl Case {
                 "example.com/gpu": if self.has("gpu") { self.rng.u8(..4) } else { 0 },
             });
             let mut spec = json!({"unschedulable": self.has("cordon") && self.rng.u8(..3) == 0});
-            if self.has("taints") && self.rng.bool() {
+            if self.has("gpu") && self.rng.bool() {
+                spec["taints"] = json!([{"key": "example.com/gpu", "effect": "NoSchedule"}]);
+            }
+            if (self.has("taints") || self.has("namespace-tolerations")) && self.rng.bool() {
                 let effect = self.pick(&["NoSchedule", "NoExecute", "PreferNoSchedule"]);
                 spec["taints"] =
                     json!([{"key": "team", "value": self.pick(&["x", "y"]), "effect": effect}]);

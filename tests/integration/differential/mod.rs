@@ -4,6 +4,8 @@
 
 mod generate;
 mod recorded;
+mod setup;
+mod surroundings;
 mod trial;
 
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -13,6 +15,7 @@ use parking_lot::Mutex;
 use self::generate::Case;
 use self::trial::{Agreement, Trial};
 use crate::harness::ControlPlane;
+use crate::harness::control_plane::ADMISSION_PLUGINS;
 
 const MOST_REPLICAS: usize = 12;
 
@@ -29,15 +32,15 @@ fn random_cases_agree_with_the_scheduler() {
     std::thread::scope(|scope| {
         for _ in 0..if cases > 100 { 3 } else { 1 } {
             scope.spawn(|| {
-                let plane = ControlPlane::start();
+                let plane = ControlPlane::start_with(ADMISSION_PLUGINS);
                 let _server = plane.serve("--mode=warn --no-events");
                 for seed in std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
                     .take_while(|seed| *seed < first + cases)
                 {
                     let case = Case::new(seed);
-                    let depends_on_order = case.depends_on_order();
+                    let is_unprovable = case.depends_on_order() || case.depends_on_the_unknown();
                     let agreement = Trial::new(&plane, seed, case).run();
-                    outcomes.lock().push((agreement, depends_on_order));
+                    outcomes.lock().push((agreement, is_unprovable));
                 }
             });
         }
@@ -59,7 +62,9 @@ fn random_cases_agree_with_the_scheduler() {
     let missed = missed - avoidable;
     println!("{cases} cases: {wrong} false denials, {fitting} with no shortfall");
     println!("shortfalls: {denied} denied, {warned} warned about, {missed} missed");
-    println!("{avoidable} more were not caught in cases where the order of placement matters");
+    println!(
+        "{avoidable} more were not caught in cases where the order of events, or a plugin, decides"
+    );
     assert_eq!(wrong, 0, "false denials");
     assert!(missed * 100 <= denied + warned + missed, "more than 1% of the shortfalls were missed");
 }

@@ -40,5 +40,5 @@ fn recorded_cases_agree_with_the_scheduler() {
             *if is_waiting { &mut waiting } else { &mut denied } += 1;
         }
     }
-    assert_eq!((denied, waiting), (116, 14));
+    assert_eq!((denied, waiting), (112, 18));
 }

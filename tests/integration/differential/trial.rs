@@ -7,14 +7,14 @@ use serde_json::{Value, json};
 use super::MOST_REPLICAS;
 use super::generate::{Action, Case};
 use crate::harness::http::collection_of;
-use crate::harness::objects::{With, is_refused};
+use crate::harness::objects::{With, is_refused, list};
 use crate::harness::{ControlPlane, REPO, eventually};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Agreement {
     AllFit,
     Denied,
-    /// The shortfall hangs on an object that may come next, or the workload was stuck already.
+    /// The shortfall hangs on something that may yet change, or the workload was stuck already.
     Warned,
     Missed,
     FalseDenial,
@@ -22,26 +22,33 @@ pub enum Agreement {
 
 struct Verdict {
     allowed: bool,
+    /// How many replicas it expects to run once the case has played out.
     placeable: usize,
     deadlocks: bool,
+    /// It warns that fewer may, without saying how many.
+    has_doubts: bool,
 }
 
 pub struct Trial<'a> {
-    plane: &'a ControlPlane,
-    seed: u64,
-    case: Case,
-    path: String,
+    pub(super) plane: &'a ControlPlane,
+    pub(super) seed: u64,
+    pub(super) case: Case,
+    pub(super) path: String,
+    /// What the same apply holds before the workload.
+    pub(super) earlier_step: Option<Value>,
 }
 
 impl<'a> Trial<'a> {
     pub fn new(plane: &'a ControlPlane, seed: u64, case: Case) -> Self {
         let path = format!("{}/subject-{seed}", collection_of(&case.workload));
-        Self { plane, seed, case, path }
+        Self { plane, seed, case, path, earlier_step: None }
     }
 
     pub fn run(mut self) -> Agreement {
         self.build_cluster();
         let running = self.start_earlier_revision();
+        self.add_temporary_taints();
+        self.earlier_step = self.blue_scaled_down();
         let agreement = if self.case.action == Action::Roll && running > 0 {
             self.roll(running)
         } else {
@@ -52,37 +59,6 @@ impl<'a> Trial<'a> {
         }
         self.clear();
         agreement
-    }
-
-    fn build_cluster(&self) {
-        let api = &self.plane.api;
-        for object in &self.case.cluster {
-            // Admission learns of a new PriorityClass a moment after it is stored.
-            eventually("the object is created", || {
-                let (status, text) = api.send("POST", &collection_of(object), object.to_string());
-                assert!(
-                    status == 201 || text.contains("no PriorityClass"),
-                    "case {}: {text}",
-                    self.seed
-                );
-                status == 201
-            });
-        }
-        let is_settled = |pod: &Value| pod["status"]["phase"] != "Pending";
-        eventually("the neighbours run", || api.list("/api/v1/pods").iter().all(is_settled));
-        eventually("claims are bound", || {
-            api.list("/api/v1/persistentvolumeclaims")
-                .iter()
-                .all(|c| c["status"]["phase"] == "Bound")
-        });
-        eventually("volumes are ready", || {
-            api.list("/api/v1/persistentvolumes").iter().all(is_settled)
-        });
-        eventually("quotas are counted", || {
-            api.list("/api/v1/resourcequotas")
-                .iter()
-                .all(|quota| quota["status"]["used"].is_object())
-        });
     }
 
     /// Returns how many replicas run before the request that is judged.
@@ -102,11 +78,9 @@ impl<'a> Trial<'a> {
 
         if self.case.action == Action::Scale {
             let node = self.case.any_node();
-            self.plane.api.json(
-                "PATCH",
-                &format!("/api/v1/nodes/{node}"),
-                &json!({"spec": {"unschedulable": true}}),
-            );
+            self.retaint(&node, |taints| {
+                taints.push(json!({"key": "retired", "effect": "NoSchedule"}))
+            });
         } else {
             let (amounts, keeps_size) = (self.case.amounts(), self.case.action == Action::Roll);
             let template = &mut self.case.workload["spec"]["template"];
@@ -128,15 +102,18 @@ impl<'a> Trial<'a> {
         let fitting = self.boundary(floor);
         let asked = (fitting + 1).min(MOST_REPLICAS);
         let verdict = self.check(asked);
+        self.scale_blue_down();
         match self.case.action {
             Action::Create => drop(self.plane.api.create(&self.manifest(asked))),
             Action::Update | Action::Roll => {
                 drop(self.plane.api.json("PATCH", &self.path, &self.manifest(asked)))
             }
             Action::Scale => {
-                let scaled = self
-                    .plane
-                    .accepts(&format!("kubectl scale -f manifest.json --replicas={asked}"));
+                let scaled = self.plane.accepts(&format!(
+                    "kubectl scale {}/subject-{} --replicas={asked}",
+                    self.case.workload["kind"].as_str().unwrap(),
+                    self.seed
+                ));
                 assert_eq!(
                     scaled.stderr.contains("would deny"),
                     !verdict.allowed,
@@ -145,8 +122,14 @@ impl<'a> Trial<'a> {
                 );
             }
         }
-        match self.observe(asked, verdict.placeable) {
-            placed if placed > verdict.placeable => Agreement::FalseDenial,
+        self.end_maintenance();
+        // A warning's figure is that of the cluster as it was, which no longer holds.
+        let is_a_bound = !verdict.allowed || !self.case.reaches_its_best_case();
+        match self.observe(
+            asked,
+            if verdict.has_doubts { fitting } else { verdict.placeable.max(fitting) },
+        ) {
+            placed if placed > verdict.placeable && is_a_bound => Agreement::FalseDenial,
             placed if placed == asked => Agreement::AllFit,
             // Plimsoll said that this many fit, and they do not.
             placed if placed < fitting => Agreement::Missed,
@@ -158,14 +141,18 @@ impl<'a> Trial<'a> {
     fn roll(&self, running: usize) -> Agreement {
         self.snapshot();
         let verdict = self.check(running);
+        self.scale_blue_down();
         self.plane.api.json("PATCH", &self.path, &self.manifest(running));
-        let is_stuck = verdict.deadlocks || verdict.placeable < running;
+        self.end_maintenance();
+        let is_stuck = verdict.deadlocks || verdict.has_doubts || verdict.placeable < running;
         let placed = self.observe(running, if is_stuck { 0 } else { running });
         match (is_stuck, placed) {
-            (true, 1..) if verdict.deadlocks || placed == running => Agreement::FalseDenial,
+            (true, 1..) if !verdict.allowed && (verdict.deadlocks || placed == running) => {
+                Agreement::FalseDenial
+            }
+            _ if placed == running => Agreement::AllFit,
             (true, _) if verdict.allowed => Agreement::Warned,
             (true, _) => Agreement::Denied,
-            (false, _) if placed == running => Agreement::AllFit,
             (false, _) => Agreement::Missed,
         }
     }
@@ -179,17 +166,26 @@ impl<'a> Trial<'a> {
     }
 
     fn check(&self, replicas: usize) -> Verdict {
-        self.plane.write("manifest.json", self.manifest(replicas).to_string());
-        let result = self
-            .plane
-            .run("plimsoll check manifest.json --cluster cluster.json -o json")
-            .json()["results"][0]
-            .take();
-        let placeable = result["fit"]["placeable"]
-            .as_u64()
-            .map_or(replicas, |placeable| placeable.try_into().unwrap());
-        let deadlocks = result["findings"].to_string().contains("cannot roll out");
-        Verdict { allowed: result["allowed"] == true, placeable, deadlocks }
+        let steps = self.earlier_step.clone().into_iter().chain([self.manifest(replicas)]);
+        self.plane.write("manifest.json", list(steps).to_string());
+        let report =
+            self.plane.run("plimsoll check manifest.json --cluster cluster.json -o json").json();
+        let result = report["results"].as_array().unwrap().last().unwrap();
+        let says = |text: &str| result["findings"].to_string().contains(text);
+
+        let waits_in_vain =
+            says(" exist") || says("needs affinity to") || says("its old pods still count");
+        let will_fit = says("fit-waiting") && !waits_in_vain && self.case.reaches_its_best_case();
+        let placeable = match result["fit"]["placeable"].as_u64() {
+            Some(placeable) if !will_fit => placeable.try_into().unwrap(),
+            _ => replicas,
+        };
+        Verdict {
+            allowed: result["allowed"] == true,
+            placeable,
+            deadlocks: says("cannot roll out") && !will_fit,
+            has_doubts: says("its namespace's node selector allows"),
+        }
     }
 
     /// The most replicas that Plimsoll expects to be placed.
@@ -201,9 +197,15 @@ impl<'a> Trial<'a> {
                 "case {}: denied although it fits",
                 self.seed
             );
-            verdict.placeable == *replicas
+            verdict.placeable == *replicas && !verdict.has_doubts
         };
-        (floor + 1..=self.check(MOST_REPLICAS).placeable).rev().find(fits).unwrap_or(floor)
+        let largest = self.check(MOST_REPLICAS);
+        let most = if largest.allowed && self.case.reaches_its_best_case() {
+            MOST_REPLICAS
+        } else {
+            largest.placeable
+        };
+        (floor + 1..=most).rev().find(fits).unwrap_or(floor)
     }
 
     fn own_pods(&self) -> Vec<Value> {
@@ -261,31 +263,5 @@ impl<'a> Trial<'a> {
         let Case { action, features, .. } = &self.case;
         println!("case {}: {agreement:?} on {action:?} with {features:?}", self.seed);
         println!("  plimsoll check {folder}/manifest.json --cluster {folder}/cluster.json");
-    }
-
-    fn clear(&self) {
-        let api = &self.plane.api;
-        api.send("DELETE", &self.path, "");
-        let namespaced = ["resourcequotas", "limitranges", "persistentvolumeclaims"]
-            .map(|plural| format!("/api/v1/namespaces/default/{plural}"));
-        eventually("the pods are gone", || {
-            let pods = ["default", "kube-public"]
-                .map(|name| format!("/api/v1/namespaces/{name}/pods?gracePeriodSeconds=0"));
-            let sets = "/apis/apps/v1/namespaces/default/replicasets".to_owned();
-            [sets].iter().chain(&pods).all(|path| {
-                api.json("DELETE", path, &Value::Null)["items"].as_array().is_none_or(Vec::is_empty)
-            })
-        });
-        let global = [
-            "/api/v1/persistentvolumes",
-            "/api/v1/nodes",
-            "/apis/storage.k8s.io/v1/storageclasses",
-            "/apis/node.k8s.io/v1/runtimeclasses",
-            "/apis/scheduling.k8s.io/v1/priorityclasses/low",
-            "/apis/scheduling.k8s.io/v1/priorityclasses/high",
-        ];
-        for path in namespaced.iter().map(String::as_str).chain(global) {
-            api.send("DELETE", path, "");
-        }
     }
 }

@@ -123,6 +123,10 @@ fn a_namespaces_node_selector_may_take_a_zone_out_of_the_spread() {
     for key in ["scheduler.alpha.kubernetes.io/node-selector", "openshift.io/node-selector"] {
         let scene = Scene::new([ours(1), ours(2), node(3), namespace(key, "team = a")]);
         assert_eq!(scene.codes(&set(9)), ["warn fit-pending"], "it fits only without the selector");
+        let elsewhere = set(1).with_pod(json!({"nodeSelector": {"team": "b"}}));
+        let theirs = node(4).with(json!({"metadata": {"labels": {"team": "b"}}}));
+        let contradicting = Scene::new([theirs, namespace(key, "team=a")]);
+        assert_eq!(contradicting.codes(&elsewhere), ["warn fit-pending"]);
         let scene = scene.with([pod("other", 3, "8Gi")]);
         assert_eq!(scene.codes(&set(3)), WAITING);
         assert!(scene.create(&set(9)).denial().unwrap().contains("only 8 can"));

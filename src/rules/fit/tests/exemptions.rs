@@ -43,7 +43,7 @@ fn a_create_is_allowed_if_it_would_adopt_running_pods() {
     let mut restored = revision(&deployment, "a", &[1]);
     restored[0]["metadata"]["ownerReferences"].take();
     for (behaviour, workload, cluster, expected) in [
-        ("its orphans", &set, Vec::from_iter(orphaned(pods_of(&set, &[1]))), LET_THROUGH),
+        ("its orphans", &set, orphaned(pods_of(&set, &[1])).collect(), LET_THROUGH),
         ("pods not named after it", &set, orphaned(pods_of(&misnamed, &[1])).collect(), DENIED),
         ("another's pods", &set, pods_of(&misnamed, &[1]), DENIED),
         ("a restored ReplicaSet", &deployment, restored, LET_THROUGH),
