@@ -88,7 +88,7 @@ fn fragment(edit: &Edit, parent: FieldPath) -> Option<Problem<'static>> {
     if dropped.is_empty() {
         return None;
     }
-    let mut arrivals = Arrivals::of(edit);
+    let mut arrivals = Arrivals::of(edit, &parent);
     sections.kept +=
         dropped.extract_if(.., |key| arrivals.account_for(edit, &parent.key(key))).count();
     sections.dropped = dropped.len();
@@ -138,6 +138,13 @@ mod tests {
             ("a rename with an edit", json!({"web": web}), json!({"http": edited}), true),
             ("a move", json!({"a": web, "b": web}), json!({"ports": {"a": web, "b": web}}), true),
             ("a switch that moves", json!({"a": switch}), json!({"b": {"a": switch}}), true),
+            ("a switch that is renamed", json!({"debug": true}), json!({"verbose": true}), true),
+            (
+                "a move that loses one",
+                json!({"a": web}),
+                json!({"b": {"hosts": web["hosts"]}}),
+                false,
+            ),
             ("half a move", json!({"a": web, "b": web}), json!({"ports": {"a": web}}), false),
             ("one value in common", json!({"web": web}), json!({"db": {"port": 80}}), false),
             ("any true", json!({"a": switch}), json!({"enableUserWorkload": true}), false),
