@@ -93,7 +93,7 @@ impl<'a> Synced<'a> {
         let mut behind = Vec::new();
         let syncs_template = self.policy.spec.sync == ScrapeSync::Templates
             && workload.kind.template_edits == TemplateEdits::Always
-            && Operator::of(workload, "").is_none();
+            && Operator::of(workload).is_none();
         if syncs_template && !self.changes_to_template(self.pod_set).is_empty() {
             behind.push(workload.reference());
         }

@@ -28,8 +28,13 @@ const LOOPING: [Looping; 1] = [Looping {
 }];
 
 impl Operator {
-    /// `user` is who writes the workload, or empty outside a request.
-    pub fn of(workload: &Workload, user: &str) -> Option<Self> {
+    /// By what the workload itself shows.
+    pub fn of(workload: &Workload) -> Option<Self> {
+        Self::writing(workload, "")
+    }
+
+    /// By that, or by the user who writes it.
+    pub fn writing(workload: &Workload, user: &str) -> Option<Self> {
         let controller = workload.meta.controller();
         let looping = LOOPING.iter().find(|known| {
             let ((group, kind), (key, value)) = (known.owner, known.label);

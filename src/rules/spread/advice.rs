@@ -53,7 +53,7 @@ fn unknown_value<'a>(pod_set: PodSetRef<'a>, context: Context<'a>) -> Option<Adv
 
 fn looping_operator<'a>(pod_set: PodSetRef) -> Option<Advice<'a>> {
     pod_set.meta().labels.get(LABEL)?;
-    let operator = Operator::of(pod_set.workload, "").filter(|operator| operator.loops)?;
+    let operator = Operator::of(pod_set.workload).filter(|operator| operator.loops)?;
     Some(Advice::LoopingOperator { operator: operator.name })
 }
 

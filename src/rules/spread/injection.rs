@@ -53,23 +53,28 @@ pub(super) fn can_spread(pod_set: PodSetRef) -> bool {
         && pod_set.selector.as_ref().is_some_and(|selector| !selector.is_empty())
 }
 
-/// The policies that a workload's labels pick, strictest first. An operator's workload gets only
-/// what its label asks for, and nothing if the operator would fight it.
-pub fn policies<'a>(pod_set: PodSetRef, context: Context<'a>) -> Vec<&'a Policy> {
-    let operator = Operator::of(pod_set.workload, "");
-    if !can_spread(pod_set) || operator.as_ref().is_some_and(|operator| operator.loops) {
+/// The policies that a workload's labels pick, strictest first.
+pub fn picked<'a>(pod_set: PodSetRef, context: Context<'a>) -> Vec<&'a Policy> {
+    if !can_spread(pod_set) {
         return Vec::new();
     }
     let meta = pod_set.meta();
     let value = meta.labels.get(LABEL);
     let picked = context.policies.spread.iter().filter(|policy| {
-        let is_named = match policy.spec.value.as_deref() {
-            None => operator.is_none(),
-            own => own == value,
-        };
+        let is_named = policy.spec.value.is_none() || policy.spec.value.as_deref() == value;
         is_named && context.selects(&policy.spec.r#match, meta)
     });
     picked.collect()
+}
+
+/// Those of them that apply. An operator's workload gets only what its label asks for, and nothing
+/// if the operator would fight it.
+pub fn policies<'a>(pod_set: PodSetRef, context: Context<'a>) -> Vec<&'a Policy> {
+    let mut policies = picked(pod_set, context);
+    if let Some(operator) = Operator::of(pod_set.workload) {
+        policies.retain(|policy| !operator.loops && policy.spec.value.is_some());
+    }
+    policies
 }
 
 pub fn injection_for(pod_set: PodSetRef, policies: &[&Policy], context: Context) -> Injection {

@@ -9,7 +9,7 @@ mod tests;
 pub mod wording;
 
 use self::advice::Advice;
-pub use self::injection::{Holder, Injection, LABEL, Policy, injection_for, policies};
+pub use self::injection::{Holder, Injection, LABEL, Policy, injection_for, picked, policies};
 use super::request::Context;
 use crate::finding::{Finding, Severity};
 use crate::objects::workload::PodSetRef;

@@ -95,7 +95,8 @@ pub fn mutate(
 fn is_left_alone(request: Request, workload: &Workload) -> bool {
     let is_immutable =
         workload.kind.template_edits == TemplateEdits::OnCreate && request.old.is_some();
-    let would_loop = Operator::of(workload, request.user).is_some_and(|operator| operator.loops);
+    let would_loop =
+        Operator::writing(workload, request.user).is_some_and(|operator| operator.loops);
     is_immutable || would_loop || workload.meta.deletion_timestamp.is_some()
 }
 

@@ -42,10 +42,15 @@ fn a_rollback_gets_the_additions_of_the_revision_that_still_runs() {
 #[test]
 fn taking_the_label_back_returns_to_the_revision_that_still_runs() {
     let running = workload("Deployment", "app", 1);
-    let scene = scraped().with(revision(&running, "a", &[1]));
+    let scene = scraped().with(revision(&running, "a", &[1])).asked_by("someone");
     let stored = scene.mutated(Some(&running), &running.clone().spread("ha"));
     assert_ne!(template(&stored), template(&running));
     assert_eq!(scene.mutated(Some(&stored), &running), running);
+    assert_eq!(
+        scene.mutated(Some(&stored), &running.spread("ha")),
+        stored,
+        "a replace undoes nothing"
+    );
 }
 
 #[test]
@@ -78,6 +83,14 @@ fn an_operators_template_gets_only_the_spread_that_its_label_asks_for() {
     );
     let for_all = json!({"antiAffinity": [{"topologyKey": "a"}]});
     assert_eq!(scraped().under("SpreadPolicy", &for_all).mutated(None, &owned), owned);
+
+    let orphaned = unowned(owned.clone());
+    let scene = scraped().under("SpreadPolicy", &for_all);
+    assert_eq!(
+        scene.mutated(Some(&owned), &orphaned),
+        orphaned,
+        "losing its owner restarts nothing"
+    );
 }
 
 #[test]

@@ -14,7 +14,7 @@ use crate::finding::{Code, Finding};
 use crate::objects::workload::{PodSet, PodSetRef, Template, Workload};
 use crate::objects::{FieldError, Json};
 use crate::rules::scrape::{self, Copied};
-use crate::rules::spread;
+use crate::rules::{Operator, spread};
 
 /// The workload as it is sent, or as it is stored.
 pub(super) struct Version<'a> {
@@ -77,16 +77,36 @@ pub(super) fn template_to_store(
     field_manager: &str,
     rules: Rules,
 ) -> Result<WithFindings, FieldError> {
-    let cluster = rules.context.cluster;
-    let Some(stored) = stored.filter(|stored| !is_edited(sent, stored)) else {
-        if let Some(template) = running::templates(sent, cluster)?.into_iter().next() {
-            return Ok(as_it_runs(template, sent, rules));
+    let running = running::templates(sent, rules.context.cluster)?;
+    match (stored, running.first()) {
+        (Some(stored), _) if !is_edited(sent, stored) => {
+            unedited(sent, stored, running, field_manager, rules)
         }
-        if stored.is_none() && running::may_run_as_sent(sent, cluster) {
-            return Ok((sent.template.clone(), Vec::new()));
+        (_, Some(template)) => Ok(as_it_runs(template.clone(), sent, rules)),
+        (None, None) if running::may_run_as_sent(sent, rules.context.cluster) => {
+            Ok((sent.template.clone(), Vec::new()))
         }
-        return rebuilt(sent, stored, field_manager, rules);
-    };
+        (_, None) => rebuilt(sent, stored, field_manager, rules),
+    }
+}
+
+/// For an update in which the user's part of the template is as it is stored.
+fn unedited(
+    sent: &Version,
+    stored: &Version,
+    running: Vec<Value>,
+    field_manager: &str,
+    rules: Rules,
+) -> Result<WithFindings, FieldError> {
+    // `kubectl rollout undo` of a rollout that the label alone started sends the same as a
+    // `kubectl replace`, but names no field manager. Nor may an operator, which is not undoing.
+    let is_undo = field_manager.is_empty()
+        && Operator::of(sent.pod_set.workload).is_none()
+        && sent.recorded.injection != stored.recorded.injection
+        && running.first() == Some(sent.template);
+    if is_undo {
+        return Ok((sent.template.clone(), Vec::new()));
+    }
     if !picks_other_policies(sent.pod_set, stored.pod_set, rules) {
         return Ok(kept(sent, stored, rules));
     }
@@ -97,7 +117,7 @@ pub(super) fn template_to_store(
     if placement == without_our_annotations(stored.template)? {
         return Ok(kept(sent, stored, rules));
     }
-    for running in running::templates(sent, cluster)? {
+    for running in running {
         if without_our_annotations(&running)? == placement {
             return Ok(as_it_runs(running, sent, rules));
         }
@@ -122,13 +142,15 @@ fn is_edited(sent: &Version, stored: &Version) -> bool {
 }
 
 /// Whether the workload's own labels have changed in a way that spread cares about. Both versions
-/// are held against today's policies, so a change of policy alone does not count.
+/// are held against today's policies, so a change of policy alone does not count, nor one of owner.
 fn picks_other_policies(sent: PodSetRef, stored: PodSetRef, rules: Rules) -> bool {
     if sent.meta().labels.get(spread::LABEL) != stored.meta().labels.get(spread::LABEL) {
         return true;
     }
-    let now = rules.spread_policies(sent).into_iter().map(|policy| &policy.name);
-    let before = rules.spread_policies(stored).into_iter().map(|policy| &policy.name);
+    let [now, before] = [sent, stored].map(|pod_set| {
+        let picked = spread::picked(pod_set, rules.context).into_iter();
+        picked.filter(|policy| policy.mode >= rules.least_mode).map(|policy| &policy.name)
+    });
     now.ne(before)
 }
 

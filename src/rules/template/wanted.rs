@@ -27,7 +27,7 @@ impl<'a> Rules<'a> {
         let injection = self.injection(bare, &mut findings);
         let copied = match earlier_copy {
             // Its pods are annotated instead.
-            _ if Operator::of(bare.workload, "").is_some() => Copied::default(),
+            _ if Operator::of(bare.workload).is_some() => Copied::default(),
             Some(copied) => copied.without_keys_in(bare.template.annotations()),
             None => self.copy(bare, &mut findings),
         };
