@@ -71,12 +71,10 @@ impl Cluster {
         }
     }
 
-    /// Stores a workload as the API server would have just stored it.
+    /// For a workload that makes pods, and that no controller derived.
     pub fn put_workload(&mut self, workload: Workload) {
         let name = workload.reference();
-        if let Some(kind) =
-            kinds::of(&name).filter(|_| !workload.kind.is_pod() && !workload.is_derived())
-        {
+        if let Some(kind) = kinds::workload(workload.kind.name) {
             let entry = Entry::Row(Box::new(workload.slimmed()));
             self.put(Item { kind, namespace: name.namespace, name: name.name, entry });
         }

@@ -25,8 +25,8 @@ pub struct Kind {
     pub is_decisive: bool,
     /// Whether a change can leave running pods' scrape annotations out of line.
     pub affects_scrape: bool,
-    /// What the CLI says that it cannot do without the kind.
-    pub when_unknown: &'static str,
+    /// What the CLI says that it cannot do without the kind. `None` if few would care.
+    pub when_unknown: Option<&'static str>,
     /// For a top-level field that is named here, a snapshot keeps only these keys.
     pub snapshot_keys: &'static [(&'static str, &'static [&'static str])],
     /// Whether a snapshot keeps even the objects that the index does not.
@@ -117,7 +117,7 @@ impl Kind {
             storage: Storage::Table(|_| Ok(Entry::Irrelevant)),
             is_decisive: true,
             affects_scrape: false,
-            when_unknown: "shortages that could depend on them are only warnings",
+            when_unknown: Some("shortages that could depend on them are only warnings"),
             snapshot_keys: &[],
             snapshot_keeps_all: false,
         }

@@ -17,7 +17,7 @@ const MAY_AUTOSCALE: &str = "an autoscaler cannot be ruled out, so shortages are
 
 pub static NODES: Kind = Kind {
     storage: Storage::Nodes,
-    when_unknown: NO_PLACEMENT,
+    when_unknown: Some(NO_PLACEMENT),
     snapshot_keys: &[("status", &["allocatable", "capacity"])],
     ..Kind::new("v1", "Node", "nodes", Cluster)
 };
@@ -25,7 +25,7 @@ pub static NODES: Kind = Kind {
 pub static PODS: Kind = Kind {
     storage: Storage::Pods,
     affects_scrape: true,
-    when_unknown: NO_PLACEMENT,
+    when_unknown: Some(NO_PLACEMENT),
     snapshot_keys: &[("status", &["phase", "conditions", "resize", "resources"])],
     ..Kind::new("v1", "Pod", "pods", Namespaced)
 };
@@ -44,7 +44,7 @@ impl Projection for Service {
 pub static SERVICES: TableKind<Service> = TableKind::new(Kind {
     is_decisive: false,
     affects_scrape: true,
-    when_unknown: "scrape annotations are not judged",
+    when_unknown: Some("scrape annotations are not judged"),
     // A manifest that adds annotations is merged with the stored Service.
     snapshot_keeps_all: true,
     ..Kind::new("v1", "Service", "services", Namespaced)
@@ -88,7 +88,7 @@ pub static RUNTIME_CLASSES: TableKind<RuntimeClass> =
 
 impl Projection for DeviceClass {}
 pub static DEVICE_CLASSES: TableKind<DeviceClass> = TableKind::new(Kind {
-    when_unknown: "a request for a resource that no node has is only a warning",
+    when_unknown: None,
     snapshot_keys: &[("spec", &["extendedResourceName"])],
     ..Kind::new("resource.k8s.io/v1", "DeviceClass", "deviceclasses", Cluster)
 });
@@ -99,7 +99,7 @@ impl Projection for Revision {
     }
 }
 pub static CONTROLLER_REVISIONS: TableKind<Revision> = TableKind::new(Kind {
-    when_unknown: "a rollback of a StatefulSet or a DaemonSet is taken for a new revision",
+    when_unknown: None,
     snapshot_keys: &[("data", &["spec"])],
     ..Kind::new("apps/v1", "ControllerRevision", "controllerrevisions", Namespaced)
 });
@@ -118,7 +118,7 @@ impl Projection for NodePool {
     }
 }
 pub static NODE_POOLS: TableKind<NodePool> = TableKind::new(Kind {
-    when_unknown: MAY_AUTOSCALE,
+    when_unknown: Some(MAY_AUTOSCALE),
     snapshot_keys: &[("spec", &["replicas"])],
     ..Kind::new("karpenter.sh/v1", "NodePool", "nodepools", Cluster)
 });
@@ -126,7 +126,7 @@ pub static NODE_POOLS: TableKind<NodePool> = TableKind::new(Kind {
 impl Projection for Unread {}
 /// The ConfigMap that Cluster Autoscaler writes. Only its presence matters.
 pub static AUTOSCALER_STATUS: TableKind<Unread> = TableKind::new(Kind {
-    when_unknown: MAY_AUTOSCALE,
+    when_unknown: Some(MAY_AUTOSCALE),
     ..Kind::new(
         "v1",
         "ConfigMap",
@@ -163,7 +163,7 @@ fn describe(kind: &'static WorkloadKind) -> Kind {
         // A CronJob has no `/scale` and no pods of its own, which is what fit reads the others for.
         is_decisive: kind.placement != Placement::RecurringJob,
         affects_scrape: true,
-        when_unknown: "those that exist are not judged",
+        when_unknown: Some("those that exist are not judged"),
         ..Kind::new(kind.api_version, kind.name, kind.plural, Namespaced)
     }
 }

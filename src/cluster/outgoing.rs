@@ -1,5 +1,5 @@
-//! Pods that run now and are on their way out, because their workload was deleted, scaled down or
-//! shrunk and its controller has not caught up.
+//! Pods that run now and are on their way out, because their workload was deleted, scaled down,
+//! shrunk or moved, and its controller has not caught up.
 //!
 //! Finding them means holding each cohort against its workload. Most namespaces have none, and
 //! remember that until they change.
@@ -10,8 +10,9 @@ use super::cohort::{Cohort, Member};
 use super::index::Cluster;
 use super::kind::Kind;
 use super::kinds;
-use super::projections::{Revision, Shape};
+use super::projections::{Asked, Revision, Shape};
 use crate::objects::meta::Owner;
+use crate::objects::resources::Amounts;
 use crate::objects::workload::{
     Placement, PodSetRef, Progress, Rollout, TEMPLATE_HASH, TemplateEdits, Workload, ordinal,
 };
@@ -36,7 +37,7 @@ pub enum Fate {
     Gone,
     /// Only some go, and their controller has yet to choose which.
     Thinned { leaving: i64, staying: i64 },
-    /// All of them go, and `count` smaller pods take their place.
+    /// All of them go, and `count` other pods take their place.
     Replaced { by: Box<Shape>, count: i64 },
 }
 
@@ -107,11 +108,7 @@ impl Cluster {
         }
         let mut all = Vec::new();
         for ((kind, name), (maker, pods)) in by_maker {
-            let departures = match self.rows::<Workload>(Some(maker.kind)).get(namespace, name) {
-                Some(workload) => departures(workload, &pods),
-                None if maker.would_be_indexed => vec![(parts(&pods, |_| true), Fate::Gone)],
-                None => Vec::new(),
-            };
+            let departures = self.departures(&maker, namespace, &pods);
             let departures = departures.into_iter().filter(|(parts, _)| !parts.is_empty());
             all.extend(departures.map(|(parts, fate)| Outgoing {
                 kind,
@@ -135,7 +132,9 @@ impl Cluster {
         let owner = pod.controller.as_ref()?;
         if owner.is_a("apps", "ReplicaSet") {
             if let Some(revision) = self.replica_sets::<Revision>().get(namespace, &owner.name) {
-                let owner = revision.controller.as_ref()?;
+                // If its controller is of no kind that the index holds, it speaks for itself.
+                let known = revision.controller.as_ref().filter(|above| kind_of(above).is_some());
+                let owner = known.unwrap_or(owner);
                 return Some(maker(kind_of(owner)?, &owner.name, true));
             }
             if let Some(hash) = pod.labels.get(TEMPLATE_HASH) {
@@ -147,35 +146,100 @@ impl Cluster {
         let is_left_out = owner.is_a("batch", "Job") && ordinal(&owner.name).is_some();
         Some(maker(kind_of(owner)?, &owner.name, self.is_complete && !is_left_out))
     }
+
+    fn departures<'a>(
+        &self,
+        maker: &Maker,
+        namespace: &str,
+        pods: &[Cohort<'a>],
+    ) -> Vec<Departure<'a>> {
+        let all_gone = || vec![(parts(pods, |_| true), Fate::Gone)];
+        if let Some(set) = self.rows::<Revision>(Some(maker.kind)).get(namespace, maker.name) {
+            return Vec::from_iter(surplus(pods, set.replicas));
+        }
+        let workload = self.rows::<Workload>(Some(maker.kind)).get(namespace, maker.name);
+        let Some(pod_set) = workload.and_then(|workload| workload.pod_sets().next()) else {
+            return if maker.would_be_indexed { all_gone() } else { Vec::new() };
+        };
+        if pod_set.meta().deletion_timestamp.is_some() || pod_set.suspended {
+            return all_gone();
+        }
+
+        // Which pods of a DaemonSet or a StatefulSet go is known, by their node or their number.
+        let (unwanted, rolled) = match (pod_set.placement, pod_set.first_ordinal) {
+            (Placement::EveryNode, _) => (
+                parts(pods, |pod| self.is_misplaced(pod, pod_set)),
+                parts(pods, |pod| !self.is_misplaced(pod, pod_set)),
+            ),
+            (_, Some(first)) => {
+                let end = first + pod_set.replicas;
+                let first_rolled = first + pod_set.rollout.partition();
+                let numbered = |which: &dyn Fn(i64) -> bool| {
+                    parts(pods, |pod| ordinal(&pod.name).is_some_and(which))
+                };
+                (
+                    numbered(&|n| !(first..end).contains(&n)),
+                    numbered(&|n| (first_rolled..end).contains(&n)),
+                )
+            }
+            (_, None) => {
+                let replaced = self.replacement(pod_set, parts(pods, |_| true));
+                return Vec::from_iter(replaced.or_else(|| surplus(pods, pod_set.replicas)));
+            }
+        };
+        [(unwanted, Fate::Gone)].into_iter().chain(self.replacement(pod_set, rolled)).collect()
+    }
+
+    /// Whether a rollout is about to make any of these pods smaller, or to move one off its node.
+    fn replacement<'a>(&self, pod_set: PodSetRef, parts: Vec<Part<'a>>) -> Option<Departure<'a>> {
+        // An operator deletes the pods of an `OnDelete` workload itself.
+        let rolls = pod_set.rollout != Rollout::OnDelete || pod_set.meta().controller().is_some();
+        if !rolls || !may_have_old_pods(pod_set) {
+            return None;
+        }
+        let Asked { requests, limits, .. } = Asked::by(pod_set.template.spec.clone());
+        let old = parts.iter().find(|part| {
+            // A sidecar makes a pod larger than any template, so its revision is the better guide.
+            let pod = part.of.shape;
+            let (requested, limited) = match self.revision_of(pod, pod_set.namespace()) {
+                Some(revision) => (&revision.asked.requests, &revision.asked.limits),
+                None => (&pod.requests, &pod.limits),
+            };
+            exceeds(requested, &requests)
+                || exceeds(limited, &limits)
+                || part.members.iter().any(|pod| self.is_misplaced(pod, pod_set))
+        })?;
+        let by = Box::new(Shape { requests, limits, ..old.of.shape.clone() });
+        let members = parts.iter().flat_map(|part| &part.members);
+        let mut count = members.map(|pod| i64::from(pod.node.is_some())).sum();
+        if pod_set.placement != Placement::EveryNode {
+            count = pod_set.replicas.min(count);
+        }
+        Some((parts, Fate::Replaced { by, count }))
+    }
+
+    /// Whether a changed template no longer selects the pod's node.
+    fn is_misplaced(&self, pod: &Member, pod_set: PodSetRef) -> bool {
+        let node = pod.node.and_then(|id| self.nodes.get(id));
+        may_have_old_pods(pod_set)
+            && node
+                .is_some_and(|node| !pod_set.template.spec.selects_node(&node.name, &node.labels))
+    }
 }
 
 fn kind_of(owner: &Owner) -> Option<&'static Kind> {
     kinds::WORKLOADS.iter().find(|kind| owner.is_a(kind.group(), kind.name))
 }
 
-fn departures<'a>(workload: &Workload, pods: &[Cohort<'a>]) -> Vec<Departure<'a>> {
-    let Some(pod_set) = workload.pod_sets().next() else { return Vec::new() };
-    if workload.meta.deletion_timestamp.is_some() || pod_set.suspended {
-        return vec![(parts(pods, |_| true), Fate::Gone)];
-    }
-    let Some(first) = pod_set.first_ordinal else {
-        let wanted =
-            if pod_set.placement == Placement::EveryNode { i64::MAX } else { pod_set.replicas };
-        return Vec::from_iter(
-            shrunk(pod_set, pods, wanted, |_| true).or_else(|| surplus(pods, wanted)),
-        );
-    };
+/// Whether its controller may yet replace pods of an earlier template.
+fn may_have_old_pods(pod_set: PodSetRef) -> bool {
+    use Progress::{RollingOut, Unobserved, Unreported};
+    pod_set.workload.kind.template_edits == TemplateEdits::Always
+        && matches!(pod_set.progress, RollingOut | Unobserved | Unreported)
+}
 
-    // Numbered pods go by their number, so it is known which.
-    let end = first + pod_set.replicas;
-    let held_back = match pod_set.rollout {
-        Rollout::DeleteFirst { partition } => partition,
-        Rollout::Surge { .. } | Rollout::OnDelete => 0,
-    };
-    let beyond = parts(pods, |pod| ordinal(&pod.name).is_some_and(|n| !(first..end).contains(&n)));
-    let is_rolled =
-        |pod: &Member| ordinal(&pod.name).is_some_and(|n| (first + held_back..end).contains(&n));
-    [(beyond, Fate::Gone)].into_iter().chain(shrunk(pod_set, pods, i64::MAX, is_rolled)).collect()
+fn exceeds(old: &Amounts, new: &Amounts) -> bool {
+    old.iter().any(|(resource, amount)| amount > new.get(resource))
 }
 
 /// A controller deletes the pods that wait for a node before any that runs.
@@ -191,32 +255,6 @@ fn surplus<'a>(pods: &[Cohort<'a>], wanted: i64) -> Option<Departure<'a>> {
     } else {
         Some((parts(pods, |_| true), Fate::Thinned { leaving: running - wanted, staying: wanted }))
     }
-}
-
-/// The pods that `is_rolled` picks, if a rollout is about to make any of them smaller. Once it has
-/// ended, pods that are larger than their template were made so, as a sidecar does.
-fn shrunk<'a>(
-    pod_set: PodSetRef,
-    pods: &[Cohort<'a>],
-    wanted: i64,
-    is_rolled: impl Fn(&Member) -> bool,
-) -> Option<Departure<'a>> {
-    // An operator deletes the pods of an `OnDelete` workload itself.
-    let rolls = pod_set.rollout != Rollout::OnDelete || pod_set.meta().controller().is_some();
-    let is_unfinished = matches!(pod_set.progress, Progress::RollingOut | Progress::Unreported);
-    if !rolls || !is_unfinished || pod_set.workload.kind.template_edits != TemplateEdits::Always {
-        return None;
-    }
-    let Shape { requests, limits, .. } = Shape::of_template(&pod_set.template.spec);
-    let larger = pods.iter().find(|cohort| {
-        cohort.shape.requests.iter().any(|(resource, amount)| amount > requests.get(resource))
-    })?;
-    let by = Box::new(Shape { requests, limits, ..larger.shape.clone() });
-    let parts = parts(pods, is_rolled);
-    let running =
-        parts.iter().flat_map(|part| &part.members).map(|pod| i64::from(pod.node.is_some()));
-    let count = wanted.min(running.sum());
-    Some((parts, Fate::Replaced { by, count }))
 }
 
 fn parts<'a>(pods: &[Cohort<'a>], which: impl Fn(&Member) -> bool) -> Vec<Part<'a>> {

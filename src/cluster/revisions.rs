@@ -31,6 +31,19 @@ impl Cluster {
         running.map(|(_, revision)| revision).collect()
     }
 
+    /// The revision that a pod was made from, if it is known.
+    pub fn revision_of(&self, pod: &Shape, namespace: &str) -> Option<&Revision> {
+        let owner = pod.controller.as_ref()?;
+        if owner.is_a("apps", "ReplicaSet") {
+            return self.replica_sets().get(namespace, &owner.name);
+        }
+        let hash = pod.labels.get(REVISION_HASH)?;
+        let revisions = self.objects(&kinds::CONTROLLER_REVISIONS);
+        revisions
+            .get(namespace, hash)
+            .or_else(|| revisions.get(namespace, &format!("{}-{hash}", owner.name)))
+    }
+
     /// Whether creating the set would give a controller to pods that have none, or to their
     /// ReplicaSet.
     pub fn has_orphans_of(&self, pod_set: PodSetRef) -> bool {
@@ -57,15 +70,19 @@ impl Cluster {
             (None, false) => true,
             (None, true) => pod.labels.get(TEMPLATE_HASH).is_some(),
             (Some(_), false) => false,
-            (Some(owner), true) => self.is_orphaned_replica_set(pod_set.namespace(), owner),
+            (Some(owner), true) => self.adopts_replica_set(pod_set, owner),
         }
     }
 
-    fn is_orphaned_replica_set(&self, namespace: &str, owner: &Owner) -> bool {
-        let revision = self.replica_sets::<Revision>().get(namespace, &owner.name);
-        let standalone = self.replica_sets::<Workload>().get(namespace, &owner.name);
-        owner.is_a("apps", "ReplicaSet")
-            && (standalone.is_some() || revision.is_some_and(|one| one.controller.is_none()))
+    fn adopts_replica_set(&self, pod_set: PodSetRef, set: &Owner) -> bool {
+        let revision = self.replica_sets::<Revision>().get(pod_set.namespace(), &set.name);
+        let standalone = self.replica_sets::<Workload>().get(pod_set.namespace(), &set.name);
+        let labels = match (revision, standalone) {
+            (Some(revision), _) if revision.controller.is_none() => &revision.labels,
+            (_, Some(standalone)) => &standalone.meta.labels,
+            _ => return false,
+        };
+        set.is_a("apps", "ReplicaSet") && pod_set.adopts(labels)
     }
 
     /// Their table holds a [`Workload`] for each that stands alone, and a [`Revision`] for each

@@ -11,6 +11,7 @@ pub mod meta;
 mod object;
 pub mod pod;
 pub mod quantity;
+mod relax;
 pub mod resources;
 pub mod selector;
 pub mod taint;

@@ -159,17 +159,6 @@ impl PodSpec {
             .filter(|constraint| constraint.is_required())
     }
 
-    /// Removes the anti-affinity terms and spread constraints that have `matchLabelKeys`.
-    pub fn drop_rules_of_one_revision(&mut self) {
-        if let Some(constraints) = &mut self.topology_spread_constraints {
-            constraints.retain(|constraint| constraint.match_label_keys.is_empty());
-        }
-        let anti_affinity = self.affinity.as_mut().and_then(|all| all.pod_anti.as_mut());
-        if let Some(terms) = anti_affinity.and_then(|both| both.required.as_mut()) {
-            terms.retain(|term| term.match_label_keys.is_empty());
-        }
-    }
-
     /// The ports held on the node for as long as the pod runs.
     pub fn host_ports(&self) -> Vec<HostPort> {
         let sidecars = self.init_containers.iter().filter(|container| container.is_sidecar());

@@ -29,6 +29,15 @@ impl Toleration {
         Self { key: key.into(), operator: "Exists".into(), value: "".into(), effect: effect.into() }
     }
 
+    pub fn exactly(Taint { key, value, effect }: &Taint) -> Self {
+        Self {
+            key: key.clone(),
+            operator: "Equal".into(),
+            value: value.clone(),
+            effect: effect.clone(),
+        }
+    }
+
     pub fn is_given_to_all(&self) -> bool {
         &*self.effect == "NoExecute" && TOLERATED_BY_ALL.contains(&&*self.key)
     }

@@ -29,11 +29,11 @@ pub struct FitPolicySpec {
     pub allow_override: bool,
     /// Whether to warn when no node is spare for a drain.
     pub warn_on_drain: bool,
-    /// The keys of taints that go away by themselves, in place of the built-in list. A * stands for
-    /// any text.
+    /// The taints that go away by themselves, as key or key=value, in place of the built-in list.
+    /// A * stands for any text.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub temporary_taints: Option<Vec<String>>,
-    /// More such keys, on top of that list.
+    /// More such taints, on top of that list.
     pub extra_temporary_taints: Vec<String>,
     /// The users whose updates are never denied because they are autoscalers, in place of the
     /// built-in list. A * stands for any text.
@@ -68,6 +68,10 @@ const TEMPORARY_TAINTS: &[&str] = &[
     "cloud.google.com/impending-node-termination",
     "remediator.*/unschedulable",
     "aws-node-termination-handler/*",
+    "eks.amazonaws.com/nodegroup=unschedulable",
+    "autoscaling.cast.ai/draining",
+    "kubevirt.io/drain",
+    "medik8s.io/drain",
 ];
 
 const AUTOSCALER_USERS: &[&str] = &[
@@ -105,8 +109,10 @@ impl Default for FitPolicySpec {
 
 impl FitPolicySpec {
     pub fn is_temporary(&self, taint: &Taint) -> bool {
-        any_fits(&self.extra_temporary_taints, &taint.key)
-            || is_listed(self.temporary_taints.as_deref(), TEMPORARY_TAINTS, &taint.key)
+        [&*taint.key, format!("{}={}", taint.key, taint.value).as_str()].iter().any(|text| {
+            any_fits(&self.extra_temporary_taints, text)
+                || is_listed(self.temporary_taints.as_deref(), TEMPORARY_TAINTS, text)
+        })
     }
 
     pub fn is_autoscaler(&self, user: &str) -> bool {

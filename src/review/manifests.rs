@@ -6,8 +6,8 @@ use super::mutate::mutate;
 use super::outcome::Outcome;
 use super::validate::validate;
 use super::workload_change::WorkloadChange;
-use crate::cluster::Cluster;
 use crate::cluster::view::View;
+use crate::cluster::{Cluster, kinds};
 use crate::finding::Code;
 use crate::objects::Object;
 use crate::policy::Policies;
@@ -41,13 +41,23 @@ pub fn review(request: Request, context: Context) -> Reviewed {
 }
 
 /// Puts a workload that was allowed into the index, so that the next manifest of the same apply
-/// finds it scaled down or shrunk.
+/// finds it scaled down, shrunk or restored. A pod that still needs a node is left out.
 pub fn store(request: Request, reviewed: &Reviewed, cluster: &mut Cluster) {
-    let change = WorkloadChange::read(reviewed.validated(request), &View::of(cluster));
-    if let Ok(Some(change)) = change
-        && reviewed.outcome.is_allowed()
+    let request = reviewed.validated(request);
+    let Ok(Some(change)) = WorkloadChange::read(request, &View::of(cluster)) else { return };
+    let workload = change.stored();
+    let subject = request.subject;
+    let is_unbound = workload.kind.is_pod()
+        && workload.pod_sets().all(|pod| pod.template.spec.node_name.is_empty());
+    if !reviewed.outcome.is_allowed() || is_unbound {
+        return;
+    }
+    if !workload.kind.is_pod() && !workload.is_derived() {
+        cluster.put_workload(workload);
+    } else if let Some(kind) = kinds::of(subject)
+        && let Ok(item) = kind.project(&subject.namespace, &subject.name, request.object.json())
     {
-        cluster.put_workload(change.stored());
+        cluster.put(item);
     }
 }
 

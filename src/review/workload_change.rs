@@ -53,7 +53,7 @@ impl<'a> WorkloadChange<'a> {
         let mut workload = self.new.clone().into_owned();
         for set in &mut workload.pod_sets {
             if self.new_template && set.progress == Progress::Settled {
-                set.progress = Progress::Unreported;
+                set.progress = Progress::Unobserved;
             }
         }
         workload

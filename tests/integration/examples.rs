@@ -51,18 +51,12 @@ pub fn assert_enforced(plane: &ControlPlane) {
     plane.settled("orders", 10, 0);
     remove(plane, "memory", "orders");
 
-    plane.accepts("kubectl cordon worker-3");
-    eventually("nacos is denied on two nodes", || {
-        plane.run("kubectl apply --dry-run=server -f $REPO/examples/nacos").code == 1
-    });
+    plane.accepts("kubectl taint node worker-3 team=other:NoSchedule");
     plane
         .rejects("kubectl apply -f $REPO/examples/nacos")
         .saying("2 nodes take one replica each")
-        .saying("1 node is cordoned");
-    plane.accepts("kubectl uncordon worker-3");
-    eventually("nacos passes on three", || {
-        plane.run("kubectl apply --dry-run=server -f $REPO/examples/nacos").code == 0
-    });
+        .saying("1 node has the untolerated taint team=other");
+    plane.accepts("kubectl taint node worker-3 team-");
     plane
         .accepts("kubectl apply -f $REPO/examples/nacos")
         .saying("draining a node can leave a replica Pending");

@@ -92,8 +92,7 @@ fn an_operator_recreates_its_stateful_set_while_a_node_is_cordoned_or_gone() {
             assert!(events.iter().all(|event| event["reason"] == "DoesNotFit"));
             let text = json!(events).to_string();
             assert!(
-                text.contains("cordoned nodes such as node-3")
-                    && text.contains("would pass: 2 replicas"),
+                text.contains("the cordon on node-3") && text.contains("would pass: 2 replicas"),
                 "{text}"
             );
         }
@@ -139,6 +138,11 @@ fn a_restore_keeps_its_pods_whether_or_not_the_backup_was_injected() {
                 .json()["items"][0]
                 .take();
             let deployment = plane.accepts(&format!("kubectl get deployment {app} -o json")).json();
+            plane.write(
+                "backup.json",
+                list([set.clone(), deployment.clone()].map(backed_up)).to_string(),
+            );
+            plane.accepts("plimsoll check backup.json --offline").saying("0 mutated");
             let mut restored = Vec::new();
             // First the Deployment follows at once, and then only when the pods run.
             for waits in [false, true] {
@@ -222,6 +226,22 @@ fn a_rollback_to_pods_that_predate_the_injection_keeps_them() {
 }
 
 #[test]
+fn a_rollout_that_the_label_alone_started_can_be_undone_and_is_not_by_a_replace() {
+    let plane = plane_with(2);
+    let _server = plane.serve("");
+    let overridden =
+        json!({"metadata": {"annotations": {"plimsoll.dev/allow-pending": "testing"}}});
+    let manifest = workload("Deployment", "web", 2).with(overridden);
+    plane.given(&manifest);
+    let before = plane.settled("web", 2, 0);
+    plane.write("web.json", manifest.spread("one-per-zone").to_string());
+    plane.accepts("kubectl apply -f web.json; kubectl replace -f web.json");
+    plane.settled("web", 2, 1);
+    plane.accepts("kubectl rollout undo deployment/web");
+    assert_eq!(describe(&plane.settled("web", 2, 0), &before), ["app:1 runs kept"; 2]);
+}
+
+#[test]
 fn an_upgrade_during_a_drain_finishes_when_the_node_is_back() {
     let ends = with_and_without(3, |stage| {
         let plane = &stage.plane;
@@ -234,7 +254,7 @@ fn an_upgrade_during_a_drain_finishes_when_the_node_is_back() {
 
         let upgrade = plane.accepts("kubectl set image statefulset/db main=app:2");
         assert_eq!(
-            upgrade.stderr.contains("until cordoned nodes such as node-3 are back"),
+            upgrade.stderr.contains("until the cordon on node-3 is lifted"),
             stage.has_plimsoll
         );
         plane.accepts(

@@ -443,7 +443,7 @@ spec:
                   type: string
                 type: array
               extraTemporaryTaints:
-                description: More such keys, on top of that list.
+                description: More such taints, on top of that list.
                 items:
                   type: string
                 type: array
@@ -562,8 +562,8 @@ spec:
                 type: string
               temporaryTaints:
                 description: >-
-                  The keys of taints that go away by themselves, in place of the built-in list. A
-                  * stands for any text.
+                  The taints that go away by themselves, as key or key=value, in place of the
+                  built-in list. A * stands for any text.
                 items:
                   type: string
                 nullable: true

@@ -207,7 +207,9 @@ impl World {
     pub fn blind_spots(&self) -> Vec<String> {
         let mut notes = Vec::new();
         for Gap { kind, reason } in self.cluster.gaps() {
-            notes.push(format!("cannot read {} ({reason}): {}", kind.plural, kind.when_unknown));
+            if let Some(consequence) = kind.when_unknown {
+                notes.push(format!("cannot read {} ({reason}): {consequence}", kind.plural));
+            }
         }
         for (object, found) in &self.cluster.installer_objects {
             if let Err(reason) = found {

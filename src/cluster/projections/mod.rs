@@ -16,7 +16,7 @@ pub use self::classes::{DeviceClass, PriorityClass, RuntimeClass};
 pub use self::limit_range::{LimitRange, LimitRangeItem};
 pub use self::namespace::{NAMESPACE_NAME, Namespace, POD_DEFAULT_ANNOTATIONS, PodDefaults};
 pub use self::node::{CORDON, Node};
-pub use self::pod::{Pod, Shape};
+pub use self::pod::{Asked, Pod, Shape};
 pub use self::quota::Quota;
 pub use self::revision::{Fingerprint, Revision};
 pub use self::service::{Service, ServicePort};

@@ -36,6 +36,22 @@ pub struct Shape {
     pub terminating: bool,
 }
 
+/// What a template asks for by itself, before admission adds to it.
+#[derive(Debug, Clone)]
+pub struct Asked {
+    pub requests: Amounts,
+    pub limits: Amounts,
+    pub tolerations: Box<[Toleration]>,
+}
+
+impl Asked {
+    pub fn by(mut spec: PodSpec) -> Self {
+        spec.default_requests();
+        let Shape { requests, limits, tolerations, .. } = Shape::new(Labels::default(), &spec);
+        Self { requests, limits, tolerations }
+    }
+}
+
 /// What a quota's scopes look at.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct QuotaScope {
@@ -78,13 +94,6 @@ impl Shape {
             terminating: false,
             labels,
         }
-    }
-
-    /// What a template asks for by itself, before admission adds to it. It has no labels.
-    pub fn of_template(spec: &PodSpec) -> Self {
-        let mut spec = spec.clone();
-        spec.default_requests();
-        Self::new(Labels::default(), &spec)
     }
 
     /// Whether such a pod is the set's own. With `adopting`, so is an orphan that it selects.

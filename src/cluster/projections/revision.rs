@@ -6,9 +6,11 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::pod::Asked;
+use crate::objects::Json;
 use crate::objects::labels::Labels;
 use crate::objects::meta::{Meta, Owner};
-use crate::objects::workload::TEMPLATE_HASH;
+use crate::objects::workload::{TEMPLATE_HASH, Template};
 
 #[derive(Debug, Deserialize)]
 #[serde(from = "RevisionObject")]
@@ -19,6 +21,9 @@ pub struct Revision {
     pub fingerprint: Option<Fingerprint>,
     /// The template's annotations that are Plimsoll's own.
     pub records: Labels,
+    pub asked: Asked,
+    /// How many pods a ReplicaSet wants.
+    pub replicas: i64,
 }
 
 #[derive(Default, Deserialize)]
@@ -34,15 +39,16 @@ struct RevisionObject {
 impl From<RevisionObject> for Revision {
     fn from(RevisionObject { metadata, spec, data }: RevisionObject) -> Self {
         let template = spec.get("template").or(data.pointer("/spec/template"));
-        let annotations = template.and_then(|template| template.pointer("/metadata/annotations"));
-        let annotations = annotations.and_then(|all| Labels::deserialize(all).ok());
+        let typed: Template =
+            template.and_then(|tree| Json::Tree(tree).read().ok()).unwrap_or_default();
+        let is_deleted = metadata.deletion_timestamp.is_some();
         Self {
+            replicas: if is_deleted { 0 } else { spec["replicas"].as_i64().unwrap_or(1) },
             controller: metadata.controller().cloned(),
             labels: metadata.labels,
             fingerprint: template.map(Fingerprint::of),
-            records: annotations
-                .unwrap_or_default()
-                .filtered(|key| key.starts_with("plimsoll.dev/")),
+            records: typed.annotations().filtered(|key| key.starts_with("plimsoll.dev/")),
+            asked: Asked::by(typed.spec),
         }
     }
 }

@@ -16,8 +16,10 @@ pub enum Rollout {
 pub enum Progress {
     /// Its controller says that every pod runs the present template.
     Settled,
-    /// Its controller has not said so yet, or never does.
+    /// It has no status that could say so, as a Job or a hand-written snapshot does not.
     Unreported,
+    /// It has just changed, and its controller has not seen that yet.
+    Unobserved,
     /// Some pods still run an earlier template.
     RollingOut,
     Paused,
@@ -32,6 +34,11 @@ pub enum IntOrString {
 }
 
 impl Rollout {
+    /// How many of the lowest ordinals keep their pods.
+    pub fn partition(&self) -> i64 {
+        if let Self::DeleteFirst { partition } = self { *partition } else { 0 }
+    }
+
     /// The controller rounds `maxSurge` up and `maxUnavailable` down, so 25% of 3 replicas allows
     /// one pod more and none fewer.
     pub(super) fn must_surge(&self, replicas: i64) -> bool {

@@ -28,8 +28,8 @@ pub(super) fn read_pod_set(
     };
     let is_managed_elsewhere = spec.managed_by.as_deref().is_some_and(|by| by != JOB_CONTROLLER);
     let labels = [&metadata.labels, &spec.job_labels, spec.template.labels()];
-    let is_queued =
-        labels.iter().any(|labels| labels.get(KUEUE_QUEUE).is_some_and(|name| !name.is_empty()));
+    let is_queued = kind.placement != Placement::EveryNode
+        && labels.iter().any(|labels| labels.get(KUEUE_QUEUE).is_some_and(|name| !name.is_empty()));
     let completes =
         matches!(spec.template.spec.restart_policy.as_deref(), Some("Never" | "OnFailure"));
     let pod_set = PodSet {
@@ -85,15 +85,17 @@ fn progress(kind: &WorkloadKind, meta: &Meta, spec: &Spec, status: &Status) -> P
         matches!(&*condition.r#type, "Complete" | "Failed") && condition.status == "True"
     });
     let has_old_pods = status.observed_generation > 0 && status.updated_replicas < status.replicas;
-    let daemons_lag = status.updated_number_scheduled < status.current_number_scheduled;
+    let has_old_daemons = status.updated_number_scheduled < status.current_number_scheduled;
     if spec.paused {
         Progress::Paused
     } else if has_ended {
         Progress::Finished
-    } else if kind.reports_rollouts && has_old_pods {
+    } else if (kind.reports_rollouts && has_old_pods) || has_old_daemons {
         Progress::RollingOut
-    } else if status.observed_generation < meta.generation.max(1) || daemons_lag {
+    } else if status.observed_generation == 0 {
         Progress::Unreported
+    } else if status.observed_generation < meta.generation {
+        Progress::Unobserved
     } else {
         Progress::Settled
     }

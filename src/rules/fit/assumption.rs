@@ -20,8 +20,9 @@ const CONFLICT: &str = "(conflict)";
 pub(super) enum Assumption<'a> {
     /// These objects come, as the next in the same apply would.
     Arrive(Vec<Missing>),
-    /// These temporary taints go. Each is given with the first node that has it.
-    TaintsLift(Vec<(Taint, Box<str>)>),
+    TaintsLift(Vec<TemporaryTaint>),
+    /// Nodes that are starting get these labels, with whatever values the pods need.
+    NodesGetLabels(Vec<&'static str>),
     PodsLeave(Rc<[Outgoing<'a>]>),
     /// The pods that a rolling update replaces still count towards its spread constraints.
     OldPodsLinger,
@@ -35,6 +36,14 @@ pub(super) enum Assumption<'a> {
     Devices(Vec<Resource>),
     /// The pods are given no more than those that run.
     Resources(Vec<Observed>),
+}
+
+#[derive(Clone)]
+pub(super) struct TemporaryTaint {
+    pub taint: Taint,
+    /// How many nodes have it, and the first of them by name.
+    pub nodes: usize,
+    pub first_node: Box<str>,
 }
 
 /// Why the pods may get a toleration that their template lacks.
@@ -56,6 +65,11 @@ pub(super) struct Observed {
 }
 
 impl<'a> Assumption<'a> {
+    /// Whether it is that something other than the template sets this request.
+    pub fn overrides(&self, resource: &Resource) -> bool {
+        matches!(self, Self::Resources(all) if all.iter().any(|one| one.resource == *resource))
+    }
+
     /// The batch if it holds.
     fn applied_to(&self, mut batch: Batch<'a>) -> Batch<'a> {
         let replica = &mut batch.replica;
@@ -63,8 +77,13 @@ impl<'a> Assumption<'a> {
             Self::Arrive(missing) => return batch.after_arrival_of(missing),
             // A taint that may or may not be there is no different from one that may be tolerated.
             Self::TaintsLift(taints) => {
-                let each = taints.iter().map(|(taint, _)| Toleration::of(&taint.key, ""));
+                let each = taints.iter().map(|one| Toleration::exactly(&one.taint));
                 replica.possible_tolerations.extend(each);
+            }
+            Self::NodesGetLabels(keys) => {
+                keys.iter().for_each(|key| replica.spec.ignore_node_label(key));
+                // The nodes that this lets in must not become empty domains of another spread.
+                replica.may_select_any_nodes = true;
             }
             Self::PodsLeave(outgoing) => batch.view = batch.view.without_outgoing(outgoing.clone()),
             Self::OldPodsLinger => batch.old_pods_linger = true,
@@ -85,7 +104,9 @@ impl<'a> Assumption<'a> {
                     shape.limits.set(resource, shape.limits.get(resource).min(*limit));
                 }
                 // A LimitRange sees the pod only after whatever resizes it.
-                replica.violation = None;
+                replica
+                    .violation
+                    .take_if(|broken| all.iter().any(|one| one.resource == broken.resource));
             }
         }
         batch

@@ -2,26 +2,33 @@
 
 use std::collections::BTreeMap;
 
-use super::assumption::{Assumption, Observed, Source};
+use super::assumption::{Assumption, Source, TemporaryTaint};
 use super::case::Case;
 use super::change::Change;
-use crate::cluster::projections::{Node, PodDefaults, Shape};
+use super::witnesses::Witnesses;
+use crate::cluster::kinds;
+use crate::cluster::projections::{Node, PodDefaults};
 use crate::cluster::view::Missing;
-use crate::cluster::{Cohort, kinds};
 use crate::objects::pod::PodSpec;
 use crate::objects::resources::Resource;
 use crate::objects::selector::Operator;
 use crate::objects::taint::{Taint, Toleration};
-use crate::objects::workload::{PodSetRef, Progress, Rollout};
+use crate::objects::workload::Rollout;
 use crate::scheduling::Batch;
 
 const ARCHITECTURE: &str = "kubernetes.io/arch";
 const ARM: &str = "arm64";
 const GKE_LABEL_PREFIX: &str = "cloud.google.com/";
 const MEMORY_PRESSURE: &str = "node.kubernetes.io/memory-pressure";
+const UNINITIALIZED: &str = "node.cloudprovider.kubernetes.io/uninitialized";
+const CLOUD_LABELS: [&str; 3] = [
+    "topology.kubernetes.io/zone",
+    "topology.kubernetes.io/region",
+    "node.kubernetes.io/instance-type",
+];
 
-/// Each taint that keeps the batch off a node, with the first such node by name.
-type Obstacles<'n> = BTreeMap<&'n Taint, &'n Node>;
+/// Each taint that the batch does not tolerate, with the nodes that have it.
+type Obstacles<'n> = BTreeMap<&'n Taint, Vec<&'n Node>>;
 
 /// All that can only raise the count, and have a bearing on this batch. `missing` is what it
 /// depends on and the cluster lacks.
@@ -33,13 +40,14 @@ pub(super) fn assumptions<'a>(
     let obstacles = obstacles(batch);
     let spreads = batch.replica.spec.required_spread().next().is_some();
     let defaults = pod_defaults(case);
-    let witnesses = witnesses(case);
+    let witnesses = Witnesses::of(case);
 
     let mut all = Vec::new();
     if !missing.is_empty() {
         all.push(Assumption::Arrive(missing.to_vec()));
     }
     all.extend(temporary_taints(case, &obstacles));
+    all.extend(cloud_labels(batch, &obstacles));
     all.extend(outgoing_pods(case));
     if spreads && rolls_beside_old_pods(case) {
         all.push(Assumption::OldPodsLinger);
@@ -51,7 +59,7 @@ pub(super) fn assumptions<'a>(
         (Source::Namespace, defaults.unwrap_or_default().tolerations),
         (Source::QualityOfService, for_quality_of_service(batch)),
         (Source::GkeArm, for_gke_arm(&batch.replica.spec, &obstacles)),
-        (Source::RunningPods, observed_tolerations(case, &witnesses)),
+        (Source::RunningPods, witnesses.added_tolerations()),
     ] {
         tolerations.retain(|one| obstacles.keys().any(|taint| one.tolerates(taint)));
         if !tolerations.is_empty() {
@@ -59,7 +67,7 @@ pub(super) fn assumptions<'a>(
         }
     }
     all.extend(devices(batch));
-    all.extend(observed_resources(case, &witnesses));
+    all.extend(witnesses.lowered_resources());
     all
 }
 
@@ -84,10 +92,7 @@ fn obstacles<'n>(batch: &'n Batch) -> Obstacles<'n> {
     let mut obstacles = Obstacles::new();
     for (_, node) in batch.view.nodes().iter() {
         for taint in node.taints.iter().filter(|taint| !batch.replica.spec.tolerates(taint)) {
-            let first = obstacles.entry(taint).or_insert(node);
-            if node.name < first.name {
-                *first = node;
-            }
+            obstacles.entry(taint).or_default().push(node);
         }
     }
     obstacles
@@ -95,9 +100,12 @@ fn obstacles<'n>(batch: &'n Batch) -> Obstacles<'n> {
 
 fn temporary_taints<'a>(case: Case, obstacles: &Obstacles) -> Option<Assumption<'a>> {
     let temporary = obstacles.iter().filter(|(taint, _)| case.policy.spec.is_temporary(taint));
-    let mut taints: Vec<_> =
-        temporary.map(|(taint, node)| ((*taint).clone(), node.name.clone())).collect();
-    taints.dedup_by(|(a, _), (b, _)| a.key == b.key);
+    let each = temporary.map(|(taint, nodes)| TemporaryTaint {
+        taint: (*taint).clone(),
+        nodes: nodes.len(),
+        first_node: nodes.iter().map(|node| &node.name).min().cloned().unwrap_or_default(),
+    });
+    let taints: Vec<_> = each.collect();
     (!taints.is_empty()).then_some(Assumption::TaintsLift(taints))
 }
 
@@ -122,10 +130,12 @@ fn for_quality_of_service(batch: &Batch) -> Vec<Toleration> {
 
 /// GKE taints its Arm nodes, and tolerates that for a pod which asks for them.
 fn for_gke_arm(pod: &PodSpec, obstacles: &Obstacles) -> Vec<Toleration> {
-    let is_on_gke = obstacles.iter().any(|(taint, node)| {
-        &*taint.key == ARCHITECTURE
-            && node.labels.iter().any(|(key, _)| key.starts_with(GKE_LABEL_PREFIX))
-    });
+    let mut tainted = obstacles
+        .iter()
+        .filter(|(taint, _)| &*taint.key == ARCHITECTURE)
+        .flat_map(|(_, nodes)| nodes);
+    let is_on_gke =
+        tainted.any(|node| node.labels.iter().any(|(key, _)| key.starts_with(GKE_LABEL_PREFIX)));
     let terms = pod.node_affinity().into_iter().flat_map(|all| &all.node_selector_terms);
     let has_affinity = terms.flat_map(|term| &term.match_expressions).any(|one| {
         one.key == ARCHITECTURE
@@ -157,47 +167,16 @@ fn devices<'a>(batch: &Batch) -> Option<Assumption<'a>> {
     (!served.is_empty()).then_some(Assumption::Devices(served))
 }
 
-/// The template that the workload's pods were made from.
-fn stored(case: Case) -> Option<PodSetRef> {
-    match case.change {
-        Change::Create => None,
-        Change::Update { old, .. } => Some(old),
-        Change::Unchanged => Some(case.pod_set),
-    }
-}
-
-/// The pods that show what becomes of the stored template. In a rollout the running ones may be of
-/// an earlier template, and prove nothing.
-fn witnesses(case: Case) -> Vec<Cohort> {
-    let Some(stored) = stored(case) else { return Vec::new() };
-    let mut own = case.staying_pods();
-    own.retain(|cohort| stored.progress != Progress::RollingOut || cohort.pending() > 0);
-    own
-}
-
-fn observed_tolerations(case: Case, witnesses: &[Cohort]) -> Vec<Toleration> {
-    let Some(stored) = stored(case) else { return Vec::new() };
-    let mut added = Vec::new();
-    for toleration in witnesses.iter().flat_map(|cohort| &cohort.shape.tolerations) {
-        if !stored.template.spec.tolerations.contains(toleration) && !added.contains(toleration) {
-            added.push(toleration.clone());
-        }
-    }
-    added
-}
-
-/// If any request is lower than the template's, then each that differs from it is not the
-/// template's to decide.
-fn observed_resources<'a>(case: Case, witnesses: &[Cohort]) -> Option<Assumption<'a>> {
-    let written = Shape::of_template(&stored(case)?.template.spec).requests;
-    let mut changed = Vec::new();
-    for (resource, amount) in written.iter() {
-        let request = witnesses.iter().map(|pods| pods.shape.requests.get(resource)).min()?;
-        let limit = witnesses.iter().map(|pods| pods.shape.limits.get(resource)).min()?;
-        if request != amount {
-            changed.push(Observed { resource: resource.clone(), request, limit });
-        }
-    }
-    let is_lowered = changed.iter().any(|one| one.request < written.get(&one.resource));
-    is_lowered.then_some(Assumption::Resources(changed))
+/// The keys of the labels that nodes lack because their cloud provider has yet to initialise them.
+fn cloud_labels<'a>(batch: &Batch, obstacles: &Obstacles) -> Option<Assumption<'a>> {
+    obstacles.keys().find(|taint| &*taint.key == UNINITIALIZED)?;
+    let nodes = batch.view.nodes().iter().map(|(_, node)| node);
+    let starting: Vec<_> =
+        nodes.filter(|node| node.taints.iter().any(|taint| &*taint.key == UNINITIALIZED)).collect();
+    let mut keys = CLOUD_LABELS.to_vec();
+    keys.retain(|key| {
+        starting.iter().any(|node| node.labels.get(key).is_none())
+            && batch.replica.spec.depends_on_node_label(key)
+    });
+    (!keys.is_empty()).then_some(Assumption::NodesGetLabels(keys))
 }

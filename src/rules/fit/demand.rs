@@ -10,7 +10,7 @@ use super::case::Case;
 use super::change::Change;
 use crate::cluster::Cohort;
 use crate::cluster::view::View;
-use crate::objects::workload::{Rollout, ordinal};
+use crate::objects::workload::ordinal;
 use crate::scheduling::{Batch, Ordinals, Replica};
 
 pub struct Demand<'a> {
@@ -22,10 +22,9 @@ pub struct Demand<'a> {
 impl<'a> Demand<'a> {
     /// Every replica is placed anew, but for those that a StatefulSet's partition holds back.
     pub(super) fn replacing_all(case: Case<'a>) -> Self {
-        let held_back = match (&case.pod_set.rollout, case.change) {
-            (_, Change::Create) => 0,
-            (Rollout::DeleteFirst { partition }, _) => case.pod_set.replicas.min(*partition),
-            _ => 0,
+        let held_back = match case.change {
+            Change::Create => 0,
+            _ => case.pod_set.replicas.min(case.pod_set.rollout.partition()),
         };
         let first_replaced = case.pod_set.first_ordinal.unwrap_or(0) + held_back;
         let mut replaced = case.own_pods();

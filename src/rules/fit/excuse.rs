@@ -67,7 +67,7 @@ impl Excuse<'_> {
 
     /// Where a denial would make things worse, however hopeless the pods are.
     pub fn for_harm_of_denying(case: Case) -> Option<Self> {
-        let operator = Operator::of(case.pod_set.workload, case.user);
+        let operator = Operator::writing(case.pod_set.workload, case.user);
         match (case.change, operator) {
             // An audit denies nobody. It says what is stuck.
             (Change::Unchanged, _) => None,

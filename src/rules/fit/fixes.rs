@@ -51,7 +51,11 @@ pub(super) fn find<'a>(case: Case<'a>, problem: &Problem<'a>) -> Vec<Fix> {
         }
         _ => {}
     }
-    fixes
+    let is_overridden = |resource| forecast.assumed.iter().any(|one| one.overrides(resource));
+    let useful = fixes
+        .iter()
+        .filter(|fix| !matches!(fix, Fix::Request(resource, _) if is_overridden(resource)));
+    useful.cloned().collect()
 }
 
 fn fewer_replicas(case: Case, forecast: &Forecast) -> Option<Fix> {

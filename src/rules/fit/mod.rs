@@ -25,6 +25,7 @@ mod slips;
 mod tests;
 mod together;
 mod verdict;
+mod witnesses;
 pub mod wording;
 
 use self::case::{Case, Unjudged};

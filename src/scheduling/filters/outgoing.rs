@@ -4,7 +4,12 @@
 //! most room that it could have, but not all nodes can have it at once. So this filter rejects no
 //! node, and caps the batch as a whole.
 
-use crate::cluster::{Fate, Outgoing};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::{host_ports, pod_anti_affinity};
+use crate::cluster::projections::Shape;
+use crate::cluster::{Fate, NodeId, Outgoing};
 use crate::scheduling::batch::Batch;
 use crate::scheduling::feasibility::{Feasibility, ResourceFit, replicas_in};
 
@@ -17,10 +22,9 @@ pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
     if keeping.is_empty() {
         return;
     }
-    let each = feasibility.resources.iter().map(|fit| {
-        by_what_is_left(fit, &keeping).min(by_what_is_freed(fit, &keeping, feasibility))
-    });
-    feasibility.beside_outgoing = each.min();
+    let each = feasibility.resources.iter().map(|fit| by_what_is_left(fit, &keeping));
+    feasibility.beside_outgoing =
+        each.chain([by_the_best_departures(batch, feasibility, &keeping)]).min();
 }
 
 /// What those workloads still need is taken from some node.
@@ -30,26 +34,68 @@ fn by_what_is_left(fit: &ResourceFit, keeping: &[&Outgoing]) -> i64 {
     replicas_in(free.saturating_sub(sum(needed)), fit.request)
 }
 
-/// A pod that goes makes room for no more replicas than its request holds, rounded up.
-fn by_what_is_freed(fit: &ResourceFit, keeping: &[&Outgoing], feasibility: &Feasibility) -> i64 {
-    let mut free_before = fit.free.clone();
-    let mut gained = 0_i64;
+/// The room with the pods of thinned workloads in place, and the largest gains that as many
+/// departures as there will be could bring.
+fn by_the_best_departures(batch: &Batch, feasibility: &Feasibility, keeping: &[&Outgoing]) -> i64 {
+    let mut departures = 0_usize;
+    let mut by_node = BTreeMap::<NodeId, Vec<Candidate>>::new();
     for outgoing in keeping {
         let Fate::Thinned { leaving, .. } = outgoing.fate else { continue };
-        let mut largest = 0;
+        departures = departures.saturating_add(leaving.try_into().unwrap_or(0));
         for cohort in outgoing.cohorts() {
-            let request = cohort.shape.requests.get(&fit.resource);
-            largest = largest.max(request);
-            cohort
-                .nodes()
-                .for_each(|node| free_before[node] = free_before[node].saturating_sub(request));
+            for node in cohort.nodes() {
+                let blocks = host_ports::clashes(batch, cohort.shape)
+                    || pod_anti_affinity::cannot_share(
+                        batch,
+                        cohort.shape,
+                        outgoing.namespace,
+                        node,
+                    );
+                by_node.entry(node).or_default().push(Candidate { shape: cohort.shape, blocks });
+            }
         }
-        let each = replicas_in(largest.saturating_add(fit.request - 1), fit.request);
-        gained = gained.saturating_add(each.saturating_mul(leaving));
     }
-    let nodes = free_before.into_iter().zip(&feasibility.rejections);
-    let feasible = nodes.filter(|(_, rejection)| rejection.is_none());
-    sum(feasible.map(|(free, _)| replicas_in(free, fit.request))).saturating_add(gained)
+
+    let mut room = feasibility.room();
+    let mut gains = Vec::new();
+    for (node, candidates) in by_node {
+        let steps = room_as_they_leave(&candidates, node, room[node], feasibility);
+        room[node] = steps[0];
+        gains.extend(steps.windows(2).map(|pair| pair[1] - pair[0]));
+    }
+    gains.sort_unstable_by_key(|gain| Reverse(*gain));
+    sum(room.into_iter().chain(gains.into_iter().take(departures)))
+}
+
+/// A pod that may go.
+struct Candidate<'a> {
+    shape: &'a Shape,
+    /// No replica can be on its node while it is there.
+    blocks: bool,
+}
+
+/// The most room on a node when none of its candidates has left, one has, and so on to all, when it
+/// has `most`.
+fn room_as_they_leave(
+    candidates: &[Candidate],
+    node: NodeId,
+    most: i64,
+    feasibility: &Feasibility,
+) -> Vec<i64> {
+    let mut steps = vec![most; candidates.len() + 1];
+    steps[..candidates.iter().filter(|one| one.blocks).count()].fill(0);
+    for fit in &feasibility.resources {
+        // The smallest stay longest.
+        let mut requests: Vec<_> =
+            candidates.iter().map(|one| one.shape.requests.get(&fit.resource)).collect();
+        requests.sort_unstable();
+        let mut free = fit.free[node];
+        for (room, request) in steps.iter_mut().rev().skip(1).zip(requests) {
+            free = free.saturating_sub(request);
+            *room = (*room).min(replicas_in(free, fit.request));
+        }
+    }
+    steps
 }
 
 fn sum(amounts: impl Iterator<Item = i64>) -> i64 {

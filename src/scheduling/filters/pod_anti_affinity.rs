@@ -8,8 +8,9 @@
 use std::collections::BTreeMap;
 
 use super::terms;
+use crate::cluster::projections::Shape;
 use crate::cluster::{Cohort, NodeId};
-use crate::objects::affinity::HOSTNAME;
+use crate::objects::affinity::{HOSTNAME, PodTerm};
 use crate::scheduling::batch::Batch;
 use crate::scheduling::count::{TopologyConstraint, TopologyRule};
 use crate::scheduling::domains::Domains;
@@ -90,6 +91,26 @@ fn find_by_others_terms<'a>(batch: &'a Batch, by_key: &mut BTreeMap<&'a str, Con
             }
         }
     }
+}
+
+/// Whether a term on either side keeps a replica off the node of this pod.
+pub(super) fn cannot_share(batch: &Batch, pod: &Shape, namespace: &str, node: NodeId) -> bool {
+    let (home, own) = (batch.namespace(), &batch.replica.shape);
+    let applies = |term: &PodTerm, holder, to, labels| {
+        let has_key = batch
+            .view
+            .nodes()
+            .get(node)
+            .is_some_and(|node| node.labels.get(&term.topology_key).is_some());
+        has_key && term.selects(labels) && terms::covers(term, holder, to, &batch.view)
+    };
+    let mut own_terms = own.anti_affinity.iter().zip(batch.replica.spec.anti_affinity_terms());
+    own_terms.any(|(term, written)| {
+        terms::is_modelled(written) && applies(term, home, namespace, &pod.labels)
+    }) || pod
+        .anti_affinity
+        .iter()
+        .any(|term| terms::is_modelled(term) && applies(term, namespace, home, &own.labels))
 }
 
 /// The conflicting pods in one domain.

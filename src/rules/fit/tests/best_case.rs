@@ -43,7 +43,7 @@ fn a_temporary_taint_is_waited_for_and_never_suggested() {
     let warnings =
         Scene::new([tainted(1, "a.io/agent-not-ready")]).create(&big("Job", 1)).warnings();
     let expected = "Job default/app needs 1 pod; none can be placed \
-                    until nodes such as node-1 lose the taint a.io/agent-not-ready";
+                    until the taint a.io/agent-not-ready on node-1 is lifted";
     assert_eq!(warnings, [expected]);
 }
 
@@ -59,6 +59,17 @@ fn the_policy_extends_or_replaces_the_temporary_taints() {
         });
         assert_eq!(codes, expected, "{spec}");
     }
+}
+
+#[test]
+fn a_node_that_its_cloud_has_yet_to_initialise_gets_a_zone_and_no_other_label() {
+    let unlabelled = json!({"metadata": {"labels": {ZONE: null}}});
+    let starting = |key| Scene::new([tainted(1, key).with(unlabelled.clone())]);
+    let scene = starting("node.cloudprovider.kubernetes.io/uninitialized");
+    let selecting = |key: &str| big("StatefulSet", 1).with_pod(json!({"nodeSelector": {key: "a"}}));
+    assert_eq!(scene.codes(&evenly(big("StatefulSet", 1))), WAITING);
+    assert_eq!([scene.codes(&selecting(ZONE)), scene.codes(&selecting("disk"))], [WAITING, DENIED]);
+    assert_eq!(starting("node.kubernetes.io/not-ready").codes(&selecting(ZONE)), DENIED);
 }
 
 #[test]
@@ -193,4 +204,17 @@ fn a_toleration_counts_if_something_added_it_and_not_if_the_update_removes_it() 
     let scene = Scene::new([tainted(1, "team")]).with(pods_of(&tolerant, &[1]));
     assert!(scene.update(&bare, &bare.clone().requesting("cpu", "1")).is_allowed());
     assert!(!scene.update(&tolerant, &bare).is_allowed());
+}
+
+#[test]
+fn in_a_rollout_each_pod_is_held_against_its_own_revision() {
+    let rolling = json!({"status": {"observedGeneration": 2, "replicas": 1, "updatedReplicas": 0}});
+    let small = workload("Deployment", "app", 1).requesting("memory", "1Gi");
+    let stored = big("Deployment", 1).with(rolling);
+    let scaled = stored.clone().with(json!({"spec": {"replicas": 3}}));
+    for (its_template, is_allowed) in [(&stored, true), (&small, false)] {
+        let set = revision(its_template, "a", &[]);
+        let scene = on(1).with(revision(&small, "a", &[1])).with(set);
+        assert_eq!(scene.update(&stored, &scaled).is_allowed(), is_allowed);
+    }
 }

@@ -4,7 +4,9 @@ use serde_json::{Value, json};
 
 use super::on;
 use crate::scene::Scene;
-use crate::scene::objects::{With, global, object, pods_of, revision, workload};
+use crate::scene::objects::{
+    HOSTNAME, REQUIRED, With, global, object, pods_of, revision, term, workload,
+};
 
 /// Each replica takes a node.
 fn large(kind: &str, name: &str, replicas: u32) -> Value {
@@ -30,11 +32,68 @@ fn a_scale_down_frees_its_surplus_and_no_more() {
     for (blue, green) in [(3, 0), (2, 1), (1, 2), (0, 3)] {
         let scene = after_blue().with([large("Deployment", "blue", blue)]);
         assert_eq!(most_allowed(&scene, "3"), green, "blue at {blue}");
+        assert_eq!(most_allowed(&scene, "2500m"), green, "blue at {blue}");
         assert_eq!(most_allowed(&scene, "1"), 3 + 3 * green, "blue at {blue}");
     }
     let scene = after_blue().with([large("Deployment", "blue", 0)]);
     let warning = &scene.create(&large("StatefulSet", "green", 1)).warnings()[0];
     assert!(warning.ends_with("until the outgoing pods of Deployment blue have left"), "{warning}");
+}
+
+#[test]
+fn the_pods_that_stay_keep_their_host_port_and_go_on_repelling() {
+    let port =
+        json!({"containers": [{"name": "a", "ports": [{"containerPort": 80, "hostPort": 80}]}]});
+    let against = |app| json!({"affinity": {"podAntiAffinity": {REQUIRED: [term(app, HOSTNAME)]}}});
+    for (of_blue, of_green) in
+        [(port.clone(), port), (json!({}), against("blue")), (against("green"), json!({}))]
+    {
+        let blue = |replicas| workload("Deployment", "blue", replicas).with_pod(of_blue.clone());
+        let scene = on(3).with(revision(&blue(3), "a", &[1, 2, 3])).with([blue(2)]);
+        let green = |replicas| {
+            workload("StatefulSet", "green", replicas)
+                .with_pod(of_green.clone())
+                .requesting("cpu", "3")
+        };
+        assert_eq!(
+            [1, 2].map(|replicas| scene.create(&green(replicas)).is_allowed()),
+            [true, false],
+            "{of_green}"
+        );
+    }
+}
+
+#[test]
+fn a_workload_that_no_longer_selects_a_node_frees_it() {
+    let elsewhere = json!({"nodeSelector": {HOSTNAME: "node-2"}});
+    for kind in ["DaemonSet", "StatefulSet"] {
+        let blue = large(kind, "blue", 1);
+        let scene = on(2).with(pods_of(&blue, &[1])).with([blue.clone()]);
+        let green =
+            large("Deployment", "green", 1).with_pod(json!({"nodeSelector": {HOSTNAME: "node-1"}}));
+        assert!(!scene.create(&green).is_allowed());
+        assert!(
+            scene.with([blue.with_pod(elsewhere.clone())]).create(&green).is_allowed(),
+            "{kind}"
+        );
+    }
+}
+
+#[test]
+fn a_replica_set_under_an_unknown_controller_frees_its_own_surplus() {
+    let rollout = object("argoproj.io/v1alpha1", "Rollout", "blue");
+    let set = |replicas| large("ReplicaSet", "blue-a", replicas).owned_by(&rollout);
+    for (blue, green) in [(3, 0), (1, 2)] {
+        let scene = on(3).with(pods_of(&set(3), &[1, 2, 3])).with([set(blue)]).live();
+        assert_eq!(most_allowed(&scene, "3"), green, "blue at {blue}");
+    }
+}
+
+#[test]
+fn a_sidecar_does_not_make_a_rollout_look_like_shrinking() {
+    let blue = workload("Deployment", "blue", 3).requesting("cpu", "1");
+    let scene = after_blue().with(revision(&blue, "a", &[])).with([blue]);
+    assert_eq!(most_allowed(&scene, "3"), 0);
 }
 
 #[test]
@@ -45,8 +104,7 @@ fn a_stateful_set_frees_its_highest_ordinals() {
         1,
     )]);
     let on_node = |name: &str| {
-        large("Deployment", "green", 1)
-            .with_pod(json!({"nodeSelector": {"kubernetes.io/hostname": name}}))
+        large("Deployment", "green", 1).with_pod(json!({"nodeSelector": {HOSTNAME: name}}))
     };
     assert_eq!(
         ["node-1", "node-2"].map(|name| scene.create(&on_node(name)).is_allowed()),

@@ -3,8 +3,7 @@
 use crate::cluster::Outgoing;
 use crate::cluster::projections::CORDON;
 use crate::cluster::view::Missing;
-use crate::objects::taint::Taint;
-use crate::rules::fit::assumption::{Assumption, Observed, Source};
+use crate::rules::fit::assumption::{Assumption, Observed, Source, TemporaryTaint};
 use crate::text::{count, some_of};
 
 /// `namespace` is the workload's.
@@ -18,15 +17,23 @@ pub(super) fn clauses<'s, 'a: 's>(
 
 /// "until" for what comes in time, and "unless" for what is either so or not.
 pub(super) fn conjunction(assumed: &[Assumption]) -> &'static str {
-    use Assumption::{Arrive, PodsLeave, TaintsLift};
-    let is_a_wait = |one: &Assumption| matches!(one, Arrive(_) | TaintsLift(_) | PodsLeave(_));
+    use Assumption::{Arrive, NodesGetLabels, PodsLeave, TaintsLift};
+    let is_a_wait = |one: &Assumption| {
+        matches!(one, Arrive(_) | TaintsLift(_) | NodesGetLabels(_) | PodsLeave(_))
+    };
     if assumed.iter().all(is_a_wait) { "until" } else { "unless" }
 }
 
 fn clause(assumption: &Assumption, namespace: &str) -> String {
     match assumption {
         Assumption::Arrive(all) => some_of(all.iter().map(missing), 2),
-        Assumption::TaintsLift(all) => some_of(all.iter().map(lifted), 2),
+        Assumption::TaintsLift(all) => {
+            let verb = if all.len() == 1 { "is" } else { "are" };
+            format!("{} {verb} lifted", some_of(all.iter().map(temporary_taint), 2))
+        }
+        Assumption::NodesGetLabels(keys) => {
+            format!("the nodes that are starting get the label {}", some_of(keys, 2))
+        }
         Assumption::PodsLeave(all) => {
             format!("the outgoing pods of {} have left", owners(all, namespace))
         }
@@ -57,12 +64,13 @@ fn clause(assumption: &Assumption, namespace: &str) -> String {
     }
 }
 
-fn lifted((taint, node): &(Taint, Box<str>)) -> String {
-    if &*taint.key == CORDON {
-        format!("cordoned nodes such as {node} are back")
+fn temporary_taint(TemporaryTaint { taint, nodes, first_node }: &TemporaryTaint) -> String {
+    let what = if &*taint.key == CORDON {
+        "the cordon".into()
     } else {
-        format!("nodes such as {node} lose the taint {}", taint.key)
-    }
+        format!("the taint {}", taint.key)
+    };
+    if *nodes == 1 { format!("{what} on {first_node}") } else { format!("{what} on {nodes} nodes") }
 }
 
 /// Other namespaces may be other tenants', so their workloads are only counted.

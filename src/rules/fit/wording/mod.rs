@@ -175,6 +175,7 @@ pub(super) fn excused(problem: &Problem, excuse: &Excuse) -> String {
         Excuse::MidRollout => "Its rollout is paused or unfinished, so this is allowed".into(),
         Excuse::AskedByAutoscaler => "An autoscaler asked, so this is allowed".into(),
         Excuse::Gap(gap) => format!("That is not certain ({gap})"),
+        Excuse::CanWait if problem.forecast.fit.placeable == 0 => "It can wait for room".into(),
         Excuse::CanWait => "The rest wait for room".into(),
         Excuse::MayGrow(autoscaler) => format!("It relies on {autoscaler} to add nodes"),
         Excuse::Operated(operator) => format!("It is allowed because {operator} controls it"),
