@@ -287,6 +287,26 @@ fn forty_blue_green_applies_pass_each_just_after_a_denial() {
 }
 
 #[test]
+fn a_shrink_or_a_delete_makes_room_for_the_next_step_at_once() {
+    let plane = plane_with(3);
+    let _server = plane.serve("");
+    let colour = |name, cpu| workload("StatefulSet", name, 3).requesting("cpu", cpu).apart();
+    plane.given(&colour("blue", "3"));
+    plane.settled("blue", 3, 0);
+    plane.write("green.json", colour("green", "3").to_string());
+    plane.write("shrink.json", list([colour("blue", "1"), colour("green", "3")]).to_string());
+    plane.write("red.json", colour("red", "3").to_string());
+
+    plane.rejects("kubectl apply -f green.json");
+    plane.accepts("plimsoll check shrink.json; kubectl apply -f shrink.json");
+    plane.settled("green", 3, 0);
+    plane.accepts("kubectl rollout status --timeout=30s statefulset/blue");
+    plane.rejects("kubectl apply -f red.json");
+    plane.accepts("kubectl delete --wait=false -f green.json; kubectl apply -f red.json");
+    plane.settled("red", 3, 0);
+}
+
+#[test]
 fn twelve_rollouts_leave_the_zones_even() {
     let plane = plane_with(3);
     let _server = plane.serve("");
@@ -297,7 +317,7 @@ fn twelve_rollouts_leave_the_zones_even() {
     }
     plane.accepts("plimsoll audit").not_saying("spread-uneven");
 
-    // With a zone more, and then three pods more in the old ones, it is uneven after all.
+    // A new zone leaves it uneven all the same.
     plane.accepts("kubectl scale deployment web --replicas=6");
     plane.settled("web", 6, 0);
     plane.api.create(&node(4).with(json!({"metadata": {"labels": {ZONE: "d"}}})));

@@ -31,10 +31,11 @@ mod running;
 #[cfg(test)]
 mod tests;
 mod update;
+mod version;
 mod wanted;
 
 use self::additions::Additions;
-use self::update::Version;
+use self::version::Version;
 use self::wanted::Rules;
 use super::{Context, Mutation, Operator, Request, scrape};
 use crate::objects::meta::FIELD_MANAGER;

@@ -8,7 +8,7 @@
 use serde_json::Value;
 
 use super::additions::Additions;
-use super::update::Version;
+use super::version::Version;
 use crate::cluster::Cluster;
 use crate::cluster::projections::Fingerprint;
 use crate::objects::FieldError;
