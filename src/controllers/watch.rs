@@ -191,8 +191,8 @@ impl<S: Sink> Watch<S> {
         objects: &ObjectRef,
         version: &mut String,
     ) -> Result<(), ApiError> {
-        let started = Instant::now();
         let mut proof_requests = self.store.freshness.requests();
+        let started = Instant::now();
         let connection =
             timeout(CONNECT_TIMEOUT, self.api.watch(collection, objects, version, WATCH_LASTS));
         let mut lines = std::pin::pin!(connection.await??);

@@ -51,6 +51,13 @@ async fn answer(server: &Server, phase: Phase, request: Request) -> Result<Vec<u
     drop(body);
 
     let decided = decide(server, phase, &review, size, deadline).await;
+    if review.is_update()
+        && !review.is_dry_run
+        && phase == Phase::Validate
+        && decided.outcome.is_allowed()
+    {
+        server.store.freshness.note_admitted_update();
+    }
     record(server, phase, &review, &decided, started.elapsed());
     Ok(review.answer(&decided.outcome))
 }
@@ -82,20 +89,25 @@ async fn decide(
     Outcome::unreviewed(&review.subject, code, why, &server.store.policies()).into()
 }
 
-/// An outcome that rests on the index stands only once the watches have caught up with the request.
+/// An outcome that rests on the index stands only once the watches are proven to have caught up.
 async fn confirmed(
     server: &Server,
     phase: Phase,
     review: &Arc<Review>,
     size: Size,
 ) -> Option<Decided> {
-    let arrived = Instant::now();
+    let (freshness, arrived) = (&server.store.freshness, Instant::now());
+    // This is asked first, since a proof that ends during the review comes too late for it.
+    let needed = freshness.needed_for(arrived);
+    let was_current = freshness.has_reached(needed);
+
     let decided = on_a_thread(server, phase, review.clone(), size).await?;
-    let freshness = &server.store.freshness;
-    if !decided.outcome.rests_on_index() || freshness.is_current_at(arrived) {
+    let is_provisional = decided.outcome.is_provisional;
+    if !decided.outcome.rests_on_index() || (was_current && !is_provisional) {
         return Some(decided);
     }
-    match timeout(PROOF_TIMEOUT, freshness.current_at(arrived)).await {
+    let needed = if is_provisional { arrived } else { needed };
+    match timeout(PROOF_TIMEOUT, freshness.reach(needed)).await {
         Ok(()) => on_a_thread(server, phase, review.clone(), size).await,
         Err(_) => Some(Decided { outcome: decided.outcome.doubted(), ..decided }),
     }

@@ -64,6 +64,10 @@ impl Review {
         })
     }
 
+    pub fn is_update(&self) -> bool {
+        self.object.is_some() && self.old.is_some()
+    }
+
     /// Calls `review` with the request, unless it always passes. Whatever the rules parse of its
     /// objects is freed on return.
     pub fn with_request<T>(&self, review: impl FnOnce(Request) -> T) -> Option<T> {

@@ -104,6 +104,8 @@ fn watches_hang_silently() {
     proxy.set(Network::Silent);
     plane.api.create(&node(2));
 
+    // The last proof that the watches were alive holds for a second. Nothing else has noticed yet.
+    std::thread::sleep(std::time::Duration::from_secs(1));
     let response = verdict(&server, 2);
     assert!(response["allowed"] == true && response["warnings"].is_array(), "{response}");
     assert_degraded(&server);

@@ -92,10 +92,12 @@ fn with_an_autoscaler_a_gpu_request_passes_with_a_warning() {
     eventually("the autoscaler is seen", || try_it().code == 0);
     try_it().saying("Warning").saying("relies on Cluster Autoscaler to add nodes");
 
-    // A denial would wait for the watches, and so could not miss the deletion.
+    // A denial waits for the watches, so after one the deletion has been seen.
     plane.accepts("kubectl -n kube-public delete configmap cluster-autoscaler-status");
-    plane.rejects("kubectl create quota none --hard=pods=0; kubectl apply -f gpu.json");
+    plane.accepts("kubectl create quota none --hard=pods=0");
+    eventually("the quota denies", || try_it().stderr.contains("ResourceQuota none allows"));
     plane.accepts("kubectl delete quota none");
+    eventually("the quota is gone", || try_it().code == 0);
     try_it().saying("relies on Cluster Autoscaler to add nodes");
 
     drop(server);
