@@ -47,7 +47,7 @@ pub(super) fn assumptions<'a>(
         all.push(Assumption::Arrive(missing.to_vec()));
     }
     all.extend(temporary_taints(case, &obstacles));
-    all.extend(cloud_labels(batch, &obstacles));
+    all.extend(cloud_labels(case, batch, &obstacles));
     all.extend(outgoing_pods(case));
     if spreads && rolls_beside_old_pods(case) {
         all.push(Assumption::OldPodsLinger);
@@ -168,11 +168,10 @@ fn devices<'a>(batch: &Batch) -> Option<Assumption<'a>> {
 }
 
 /// The keys of the labels that nodes lack because their cloud provider has yet to initialise them.
-fn cloud_labels<'a>(batch: &Batch, obstacles: &Obstacles) -> Option<Assumption<'a>> {
-    obstacles.keys().find(|taint| &*taint.key == UNINITIALIZED)?;
-    let nodes = batch.view.nodes().iter().map(|(_, node)| node);
-    let starting: Vec<_> =
-        nodes.filter(|node| node.taints.iter().any(|taint| &*taint.key == UNINITIALIZED)).collect();
+fn cloud_labels<'a>(case: Case, batch: &Batch, obstacles: &Obstacles) -> Option<Assumption<'a>> {
+    let (_, starting) = obstacles
+        .iter()
+        .find(|(taint, _)| &*taint.key == UNINITIALIZED && case.policy.spec.is_temporary(taint))?;
     let mut keys = CLOUD_LABELS.to_vec();
     keys.retain(|key| {
         starting.iter().any(|node| node.labels.get(key).is_none())

@@ -58,12 +58,14 @@ pub fn mutate(
     let rules = Rules { least_mode, context };
     let pointer = workload.kind.template_pointer;
 
-    let is_provisional = request.old.is_none() && running::is_restored(&workload.meta);
+    let is_new = request.old.is_none();
+    let has_predecessor = is_new && running::has_predecessor(pod_set, context.cluster);
+    let is_provisional = has_predecessor || (is_new && running::is_restored(&workload.meta));
 
     // Most creates are bare already, and are patched without parsing the whole object.
-    if request.old.is_none()
+    if is_new
+        && !has_predecessor
         && Additions::recorded_in(pod_set.template.annotations()).is_empty()
-        && !running::has_predecessor(pod_set, context.cluster)
     {
         let (additions, findings) = rules.wanted(pod_set, None);
         let patch = patch::adding(&additions, pod_set, pointer);

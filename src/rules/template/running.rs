@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::additions::Additions;
 use super::version::Version;
 use crate::cluster::Cluster;
-use crate::cluster::projections::Fingerprint;
+use crate::cluster::projections::{Fingerprint, Revision};
 use crate::objects::FieldError;
 use crate::objects::meta::Meta;
 use crate::objects::workload::PodSetRef;
@@ -20,10 +20,21 @@ const ANNOTATIONS_OF_A_COPY: [&str; 2] =
     ["deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation"];
 const VELERO_LABEL: &str = "velero.io/restore-name";
 
+/// A new workload does not inherit what its deleted namesake still owns: that is about to go.
+fn revisions<'a>(pod_set: PodSetRef, is_new: bool, cluster: &'a Cluster) -> Vec<&'a Revision> {
+    let mut revisions = cluster.running_revisions(pod_set);
+    revisions.retain(|revision| !is_new || revision.controller.is_none());
+    revisions
+}
+
 /// The templates of the running revisions from which the sent one differs in our additions at most.
 /// The sent one comes first, if it is among them.
-pub(super) fn templates(sent: &Version, cluster: &Cluster) -> Result<Vec<Value>, FieldError> {
-    let revisions = cluster.running_revisions(sent.pod_set);
+pub(super) fn templates(
+    sent: &Version,
+    is_new: bool,
+    cluster: &Cluster,
+) -> Result<Vec<Value>, FieldError> {
+    let revisions = revisions(sent.pod_set, is_new, cluster);
     if revisions.is_empty() {
         return Ok(Vec::new());
     }
@@ -42,13 +53,13 @@ pub(super) fn templates(sent: &Version, cluster: &Cluster) -> Result<Vec<Value>,
 /// their revision is not known, only our records on them say otherwise.
 pub(super) fn may_run_as_sent(sent: &Version, cluster: &Cluster) -> bool {
     let mut orphans = cluster.orphans_of(sent.pod_set);
-    cluster.running_revisions(sent.pod_set).is_empty()
+    revisions(sent.pod_set, true, cluster).is_empty()
         && orphans.any(|pods| {
             !sent.recorded.is_empty() || Additions::recorded_in(&pods.shape.annotations).is_empty()
         })
 }
 
-/// Whether anything runs that a new workload would take over.
+/// Whether anything runs that a new workload may take over.
 pub(super) fn has_predecessor(pod_set: PodSetRef, cluster: &Cluster) -> bool {
     cluster.orphans_of(pod_set).next().is_some() || !cluster.running_revisions(pod_set).is_empty()
 }

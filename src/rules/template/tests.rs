@@ -64,6 +64,13 @@ fn a_restored_replica_set_and_its_deployment_stay_as_they_were() {
 }
 
 #[test]
+fn a_create_is_injected_although_the_pods_of_its_deleted_namesake_still_run() {
+    let manifest = workload("Deployment", "app", 1).spread("ha");
+    let scene = scraped().with(revision(&manifest, "a", &[1]));
+    assert_eq!(scene.mutated(None, &manifest), scraped().mutated(None, &manifest));
+}
+
+#[test]
 fn a_create_over_orphans_of_an_unknown_revision_is_injected_only_if_they_were() {
     let manifest = workload("StatefulSet", "app", 1).spread("ha");
     for running in [manifest.clone(), scraped().mutated(None, &manifest)] {

@@ -26,7 +26,7 @@ pub(super) fn template_to_store(
     field_manager: &str,
     rules: Rules,
 ) -> Result<WithFindings, FieldError> {
-    let running = running::templates(sent, rules.context.cluster)?;
+    let running = running::templates(sent, stored.is_none(), rules.context.cluster)?;
     match (stored, running.first()) {
         (Some(stored), _) if !is_edited(sent, stored) => {
             unedited(sent, stored, running, field_manager, rules)

@@ -90,7 +90,9 @@ fn install_audit_enforce_roll_back_and_uninstall() {
             && table.contains("waiting for the kind IstioOperator")
     });
 
-    helm(&plane, "--set webhook.failurePolicy=Fail --set mode=enforce");
+    plane.accepts(&format!(
+        "helm upgrade plimsoll $REPO/deploy/chart -n {NAMESPACE} --reuse-values --set mode=enforce"
+    ));
     replicas.roll();
     eventually("enforce mode denies", || denies(&plane) == Some(true));
     assert_enforced(&plane);

@@ -27,10 +27,11 @@ pub(super) fn conjunction(assumed: &[Assumption]) -> &'static str {
 fn clause(assumption: &Assumption, namespace: &str) -> String {
     match assumption {
         Assumption::Arrive(all) => some_of(all.iter().map(missing), 2),
-        Assumption::TaintsLift(all) => {
-            let verb = if all.len() == 1 { "is" } else { "are" };
-            format!("{} {verb} lifted", some_of(all.iter().map(temporary_taint), 2))
-        }
+        Assumption::TaintsLift(all) => match all.as_slice() {
+            [only] => format!("{} is lifted", temporary_taint(only)),
+            [a, b] => format!("{} and {} are lifted", temporary_taint(a), temporary_taint(b)),
+            _ => format!("{} are lifted", some_of(all.iter().map(temporary_taint), 2)),
+        },
         Assumption::NodesGetLabels(keys) => {
             format!("the nodes that are starting get the label {}", some_of(keys, 2))
         }
