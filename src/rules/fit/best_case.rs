@@ -37,7 +37,7 @@ pub(super) fn assumptions<'a>(
     batch: &Batch,
     missing: &[Missing],
 ) -> Vec<Assumption<'a>> {
-    let obstacles = obstacles(batch);
+    let mut obstacles = obstacles(batch);
     let spreads = batch.replica.spec.required_spread().next().is_some();
     let defaults = pod_defaults(case);
     let witnesses = Witnesses::of(case);
@@ -48,6 +48,8 @@ pub(super) fn assumptions<'a>(
     }
     all.extend(temporary_taints(case, &obstacles));
     all.extend(cloud_labels(case, batch, &obstacles));
+    // One way past each taint is enough, and keeps a message short.
+    obstacles.retain(|taint, _| !case.policy.spec.is_temporary(taint));
     all.extend(outgoing_pods(case));
     if spreads && rolls_beside_old_pods(case) {
         all.push(Assumption::OldPodsLinger);
@@ -62,6 +64,7 @@ pub(super) fn assumptions<'a>(
         (Source::RunningPods, witnesses.added_tolerations()),
     ] {
         tolerations.retain(|one| obstacles.keys().any(|taint| one.tolerates(taint)));
+        obstacles.retain(|taint, _| !tolerations.iter().any(|one| one.tolerates(taint)));
         if !tolerations.is_empty() {
             all.push(Assumption::Tolerations(source, tolerations));
         }
@@ -119,6 +122,7 @@ fn outgoing_pods(case: Case) -> Option<Assumption> {
 fn rolls_beside_old_pods(case: Case) -> bool {
     matches!(case.change, Change::Update { new_template: true, .. })
         && matches!(case.pod_set.rollout, Rollout::Surge { .. })
+        && !case.staying_pods().is_empty()
 }
 
 fn for_quality_of_service(batch: &Batch) -> Vec<Toleration> {
