@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::harness::http::Http;
 use crate::harness::kubelet::POD_HOST;
-use crate::harness::objects::{With, global, service, uids, workload};
+use crate::harness::objects::{With, global, object, service, uids, workload};
 use crate::harness::process::Process;
 use crate::harness::{ControlPlane, REPO, RUNTIME, eventually, tools, wait_for};
 
@@ -96,6 +96,23 @@ fn running_pods_follow_a_service_that_comes_late_changes_and_goes() {
     eventually("each pod was written twice, and no more", || {
         server.metric("plimsoll_writes_total scrape ok") == 6
     });
+}
+
+#[test]
+fn an_operators_pods_are_annotated_and_its_template_is_not_even_by_a_policy_that_patches_them() {
+    let plane = ControlPlane::with_nodes(1);
+    plane.install_crds();
+    let eager = json!({"spec": {"sync": "Templates"}});
+    plane.given(&global("plimsoll.dev/v1alpha1", "ScrapePolicy", "eager").with(eager));
+    plane.given(&service("db", "db", "/m"));
+    let _server = plane.serve("");
+    let owner = plane.api.create(&object("v1", "ConfigMap", "owner"));
+    plane.api.create(&workload("StatefulSet", "db", 1).owned_by(&owner));
+    plane.settled("db", 1, 0);
+    await_path(&plane, "db", &json!("/m"));
+    let stored = plane.api.get("/apis/apps/v1/namespaces/default/statefulsets/db");
+    assert_eq!(stored["metadata"]["generation"], 1);
+    assert_eq!(stored["spec"]["template"]["metadata"]["annotations"], Value::Null);
 }
 
 #[test]
