@@ -100,11 +100,17 @@ impl Meta {
     }
 }
 
-/// Whether an annotation is Plimsoll's own, or could be a scrape annotation under some prefix. The
-/// index and snapshots keep no others.
+/// Whether a label or an annotation turns a sidecar on or off, as `linkerd.io/inject` does.
+pub fn is_sidecar_switch(key: &str) -> bool {
+    key.ends_with("inject") || key.ends_with("injection")
+}
+
+/// Whether an annotation is Plimsoll's own, switches a sidecar, or could be a scrape annotation
+/// under some prefix. The index and snapshots keep no others.
 pub fn is_relevant_annotation(key: &str) -> bool {
     let mut words = key.split(|c: char| !c.is_ascii_alphanumeric());
     key.starts_with("plimsoll.dev/")
+        || is_sidecar_switch(key)
         || matches!(words.clone().next_back(), Some("scrape" | "slow" | "scheme" | "path" | "port"))
         || words.any(|word| word == "param")
 }

@@ -5,6 +5,7 @@
 //! remember that until they change.
 
 mod departures;
+mod replacement;
 
 use std::collections::BTreeMap;
 
@@ -37,8 +38,13 @@ pub enum Fate {
     Gone,
     /// Only some go, and their controller has yet to choose which.
     Thinned { leaving: i64, staying: i64 },
-    /// All of them go, and `count` other pods take their place.
-    Replaced { by: Box<Shape>, count: i64 },
+    /// All of them go, and `count` other pods take their place, each holding at least `by`.
+    Replaced {
+        by: Box<Shape>,
+        count: i64,
+        /// Each is made for the node of the one that it replaces, as a DaemonSet's is.
+        in_place: bool,
+    },
 }
 
 impl Outgoing<'_> {
@@ -54,7 +60,7 @@ impl Outgoing<'_> {
                 let least = self.cohorts().map(|cohort| measure(cohort.shape)).min();
                 least.unwrap_or(0).saturating_mul(*staying)
             }
-            Fate::Replaced { by, count } => measure(by).saturating_mul(*count),
+            Fate::Replaced { by, count, .. } => measure(by).saturating_mul(*count),
         }
     }
 
@@ -92,7 +98,7 @@ impl Cluster {
     fn outgoing_in<'a>(&'a self, namespace: &'a str) -> Vec<Outgoing<'a>> {
         let staying = self.pods.cohorts(namespace).filter(|cohort| !cohort.shape.terminating);
         if self.objects(&kinds::NAMESPACES).get("", namespace).is_some_and(|one| one.is_deleted) {
-            let parts = parts(&staying.collect::<Vec<_>>(), |_| true);
+            let parts = parts(&staying.collect::<Vec<_>>(), |_, _| true);
             let (kind, name, fate) = ("Namespace", namespace, Fate::Gone);
             return vec![Outgoing { kind, namespace, name, parts, fate }];
         }

@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use super::{host_ports, pod_anti_affinity};
 use crate::cluster::projections::Shape;
 use crate::cluster::{Fate, NodeId, Outgoing};
+use crate::objects::affinity::HOSTNAME;
 use crate::scheduling::batch::Batch;
 use crate::scheduling::feasibility::{Feasibility, ResourceFit, replicas_in};
 
@@ -23,8 +24,9 @@ pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
         return;
     }
     let each = feasibility.resources.iter().map(|fit| by_what_is_left(fit, &keeping));
+    let replaced = keeping.iter().filter_map(|one| by_the_best_arrivals(batch, feasibility, one));
     feasibility.beside_outgoing =
-        each.chain([by_the_best_departures(batch, feasibility, &keeping)]).min();
+        each.chain(replaced).chain([by_the_best_departures(batch, feasibility, &keeping)]).min();
 }
 
 /// What those workloads still need is taken from some node.
@@ -44,13 +46,7 @@ fn by_the_best_departures(batch: &Batch, feasibility: &Feasibility, keeping: &[&
         departures = departures.saturating_add(leaving.try_into().unwrap_or(0));
         for cohort in outgoing.cohorts() {
             for node in cohort.nodes() {
-                let blocks = host_ports::clashes(batch, cohort.shape)
-                    || pod_anti_affinity::cannot_share(
-                        batch,
-                        cohort.shape,
-                        outgoing.namespace,
-                        node,
-                    );
+                let blocks = blocks(batch, cohort.shape, outgoing.namespace, node);
                 by_node.entry(node).or_default().push(Candidate { shape: cohort.shape, blocks });
             }
         }
@@ -96,6 +92,64 @@ fn room_as_they_leave(
         }
     }
     steps
+}
+
+/// The room without a replaced workload's pods, less the smallest losses that as many arrivals as
+/// there will be could bring. `None` where that is no limit.
+fn by_the_best_arrivals(batch: &Batch, feasibility: &Feasibility, old: &Outgoing) -> Option<i64> {
+    let Fate::Replaced { by, count, in_place } = &old.fate else { return None };
+    let arrivals = usize::try_from(*count).ok()?;
+    let on_one_node = if *in_place || keeps_to_itself(by) { 1 } else { *count };
+    let nodes: Vec<NodeId> = if *in_place {
+        old.cohorts().flat_map(|cohort| cohort.nodes()).collect()
+    } else {
+        batch.view.nodes().iter().map(|(id, _)| id).collect()
+    };
+
+    let room = feasibility.room();
+    let (mut losses, mut harmless) = (Vec::new(), 0);
+    for node in nodes {
+        let keeps_out = |pod: &Shape| blocks(batch, pod, old.namespace, node);
+        let is_blocked = keeps_out(by) && old.cohorts().all(|cohort| keeps_out(cohort.shape));
+        let mut before = *room.get(node)?;
+        for after in (1..=on_one_node).map_while(|pods| room_beside(by, pods, node, feasibility)) {
+            let after = if is_blocked { 0 } else { after.min(before) };
+            losses.push(before - after);
+            harmless += usize::from(after == before);
+            before = after;
+        }
+        if harmless >= arrivals {
+            return None;
+        }
+    }
+    losses.sort_unstable();
+    Some(sum(room.into_iter()) - sum(losses.into_iter().take(arrivals)))
+}
+
+/// The room on a node that has this many such pods more. `None` if they do not fit there.
+fn room_beside(pod: &Shape, pods: i64, node: NodeId, feasibility: &Feasibility) -> Option<i64> {
+    let mut room = i64::MAX;
+    for fit in &feasibility.resources {
+        let taken = pod.requests.get(&fit.resource).saturating_mul(pods);
+        if taken > fit.free[node].max(0) {
+            return None;
+        }
+        room = room.min(replicas_in(fit.free[node] - taken, fit.request));
+    }
+    Some(room)
+}
+
+/// Whether no replica can be on a node while this pod is.
+fn blocks(batch: &Batch, pod: &Shape, namespace: &str, node: NodeId) -> bool {
+    host_ports::clashes(batch, pod) || pod_anti_affinity::cannot_share(batch, pod, namespace, node)
+}
+
+/// Whether no two such pods share a node.
+fn keeps_to_itself(pod: &Shape) -> bool {
+    !pod.host_ports.is_empty()
+        || pod.anti_affinity.iter().any(|term| {
+            term.topology_key == HOSTNAME && !term.names_namespaces() && term.selects(&pod.labels)
+        })
 }
 
 fn sum(amounts: impl Iterator<Item = i64>) -> i64 {

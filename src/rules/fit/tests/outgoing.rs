@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::on;
 use crate::scene::Scene;
 use crate::scene::objects::{
-    HOSTNAME, REQUIRED, With, global, object, pods_of, revision, term, workload,
+    HOSTNAME, REQUIRED, With, global, node, object, pods_of, revision, term, workload,
 };
 
 /// Each replica takes a node.
@@ -137,11 +137,86 @@ fn a_shrunk_workload_frees_the_difference_until_its_rollout_ends() {
         json!({"status": {"observedGeneration": 1, "replicas": 3, "updatedReplicas": 3}});
     for (blue, green) in [
         (shrunk("1"), 3),
-        (shrunk("2900m"), 1),
+        (shrunk("2900m"), 0),
         (shrunk("1").with(rolled_out), 0),
         (shrunk("1").with(json!({"spec": {"paused": true}})), 0),
     ] {
         assert_eq!(most_allowed(&after_blue().with([blue.clone()]), "3"), green, "{blue}");
+    }
+}
+
+#[test]
+fn a_rollout_frees_what_its_new_template_gives_up_and_nothing_that_it_keeps() {
+    let against = |app| json!({"affinity": {"podAntiAffinity": {REQUIRED: [term(app, HOSTNAME)]}}});
+    let sized = |kind, name, cpu| workload(kind, name, 2).requesting("cpu", cpu);
+    let on_port = |mut workload: Value| {
+        workload["spec"]["template"]["spec"]["containers"][0]["ports"] =
+            json!([{"containerPort": 80, "hostPort": 80}]);
+        workload
+    };
+    for kind in ["StatefulSet", "DaemonSet"] {
+        let (blue, green) = (|cpu| sized(kind, "blue", cpu), sized("StatefulSet", "green", "1"));
+        let repelling = |cpu| blue(cpu).with_pod(against("green"));
+        for (behaviour, before, after, green, is_allowed) in [
+            ("a port is dropped", on_port(blue("1")), blue("1"), on_port(green.clone()), true),
+            (
+                "a port is kept",
+                on_port(blue("1")),
+                on_port(blue("9m")),
+                on_port(green.clone()),
+                false,
+            ),
+            ("a term is dropped", repelling("1"), blue("1"), green.clone(), true),
+            ("a term is kept", repelling("3"), repelling("2500m"), green.clone(), false),
+            (
+                "too little is freed",
+                blue("3"),
+                blue("2900m"),
+                large("StatefulSet", "green", 1),
+                false,
+            ),
+        ] {
+            let scene = on(2).with(pods_of(&before, &[1, 2])).with([after]);
+            assert_eq!(scene.create(&green).is_allowed(), is_allowed, "{kind}: {behaviour}");
+        }
+    }
+}
+
+#[test]
+fn a_rollout_frees_a_node_that_it_must_leave() {
+    let team = json!({"spec": {"taints": [{"key": "team", "effect": "NoSchedule"}]}});
+    let tolerant = json!({"tolerations": [{"key": "team", "operator": "Exists"}]});
+    let blue = workload("Deployment", "blue", 2).requesting("cpu", "2");
+    let green = workload("StatefulSet", "green", 1)
+        .requesting("cpu", "2")
+        .with_pod(tolerant.clone().with(json!({"nodeSelector": {HOSTNAME: "node-1"}})));
+    let before = blue.clone().with_pod(tolerant);
+    for (behaviour, after, is_allowed) in [
+        ("nothing changes", before.clone(), false),
+        ("it drops its toleration", blue, true),
+        ("it gains anti-affinity", before.clone().apart(), true),
+    ] {
+        let scene = on(2).with([node(1).with(team.clone()), after]);
+        let scene = scene.with(revision(&before, "a", &[1, 1]));
+        assert_eq!(scene.create(&green).is_allowed(), is_allowed, "{behaviour}");
+    }
+}
+
+#[test]
+fn a_rollout_frees_what_admission_no_longer_adds() {
+    let blue = workload("Deployment", "blue", 3);
+    let marked = |field: &str, key: &str| {
+        let template = json!({"metadata": {field: {key: "false"}}});
+        blue.clone().with(json!({"spec": {"template": template}}))
+    };
+    for (after, green) in [
+        (blue.clone().requesting("cpu", "500m"), 3),
+        (marked("labels", "sidecar.istio.io/inject"), 3),
+        (marked("annotations", "linkerd.io/inject"), 3),
+        (marked("labels", "canary"), 0),
+    ] {
+        let scene = after_blue().with(revision(&blue, "a", &[])).with([after.clone()]);
+        assert_eq!(most_allowed(&scene, "3"), green, "{after}");
     }
 }
 
