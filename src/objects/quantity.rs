@@ -52,7 +52,7 @@ impl Quantity {
     }
 
     /// Reads a JSON string or number.
-    fn from_json(value: &serde_json::Value) -> Option<Self> {
+    pub fn from_json(value: &serde_json::Value) -> Option<Self> {
         Self::deserialize(value).ok()
     }
 }

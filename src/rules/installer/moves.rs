@@ -1,12 +1,13 @@
 //! Tells a section that was moved or renamed from one that was lost: its values turn up elsewhere.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use serde_json::Value;
 
 use super::config::is_blank;
 use super::edit::Edit;
 use crate::objects::field_path::FieldPath;
+use crate::objects::quantity::Quantity;
 use crate::redact::mask;
 
 /// The settings that an edit puts where they were not. Each accounts for one old setting only.
@@ -16,6 +17,8 @@ pub(super) struct Arrivals {
     keys: Tally,
     /// The values of the sections that are a single `true` or `false`.
     switches: Tally,
+    /// The [`outline`] of each field that is new.
+    outlines: Tally,
 }
 
 /// One scalar, and the key that it is under.
@@ -28,6 +31,7 @@ impl Arrivals {
     /// `parent` is the mapping of sections.
     pub fn of(edit: &Edit, parent: &FieldPath) -> Self {
         let mut arrivals = Self::default();
+        arrivals.add_outlines(edit.old.get(parent), edit.new.get(parent));
         for path in edit.old.changes(&edit.new, edit.policy) {
             let value = edit.new.get(&path);
             if let Some(Value::Bool(switch)) = value
@@ -43,8 +47,18 @@ impl Arrivals {
         arrivals
     }
 
-    /// Whether the old config's `section` has arrived somewhere: most of its settings with their
-    /// values, and the rest with new ones.
+    fn add_outlines(&mut self, old: Option<&Value>, new: Option<&Value>) {
+        for (key, after) in fields_of(new) {
+            let before = old.and_then(|old| old.get(key));
+            if is_blank(before) && !is_blank(Some(after)) {
+                self.outlines.add(outline(key, Some(after)));
+            }
+            self.add_outlines(before, Some(after));
+        }
+    }
+
+    /// Whether the old config's `section` has arrived somewhere: under its own name with the same
+    /// keys, or else most of its settings with their values, and the rest with new ones.
     pub fn account_for(&mut self, edit: &Edit, section: &FieldPath) -> bool {
         let old = edit.old.get(section);
         if let Some(Value::Bool(switch)) = old
@@ -57,8 +71,19 @@ impl Arrivals {
         for setting in &moved {
             self.keys.take(&setting.key);
         }
-        moved.len() > rest.len() && rest.iter().all(|setting| self.keys.take(&setting.key))
+        self.outlines.take(&outline(section.keys().last().unwrap_or_default(), old))
+            || (moved.len() > rest.len() && rest.iter().all(|setting| self.keys.take(&setting.key)))
     }
+}
+
+/// A field's key, and the keys directly under it.
+fn outline(key: &str, value: Option<&Value>) -> String {
+    let keys: BTreeSet<_> = fields_of(value).map(|(key, _)| key).collect();
+    format!("{key:?}{keys:?}")
+}
+
+fn fields_of(value: Option<&Value>) -> impl Iterator<Item = (&String, &Value)> {
+    value.and_then(Value::as_object).into_iter().flatten()
 }
 
 fn settings_at(path: &FieldPath, value: Option<&Value>) -> Vec<Setting> {
@@ -79,13 +104,19 @@ fn collect(key: &str, value: &Value, settings: &mut Vec<Setting>) {
         Value::Array(items) => items.iter().for_each(|item| collect(key, item, settings)),
         // One `true` is like any other, so it is known by its key too.
         Value::Bool(switch) => add(format!("{key}={switch}")),
-        // A snapshot holds sensitive values masked, so all are compared in that form.
-        scalar => {
-            let mut masked = scalar.clone();
-            mask(&mut masked);
-            add(masked.to_string());
-        }
+        scalar => add(comparable(scalar)),
     }
+}
+
+/// A quantity is known by its amount. A snapshot holds sensitive values masked, so all others are
+/// compared in that form.
+fn comparable(scalar: &Value) -> String {
+    if let Some(quantity) = Quantity::from_json(scalar) {
+        return format!("{quantity:?}");
+    }
+    let mut masked = scalar.clone();
+    mask(&mut masked);
+    masked.to_string()
 }
 
 #[derive(Default)]

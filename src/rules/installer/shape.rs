@@ -137,6 +137,14 @@ mod tests {
             ("a rename", json!({"web": web}), json!({"http": web}), true),
             ("a rename with an edit", json!({"web": web}), json!({"http": edited}), true),
             ("a move", json!({"a": web, "b": web}), json!({"ports": {"a": web, "b": web}}), true),
+            (
+                "a move with an edit",
+                json!({"a": {"tag": 1}}),
+                json!({"b": {"a": {"tag": 2}}}),
+                true,
+            ),
+            ("its name alone", json!({"a": web}), json!({"b": {"a": {"port": 81}}}), false),
+            ("a new spelling", json!({"mem": "1Gi"}), json!({"b": {"memory": "1024Mi"}}), true),
             ("a switch that moves", json!({"a": switch}), json!({"b": {"a": switch}}), true),
             ("a switch that is renamed", json!({"debug": true}), json!({"verbose": true}), true),
             (
