@@ -29,8 +29,8 @@ pub struct FitPolicySpec {
     pub allow_override: bool,
     /// Whether to warn when no node is spare for a drain.
     pub warn_on_drain: bool,
-    /// The taints that go away by themselves, as key or key=value, in place of the built-in list.
-    /// A * stands for any text.
+    /// The taints that go away by themselves, as key, key=value or key=value:effect, in place of
+    /// the built-in list. A * stands for any text.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub temporary_taints: Option<Vec<String>>,
     /// More such taints, on top of that list.
@@ -109,7 +109,14 @@ impl Default for FitPolicySpec {
 
 impl FitPolicySpec {
     pub fn is_temporary(&self, taint: &Taint) -> bool {
-        [&*taint.key, format!("{}={}", taint.key, taint.value).as_str()].iter().any(|text| {
+        let Taint { key, value, effect } = taint;
+        let spellings = [
+            key.to_string(),
+            format!("{key}={value}"),
+            format!("{key}:{effect}"),
+            format!("{key}={value}:{effect}"),
+        ];
+        spellings.iter().any(|text| {
             any_fits(&self.extra_temporary_taints, text)
                 || is_listed(self.temporary_taints.as_deref(), TEMPORARY_TAINTS, text)
         })

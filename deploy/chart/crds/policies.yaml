@@ -562,8 +562,8 @@ spec:
                 type: string
               temporaryTaints:
                 description: >-
-                  The taints that go away by themselves, as key or key=value, in place of the
-                  built-in list. A * stands for any text.
+                  The taints that go away by themselves, as key, key=value or key=value:effect,
+                  in place of the built-in list. A * stands for any text.
                 items:
                   type: string
                 nullable: true

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use serde::Deserialize;
+use serde_json::{Map, Value};
 
 use crate::cluster::table::Objects;
 use crate::objects::labels::Labels;
@@ -58,10 +59,21 @@ impl PodDefaults {
         let selector = annotations.get(NODE_SELECTOR).or(annotations.get(OPENSHIFT_NODE_SELECTOR));
         let pairs = selector.unwrap_or_default().split(',').filter_map(|pair| pair.split_once('='));
         Some(Self {
-            tolerations: serde_json::from_str(tolerations).unwrap_or_default(),
+            tolerations: read_tolerations(tolerations).unwrap_or_default(),
             node_selector: pairs.map(|(key, value)| (key.trim(), value.trim())).collect(),
         })
     }
+}
+
+/// The plugin reads them with Go's decoder, which takes `Key` for `key`, and a null for nothing.
+fn read_tolerations(text: &str) -> Option<Vec<Toleration>> {
+    let written: Vec<Map<String, Value>> = serde_json::from_str(text).ok()?;
+    let each = written.into_iter().map(|fields| {
+        let set = fields.into_iter().filter(|(_, value)| !value.is_null());
+        let fields = set.map(|(key, value)| (key.to_ascii_lowercase(), value));
+        serde_json::from_value(fields.collect()).ok()
+    });
+    each.collect()
 }
 
 impl<'a> Objects<'a, Namespace> {

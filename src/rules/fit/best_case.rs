@@ -21,10 +21,14 @@ const ARM: &str = "arm64";
 const GKE_LABEL_PREFIX: &str = "cloud.google.com/";
 const MEMORY_PRESSURE: &str = "node.kubernetes.io/memory-pressure";
 const UNINITIALIZED: &str = "node.cloudprovider.kubernetes.io/uninitialized";
-const CLOUD_LABELS: [&str; 3] = [
+const CLOUD_LABELS: [&str; 7] = [
     "topology.kubernetes.io/zone",
     "topology.kubernetes.io/region",
     "node.kubernetes.io/instance-type",
+    "failure-domain.beta.kubernetes.io/zone",
+    "failure-domain.beta.kubernetes.io/region",
+    "beta.kubernetes.io/instance-type",
+    "topology.k8s.aws/zone-id",
 ];
 
 /// Each taint that the batch does not tolerate, with the nodes that have it.

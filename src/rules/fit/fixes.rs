@@ -9,7 +9,7 @@ use super::verdict::Verdict;
 use crate::cluster::kinds;
 use crate::objects::labels::Labels;
 use crate::objects::resources::Resource;
-use crate::objects::taint::{Taint, Toleration};
+use crate::objects::taint::Toleration;
 use crate::objects::workload::{IntOrString, Placement, PodSet, PodSetRef, Rollout};
 use crate::scheduling::quota::{self, Charge};
 use crate::scheduling::{Rejection, what_if};
@@ -19,7 +19,7 @@ pub(super) enum Fix {
     Replicas(i64),
     /// For the pod as a whole, without its overhead.
     Request(Resource, i64),
-    Tolerate(Taint),
+    Tolerate(Toleration),
     DropNodeSelector,
     /// `maxUnavailable: 1`.
     AllowUnavailable,
@@ -119,7 +119,13 @@ fn toleration(case: Case, forecast: &Forecast) -> Option<Fix> {
     });
     let lasting = untolerated.filter(|taint| !case.policy.spec.is_temporary(taint));
     let first = lasting.filter(|taint| !taint.key.contains("kubernetes.io/")).min()?;
-    if_passing(case, Fix::Tolerate(first.clone()))
+    let mut all = nodes.iter().flat_map(|(_, node)| node.taints.iter());
+    let toleration = if all.any(|one| one.key == first.key && case.policy.spec.is_temporary(one)) {
+        Toleration::exactly(first)
+    } else {
+        Toleration::of(&first.key, &first.effect)
+    };
+    if_passing(case, Fix::Tolerate(toleration))
 }
 
 fn no_node_selector(case: Case, forecast: &Forecast) -> Option<Fix> {
@@ -191,9 +197,7 @@ impl Fix {
                     spec.resources.requests.set(resource, resource.quantity(*amount));
                 }
             }
-            Self::Tolerate(taint) => {
-                spec.tolerations.push(Toleration::of(&taint.key, &taint.effect))
-            }
+            Self::Tolerate(toleration) => spec.tolerations.push(toleration.clone()),
             Self::DropNodeSelector => spec.node_selector = Labels::default(),
             Self::AllowUnavailable => {
                 if let Rollout::Surge { max_unavailable, .. } = &mut fixed.rollout {

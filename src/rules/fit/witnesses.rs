@@ -5,8 +5,10 @@ use super::assumption::{Assumption, Observed};
 use super::case::Case;
 use super::change::Change;
 use crate::cluster::projections::{Asked, Shape};
+use crate::cluster::view::View;
 use crate::objects::taint::Toleration;
 use crate::objects::workload::Progress;
+use crate::scheduling::Replica;
 
 /// Each shape of pod, and what the template that made it asked for.
 pub(super) struct Witnesses<'a>(Vec<(&'a Shape, Asked)>);
@@ -22,13 +24,24 @@ impl<'a> Witnesses<'a> {
         };
         let has_no_older = matches!(stored.progress, Progress::Settled | Progress::Unreported);
         let as_stored = Asked::by(stored.template.spec.clone());
+        let with_defaults = Replica::of(stored, None, &View::of(case.view.index())).shape;
         let each = case.staying_pods().into_iter().filter_map(|pods| {
             let asked = match case.view.index().revision_of(pods.shape, stored.namespace()) {
                 Some(revision) => &revision.asked,
                 None if has_no_older || pods.pending() > 0 => &as_stored,
                 None => return None,
             };
-            Some((pods.shape, asked.clone()))
+            let mut asked = asked.clone();
+            // Where no template names an amount, a pod should have a LimitRange's. One that has none
+            // is older than the LimitRange.
+            for (resource, default) in with_defaults.requests.iter() {
+                let is_unnamed =
+                    asked.requests.get(resource) == 0 && as_stored.requests.get(resource) == 0;
+                if is_unnamed && pods.shape.requests.get(resource) > 0 {
+                    asked.requests.set(resource, default);
+                }
+            }
+            Some((pods.shape, asked))
         });
         Self(each.collect())
     }

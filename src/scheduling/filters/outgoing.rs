@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 use super::{host_ports, pod_anti_affinity};
 use crate::cluster::projections::Shape;
-use crate::cluster::{Fate, NodeId, Outgoing};
+use crate::cluster::{Cohort, Fate, NodeId, Outgoing};
 use crate::objects::affinity::HOSTNAME;
 use crate::scheduling::batch::Batch;
 use crate::scheduling::feasibility::{Feasibility, ResourceFit, replicas_in};
@@ -101,7 +101,7 @@ fn by_the_best_arrivals(batch: &Batch, feasibility: &Feasibility, old: &Outgoing
     let arrivals = usize::try_from(*count).ok()?;
     let on_one_node = if *in_place || keeps_to_itself(by) { 1 } else { *count };
     let nodes: Vec<NodeId> = if *in_place {
-        old.cohorts().flat_map(|cohort| cohort.nodes()).collect()
+        old.cohorts().flat_map(Cohort::nodes).collect()
     } else {
         batch.view.nodes().iter().map(|(id, _)| id).collect()
     };

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{big, on};
 use crate::scene::Scene;
 use crate::scene::objects::{
-    REQUIRED, With, ZONE, global, node, pod, pods_of, revision, term, workload,
+    REQUIRED, With, ZONE, global, node, object, pod, pods_of, revision, term, workload,
 };
 
 const WAITING: [&str; 1] = ["warn fit-waiting"];
@@ -48,10 +48,24 @@ fn a_temporary_taint_is_waited_for_and_never_suggested() {
 }
 
 #[test]
+fn a_suggested_toleration_names_its_value_if_another_value_is_temporary() {
+    let group = |number, value| {
+        let taint =
+            json!({"key": "eks.amazonaws.com/nodegroup", "value": value, "effect": "NoSchedule"});
+        node(number).with(json!({"spec": {"taints": [taint]}}))
+    };
+    let scene = Scene::new([group(1, "gpu"), group(2, "unschedulable")]);
+    let denial = scene.create(&big("StatefulSet", 2)).denial().unwrap();
+    assert!(denial.contains("a toleration for eks.amazonaws.com/nodegroup=gpu"), "{denial}");
+}
+
+#[test]
 fn the_policy_extends_or_replaces_the_temporary_taints() {
     for (spec, expected) in [
         (json!({}), [DENIED, WAITING]),
         (json!({"extraTemporaryTaints": ["acme.io/*"]}), [WAITING, WAITING]),
+        (json!({"extraTemporaryTaints": ["acme.io/booting:NoSchedule"]}), [WAITING, WAITING]),
+        (json!({"extraTemporaryTaints": ["acme.io/booting:NoExecute"]}), [DENIED, WAITING]),
         (json!({"temporaryTaints": ["acme.io/*"]}), [WAITING, DENIED]),
     ] {
         let codes = ["acme.io/booting", "node.kubernetes.io/not-ready"].map(|key| {
@@ -69,6 +83,7 @@ fn a_node_that_its_cloud_has_yet_to_initialise_gets_a_zone_and_no_other_label() 
     let selecting = |key: &str| big("StatefulSet", 1).with_pod(json!({"nodeSelector": {key: "a"}}));
     assert_eq!(scene.codes(&evenly(big("StatefulSet", 1))), WAITING);
     assert_eq!([scene.codes(&selecting(ZONE)), scene.codes(&selecting("disk"))], [WAITING, DENIED]);
+    assert_eq!(scene.codes(&selecting("failure-domain.beta.kubernetes.io/zone")), WAITING);
     assert_eq!(starting("node.kubernetes.io/not-ready").codes(&selecting(ZONE)), DENIED);
 }
 
@@ -116,6 +131,8 @@ fn a_namespace_may_add_tolerations() {
     let key = "scheduler.alpha.kubernetes.io/defaultTolerations";
     for (value, expected) in [
         (r#"[{"key": "team", "operator": "Exists"}]"#, WAITING),
+        (r#"[{"Key": "team", "Operator": "Exists", "value": null}]"#, WAITING),
+        (r#"[{"Key": "other", "Operator": "Exists"}]"#, DENIED),
         (r#"[{"key": "other", "operator": "Exists"}]"#, DENIED),
         ("not JSON", DENIED),
         ("redacted-1a2b", WAITING),
@@ -194,6 +211,19 @@ fn pods_that_request_less_than_their_template_speak_for_the_next_ones() {
     assert!(!resized.update(&old.clone().with(status), &scaled(3)).is_allowed());
     let as_written = on(1).with(pods_of(&old, &[1]));
     assert!(!as_written.update(&old, &old.clone().requesting("memory", "9Gi")).is_allowed());
+}
+
+#[test]
+fn pods_that_request_less_than_a_limit_ranges_default_speak_for_the_next_ones_too() {
+    let limits = json!([{"type": "Container", "defaultRequest": {"memory": "5Gi"}}]);
+    let range = object("v1", "LimitRange", "r").with(json!({"spec": {"limits": limits}}));
+    let old = workload("StatefulSet", "app", 1);
+    for (held, is_allowed) in [("1Gi", true), ("5Gi", false), ("0", false)] {
+        let pods = pods_of(&old.clone().requesting("memory", held), &[1]);
+        let scene = on(1).with([range.clone()]).with(pods);
+        let outcome = scene.update(&old, &workload("StatefulSet", "app", 3));
+        assert_eq!(outcome.is_allowed(), is_allowed, "{held}");
+    }
 }
 
 #[test]

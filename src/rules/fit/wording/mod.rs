@@ -150,7 +150,8 @@ fn fix(fix: &Fix, has_several_containers: bool) -> String {
             let article = if *resource == Resource::EphemeralStorage { "an" } else { "a" };
             format!("{article} {resource} request of {} or less{whole}", resource.show(*amount))
         }
-        Fix::Tolerate(taint) => format!("a toleration for {}", taint.key),
+        Fix::Tolerate(one) if one.value.is_empty() => format!("a toleration for {}", one.key),
+        Fix::Tolerate(one) => format!("a toleration for {}={}", one.key, one.value),
         Fix::DropNodeSelector => "no nodeSelector".into(),
         Fix::AllowUnavailable => "strategy.rollingUpdate.maxUnavailable: 1".into(),
         Fix::Nodes { count: 1, like } => format!("one more node like {like}"),
