@@ -1,6 +1,7 @@
 //! The index: the cluster as it is now.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
@@ -93,11 +94,21 @@ impl Cluster {
 
     /// Removes the objects of a kind that `keep` refuses, given their namespace and name.
     pub fn retain(&mut self, kind: &'static Kind, keep: &dyn Fn(&str, &str) -> bool) {
-        self.pods.unsettle_all();
+        let has_removed = Cell::new(false);
+        let keep = |namespace: &str, name: &str| {
+            let is_kept = keep(namespace, name);
+            has_removed.update(|before| before || !is_kept);
+            is_kept
+        };
         match kind.storage {
             Storage::Nodes => self.nodes.retain(|name| keep("", name)),
-            Storage::Pods => self.pods.retain(keep, &mut self.nodes),
-            Storage::Workloads(_) | Storage::Table(_) => self.table_mut(kind).retain(keep),
+            Storage::Pods => self.pods.retain(&keep, &mut self.nodes),
+            Storage::Workloads(_) | Storage::Table(_) => self.table_mut(kind).retain(&keep),
+        }
+        // A kind that is not served is emptied at each look for it, which must not cost a look at
+        // every pod.
+        if has_removed.get() {
+            self.pods.unsettle_all();
         }
     }
 
@@ -150,11 +161,13 @@ impl Cluster {
 
     /// Records why a kind cannot be trusted, or with `None` that it can.
     pub fn set_gap(&mut self, kind: &'static Kind, reason: Option<&'static str>) {
-        self.pods.unsettle_all();
-        match reason {
+        let before = match reason {
             Some(reason) => self.gaps.insert(kind, reason),
             None => self.gaps.remove(kind),
         };
+        if before.is_some() != reason.is_some() {
+            self.pods.unsettle_all();
+        }
     }
 
     pub fn gap(&self, kind: &'static Kind) -> Option<Gap> {
@@ -172,6 +185,40 @@ mod tests {
 
     use super::*;
     use crate::objects::Json;
+
+    fn with_a_job_and_its_pod() -> (Cluster, &'static Kind) {
+        let jobs = kinds::workload("Job").unwrap();
+        let spec = json!({"containers": [{"name": "main"}]});
+        let job = json!({"metadata": {"name": "app"}, "spec": {"template": {"spec": spec}}});
+        let owner =
+            json!({"apiVersion": "batch/v1", "kind": "Job", "name": "app", "controller": true});
+        let pod = json!({"metadata": {"ownerReferences": [owner]}, "spec": spec});
+        let mut cluster = Cluster { is_complete: true, ..Cluster::default() };
+        cluster.put(jobs.project("default", "app", Json::Tree(&job)).unwrap());
+        cluster.put(kinds::PODS.project("default", "app-x", Json::Tree(&pod)).unwrap());
+        assert!(cluster.outgoing().is_empty());
+        (cluster, jobs)
+    }
+
+    #[test]
+    fn a_watch_with_no_news_leaves_namespaces_steady() {
+        let (mut cluster, jobs) = with_a_job_and_its_pod();
+        cluster.set_gap(jobs, None);
+        cluster.retain(jobs, &|_, _| true);
+        let steady = cluster.pods.steadiness().filter(|(_, is_steady)| is_steady.get().is_some());
+        assert_eq!(steady.count(), 1);
+    }
+
+    #[test]
+    fn pods_are_outgoing_once_a_list_that_can_be_trusted_lacks_their_workload() {
+        let (mut cluster, jobs) = with_a_job_and_its_pod();
+        cluster.retain(jobs, &|_, _| false);
+        assert_eq!(cluster.outgoing().len(), 1);
+        cluster.set_gap(jobs, Some("stale"));
+        assert!(cluster.outgoing().is_empty());
+        cluster.set_gap(jobs, None);
+        assert_eq!(cluster.outgoing().len(), 1);
+    }
 
     #[test]
     fn cluster_autoscaler_is_remembered_for_15_minutes_after_its_status_goes() {
