@@ -1,5 +1,7 @@
 //! Changes that would make a denied workload pass. None is offered until the model has agreed.
 
+use std::collections::BTreeSet;
+
 use super::case::Case;
 use super::change::Change;
 use super::demand::Demand;
@@ -117,10 +119,14 @@ fn toleration(case: Case, forecast: &Forecast) -> Option<Fix> {
         Some(Rejection::Taint(position)) => nodes.get(id)?.taints.get(usize::from(*position)),
         _ => None,
     });
-    let lasting = untolerated.filter(|taint| !case.policy.spec.is_temporary(taint));
-    let first = lasting.filter(|taint| !taint.key.contains("kubernetes.io/")).min()?;
-    let mut all = nodes.iter().flat_map(|(_, node)| node.taints.iter());
-    let toleration = if all.any(|one| one.key == first.key && case.policy.spec.is_temporary(one)) {
+    let is_temporary = |taint| case.policy.spec.is_temporary(taint);
+    let first = untolerated
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .find(|taint| !is_temporary(*taint) && !taint.key.contains("kubernetes.io/"))?;
+    let all = nodes.iter().flat_map(|(_, node)| node.taints.iter());
+    let namesakes: BTreeSet<_> = all.filter(|one| one.key == first.key).collect();
+    let toleration = if namesakes.into_iter().any(is_temporary) {
         Toleration::exactly(first)
     } else {
         Toleration::of(&first.key, &first.effect)
