@@ -1,17 +1,20 @@
-//! Where each kind is served. `kube::discovery` asks, and the answers are kept here for a while.
+//! Where each kind is served, and the server's version.
+//!
+//! Several controllers keep asking whether a CRD has come. `kube::discovery` would list the groups
+//! for each question, so here all of them share one answer for a while.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use kube::Resource;
-use kube::core::{ApiResource, DynamicObject, Request};
-use kube::discovery::{ApiGroup, Scope};
-use kube::error::DiscoveryError;
-use parking_lot::Mutex;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResource};
+use kube::core::{ApiResource, DynamicObject, GroupVersionKind, Request};
+use kube::{Client, Resource};
+
+use crate::objects::meta::ObjectRef;
 
 /// Also how long a new CRD can go unnoticed.
-const HOLDS_FOR: Duration = Duration::from_secs(5);
+const ABSENCE_HOLDS_FOR: Duration = Duration::from_secs(5);
+const PRESENCE_HOLDS_FOR: Duration = Duration::from_mins(1);
 
 /// The objects of one kind, in one API version.
 #[derive(Debug, Clone)]
@@ -28,42 +31,97 @@ impl Collection {
     }
 }
 
-/// The collections of one API group, preferred version first.
-type Group = Arc<[Collection]>;
+struct Answer<T> {
+    value: T,
+    at: Instant,
+}
+
+impl<T> Answer<T> {
+    fn new(value: T) -> Self {
+        Self { value, at: Instant::now() }
+    }
+
+    fn if_younger_than(&self, age: Duration) -> Option<&T> {
+        (self.at.elapsed() < age).then_some(&self.value)
+    }
+}
 
 #[derive(Default)]
 pub(super) struct Discovery {
-    groups: Mutex<BTreeMap<String, (Instant, Group)>>,
+    groups: Option<Answer<Vec<APIGroup>>>,
+    /// By API version.
+    resources: BTreeMap<String, Answer<Vec<APIResource>>>,
+    minor_version: Option<Answer<u32>>,
 }
 
 impl Discovery {
-    /// Empty if the API server does not serve the group.
-    pub async fn group(&self, client: &kube::Client, name: &str) -> Result<Group, kube::Error> {
-        if let Some(group) = self.remembered(name) {
-            return Ok(group);
+    /// In the version asked for if possible, else in the one that the server likes best.
+    pub async fn locate(
+        &mut self,
+        client: &Client,
+        objects: &ObjectRef,
+    ) -> kube::Result<Option<Collection>> {
+        let group = objects.group();
+        let mut api_versions = self.api_versions(client, group).await?;
+        api_versions.sort_by_key(|api_version| *api_version != objects.api_version);
+        for api_version in api_versions {
+            if let Some(found) = self.resource(client, &api_version, &objects.kind).await? {
+                let version = api_version.rsplit('/').next().unwrap_or_default();
+                let kind = GroupVersionKind::gvk(group, version, &found.kind);
+                let resource = ApiResource::from_gvk_with_plural(&kind, &found.name);
+                return Ok(Some(Collection { resource, is_namespaced: found.namespaced }));
+            }
         }
-        let group = match kube::discovery::group(client, name).await {
-            Ok(found) => collections(&found),
-            Err(kube::Error::Discovery(DiscoveryError::MissingApiGroup(_))) => Group::default(),
-            Err(error) => return Err(error),
-        };
-        self.groups.lock().insert(name.into(), (Instant::now(), group.clone()));
-        Ok(group)
+        Ok(None)
     }
 
-    fn remembered(&self, name: &str) -> Option<Group> {
-        let (asked_at, group) = self.groups.lock().get(name)?.clone();
-        let never_changes = name == ApiGroup::CORE_GROUP && !group.is_empty();
-        (never_changes || asked_at.elapsed() < HOLDS_FOR).then_some(group)
+    async fn api_versions(&mut self, client: &Client, group: &str) -> kube::Result<Vec<String>> {
+        if group.is_empty() {
+            return Ok(vec!["v1".into()]);
+        }
+        if self.groups.as_ref().and_then(|all| all.if_younger_than(ABSENCE_HOLDS_FOR)).is_none() {
+            self.groups = Some(Answer::new(client.list_api_groups().await?.groups));
+        }
+        let found = self.groups.iter().flat_map(|all| &all.value).filter(|one| one.name == group);
+        Ok(found.flat_map(|one| &one.versions).map(|one| one.group_version.clone()).collect())
+    }
+
+    async fn resource(
+        &mut self,
+        client: &Client,
+        api_version: &str,
+        kind: &str,
+    ) -> kube::Result<Option<APIResource>> {
+        if let Some(known) = self.resources.get(api_version) {
+            let found = resource_of(kind, &known.value);
+            let holds_for = if found.is_some() { PRESENCE_HOLDS_FOR } else { ABSENCE_HOLDS_FOR };
+            if known.if_younger_than(holds_for).is_some() {
+                return Ok(found);
+            }
+        }
+        let listed = if api_version.contains('/') {
+            client.list_api_group_resources(api_version).await?
+        } else {
+            client.list_core_api_resources(api_version).await?
+        };
+        let found = resource_of(kind, &listed.resources);
+        self.resources.insert(api_version.into(), Answer::new(listed.resources));
+        Ok(found)
+    }
+
+    pub async fn minor_version(&mut self, client: &Client) -> kube::Result<u32> {
+        let known = self.minor_version.as_ref();
+        if let Some(minor) = known.and_then(|known| known.if_younger_than(PRESENCE_HOLDS_FOR)) {
+            return Ok(*minor);
+        }
+        let version = client.apiserver_version().await?;
+        let minor = version.minor.trim_end_matches('+').parse().unwrap_or(0);
+        self.minor_version = Some(Answer::new(minor));
+        Ok(minor)
     }
 }
 
-fn collections(group: &ApiGroup) -> Group {
-    let resources = group.versions().flat_map(|version| group.versioned_resources(version));
-    resources
-        .map(|(resource, capabilities)| Collection {
-            resource,
-            is_namespaced: capabilities.scope == Scope::Namespaced,
-        })
-        .collect()
+/// A subresource, such as `pods/status`, has its parent's kind.
+fn resource_of(kind: &str, all: &[APIResource]) -> Option<APIResource> {
+    all.iter().find(|one| one.kind == kind && !one.name.contains('/')).cloned()
 }

@@ -12,6 +12,8 @@ pub enum ApiError {
     Connection(#[source] Box<dyn Error + Send + Sync>),
     #[error("the API server did not answer in time")]
     Timeout(#[from] tokio::time::error::Elapsed),
+    #[error("the API server has failed a consistent read, so its cache may be stale")]
+    Inconsistent,
     #[error("cannot read the API server's answer: {0}")]
     Body(#[from] serde_json::Error),
     #[error("the API server does not serve the kind {0}")]

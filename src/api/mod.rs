@@ -5,9 +5,11 @@
 //! requests, but its `Api::list` and `Api::watch` would parse every object whole, and fail a page
 //! for one malformed object.
 
+mod connection;
 mod discovery;
 mod error;
 
+use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,6 +19,7 @@ use kube::core::ListMeta;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
+use tokio::sync::Mutex;
 
 pub use self::discovery::Collection;
 use self::discovery::Discovery;
@@ -24,6 +27,7 @@ pub use self::error::ApiError;
 use crate::objects::meta::{FIELD_MANAGER, ObjectRef};
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(4);
 const PAGE: u32 = 500;
 
 /// Gives a call through kube-rs a deadline, which it does not have itself.
@@ -44,27 +48,29 @@ pub fn patch_params() -> PatchParams {
 #[derive(Clone)]
 pub struct Api {
     pub client: kube::Client,
-    discovery: Arc<Discovery>,
+    /// Locked while it asks, so that those who want the same answer wait for it.
+    discovery: Arc<Mutex<Discovery>>,
 }
 
 impl Api {
-    pub fn new(client: kube::Client) -> Self {
-        Self { client, discovery: Arc::default() }
+    pub fn new(config: kube::Config) -> Result<Self, Box<dyn Error + Send + Sync>> {
+        Ok(Self { client: connection::client(config)?, discovery: Arc::default() })
     }
 
     /// Where a kind is served: in the version asked for if possible, else in any. `None` if it is
     /// not.
     pub async fn locate(&self, objects: &ObjectRef) -> Result<Option<Collection>, ApiError> {
-        let group = call(self.discovery.group(&self.client, objects.group())).await?;
-        let mut served = group.iter().filter(|one| one.resource.kind == objects.kind);
-        let as_asked = served.clone().find(|one| one.resource.api_version == objects.api_version);
-        Ok(as_asked.or_else(|| served.next()).cloned())
+        call(async { self.discovery.lock().await.locate(&self.client, objects).await }).await
+    }
+
+    /// For when a kind is not where it was located.
+    pub async fn forget_discovery(&self) {
+        *self.discovery.lock().await = Discovery::default();
     }
 
     /// The 34 of Kubernetes 1.34.
     pub async fn minor_version(&self) -> Result<u32, ApiError> {
-        let version = call(self.client.apiserver_version()).await?;
-        Ok(version.minor.trim_end_matches('+').parse().unwrap_or(0))
+        call(async { self.discovery.lock().await.minor_version(&self.client).await }).await
     }
 
     /// `None` if there is no such object, or no such kind.
@@ -144,6 +150,23 @@ impl Api {
                 return Ok(metadata.resource_version.unwrap_or_default());
             }
         }
+    }
+
+    /// The cheapest consistent read of the `objects`, which succeeds only while the API server can
+    /// read them from etcd.
+    pub async fn probe(
+        &self,
+        collection: &Collection,
+        objects: &ObjectRef,
+    ) -> Result<(), ApiError> {
+        let params = ListParams {
+            field_selector: by_name(objects),
+            limit: Some(1),
+            ..ListParams::default()
+        };
+        let request = collection.requests(&objects.namespace).list(&params)?;
+        tokio::time::timeout(PROBE_TIMEOUT, self.client.request_text(request)).await??;
+        Ok(())
     }
 
     /// One line of JSON for each event after `version`, until the server ends the watch after

@@ -1,7 +1,6 @@
 //! The flags that say which cluster and which policies.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use kube::config::{KubeConfigOptions, Kubeconfig};
 
@@ -45,10 +44,8 @@ impl Source {
 impl KubeFlags {
     /// `None` if nothing names a cluster. A kubeconfig that is there and broken is an error.
     pub async fn try_connect(&self) -> Result<Option<Api>, Failure> {
-        let Some(mut config) = self.config().await? else { return Ok(None) };
-        config.connect_timeout = Some(Duration::from_secs(10));
-        let client = config.try_into().map_err(|error| Failure::at("kubeconfig", error))?;
-        Ok(Some(Api::new(client)))
+        let Some(config) = self.config().await? else { return Ok(None) };
+        Api::new(config).map(Some).map_err(|error| Failure::at("kubeconfig", error))
     }
 
     async fn config(&self) -> Result<Option<kube::Config>, Failure> {
