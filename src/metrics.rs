@@ -24,6 +24,8 @@ pub struct Metrics {
     pub leader: Gauge,
     pub certificate_expiry: Gauge,
     pub audits: Counter,
+    pub audit_failures: Family<Fixed<1>, Counter>,
+    pub task_restarts: Family<Named<1>, Counter>,
     writes: Family<Fixed<2>, Counter>,
 }
 
@@ -71,6 +73,16 @@ impl Metrics {
                 "When the serving certificate expires",
             ),
             audits: add(r, "audits", "Background audits run"),
+            audit_failures: add(
+                r,
+                "audit_failures",
+                "Background audits that left the reports out of date, by reason",
+            ),
+            task_restarts: add(
+                r,
+                "task_restarts",
+                "Background tasks that ended and were started again",
+            ),
             writes: add(r, "writes", "Writes to the API server, by writer and result"),
             registry,
         }

@@ -1,7 +1,6 @@
 //! A certificate that something else keeps in files.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 use std::time::Duration;
 
 use super::error::CertificateError;
@@ -23,11 +22,11 @@ pub fn load(
 }
 
 /// Half-written or broken files leave the last good certificate in use.
-pub async fn keep_reloading(serving: Arc<ServingCertificate>, certificate: PathBuf, key: PathBuf) {
+pub async fn keep_reloading(serving: &ServingCertificate, certificate: &Path, key: &Path) {
     let mut last_error = None;
     loop {
         tokio::time::sleep(POLL).await;
-        let error = load(&serving, &certificate, &key).err().map(|error| error.to_string());
+        let error = load(serving, certificate, key).err().map(|error| error.to_string());
         if error.is_some() && error != last_error {
             tracing::warn!(error, "cannot reload the certificate; keeping the one in use");
         }

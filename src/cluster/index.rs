@@ -15,7 +15,7 @@ use super::pods::Pods;
 use super::table::{Objects, Table};
 use crate::objects::labels::Labels;
 use crate::objects::meta::ObjectRef;
-use crate::objects::workload::Workload;
+use crate::objects::workload::{Workload, maker_names};
 
 /// Cluster Autoscaler deletes its status when it stops, and writes it again when it is back.
 const AUTOSCALER_REMEMBERED_FOR: Duration = Duration::from_mins(15);
@@ -41,6 +41,16 @@ pub struct Cluster {
 pub struct Gap {
     pub kind: &'static Kind,
     pub reason: &'static str,
+}
+
+impl Gap {
+    pub const FORBIDDEN: &str = "access is forbidden";
+    pub const MALFORMED: &str = "one of them is malformed";
+
+    /// Whether it stays until somebody mends it, as opposed to a watch that recovers alone.
+    pub fn is_lasting(self) -> bool {
+        [Self::FORBIDDEN, Self::MALFORMED].contains(&self.reason)
+    }
 }
 
 impl std::fmt::Display for Gap {
@@ -153,6 +163,19 @@ impl Cluster {
     ) -> impl Iterator<Item = &'a Workload> {
         let tables = kinds::WORKLOADS.iter().map(|kind| self.rows(Some(kind)));
         tables.flat_map(move |table| table.select(namespace)).map(|(_, workload)| workload)
+    }
+
+    /// The workloads that may have made the pods of a controller with this name.
+    pub fn workloads_behind<'a>(
+        &'a self,
+        namespace: &'a str,
+        controller: &'a str,
+    ) -> impl Iterator<Item = &'a Workload> {
+        maker_names(controller).flat_map(move |name| {
+            kinds::WORKLOADS
+                .iter()
+                .filter_map(move |kind| self.rows(Some(kind)).get(namespace, name))
+        })
     }
 
     pub fn namespace_labels(&self, name: &str) -> Cow<'_, Labels> {

@@ -99,6 +99,12 @@ impl Item {
     pub fn is_relevant(&self) -> bool {
         !matches!(self.entry, Entry::Irrelevant)
     }
+
+    /// For a pod, the name of its controller.
+    pub fn controller_of_pod(&self) -> Option<&str> {
+        let Entry::Pod(pod) = &self.entry else { return None };
+        Some(&pod.shape.controller.as_ref()?.name)
+    }
 }
 
 impl Kind {

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use super::scrape_queue::ScrapeQueue;
 use super::watch::{Health, Sink, Watcher};
-use crate::cluster::{Kind, kinds};
+use crate::cluster::{Gap, Kind, kinds};
 use crate::metrics::{Metrics, level, resource_label};
 use crate::objects::Json;
 use crate::state::{Awaited, Readiness, Store};
@@ -28,12 +28,7 @@ pub(super) fn watch_all(
             health: Health::NOT_LISTED,
             malformed: BTreeSet::new(),
         };
-        tokio::spawn(watcher.watch_or_part(
-            kind.objects(),
-            kind.least_objects(),
-            kind.is_decisive,
-            sink,
-        ));
+        watcher.start_or_part(kind.objects(), kind.least_objects(), kind.is_decisive, sink);
     }
 }
 
@@ -49,10 +44,16 @@ struct IndexSink {
 }
 
 impl IndexSink {
+    /// For any kind but pods, which wake their controller.
     fn wake_scrape(&self, namespace: &str, name: &str) {
-        if self.kind.affects_scrape {
+        if !self.kind.affects_scrape || *self.kind == kinds::PODS {
+            return;
+        }
+        if self.kind.is_workload() {
+            self.scrape_queue.push(namespace, Some(name));
+        } else {
             // The one such kind without a namespace is Namespace itself.
-            self.scrape_queue.push(if self.kind.is_namespaced() { namespace } else { name });
+            self.scrape_queue.push(if self.kind.is_namespaced() { namespace } else { name }, None);
         }
     }
 
@@ -78,7 +79,7 @@ impl IndexSink {
 
     fn publish_gap(&self) {
         let is_incomplete = self.kind.needs_every_object() && !self.malformed.is_empty();
-        let reason = self.health.doubt().or(is_incomplete.then_some("one of them is malformed"));
+        let reason = self.health.doubt().or(is_incomplete.then_some(Gap::MALFORMED));
         self.store.cluster.write().set_gap(self.kind, reason);
     }
 }
@@ -88,8 +89,12 @@ impl Sink for IndexSink {
         match self.kind.project(namespace, name, Json::Text(json)) {
             Ok(item) => {
                 if !self.store.cluster.read().holds(&item) {
-                    self.store.cluster.write().put(item);
+                    // The scrape controller runs on this thread, so it cannot look before the put.
+                    if let Some(controller) = item.controller_of_pod() {
+                        self.scrape_queue.push(namespace, Some(controller));
+                    }
                     self.wake_scrape(namespace, name);
+                    self.store.cluster.write().put(item);
                 }
                 self.forget_malformed(namespace, name);
             }

@@ -17,16 +17,15 @@ use crate::state::Store;
 
 const POLL: Duration = Duration::from_secs(5);
 
-type Watches = BTreeMap<ObjectRef, JoinHandle<()>>;
+pub(super) type Watches = BTreeMap<ObjectRef, JoinHandle<()>>;
 
-pub(super) async fn keep_watching(watcher: Watcher) {
+pub(super) async fn keep_watching(watcher: &Watcher, watches: &mut Watches) {
     let mut policies = watcher.store.policy_changes();
-    let mut watches = Watches::new();
     loop {
-        if let Ok(wanted) = wanted(&watcher).await {
-            stop_unwanted(&mut watches, &wanted, &watcher.store).await;
+        if let Ok(wanted) = wanted(watcher).await {
+            stop_unwanted(watches, &wanted, &watcher.store).await;
             for object in wanted {
-                watches.entry(object).or_insert_with_key(|object| start(object, &watcher));
+                watches.entry(object).or_insert_with_key(|object| start(object, watcher));
             }
         }
         let _ = tokio::time::timeout(POLL, policies.changed()).await;
@@ -58,7 +57,7 @@ fn start(object: &ObjectRef, watcher: &Watcher) -> JoinHandle<()> {
     let sink =
         ObjectSink { store, object: object.clone(), value: None, health: Health::NOT_LISTED };
     sink.publish();
-    tokio::spawn(watcher.watch(object.clone(), true, sink))
+    watcher.start(object.clone(), true, sink)
 }
 
 struct ObjectSink {

@@ -17,7 +17,7 @@ use crate::metrics::Metrics;
 const LASTS: Duration = Duration::from_secs(15);
 /// The leader stands down when it has not renewed for this long, before anyone can take over.
 const RENEW_DEADLINE: Duration = Duration::from_secs(10);
-const RETRY: Duration = Duration::from_secs(2);
+const RETRY: Duration = Duration::from_secs(3);
 
 /// The Lease that the replicas compete for, and this replica's name in it.
 pub struct Candidacy {
@@ -31,16 +31,19 @@ pub(super) struct Election {
     candidacy: Candidacy,
     /// The Lease as last seen, and since when. Replicas' clocks are never compared.
     seen: Option<(LeaseSpec, Instant)>,
+    /// The Lease as this replica last wrote it, which spares a renewal the read.
+    written: Option<Lease>,
 }
 
 impl Election {
     pub fn new(api: &Api, candidacy: Candidacy) -> Self {
         let leases = kube::Api::namespaced(api.client.clone(), &candidacy.namespace);
-        Self { leases, candidacy, seen: None }
+        Self { leases, candidacy, seen: None, written: None }
     }
 
     /// Runs `lead` whenever this replica is the leader. It never returns.
     pub async fn run(&mut self, metrics: &Metrics, lead: impl AsyncFn()) {
+        metrics.leader.set(0);
         loop {
             let asked = Instant::now();
             match self.take_before(asked + RENEW_DEADLINE).await {
@@ -88,6 +91,12 @@ impl Election {
             renew_time: Some(MicroTime(Timestamp::now())),
             ..LeaseSpec::default()
         };
+        if let Some(written) = self.written.take()
+            && let Ok(renewed) = self.swap(&written, &ours).await
+        {
+            self.written = Some(renewed);
+            return Ok(true);
+        }
         let Some(lease) = self.get().await? else {
             let metadata =
                 ObjectMeta { name: Some(self.candidacy.lease.clone()), ..ObjectMeta::default() };
@@ -101,7 +110,7 @@ impl Election {
         if is_held_by_another && unchanged_for < LASTS {
             return Ok(false);
         }
-        self.swap(&lease, ours).await?;
+        self.written = Some(self.swap(&lease, ours).await?);
         Ok(true)
     }
 
@@ -123,7 +132,7 @@ impl Election {
     async fn try_release(&self) -> Result<(), ApiError> {
         match self.get().await? {
             Some(lease) if holder_of(&lease) == Some(&self.candidacy.holder) => {
-                self.swap(&lease, json!({"holderIdentity": null})).await
+                self.swap(&lease, json!({"holderIdentity": null})).await.map(drop)
             }
             _ => Ok(()),
         }
@@ -134,11 +143,10 @@ impl Election {
     }
 
     /// Merges `spec` into the Lease, unless that has changed since it was read.
-    async fn swap(&self, lease: &Lease, spec: impl Serialize) -> Result<(), ApiError> {
+    async fn swap(&self, lease: &Lease, spec: impl Serialize) -> Result<Lease, ApiError> {
         let version = &lease.metadata.resource_version;
         let patch = Patch::Merge(json!({"metadata": {"resourceVersion": version}, "spec": spec}));
-        call(self.leases.patch(&self.candidacy.lease, &patch_params(), &patch)).await?;
-        Ok(())
+        call(self.leases.patch(&self.candidacy.lease, &patch_params(), &patch)).await
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Every replica runs the watches, which fill the [`Store`], and keeps the certificate and the
 //! registration, where compare-and-swap makes it safe. Only the leader runs the other writers.
+//! All of it shares one thread, and each task is supervised.
 
 pub mod events;
 mod index;
@@ -13,14 +14,18 @@ pub mod registration;
 mod reports;
 mod scrape_queue;
 mod scrape_sync;
+mod supervisor;
 mod watch;
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::task::{LocalSet, spawn_local};
+
 pub use self::leader::Candidacy;
 use self::leader::Election;
 use self::registration::Registration;
+pub use self::supervisor::supervise;
 use self::watch::Watcher;
 use crate::api::Api;
 use crate::metrics::Metrics;
@@ -43,45 +48,69 @@ pub struct Controllers {
 impl Controllers {
     /// Runs until `stop` completes.
     pub async fn run(self, api: Api, stop: impl Future<Output = ()>) {
+        LocalSet::new().run_until(self.start_and_lead(api, stop)).await;
+    }
+
+    async fn start_and_lead(self, api: Api, stop: impl Future<Output = ()>) {
         let Self { store, readiness, metrics, .. } = self;
         let scrape_queue = Arc::default();
         let catalogue = Arc::default();
 
-        let watcher = Watcher { api: api.clone(), store: store.clone(), metrics: metrics.clone() };
+        let watcher = Watcher::new(api.clone(), store.clone(), metrics.clone());
         index::watch_all(&watcher, &readiness, &scrape_queue);
         if self.watch_policies {
             policies::watch_all(&watcher, &readiness, &scrape_queue, &catalogue);
         }
-        tokio::spawn(installer_objects::keep_watching(watcher));
-        let registration = Registration {
+        if watcher.can_deny() {
+            let watcher = watcher.clone();
+            start("heartbeat", &metrics, async move || watcher.keep_heartbeat().await);
+        }
+        let mut watches = installer_objects::Watches::new();
+        start("installer objects", &metrics, async move || {
+            installer_objects::keep_watching(&watcher, &mut watches).await
+        });
+        let mut registration = Registration {
             api: api.clone(),
             store: store.clone(),
             readiness: readiness.clone(),
             metrics: metrics.clone(),
             options: self.registration,
         };
-        tokio::spawn(registration.keep());
-        if let Some(queue) = self.events {
-            tokio::spawn(events::publish(api.clone(), metrics.clone(), queue));
+        start("registration", &metrics, async move || registration.keep().await);
+        if let Some(mut queue) = self.events {
+            let (api, counts) = (api.clone(), metrics.clone());
+            start("events", &metrics, async move || {
+                events::publish(&api, &counts, &mut queue).await
+            });
         }
         readiness.arrived(Awaited::Start);
 
+        let (api, store, metrics) = (&api, &store, &*metrics);
         let lead = async || {
             readiness.ready().await;
+            let scrape = async || scrape_sync::run(api, store, metrics, &scrape_queue).await;
+            let status = async || policy_status::run(api, store, metrics, &catalogue).await;
+            let audit = async || reports::run(api, store, metrics, self.audit_interval).await;
             tokio::join!(
-                scrape_sync::run(&api, &store, &metrics, &scrape_queue),
-                policy_status::run(&api, &store, &metrics, &catalogue),
-                reports::run(&api, &store, &metrics, self.audit_interval),
+                supervise("scrape sync", metrics, scrape),
+                supervise("policy status", metrics, status),
+                supervise("reports", metrics, audit),
             );
         };
         let Some(candidacy) = self.candidacy else {
             metrics.leader.set(1);
             return until(stop, lead()).await;
         };
-        let mut election = Election::new(&api, candidacy);
-        until(stop, election.run(&metrics, lead)).await;
+        let mut election = Election::new(api, candidacy);
+        let compete = async || election.run(metrics, &lead).await;
+        until(stop, supervise("election", metrics, compete)).await;
         election.release().await;
     }
+}
+
+fn start(name: &'static str, metrics: &Arc<Metrics>, task: impl AsyncFnMut() + 'static) {
+    let metrics = metrics.clone();
+    spawn_local(async move { supervise(name, &metrics, task).await });
 }
 
 /// Runs `work`, which never ends, until `stop` completes.

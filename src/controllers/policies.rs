@@ -57,7 +57,7 @@ pub(super) fn watch_all(
             readiness: readiness.clone(),
             scrape_queue: scrape_queue.clone(),
         };
-        tokio::spawn(watcher.watch(sink.reference(""), false, sink));
+        watcher.start(sink.reference(""), false, sink);
     }
 }
 

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use tokio::task::JoinError;
 
 use crate::api::{Api, ApiError};
-use crate::cluster::kinds;
+use crate::cluster::{Cluster, Gap, kinds};
 use crate::finding::{Finding, Severity};
 use crate::metrics::Metrics;
 use crate::objects::meta::ObjectRef;
@@ -22,19 +23,57 @@ const NAME: &str = "plimsoll";
 /// With the longest messages, this keeps a report under 300 KiB.
 const MOST_RESULTS: usize = 200;
 const LONGEST_MESSAGE: usize = 1024;
+const WHILE_STALE: Duration = Duration::from_secs(30);
 
 /// By namespace.
 type Reports = BTreeMap<String, Value>;
 
+/// Why the reports were not brought up to date.
+#[derive(Debug, thiserror::Error)]
+enum Failure {
+    #[error("the index cannot be trusted ({0})")]
+    Stale(Gap),
+    #[error(transparent)]
+    Api(#[from] ApiError),
+    #[error("the audit did not finish: {0}")]
+    Audit(#[from] JoinError),
+}
+
+impl Failure {
+    fn reason(&self) -> &'static str {
+        match self {
+            Self::Stale(_) => "stale",
+            Self::Api(_) => "api",
+            Self::Audit(_) => "internal",
+        }
+    }
+}
+
 pub(super) async fn run(api: &Api, store: &Arc<Store>, metrics: &Metrics, interval: Duration) {
-    while !interval.is_zero() {
+    if interval.is_zero() {
+        return std::future::pending().await;
+    }
+    let mut was_served = true;
+    loop {
+        let mut pause = interval;
         match audit_and_write(api, store, metrics).await {
-            Ok(writes) => tracing::debug!(writes, "background audit done"),
-            Err(error) => {
-                tracing::warn!(error = error.to_string(), "cannot write the audit's reports")
+            Ok(writes) => {
+                if writes.is_none() && was_served {
+                    tracing::info!("no reports until the API server serves {API_VERSION}");
+                }
+                was_served = writes.is_some();
+                tracing::debug!(writes, "background audit done");
+            }
+            Err(failure) => {
+                tracing::warn!(error = failure.to_string(), "cannot write the audit's reports");
+                metrics.audit_failures.get_or_create(&[("reason", failure.reason())]).inc();
+                // That is found out before any work is done, and tends to pass.
+                if matches!(failure, Failure::Stale(_)) {
+                    pause = interval.min(WHILE_STALE);
+                }
             }
         }
-        tokio::time::sleep(interval).await;
+        tokio::time::sleep(pause).await;
     }
 }
 
@@ -43,22 +82,27 @@ fn report_in(namespace: &str) -> ObjectRef {
     ObjectRef::new(API_VERSION, "Report", namespace, NAME)
 }
 
-/// Returns the number of writes.
+/// What a stale index cannot see has not gone away, so the audit waits for it. It does not wait for
+/// a lesser kind that is hidden or malformed, which the rules allow for.
+fn worth_waiting_for(cluster: &Cluster) -> Option<Gap> {
+    let mut gaps = cluster.gaps().filter(|gap| *gap.kind != kinds::NODE_POOLS.kind);
+    gaps.find(|gap| gap.kind.is_essential() || !gap.is_lasting())
+}
+
+/// Returns the number of writes, or `None` if reports are not served.
 async fn audit_and_write(
     api: &Api,
     store: &Arc<Store>,
     metrics: &Metrics,
-) -> Result<usize, ApiError> {
+) -> Result<Option<usize>, Failure> {
     let all = report_in("");
-    let Some(collection) = api.locate(&all).await? else { return Ok(0) };
-    // What a stale index cannot see has not gone away.
-    if store.cluster.read().gaps().any(|gap| *gap.kind != kinds::NODE_POOLS.kind) {
-        return Ok(0);
-    }
-    let store = store.clone();
-    let Ok(wanted) = tokio::task::spawn_blocking(move || audit_all(&store)).await else {
-        return Ok(0);
-    };
+    let Some(collection) = api.locate(&all).await? else { return Ok(None) };
+    let is_trusted =
+        || worth_waiting_for(&store.cluster.read()).map(Failure::Stale).map_or(Ok(()), Err);
+    is_trusted()?;
+    let audited = store.clone();
+    let wanted = tokio::task::spawn_blocking(move || audit_all(&audited)).await?;
+    is_trusted()?;
     metrics.audits.inc();
 
     let mut stored = Reports::new();
@@ -72,7 +116,7 @@ async fn audit_and_write(
 
     let results = replace(api, stored, wanted).await;
     results.iter().for_each(|result| metrics.count_write("report", result));
-    results.into_iter().collect::<Result<Vec<()>, _>>().map(|writes| writes.len())
+    Ok(Some(results.into_iter().collect::<Result<Vec<()>, _>>()?.len()))
 }
 
 /// Writes only what differs, and goes on after a failure.

@@ -1,9 +1,12 @@
-//! The namespaces that the scrape controller has yet to look at.
+//! What the scrape controller has yet to look at.
 
 use std::collections::BTreeSet;
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
+
+/// With more than this waiting, looking at everything costs little more.
+const MOST_PARTS: usize = 10_000;
 
 #[derive(Default)]
 pub(super) struct ScrapeQueue {
@@ -11,25 +14,33 @@ pub(super) struct ScrapeQueue {
     on_change: Notify,
 }
 
+/// Everything is due until it has been taken, so the queue of a replica that does not lead stays
+/// empty.
+#[derive(Debug, Default, PartialEq)]
 pub(super) enum Due {
-    Namespaces(BTreeSet<String>),
+    #[default]
     Everywhere,
+    Parts(BTreeSet<Part>),
 }
 
-impl Default for Due {
-    fn default() -> Self {
-        Self::Namespaces(BTreeSet::new())
-    }
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Part {
+    pub namespace: String,
+    /// The name of a workload, or of a pod's controller. `None` is all of the namespace.
+    pub maker: Option<String>,
 }
 
 impl ScrapeQueue {
-    pub fn push(&self, namespace: &str) {
-        if let Due::Namespaces(names) = &mut *self.due.lock()
-            && !names.contains(namespace)
-        {
-            names.insert(namespace.into());
-            self.on_change.notify_one();
+    pub fn push(&self, namespace: &str, maker: Option<&str>) {
+        let mut due = self.due.lock();
+        match &mut *due {
+            Due::Everywhere => return,
+            Due::Parts(parts) if parts.len() >= MOST_PARTS => *due = Due::Everywhere,
+            Due::Parts(parts) => {
+                parts.insert(Part { namespace: namespace.into(), maker: maker.map(Into::into) });
+            }
         }
+        self.on_change.notify_one();
     }
 
     pub fn push_all(&self) {
@@ -39,12 +50,31 @@ impl ScrapeQueue {
 
     /// Returns once something is due.
     pub async fn wait(&self) {
-        while matches!(&*self.due.lock(), Due::Namespaces(names) if names.is_empty()) {
+        while matches!(&*self.due.lock(), Due::Parts(parts) if parts.is_empty()) {
             self.on_change.notified().await;
         }
     }
 
     pub fn take(&self) -> Due {
-        std::mem::take(&mut *self.due.lock())
+        std::mem::replace(&mut *self.due.lock(), Due::Parts(BTreeSet::new()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_queue_that_nobody_takes_from_does_not_grow() {
+        let queue = ScrapeQueue::default();
+        queue.push("first", None);
+        assert_eq!(queue.take(), Due::Everywhere, "it has never led");
+
+        queue.push("second", Some("web"));
+        let part = Part { namespace: "second".into(), maker: Some("web".into()) };
+        assert_eq!(queue.take(), Due::Parts([part].into()));
+
+        (0..=MOST_PARTS).for_each(|number| queue.push(&number.to_string(), None));
+        assert_eq!(queue.take(), Due::Everywhere, "it has led, and no longer does");
     }
 }

@@ -1,11 +1,12 @@
 //! Brings running pods' scrape annotations in line when a Service comes late, changes or goes.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use tokio::time::{Interval, MissedTickBehavior, interval, sleep};
 
-use super::scrape_queue::{Due, ScrapeQueue};
+use super::scrape_queue::{Due, Part, ScrapeQueue};
 use crate::api::{Api, ApiError};
 use crate::cluster::projections::Pod;
 use crate::metrics::Metrics;
@@ -31,16 +32,11 @@ pub(super) async fn run(api: &Api, store: &Store, metrics: &Metrics, queue: &Scr
     loop {
         queue.wait().await;
         sleep(SETTLE).await;
-        let workloads = match queue.take() {
-            Due::Everywhere => synced_workloads(store, None),
-            Due::Namespaces(names) => {
-                names.iter().flat_map(|name| synced_workloads(store, Some(name))).collect()
-            }
-        };
+        let workloads = store.with_context(|context| synced_workloads(&queue.take(), context));
         let mut has_failed = false;
         for workload in workloads {
             if let Err(error) = writer.sync(&workload).await {
-                queue.push(&workload.namespace);
+                queue.push(&workload.namespace, Some(&workload.name));
                 // A conflict means only that a newer version is on its way.
                 if !error.is_conflict() {
                     tracing::warn!(
@@ -59,14 +55,22 @@ pub(super) async fn run(api: &Api, store: &Store, metrics: &Metrics, queue: &Scr
     }
 }
 
-fn synced_workloads(store: &Store, namespace: Option<&str>) -> Vec<ObjectRef> {
-    store.with_context(|context| {
-        let workloads = context.cluster.workloads(namespace);
-        workloads
-            .filter(|workload| Synced::of(workload, context).is_some())
-            .map(Workload::reference)
-            .collect()
-    })
+fn synced_workloads(due: &Due, context: Context) -> BTreeSet<ObjectRef> {
+    let cluster = context.cluster;
+    let mut workloads = Vec::new();
+    match due {
+        Due::Everywhere => workloads.extend(cluster.workloads(None)),
+        Due::Parts(parts) => {
+            for Part { namespace, maker } in parts {
+                match maker {
+                    None => workloads.extend(cluster.workloads(Some(namespace))),
+                    Some(maker) => workloads.extend(cluster.workloads_behind(namespace, maker)),
+                }
+            }
+        }
+    }
+    workloads.retain(|workload| Synced::of(workload, context).is_some());
+    workloads.into_iter().map(Workload::reference).collect()
 }
 
 /// A workload whose annotations are to be kept in line, as the index has it now.

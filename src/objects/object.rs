@@ -68,6 +68,13 @@ impl<'a> Object<'a> {
         }
     }
 
+    pub fn generate_name(&self) -> Option<&str> {
+        match self.workload.get() {
+            Some(Ok(workload)) => workload.meta.generate_name.as_deref(),
+            _ => self.tree().ok()?["metadata"]["generateName"].as_str(),
+        }
+    }
+
     pub fn patched(&self, patch: &[PatchOperation]) -> Result<Object<'static>, FieldError> {
         let mut tree = self.tree()?.clone();
         json_patch::patch(&mut tree, patch)

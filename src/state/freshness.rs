@@ -1,97 +1,105 @@
-//! Proof that the watches are alive, asked for before a denial.
+//! How old the index can be.
 //!
-//! A watch that hangs looks just like a quiet cluster. So a denial that rests on the index first
-//! has every watch reconnect, which replays whatever it missed. The proof holds for a second, so a
-//! burst of denials costs one. It does not hold past an update that was just admitted: that may be
-//! the scale-down which makes room for the next request of the same apply.
+//! A watch that hangs or lags looks just like a quiet cluster. So each watch that a denial can rest
+//! on keeps recording a moment up to which it has provably seen everything, and so does the
+//! heartbeat, for the API server itself. The index is as old as the earliest of these. Nothing here
+//! makes a request, and a source that dies or is paused simply grows old.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use tokio::sync::watch;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, timeout_at};
 
-const HOLDS_FOR: Duration = Duration::from_secs(1);
-const BETWEEN_PROOFS: Duration = Duration::from_millis(250);
+/// No denial rests on an index that is older.
+pub const BOUND: Duration = Duration::from_secs(10);
+/// How long after the bound has passed a denial still waits for the sources that are late.
+pub const PATIENCE: Duration = Duration::from_secs(3);
+/// Time for the review that follows such a wait.
+const MARGIN: Duration = Duration::from_millis(250);
 
 #[derive(Default)]
-pub struct Freshness {
-    /// For each watch that reviews trust, a moment up to which it has seen everything.
-    current_at: watch::Sender<BTreeMap<String, Instant>>,
-    asked_at: watch::Sender<Option<Instant>>,
-    last_admitted_update: Mutex<Option<Instant>>,
+pub struct Freshness(watch::Sender<BTreeMap<String, Instant>>);
+
+/// Until when what the index holds now is within the bound. With no watch, as on a snapshot, it
+/// always is.
+#[derive(Clone, Copy)]
+pub struct Expiry(Option<Instant>);
+
+impl Expiry {
+    fn of(sources: &BTreeMap<String, Instant>) -> Self {
+        Self(sources.values().min().map(|oldest| *oldest + BOUND))
+    }
+
+    pub fn is_after(self, moment: Instant) -> bool {
+        self.0.is_none_or(|expiry| expiry > moment)
+    }
 }
 
 impl Freshness {
-    pub fn note_admitted_update(&self) {
-        *self.last_admitted_update.lock() = Some(Instant::now());
+    pub fn expiry(&self) -> Expiry {
+        Expiry::of(&self.0.borrow())
     }
 
-    /// The moment that the watches must have reached, for a request that has just `arrived` to be
-    /// denied.
-    pub fn needed_for(&self, arrived: Instant) -> Instant {
-        let is_recent = |moment: &Instant| *moment + HOLDS_FOR > arrived;
-        if self.last_admitted_update.lock().as_ref().is_some_and(is_recent) {
-            return arrived;
+    /// The expiry, once late sources have reported or have been given up on.
+    pub async fn renewed(&self) -> Expiry {
+        if let Expiry(Some(expiry)) = self.expiry() {
+            let mut sources = self.0.subscribe();
+            let renewal = sources.wait_for(|all| Expiry::of(all).is_after(Instant::now() + MARGIN));
+            let _ = timeout_at(expiry + PATIENCE, renewal).await;
         }
-        // A watch that is reconnecting for the last proof hears nothing, so that one must finish.
-        self.asked_at.borrow().filter(is_recent).map_or(arrived, |asked| asked.min(arrived))
+        self.expiry()
     }
 
-    /// Whether the watches have seen all that happened before `moment`. With no watch, as on a
-    /// snapshot, they have.
-    pub fn has_reached(&self, moment: Instant) -> bool {
-        all_reach(&self.current_at.borrow(), moment)
-    }
-
-    /// Waits until that holds, or until each silent watch is marked stale.
-    pub async fn reach(&self, moment: Instant) {
-        let last_asked = *self.asked_at.borrow();
-        if let Some(asked) = last_asked.filter(|asked| *asked < moment) {
-            sleep_until(asked + BETWEEN_PROOFS).await;
-        }
-        self.asked_at.send_if_modified(|asked| {
-            let is_due = asked.is_none_or(|asked| asked < moment);
-            if is_due {
-                *asked = Some(Instant::now());
-            }
-            is_due
-        });
-        let _ = self.current_at.subscribe().wait_for(|all| all_reach(all, moment)).await;
-    }
-
-    pub fn requests(&self) -> watch::Receiver<Option<Instant>> {
-        self.asked_at.subscribe()
-    }
-
-    /// `None` takes the watch out of the proof: it is stale, and reviews know that already.
-    pub fn record(&self, watch: &str, current_at: Option<Instant>) {
-        self.current_at.send_modify(|all| {
-            match current_at {
-                Some(at) => all.insert(watch.into(), at),
-                None => all.remove(watch),
-            };
+    /// `source` has seen everything that happened before `moment`.
+    pub fn record(&self, source: &str, moment: Instant) {
+        self.0.send_modify(|all| {
+            all.insert(source.into(), moment);
         });
     }
-}
 
-fn all_reach(current_at: &BTreeMap<String, Instant>, moment: Instant) -> bool {
-    current_at.values().all(|at| *at >= moment)
+    /// For a source of which nothing is left in the index that a denial could rest on.
+    pub fn withdraw(&self, source: &str) {
+        self.0.send_if_modified(|all| all.remove(source).is_some());
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    #[test]
-    fn a_proof_serves_for_a_second_and_not_past_an_admitted_update() {
-        let freshness = Freshness::default();
-        let asked = Instant::now();
-        let [soon, late] = [500, 5000].map(|millis| asked + Duration::from_millis(millis));
-        freshness.asked_at.send_replace(Some(asked));
-        assert_eq!([soon, late].map(|arrived| freshness.needed_for(arrived)), [asked, late]);
-        freshness.note_admitted_update();
-        assert_eq!(freshness.needed_for(soon), soon);
+    fn seconds(count: u64) -> Duration {
+        Duration::from_secs(count)
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_source_that_stops_reporting_makes_the_index_expire() {
+        let (freshness, start) = (Freshness::default(), Instant::now());
+        assert!(freshness.expiry().is_after(start + seconds(9999)), "a snapshot never does");
+        freshness.record("dead", start);
+        freshness.record("alive", start + seconds(9));
+        assert_eq!(
+            [9, 10].map(|at| freshness.expiry().is_after(start + seconds(at))),
+            [true, false]
+        );
+        freshness.withdraw("dead");
+        assert!(freshness.expiry().is_after(start + seconds(18)));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_late_source_is_waited_for_and_a_lost_one_is_not() {
+        let (freshness, start) = (Freshness::default(), Instant::now());
+        freshness.record("pods", start);
+        tokio::time::sleep(seconds(11)).await;
+        let report = async {
+            tokio::time::sleep(seconds(1)).await;
+            freshness.record("pods", start + seconds(9));
+        };
+        let (expiry, ()) = tokio::join!(freshness.renewed(), report);
+        assert!(expiry.is_after(Instant::now()));
+
+        tokio::time::sleep(seconds(48)).await;
+        assert!(!freshness.renewed().await.is_after(Instant::now()));
+        assert_eq!(start.elapsed().as_secs(), 60);
     }
 }

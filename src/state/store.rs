@@ -6,6 +6,7 @@ use parking_lot::RwLock;
 use tokio::sync::watch;
 
 use super::freshness::Freshness;
+use super::in_flight::InFlight;
 use crate::cluster::Cluster;
 use crate::policy::Policies;
 use crate::rules::Context;
@@ -15,6 +16,7 @@ pub struct Store {
     pub cluster: RwLock<Cluster>,
     /// How far the index is known to be current.
     pub freshness: Freshness,
+    pub in_flight: InFlight,
     policies: watch::Sender<Arc<Policies>>,
 }
 
@@ -23,6 +25,7 @@ impl Store {
         Self {
             cluster: RwLock::new(cluster),
             freshness: Freshness::default(),
+            in_flight: InFlight::default(),
             policies: watch::Sender::new(Arc::new(policies)),
         }
     }

@@ -6,21 +6,23 @@ use std::time::Duration;
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 use http::{HeaderValue, header};
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::limits::{Refusal, Size};
 use super::phase::{Decided, Phase};
 use super::record::record;
 use super::server::Server;
 use super::wire::Review;
+use crate::cluster::kinds;
 use crate::finding::Code;
 use crate::review::Outcome;
+use crate::state::Store;
 
 /// What the API server waits when it names no timeout.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(30);
-/// How long a denial waits for proof that the watches are alive.
-const PROOF_TIMEOUT: Duration = Duration::from_secs(3);
+/// A restore creates pods and ReplicaSets, of which no webhook hears, just before their workload.
+const PAUSE_IN_A_RESTORE: Duration = Duration::from_millis(50);
 
 pub async fn mutate(State(server): State<Arc<Server>>, request: Request) -> Response {
     respond(&server, Phase::Mutate, request).await
@@ -51,15 +53,22 @@ async fn answer(server: &Server, phase: Phase, request: Request) -> Result<Vec<u
     drop(body);
 
     let decided = decide(server, phase, &review, size, deadline).await;
-    if review.is_update()
-        && !review.is_dry_run
-        && phase == Phase::Validate
-        && decided.outcome.is_allowed()
-    {
-        server.store.freshness.note_admitted_update();
+    if phase == Phase::Validate && decided.outcome.is_allowed() {
+        expect_update(&server.store, &review);
     }
     record(server, phase, &review, &decided, started.elapsed());
     Ok(review.answer(&decided.outcome))
+}
+
+/// Later denials wait for an admitted update, if a watch is going to deliver it.
+fn expect_update(store: &Store, review: &Review) {
+    let Some(old_version) = review.version_to_replace() else { return };
+    let subject = &review.subject;
+    let is_watched = kinds::of(subject).is_some_and(|kind| kind.is_decisive)
+        || store.policies().installer_objects().iter().any(|object| object.covers(subject));
+    if is_watched {
+        store.in_flight.admitted(subject, &old_version);
+    }
 }
 
 async fn decide(
@@ -89,28 +98,41 @@ async fn decide(
     Outcome::unreviewed(&review.subject, code, why, &server.store.policies()).into()
 }
 
-/// An outcome that rests on the index stands only once the watches are proven to have caught up.
+/// An outcome that rests on the index stands only if that is within the bound, and holds the
+/// changes that came just before the request.
 async fn confirmed(
     server: &Server,
     phase: Phase,
     review: &Arc<Review>,
     size: Size,
 ) -> Option<Decided> {
-    let (freshness, arrived) = (&server.store.freshness, Instant::now());
-    // This is asked first, since a proof that ends during the review comes too late for it.
-    let needed = freshness.needed_for(arrived);
-    let was_current = freshness.has_reached(needed);
+    let Store { freshness, in_flight, .. } = &*server.store;
+    let arrived = Instant::now();
+    // These are asked first, since what the watches deliver during the review comes too late for it.
+    let expiry = freshness.expiry();
+    let lacks_updates = in_flight.has_updates_before(arrived);
 
     let decided = on_a_thread(server, phase, review.clone(), size).await?;
-    let is_provisional = decided.outcome.is_provisional;
-    if !decided.outcome.rests_on_index() || (was_current && !is_provisional) {
+    if !decided.outcome.rests_on_index() {
         return Some(decided);
     }
-    let needed = if is_provisional { arrived } else { needed };
-    match timeout(PROOF_TIMEOUT, freshness.reach(needed)).await {
-        Ok(()) => on_a_thread(server, phase, review.clone(), size).await,
-        Err(_) => Some(Decided { outcome: decided.outcome.doubted(), ..decided }),
+    let pause = if decided.outcome.is_provisional {
+        Some(PAUSE_IN_A_RESTORE)
+    } else {
+        in_flight.take_pause(arrived)
+    };
+    if pause.is_none() && !lacks_updates && expiry.is_after(Instant::now()) {
+        return Some(decided);
     }
+
+    sleep_until(arrived + pause.unwrap_or_default()).await;
+    in_flight.await_updates_before(arrived).await;
+    let expiry = freshness.renewed().await;
+    let decided = on_a_thread(server, phase, review.clone(), size).await?;
+    if decided.outcome.rests_on_index() && !expiry.is_after(Instant::now()) {
+        return Some(Decided { outcome: decided.outcome.doubted(), ..decided });
+    }
+    Some(decided)
 }
 
 async fn on_a_thread(

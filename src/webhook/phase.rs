@@ -19,6 +19,7 @@ pub struct Decided {
     pub outcome: Outcome,
     /// The object's uid, where the outcome may become an Event.
     pub uid: Option<String>,
+    pub generate_name: Option<String>,
     /// The object's controller, where some of its pods will wait.
     pub owner: Option<OwnerReference>,
 }
@@ -45,6 +46,7 @@ impl Phase {
             });
             if decided.outcome.findings.iter().any(Finding::is_decision) {
                 decided.uid = request.object.uid().map(Into::into);
+                decided.generate_name = request.object.generate_name().map(Into::into);
             }
             if decided.outcome.findings.iter().any(|finding| finding.code.is_waiting()) {
                 decided.owner = controller_of(request.object);

@@ -47,18 +47,18 @@ pub fn record(server: &Server, phase: Phase, review: &Review, decided: &Decided,
 
 /// A controller shows a warning to nobody, so its own resource gets an Event.
 fn for_event(review: &Review, decided: &Decided, finding: &Finding) -> Option<Decision> {
-    let (object, uid) = match &decided.owner {
+    let (object, uid, generate_name) = match &decided.owner {
         Some(owner) if finding.code.is_waiting() => {
             let namespace = &review.subject.namespace;
-            (
-                ObjectRef::new(&owner.api_version, &owner.kind, namespace, &owner.name),
-                Some(owner.uid.clone()),
-            )
+            let object = ObjectRef::new(&owner.api_version, &owner.kind, namespace, &owner.name);
+            (object, Some(owner.uid.clone()), None)
         }
-        _ if finding.is_decision() => (review.subject.clone(), decided.uid.clone()),
+        _ if finding.is_decision() => {
+            (review.subject.clone(), decided.uid.clone(), decided.generate_name.clone())
+        }
         _ => return None,
     };
-    Some(Decision { object, uid, finding: finding.clone() })
+    Some(Decision { object, uid, generate_name, finding: finding.clone() })
 }
 
 fn log(review: &Review, finding: &Finding, is_routine: bool) {

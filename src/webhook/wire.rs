@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 
 use super::limits::Refusal;
 use crate::objects::Object;
-use crate::objects::meta::ObjectRef;
+use crate::objects::meta::{Identity, ObjectRef};
 use crate::objects::workload::WorkloadKind;
 use crate::review::Outcome;
 use crate::rules::Request;
@@ -64,8 +64,10 @@ impl Review {
         })
     }
 
-    pub fn is_update(&self) -> bool {
-        self.object.is_some() && self.old.is_some()
+    /// For an update that is meant to be stored and changes something, the stored resource version.
+    pub fn version_to_replace(&self) -> Option<String> {
+        let (new, old) = (self.object.as_deref()?, self.old.as_deref()?);
+        (!self.is_dry_run && new.get() != old.get()).then(|| Identity::of(old).resource_version)
     }
 
     /// Calls `review` with the request, unless it always passes. Whatever the rules parse of its

@@ -43,6 +43,15 @@ spec:
           for: 10m
           labels: {severity: warning}
           annotations: {summary: Plimsoll is ignoring a malformed object or an invalid policy.}
+        - alert: PlimsollTaskRestarting
+          expr: sum by (task) (increase(plimsoll_task_restarts_total[15m])) > 0
+          labels: {severity: warning}
+          annotations: {summary: A background task of Plimsoll's ended and was started again.}
+        - alert: PlimsollReportsOutOfDate
+          expr: sum by (reason) (increase(plimsoll_audit_failures_total[15m])) > 0
+          for: 30m
+          labels: {severity: warning}
+          annotations: {summary: Plimsoll cannot bring its reports up to date.}
         - alert: PlimsollCertificateExpiring
           expr: min(plimsoll_certificate_expiry_timestamp_seconds > 0) - time() < 7 * 86400
           for: 1h

@@ -137,12 +137,12 @@ impl World {
             let _ = world.store_if_wanted(&object, json);
         });
         for kind in listing.await? {
-            world.cluster.set_gap(kind, Some("access is forbidden"));
+            world.cluster.set_gap(kind, Some(Gap::FORBIDDEN));
         }
         for (kind, note) in malformed {
             output::note(&note);
             if kind.needs_every_object() {
-                world.cluster.set_gap(kind, Some("one of them is malformed"));
+                world.cluster.set_gap(kind, Some(Gap::MALFORMED));
             }
         }
 

@@ -11,6 +11,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use super::flags::Args;
 use crate::certificates::{ServingCertificate, files};
 use crate::cli::failure::Failure;
+use crate::controllers::supervise;
 use crate::webhook::{self, Server, listener};
 
 pub(super) fn until_stopped(
@@ -49,11 +50,13 @@ async fn listen(
         "listening"
     );
 
-    if let Some((certificate, key)) = args.certificate_files() {
-        tokio::spawn(files::keep_reloading(serving, certificate, key));
-    }
+    let reload = async || match args.certificate_files() {
+        Some((certificate, key)) => files::keep_reloading(&serving, &certificate, &key).await,
+        None => std::future::pending().await,
+    };
+    let reloading = supervise("certificate files", &server.metrics, reload);
     let ops_routes = webhook::ops_routes(server.clone());
-    tokio::spawn(listener::serve(ops, None, ops_routes, || (), std::future::pending()));
+    let operating = listener::serve(ops, None, ops_routes, || (), std::future::pending());
 
     let stop = async {
         let delay = tokio::select! {
@@ -65,8 +68,12 @@ async fn listen(
         tokio::time::sleep(Duration::from_secs(delay.into())).await;
     };
     let routes = webhook::admission_routes(server.clone());
-    listener::serve(admission, Some(tls), routes, || server.count_refusal("connections"), stop)
-        .await;
+    let on_full = || server.count_refusal("connections");
+    tokio::select! {
+        () = listener::serve(admission, Some(tls), routes, on_full, stop) => {}
+        () = operating => {}
+        () = reloading => {}
+    }
     Ok(())
 }
 

@@ -23,7 +23,7 @@ use crate::certificates::{CertificateError, ServingCertificate, files};
 use crate::metrics::Metrics;
 use crate::state::{Awaited, Readiness, Store};
 
-const POLL: Duration = Duration::from_secs(5);
+const POLL: Duration = Duration::from_secs(10);
 /// After an error, and during a rotation.
 const HURRIED_POLL: Duration = Duration::from_secs(1);
 
@@ -45,9 +45,9 @@ pub(super) struct Registration {
 }
 
 impl Registration {
-    pub async fn keep(mut self) {
+    pub async fn keep(&mut self) {
         if self.options.configuration.is_none() && self.options.secret.is_none() {
-            return;
+            return std::future::pending().await;
         }
         let mut policies = self.store.policy_changes();
         let mut last_complaint = None;

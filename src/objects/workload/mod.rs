@@ -12,7 +12,9 @@ mod spec;
 use std::fmt;
 
 pub use self::kind::{REVISION_HASH, TEMPLATE_HASH, TemplateEdits, WorkloadKind};
-pub use self::pod_set::{LabelValue, Ownership, Placement, PodSet, Suffix, Template, ordinal};
+pub use self::pod_set::{
+    LabelValue, Ownership, Placement, PodSet, Suffix, Template, maker_names, ordinal,
+};
 pub use self::rollout::{IntOrString, Progress, Rollout};
 use super::json::{FieldError, Json};
 use super::labels::Labels;

@@ -152,3 +152,9 @@ impl PodSet {
 pub fn ordinal(name: &str) -> Option<i64> {
     name.rsplit_once('-')?.1.parse().ok()
 }
+
+/// The names that a workload can have if its pods name this controller: the same, or by
+/// [`Ownership::Through`] what comes before any dash.
+pub fn maker_names(controller: &str) -> impl Iterator<Item = &str> {
+    controller.match_indices('-').map(|(end, _)| &controller[..end]).chain([controller])
+}
