@@ -200,6 +200,33 @@ fn a_would_be_denial_becomes_a_metric_an_audit_annotation_and_one_event() {
 }
 
 #[test]
+fn an_object_with_a_generated_or_a_very_long_name_gets_its_event_once() {
+    let plane = ControlPlane::with_nodes(1);
+    let server = plane.serve("--mode=audit");
+    let hopeless =
+        |name| workload("Deployment", name, 1).limited_to("memory", "1Ti").spread("one-per-node");
+    let generated =
+        hopeless("big").with(json!({"metadata": {"name": null, "generateName": "big-"}}));
+    for _ in 0..3 {
+        plane.api.create(&generated);
+    }
+    plane.api.create(&hopeless("long").with(json!({"metadata": {"name": "l".repeat(253)}})));
+
+    eventually("the Events are written", || server.metric("writes_total event ok") == 4);
+    let events =
+        plane.api.list("/api/v1/events?fieldSelector=reportingComponent%3Dplimsoll.dev/webhook");
+    let mut found: Vec<_> = events
+        .iter()
+        .map(|event| {
+            [&event["reason"], &event["involvedObject"]["name"]].map(|text| text.as_str().unwrap())
+        })
+        .map(|[reason, name]| format!("{reason} {name:.4}"))
+        .collect();
+    found.sort();
+    assert_eq!(found, ["WouldDeny big-", "WouldDeny llll", "WouldMutate big-", "WouldMutate llll"]);
+}
+
+#[test]
 fn the_background_audit_writes_a_report_on_change_only_and_removes_it_when_empty() {
     let plane = troubled();
     let server = Server::start(&plane, "--mode=audit --audit-interval=1");

@@ -1,15 +1,13 @@
 //! Things break. Reviews go on, nothing is denied on stale data, a metric shows it, and it heals alone.
 //!
-//! The leader's death is in `chart`, where there are two replicas.
+//! The leader's death is in `chart`, where there are two replicas. Faults that no error reveals are in `freshness`.
 
 use serde_json::{Value, json};
 
 use crate::harness::control_plane::API_PORT;
 use crate::harness::objects::{With, global, node, workload};
-use crate::harness::proxy::{Network, Proxy};
+use crate::harness::proxy::{Network, PROXY_PORT, Proxy};
 use crate::harness::{ControlPlane, Server, eventually};
-
-const PROXY_PORT: u16 = 6444;
 
 /// The verdict on this many replicas that each need a node.
 fn verdict(server: &Server, replicas: u32) -> Value {
@@ -97,28 +95,6 @@ fn a_watch_expires() {
 }
 
 #[test]
-fn watches_hang_silently() {
-    let plane = ControlPlane::with_nodes(1);
-    let (proxy, server) = behind_a_proxy(&plane);
-    assert_heals_to(&server, 1);
-    proxy.set(Network::Silent);
-    plane.api.create(&node(2));
-
-    // The last proof that the watches were alive holds for a second. Nothing else has noticed yet.
-    std::thread::sleep(std::time::Duration::from_secs(1));
-    let response = verdict(&server, 2);
-    assert!(response["allowed"] == true && response["warnings"].is_array(), "{response}");
-    assert_degraded(&server);
-    proxy.set(Network::Up);
-    assert_heals_to(&server, 2);
-
-    // With no denial to prompt it, the heartbeat finds out.
-    std::thread::sleep(std::time::Duration::from_secs(1));
-    proxy.set(Network::Silent);
-    assert_degraded(&server);
-}
-
-#[test]
 fn rbac_is_withdrawn() {
     let plane = ControlPlane::with_nodes(1);
     let grant = "kubectl create clusterrolebinding plimsoll --clusterrole=cluster-admin --serviceaccount=default:plimsoll";
@@ -128,7 +104,7 @@ fn rbac_is_withdrawn() {
     assert_heals_to(&server, 1);
 
     plane.accepts("kubectl delete clusterrolebinding plimsoll");
-    eventually("a denial finds out", || verdict(&server, 2)["allowed"] == true);
+    eventually("the next round of a watch finds out", || verdict(&server, 2)["allowed"] == true);
     assert_degraded(&server);
     plane.api.create(&node(2));
     plane.accepts(grant);

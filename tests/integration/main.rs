@@ -9,6 +9,7 @@ mod examples;
 mod faults;
 mod field;
 mod fit;
+mod freshness;
 mod harness;
 mod installer;
 mod released;

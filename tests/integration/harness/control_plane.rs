@@ -152,6 +152,18 @@ impl ControlPlane {
         );
     }
 
+    /// One more on the same etcd, which it reaches through `etcd_port`.
+    pub fn second_api_server(&self, port: u16, etcd_port: u16) -> Process {
+        let flags = self.api_flags.join(" ").replace(":2379", &format!(":{etcd_port}"));
+        let flags = flags.replace(&format!("={API_PORT}"), &format!("={port}"));
+        let mut command = self.command(tools::path("kube-apiserver"));
+        let mut server =
+            Process::spawn(command.args(flags.split_whitespace()), &self.path("second.log"));
+        let url = format!("https://{}:{port}", self.subnet.host(1));
+        wait_until_ready(&Http::new(&url, &self.authority, Some(TOKEN)), &mut server);
+        server
+    }
+
     /// Writes a kubeconfig that signs in as a ServiceAccount, or as the administrator, through `port`.
     pub fn write_kubeconfig(&self, file: &str, account: Option<(&str, &str)>, port: u16) {
         let token = account.map_or(TOKEN.into(), |(namespace, name)| {

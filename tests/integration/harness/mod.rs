@@ -8,6 +8,7 @@ pub mod process;
 pub mod proxy;
 pub mod server;
 pub mod shell;
+pub mod soak;
 pub mod tools;
 
 use std::net::Ipv4Addr;

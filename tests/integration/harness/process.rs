@@ -33,9 +33,13 @@ impl Process {
     }
 
     pub fn terminate(&self) {
+        self.signal("TERM");
+    }
+
+    pub fn signal(&self, name: &str) {
         assert!(
             Command::new("sh")
-                .args(["-c", &format!("kill -TERM {}", self.child.id())])
+                .args(["-c", &format!("kill -{name} {}", self.child.id())])
                 .status()
                 .unwrap()
                 .success()
