@@ -9,13 +9,14 @@ use super::projections::Shape;
 /// A position among the nodes. It is reused once the node and its pods are gone.
 pub type NodeId = usize;
 
-/// Names one cohort. It is never reused.
-pub(super) type CohortId = u64;
+/// Names one cohort. It is reused once the cohort is empty.
+pub(super) type CohortId = u32;
 
 /// Pods of one namespace that share a shape. Filters test the shape once for all of them.
 #[derive(Debug, Clone, Copy)]
 pub struct Cohort<'a> {
     pub(super) id: CohortId,
+    pub namespace: &'a str,
     pub shape: &'a Shape,
     pub members: &'a [Member],
 }
@@ -47,19 +48,23 @@ impl<'a> Cohort<'a> {
 /// The one copy of a cohort's shape, which its pods and their nodes all point to. It compares and
 /// hashes as the shape, so that a map of these finds the cohort of a new pod.
 #[derive(Debug, Clone)]
-pub(super) struct SharedShape(Arc<(CohortId, Shape)>);
+pub(super) struct SharedShape(Arc<(CohortId, Arc<str>, Shape)>);
 
 impl SharedShape {
-    pub fn new(id: CohortId, shape: Shape) -> Self {
-        Self(Arc::new((id, shape)))
+    pub fn new(id: CohortId, namespace: Arc<str>, shape: Shape) -> Self {
+        Self(Arc::new((id, namespace, shape)))
     }
 
     pub fn id(&self) -> CohortId {
         self.0.0
     }
 
-    pub fn get(&self) -> &Shape {
+    pub fn namespace(&self) -> &str {
         &self.0.1
+    }
+
+    pub fn get(&self) -> &Shape {
+        &self.0.2
     }
 }
 

@@ -1,7 +1,6 @@
 //! The index: the cluster as it is now.
 
 use std::borrow::Cow;
-use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
@@ -12,6 +11,7 @@ use super::kind::{Entry, Item, Kind, Storage, TableKind};
 use super::kinds;
 use super::nodes::Nodes;
 use super::pods::Pods;
+use super::postings::Postings;
 use super::table::{Objects, Table};
 use crate::objects::labels::Labels;
 use crate::objects::meta::ObjectRef;
@@ -26,6 +26,8 @@ pub struct Cluster {
     pub pods: Pods,
     /// Every other kind.
     tables: HashMap<&'static Kind, Table>,
+    /// The names of the Services, by what they select.
+    pub(super) service_selectors: Postings<Box<str>>,
     /// The whole of each object that an installer policy names, or why it cannot be read.
     pub installer_objects: BTreeMap<ObjectRef, Result<Value, String>>,
     /// Every object of every kind was listed, as in no hand-written snapshot. So a workload that is
@@ -66,10 +68,13 @@ impl Cluster {
         Self { gaps, is_complete: true, ..Self::default() }
     }
 
-    /// Whether the item is a pod that the index holds just like that.
+    /// Whether the item is a pod or a node that the index holds just like that.
     pub fn holds(&self, item: &Item) -> bool {
-        let Entry::Pod(pod) = &item.entry else { return false };
-        self.pods.holds(&item.namespace, &item.name, pod, &self.nodes)
+        match &item.entry {
+            Entry::Pod(pod) => self.pods.holds(&item.namespace, &item.name, pod, &self.nodes),
+            Entry::Node(node) => self.nodes.named(&item.name) == Some(node),
+            Entry::Irrelevant | Entry::Row(_) => false,
+        }
     }
 
     pub fn put(&mut self, Item { kind, namespace, name, entry }: Item) {
@@ -78,6 +83,11 @@ impl Cluster {
             Entry::Irrelevant => self.remove(kind, &namespace, &name),
             Entry::Node(node) => self.nodes.put(&name, node),
             Entry::Pod(pod) => self.pods.put(&namespace, &name, *pod, &mut self.nodes),
+            Entry::Row(row) if *kind == kinds::SERVICES.kind => {
+                self.unfile_service(&namespace, &name);
+                self.table_mut(kind).put(&namespace, &name, row);
+                self.file_service(&namespace, &name);
+            }
             Entry::Row(row) => self.table_mut(kind).put(&namespace, &name, row),
         }
     }
@@ -93,6 +103,9 @@ impl Cluster {
 
     pub fn remove(&mut self, kind: &'static Kind, namespace: &str, name: &str) {
         self.unsettle(kind, namespace, name);
+        if *kind == kinds::SERVICES.kind {
+            self.unfile_service(namespace, name);
+        }
         match kind.storage {
             Storage::Nodes => self.nodes.remove(name),
             Storage::Pods => self.pods.remove(namespace, name, &mut self.nodes),
@@ -104,27 +117,25 @@ impl Cluster {
 
     /// Removes the objects of a kind that `keep` refuses, given their namespace and name.
     pub fn retain(&mut self, kind: &'static Kind, keep: &dyn Fn(&str, &str) -> bool) {
-        let has_removed = Cell::new(false);
-        let keep = |namespace: &str, name: &str| {
-            let is_kept = keep(namespace, name);
-            has_removed.update(|before| before || !is_kept);
-            is_kept
+        let gone = match kind.storage {
+            Storage::Nodes => refused(self.nodes.names().map(|name| ("", name)), keep),
+            Storage::Pods => refused(self.pods.names(), keep),
+            Storage::Workloads(_) | Storage::Table(_) => {
+                refused(self.tables.get(kind).into_iter().flat_map(Table::names), keep)
+            }
         };
-        match kind.storage {
-            Storage::Nodes => self.nodes.retain(|name| keep("", name)),
-            Storage::Pods => self.pods.retain(&keep, &mut self.nodes),
-            Storage::Workloads(_) | Storage::Table(_) => self.table_mut(kind).retain(&keep),
-        }
-        // A kind that is not served is emptied at each look for it, which must not cost a look at
-        // every pod.
-        if has_removed.get() {
-            self.pods.unsettle_all();
+        for (namespace, name) in gone {
+            self.remove(kind, &namespace, &name);
         }
     }
 
-    /// A change to an object may send pods of its namespace on their way out.
+    /// A change to an object may send pods on their way out: those of its namespace, or on a node.
     fn unsettle(&mut self, kind: &Kind, namespace: &str, name: &str) {
-        self.pods.unsettle(if *kind == kinds::NAMESPACES.kind { name } else { namespace });
+        if *kind == kinds::NODES {
+            self.nodes.pods_on(name).for_each(|pod| self.pods.unsettle(pod.namespace()));
+        } else {
+            self.pods.unsettle(if *kind == kinds::NAMESPACES.kind { name } else { namespace });
+        }
     }
 
     fn table_mut(&mut self, kind: &'static Kind) -> &mut Table {
@@ -202,6 +213,14 @@ impl Cluster {
     }
 }
 
+fn refused<'a>(
+    names: impl Iterator<Item = (&'a str, &'a str)>,
+    keep: &dyn Fn(&str, &str) -> bool,
+) -> Vec<(String, String)> {
+    let gone = names.filter(|(namespace, name)| !keep(namespace, name));
+    gone.map(|(namespace, name)| (namespace.into(), name.into())).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -228,7 +247,7 @@ mod tests {
         let (mut cluster, jobs) = with_a_job_and_its_pod();
         cluster.set_gap(jobs, None);
         cluster.retain(jobs, &|_, _| true);
-        let steady = cluster.pods.steadiness().filter(|(_, is_steady)| is_steady.get().is_some());
+        let steady = cluster.pods.findings().filter(|(_, found)| found.get().is_some());
         assert_eq!(steady.count(), 1);
     }
 

@@ -10,12 +10,16 @@ mod cohort;
 mod index;
 mod kind;
 pub mod kinds;
+#[cfg(test)]
+mod lookups;
 mod name_order;
 pub mod nodes;
 mod outgoing;
 pub mod pods;
+mod postings;
 pub mod projections;
 mod revisions;
+mod services;
 mod table;
 pub mod view;
 

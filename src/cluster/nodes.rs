@@ -99,6 +99,18 @@ impl Nodes {
         self.slots.get(id).map_or("", |slot| &slot.name)
     }
 
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        self.slots.iter().filter(|slot| slot.node.is_some()).map(|slot| &*slot.name)
+    }
+
+    pub(super) fn named(&self, name: &str) -> Option<&Node> {
+        self.get(*self.ids.get(name)?)
+    }
+
+    pub(super) fn pods_on(&self, name: &str) -> impl Iterator<Item = &SharedShape> {
+        self.ids.get(name).into_iter().flat_map(|id| &self.slots[*id].load.pods)
+    }
+
     pub fn len(&self) -> usize {
         self.count
     }
@@ -127,13 +139,6 @@ impl Nodes {
         {
             self.tally(&removed, -1);
             self.vacate_if_unused(id);
-        }
-    }
-
-    pub(super) fn retain(&mut self, keep: impl Fn(&str) -> bool) {
-        let gone: Vec<_> = self.ids.keys().filter(|name| !keep(name)).cloned().collect();
-        for name in gone {
-            self.remove(&name);
         }
     }
 

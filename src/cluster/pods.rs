@@ -1,130 +1,246 @@
-//! Pods, by namespace and in cohorts.
+//! Pods, in cohorts that are found by namespace, by workload, by label and by what they repel.
 
 use std::sync::{Arc, OnceLock};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use slab::Slab;
 
 use super::cohort::{Cohort, CohortId, Member, SharedShape};
 use super::nodes::Nodes;
-use super::projections::Pod;
-use crate::objects::workload::PodSetRef;
+use super::postings::{Key, Needs, Postings};
+use super::projections::{Pod, Shape};
+use crate::objects::labels::Labels;
+use crate::objects::selector::Selector;
+use crate::objects::workload::{PodSetRef, maker_names};
+
+/// Where a term that looks beyond its own namespace is filed.
+const EVERY_NAMESPACE: &str = "";
 
 #[derive(Default)]
 pub struct Pods {
-    namespaces: HashMap<Box<str>, NamespacePods>,
-    pub(super) next_id: CohortId,
+    cohorts: Slab<(SharedShape, Vec<Member>)>,
+    namespaces: HashMap<Arc<str>, NamespacePods>,
+    by_key: Postings<CohortId>,
+    by_anti_affinity: Postings<CohortId>,
 }
 
 #[derive(Default)]
 struct NamespacePods {
-    cohorts: HashMap<SharedShape, Vec<Member>>,
-    by_name: HashMap<Arc<str>, SharedShape>,
-    /// How many of the cohorts have anti-affinity to pods of other namespaces.
-    repelling_others: usize,
-    /// Set once the namespace is found to have no outgoing pods, and until anything in it changes.
-    is_steady: OnceLock<()>,
+    shapes: HashSet<SharedShape>,
+    by_name: HashMap<Arc<str>, Place>,
+    outgoing: Findings,
 }
 
+/// The cohorts of a namespace's workloads that have outgoing pods. It is set when they are first
+/// asked for, and until anything in the namespace changes.
+pub(super) type Findings = OnceLock<Vec<CohortId>>;
+
+#[derive(Clone, Copy)]
+struct Place {
+    cohort: CohortId,
+    member: u32,
+}
+
+/// Finding pods.
 impl Pods {
     pub fn cohorts<'a>(&'a self, namespace: &str) -> impl Iterator<Item = Cohort<'a>> + use<'a> {
-        let cohorts = self.namespaces.get(namespace).into_iter().flat_map(|pods| &pods.cohorts);
-        cohorts.map(|(shape, members)| Cohort { id: shape.id(), shape: shape.get(), members })
+        let shapes = self.namespaces.get(namespace).into_iter().flat_map(|pods| &pods.shapes);
+        shapes.filter_map(|shape| self.cohort(shape.id()))
     }
 
     /// A set's own pods. With `adopting`, pods that it would adopt count too.
-    pub fn own<'a, 'w>(
+    pub fn own(&self, pod_set: PodSetRef, adopting: bool) -> Vec<Cohort<'_>> {
+        let namespace = Some(pod_set.namespace());
+        let made = self.by_key.under(Key::Maker(&pod_set.meta().name), namespace);
+        let mut own: Vec<_> = self.within(made, namespace).collect();
+        if adopting {
+            own.extend(self.selected_by(pod_set).filter(|pods| pods.shape.controller.is_none()));
+        }
+        own.retain(|cohort| cohort.shape.belongs_to(pod_set, adopting));
+        own.sort_unstable_by_key(|cohort| cohort.id);
+        own.dedup_by_key(|cohort| cohort.id);
+        own
+    }
+
+    /// The pods that a set's selector matches, whoever controls them.
+    pub(super) fn selected_by<'a, 'w>(
         &'a self,
         pod_set: PodSetRef<'w>,
-        adopting: bool,
     ) -> impl Iterator<Item = Cohort<'a>> + use<'a, 'w> {
-        let cohorts = self.cohorts(pod_set.namespace());
-        cohorts.filter(move |cohort| cohort.shape.belongs_to(pod_set, adopting))
+        let selector = pod_set.set.selector.iter().filter(|selector| !selector.is_empty());
+        selector.flat_map(move |selector| self.selected(selector, Some(pod_set.namespace())))
     }
 
-    pub fn namespaces(&self) -> impl Iterator<Item = &str> {
-        self.namespaces.keys().map(|name| &**name)
+    /// In one namespace, or in all.
+    pub fn selected(&self, selector: &Selector, namespace: Option<&str>) -> Vec<Cohort<'_>> {
+        let candidates = self.by_key.meeting(&Needs::of(selector), namespace);
+        let cohorts = self.within(candidates, namespace);
+        cohorts.filter(|cohort| selector.matches(&cohort.shape.labels)).collect()
     }
 
-    /// The namespaces whose pods could repel a pod in `home`.
-    pub fn namespaces_repelling<'a>(&'a self, home: &'a str) -> impl Iterator<Item = &'a str> {
-        self.namespaces
-            .iter()
-            .filter(move |(name, pods)| pods.repelling_others > 0 || name.as_ref() == home)
-            .map(|(name, _)| &**name)
+    /// Every cohort whose anti-affinity selects such a pod, and maybe others.
+    pub(super) fn may_repel(&self, namespace: &str, labels: &Labels) -> Vec<Cohort<'_>> {
+        let mut ids = self.by_anti_affinity.under_any(Key::of_labels(labels), Some(namespace));
+        ids.extend(self.by_anti_affinity.under_any(Key::of_labels(labels), Some(EVERY_NAMESPACE)));
+        self.within(ids, None).collect()
     }
 
-    pub(super) fn steadiness(&self) -> impl Iterator<Item = (&str, &OnceLock<()>)> {
-        self.namespaces.iter().map(|(name, pods)| (&**name, &pods.is_steady))
+    pub(super) fn terminating(&self, namespace: &str) -> Vec<Cohort<'_>> {
+        let candidates = self.by_key.under(Key::Terminating, Some(namespace));
+        self.within(candidates, Some(namespace)).filter(|pods| pods.shape.terminating).collect()
     }
 
-    pub(super) fn unsettle(&mut self, namespace: &str) {
-        if let Some(pods) = self.namespaces.get_mut(namespace) {
-            pods.is_steady.take();
-        }
+    /// The cohort of one pod, and the pod.
+    pub(super) fn get(&self, namespace: &str, name: &str) -> Option<(Cohort<'_>, &Member)> {
+        let place = self.namespaces.get(namespace)?.by_name.get(name)?;
+        let cohort = self.cohort(place.cohort)?;
+        Some((cohort, cohort.members.get(place.member as usize)?))
     }
 
-    pub(super) fn unsettle_all(&mut self) {
-        self.namespaces.values_mut().for_each(|pods| pods.is_steady = OnceLock::new());
+    pub(super) fn cohort(&self, id: CohortId) -> Option<Cohort<'_>> {
+        let (shape, members) = self.cohorts.get(id as usize)?;
+        Some(Cohort { id, namespace: shape.namespace(), shape: shape.get(), members })
+    }
+
+    fn within<'a>(
+        &'a self,
+        ids: impl IntoIterator<Item = &'a CohortId>,
+        namespace: Option<&str>,
+    ) -> impl Iterator<Item = Cohort<'a>> {
+        let cohorts = ids.into_iter().filter_map(|id| self.cohort(*id));
+        cohorts.filter(move |cohort| namespace.is_none_or(|only| cohort.namespace == only))
+    }
+
+    /// Each pod's namespace and name.
+    pub(super) fn names(&self) -> impl Iterator<Item = (&str, &str)> {
+        let namespaces = self.namespaces.iter();
+        namespaces
+            .flat_map(|(namespace, pods)| pods.by_name.keys().map(|name| (&**namespace, &**name)))
     }
 
     pub fn len(&self) -> usize {
         self.namespaces.values().map(|pods| pods.by_name.len()).sum()
     }
 
-    pub(super) fn put(&mut self, namespace: &str, name: &str, pod: Pod, nodes: &mut Nodes) {
-        self.remove(namespace, name, nodes);
-        let pods = self.namespaces.entry(namespace.into()).or_default();
-        let shape = if let Some((known, _)) = pods.cohorts.get_key_value(&pod.shape) {
-            known.clone()
-        } else {
-            pods.repelling_others += usize::from(pod.shape.repels_other_namespaces());
-            let id = self.next_id;
-            self.next_id += 1;
-            SharedShape::new(id, pod.shape)
-        };
-        let node = (!pod.node.is_empty()).then(|| nodes.bind(&pod.node, &shape));
-        let member = Member { name: name.into(), node };
-        pods.by_name.insert(member.name.clone(), shape.clone());
-        pods.cohorts.entry(shape).or_insert_with(|| Vec::with_capacity(1)).push(member);
+    /// No cohort has this id or a higher one.
+    pub(super) fn id_limit(&self) -> CohortId {
+        narrow(self.cohorts.capacity())
     }
 
     /// Most pod events change only the status, and so nothing here.
     pub(super) fn holds(&self, namespace: &str, name: &str, pod: &Pod, nodes: &Nodes) -> bool {
-        let Some(pods) = self.namespaces.get(namespace) else { return false };
-        if !pods.by_name.contains_key(name) {
-            return false;
+        self.get(namespace, name).is_some_and(|(cohort, member)| {
+            *cohort.shape == pod.shape && member.node.map_or("", |id| nodes.name(id)) == pod.node
+        })
+    }
+}
+
+/// Remembering which pods are outgoing.
+impl Pods {
+    pub(super) fn findings(&self) -> impl Iterator<Item = (&str, &Findings)> {
+        self.namespaces.iter().map(|(name, pods)| (&**name, &pods.outgoing))
+    }
+
+    pub(super) fn unsettle(&mut self, namespace: &str) {
+        if let Some(pods) = self.namespaces.get_mut(namespace) {
+            pods.outgoing.take();
         }
-        let Some(members) = pods.cohorts.get(&pod.shape) else { return false };
-        let member = members.iter().find(|member| *member.name == *name);
-        member.is_some_and(|member| member.node.map_or("", |id| nodes.name(id)) == pod.node)
+    }
+
+    pub(super) fn unsettle_all(&mut self) {
+        self.namespaces.values_mut().for_each(|pods| pods.outgoing = OnceLock::new());
+    }
+}
+
+/// Changing pods.
+impl Pods {
+    pub(super) fn put(&mut self, namespace: &str, name: &str, pod: Pod, nodes: &mut Nodes) {
+        self.remove(namespace, name, nodes);
+        let cohort = self.cohort_for(namespace, pod.shape);
+        let (shape, members) = &mut self.cohorts[cohort as usize];
+        let node = (!pod.node.is_empty()).then(|| nodes.bind(&pod.node, shape));
+        let member = Member { name: name.into(), node };
+        if let Some(pods) = self.namespaces.get_mut(namespace) {
+            pods.by_name
+                .insert(member.name.clone(), Place { cohort, member: narrow(members.len()) });
+        }
+        members.push(member);
     }
 
     pub(super) fn remove(&mut self, namespace: &str, name: &str, nodes: &mut Nodes) {
         let Some(pods) = self.namespaces.get_mut(namespace) else { return };
-        let Some(shape) = pods.by_name.remove(name) else { return };
-        let Some(members) = pods.cohorts.get_mut(&shape) else { return };
-        if let Some(index) = members.iter().position(|member| *member.name == *name)
-            && let Some(node) = members.swap_remove(index).node
-        {
-            nodes.unbind(node, &shape);
+        let Some(place) = pods.by_name.remove(name) else { return };
+        let (shape, members) = &mut self.cohorts[place.cohort as usize];
+        if let Some(node) = members.swap_remove(place.member as usize).node {
+            nodes.unbind(node, shape);
+        }
+        if let Some(moved) = members.get(place.member as usize) {
+            pods.by_name.insert(moved.name.clone(), place);
         }
         if members.is_empty() {
-            pods.cohorts.remove(&shape);
-            pods.repelling_others -= usize::from(shape.get().repels_other_namespaces());
-        }
-        if pods.by_name.is_empty() {
-            self.namespaces.remove(namespace);
+            self.remove_cohort(place.cohort);
         }
     }
 
-    pub(super) fn retain(&mut self, keep: &dyn Fn(&str, &str) -> bool, nodes: &mut Nodes) {
-        let mut gone = Vec::new();
-        for (namespace, pods) in &self.namespaces {
-            let names = pods.by_name.keys().filter(|name| !keep(namespace, name));
-            gone.extend(names.map(|name| (namespace.clone(), name.clone())));
+    /// A new one has no members yet.
+    fn cohort_for(&mut self, namespace: &str, shape: Shape) -> CohortId {
+        let namespace = match self.namespaces.get_key_value(namespace) {
+            Some((known, _)) => known.clone(),
+            None => namespace.into(),
+        };
+        let shapes = &mut self.namespaces.entry(namespace.clone()).or_default().shapes;
+        if let Some(known) = shapes.get(&shape) {
+            return known.id();
         }
-        for (namespace, name) in gone {
-            self.remove(&namespace, &name, nodes);
+        let id = narrow(self.cohorts.vacant_key());
+        keys_of(&shape).for_each(|key| self.by_key.insert(key, &namespace, &id));
+        for (needs, scope) in repelled_by(&shape, &namespace) {
+            self.by_anti_affinity.insert_needing(&needs, scope, &id);
+        }
+        let shape = SharedShape::new(id, namespace, shape);
+        shapes.insert(shape.clone());
+        self.cohorts.insert((shape, Vec::with_capacity(1)));
+        id
+    }
+
+    fn remove_cohort(&mut self, id: CohortId) {
+        let (shape, _) = self.cohorts.remove(id as usize);
+        let namespace = shape.namespace();
+        keys_of(shape.get()).for_each(|key| self.by_key.remove(key, namespace, &id));
+        for (needs, scope) in repelled_by(shape.get(), namespace) {
+            self.by_anti_affinity.remove_needing(&needs, scope, &id);
+        }
+        if let Some(pods) = self.namespaces.get_mut(namespace) {
+            pods.shapes.remove(&shape);
+            if pods.shapes.is_empty() {
+                self.namespaces.remove(namespace);
+            }
         }
     }
+
+    #[cfg(test)]
+    pub(super) fn holds_nothing(&self) -> bool {
+        let has_no_postings = self.by_key.is_empty() && self.by_anti_affinity.is_empty();
+        has_no_postings && self.cohorts.is_empty() && self.namespaces.is_empty()
+    }
+}
+
+fn keys_of(shape: &Shape) -> impl Iterator<Item = Key<'_>> {
+    let makers = shape.controller.iter().flat_map(|owner| maker_names(&owner.name));
+    Key::of_labels(&shape.labels)
+        .chain(makers.map(Key::Maker))
+        .chain(shape.terminating.then_some(Key::Terminating))
+}
+
+/// What each anti-affinity term needs of a pod, and in which namespace.
+fn repelled_by<'a>(shape: &'a Shape, home: &'a str) -> impl Iterator<Item = (Needs<'a>, &'a str)> {
+    shape.anti_affinity.iter().filter_map(move |term| {
+        let scope = if term.names_namespaces() { EVERY_NAMESPACE } else { home };
+        Some((Needs::of(term.label_selector.as_ref()?), scope))
+    })
+}
+
+/// Memory runs out long before four billion pods.
+fn narrow(position: usize) -> u32 {
+    position.try_into().unwrap_or(u32::MAX)
 }

@@ -20,11 +20,12 @@ impl Cluster {
         }
         let revisions = self.objects(&kinds::CONTROLLER_REVISIONS);
         let named_after_it = revisions.starting_with(namespace, &pod_set.meta().name);
+        let own = self.pods.own(pod_set, true);
         let running = named_after_it.filter(|(name, revision)| {
             // A StatefulSet's pods are labelled with the revision's name, and a DaemonSet's with
             // its label.
             let hash = revision.labels.get(REVISION_HASH).unwrap_or(name);
-            let mut own = self.pods.own(pod_set, true).filter(|cohort| !cohort.shape.terminating);
+            let mut own = own.iter().filter(|cohort| !cohort.shape.terminating);
             is_claimed(revision, pod_set)
                 && own.any(|cohort| cohort.shape.labels.get(REVISION_HASH) == Some(hash))
         });
@@ -53,10 +54,9 @@ impl Cluster {
 
     /// The running pods that the set would adopt if it were created.
     pub fn orphans_of(&self, pod_set: PodSetRef) -> impl Iterator<Item = Cohort<'_>> {
-        self.pods.cohorts(pod_set.namespace()).filter(move |cohort| {
+        self.pods.selected_by(pod_set).filter(move |cohort| {
             !cohort.shape.terminating
                 && self.is_within_reach(cohort.shape, pod_set)
-                && pod_set.adopts(&cohort.shape.labels)
                 && cohort
                     .members
                     .iter()

@@ -24,11 +24,9 @@ impl Table {
         }
     }
 
-    pub fn retain(&mut self, keep: &dyn Fn(&str, &str) -> bool) {
-        self.0.retain(|namespace, rows| {
-            rows.retain(|name, _| keep(namespace, name));
-            !rows.is_empty()
-        });
+    /// Each object's namespace and name.
+    pub fn names(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().flat_map(|(namespace, rows)| rows.keys().map(|name| (&**namespace, &**name)))
     }
 }
 

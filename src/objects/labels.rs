@@ -68,6 +68,15 @@ impl Labels {
         self.iter().filter(|(own, _)| *own != key).chain([(key, value)]).collect()
     }
 
+    /// Copies nothing if no key is unwanted.
+    #[must_use]
+    pub fn without(self, is_unwanted: impl Fn(&str) -> bool) -> Self {
+        if self.iter().any(|(key, _)| is_unwanted(key)) {
+            return self.filtered(|key| !is_unwanted(key));
+        }
+        self
+    }
+
     #[must_use]
     pub fn filtered(&self, keep: impl Fn(&str) -> bool) -> Self {
         self.iter().filter(|(key, _)| keep(key)).collect()

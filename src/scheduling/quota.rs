@@ -101,7 +101,7 @@ impl Line<'_> {
         match self.reported {
             // The API server goes by the reported figure, so that is corrected and not recomputed.
             Some(reported) if !pods.is_cleared() => {
-                let leaving = self.sum(measure, pods.leaving(namespace));
+                let leaving = self.sum(measure, pods.leaving(namespace).into_iter());
                 let added = self.sum(measure, pods.added_to(namespace));
                 let indexed = measure.resource().round(reported).saturating_sub(leaving).max(0);
                 indexed.saturating_add(added)

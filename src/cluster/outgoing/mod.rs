@@ -1,8 +1,8 @@
 //! Pods that run now and are on their way out, because their workload was deleted, scaled down,
 //! shrunk or moved, and its controller has not caught up.
 //!
-//! Finding them means holding each cohort against its workload. Most namespaces have none, and
-//! remember that until they change.
+//! Finding them means holding each cohort against its workload. Each namespace remembers which
+//! workloads that found, most often none, until it changes.
 
 mod departures;
 mod replacement;
@@ -10,11 +10,11 @@ mod replacement;
 use std::collections::BTreeMap;
 
 use self::departures::parts;
-use super::cohort::{Cohort, Member};
+use super::cohort::{Cohort, CohortId, Member};
 use super::index::Cluster;
 use super::kind::Kind;
 use super::kinds;
-use super::projections::{Revision, Shape};
+use super::projections::{Namespace, Revision, Shape};
 use crate::objects::meta::Owner;
 use crate::objects::workload::{TEMPLATE_HASH, Workload, ordinal};
 
@@ -82,25 +82,40 @@ impl Cluster {
     /// In the order of their namespaces.
     pub fn outgoing(&self) -> Vec<Outgoing<'_>> {
         let mut all = Vec::new();
-        for (namespace, is_steady) in self.pods.steadiness() {
-            if is_steady.get().is_none() {
-                let outgoing = self.outgoing_in(namespace);
-                if outgoing.is_empty() {
-                    let _ = is_steady.set(());
+        for (namespace, findings) in self.pods.findings() {
+            match findings.get() {
+                Some(ids) if ids.is_empty() => {}
+                Some(ids) => {
+                    let cohorts = ids.iter().filter_map(|id| self.pods.cohort(*id));
+                    all.extend(self.outgoing_among(cohorts, namespace).0);
                 }
-                all.extend(outgoing);
+                None => {
+                    let cohorts = self.pods.cohorts(namespace);
+                    let (outgoing, ids) = self.outgoing_among(cohorts, namespace);
+                    let _ = findings.set(ids);
+                    all.extend(outgoing);
+                }
             }
         }
         all.sort_by_key(|outgoing| outgoing.namespace);
         all
     }
 
-    fn outgoing_in<'a>(&'a self, namespace: &'a str) -> Vec<Outgoing<'a>> {
-        let staying = self.pods.cohorts(namespace).filter(|cohort| !cohort.shape.terminating);
-        if self.objects(&kinds::NAMESPACES).get("", namespace).is_some_and(|one| one.is_deleted) {
-            let parts = parts(&staying.collect::<Vec<_>>(), |_, _| true);
+    /// Also returns every cohort of the workloads that have some.
+    fn outgoing_among<'a>(
+        &'a self,
+        cohorts: impl Iterator<Item = Cohort<'a>>,
+        namespace: &'a str,
+    ) -> (Vec<Outgoing<'a>>, Vec<CohortId>) {
+        let staying: Vec<_> = cohorts.filter(|cohort| !cohort.shape.terminating).collect();
+        let is_deleted = |one: &Namespace| one.is_deleted;
+        if !staying.is_empty()
+            && self.objects(&kinds::NAMESPACES).get("", namespace).is_some_and(is_deleted)
+        {
+            let parts = parts(&staying, |_, _| true);
             let (kind, name, fate) = ("Namespace", namespace, Fate::Gone);
-            return vec![Outgoing { kind, namespace, name, parts, fate }];
+            let ids = staying.iter().map(|cohort| cohort.id).collect();
+            return (vec![Outgoing { kind, namespace, name, parts, fate }], ids);
         }
 
         let mut by_maker = BTreeMap::new();
@@ -110,19 +125,18 @@ impl Cluster {
                 by_maker.entry(key).or_insert((maker, Vec::new())).1.push(cohort);
             }
         }
-        let mut all = Vec::new();
+        let (mut all, mut ids) = (Vec::new(), Vec::new());
         for ((kind, name), (maker, pods)) in by_maker {
-            let departures = self.departures(&maker, namespace, &pods);
-            let departures = departures.into_iter().filter(|(parts, _)| !parts.is_empty());
-            all.extend(departures.map(|(parts, fate)| Outgoing {
-                kind,
-                namespace,
-                name,
-                parts,
-                fate,
-            }));
+            let mut departures = self.departures(&maker, namespace, &pods);
+            departures.retain(|(parts, _)| !parts.is_empty());
+            if !departures.is_empty() {
+                ids.extend(pods.iter().map(|cohort| cohort.id));
+            }
+            for (parts, fate) in departures {
+                all.push(Outgoing { kind, namespace, name, parts, fate });
+            }
         }
-        all
+        (all, ids)
     }
 
     /// A hand-written snapshot may hold pods and not their workloads. One that holds a ReplicaSet

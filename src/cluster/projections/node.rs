@@ -11,7 +11,7 @@ use crate::objects::taint::Taint;
 pub const CORDON: &str = "node.kubernetes.io/unschedulable";
 const KUBELET_DEFAULT_MAX_PODS: i64 = 110;
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(from = "Parts<NodeSpec, NodeStatus>")]
 pub struct Node {
     pub name: Box<str>,

@@ -8,7 +8,7 @@ use crate::objects::meta::{Owner, Parts, Unread, is_relevant_annotation};
 use crate::objects::pod::{Container, HostPort, PodSpec};
 use crate::objects::resources::{Amounts, Resource, Resources};
 use crate::objects::taint::Toleration;
-use crate::objects::workload::PodSetRef;
+use crate::objects::workload::{PodSetRef, is_per_pod_label};
 use crate::objects::{FieldError, Json};
 
 pub struct Pod {
@@ -20,6 +20,7 @@ pub struct Pod {
 /// Everything that reviews need of a pod but its name and its node.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Shape {
+    /// Without those that number the pods of a set, so that these share a shape.
     pub labels: Labels,
     pub annotations: Labels,
     pub controller: Option<Owner>,
@@ -92,7 +93,7 @@ impl Shape {
                 crosses_namespaces: terms.any(PodTerm::names_namespaces),
             },
             terminating: false,
-            labels,
+            labels: labels.without(is_per_pod_label),
         }
     }
 
@@ -102,11 +103,6 @@ impl Shape {
             Some(controller) => pod_set.controls(controller, &self.labels),
             None => adopting && pod_set.adopts(&self.labels),
         }
-    }
-
-    /// Whether its anti-affinity can keep away pods of another namespace.
-    pub fn repels_other_namespaces(&self) -> bool {
-        self.anti_affinity.iter().any(PodTerm::names_namespaces)
     }
 }
 

@@ -1,5 +1,6 @@
 //! PersistentVolumes and StorageClasses.
 
+use internment::ArcIntern;
 use serde::Deserialize;
 
 use crate::objects::labels::Labels;
@@ -22,13 +23,14 @@ const REGION_KEYS: [&str; 2] = [REGION, "failure-domain.beta.kubernetes.io/regio
 #[derive(Debug, Deserialize)]
 #[serde(from = "Parts<VolumeSpec, Phase>")]
 pub struct PersistentVolume {
-    pub class: Box<str>,
+    pub class: ArcIntern<str>,
     pub size: Quantity,
     pub access: Access,
     pub labels: Labels,
-    pub affinity: Option<NodeSelector>,
+    /// The volumes of one zone or one node share a copy, which is most of what a volume would take.
+    pub affinity: Option<ArcIntern<NodeSelector>>,
     /// For an in-tree volume: its affinity on the nodes where a CSI driver has taken over.
-    pub migrated_affinity: Option<Box<NodeSelector>>,
+    pub migrated_affinity: Option<ArcIntern<NodeSelector>>,
     /// The namespace and name of the claim that it is bound to or reserved for.
     pub claim: Option<(Box<str>, Box<str>)>,
     /// It is neither released, failed nor being deleted.
@@ -52,7 +54,7 @@ struct VolumeSpec {
 
 impl VolumeSpec {
     /// The scheduler puts the CSI driver's own zone and region keys in place of Kubernetes'.
-    fn migrated_affinity(&self) -> Option<Box<NodeSelector>> {
+    fn migrated_affinity(&self) -> Option<ArcIntern<NodeSelector>> {
         let drivers = [
             (&self.aws_elastic_block_store, "topology.ebs.csi.aws.com/zone", REGION),
             (&self.gce_persistent_disk, "topology.gke.io/zone", REGION),
@@ -73,7 +75,7 @@ impl VolumeSpec {
                 requirement.key = region.into();
             }
         }
-        Some(Box::new(affinity))
+        Some(ArcIntern::new(affinity))
     }
 }
 
@@ -93,10 +95,10 @@ impl From<Parts<VolumeSpec, Phase>> for PersistentVolume {
     fn from(Parts { metadata, spec, status }: Parts<VolumeSpec, Phase>) -> Self {
         Self {
             migrated_affinity: spec.migrated_affinity(),
-            class: metadata.annotations.get(BETA_CLASS).map_or(spec.storage_class_name, Into::into),
+            class: metadata.annotations.get(BETA_CLASS).unwrap_or(&spec.storage_class_name).into(),
             size: spec.capacity.get(&"storage".into()).unwrap_or_default(),
             access: Access::new(&spec.access_modes, &spec.volume_mode),
-            affinity: spec.node_affinity.required,
+            affinity: spec.node_affinity.required.map(ArcIntern::new),
             claim: spec.claim_ref.map(|claim| (claim.namespace.into(), claim.name.into())),
             usable: metadata.deletion_timestamp.is_none()
                 && !matches!(status.phase.as_str(), "Released" | "Failed"),

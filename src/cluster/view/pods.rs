@@ -12,6 +12,9 @@ use foldhash::HashMap;
 use crate::cluster::cohort::{Cohort, CohortId, Member, NodeId};
 use crate::cluster::index::Cluster;
 use crate::cluster::projections::Shape;
+use crate::objects::labels::Labels;
+use crate::objects::selector::Selector;
+use crate::objects::workload::PodSetRef;
 
 #[derive(Clone)]
 pub struct PodView<'a> {
@@ -25,7 +28,7 @@ pub struct PodView<'a> {
 
 #[derive(Clone)]
 struct Split<'a> {
-    shape: &'a Shape,
+    of: Cohort<'a>,
     remaining: Cow<'a, [Member]>,
     removed: Cow<'a, [Member]>,
 }
@@ -44,26 +47,77 @@ impl<'a> PodView<'a> {
         Self { index, is_cleared: false, splits: HashMap::default(), added: Vec::new() }
     }
 
-    /// The pods of a namespace that are not removed, terminating ones included.
+    /// Every pod of a namespace that is not removed, terminating ones included.
     pub fn cohorts(&self, namespace: &str) -> impl Iterator<Item = Cohort<'_>> {
-        let indexed = self.index.pods.cohorts(namespace);
-        let remaining = indexed.map(|cohort| Cohort { members: self.split(cohort).0, ..cohort });
-        remaining.chain(self.added_to(namespace)).filter(|cohort| !cohort.members.is_empty())
+        self.remaining(self.index.pods.cohorts(namespace), self.added_to(namespace))
     }
 
     pub fn staying(&self, namespace: &str) -> impl Iterator<Item = Cohort<'_>> {
-        self.cohorts(namespace).filter(|cohort| !cohort.shape.terminating)
+        self.cohorts(namespace).filter(is_not_terminating)
     }
 
-    pub fn leaving(&self, namespace: &str) -> impl Iterator<Item = Cohort<'_>> {
-        let leaving = self.index.pods.cohorts(namespace).map(|cohort| {
-            if cohort.shape.terminating {
-                cohort
-            } else {
-                Cohort { members: self.split(cohort).1, ..cohort }
-            }
+    /// A set's pods that are not removed, terminating ones included.
+    pub fn own(&self, pod_set: PodSetRef, adopting: bool) -> Vec<Cohort<'_>> {
+        let added = self.added_to(pod_set.namespace());
+        let added = added.filter(|cohort| cohort.shape.belongs_to(pod_set, adopting));
+        self.remaining(self.index.pods.own(pod_set, adopting), added).collect()
+    }
+
+    /// The cohort of a pod of the index, if that pod waits for a node.
+    pub fn of_pending(&self, namespace: &str, name: &str) -> Vec<Cohort<'_>> {
+        let found = self.index.pods.get(namespace, name).filter(|(_, pod)| pod.node.is_none());
+        self.remaining(found.map(|(cohort, _)| cohort), []).collect()
+    }
+
+    /// The staying pods that a selector matches, in one namespace or in all.
+    pub fn selected(&self, selector: &Selector, namespace: Option<&str>) -> Vec<Cohort<'_>> {
+        let added = self.added().filter(|cohort| {
+            namespace.is_none_or(|only| cohort.namespace == only)
+                && selector.matches(&cohort.shape.labels)
         });
-        leaving.filter(|cohort| !cohort.members.is_empty())
+        let indexed = self.index.pods.selected(selector, namespace);
+        self.remaining(indexed, added).filter(is_not_terminating).collect()
+    }
+
+    /// The leaving pods that it matches.
+    pub fn selected_leaving(
+        &self,
+        selector: &Selector,
+        namespace: Option<&str>,
+    ) -> Vec<Cohort<'_>> {
+        self.leaving_of(self.index.pods.selected(selector, namespace))
+    }
+
+    /// The staying pods whose anti-affinity selects such a pod, and maybe others.
+    pub fn may_repel(&self, namespace: &str, labels: &Labels) -> impl Iterator<Item = Cohort<'_>> {
+        let indexed = self.index.pods.may_repel(namespace, labels);
+        self.remaining(indexed, self.added()).filter(is_not_terminating)
+    }
+
+    pub fn leaving(&self, namespace: &str) -> Vec<Cohort<'_>> {
+        if self.is_cleared {
+            return self.index.pods.cohorts(namespace).collect();
+        }
+        let removed = self.removed().filter(|pods| pods.namespace == namespace);
+        removed.filter(is_not_terminating).chain(self.index.pods.terminating(namespace)).collect()
+    }
+
+    fn remaining<'s>(
+        &'s self,
+        indexed: impl IntoIterator<Item = Cohort<'s>>,
+        added: impl IntoIterator<Item = Cohort<'s>>,
+    ) -> impl Iterator<Item = Cohort<'s>> {
+        let indexed =
+            indexed.into_iter().map(|cohort| Cohort { members: self.split(cohort).0, ..cohort });
+        indexed.chain(added).filter(|cohort| !cohort.members.is_empty())
+    }
+
+    fn leaving_of<'s>(&'s self, mut indexed: Vec<Cohort<'s>>) -> Vec<Cohort<'s>> {
+        for cohort in indexed.iter_mut().filter(|cohort| !cohort.shape.terminating) {
+            cohort.members = self.split(*cohort).1;
+        }
+        indexed.retain(|cohort| !cohort.members.is_empty());
+        indexed
     }
 
     /// The pods of a namespace that only the view has.
@@ -76,25 +130,6 @@ impl<'a> PodView<'a> {
         self.is_cleared
     }
 
-    /// The namespaces that have pods, staying or leaving.
-    pub fn namespaces(&self) -> Vec<&str> {
-        self.with_added_namespaces(self.index.pods.namespaces().collect())
-    }
-
-    /// The namespaces whose pods could repel a pod in `home`.
-    pub fn namespaces_repelling<'s>(&'s self, home: &'s str) -> Vec<&'s str> {
-        self.with_added_namespaces(self.index.pods.namespaces_repelling(home).collect())
-    }
-
-    fn with_added_namespaces<'s>(&'s self, mut namespaces: Vec<&'s str>) -> Vec<&'s str> {
-        for added in &self.added {
-            if !namespaces.contains(&&*added.namespace) {
-                namespaces.push(&added.namespace);
-            }
-        }
-        namespaces
-    }
-
     /// Each staying pod that holds a host port, with its node.
     pub fn with_host_ports(&self) -> Vec<(NodeId, &Shape)> {
         let mut holders = Vec::new();
@@ -105,7 +140,8 @@ impl<'a> PodView<'a> {
                 holders.extend(whole.map(|pod| (node, pod.get())));
             }
         }
-        let remaining = self.splits.iter().map(|(id, split)| split.cohort(*id, &split.remaining));
+        let remaining =
+            self.splits.values().map(|split| Cohort { members: &split.remaining, ..split.of });
         for cohort in remaining.chain(self.added()) {
             if !cohort.shape.terminating && !cohort.shape.host_ports.is_empty() {
                 holders.extend(cohort.nodes().map(|node| (node, cohort.shape)));
@@ -116,7 +152,7 @@ impl<'a> PodView<'a> {
 
     /// The pods that are removed one by one, as opposed to by [`Self::clear`].
     pub(super) fn removed(&self) -> impl Iterator<Item = Cohort<'_>> {
-        self.splits.iter().map(|(id, split)| split.cohort(*id, &split.removed))
+        self.splits.values().map(|split| Cohort { members: &split.removed, ..split.of })
     }
 
     pub(super) fn added(&self) -> impl Iterator<Item = Cohort<'_>> {
@@ -143,7 +179,7 @@ impl<'a> PodView<'a> {
             return;
         }
         let split = self.splits.entry(cohort.id).or_insert(Split {
-            shape: cohort.shape,
+            of: cohort,
             remaining: cohort.members.into(),
             removed: Cow::default(),
         });
@@ -163,19 +199,22 @@ impl<'a> PodView<'a> {
     }
 
     pub(super) fn add(&mut self, namespace: &str, shape: Shape, members: Vec<Member>) {
-        let id = self.added.last().map_or(self.index.pods.next_id, |last| last.id + 1);
+        let id = self.added.last().map_or(self.index.pods.id_limit(), |last| last.id + 1);
         self.added.push(Added { id, namespace: namespace.into(), shape: shape.into(), members });
     }
 }
 
-impl Split<'_> {
-    fn cohort<'s>(&'s self, id: CohortId, members: &'s [Member]) -> Cohort<'s> {
-        Cohort { id, shape: self.shape, members }
-    }
+fn is_not_terminating(cohort: &Cohort) -> bool {
+    !cohort.shape.terminating
 }
 
 impl Added {
     fn cohort(&self) -> Cohort<'_> {
-        Cohort { id: self.id, shape: &self.shape, members: &self.members }
+        Cohort {
+            id: self.id,
+            namespace: &self.namespace,
+            shape: &self.shape,
+            members: &self.members,
+        }
     }
 }

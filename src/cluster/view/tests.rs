@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::cluster::projections::Pod;
+use crate::objects::selector::Selector;
 use crate::objects::{Json, read_value};
 use crate::scene::objects::{With, node, pod};
 use crate::scene::{Scene, seeded};
@@ -22,11 +23,13 @@ fn reading(view: &View) -> Vec<String> {
             ));
         }
     }
-    for namespace in view.pods().namespaces() {
-        for Member { name, node } in
-            view.pods().staying(namespace).flat_map(|cohort| cohort.members)
-        {
-            lines.push(format!("{namespace}/{name} on {:?}", node.map(|id| nodes.name(id))));
+    for cohort in view.pods().selected(&Selector::default(), None) {
+        for Member { name, node } in cohort.members {
+            lines.push(format!(
+                "{}/{name} on {:?}",
+                cohort.namespace,
+                node.map(|id| nodes.name(id))
+            ));
         }
     }
     lines.extend(
@@ -116,7 +119,7 @@ fn removed_and_terminating_pods_are_leaving_and_an_added_pod_can_be_taken_back()
     let view = base.clone().without_pods(&cohorts, |pod| &*pod.name != "a");
 
     assert_eq!(names(view.pods().staying("default")), ["a"]);
-    assert_eq!(names(view.pods().leaving("default")), ["b", "c"]);
+    assert_eq!(names(view.pods().leaving("default").into_iter()), ["b", "c"]);
     assert_eq!(names(base.pods().staying("default")), ["a", "b", "d"]);
 }
 

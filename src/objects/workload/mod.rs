@@ -13,7 +13,8 @@ use std::fmt;
 
 pub use self::kind::{REVISION_HASH, TEMPLATE_HASH, TemplateEdits, WorkloadKind};
 pub use self::pod_set::{
-    LabelValue, Ownership, Placement, PodSet, Suffix, Template, maker_names, ordinal,
+    LabelValue, Ownership, Placement, PodSet, Suffix, Template, is_per_pod_label, maker_names,
+    ordinal,
 };
 pub use self::rollout::{IntOrString, Progress, Rollout};
 use super::json::{FieldError, Json};

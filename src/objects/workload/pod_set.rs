@@ -158,3 +158,13 @@ pub fn ordinal(name: &str) -> Option<i64> {
 pub fn maker_names(controller: &str) -> impl Iterator<Item = &str> {
     controller.match_indices('-').map(|(end, _)| &controller[..end]).chain([controller])
 }
+
+/// Whether a controller gives each pod of a set its own value of this label.
+pub fn is_per_pod_label(key: &str) -> bool {
+    matches!(
+        key,
+        "statefulset.kubernetes.io/pod-name"
+            | "apps.kubernetes.io/pod-index"
+            | "batch.kubernetes.io/job-completion-index"
+    )
+}

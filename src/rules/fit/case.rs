@@ -140,24 +140,13 @@ impl<'a> Case<'a> {
 
     /// The pods that the set has, or would adopt. Terminating ones are among them.
     pub fn own_pods(self) -> Vec<Cohort<'a>> {
-        let cohorts = self.view.pods().cohorts(self.pod_set.namespace());
-        cohorts.filter(|cohort| self.owns(*cohort)).collect()
-    }
-
-    fn owns(self, cohort: Cohort) -> bool {
-        match self.pod_set.ownership {
+        let (pods, pod_set) = (self.view.pods(), self.pod_set);
+        match pod_set.ownership {
             // A Pending pod that is being explained must not stand in its own way.
-            Ownership::Itself => {
-                let name = &self.pod_set.meta().name;
-                cohort.nodes().next().is_none()
-                    && cohort.members.iter().any(|pod| *pod.name == *name)
-            }
-            Ownership::Direct => cohort.shape.belongs_to(self.pod_set, true),
+            Ownership::Itself => pods.of_pending(pod_set.namespace(), &pod_set.meta().name),
+            Ownership::Direct => pods.own(pod_set, true),
             // A new Deployment adopts ReplicaSets, never bare pods.
-            Ownership::Through { .. } => {
-                let exists = !matches!(self.change, Change::Create);
-                cohort.shape.belongs_to(self.pod_set, exists)
-            }
+            Ownership::Through { .. } => pods.own(pod_set, !matches!(self.change, Change::Create)),
         }
     }
 

@@ -10,7 +10,7 @@ use super::case::Case;
 use super::change::Change;
 use crate::cluster::Cohort;
 use crate::cluster::view::View;
-use crate::objects::workload::ordinal;
+use crate::objects::workload::{Ownership, ordinal};
 use crate::scheduling::{Batch, Ordinals, Replica};
 
 pub struct Demand<'a> {
@@ -27,16 +27,12 @@ impl<'a> Demand<'a> {
             _ => case.pod_set.replicas.min(case.pod_set.rollout.partition()),
         };
         let first_replaced = case.pod_set.first_ordinal.unwrap_or(0) + held_back;
-        let mut replaced = case.own_pods();
-        if held_back > 0 {
-            replaced.retain(|cohort| {
-                cohort
-                    .members
-                    .iter()
-                    .any(|pod| ordinal(&pod.name).is_none_or(|number| number >= first_replaced))
-            });
-        }
-        let view = case.view.clone().without_pods(&replaced, |_| true);
+        let view = case.view.clone().without_pods(&case.own_pods(), |pod| {
+            if *case.pod_set.ownership == Ownership::Itself {
+                return *pod.name == case.pod_set.meta().name;
+            }
+            held_back == 0 || ordinal(&pod.name).is_none_or(|number| number >= first_replaced)
+        });
         let mut batch = batch(case, view, case.pod_set.replicas - held_back, None);
         batch.ordinals.range.start = first_replaced;
         Self { batch, kept: held_back }

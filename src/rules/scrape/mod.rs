@@ -89,12 +89,10 @@ fn offers<'a>(
     prefix: &str,
     context: Context<'a>,
 ) -> Vec<Offer<'a>> {
-    let services = context.cluster.objects(&kinds::SERVICES).within(pod_set.namespace());
-    let selecting = services.filter(|(_, service)| {
-        !service.selector.is_empty()
-            && service.selector.is_subset_of(labels)
-            && service.selector.is_subset_of(pod_set.template.labels())
-            && !opts_out(&service.annotations)
+    let services =
+        context.cluster.services_selecting(pod_set.namespace(), pod_set.template.labels());
+    let selecting = services.into_iter().filter(|(_, service)| {
+        service.selector.is_subset_of(labels) && !opts_out(&service.annotations)
     });
     selecting
         .filter_map(|(name, service)| Offer::new(name, service, &pod_set.template.spec, prefix))

@@ -8,7 +8,7 @@ use crate::cluster::projections::Node;
 use crate::finding::Code;
 use crate::objects::pod::PodSpec;
 use crate::objects::selector::Selector;
-use crate::objects::workload::PodSetRef;
+use crate::objects::workload::{PodSetRef, is_per_pod_label};
 use crate::rules::{Context, Operator};
 
 pub(super) enum Advice<'a> {
@@ -80,7 +80,7 @@ fn selecting_nothing<'a>(pod_set: PodSetRef<'a>, cluster: &Cluster) -> Vec<Advic
 /// Whether a selector matches no pod, and asks for something like the workload's name or labels.
 fn is_mistyped(selector: &Selector, pod_set: PodSetRef, cluster: &Cluster) -> bool {
     let labels = pod_set.template.labels();
-    if selector.matches(labels) {
+    if selector.matches(labels) || selector.keys().any(is_per_pod_label) {
         return false;
     }
     let mut missed = selector.wanted().filter(|(key, value)| labels.get(key) != Some(value));
@@ -88,8 +88,7 @@ fn is_mistyped(selector: &Selector, pod_set: PodSetRef, cluster: &Cluster) -> bo
         resembles(&pod_set.meta().name, wanted)
             || labels.iter().any(|(_, own)| resembles(own, wanted))
     });
-    let mut running = cluster.pods.cohorts(pod_set.namespace());
-    looks_meant_for_it && !running.any(|cohort| selector.matches(&cohort.shape.labels))
+    looks_meant_for_it && cluster.pods.selected(selector, Some(pod_set.namespace())).is_empty()
 }
 
 fn resembles(a: &str, b: &str) -> bool {

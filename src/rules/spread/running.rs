@@ -73,7 +73,8 @@ fn pods_by_domain<'a>(
     cluster: &'a Cluster,
 ) -> BTreeMap<&'a str, Vec<&'a str>> {
     let mut by_domain = BTreeMap::<_, Vec<_>>::new();
-    let own = cluster.pods.own(pod_set, true).filter(|cohort| !cohort.shape.terminating);
+    let own =
+        cluster.pods.own(pod_set, true).into_iter().filter(|cohort| !cohort.shape.terminating);
     for pod in own.flat_map(|cohort| cohort.members) {
         let Some(node) = pod.node.and_then(|id| cluster.nodes.get(id)) else { continue };
         let domain = match node.labels.get(key) {

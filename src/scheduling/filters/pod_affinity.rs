@@ -65,21 +65,13 @@ struct Targets<'a> {
 impl<'a> Targets<'a> {
     fn find(batch: &'a Batch, terms: &[PodTerm]) -> Self {
         let pods = batch.view.pods();
-        let mut targets = Self::default();
-        for namespace in pods.namespaces() {
-            if terms
-                .iter()
-                .all(|term| terms::covers(term, batch.namespace(), namespace, &batch.view))
-            {
-                targets
-                    .staying
-                    .extend(pods.staying(namespace).filter(|pods| matches_all(terms, *pods)));
-                targets
-                    .leaving
-                    .extend(pods.leaving(namespace).filter(|pods| matches_all(terms, *pods)));
-            }
-        }
-        targets
+        let Some(first) = terms.first() else { return Self::default() };
+        let mut staying = terms::selected_by(first, batch, |one, place| pods.selected(one, place));
+        let mut leaving =
+            terms::selected_by(first, batch, |one, place| pods.selected_leaving(one, place));
+        staying.retain(|cohort| matches_all(terms, *cohort, batch));
+        leaving.retain(|cohort| matches_all(terms, *cohort, batch));
+        Self { staying, leaving }
     }
 
     fn all(&self) -> impl Iterator<Item = &Cohort<'a>> {
@@ -96,8 +88,11 @@ impl<'a> Targets<'a> {
     }
 }
 
-fn matches_all(terms: &[PodTerm], cohort: Cohort) -> bool {
-    terms.iter().all(|term| term.selects(&cohort.shape.labels))
+fn matches_all(terms: &[PodTerm], cohort: Cohort, batch: &Batch) -> bool {
+    terms.iter().all(|term| {
+        term.selects(&cohort.shape.labels)
+            && terms::covers(term, batch.namespace(), cohort.namespace, &batch.view)
+    })
 }
 
 /// Whether one of the pods is on a node that has a domain for some term.

@@ -67,27 +67,20 @@ fn find_by_own_terms<'a>(batch: &'a Batch, by_key: &mut BTreeMap<&'a str, Confli
         }
         let conflicts = by_key.entry(&term.topology_key).or_default();
         conflicts.among_replicas |= terms::selects_own_replicas(term, batch);
-        for namespace in pods.namespaces() {
-            if terms::covers(term, batch.namespace(), namespace, &batch.view) {
-                conflicts.avoided.extend(
-                    pods.staying(namespace).filter(|cohort| term.selects(&cohort.shape.labels)),
-                );
-            }
-        }
+        let find = |selector: &_, namespace: Option<&str>| pods.selected(selector, namespace);
+        conflicts.avoided.extend(terms::selected_by(term, batch, find));
     }
 }
 
 fn find_by_others_terms<'a>(batch: &'a Batch, by_key: &mut BTreeMap<&'a str, Conflicts<'a>>) {
-    let pods = batch.view.pods();
-    for namespace in pods.namespaces_repelling(batch.namespace()) {
-        for cohort in pods.staying(namespace) {
-            for term in &cohort.shape.anti_affinity {
-                if term.selects(&batch.replica.shape.labels)
-                    && terms::is_modelled(term)
-                    && terms::covers(term, namespace, batch.namespace(), &batch.view)
-                {
-                    by_key.entry(&term.topology_key).or_default().repelling.push(cohort);
-                }
+    let labels = &batch.replica.shape.labels;
+    for cohort in batch.view.pods().may_repel(batch.namespace(), labels) {
+        for term in &cohort.shape.anti_affinity {
+            if term.selects(labels)
+                && terms::is_modelled(term)
+                && terms::covers(term, cohort.namespace, batch.namespace(), &batch.view)
+            {
+                by_key.entry(&term.topology_key).or_default().repelling.push(cohort);
             }
         }
     }

@@ -1,24 +1,17 @@
 //! What the filters on other pods share: which pods a term looks at.
 
-use crate::cluster::kinds;
 use crate::cluster::view::View;
+use crate::cluster::{Cohort, kinds};
 use crate::objects::affinity::PodTerm;
 use crate::objects::selector::Selector;
+use crate::objects::workload::is_per_pod_label;
 use crate::scheduling::batch::Batch;
 
-/// Labels that differ from one replica to the next. The model has one pod for the whole batch, so
-/// it leaves out any rule that mentions them.
-const PER_POD_LABELS: [&str; 3] = [
-    "statefulset.kubernetes.io/pod-name",
-    "apps.kubernetes.io/pod-index",
-    "batch.kubernetes.io/job-completion-index",
-];
-
+/// The model has one pod for the whole batch, and the index one for a cohort. So a rule that tells
+/// replicas apart is left out.
 pub(super) fn mentions_per_pod_label(selector: Option<&Selector>, label_keys: &[String]) -> bool {
     let in_selector = selector.into_iter().flat_map(Selector::keys);
-    in_selector
-        .chain(label_keys.iter().map(String::as_str))
-        .any(|key| PER_POD_LABELS.contains(&key))
+    in_selector.chain(label_keys.iter().map(String::as_str)).any(is_per_pod_label)
 }
 
 pub(super) fn is_modelled(term: &PodTerm) -> bool {
@@ -30,6 +23,20 @@ pub(super) fn is_modelled(term: &PodTerm) -> bool {
 pub(super) fn covers(term: &PodTerm, home: &str, namespace: &str, view: &View) -> bool {
     let namespaces = view.objects(&kinds::NAMESPACES);
     term.covers(home, namespace, || namespaces.labels_of(namespace))
+}
+
+/// The pods that a term of the batch's own selects, of those that `find` gives for a selector and a
+/// namespace.
+pub(super) fn selected_by<'a>(
+    term: &PodTerm,
+    batch: &Batch,
+    find: impl Fn(&Selector, Option<&str>) -> Vec<Cohort<'a>>,
+) -> Vec<Cohort<'a>> {
+    let Some(selector) = &term.label_selector else { return Vec::new() };
+    let home = batch.namespace();
+    let mut found = find(selector, (!term.names_namespaces()).then_some(home));
+    found.retain(|cohort| covers(term, home, cohort.namespace, &batch.view));
+    found
 }
 
 /// Whether a term of the batch's own selects the batch's other replicas.

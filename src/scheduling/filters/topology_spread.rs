@@ -103,7 +103,7 @@ fn count_present(
     }
     let mut fewest_present = vec![0; domains.len];
     let mut pending = 0;
-    for cohort in batch.view.pods().staying(batch.namespace()).filter(is_counted) {
+    for cohort in batch.view.pods().selected(selector, Some(batch.namespace())) {
         pending += cohort.pending();
         for node in cohort.nodes() {
             let Some(domain) = domains.of(node) else { continue };
@@ -131,7 +131,7 @@ fn count_present(
 /// The pods that the view has removed, and that may still be there when a replica is placed.
 fn lingering<'a>(batch: &'a Batch) -> Vec<Cohort<'a>> {
     if batch.old_pods_linger {
-        return batch.view.pods().leaving(batch.namespace()).collect();
+        return batch.view.pods().leaving(batch.namespace());
     }
     let here = batch.view.outgoing().iter().filter(|one| one.namespace == batch.namespace());
     here.flat_map(Outgoing::cohorts).collect()
