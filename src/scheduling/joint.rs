@@ -2,8 +2,10 @@
 //!
 //! Batches are added in order, and each is tested against those accepted before it. Only quota and
 //! resources are summed. The batches' affinity to each other is left out, which errs towards room.
+//! Batches that can use the same nodes are summed as they come, so that a test costs no more for
+//! a thousand of them than for one.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use super::batch::Batch;
 use super::feasibility::{Feasibility, ResourceFit, replicas_in};
@@ -32,123 +34,183 @@ pub enum Overflow {
 /// The batches accepted so far.
 #[derive(Default)]
 pub struct Joint {
-    accepted: Vec<Entry>,
+    groups: BTreeMap<Access, Vec<ResourceSum>>,
+    /// By namespace, quota and line.
+    quotas: BTreeMap<[String; 3], QuotaSum>,
+    names: Vec<String>,
 }
 
-struct Entry {
-    name: String,
-    namespace: String,
-    size: i64,
+/// Which nodes a batch can use, and whom it can evict from them.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Access {
     preempts_below: i32,
-    feasibility: Feasibility,
-    charges: Vec<Charge>,
+    /// A bit for each node.
+    feasible: Vec<u64>,
+}
+
+/// What the batches with one [`Access`] ask of one resource.
+struct ResourceSum {
+    resource: Resource,
+    /// Their views can differ, so each node has the most that any of them sees.
+    free: Vec<i64>,
+    by_request: BTreeMap<i64, Requesters>,
+}
+
+#[derive(Default)]
+struct Requesters {
+    replicas: i64,
+    /// Positions in [`Joint::names`].
+    batches: Vec<usize>,
+}
+
+struct QuotaSum {
+    needed: i64,
+    /// The least that any of the batches sees.
+    used: i64,
+    names: Vec<String>,
 }
 
 impl Joint {
     /// Accepts the batch, or returns why it overflows.
     pub fn add(&mut self, batch: &Batch) -> Option<Overflow> {
-        let newest = Entry {
-            name: batch.pod_set.to_string(),
-            namespace: batch.namespace().into(),
-            size: batch.size,
-            preempts_below: batch.replica.preempts_below,
-            feasibility: run_filters(batch),
-            charges: quota::charges(batch),
-        };
-        if let Some(overflow) =
-            newest.charges.iter().find_map(|charge| self.over_quota(&newest, charge))
-        {
+        let charges = quota::charges(batch);
+        if let Some(overflow) = charges.iter().find_map(|charge| self.over_quota(batch, charge)) {
             return Some(overflow);
         }
-        let resources = newest.feasibility.resources();
-        if let Some(overflow) =
-            resources.iter().find_map(|resource| self.over_nodes(&newest, resource))
-        {
-            return Some(overflow);
+        let feasibility = run_filters(batch);
+        let access = Access::of(batch, &feasibility);
+        let rivals = self.groups.iter().filter(|(theirs, _)| theirs.must_share_with(&access));
+        let rivals: Vec<_> = rivals.flat_map(|(_, sums)| sums).collect();
+        for own in feasibility.resources() {
+            let sums: Vec<_> =
+                rivals.iter().copied().filter(|sum| sum.resource == own.resource).collect();
+            if let Some(overflow) = self.over_nodes(&sums, own, batch.size, &feasibility) {
+                return Some(overflow);
+            }
         }
-        self.accepted.push(newest);
+        charges.iter().for_each(|charge| self.accept_charge(batch, charge));
+        self.accept_requests(batch, access, feasibility.resources);
         None
     }
 
-    fn over_quota(&self, newest: &Entry, charge: &Charge) -> Option<Overflow> {
-        if charge.per_replica == 0 {
-            return None;
-        }
-        let mut others = Vec::new();
-        let mut needed = charge.cost(newest.size);
-        let mut used = charge.used;
-        for entry in self.accepted.iter().filter(|entry| entry.namespace == newest.namespace) {
-            let same_line = entry
-                .charges
-                .iter()
-                .find(|other| other.quota == charge.quota && other.key == charge.key);
-            if let Some(theirs) = same_line {
-                others.push(entry.name.clone());
-                needed = needed.saturating_add(theirs.cost(entry.size));
-                used = used.min(theirs.used);
+    fn accept_charge(&mut self, batch: &Batch, charge: &Charge) {
+        let first = QuotaSum { needed: 0, used: charge.used, names: Vec::new() };
+        let sum = self.quotas.entry(line_of(batch, charge)).or_insert(first);
+        sum.needed = sum.needed.saturating_add(charge.cost(batch.size));
+        sum.used = sum.used.min(charge.used);
+        sum.names.push(batch.pod_set.to_string());
+    }
+
+    fn accept_requests(&mut self, batch: &Batch, access: Access, fits: Vec<ResourceFit>) {
+        let sums = self.groups.entry(access).or_default();
+        for ResourceFit { resource, request, free } in fits {
+            let position =
+                sums.iter().position(|sum| sum.resource == resource).unwrap_or(sums.len());
+            match sums.get_mut(position) {
+                Some(sum) => raise(&mut sum.free, &free),
+                None => sums.push(ResourceSum { resource, free, by_request: BTreeMap::new() }),
             }
+            let requesters = sums[position].by_request.entry(request).or_default();
+            requesters.replicas = requesters.replicas.saturating_add(batch.size);
+            requesters.batches.push(self.names.len());
         }
-        if others.is_empty() || needed <= charge.hard.saturating_sub(used) {
+        self.names.push(batch.pod_set.to_string());
+    }
+
+    fn over_quota(&self, batch: &Batch, charge: &Charge) -> Option<Overflow> {
+        let earlier =
+            self.quotas.get(&line_of(batch, charge)).filter(|_| charge.per_replica != 0)?;
+        let needed = earlier.needed.saturating_add(charge.cost(batch.size));
+        if needed <= charge.hard.saturating_sub(earlier.used.min(charge.used)) {
             return None;
         }
-        Some(Overflow::Quota { charge: charge.clone(), needed, others })
+        Some(Overflow::Quota { charge: charge.clone(), needed, others: earlier.names.clone() })
     }
 
     /// Counts one resource in slots. For any slot size, a pod fills `request / size` slots and a
     /// node offers `free / size`, both rounded down, and pods that fit on a node never fill more
     /// than it offers. Trying each request as the size finds room that is lost in pieces too small
     /// to use.
-    fn over_nodes(&self, newest: &Entry, own: &ResourceFit) -> Option<Overflow> {
-        let rivals: Vec<_> = self
-            .accepted
-            .iter()
-            .filter(|entry| entry.must_share_with(newest))
-            .filter_map(|entry| Some((entry, entry.fit_of(&own.resource)?)))
-            .collect();
+    fn over_nodes(
+        &self,
+        rivals: &[&ResourceSum],
+        own: &ResourceFit,
+        replicas: i64,
+        feasibility: &Feasibility,
+    ) -> Option<Overflow> {
         if rivals.is_empty() {
             return None;
         }
-        let all: Vec<_> = rivals.iter().copied().chain([(newest, own)]).collect();
-
-        // The batches' views can differ, so each node is given the most that any of them sees.
-        let feasible =
-            (0..own.free.len()).filter(|node| newest.feasibility.rejections[*node].is_none());
-        let free: Vec<_> =
-            feasible.filter_map(|node| all.iter().map(|(_, fit)| fit.free[node]).max()).collect();
-
-        let sizes: BTreeSet<_> = all.iter().map(|(_, fit)| fit.request).chain([1]).collect();
-        for &size in sizes.range(..=own.request).rev() {
-            let slots =
-                free.iter().map(|free| replicas_in(*free, size)).fold(0, i64::saturating_add);
-            let filled =
-                all.iter().map(|(entry, fit)| (fit.request / size).saturating_mul(entry.size));
-            let needed = filled.fold(0, i64::saturating_add);
-            if needed > slots {
-                let counted = rivals.iter().filter(|(_, fit)| fit.request >= size);
-                let others = counted.map(|(entry, _)| entry.name.clone()).collect();
-                return Some(Overflow::Nodes {
-                    resource: own.resource.clone(),
-                    size,
-                    slots,
-                    needed,
-                    others,
-                });
-            }
+        let mut wanted = BTreeMap::from([(1, 0_i64)]);
+        let theirs = rivals.iter().flat_map(|sum| &sum.by_request);
+        for (request, replicas) in
+            theirs.map(|(request, by)| (*request, by.replicas)).chain([(own.request, replicas)])
+        {
+            let all = wanted.entry(request).or_default();
+            *all = all.saturating_add(replicas);
         }
-        None
+        let filled = |size: i64| {
+            sum(wanted.iter().map(|(request, count)| (request / size).saturating_mul(*count)))
+        };
+
+        // No slot size wastes as much as one request on a node, which settles most cases at once.
+        let unwasted = on_feasible(&own.free, feasibility)
+            .map(|free| free.saturating_sub(own.request - 1).max(0));
+        if sum(unwasted) >= filled(1) {
+            return None;
+        }
+
+        let mut free = own.free.clone();
+        rivals.iter().for_each(|sum| raise(&mut free, &sum.free));
+        wanted.range(..=own.request).rev().find_map(|(&size, _)| {
+            let slots = sum(on_feasible(&free, feasibility).map(|free| replicas_in(free, size)));
+            let needed = filled(size);
+            (needed > slots).then(|| {
+                let others = self.requesting_at_least(size, rivals);
+                Overflow::Nodes { resource: own.resource.clone(), size, slots, needed, others }
+            })
+        })
+    }
+
+    /// In the order in which they were accepted.
+    fn requesting_at_least(&self, size: i64, rivals: &[&ResourceSum]) -> Vec<String> {
+        let requesters = rivals.iter().flat_map(|sum| sum.by_request.range(size..));
+        let mut positions: Vec<_> = requesters.flat_map(|(_, by)| &by.batches).collect();
+        positions.sort_unstable();
+        positions.into_iter().map(|position| self.names[*position].clone()).collect()
     }
 }
 
-impl Entry {
-    /// Whether this batch is sure to take room from `newest`: it has no other nodes to go to, and
-    /// `newest` cannot preempt it.
-    fn must_share_with(&self, newest: &Self) -> bool {
-        let mut nodes = self.feasibility.rejections.iter().zip(&newest.feasibility.rejections);
-        self.preempts_below >= newest.preempts_below
-            && nodes.all(|(own, theirs)| own.is_some() || theirs.is_none())
+impl Access {
+    fn of(batch: &Batch, feasibility: &Feasibility) -> Self {
+        let words = feasibility.rejections.chunks(64).map(|nodes| {
+            nodes.iter().fold(0, |bits, rejection| bits << 1 | u64::from(rejection.is_none()))
+        });
+        Self { preempts_below: batch.replica.preempts_below, feasible: words.collect() }
     }
 
-    fn fit_of(&self, resource: &Resource) -> Option<&ResourceFit> {
-        self.feasibility.resources().iter().find(|fit| fit.resource == *resource)
+    /// Whether such batches are sure to take room from `newest`: they have no other nodes to go to,
+    /// and `newest` cannot preempt them.
+    fn must_share_with(&self, newest: &Self) -> bool {
+        let mut words = self.feasible.iter().zip(&newest.feasible);
+        self.preempts_below >= newest.preempts_below
+            && words.all(|(own, theirs)| own & !theirs == 0)
     }
+}
+
+fn line_of(batch: &Batch, charge: &Charge) -> [String; 3] {
+    [batch.namespace().into(), charge.quota.clone(), charge.key.clone()]
+}
+
+fn on_feasible<'a>(free: &'a [i64], feasibility: &'a Feasibility) -> impl Iterator<Item = i64> {
+    let nodes = free.iter().zip(&feasibility.rejections);
+    nodes.filter(|(_, rejection)| rejection.is_none()).map(|(free, _)| *free)
+}
+
+fn raise(amounts: &mut [i64], to: &[i64]) {
+    amounts.iter_mut().zip(to).for_each(|(amount, other)| *amount = (*amount).max(*other));
+}
+
+fn sum(amounts: impl Iterator<Item = i64>) -> i64 {
+    amounts.fold(0, i64::saturating_add)
 }
