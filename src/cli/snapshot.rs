@@ -23,30 +23,30 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<(), Failure> {
     let api = args.kube.connect().await?;
-    // Each item is kept as text, which is far smaller than its tree.
-    let mut items = Vec::new();
+    let given = args.policies.read()?;
+    let mut list = ListWriter::new();
 
     let mut own_policies = Vec::new();
     for object in live::policies(&api).await? {
         if let Ok(policy) = Policy::read(&object) {
             own_policies.push(policy);
-            items.push(slim::policy(&object).to_string());
+            list.push(&slim::policy(&object));
         }
     }
-    let policies = Policy::or_built_in(args.policies.read()?.unwrap_or(own_policies));
+    let policies = Policy::or_built_in(given.unwrap_or(own_policies));
 
     let listing = live::list_all(&api, None, |kind, name, json| {
         let projected = kind.project(&name.namespace, &name.name, Json::Text(json));
         if projected.is_ok_and(|item| item.is_relevant() || kind.snapshot_keeps_all)
             && let Ok(object) = to_value(json)
         {
-            items.push(slim::indexed(kind, &name, object).to_string());
+            list.push(&slim::indexed(kind, &name, object));
         }
     });
     let hidden = listing.await?;
 
     let installers: Vec<_> = policies.iter().filter_map(Policy::as_installer).collect();
-    items.extend(installer_items(&api, &installers).await?.iter().map(Value::to_string));
+    installer_items(&api, &installers).await?.iter().for_each(|item| list.push(item));
 
     for kind in &hidden {
         let plural = kind.plural;
@@ -54,9 +54,46 @@ pub async fn run(args: Args) -> Result<(), Failure> {
             "cannot read {plural} (access is forbidden): the snapshot records that"
         ));
     }
-    items.push(marker::new(&hidden).to_string());
-    let items = items.join(",\n");
-    output::print(&format!("{{\"apiVersion\":\"v1\",\"kind\":\"List\",\"items\":[\n{items}\n]}}\n"))
+    list.push(&marker::new(&hidden));
+    list.finish()
+}
+
+/// Prints a List as its items come, one on each line. Only [`Self::finish`] closes it, so one that
+/// an error has cut short is not valid JSON, and cannot pass for a whole cluster.
+struct ListWriter {
+    unprinted: String,
+    separator: &'static str,
+    printed: Result<(), Failure>,
+}
+
+impl ListWriter {
+    const CHUNK: usize = 1 << 20;
+
+    fn new() -> Self {
+        let unprinted = r#"{"apiVersion":"v1","kind":"List","items":["#.into();
+        Self { unprinted, separator: "\n", printed: Ok(()) }
+    }
+
+    fn push(&mut self, item: &Value) {
+        self.unprinted.push_str(std::mem::replace(&mut self.separator, ",\n"));
+        self.unprinted.push_str(&item.to_string());
+        if self.unprinted.len() >= Self::CHUNK {
+            self.print();
+        }
+    }
+
+    fn finish(mut self) -> Result<(), Failure> {
+        self.unprinted.push_str("\n]}\n");
+        self.print();
+        self.printed
+    }
+
+    fn print(&mut self) {
+        if self.printed.is_ok() {
+            self.printed = output::print(&self.unprinted);
+        }
+        self.unprinted.clear();
+    }
 }
 
 /// Each installer's configs, and its targets if it has a config.

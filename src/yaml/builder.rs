@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use serde_json::{Map, Value};
 use serde_saphyr::granit_parser::{Event, ScalarStyle};
 
+use super::Item;
 use super::scalars::scalar;
 
 /// Below the 128 levels that JSON is read to.
@@ -78,6 +79,24 @@ impl Builder {
             Event::UnresolvedAlias(_) => Err("an alias has no anchor"),
             _ => Ok(None),
         }
+    }
+
+    /// The last item so far under the document's key `items`, while nothing deeper is open. An alias
+    /// to the list or the document would need its items, so with an anchor there is none.
+    pub fn last_item(&mut self) -> Option<Item<'_>> {
+        let [document, list] = self.open.as_mut_slice() else { return None };
+        let is_anchored = document.anchor != NO_ANCHOR || list.anchor != NO_ANCHOR;
+        if is_anchored || document.key.as_deref() != Some("items") {
+            return None;
+        }
+        let items = list.node.value.as_array_mut()?;
+        let index = items.len().checked_sub(1)?;
+        Some(Item {
+            value: &mut items[index],
+            index,
+            list: &document.node.value,
+            line: document.line,
+        })
     }
 
     fn start(

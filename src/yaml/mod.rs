@@ -10,8 +10,10 @@ mod builder;
 pub mod lines;
 mod scalars;
 
+use std::convert::Infallible;
+
 use serde_json::Value;
-use serde_saphyr::granit_parser::Parser;
+use serde_saphyr::granit_parser::{Event, Parser};
 
 use self::builder::Builder;
 
@@ -34,42 +36,75 @@ pub struct YamlError {
     pub cause: String,
 }
 
-/// Calls `each` with every document of a file that is not empty, and the line on which it starts.
-pub fn each_document(text: &str, each: impl FnMut(Value, usize)) -> Result<(), YamlError> {
+/// What is read from a file, in order.
+pub enum Piece<'a> {
+    Item(Item<'a>),
+    /// One that is not empty, and the line on which it starts.
+    Document(Value, usize),
+}
+
+/// A mapping among a document's `items`, as soon as it is complete. A tree takes ten times the
+/// memory of its text, so whoever reads a large List takes each item out of it here.
+pub struct Item<'a> {
+    pub value: &'a mut Value,
+    pub index: usize,
+    /// The document's fields above `items`, and the line on which it starts.
+    pub list: &'a Value,
+    pub line: usize,
+}
+
+/// The outer error is that of `each`, which ends the reading.
+pub fn each_piece<E>(
+    text: &str,
+    each: impl FnMut(Piece) -> Result<(), E>,
+) -> Result<Result<(), YamlError>, E> {
     parse(text, IN_A_FILE, each)
 }
 
 /// All documents of a text that arrived in a request, and so is held to a size.
 pub fn documents(text: &str) -> Result<Vec<Value>, YamlError> {
     let mut documents = Vec::new();
-    parse(text, IN_A_REQUEST, |document, _| documents.push(document))?;
-    Ok(documents)
+    let Ok(parsed) = parse::<Infallible>(text, IN_A_REQUEST, |piece| {
+        if let Piece::Document(document, _) = piece {
+            documents.push(document);
+        }
+        Ok(())
+    });
+    parsed.map(|()| documents)
 }
 
 pub fn to_string(value: &Value) -> String {
     serde_saphyr::to_string(value).unwrap_or_else(|_| format!("{value:#}\n"))
 }
 
-fn parse(text: &str, budget: Budget, mut each: impl FnMut(Value, usize)) -> Result<(), YamlError> {
+fn parse<E>(
+    text: &str,
+    budget: Budget,
+    mut each: impl FnMut(Piece) -> Result<(), E>,
+) -> Result<Result<(), YamlError>, E> {
     let mut builder = Builder::new(budget.copies);
+    let fault = |line, cause: &str| Ok(Err(YamlError { line, cause: cause.into() }));
     for (seen, event) in Parser::new_from_str(text).enumerate() {
-        let (event, span) = event.map_err(|error| YamlError {
-            line: error.marker().line(),
-            cause: error.info().clone(),
-        })?;
-        let line = span.start.line();
+        let (event, line) = match event {
+            Ok((event, span)) => (event, span.start.line()),
+            Err(error) => return fault(error.marker().line(), &error.info()),
+        };
         if seen > budget.events {
-            return Err(YamlError { line, cause: "too many values".into() });
+            return fault(line, "too many values");
         }
-        let finished =
-            builder.take(event, line).map_err(|cause| YamlError { line, cause: cause.into() })?;
-        if let Some((document, first_line)) = finished
-            && !document.is_null()
-        {
-            each(document, first_line);
+        let ends_a_mapping = matches!(event, Event::MappingEnd | Event::Alias(_));
+        match builder.take(event, line) {
+            Err(cause) => return fault(line, cause),
+            Ok(Some((Value::Null, _))) => {}
+            Ok(Some((document, first_line))) => each(Piece::Document(document, first_line))?,
+            Ok(None) => {
+                if ends_a_mapping && let Some(item) = builder.last_item() {
+                    each(Piece::Item(item))?;
+                }
+            }
         }
     }
-    Ok(())
+    Ok(Ok(()))
 }
 
 #[cfg(test)]
@@ -122,6 +157,22 @@ mod tests {
     fn written_text_reads_back_as_text() {
         let value = json!({"a": ["no", "on", "y", "0644", "1e3", "1_000", "", "null", "8080", "a: b", "x\n z\n"], "no": 1});
         assert_eq!(documents(&to_string(&value)).unwrap(), [value]);
+    }
+
+    #[test]
+    fn the_items_of_a_list_can_be_taken_out_one_by_one() {
+        let text = "items:\n- &first {a: 1, items: [{b: 2}]}\n- *first\nkind: List\n";
+        let mut pieces = Vec::new();
+        let parsed = each_piece::<()>(text, |piece| {
+            pieces.push(match piece {
+                Piece::Item(item) => item.value.take(),
+                Piece::Document(document, _) => document,
+            });
+            Ok(())
+        });
+        let item = json!({"a": 1, "items": [{"b": 2}]});
+        assert_eq!(parsed, Ok(Ok(())));
+        assert_eq!(pieces, [item.clone(), item, json!({"items": [null, null], "kind": "List"})]);
     }
 
     #[test]

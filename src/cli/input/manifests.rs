@@ -3,20 +3,19 @@
 use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-
 use std::path::PathBuf;
 
 use serde::Deserialize;
-
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::files;
 use crate::cli::failure::Failure;
 use crate::objects::field_path::{FieldPath, Step};
 use crate::objects::meta::{Header, ObjectRef};
-use crate::objects::{FieldError, read, to_raw, to_value};
+use crate::objects::{FieldError, Json, read, to_raw, to_value};
 use crate::policy::Policy;
-use crate::yaml::{self, YamlError, lines};
+use crate::yaml::{self, Item, Piece, YamlError, lines};
 
 pub struct File {
     name: String,
@@ -40,6 +39,8 @@ pub struct Origin<'a> {
     within: FieldPath,
 }
 
+type Each<'f, 'a> = &'f mut dyn FnMut(Document<'a>) -> Result<(), Failure>;
+
 impl File {
     /// Files, the YAML and JSON files beneath folders, and `-` for standard input.
     pub fn read_all(paths: &[PathBuf]) -> Result<Vec<Self>, Failure> {
@@ -56,53 +57,68 @@ impl File {
 
     pub fn all_documents(files: &[Self]) -> Result<Vec<Document<'_>>, Failure> {
         let mut documents = Vec::new();
-        for file in files {
-            documents.append(&mut file.documents()?);
-        }
+        Self::each_document(files, |document| {
+            documents.push(document);
+            Ok(())
+        })?;
         Ok(documents)
     }
 
-    fn documents(&self) -> Result<Vec<Document<'_>>, Failure> {
+    /// The same, with no more than one object parsed at a time.
+    pub fn each_document<'a>(
+        files: &'a [Self],
+        mut each: impl FnMut(Document<'a>) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        files.iter().try_for_each(|file| file.read_documents(&mut each))
+    }
+
+    fn read_documents<'a>(&'a self, each: Each<'_, 'a>) -> Result<(), Failure> {
         let text = self.text.trim_start();
         // Two braces start a template that was not rendered, which the YAML reader points out.
         if !text.starts_with('{') || text.starts_with("{{") {
-            return self.unpack_yaml(self.yaml_values()?);
+            let parsed = self.read_yaml(each)?;
+            return parsed
+                .map_err(|YamlError { line, cause }| Failure::at(self.place(line), cause));
         }
-        let json_error = match self.json_values() {
-            Ok(values) => return self.unpack_json(values),
-            Err(error) => error,
-        };
-        // It may be YAML in flow style. If it is not that either, it was meant to be JSON.
-        match self.yaml_values() {
-            Ok(values) => self.unpack_yaml(values),
-            Err(_) => Err(Failure::at(self.place(json_error.line()), json_error)),
+        match self.json_values() {
+            Ok(values) => {
+                let mut values = values.into_iter();
+                values.try_for_each(|(json, line)| unpack(json, self.origin(line), None, each))
+            }
+            // It may be YAML in flow style. If it is not that either, it was meant to be JSON.
+            Err(error) => {
+                self.read_yaml(each)?.map_err(|_| Failure::at(self.place(error.line()), error))
+            }
         }
     }
 
-    fn unpack_json<'a>(
-        &'a self,
-        values: Vec<(&'a RawValue, usize)>,
-    ) -> Result<Vec<Document<'a>>, Failure> {
-        let mut documents = Vec::new();
-        for (json, line) in values {
-            unpack(json, self.origin(line), None, &mut documents)?;
-        }
-        Ok(documents)
+    fn read_yaml<'a>(&'a self, each: Each<'_, 'a>) -> Result<Result<(), YamlError>, Failure> {
+        yaml::each_piece(&self.text, |piece| match piece {
+            Piece::Document(value, line) => self.unpack_tree(&value, self.origin(line), None, each),
+            Piece::Item(Item { value, index, list, line }) => {
+                // kubectl writes a List's kind below its items, each of which says what it is.
+                let list =
+                    Json::Tree(list).read::<Header>().map(ObjectRef::from).unwrap_or_default();
+                if !is_list(&list) && (!list.kind.is_empty() || value.get("kind").is_none()) {
+                    return Ok(());
+                }
+                self.unpack_tree(&value.take(), self.origin(line).item(index), Some(&list), each)
+            }
+        })
     }
 
     /// The JSON is not part of the file's text, so each document gets a copy of its own part.
-    fn unpack_yaml(
-        &self,
-        values: Vec<(Box<RawValue>, usize)>,
-    ) -> Result<Vec<Document<'_>>, Failure> {
-        let mut documents = Vec::new();
-        for (json, line) in values {
-            for Document { object, json, origin } in self.unpack_json(vec![(&json, line)])? {
-                let origin = Origin { within: origin.within, ..self.origin(line) };
-                documents.push(Document { object, json: Cow::Owned(json.into_owned()), origin });
-            }
-        }
-        Ok(documents)
+    fn unpack_tree<'a>(
+        &'a self,
+        tree: &Value,
+        origin: Origin<'a>,
+        list: Option<&ObjectRef>,
+        each: Each<'_, 'a>,
+    ) -> Result<(), Failure> {
+        unpack(&to_raw(tree), origin, list, &mut |Document { object, json, origin }| {
+            let origin = Origin { within: origin.within, ..self.origin(origin.line) };
+            each(Document { object, json: Cow::Owned(json.into_owned()), origin })
+        })
     }
 
     fn origin(&self, line: usize) -> Origin<'_> {
@@ -111,14 +127,6 @@ impl File {
 
     fn place(&self, line: usize) -> String {
         format!("{}:{line}", self.name)
-    }
-
-    /// Each YAML document as JSON, with its line.
-    fn yaml_values(&self) -> Result<Vec<(Box<RawValue>, usize)>, Failure> {
-        let mut values = Vec::new();
-        yaml::each_document(&self.text, |value, line| values.push((to_raw(&value), line)))
-            .map_err(|YamlError { line, cause }| Failure::at(self.place(line), cause))?;
-        Ok(values)
     }
 
     /// Each top-level JSON value with its line. A snapshot can be very large, so nothing is copied.
@@ -135,13 +143,13 @@ impl File {
     }
 }
 
-/// Adds one object, or the items of a List. The items of a typed list such as `NodeList` take their
+/// Calls `each` with one object, or the items of a List. The items of a typed list such as `NodeList` take their
 /// type from it.
 fn unpack<'a>(
     json: &'a RawValue,
     origin: Origin<'a>,
     list: Option<&ObjectRef>,
-    documents: &mut Vec<Document<'a>>,
+    each: Each<'_, 'a>,
 ) -> Result<(), Failure> {
     #[derive(Deserialize)]
     struct List<'a> {
@@ -165,9 +173,8 @@ fn unpack<'a>(
             origin.fault(FieldError::new(field, "missing, so this is not a Kubernetes object"))
         );
     }
-    if !object.kind.ends_with("List") || !object.name.is_empty() {
-        documents.push(Document { object, json: Cow::Borrowed(json), origin });
-        return Ok(());
+    if !is_list(&object) {
+        return each(Document { object, json: Cow::Borrowed(json), origin });
     }
     if origin.within.steps().len() > 16 {
         return Err(origin.fault(FieldError::new("", "Lists are nested too deeply")));
@@ -177,17 +184,20 @@ fn unpack<'a>(
     for (index, item) in
         items.into_iter().flatten().enumerate().filter(|(_, item)| item.get() != "null")
     {
-        unpack(
-            item,
-            Origin { within: origin.within.key("items").then(Step::Index(index)), ..origin },
-            Some(&object),
-            documents,
-        )?;
+        unpack(item, origin.item(index), Some(&object), each)?;
     }
     Ok(())
 }
 
+fn is_list(object: &ObjectRef) -> bool {
+    object.kind.ends_with("List") && object.name.is_empty()
+}
+
 impl Origin<'_> {
+    fn item(&self, index: usize) -> Self {
+        Self { within: self.within.key("items").then(Step::Index(index)), ..*self }
+    }
+
     fn line_of(&self, field: &FieldPath) -> usize {
         let field = self.within.join(field);
         if field.is_root() { self.line } else { lines::line_of(&self.file.text, self.line, &field) }

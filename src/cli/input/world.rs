@@ -1,5 +1,6 @@
 //! A cluster and its policies, loaded once for a command.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
@@ -72,38 +73,49 @@ impl World {
     ) -> Result<Self, Failure> {
         let given = flags.read()?;
         let files = File::read_all(&[path.into()])?;
-        let documents = File::all_documents(&files)?;
-        let policies = if let Some(given) = given {
-            given
-        } else {
-            let own = documents.iter().filter(|document| is_policy(&document.object));
-            own.map(Document::policy).collect::<Result<_, _>>()?
-        };
+        let takes_own_policies = given.is_none();
+        let mut world = Self::empty(given.unwrap_or_default(), flags, wanted);
+        let expected = world.policies.installer_objects();
+        let mut own = Vec::new();
+        File::each_document(&files, |document| {
+            if takes_own_policies && is_policy(&document.object) {
+                own.push(document.policy()?);
+            }
+            world.keep_for_installers(&document, &expected)?;
+            let Document { object, json, origin } = document;
+            world.add_from_snapshot(&object, &json).map_err(|error| origin.fault(error))
+        })?;
+        if own.is_empty() {
+            return Ok(world);
+        }
 
-        let mut world = Self::empty(policies, flags, wanted);
-        let installer_objects = world.policies.installer_objects();
-        for Document { object, json, origin } in documents {
-            world
-                .add_from_snapshot(object, &json, &installer_objects)
-                .map_err(|error| origin.fault(error))?;
+        // The snapshot's own policies may come after the objects that they name.
+        world.policies = Policies::new(own, flags.settings());
+        let named = world.policies.installer_objects();
+        world.cluster.installer_objects.retain(|name, _| named.contains(name));
+        if !named.is_subset(&expected) {
+            File::each_document(&files, |document| world.keep_for_installers(&document, &named))?;
         }
         Ok(world)
     }
 
-    fn add_from_snapshot(
+    fn keep_for_installers(
         &mut self,
-        mut object: ObjectRef,
-        json: &RawValue,
-        installer_objects: &BTreeSet<ObjectRef>,
-    ) -> Result<(), FieldError> {
-        if let Some(kind) = kinds::of(&object) {
-            if object.namespace.is_empty() && kind.is_namespaced() {
-                object.namespace = "default".into();
-            }
-            self.index(kind, &object, json)?;
+        document: &Document,
+        names: &BTreeSet<ObjectRef>,
+    ) -> Result<(), Failure> {
+        let object = placed(&document.object);
+        if let Some(name) = names.iter().find(|name| name.covers(&object)) {
+            let whole = to_value(&document.json).map_err(|error| document.origin.fault(error))?;
+            self.cluster.installer_objects.insert(name.clone(), Ok(whole));
         }
-        if let Some(name) = installer_objects.iter().find(|name| name.covers(&object)) {
-            self.cluster.installer_objects.insert(name.clone(), Ok(to_value(json)?));
+        Ok(())
+    }
+
+    fn add_from_snapshot(&mut self, object: &ObjectRef, json: &RawValue) -> Result<(), FieldError> {
+        let object = placed(object);
+        if let Some(kind) = kinds::of(&object) {
+            self.index(kind, &object, json)?;
         }
         if object.kind == marker::KIND {
             self.cluster.is_complete = true;
@@ -218,6 +230,14 @@ impl World {
         }
         notes
     }
+}
+
+/// In a snapshot, an indexed object that names no namespace is in the default one.
+fn placed(object: &ObjectRef) -> Cow<'_, ObjectRef> {
+    if object.namespace.is_empty() && kinds::of(object).is_some_and(Kind::is_namespaced) {
+        return Cow::Owned(ObjectRef { namespace: "default".into(), ..object.clone() });
+    }
+    Cow::Borrowed(object)
 }
 
 fn valid_policy(object: &Value) -> Option<Policy> {
