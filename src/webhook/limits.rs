@@ -9,14 +9,18 @@ use bytes::Bytes;
 use http::StatusCode;
 use http_body_util::BodyExt;
 use hyper::body::Body as _;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 
 /// A review holds two objects, and the API server takes none above 3 MiB.
 const LARGEST_BODY: usize = 8 << 20;
-const ALL_BODIES: usize = 32 << 20;
+const ALL_LARGE_BODIES: usize = 32 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(5);
-/// A body up to this size is cheap whatever it holds. The number of connections bounds their sum.
+/// A body up to this size is cheap whatever it holds.
 const SMALL_BODY: usize = 32 << 10;
+/// They have a budget of their own, so that large ones cannot crowd them out.
+const ALL_SMALL_BODIES: usize = 32 << 20;
+/// What a request takes before any of its body has come.
+const BARE_REQUEST: usize = 8 << 10;
 /// Parsed, a JSON value takes some 40 times the bytes of its shortest spelling.
 const MOST_VALUES: usize = 100_000;
 
@@ -29,7 +33,7 @@ pub enum Refusal {
     TooLarge,
     #[error("the body did not arrive within 5 seconds")]
     TooSlow,
-    #[error("too many large requests are in flight")]
+    #[error("too many requests are in flight")]
     Busy,
     #[error("not an AdmissionReview: {0}")]
     Malformed(#[source] Cause),
@@ -71,31 +75,57 @@ fn permits(count: usize) -> Arc<Semaphore> {
 }
 
 pub struct Budget {
-    bytes: Arc<Semaphore>,
+    small_bytes: Semaphore,
+    large_bytes: Semaphore,
     small_reviews: Arc<Semaphore>,
     large_reviews: Arc<Semaphore>,
 }
 
+/// What one request holds of the budget, until this is dropped.
+pub struct Share<'a> {
+    small: SemaphorePermit<'a>,
+    large: SemaphorePermit<'a>,
+}
+
+fn take(pool: &Semaphore, bytes: usize) -> Result<SemaphorePermit<'_>, Refusal> {
+    pool.try_acquire_many(bytes.try_into().unwrap_or(u32::MAX)).or(Err(Refusal::Busy))
+}
+
 impl Budget {
     pub fn new() -> Self {
-        Self { bytes: permits(ALL_BODIES), small_reviews: permits(8), large_reviews: permits(1) }
+        Self {
+            small_bytes: Semaphore::new(ALL_SMALL_BODIES),
+            large_bytes: Semaphore::new(ALL_LARGE_BODIES),
+            small_reviews: permits(8),
+            large_reviews: permits(1),
+        }
     }
 
-    /// Reads a body. Its share of the budget is held for as long as the permit.
-    pub async fn read(&self, body: Body) -> Result<(Bytes, Option<OwnedSemaphorePermit>), Refusal> {
+    pub async fn read(&self, body: Body) -> Result<(Bytes, Share<'_>), Refusal> {
         if body.size_hint().lower() > LARGEST_BODY as u64 {
             return Err(Refusal::TooLarge);
         }
-        tokio::time::timeout(BODY_TIMEOUT, self.collect(body))
-            .await
-            .map_err(|_| Refusal::TooSlow)?
+        let mut share = Share {
+            small: take(&self.small_bytes, BARE_REQUEST)?,
+            large: take(&self.large_bytes, 0)?,
+        };
+        let collecting = tokio::time::timeout(BODY_TIMEOUT, self.collect(body, &mut share));
+        let bytes = collecting.await.map_err(|_| Refusal::TooSlow)??;
+        Ok((bytes, share))
     }
 
-    async fn collect(
-        &self,
+    async fn collect<'a>(
+        &'a self,
         mut body: Body,
-    ) -> Result<(Bytes, Option<OwnedSemaphorePermit>), Refusal> {
-        let (mut bytes, mut share) = (Vec::new(), None::<OwnedSemaphorePermit>);
+        share: &mut Share<'a>,
+    ) -> Result<Bytes, Refusal> {
+        // A small body that gives its length is paid for at once. Under overload some requests are
+        // then refused before they are read, where otherwise all would be half-way through.
+        let declared = body.size_hint().exact().and_then(|length| usize::try_from(length).ok());
+        let mut paid = declared.filter(|length| *length <= SMALL_BODY).unwrap_or(0);
+        share.small.merge(take(&self.small_bytes, paid)?);
+
+        let mut bytes = Vec::new();
         while let Some(frame) = body.frame().await {
             let Ok(chunk) = frame.map_err(Refusal::malformed)?.into_data() else {
                 continue;
@@ -105,20 +135,17 @@ impl Budget {
                 return Err(Refusal::TooLarge);
             }
             if length > SMALL_BODY {
-                let size = u32::try_from(chunk.len()).unwrap_or(u32::MAX);
-                let more =
-                    self.bytes.clone().try_acquire_many_owned(size).or(Err(Refusal::Busy))?;
-                match &mut share {
-                    Some(share) => share.merge(more),
-                    None => share = Some(more),
-                }
+                share.large.merge(take(&self.large_bytes, length - paid)?);
+            } else if length > paid {
+                share.small.merge(take(&self.small_bytes, length - paid)?);
             }
+            paid = paid.max(length);
             if bytes.is_empty() && body.is_end_stream() {
-                return Ok((chunk, share));
+                return Ok(chunk);
             }
             bytes.extend_from_slice(&chunk);
         }
-        Ok((bytes.into(), share))
+        Ok(bytes.into())
     }
 
     /// A turn on a thread. Large reviews take theirs one at a time, and never hold up small ones.
@@ -163,4 +190,22 @@ fn count_values(json: &[u8]) -> usize {
         }
     }
     values
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn small_requests_are_refused_once_together_they_are_large() {
+        let budget = Budget::new();
+        let body = |length| Body::from(vec![b' '; length]);
+        let mut held = Vec::new();
+        while let Ok((_, share)) = budget.read(body(SMALL_BODY)).await {
+            held.push(share);
+        }
+        assert_eq!(held.len(), ALL_SMALL_BODIES / (SMALL_BODY + BARE_REQUEST));
+        held.pop();
+        assert!(budget.read(body(SMALL_BODY)).await.is_ok());
+    }
 }

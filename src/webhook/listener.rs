@@ -18,6 +18,8 @@ use tokio_rustls::TlsAcceptor;
 
 const MOST_CONNECTIONS: u32 = 512;
 const MOST_STREAMS: u32 = 250;
+/// What one HTTP/2 connection can send that no request has read yet.
+const UNREAD_BYTES: u32 = 128 << 10;
 /// For the TLS handshake, and again for the first request's headers.
 const OPENING_TIMEOUT: Duration = Duration::from_secs(5);
 /// Longer than the 90 seconds for which the API server keeps an idle connection, so that it always
@@ -101,7 +103,10 @@ async fn converse(
     });
     let mut builder = auto::Builder::new(TokioExecutor::new());
     builder.http1().max_buf_size(64 << 10);
-    builder.http2().max_concurrent_streams(MOST_STREAMS);
+    builder
+        .http2()
+        .max_concurrent_streams(MOST_STREAMS)
+        .initial_connection_window_size(UNREAD_BYTES);
     let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service));
 
     tokio::select! {
