@@ -26,7 +26,7 @@ test-old: ## The chart and the examples on Kubernetes 1.20.3 with Helm 3
 differential: ## CASES random cases against the real scheduler, from SEED on
 	PLIMSOLL_CASES=$(CASES) PLIMSOLL_SEED=$(SEED) cargo test --locked --test integration random_cases -- --nocapture
 
-bench: ## Plimsoll, a do-nothing handler and OPA; PARTS picks some of: rates scale apply watch
+bench: ## Plimsoll, a do-nothing handler and OPA; PARTS picks some of: rates scale growth overload soak apply watch
 	cargo bench --locked --features internals --bench bench -- $(PARTS)
 
 fuzz: ## Each parser for SECONDS; needs cargo-fuzz and a nightly toolchain

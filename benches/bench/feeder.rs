@@ -7,29 +7,34 @@ use std::time::Duration;
 
 use axum::body::Body;
 use axum::response::{IntoResponse, Response};
-use serde_json::json;
+use futures::{StreamExt, stream};
+use serde_json::{Value, json};
 
 use crate::harness::{RUNTIME, Server, Shell, Subnet};
-use crate::synthetic::Synthetic;
+use crate::synthetic::{KINDS, Synthetic};
 
-const SERVED: [(&str, &[&str]); 2] =
-    [("v1", &["Node", "Pod", "Service"]), ("apps/v1", &["Deployment", "StatefulSet"])];
+const TICKS_A_SECOND: u32 = 100;
 
 pub struct Feeder {
     cluster: Synthetic,
-    /// Move 500 pods a second to another node.
-    pub churning: AtomicBool,
-    pub changes: AtomicUsize,
+    /// Pods are moved to another node, 500 a second, until `moves` has reached this.
+    pub moves_wanted: AtomicUsize,
+    pub moves: AtomicUsize,
     /// End the next watch of pods with 410, which forces a relist.
     pub expired: AtomicBool,
 }
 
 /// Starts a feeder, and Plimsoll on it with its default settings.
 pub fn start(shell: &Shell, cluster: Synthetic) -> (Arc<Feeder>, Server) {
+    (serve(shell, cluster), Server::start(shell, "--no-events"))
+}
+
+/// Starts a feeder, and points the shell's kubeconfig at it.
+pub fn serve(shell: &Shell, cluster: Synthetic) -> Arc<Feeder> {
     let feeder = Arc::new(Feeder {
         cluster,
-        churning: false.into(),
-        changes: 0.into(),
+        moves_wanted: 0.into(),
+        moves: 0.into(),
         expired: false.into(),
     });
     let (address, state) = ((Subnet::new().host(1), 8001), feeder.clone());
@@ -50,7 +55,7 @@ pub fn start(shell: &Shell, cluster: Synthetic) -> (Arc<Feeder>, Server) {
         json!({"current-context": "a", "clusters": clusters, "contexts": [{"name": "a", "context": {"cluster": "a"}}]})
             .to_string(),
     );
-    (feeder, Server::start(shell, "--no-events"))
+    feeder
 }
 
 impl Feeder {
@@ -58,71 +63,83 @@ impl Feeder {
         let query = |key: &str| {
             uri.query()?.split('&').find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='))
         };
+        let number = |key| query(key).and_then(|text| text.parse::<u32>().ok());
         let plural = uri.path().rsplit('/').next().unwrap_or_default();
-        if query("watch").is_some() {
-            return self.watch(plural == "pods").into_response();
+        if let Some(seconds) = number("timeoutSeconds") {
+            return self.watch(plural == "pods", seconds).into_response();
         }
-        if let Some(limit) = query("limit").and_then(|limit| limit.parse::<usize>().ok()) {
-            let (from, total) = (
-                query("continue").and_then(|from| from.parse().ok()).unwrap_or(0),
-                self.cluster.len(plural),
-            );
-            let items: Vec<_> = (from..total.min(from + limit))
-                .map(|index| self.cluster.object(plural, index))
-                .collect();
-            let next =
-                if from + limit < total { (from + limit).to_string() } else { String::new() };
-            return json!({"metadata": {"resourceVersion": "1", "continue": next}, "items": items})
-                .to_string()
-                .into_response();
-        }
-        if uri.path() == "/api" {
-            return json!({"versions": ["v1"]}).to_string().into_response();
-        }
-        if uri.path() == "/apis" {
-            let versions = json!([{"groupVersion": "apps/v1", "version": "v1"}]);
-            return json!({"groups": [{"name": "apps", "versions": versions}]})
-                .to_string()
-                .into_response();
-        }
-        let Some((version, kinds)) = SERVED.iter().find(|(version, _)| {
-            [format!("/api/{version}"), format!("/apis/{version}")].contains(&uri.path().into())
-        }) else {
-            return (http::StatusCode::NOT_FOUND, json!({"code": 404}).to_string()).into_response();
+        let answer = match number("limit") {
+            Some(_) if query("fieldSelector").is_some() => self.page("", 0, 0),
+            Some(limit) => {
+                self.page(plural, number("continue").unwrap_or(0) as usize, limit as usize)
+            }
+            None => discovery(uri.path()),
         };
-        let resource = |kind: &&str| json!({"kind": kind, "name": format!("{}s", kind.to_lowercase()), "namespaced": *kind != "Node"});
-        json!({"groupVersion": version, "resources": kinds.iter().map(resource).collect::<Vec<_>>()})
-            .to_string()
-            .into_response()
+        answer.to_string().into_response()
     }
 
-    fn watch(self: &Arc<Self>, is_pods: bool) -> Body {
-        let (feeder, ticks) = (self.clone(), tokio::time::interval(Duration::from_millis(10)));
-        let chunks = futures::stream::unfold(ticks, move |mut ticks| {
+    fn page(&self, plural: &str, from: usize, limit: usize) -> Value {
+        let all = self.cluster.numbers(plural);
+        let items: Vec<_> = all
+            .iter()
+            .skip(from)
+            .take(limit)
+            .map(|number| self.cluster.object(plural, *number))
+            .collect();
+        let next =
+            if from + limit < all.len() { (from + limit).to_string() } else { String::new() };
+        let mut page = json!({"metadata": {"resourceVersion": "1", "continue": next}});
+        page["items"] = items.into();
+        page
+    }
+
+    /// As the API server does, it sends a bookmark two seconds before the end.
+    fn watch(self: &Arc<Self>, is_pods: bool, seconds: u32) -> Body {
+        let (feeder, start) = (self.clone(), tokio::time::Instant::now());
+        let (bookmark, end) =
+            (seconds.saturating_sub(2) * TICKS_A_SECOND, seconds * TICKS_A_SECOND);
+        let ticks = (0..=end).filter(move |tick| is_pods || [bookmark, end].contains(tick));
+        Body::from_stream(stream::iter(ticks).then(move |tick| {
             let feeder = feeder.clone();
             async move {
-                ticks.tick().await;
-                Some((
-                    Ok::<_, Infallible>(if is_pods { feeder.events() } else { String::new() }),
-                    ticks,
-                ))
+                tokio::time::sleep_until(start + Duration::from_secs(1) * tick / TICKS_A_SECOND)
+                    .await;
+                let mut lines = if is_pods { feeder.events() } else { String::new() };
+                if tick == bookmark {
+                    lines += &event("BOOKMARK", &json!({"metadata": {"resourceVersion": "1"}}));
+                }
+                Ok::<_, Infallible>(lines)
             }
-        });
-        Body::from_stream(futures::StreamExt::take(chunks, 2000))
+        }))
     }
 
     fn events(&self) -> String {
         if self.expired.swap(false, Relaxed) {
-            return format!(
-                "{}\n",
-                json!({"type": "ERROR", "object": {"code": 410, "message": "too old"}})
-            );
+            return event("ERROR", &json!({"code": 410, "message": "too old"}));
         }
-        let change = |_| {
-            let turn = self.changes.fetch_add(1, Relaxed);
-            let pod = self.cluster.pod(turn * 7919 % self.cluster.len("pods"), turn);
-            format!("{}\n", json!({"type": "MODIFIED", "object": pod}))
+        let a_move = |_| {
+            let turn = self.moves.fetch_add(1, Relaxed) + 1;
+            let pods = self.cluster.workloads * self.cluster.replicas;
+            event("MODIFIED", &self.cluster.pod(turn * 7919 % pods, turn))
         };
-        (0..if self.churning.load(Relaxed) { 5 } else { 0 }).map(change).collect()
+        let due = self.moves_wanted.load(Relaxed).saturating_sub(self.moves.load(Relaxed));
+        (0..due.min(5)).map(a_move).collect()
     }
+}
+
+fn event(kind: &str, object: &Value) -> String {
+    format!("{{\"type\":\"{kind}\",\"object\":{object}}}\n")
+}
+
+fn discovery(path: &str) -> Value {
+    if path == "/apis" {
+        let group = |name| json!({"name": name, "versions": [{"groupVersion": format!("{name}/v1"), "version": "v1"}]});
+        return json!({"groups": (["apps", "batch"].map(group))});
+    }
+    let version = path.trim_start_matches("/apis/").trim_start_matches("/api/");
+    let kinds = KINDS.iter().filter(|(served, ..)| *served == version);
+    let resources = kinds.map(|(_, kind, plural)| {
+        json!({"kind": kind, "name": plural, "namespaced": !["Node", "PersistentVolume"].contains(kind)})
+    });
+    json!({"groupVersion": version, "resources": resources.collect::<Vec<_>>()})
 }

@@ -10,6 +10,8 @@ use hyper_util::rt::TokioIo;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use serde_json::Value;
+use tokio::net::TcpStream;
+use tokio_rustls::client::TlsStream;
 
 use crate::harness::server::PORT;
 
@@ -31,6 +33,23 @@ impl Latencies {
     }
 }
 
+pub async fn connect(
+    ip: Ipv4Addr,
+    certificate: &str,
+    protocol: &[u8],
+) -> TokioIo<TlsStream<TcpStream>> {
+    let mut roots = rustls::RootCertStore::empty();
+    roots.add(CertificateDer::from_pem_slice(certificate.as_bytes()).unwrap()).unwrap();
+    #[allow(deprecated, reason = "the client uses the one provider that is compiled in")]
+    let mut config =
+        rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+    config.alpn_protocols = vec![protocol.into()];
+    let stream = TcpStream::connect((ip, PORT)).await.unwrap();
+    stream.set_nodelay(true).unwrap();
+    let tls = tokio_rustls::TlsConnector::from(Arc::new(config));
+    TokioIo::new(tls.connect(ip.into(), stream).await.unwrap())
+}
+
 /// Sends the body again and again on each connection. Any status but 200 stops the benchmark.
 pub fn drive(
     ip: Ipv4Addr,
@@ -40,19 +59,11 @@ pub fn drive(
     connections: usize,
     seconds: u64,
 ) -> Latencies {
-    let mut roots = rustls::RootCertStore::empty();
-    roots.add(CertificateDer::from_pem_slice(certificate.as_bytes()).unwrap()).unwrap();
-    #[allow(deprecated, reason = "the client uses the one provider that is compiled in")]
-    let config =
-        rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
-    let (tls, body) =
-        (tokio_rustls::TlsConnector::from(Arc::new(config)), Bytes::from(body.to_string()));
+    let body = Bytes::from(body.to_string());
     let end = Instant::now() + Duration::from_secs(seconds);
 
     let one = async |_| {
-        let stream = tokio::net::TcpStream::connect((ip, PORT)).await.unwrap();
-        stream.set_nodelay(true).unwrap();
-        let stream = TokioIo::new(tls.connect(ip.into(), stream).await.unwrap());
+        let stream = connect(ip, certificate, b"http/1.1").await;
         let (mut sender, connection) = hyper::client::conn::http1::handshake(stream).await.unwrap();
         tokio::spawn(connection);
         let mut latencies = Vec::new();

@@ -1,10 +1,12 @@
 //! `make bench`. `docs/performance.md` describes the method.
 
 mod feeder;
+mod growth;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/integration/harness/mod.rs"]
 mod harness;
 mod load;
+mod overload;
 mod rates;
 mod real;
 mod scale;
@@ -15,9 +17,12 @@ fn main() {
     if args.first().is_some_and(|first| first == "floor") {
         return rates::serve_floor(&args[1]);
     }
-    let parts: [(&str, fn()); 4] = [
+    let parts: [(&str, fn()); 7] = [
         ("rates", rates::run),
         ("scale", scale::run),
+        ("growth", growth::run),
+        ("overload", overload::run),
+        ("soak", real::soak),
         ("apply", real::apply),
         ("watch", real::watch),
     ];

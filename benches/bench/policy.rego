@@ -1,43 +1,23 @@
-# The benchmark's two answers, for OPA. It is given each node's free room ready-made.
+# The benchmark's two answers, for OPA. It is handed each node's free room ready-made, checks only
+# cpu and memory, and words no message, so it does less work than Plimsoll.
 package plimsoll
 
-object := input.request.object
-
-review(response) := {
-	"apiVersion": "admission.k8s.io/v1",
-	"kind": "AdmissionReview",
-	"response": response,
+answer(fields) := {
+	"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview",
+	"response": object.union({"uid": input.request.uid}, fields),
 }
 
-term := {"labelSelector": object.spec.selector, "topologyKey": "kubernetes.io/hostname"}
+mutate := answer({"allowed": true, "patchType": "JSONPatch", "patch": base64.encode(json.marshal([{
+	"op": "add", "path": "/spec/template/spec/affinity",
+	"value": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [{
+		"labelSelector": input.request.object.spec.selector, "topologyKey": "kubernetes.io/hostname",
+	}]}},
+}]))}) if input.request.object.metadata.labels["plimsoll.dev/spread"] == "one-per-node"
 
-record := json.marshal({"antiAffinity": ["kubernetes.io/hostname"], "made": "affinity"})
+requested(name) := sum([units.parse(c.resources.requests[name]) | some c in input.request.object.spec.template.spec.containers])
 
-patch := [
-	{"op": "add", "path": "/spec/template/spec/affinity", "value": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}},
-	{"op": "add", "path": "/spec/template/metadata/annotations", "value": {"plimsoll.dev/spread-injected": record}},
-]
-
-mutate := review({"uid": input.request.uid, "allowed": true, "patchType": "JSONPatch", "patch": base64.encode(json.marshal(patch))}) if {
-	object.metadata.labels["plimsoll.dev/spread"] == "one-per-node"
-	not object.spec.template.spec.affinity
-}
-
-limits := object.spec.template.spec.containers[0].resources.limits
-
-memory := units.parse(limits.memory)
-
-cpu := units.parse(limits.cpu)
-
-# Dividing is slow in OPA too, so a node without room is dropped first.
-placeable := sum([room |
-	each := memory
-	some node in data.nodes
-	node.memory >= each
-	room := min([floor(node.memory / each), floor(node.cpu / cpu), node.pods])
-])
-
-validate := review({"uid": input.request.uid, "allowed": false, "status": {"code": 403, "message": message}}) if {
-	placeable < object.spec.replicas
-	message := sprintf("needs %d replicas; only %d can be placed", [object.spec.replicas, placeable])
+validate := answer({"allowed": room >= input.request.object.spec.replicas}) if {
+	cpu := requested("cpu")
+	memory := requested("memory")
+	room := sum([floor(min([node.cpu / cpu, node.memory / memory])) | some node in data.free; node.memory >= memory])
 }

@@ -17,7 +17,6 @@ use crate::harness::{RUNTIME, Shell, Subnet, eventually, tools};
 use crate::synthetic::{PODS_PER_NODE, Synthetic};
 use crate::{feeder, load};
 
-const CONNECTIONS: usize = 16;
 const ROUNDS: usize = 3;
 const SECONDS: u32 = 3;
 
@@ -45,13 +44,13 @@ impl Contender {
         client.json("POST", &path, body)["response"].take()
     }
 
-    fn rate(&self, path: &str, body: &Value) -> u32 {
+    fn rate(&self, path: &str, body: &Value, connections: usize) -> u32 {
         load::drive(
             self.ip,
             &self.certificate,
             &format!("{}{path}", self.prefix),
             body,
-            CONNECTIONS,
+            connections,
             SECONDS.into(),
         )
         .count()
@@ -60,7 +59,7 @@ impl Contender {
 }
 
 pub fn run() {
-    let (shell, cluster) = (Shell::with_tools(), Synthetic { nodes: 5000 });
+    let (shell, cluster) = (Shell::with_tools(), Synthetic::of(5000));
     let (_feeder, server) = feeder::start(&shell, cluster);
     let plimsoll = Contender { ip: server.ip, certificate: server.certificate.clone(), prefix: "" };
     let (floor, opa) = (Contender::new(&shell, ""), Contender::new(&shell, "/v0/data/plimsoll"));
@@ -69,10 +68,10 @@ pub fn run() {
         &shell.path("floor.log"),
     );
 
-    let free = |index| json!({"memory": (Synthetic::allocatable_gibibytes(index) - PODS_PER_NODE) << 30, "cpu": 10, "pods": 80});
+    let free = |index| json!({"memory": (Synthetic::allocatable_gibibytes(index) - PODS_PER_NODE) << 30, "cpu": 10});
     shell.write(
         "data.json",
-        json!({"nodes": (0..cluster.nodes).map(free).collect::<Vec<_>>()}).to_string(),
+        json!({"free": (0..cluster.nodes).map(free).collect::<Vec<_>>()}).to_string(),
     );
     shell.write("policy.rego", include_str!("policy.rego"));
     let flags = format!(
@@ -97,17 +96,24 @@ pub fn run() {
         )
         .unwrap()
     };
-    assert_eq!(patch(&plimsoll), patch(&opa));
-    let [ours, theirs] =
-        [&plimsoll, &opa].map(|of| of.answer("/validate", &denial)["status"]["message"].take());
-    assert!(ours.as_str().unwrap().contains(theirs.as_str().unwrap()), "{ours} {theirs}");
+    assert_eq!(patch(&plimsoll)[0], patch(&opa)[0]);
+    for contender in [&plimsoll, &opa] {
+        let is_allowed = |replicas: usize| {
+            let object = cluster.too_many().with(json!({"spec": {"replicas": replicas}}));
+            contender.answer("/validate", &review(&object, None))["allowed"] == true
+        };
+        assert_eq!([625, 626].map(is_allowed), [true, false]);
+    }
     floor.answer("/mutate", &injection);
 
-    for (name, path, body) in
-        [("injection", "/mutate", &injection), ("denial", "/validate", &denial)]
+    let cases = [("injection", "/mutate", &injection), ("denial", "/validate", &denial)];
+    for ((name, path, body), connections) in
+        cases.into_iter().flat_map(|case| [(case, 4), (case, 16)])
     {
         let rounds: Vec<_> = (0..ROUNDS)
-            .map(|_| [&plimsoll, &floor, &opa].map(|contender| contender.rate(path, body)))
+            .map(|_| {
+                [&plimsoll, &floor, &opa].map(|contender| contender.rate(path, body, connections))
+            })
             .collect();
         let [ours, floor, opa] = [0, 1, 2].map(|column| {
             let mut rates: Vec<_> = rounds.iter().map(|round| round[column]).collect();
@@ -115,14 +121,14 @@ pub fn run() {
             rates[ROUNDS / 2]
         });
         println!(
-            "{name}: Plimsoll {ours}/s, floor {floor}/s, OPA {opa}/s: {:.1} times OPA (rounds: {rounds:?})",
+            "{name} on {connections} connections: Plimsoll {ours}/s, floor {floor}/s, OPA {opa}/s: {:.1} times OPA (rounds: {rounds:?})",
             f64::from(ours) / f64::from(opa)
         );
     }
     assert_eq!(
         server.metric("reviews_total validate allowed"),
-        0,
-        "every review of the denial was denied"
+        2,
+        "every review was denied, but for the 625 replicas that fit, which were sent twice"
     );
 }
 

@@ -5,9 +5,17 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 
 use crate::harness::objects::{With, global, workload};
+use crate::harness::soak::Soak;
 use crate::harness::{ControlPlane, Server, eventually};
 use crate::load::Latencies;
 use crate::synthetic::{PODS_PER_NODE, Synthetic};
+
+/// Five minutes of denials, each for an object of its own. In audit mode, one minute for one object.
+pub fn soak() {
+    for (mode, seconds, objects) in [("enforce", 300, u32::MAX), ("audit", 60, 1)] {
+        println!("{mode} mode, {seconds} s: {:?}", Soak::run(mode, seconds, objects));
+    }
+}
 
 /// What both webhooks add to the apply of a StatefulSet that is mutated and judged.
 pub fn apply() {
@@ -46,7 +54,7 @@ pub fn apply() {
 pub fn watch() {
     let pods: usize =
         std::env::var("PLIMSOLL_BENCH_PODS").map_or(20_000, |pods| pods.parse().unwrap());
-    let (plane, cluster) = (ControlPlane::start(), Synthetic { nodes: pods / PODS_PER_NODE });
+    let (plane, cluster) = (ControlPlane::start(), Synthetic::of(pods / PODS_PER_NODE));
     let create = |object: serde_json::Value| {
         drop(plane.api.create(&object.with(json!({"metadata": {"resourceVersion": null}}))))
     };

@@ -5,20 +5,27 @@ use std::time::Instant;
 
 use crate::harness::server::review;
 use crate::harness::{Shell, eventually};
-use crate::synthetic::Synthetic;
+use crate::synthetic::{Mix, Synthetic};
 use crate::{feeder, load};
 
 const SECONDS: u64 = 8;
 
 pub fn run() {
-    for nodes in [10, 500, 5000] {
-        let (shell, cluster, started) = (Shell::new(), Synthetic { nodes }, Instant::now());
+    for (name, nodes, mix) in [
+        ("mixed", 10, Mix::Usual),
+        ("mixed", 500, Mix::Usual),
+        ("mixed", 5000, Mix::Usual),
+        ("stateful", 5000, Mix::Stateful),
+    ] {
+        let cluster = Synthetic { mix, ..Synthetic::of(nodes) };
+        let (shell, started) = (Shell::new(), Instant::now());
         let (feeder, server) = feeder::start(&shell, cluster);
         let (ready, mebibytes) = (started.elapsed(), |field| server.process.memory(field) / 1024);
         let pod_bytes = cluster.object("pods", 0).to_string().len();
         println!(
-            "{nodes} nodes, {} pods of {pod_bytes} bytes: ready in {ready:.1?}",
-            server.metric("indexed_objects pods")
+            "{name}: {nodes} nodes, {} pods of {pod_bytes} bytes, {} volumes: ready in {ready:.1?}",
+            server.metric("indexed_objects pods"),
+            cluster.numbers("persistentvolumes").len()
         );
 
         let drive = |object, seconds| {
@@ -38,12 +45,12 @@ pub fn run() {
             response["allowed"] == true && !response.to_string().contains("not judged"),
             "{response}"
         );
-        feeder.churning.store(true, Relaxed);
+        feeder.moves_wanted.store(usize::MAX, Relaxed);
         let latencies = drive(Synthetic::highly_available(), SECONDS);
         let (median, p99, changes) = (
             latencies.percentile(50),
             latencies.percentile(99),
-            feeder.changes.load(Relaxed) as u64 / SECONDS,
+            feeder.moves.load(Relaxed) as u64 / SECONDS,
         );
         println!(
             "  anti-affinity and zone spread, at {changes} pod changes a second: median {median:.2?}, p99 {p99:.2?}"
@@ -51,7 +58,7 @@ pub fn run() {
 
         let steady = mebibytes("VmRSS");
         feeder.expired.store(true, Relaxed);
-        eventually("the pods are listed again", || server.metric("watch_lists_total Pod") == 2);
+        eventually("the pods are listed again", || server.metric("watch_lists_total \"Pod\"") == 2);
         println!(
             "  memory: {steady} MiB, and at most {} MiB up to the end of a relist",
             mebibytes("VmHWM")

@@ -27,7 +27,7 @@ fn selector(variety: u8) -> Value {
 }
 
 fn varied_pod(variety: u8) -> Value {
-    let everywhere = (variety % 4 == 0).then(|| json!({}));
+    let everywhere = variety.is_multiple_of(4).then(|| json!({}));
     let term = json!({"labelSelector": selector(variety / 2), "topologyKey": HOSTNAME, "namespaceSelector": everywhere});
     let owner = json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "a-b-hash", "controller": variety % 5 > 1});
     object("v1", "Pod", "any")

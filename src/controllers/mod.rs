@@ -102,7 +102,7 @@ impl Controllers {
             return until(stop, lead()).await;
         };
         let mut election = Election::new(api, candidacy);
-        let compete = async || election.run(metrics, &lead).await;
+        let compete = async || Box::pin(election.run(metrics, &lead)).await;
         until(stop, supervise("election", metrics, compete)).await;
         election.release().await;
     }

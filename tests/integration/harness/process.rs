@@ -46,6 +46,17 @@ impl Process {
         );
     }
 
+    /// Of the threads that it has now.
+    #[allow(dead_code, reason = "the benchmark uses it")]
+    pub fn cpu_time(&self) -> std::time::Duration {
+        let threads = std::fs::read_dir(format!("/proc/{}/task", self.child.id())).unwrap();
+        let stats = threads.filter_map(|thread| {
+            std::fs::read_to_string(thread.ok()?.path().join("schedstat")).ok()
+        });
+        let nanos = stats.map(|stat| stat.split(' ').next().unwrap().parse::<u64>().unwrap());
+        std::time::Duration::from_nanos(nanos.sum())
+    }
+
     /// A line of /proc/PID/status, such as `VmRSS` or `VmHWM`, in KiB.
     pub fn memory(&self, field: &str) -> u32 {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
