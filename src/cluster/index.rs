@@ -227,6 +227,8 @@ mod tests {
 
     use super::*;
     use crate::objects::Json;
+    use crate::scene::objects::{With, node, pods_of, workload};
+    use crate::scene::parsed;
 
     fn with_a_job_and_its_pod() -> (Cluster, &'static Kind) {
         let jobs = kinds::workload("Job").unwrap();
@@ -260,6 +262,24 @@ mod tests {
         assert!(cluster.outgoing().is_empty());
         cluster.set_gap(jobs, None);
         assert_eq!(cluster.outgoing().len(), 1);
+    }
+
+    #[test]
+    fn a_pod_is_outgoing_once_its_node_loses_the_label_that_its_daemon_set_selects() {
+        let daemons =
+            workload("DaemonSet", "app", 1).with_pod(json!({"nodeSelector": {"pool": "a"}}));
+        let mut cluster = Cluster::default();
+        cluster.put_workload(parsed(&daemons));
+        cluster.put(
+            kinds::PODS
+                .project("default", "app-0", Json::Tree(&pods_of(&daemons, &[1])[0]))
+                .unwrap(),
+        );
+        for (pool, outgoing) in [("a", 0), ("b", 1)] {
+            let node = node(1).with(json!({"metadata": {"labels": {"pool": pool}}}));
+            cluster.put(kinds::NODES.project("", "node-1", Json::Tree(&node)).unwrap());
+            assert_eq!(cluster.outgoing().len(), outgoing, "{pool}");
+        }
     }
 
     #[test]

@@ -7,6 +7,7 @@
 //! nodes and pods can be other than they are.
 
 mod cohort;
+mod columns;
 mod index;
 mod kind;
 pub mod kinds;

@@ -20,6 +20,10 @@ impl NameOrder {
         self.ranks.get(id).copied()
     }
 
+    pub fn sorted(&self) -> &[NodeId] {
+        &self.sorted
+    }
+
     /// `compare` says how another node's name is ordered against the new one's.
     pub fn insert(&mut self, id: NodeId, compare: impl Fn(NodeId) -> Ordering) {
         let rank = self.sorted.partition_point(|other| compare(*other).is_lt());

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use super::cohort::{NodeId, SharedShape};
+use super::columns::Columns;
 use super::name_order::NameOrder;
 use super::projections::{Node, provisioner_of};
 use crate::objects::resources::{Amounts, Resource};
@@ -13,7 +14,7 @@ use crate::objects::resources::{Amounts, Resource};
 #[derive(Default)]
 pub struct Load {
     requested: Amounts,
-    lowest_priority: Option<i32>,
+    pub(super) lowest_priority: Option<i32>,
     by_priority: Vec<(i32, Amounts)>,
     pub(super) with_host_ports: Vec<SharedShape>,
     pods: Vec<SharedShape>,
@@ -72,6 +73,7 @@ pub struct Nodes {
     slots: Vec<Slot>,
     ids: HashMap<Box<str>, NodeId>,
     pub(super) by_name: NameOrder,
+    pub(super) columns: Columns,
     vacant: Vec<NodeId>,
     count: usize,
     /// How many nodes each autoscaler that is known by its nodes has made.
@@ -131,6 +133,7 @@ impl Nodes {
         if let Some(replaced) = self.slots[id].node.replace(node) {
             self.tally(&replaced, -1);
         }
+        self.update_columns(id);
     }
 
     pub(super) fn remove(&mut self, name: &str) {
@@ -138,6 +141,7 @@ impl Nodes {
             && let Some(removed) = self.slots[id].node.take()
         {
             self.tally(&removed, -1);
+            self.update_columns(id);
             self.vacate_if_unused(id);
         }
     }
@@ -148,13 +152,20 @@ impl Nodes {
         if !pod.get().terminating {
             self.slots[id].load.add(pod.clone());
         }
+        self.update_columns(id);
         id
     }
 
     pub(super) fn unbind(&mut self, id: NodeId, pod: &SharedShape) {
         self.slots[id].bound_pods -= 1;
         self.slots[id].load.remove(pod);
+        self.update_columns(id);
         self.vacate_if_unused(id);
+    }
+
+    fn update_columns(&mut self, id: NodeId) {
+        let Slot { node, load, .. } = &self.slots[id];
+        self.columns.update(id, node.as_ref(), load);
     }
 
     fn tally(&mut self, node: &Node, change: isize) {

@@ -109,6 +109,9 @@ impl<T: Ord + Default + Clone> Postings<T> {
 
     /// The need with the fewest entries. No other is counted much further than that one goes.
     fn rarest<'n, 'k>(&self, needs: &'n Needs<'k>, namespace: Option<&str>) -> &'n [Key<'k>] {
+        if let [only] = needs.0.as_slice() {
+            return only;
+        }
         let mut limit = 8_usize;
         loop {
             let counted = needs.0.iter().map(|keys| {
@@ -117,7 +120,7 @@ impl<T: Ord + Default + Clone> Postings<T> {
             });
             match counted.min_by_key(|(count, _)| *count) {
                 None => return &[Key::Any],
-                Some((count, keys)) if count < limit || needs.0.len() == 1 => return keys,
+                Some((count, keys)) if count < limit => return keys,
                 Some(_) => limit = limit.saturating_mul(8),
             }
         }

@@ -1,5 +1,7 @@
 //! What runs for a workload already: its revisions, and the pods that a new one would adopt.
 
+use std::cell::LazyCell;
+
 use super::cohort::Cohort;
 use super::index::Cluster;
 use super::kinds;
@@ -20,7 +22,7 @@ impl Cluster {
         }
         let revisions = self.objects(&kinds::CONTROLLER_REVISIONS);
         let named_after_it = revisions.starting_with(namespace, &pod_set.meta().name);
-        let own = self.pods.own(pod_set, true);
+        let own = LazyCell::new(|| self.pods.own(pod_set, true));
         let running = named_after_it.filter(|(name, revision)| {
             // A StatefulSet's pods are labelled with the revision's name, and a DaemonSet's with
             // its label.

@@ -205,7 +205,8 @@ pub struct Amounts {
     other: Vec<(Resource, i64)>,
 }
 
-static COMMON: [Resource; 4] =
+/// Those that every node has.
+pub static COMMON: [Resource; 4] =
     [Resource::Cpu, Resource::Memory, Resource::EphemeralStorage, Resource::Pods];
 
 impl Amounts {

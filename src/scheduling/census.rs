@@ -1,10 +1,9 @@
 //! Groups the nodes by what they do for a batch, so that a message can describe thousands in a few
 //! lines.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::feasibility::{Feasibility, Rejection};
+use super::feasibility::{Feasibility, Rejection, ResourceFit};
 use crate::cluster::NodeId;
 use crate::cluster::projections::CORDON;
 use crate::cluster::view::NodeView;
@@ -35,25 +34,16 @@ pub struct Group {
 }
 
 impl Group {
-    fn add_with_example(&mut self, node: NodeId, free: i64, nodes: &NodeView) {
+    /// The most free comes first. Nodes are added in the order of their names, which breaks ties.
+    #[inline]
+    fn add_with_example(&mut self, node: NodeId, free: i64) {
         self.nodes += 1;
-        if let Some(&last) = self.examples.get(MOST_EXAMPLES - 1)
-            && ranks_before(last, (free, node), nodes)
-        {
-            return;
+        if self.examples.get(MOST_EXAMPLES - 1).is_none_or(|(last, _)| *last < free) {
+            let position = self.examples.partition_point(|(other, _)| *other >= free);
+            self.examples.insert(position, (free, node));
+            self.examples.truncate(MOST_EXAMPLES);
         }
-        let position =
-            self.examples.partition_point(|other| ranks_before(*other, (free, node), nodes));
-        self.examples.insert(position, (free, node));
-        self.examples.truncate(MOST_EXAMPLES);
     }
-}
-
-/// The most free comes first. Ties go by name.
-#[inline]
-fn ranks_before(a: (i64, NodeId), b: (i64, NodeId), nodes: &NodeView) -> bool {
-    let by_free = Reverse(a.0).cmp(&Reverse(b.0));
-    by_free.then_with(|| nodes.rank(a.1).cmp(&nodes.rank(b.1))).is_lt()
 }
 
 /// `None` where no node has this id.
@@ -63,7 +53,6 @@ pub fn standing<'a>(
     nodes: &'a NodeView,
     node: NodeId,
 ) -> Option<Standing<'a>> {
-    let resources = feasibility.resources();
     match feasibility.rejections[node] {
         Some(Rejection::NoSuchNode) => None,
         Some(Rejection::Taint(position)) => {
@@ -71,14 +60,18 @@ pub fn standing<'a>(
             Some(if &*taint.key == CORDON { Standing::Cordoned } else { Standing::Tainted(taint) })
         }
         Some(rejection) => Some(Standing::Rejected(rejection)),
-        None => {
-            if let Some(short) = resources.iter().position(|resource| resource.is_short_on(node)) {
-                return Some(Standing::ShortOf(short));
-            }
-            let scarcest = (0..resources.len()).min_by_key(|at| resources[*at].replicas_on(node));
-            Some(Standing::HasRoom(scarcest.unwrap_or(0)))
-        }
+        None => Some(match scarcest(feasibility.resources(), node) {
+            (at, 0) => Standing::ShortOf(at),
+            (at, _) => Standing::HasRoom(at),
+        }),
     }
+}
+
+/// The first resource that allows the fewest replicas on a node, and how many that is.
+#[inline]
+fn scarcest(resources: &[ResourceFit], node: NodeId) -> (usize, i64) {
+    let each = resources.iter().map(|resource| resource.replicas_on(node)).enumerate();
+    each.min_by_key(|(_, replicas)| *replicas).unwrap_or((0, i64::MAX))
 }
 
 pub fn census<'a>(feasibility: &Feasibility, nodes: &'a NodeView) -> BTreeMap<Standing<'a>, Group> {
@@ -87,16 +80,13 @@ pub fn census<'a>(feasibility: &Feasibility, nodes: &'a NodeView) -> BTreeMap<St
     let mut with_room: Vec<_> = resources.iter().map(|_| Group::default()).collect();
     let mut short: Vec<_> = resources.iter().map(|_| Group::default()).collect();
     let mut groups = BTreeMap::<_, Group>::new();
-    for node in 0..nodes.id_limit() {
-        match standing(feasibility, nodes, node) {
-            Some(Standing::HasRoom(at)) if at < resources.len() => {
-                with_room[at].add_with_example(node, resources[at].free[node], nodes);
-            }
-            Some(Standing::ShortOf(at)) => {
-                short[at].add_with_example(node, resources[at].free[node], nodes)
-            }
-            Some(other) => groups.entry(other).or_default().nodes += 1,
-            None => {}
+    for node in nodes.ids_by_name() {
+        if feasibility.rejections[node].is_none() && !resources.is_empty() {
+            let (at, replicas) = scarcest(resources, node);
+            let group = if replicas == 0 { &mut short[at] } else { &mut with_room[at] };
+            group.add_with_example(node, resources[at].free[node]);
+        } else if let Some(standing) = standing(feasibility, nodes, node) {
+            groups.entry(standing).or_default().nodes += 1;
         }
     }
     let with_room = (0..).map(Standing::HasRoom).zip(with_room);

@@ -62,6 +62,8 @@ pub struct ResourceFit {
     pub request: i64,
     /// What is unrequested, or could be freed by preemption.
     pub free: Vec<i64>,
+    /// How many replicas that is enough for.
+    replicas: Vec<i32>,
 }
 
 /// For the filters.
@@ -141,16 +143,16 @@ impl Feasibility {
         &self,
         resources: impl Iterator<Item = &'a ResourceFit>,
     ) -> Vec<i64> {
-        let most = if self.constraints.holds_host_port { 1 } else { UNLIMITED };
-        let mut room: Vec<_> = self
-            .rejections
-            .iter()
-            .map(|rejection| if rejection.is_some() { 0 } else { most })
-            .collect();
+        let most = if self.constraints.holds_host_port { 1 } else { i32::MAX };
+        let each =
+            self.rejections.iter().map(|rejection| if rejection.is_some() { 0 } else { most });
+        let mut room: Vec<_> = each.collect();
         for resource in resources {
-            resource.cap(&mut room, resource.request);
+            for (room, replicas) in room.iter_mut().zip(&resource.replicas) {
+                *room = (*room).min(*replicas);
+            }
         }
-        room
+        room.into_iter().map(i64::from).collect()
     }
 
     /// At most how many replicas can be placed. A bound that reaches `goal` is not refined.
@@ -178,9 +180,18 @@ impl Feasibility {
 }
 
 impl ResourceFit {
+    pub(super) fn new(resource: Resource, request: i64, free: Vec<i64>) -> Self {
+        let replicas = free.iter().map(|free| {
+            let replicas = if request < 0 { UNLIMITED } else { replicas_in(*free, request) };
+            replicas.try_into().unwrap_or(i32::MAX)
+        });
+        Self { resource, request, replicas: replicas.collect(), free }
+    }
+
     /// How many replicas this resource allows on one node.
+    #[inline]
     pub fn replicas_on(&self, node: NodeId) -> i64 {
-        replicas_in(self.free[node], self.request)
+        self.replicas[node].into()
     }
 
     pub fn is_short_on(&self, node: NodeId) -> bool {
@@ -189,13 +200,6 @@ impl ResourceFit {
 
     /// Lowers each node's room to what this resource allows, if a replica asked for `request`.
     pub(super) fn cap(&self, room: &mut [i64], request: i64) {
-        // This is the `pods` resource, and the loop without a branch is several times as fast.
-        if request == 1 {
-            for (room, free) in room.iter_mut().zip(&self.free) {
-                *room = (*room).min(*free).max(0);
-            }
-            return;
-        }
         for (room, free) in room.iter_mut().zip(&self.free) {
             if *room > 0 && *free < room.saturating_mul(request) {
                 *room = replicas_in(*free, request);
@@ -212,6 +216,8 @@ pub(super) fn replicas_in(free: i64, request: i64) -> i64 {
         0
     } else if request <= 1 {
         free
+    } else if free - request < request {
+        1
     } else {
         free / request
     }

@@ -103,7 +103,7 @@ impl Joint {
 
     fn accept_requests(&mut self, batch: &Batch, access: Access, fits: Vec<ResourceFit>) {
         let sums = self.groups.entry(access).or_default();
-        for ResourceFit { resource, request, free } in fits {
+        for ResourceFit { resource, request, free, .. } in fits {
             let position =
                 sums.iter().position(|sum| sum.resource == resource).unwrap_or(sums.len());
             match sums.get_mut(position) {

@@ -111,36 +111,25 @@ fn largest_suitable_node<'a>(
     feasibility: &Feasibility,
     nodes: &'a NodeView,
 ) -> Option<(&'a Node, i64)> {
-    let resources = feasibility.resources();
-    let mut best: Option<(NodeId, i64)> = None;
-    for (id, node) in nodes.iter() {
-        if !would_be_feasible_if_empty(feasibility, id) {
-            continue;
-        }
-        // Multiplying rules out most nodes, and is much faster than dividing.
-        let to_match = best.map_or(1, |(_, capacity)| capacity);
-        if !holds(node, resources, to_match) {
-            continue;
-        }
-        let is_better = best.is_none_or(|(other, _)| {
-            holds(node, resources, to_match.saturating_add(1)) || nodes.rank(id) < nodes.rank(other)
-        });
-        if is_better {
-            let each = resources
-                .iter()
-                .map(|fit| replicas_in(node.allocatable.get(&fit.resource), fit.request));
-            best = Some((id, each.min()?));
+    let resources = feasibility.resources().iter();
+    let sizes: Vec<_> =
+        resources.map(|fit| (nodes.allocatable(&fit.resource), fit.request)).collect();
+    // Multiplying rules out most nodes, and is much faster than dividing.
+    let holds = |id: NodeId, replicas: i64| {
+        sizes
+            .iter()
+            .all(|(allocatable, request)| allocatable[id] >= request.saturating_mul(replicas))
+    };
+    let (mut best, mut capacity) = (None, 0_i64);
+    // In the order of their names, a node must be larger than the best so far.
+    for id in nodes.ids_by_name() {
+        if holds(id, capacity.saturating_add(1)) && would_be_feasible_if_empty(feasibility, id) {
+            let each =
+                sizes.iter().map(|(allocatable, request)| replicas_in(allocatable[id], *request));
+            (best, capacity) = (Some(id), each.min()?);
         }
     }
-    let (id, capacity) = best?;
-    Some((nodes.get(id)?, capacity))
-}
-
-#[inline]
-fn holds(node: &Node, resources: &[ResourceFit], replicas: i64) -> bool {
-    resources
-        .iter()
-        .all(|fit| node.allocatable.get(&fit.resource) >= fit.request.saturating_mul(replicas))
+    Some((nodes.get(best?)?, capacity))
 }
 
 fn would_be_feasible_if_empty(feasibility: &Feasibility, node: NodeId) -> bool {

@@ -180,14 +180,14 @@ impl<'a> View<'a> {
     /// For each resource, what each node has left once the staying pods of `priority` or higher
     /// have their requests.
     pub fn unrequested(&self, resources: &[&Resource], priority: i32) -> Vec<Vec<i64>> {
-        let mut columns = vec![vec![0; self.nodes.id_limit()]; resources.len()];
-        for (id, node) in self.nodes.iter() {
-            let load = if self.pods.is_cleared() { None } else { self.index.nodes.load(id) };
-            for (resource, free) in resources.iter().zip(&mut columns) {
-                let requested = load.map_or(0, |load| load.requested(resource, priority));
-                free[id] = node.allocatable.get(resource).saturating_sub(requested);
+        let each = resources.iter().map(|resource| {
+            if self.pods.is_cleared() {
+                self.nodes.allocatable(resource).into_owned()
+            } else {
+                self.nodes.unrequested(resource, priority)
             }
-        }
+        });
+        let mut columns: Vec<_> = each.collect();
 
         let given_back = self.pods.removed().map(|cohort| (cohort, 1));
         let taken = self.pods.added().map(|cohort| (cohort, -1));

@@ -97,7 +97,7 @@ fn pod_defaults(case: Case) -> Option<PodDefaults> {
 
 fn obstacles<'n>(batch: &'n Batch) -> Obstacles<'n> {
     let mut obstacles = Obstacles::new();
-    for (_, node) in batch.view.nodes().iter() {
+    for node in batch.view.nodes().tainted_or_vacant().filter_map(|(_, node)| node) {
         for taint in node.taints.iter().filter(|taint| !batch.replica.spec.tolerates(taint)) {
             obstacles.entry(taint).or_default().push(node);
         }

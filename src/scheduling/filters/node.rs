@@ -7,11 +7,16 @@ use crate::scheduling::feasibility::{Feasibility, Rejection};
 use crate::scheduling::replica::Replica;
 
 pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
-    for (id, slot) in feasibility.rejections.iter_mut().enumerate() {
-        *slot = match batch.view.nodes().get(id) {
-            Some(node) => rejection(&batch.replica, node),
-            None => Some(Rejection::NoSuchNode),
-        };
+    let (nodes, pod) = (batch.view.nodes(), &batch.replica.spec);
+    let judge = |node: Option<&Node>| match node {
+        Some(node) => rejection(&batch.replica, node),
+        None => Some(Rejection::NoSuchNode),
+    };
+    let rejections = &mut feasibility.rejections;
+    if pod.node_selector.is_empty() && pod.node_affinity().is_none() {
+        nodes.tainted_or_vacant().for_each(|(id, node)| rejections[id] = judge(node));
+    } else {
+        rejections.iter_mut().enumerate().for_each(|(id, slot)| *slot = judge(nodes.get(id)));
     }
 }
 

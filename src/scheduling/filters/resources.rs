@@ -16,7 +16,7 @@ pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
     let free = batch.view.unrequested(&resources, batch.replica.preempts_below);
     for (resource, free) in resources.into_iter().zip(free) {
         let request = requests.get(resource);
-        feasibility.resources.push(ResourceFit { resource: resource.clone(), request, free });
+        feasibility.resources.push(ResourceFit::new(resource.clone(), request, free));
     }
 }
 

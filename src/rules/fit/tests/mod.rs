@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{Change, Fit, judge};
 use crate::objects::workload::PodSet;
-use crate::scene::objects::{With, ZONE, node, object, pod, term, workload};
+use crate::scene::objects::{With, ZONE, node, object, pod, pods_of, term, workload};
 use crate::scene::{Scene, parsed};
 
 fn on(nodes: usize) -> Scene {
@@ -419,4 +419,15 @@ fn a_node_is_suggested_for_anti_affine_replicas_only_if_it_would_reach_their_vol
         let denial = on(2).with(pinned(0, key, value)).create(&set).denial().unwrap();
         assert_eq!(denial.contains("one more node like node-1"), is_suggested, "{denial}");
     }
+}
+
+#[test]
+fn a_partition_frees_only_the_pods_that_it_rolls() {
+    let old = workload("StatefulSet", "app", 2).requesting("memory", "4Gi");
+    let scene = on(1).with(pods_of(&old, &[1, 1]));
+    let partitioned =
+        old.clone().with(json!({"spec": {"updateStrategy": {"rollingUpdate": {"partition": 1}}}}));
+    let is_allowed =
+        |memory| scene.update(&old, &partitioned.clone().requesting("memory", memory)).is_allowed();
+    assert_eq!(["3Gi", "5Gi"].map(is_allowed), [true, false]);
 }
