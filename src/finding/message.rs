@@ -37,6 +37,11 @@ impl Message {
         introducing(&self.headline, &self.causes)
     }
 
+    fn is_headline_alone(&self) -> bool {
+        let Self { headline: _, causes, notes, fixes, override_hint } = self;
+        causes.is_empty() && notes.is_empty() && *fixes == Fixes::None && override_hint.is_none()
+    }
+
     pub fn lines(&self) -> Vec<String> {
         let mut lines = vec![self.first_line()];
         lines.extend(self.causes.iter().flat_map(|cause| cause.lines("  ")));
@@ -97,6 +102,9 @@ impl From<&str> for Point {
 
 impl fmt::Display for Message {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.is_headline_alone() {
+            return f.write_str(&self.headline);
+        }
         f.write_str(&self.lines().join("\n"))
     }
 }

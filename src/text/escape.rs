@@ -12,7 +12,9 @@ fn needs_escape(c: char) -> bool {
 /// Escapes control characters other than the line feed, in a form that is also valid inside a JSON
 /// string.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(needs_escape) {
+    // Most text is plain ASCII, which a loop without an early exit checks many bytes at a time.
+    let is_plain = text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~' | b'\n'));
+    if is_plain || !text.contains(needs_escape) {
         return Cow::Borrowed(text);
     }
     let mut escaped = String::with_capacity(text.len() + 8);

@@ -86,11 +86,11 @@ async fn decide(
     {
         return decided;
     }
+    // Boxed, or every request would copy the space for it about.
+    let in_time = || Box::pin(timeout_at(deadline, confirmed(server, phase, review, size)));
     let (code, why) = if size == Size::TooManyValues {
         (Code::Unreadable, "it holds more than 100,000 values")
-    } else if let Ok(Some(decided)) =
-        timeout_at(deadline, confirmed(server, phase, review, size)).await
-    {
+    } else if let Ok(Some(decided)) = in_time().await {
         return decided;
     } else {
         (Code::OutOfTime, "the review did not finish within the API server's timeout")

@@ -11,10 +11,12 @@ use hyper_util::server::conn::auto;
 use hyper_util::service::TowerToHyperService;
 use rustls::server::ResolvesServerCert;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Semaphore, watch};
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
+
+pub use super::workers::Workers;
 
 const MOST_CONNECTIONS: u32 = 512;
 const MOST_STREAMS: u32 = 250;
@@ -48,6 +50,7 @@ pub async fn serve(
     listener: TcpListener,
     tls: Option<TlsAcceptor>,
     routes: Router,
+    workers: &Workers,
     on_full: impl Fn(),
     stop: impl Future<Output = ()>,
 ) {
@@ -66,16 +69,10 @@ pub async fn serve(
             };
             let _ = stream.set_nodelay(true);
             let (tls, routes, draining) = (tls.clone(), routes.clone(), draining.subscribe());
-            tokio::spawn(async move {
-                match tls {
-                    None => converse(stream, routes, draining).await,
-                    Some(tls) => match timeout(OPENING_TIMEOUT, tls.accept(stream)).await {
-                        Ok(Ok(stream)) => converse(stream, routes, draining).await,
-                        Ok(Err(error)) => {
-                            tracing::debug!(error = error.to_string(), "TLS handshake failed")
-                        }
-                        Err(_) => tracing::debug!("TLS handshake timed out"),
-                    },
+            let Ok(stream) = stream.into_std() else { continue };
+            workers.spawn(async move {
+                if let Ok(stream) = TcpStream::from_std(stream) {
+                    open(stream, tls, routes, draining).await;
                 }
                 drop(slot);
             });
@@ -90,6 +87,20 @@ pub async fn serve(
     let _ = timeout(DRAIN_TIMEOUT, slots.acquire_many(MOST_CONNECTIONS)).await;
 }
 
+async fn open(
+    stream: TcpStream,
+    tls: Option<TlsAcceptor>,
+    routes: Router,
+    draining: watch::Receiver<bool>,
+) {
+    let Some(tls) = tls else { return converse(stream, routes, draining).await };
+    match timeout(OPENING_TIMEOUT, tls.accept(stream)).await {
+        Ok(Ok(stream)) => converse(stream, routes, draining).await,
+        Ok(Err(error)) => tracing::debug!(error = error.to_string(), "TLS handshake failed"),
+        Err(_) => tracing::debug!("TLS handshake timed out"),
+    }
+}
+
 async fn converse(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     routes: Router,
@@ -102,7 +113,7 @@ async fn converse(
         routes.call(request)
     });
     let mut builder = auto::Builder::new(TokioExecutor::new());
-    builder.http1().max_buf_size(64 << 10);
+    builder.http1().max_buf_size(64 << 10).auto_date_header(false);
     builder
         .http2()
         .max_concurrent_streams(MOST_STREAMS)

@@ -8,6 +8,7 @@ mod phase;
 mod record;
 mod server;
 mod wire;
+mod workers;
 
 use std::sync::Arc;
 

@@ -6,6 +6,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::io;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
@@ -98,9 +99,10 @@ impl Review {
             audit_annotations: BTreeMap::new(),
         };
         if !outcome.patch.is_empty() {
-            let patch = serde_json::to_vec(&outcome.patch).unwrap_or_default();
+            let mut patch = Vec::with_capacity(512);
+            let _ = serde_json::to_writer(&mut patch, &outcome.patch);
             response.patch_type = Some("JSONPatch");
-            response.patch = Some(BASE64_STANDARD.encode(patch));
+            response.patch = Some(Base64(patch));
         }
         for decision in outcome.findings.iter().filter(|finding| finding.is_decision()) {
             let message = one_line(&decision.message.to_string(), LONGEST_AUDIT_ANNOTATION);
@@ -109,10 +111,9 @@ impl Review {
                 .insert(decision.code.name(), [decision.mode.name(), &message].join(": "));
         }
         let mut body = Vec::with_capacity(1024);
-        let _ = serde_json::to_writer(
-            &mut body,
-            &Answer { api_version: self.api_version, kind: KIND, response },
-        );
+        let answer = Answer { api_version: self.api_version, kind: KIND, response };
+        let _ =
+            answer.serialize(&mut serde_json::Serializer::with_formatter(&mut body, BytesAsBase64));
         body
     }
 }
@@ -224,7 +225,7 @@ struct Response<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     patch_type: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    patch: Option<String>,
+    patch: Option<Base64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -235,4 +236,25 @@ struct Response<'a> {
 struct Status {
     code: u16,
     message: String,
+}
+
+/// Base64 needs no escaping, and looking for what does would take a twentieth of a mutation.
+struct Base64(Vec<u8>);
+
+impl Serialize for Base64 {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(&self.0)
+    }
+}
+
+struct BytesAsBase64;
+
+impl serde_json::ser::Formatter for BytesAsBase64 {
+    fn write_byte_array<W: ?Sized + io::Write>(
+        &mut self,
+        out: &mut W,
+        bytes: &[u8],
+    ) -> io::Result<()> {
+        write!(out, "\"{}\"", BASE64_STANDARD.encode(bytes))
+    }
 }

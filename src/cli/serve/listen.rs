@@ -12,31 +12,15 @@ use super::flags::Args;
 use crate::certificates::{ServingCertificate, files};
 use crate::cli::failure::Failure;
 use crate::controllers::supervise;
-use crate::webhook::{self, Server, listener};
+use crate::webhook::listener::{self, Workers};
+use crate::webhook::{self, Server};
 
-pub(super) fn until_stopped(
+pub(super) async fn until_stopped(
     args: &Args,
     server: &Arc<Server>,
     serving: Arc<ServingCertificate>,
 ) -> Result<(), Failure> {
-    // Each worker has an allocator arena of its own, so a large node must not mean a large process.
-    let workers =
-        std::thread::available_parallelism().map_or(2, std::num::NonZero::get).clamp(2, 4);
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(workers)
-        .enable_all()
-        .build()
-        .map_err(|error| Failure::at("cannot start", error))?;
-    let result = runtime.block_on(listen(args, server, serving));
-    runtime.shutdown_background();
-    result
-}
-
-async fn listen(
-    args: &Args,
-    server: &Arc<Server>,
-    serving: Arc<ServingCertificate>,
-) -> Result<(), Failure> {
+    let workers = Workers::start().map_err(|error| Failure::at("cannot start", error))?;
     let mut terminate = on_signal(SignalKind::terminate())?;
     let mut interrupt = on_signal(SignalKind::interrupt())?;
     let admission = bind(args.listen, "--listen").await?;
@@ -56,7 +40,7 @@ async fn listen(
     };
     let reloading = supervise("certificate files", &server.metrics, reload);
     let ops_routes = webhook::ops_routes(server.clone());
-    let operating = listener::serve(ops, None, ops_routes, || (), std::future::pending());
+    let operating = listener::serve(ops, None, ops_routes, &workers, || (), std::future::pending());
 
     let stop = async {
         let delay = tokio::select! {
@@ -70,7 +54,7 @@ async fn listen(
     let routes = webhook::admission_routes(server.clone());
     let on_full = || server.count_refusal("connections");
     tokio::select! {
-        () = listener::serve(admission, Some(tls), routes, on_full, stop) => {}
+        () = listener::serve(admission, Some(tls), routes, &workers, on_full, stop) => {}
         () = operating => {}
         () = reloading => {}
     }

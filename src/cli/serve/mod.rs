@@ -34,7 +34,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     let serving = Arc::new(ServingCertificate::new(metrics.certificate_expiry.clone()));
     load_certificate(args, &serving)?;
     if !args.is_live() {
-        return listen::until_stopped(args, &Server::new(store, metrics, None), serving);
+        return block_on(listen::until_stopped(args, &Server::new(store, metrics, None), serving));
     }
 
     let (decisions, queue) = (!args.no_events).then(events::queue).unzip();
@@ -46,8 +46,11 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     let controllers = controllers(args, &server, serving.clone(), queue);
     let thread = ControllerThread::start(controllers, args.cluster.kube.clone());
 
-    let served =
-        if thread.has_connected { listen::until_stopped(args, &server, serving) } else { Ok(()) };
+    let served = if thread.has_connected {
+        block_on(listen::until_stopped(args, &server, serving))
+    } else {
+        Ok(())
+    };
     thread.stop().and(served)
 }
 

@@ -151,7 +151,7 @@ impl<S: Sink> Watch<S> {
             let round = Round::new(Instant::now(), if self.is_timed { length } else { UNTIMED });
             tokio::select! {
                 ended = self.follow_round(position, round) => length = ended?,
-                _ = outages.changed() => {
+                _ = outages.changed(), if self.is_timed => {
                     // What the server has vouched for since its last consistent read is void.
                     let last_read = *outages.borrow();
                     self.set_current_at(self.current_at.min(last_read));
