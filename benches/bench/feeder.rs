@@ -8,6 +8,7 @@ use std::time::Duration;
 use axum::body::Body;
 use axum::response::{IntoResponse, Response};
 use futures::{StreamExt, stream};
+use plimsoll::internals::listener;
 use serde_json::{Value, json};
 
 use crate::harness::{RUNTIME, Server, Shell, Subnet};
@@ -40,14 +41,11 @@ pub fn serve(shell: &Shell, cluster: Synthetic) -> Arc<Feeder> {
     let (address, state) = ((Subnet::new().host(1), 8001), feeder.clone());
     let routes =
         axum::Router::new().fallback(move |uri: http::Uri| std::future::ready(state.answer(&uri)));
-    let listener = RUNTIME.block_on(tokio::net::TcpListener::bind(address)).unwrap();
-    RUNTIME.spawn(plimsoll::internals::listener::serve(
-        listener,
-        None,
-        routes,
-        || (),
-        std::future::pending(),
-    ));
+    let socket = RUNTIME.block_on(tokio::net::TcpListener::bind(address)).unwrap();
+    RUNTIME.spawn(async {
+        let workers = listener::Workers::start().unwrap();
+        listener::serve(socket, None, routes, &workers, || (), std::future::pending()).await;
+    });
     let clusters =
         json!([{"name": "a", "cluster": {"server": format!("http://{}:8001", address.0)}}]);
     shell.write(

@@ -129,7 +129,7 @@ fn large_files() {
     let mut file =
         std::io::BufWriter::new(std::fs::File::create(shell.path("cluster.yaml")).unwrap());
     writeln!(file, "apiVersion: v1\nitems:").unwrap();
-    for object in Synthetic::of(560).objects() {
+    for object in Synthetic::of(660).objects() {
         let text = serde_saphyr::to_string(&object).unwrap();
         writeln!(file, "- {}", text.trim_end().replace('\n', "\n  ")).unwrap();
     }

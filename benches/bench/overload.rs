@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use futures::future::join_all;
 use http_body_util::{BodyExt, Full};
-use hyper_util::rt::TokioExecutor;
+use hyper_util::rt::{TokioExecutor, TokioIo};
 use serde_json::json;
 
 use crate::harness::objects::{With, workload};
@@ -30,7 +30,7 @@ pub fn run() {
     let end = Instant::now() + Duration::from_secs(10);
 
     let connection = async |_| {
-        let stream = load::connect(server.ip, &server.certificate, b"h2").await;
+        let stream = TokioIo::new(load::connect(server.ip, &server.certificate, b"h2").await);
         let (sender, driver) =
             hyper::client::conn::http2::handshake(TokioExecutor::new(), stream).await.unwrap();
         tokio::spawn(driver);

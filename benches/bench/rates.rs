@@ -147,6 +147,14 @@ pub fn serve_floor(ip: &str) {
         .fallback(|_: bytes::Bytes| async { r#"{"response":{"allowed":true}}"# });
     RUNTIME.block_on(async {
         let socket = tokio::net::TcpListener::bind((ip, PORT)).await.unwrap();
-        listener::serve(socket, Some(tls), routes, || (), std::future::pending()).await;
+        listener::serve(
+            socket,
+            Some(tls),
+            routes,
+            &listener::Workers::start().unwrap(),
+            || (),
+            std::future::pending(),
+        )
+        .await;
     });
 }
