@@ -127,8 +127,9 @@ impl Sink for IndexSink {
     fn set_health(&mut self, health: Health) {
         self.health = health;
         self.publish_gap();
-        // A replica that may not read a lesser kind still has most to offer.
-        let does_without = health == Health::Forbidden && !self.kind.is_essential();
+        // A replica that lags, or may not read a lesser kind, still has most to offer.
+        let does_without =
+            health == Health::BEHIND || (health == Health::Forbidden && !self.kind.is_essential());
         if health.doubt().is_none() || does_without {
             self.readiness.arrived(Awaited::Objects(self.kind.plural));
         }

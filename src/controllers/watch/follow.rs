@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use super::round::{Round, UNTIMED};
+use super::round::{AFTER_A_FAULT, Round, UNTIMED};
 use super::{Health, Sink, Watcher};
 use crate::api::{ApiError, Collection};
 use crate::metrics::resource_label;
@@ -98,7 +98,7 @@ impl<S: Sink> Watch<S> {
         }
         listed?;
 
-        let mut result = self.follow(&mut position).await;
+        let mut result = self.follow(&mut position, &[self.first_length]).await;
         while let Err(error) = &result
             && !self.needs_a_list_after(error)
         {
@@ -131,6 +131,7 @@ impl<S: Sink> Watch<S> {
         });
         self.watcher.metrics.watch_lists.get_or_create(&resource_label(&self.name)).inc();
         self.set_current_at(sent_at);
+        self.recover_if_current();
         Ok(())
     }
 
@@ -140,17 +141,22 @@ impl<S: Sink> Watch<S> {
         if self.is_timed {
             self.watcher.api.probe(&position.collection, &position.objects).await?;
         }
-        self.follow(position).await
+        self.follow(position, &[AFTER_A_FAULT, self.first_length]).await
     }
 
-    /// Returns only with an error.
-    async fn follow(&mut self, position: &mut Position) -> Result<(), ApiError> {
+    /// The first rounds have the `planned` lengths. Returns only with an error.
+    async fn follow(
+        &mut self,
+        position: &mut Position,
+        planned: &[Duration],
+    ) -> Result<(), ApiError> {
         let mut outages = self.watcher.outages.subscribe();
-        let mut length = self.first_length;
+        let (mut planned, mut next) = (planned.iter(), AFTER_A_FAULT);
         loop {
-            let round = Round::new(Instant::now(), if self.is_timed { length } else { UNTIMED });
+            let length = if self.is_timed { *planned.next().unwrap_or(&next) } else { UNTIMED };
+            let round = Round::new(Instant::now(), length);
             tokio::select! {
-                ended = self.follow_round(position, round) => length = ended?,
+                ended = self.follow_round(position, round) => next = ended?,
                 _ = outages.changed(), if self.is_timed => {
                     // What the server has vouched for since its last consistent read is void.
                     let last_read = *outages.borrow();
@@ -170,7 +176,10 @@ impl<S: Sink> Watch<S> {
         let Position { collection, objects, version } = position;
         let request = self.watcher.api.watch(collection, objects, version, round.length);
         let mut lines = std::pin::pin!(timeout(CONNECT_TIMEOUT, request).await??);
-        self.recover_if_current();
+        // After a fault, one that is timed has yet to show that it has replayed what it missed.
+        if !self.is_timed {
+            self.set_health(Health::Current);
+        }
         loop {
             let can_fall_behind = self.is_timed && self.health == Health::Current;
             let line = tokio::select! {
@@ -194,6 +203,9 @@ impl<S: Sink> Watch<S> {
         self.backoff = Duration::ZERO;
         let proven = round.proven_by_end(now);
         self.advance_to(proven);
+        if self.health == Health::NOT_LISTED {
+            self.become_stale(Health::BEHIND, "it has not caught up since its list");
+        }
         Ok(Round::next_length(proven.is_some()))
     }
 

@@ -40,7 +40,7 @@ pub(super) enum Health {
 
 impl Health {
     pub const NOT_LISTED: Self = Self::Stale("not listed yet");
-    const BEHIND: Self = Self::Stale("the watch has fallen behind");
+    pub const BEHIND: Self = Self::Stale("the watch has fallen behind");
 
     /// Why the objects cannot be trusted.
     pub fn doubt(self) -> Option<&'static str> {

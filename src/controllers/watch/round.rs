@@ -18,6 +18,8 @@ use tokio::time::Instant;
 const QUIET: Duration = Duration::from_secs(9);
 /// The same, if each proves no more than its bookmark does.
 const BUSY: Duration = Duration::from_secs(6);
+/// The shortest that gets a bookmark.
+pub(super) const AFTER_A_FAULT: Duration = Duration::from_secs(3);
 /// For a watch that has nothing to prove.
 pub(super) const UNTIMED: Duration = Duration::from_mins(1);
 
