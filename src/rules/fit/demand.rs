@@ -46,10 +46,7 @@ impl<'a> Demand<'a> {
         let running: Vec<_> = members.filter(|pod| pod.node.is_some()).collect();
         let kept = case.pod_set.replicas.min(running.len().try_into().unwrap_or(i64::MAX));
 
-        // New pods get the revision that most have. Names only make the choice repeatable.
-        let sibling = own.iter().copied().max_by_key(|cohort| {
-            (cohort.members.len(), cohort.members.iter().map(|pod| &pod.name).min())
-        });
+        let sibling = sibling_of_new_pods(case, &own);
         let view = case.view.clone().without_pods(&own, |pod| pod.node.is_none());
         let mut batch = batch(case, view, case.pod_set.replicas - kept, sibling);
         if case.pod_set.first_ordinal.is_some() {
@@ -63,6 +60,17 @@ impl<'a> Demand<'a> {
         let view = case.view.clone().without_pods(&case.staying_pods(), |pod| pod.node.is_none());
         Self { batch: batch(case, view, 1, None), kept: 0 }
     }
+}
+
+/// New pods get the revision that most have, or if they are numbered that of the last, where a
+/// rollout starts. Names only make the choice repeatable.
+fn sibling_of_new_pods<'a>(case: Case, own: &[Cohort<'a>]) -> Option<Cohort<'a>> {
+    let is_numbered = case.pod_set.first_ordinal.is_some();
+    own.iter().copied().max_by_key(|cohort| {
+        let names = cohort.members.iter().map(|pod| &pod.name);
+        let last = names.clone().filter(|_| is_numbered).filter_map(|name| ordinal(name)).max();
+        (last, cohort.members.len(), names.min())
+    })
 }
 
 fn batch<'a>(case: Case<'a>, view: View<'a>, size: i64, sibling: Option<Cohort>) -> Batch<'a> {

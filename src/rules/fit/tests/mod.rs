@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{Change, Fit, judge};
 use crate::objects::workload::PodSet;
-use crate::scene::objects::{With, ZONE, node, object, pod, pods_of, term, workload};
+use crate::scene::objects::{REQUIRED, With, ZONE, node, object, pod, pods_of, term, workload};
 use crate::scene::{Scene, parsed};
 
 fn on(nodes: usize) -> Scene {
@@ -430,4 +430,23 @@ fn a_partition_frees_only_the_pods_that_it_rolls() {
     let is_allowed =
         |memory| scene.update(&old, &partitioned.clone().requesting("memory", memory)).is_allowed();
     assert_eq!(["3Gi", "5Gi"].map(is_allowed), [true, false]);
+}
+
+#[test]
+fn new_numbered_pods_get_the_revision_of_the_last_one_and_not_of_most() {
+    let hash = "controller-revision-hash";
+    let own = term("app", "kubernetes.io/hostname").with(json!({"matchLabelKeys": [hash]}));
+    let set = |replicas| {
+        workload("StatefulSet", "app", replicas)
+            .with(json!({"spec": {"updateStrategy": {"type": "OnDelete"}}}))
+            .with_pod(json!({"affinity": {"podAntiAffinity": {REQUIRED: [own]}}}))
+    };
+    let pods = pods_of(&set(3), &[1, 2, 3]).into_iter().zip(["old", "old", "new"]);
+    let scene = on(3).with(
+        pods.map(|(pod, revision)| pod.with(json!({"metadata": {"labels": {hash: revision}}}))),
+    );
+    assert_eq!(
+        [5, 6].map(|replicas| scene.update(&set(3), &set(replicas)).is_allowed()),
+        [true, false]
+    );
 }
