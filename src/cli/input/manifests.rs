@@ -99,7 +99,8 @@ impl File {
                 // kubectl writes a List's kind below its items, each of which says what it is.
                 let list =
                     Json::Tree(list).read::<Header>().map(ObjectRef::from).unwrap_or_default();
-                if !is_list(&list) && (!list.kind.is_empty() || value.get("kind").is_none()) {
+                let may_be_list = list.api_version == "v1" && list.kind.is_empty();
+                if !(is_list(&list) || (may_be_list && value.get("kind").is_some())) {
                     return Ok(());
                 }
                 self.unpack_tree(&value.take(), self.origin(line).item(index), Some(&list), each)
@@ -234,5 +235,31 @@ impl Document<'_> {
     pub fn policy(&self) -> Result<Policy, Failure> {
         let policy = to_value(&self.json).and_then(|object| Policy::read(&object));
         policy.map_err(|error| self.origin.fault(error))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn kinds_in(text: &str) -> Vec<String> {
+        let file =
+            File { name: "a.yaml".into(), text: text.into(), item_lines: RefCell::default() };
+        let documents = File::all_documents(std::slice::from_ref(&file)).unwrap();
+        documents.iter().map(|one| format!("{} at {}", one.object.kind, one.place())).collect()
+    }
+
+    #[test]
+    fn items_are_objects_only_in_a_list_wherever_its_kind_is_written() {
+        let typed = "items:\n- {apiVersion: v1, kind: Pod}\n";
+        for (text, expected) in [
+            (format!("apiVersion: v1\n{typed}kind: List"), "Pod at a.yaml:3"),
+            (format!("{typed}kind: List"), "Pod at a.yaml:2"),
+            ("apiVersion: v1\nkind: NodeList\nitems:\n- {}".into(), "Node at a.yaml:4"),
+            ("apiVersion: v1\nitems:\n- {}\nkind: NodeList".into(), "Node at a.yaml:3"),
+            (format!("apiVersion: example.com/v1\n{typed}kind: Bundle"), "Bundle at a.yaml:1"),
+        ] {
+            assert_eq!(kinds_in(&text), [expected], "{text}");
+        }
     }
 }
