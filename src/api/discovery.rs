@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResource};
 use kube::core::{ApiResource, DynamicObject, GroupVersionKind, Request};
 use kube::{Client, Resource};
+use parking_lot::Mutex;
 
 use crate::objects::meta::ObjectRef;
 
@@ -48,16 +49,17 @@ impl<T> Answer<T> {
 
 #[derive(Default)]
 pub(super) struct Discovery {
-    groups: Option<Answer<Vec<APIGroup>>>,
-    /// By API version.
-    resources: BTreeMap<String, Answer<Vec<APIResource>>>,
-    minor_version: Option<Answer<u32>>,
+    /// Locked while it is asked for, so that those who want the same answer wait for it.
+    groups: tokio::sync::Mutex<Option<Answer<Vec<APIGroup>>>>,
+    /// By API version. It is never locked across a request: an aggregated API can hang.
+    resources: Mutex<BTreeMap<String, Answer<Vec<APIResource>>>>,
+    minor_version: Mutex<Option<Answer<u32>>>,
 }
 
 impl Discovery {
     /// In the version asked for if possible, else in the one that the server likes best.
     pub async fn locate(
-        &mut self,
+        &self,
         client: &Client,
         objects: &ObjectRef,
     ) -> kube::Result<Option<Collection>> {
@@ -75,24 +77,25 @@ impl Discovery {
         Ok(None)
     }
 
-    async fn api_versions(&mut self, client: &Client, group: &str) -> kube::Result<Vec<String>> {
+    async fn api_versions(&self, client: &Client, group: &str) -> kube::Result<Vec<String>> {
         if group.is_empty() {
             return Ok(vec!["v1".into()]);
         }
-        if self.groups.as_ref().and_then(|all| all.if_younger_than(ABSENCE_HOLDS_FOR)).is_none() {
-            self.groups = Some(Answer::new(client.list_api_groups().await?.groups));
+        let mut groups = self.groups.lock().await;
+        if groups.as_ref().and_then(|all| all.if_younger_than(ABSENCE_HOLDS_FOR)).is_none() {
+            *groups = Some(Answer::new(client.list_api_groups().await?.groups));
         }
-        let found = self.groups.iter().flat_map(|all| &all.value).filter(|one| one.name == group);
+        let found = groups.iter().flat_map(|all| &all.value).filter(|one| one.name == group);
         Ok(found.flat_map(|one| &one.versions).map(|one| one.group_version.clone()).collect())
     }
 
     async fn resource(
-        &mut self,
+        &self,
         client: &Client,
         api_version: &str,
         kind: &str,
     ) -> kube::Result<Option<APIResource>> {
-        if let Some(known) = self.resources.get(api_version) {
+        if let Some(known) = self.resources.lock().get(api_version) {
             let found = resource_of(kind, &known.value);
             let holds_for = if found.is_some() { PRESENCE_HOLDS_FOR } else { ABSENCE_HOLDS_FOR };
             if known.if_younger_than(holds_for).is_some() {
@@ -105,18 +108,23 @@ impl Discovery {
             client.list_core_api_resources(api_version).await?
         };
         let found = resource_of(kind, &listed.resources);
-        self.resources.insert(api_version.into(), Answer::new(listed.resources));
+        self.resources.lock().insert(api_version.into(), Answer::new(listed.resources));
         Ok(found)
     }
 
-    pub async fn minor_version(&mut self, client: &Client) -> kube::Result<u32> {
-        let known = self.minor_version.as_ref();
-        if let Some(minor) = known.and_then(|known| known.if_younger_than(PRESENCE_HOLDS_FOR)) {
+    pub fn forget_resources(&self) {
+        self.resources.lock().clear();
+    }
+
+    pub async fn minor_version(&self, client: &Client) -> kube::Result<u32> {
+        if let Some(known) = &*self.minor_version.lock()
+            && let Some(minor) = known.if_younger_than(PRESENCE_HOLDS_FOR)
+        {
             return Ok(*minor);
         }
         let version = client.apiserver_version().await?;
         let minor = version.minor.trim_end_matches('+').parse().unwrap_or(0);
-        self.minor_version = Some(Answer::new(minor));
+        *self.minor_version.lock() = Some(Answer::new(minor));
         Ok(minor)
     }
 }

@@ -19,7 +19,6 @@ use kube::core::ListMeta;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use tokio::sync::Mutex;
 
 pub use self::discovery::Collection;
 use self::discovery::Discovery;
@@ -48,8 +47,7 @@ pub fn patch_params() -> PatchParams {
 #[derive(Clone)]
 pub struct Api {
     pub client: kube::Client,
-    /// Locked while it asks, so that those who want the same answer wait for it.
-    discovery: Arc<Mutex<Discovery>>,
+    discovery: Arc<Discovery>,
 }
 
 impl Api {
@@ -60,17 +58,17 @@ impl Api {
     /// Where a kind is served: in the version asked for if possible, else in any. `None` if it is
     /// not.
     pub async fn locate(&self, objects: &ObjectRef) -> Result<Option<Collection>, ApiError> {
-        call(async { self.discovery.lock().await.locate(&self.client, objects).await }).await
+        call(self.discovery.locate(&self.client, objects)).await
     }
 
     /// For when a kind is not where it was located.
-    pub async fn forget_discovery(&self) {
-        *self.discovery.lock().await = Discovery::default();
+    pub fn forget_discovery(&self) {
+        self.discovery.forget_resources();
     }
 
     /// The 34 of Kubernetes 1.34.
     pub async fn minor_version(&self) -> Result<u32, ApiError> {
-        call(async { self.discovery.lock().await.minor_version(&self.client).await }).await
+        call(self.discovery.minor_version(&self.client)).await
     }
 
     /// `None` if there is no such object, or no such kind.

@@ -137,4 +137,9 @@ impl Sink for IndexSink {
             self.scrape_queue.push_all();
         }
     }
+
+    /// Policies match by the labels of namespaces, gap or no gap.
+    fn is_read_while_hidden(&self) -> bool {
+        *self.kind == kinds::NAMESPACES.kind
+    }
 }

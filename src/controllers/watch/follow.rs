@@ -33,6 +33,8 @@ pub(super) struct Watch<S> {
     health: Health,
     /// It has seen everything that happened before this.
     current_at: Instant,
+    /// The server has sent it a bookmark, and so can be expected to in each round.
+    gets_bookmarks: bool,
     backoff: Duration,
 }
 
@@ -63,6 +65,7 @@ impl<S: Sink> Watch<S> {
             sink,
             health: Health::NOT_LISTED,
             current_at: Instant::now(),
+            gets_bookmarks: false,
             backoff: Duration::ZERO,
         }
     }
@@ -73,7 +76,7 @@ impl<S: Sink> Watch<S> {
         loop {
             if let Err(error) = self.list_and_follow().await {
                 if error.code() == Some(404) {
-                    self.watcher.api.forget_discovery().await;
+                    self.watcher.api.forget_discovery();
                 }
                 self.fail(&error).await;
             }
@@ -89,6 +92,9 @@ impl<S: Sink> Watch<S> {
             sleep(ABSENT_POLL).await;
             return Ok(());
         };
+        if self.health == Health::Absent {
+            self.set_health(Health::NOT_LISTED);
+        }
         let mut position =
             Position { collection, objects: self.objects.clone(), version: String::new() };
         let mut listed = self.list(&mut position).await;
@@ -154,7 +160,7 @@ impl<S: Sink> Watch<S> {
         let (mut planned, mut next) = (planned.iter(), AFTER_A_FAULT);
         loop {
             let length = if self.is_timed { *planned.next().unwrap_or(&next) } else { UNTIMED };
-            let round = Round::new(Instant::now(), length);
+            let round = Round::new(Instant::now(), length, self.gets_bookmarks);
             tokio::select! {
                 ended = self.follow_round(position, round) => next = ended?,
                 _ = outages.changed(), if self.is_timed => {
@@ -229,7 +235,9 @@ impl<S: Sink> Watch<S> {
             _ => {}
         }
         if r#type == "BOOKMARK" {
-            self.advance_to(round.proven_by_bookmark(Instant::now()));
+            let proven = round.note_bookmark(Instant::now());
+            self.gets_bookmarks |= proven.is_some();
+            self.advance_to(proven);
         } else {
             round.note_event(Instant::now());
             let in_flight = &self.watcher.store.in_flight;
@@ -295,7 +303,8 @@ impl<S: Sink> Watch<S> {
             store.freshness.record(&self.name, self.current_at);
         }
         self.sink.set_health(health);
-        if matches!(health, Health::Absent | Health::Forbidden) {
+        let is_hidden = health == Health::Forbidden && !self.sink.is_read_while_hidden();
+        if health == Health::Absent || is_hidden {
             store.freshness.withdraw(&self.name);
         }
         let is_stale = health.doubt().is_some();

@@ -31,7 +31,7 @@ impl Watcher {
                     answered_at = sent_at;
                     self.store.freshness.record(SOURCE, answered_at);
                 }
-                // That is no outage, and the watch of nodes reports it.
+                // Nothing is proven, but the watches are not to blame. That of nodes reports it.
                 Err(error) if error.is_forbidden() => {}
                 Err(error) => {
                     if !is_failing {

@@ -58,6 +58,11 @@ pub(super) trait Sink: 'static {
     fn remove(&mut self, namespace: &str, name: &str);
     fn retain(&mut self, keep: &dyn Fn(&str, &str) -> bool);
     fn set_health(&mut self, health: Health);
+
+    /// Whether a denial can rest on what it still holds after RBAC has come to hide the objects.
+    fn is_read_while_hidden(&self) -> bool {
+        false
+    }
 }
 
 /// What every watch needs.

@@ -5,7 +5,8 @@
 //!
 //! - The API server sends a bookmark two seconds before the end, behind every earlier event.
 //! - A server with a backlog ends the request right after an event. So an end that comes on time,
-//!   and after a lull, shows that it had nothing left to send.
+//!   and after a lull, shows that it had nothing left to send. A stall on the way can look like a
+//!   lull, so where the server sends bookmarks, the round must have had its own too.
 //!
 //! The moments that follow from these are counted from when the request was sent, so no delay on
 //! the way can make them later than they were.
@@ -33,12 +34,13 @@ const GRACE: Duration = Duration::from_secs(5);
 pub(super) struct Round {
     sent_at: Instant,
     pub length: Duration,
-    last_event_at: Instant,
+    last_event_at: Option<Instant>,
+    awaits_bookmark: bool,
 }
 
 impl Round {
-    pub fn new(sent_at: Instant, length: Duration) -> Self {
-        Self { sent_at, length, last_event_at: sent_at }
+    pub fn new(sent_at: Instant, length: Duration, awaits_bookmark: bool) -> Self {
+        Self { sent_at, length, last_event_at: None, awaits_bookmark }
     }
 
     /// Watches that start together differ in their first round, so that they renew apart.
@@ -61,20 +63,23 @@ impl Round {
     }
 
     pub fn note_event(&mut self, now: Instant) {
-        self.last_event_at = now;
+        self.last_event_at = Some(now);
     }
 
     /// The moment before which everything has been seen, given a bookmark `now`. One that comes too
     /// soon was sent for another reason.
-    pub fn proven_by_bookmark(&self, now: Instant) -> Option<Instant> {
+    pub fn note_bookmark(&mut self, now: Instant) -> Option<Instant> {
         let earliest = self.sent_at + self.length.saturating_sub(EARLIEST_BOOKMARK);
+        self.awaits_bookmark &= now < earliest;
         (now >= earliest).then_some(earliest)
     }
 
     /// The same, given a clean end `now`.
     pub fn proven_by_end(&self, now: Instant) -> Option<Instant> {
         let is_on_time = (self.due_at()..self.due_at() + LATEST_END).contains(&now);
-        (is_on_time && now >= self.last_event_at + LULL).then_some(self.due_at())
+        let is_drained =
+            self.last_event_at.is_none_or(|at| now >= at + LULL && !self.awaits_bookmark);
+        (is_on_time && is_drained).then_some(self.due_at())
     }
 
     fn due_at(&self) -> Instant {
@@ -98,17 +103,28 @@ mod tests {
             ("the server is shutting down", 0, 4000, None),
             ("the process was paused", 0, 30_000, None),
         ] {
-            let mut round = Round::new(start, QUIET);
+            let mut round = Round::new(start, QUIET, false);
             round.note_event(at(last_event));
             assert_eq!(round.proven_by_end(at(end)), proven.map(at), "{behaviour}");
         }
     }
 
     #[test]
+    fn a_stall_in_a_backlog_does_not_pass_for_a_lull() {
+        let start = Instant::now();
+        let at = |seconds| start + Duration::from_secs(seconds);
+        let mut round = Round::new(start, QUIET, true);
+        round.note_event(at(7));
+        assert_eq!(round.proven_by_end(at(9)), None);
+        round.note_bookmark(at(8));
+        assert_eq!(round.proven_by_end(at(9)), Some(at(9)));
+    }
+
+    #[test]
     fn a_bookmark_proves_no_more_for_coming_late() {
         let start = Instant::now();
         let at = |seconds| start + Duration::from_secs(seconds);
-        let proven = [1, 7, 60].map(|now| Round::new(start, QUIET).proven_by_bookmark(at(now)));
+        let proven = [1, 7, 60].map(|now| Round::new(start, QUIET, true).note_bookmark(at(now)));
         assert_eq!(proven, [None, Some(at(6)), Some(at(6))]);
     }
 
