@@ -81,7 +81,7 @@ serviceAccount:
   name: ""
   annotations: {}
 
-# Enough for 5,000 nodes and 150,000 pods (docs/performance.md). A CPU limit would slow every apply.
+# Enough for a mixed cluster of 5,000 nodes and 150,000 pods (docs/performance.md). A CPU limit would slow every apply.
 resources:
   requests: {cpu: 100m, memory: 160Mi}
   limits: {memory: 384Mi}

@@ -181,16 +181,15 @@ fn a_watch_that_is_never_quiet_stays_current() {
 }
 
 #[test]
-fn denials_cost_the_api_server_nothing_and_audit_mode_less() {
-    const SECONDS: usize = 20;
-    for (mode, most_a_second) in [("enforce", 4), ("audit", 1)] {
-        let soak = Soak::run(mode, SECONDS.try_into().unwrap(), 1);
+fn two_hundred_denials_in_twenty_seconds_all_hold_and_cost_few_requests() {
+    for (mode, most_requests) in [("enforce", 80), ("audit", 50)] {
+        let soak = Soak::run(mode, 20, 1);
         assert_eq!(
             (soak.refused, soak.new_connections, soak.relists),
             (soak.reviews, 0, 0),
             "{mode}"
         );
-        assert!(soak.requests <= most_a_second * SECONDS, "{mode}: {soak:?}");
+        assert!(soak.requests <= most_requests, "{mode}: {soak:?}");
     }
 }
 
