@@ -249,7 +249,7 @@ mod tests {
         let (mut cluster, jobs) = with_a_job_and_its_pod();
         cluster.set_gap(jobs, None);
         cluster.retain(jobs, &|_, _| true);
-        let steady = cluster.pods.findings().filter(|(_, found)| found.get().is_some());
+        let steady = cluster.pods.outgoing_cohorts().filter(|(_, found)| found.get().is_some());
         assert_eq!(steady.count(), 1);
     }
 

@@ -28,12 +28,12 @@ pub struct Pods {
 struct NamespacePods {
     shapes: HashSet<SharedShape>,
     by_name: HashMap<Arc<str>, Place>,
-    outgoing: Findings,
+    outgoing: OutgoingCohorts,
 }
 
 /// The cohorts of a namespace's workloads that have outgoing pods. It is set when they are first
 /// asked for, and until anything in the namespace changes.
-pub(super) type Findings = OnceLock<Vec<CohortId>>;
+pub(super) type OutgoingCohorts = OnceLock<Vec<CohortId>>;
 
 #[derive(Clone, Copy)]
 struct Place {
@@ -137,7 +137,7 @@ impl Pods {
 
 /// Remembering which pods are outgoing.
 impl Pods {
-    pub(super) fn findings(&self) -> impl Iterator<Item = (&str, &Findings)> {
+    pub(super) fn outgoing_cohorts(&self) -> impl Iterator<Item = (&str, &OutgoingCohorts)> {
         self.namespaces.iter().map(|(name, pods)| (&**name, &pods.outgoing))
     }
 

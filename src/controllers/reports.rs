@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tokio::task::JoinError;
 
 use crate::api::{Api, ApiError};
-use crate::cluster::{Cluster, Gap, kinds};
+use crate::cluster::{Gap, kinds};
 use crate::finding::{Finding, Severity};
 use crate::metrics::Metrics;
 use crate::objects::meta::ObjectRef;
@@ -67,7 +67,7 @@ pub(super) async fn run(api: &Api, store: &Arc<Store>, metrics: &Metrics, interv
             Err(failure) => {
                 tracing::warn!(error = failure.to_string(), "cannot write the audit's reports");
                 metrics.audit_failures.get_or_create(&[("reason", failure.reason())]).inc();
-                // That is found out before any work is done, and tends to pass.
+                // A watch tends to recover soon, and asking again costs little.
                 if matches!(failure, Failure::Stale(_)) {
                     pause = interval.min(WHILE_STALE);
                 }
@@ -84,9 +84,13 @@ fn report_in(namespace: &str) -> ObjectRef {
 
 /// What a stale index cannot see has not gone away, so the audit waits for it. It does not wait for
 /// a lesser kind that is hidden or malformed, which the rules allow for.
-fn worth_waiting_for(cluster: &Cluster) -> Option<Gap> {
+fn ensure_trusted(store: &Store) -> Result<(), Failure> {
+    let cluster = store.cluster.read();
     let mut gaps = cluster.gaps().filter(|gap| *gap.kind != kinds::NODE_POOLS.kind);
-    gaps.find(|gap| gap.kind.is_essential() || !gap.is_lasting())
+    match gaps.find(|gap| gap.kind.is_essential() || !gap.is_lasting()) {
+        Some(gap) => Err(Failure::Stale(gap)),
+        None => Ok(()),
+    }
 }
 
 /// Returns the number of writes, or `None` if reports are not served.
@@ -97,12 +101,10 @@ async fn audit_and_write(
 ) -> Result<Option<usize>, Failure> {
     let all = report_in("");
     let Some(collection) = api.locate(&all).await? else { return Ok(None) };
-    let is_trusted =
-        || worth_waiting_for(&store.cluster.read()).map(Failure::Stale).map_or(Ok(()), Err);
-    is_trusted()?;
+    ensure_trusted(store)?;
     let audited = store.clone();
     let wanted = tokio::task::spawn_blocking(move || audit_all(&audited)).await?;
-    is_trusted()?;
+    ensure_trusted(store)?;
     metrics.audits.inc();
 
     let mut stored = Reports::new();

@@ -215,7 +215,12 @@ impl Policies {
 
     /// The objects that installer policies need to have in the index.
     pub fn installer_objects(&self) -> std::collections::BTreeSet<ObjectRef> {
-        self.installer.iter().flat_map(|policy| policy.spec.watched_objects()).cloned().collect()
+        self.watched_objects().cloned().collect()
+    }
+
+    /// The same, with repeats and without copying.
+    pub fn watched_objects(&self) -> impl Iterator<Item = &ObjectRef> {
+        self.installer.iter().flat_map(|policy| policy.spec.watched_objects())
     }
 }
 

@@ -222,3 +222,8 @@ pub(super) fn replicas_in(free: i64, request: i64) -> i64 {
         free / request
     }
 }
+
+/// It saturates, as quantities do.
+pub(super) fn sum(amounts: impl Iterator<Item = i64>) -> i64 {
+    amounts.fold(0, i64::saturating_add)
+}

@@ -2,13 +2,13 @@
 //!
 //! Batches are added in order, and each is tested against those accepted before it. Only quota and
 //! resources are summed. The batches' affinity to each other is left out, which errs towards room.
-//! Batches that can use the same nodes are summed as they come, so that a test costs no more for
-//! a thousand of them than for one.
+//! Batches that can use the same nodes are summed as they come, so that a new one is tested against
+//! each such sum and not against each batch.
 
 use std::collections::BTreeMap;
 
 use super::batch::Batch;
-use super::feasibility::{Feasibility, ResourceFit, replicas_in};
+use super::feasibility::{Feasibility, ResourceFit, replicas_in, sum};
 use super::filters::run_filters;
 use super::quota::{self, Charge};
 use crate::objects::resources::Resource;
@@ -209,8 +209,4 @@ fn on_feasible<'a>(free: &'a [i64], feasibility: &'a Feasibility) -> impl Iterat
 
 fn raise(amounts: &mut [i64], to: &[i64]) {
     amounts.iter_mut().zip(to).for_each(|(amount, other)| *amount = (*amount).max(*other));
-}
-
-fn sum(amounts: impl Iterator<Item = i64>) -> i64 {
-    amounts.fold(0, i64::saturating_add)
 }

@@ -65,7 +65,7 @@ fn expect_update(store: &Store, review: &Review) {
     let Some(old_version) = review.version_to_replace() else { return };
     let subject = &review.subject;
     let is_watched = kinds::of(subject).is_some_and(|kind| kind.is_decisive)
-        || store.policies().installer_objects().iter().any(|object| object.covers(subject));
+        || store.policies().watched_objects().any(|object| object.covers(subject));
     if is_watched {
         store.in_flight.admitted(subject, &old_version);
     }
@@ -86,7 +86,7 @@ async fn decide(
     {
         return decided;
     }
-    // Boxed, or every request would copy the space for it about.
+    // This future is large. Unboxed it would be part of every request's, which is moved often.
     let in_time = || Box::pin(timeout_at(deadline, confirmed(server, phase, review, size)));
     let (code, why) = if size == Size::TooManyValues {
         (Code::Unreadable, "it holds more than 100,000 values")

@@ -47,8 +47,7 @@ fn assert_heals_to(server: &Server, nodes: u32) {
 }
 
 fn behind_a_proxy(plane: &ControlPlane) -> (Proxy, Server) {
-    let ip = plane.subnet.host(1);
-    let proxy = Proxy::start((ip, PROXY_PORT), vec![(ip, API_PORT).into()]);
+    let proxy = Proxy::before(plane);
     plane.write_kubeconfig("proxied", None, PROXY_PORT);
     (proxy, Server::start(plane, "--kubeconfig=proxied --no-events"))
 }

@@ -39,8 +39,7 @@ fn started_on(plane: &ControlPlane, kubeconfig: &str) -> Server {
 }
 
 fn behind_a_proxy(plane: &ControlPlane) -> (Proxy, Server) {
-    let ip = plane.subnet.host(1);
-    let proxy = Proxy::start((ip, PROXY_PORT), vec![(ip, API_PORT).into()]);
+    let proxy = Proxy::before(plane);
     plane.write_kubeconfig("proxied", None, PROXY_PORT);
     (proxy, started_on(plane, "proxied"))
 }

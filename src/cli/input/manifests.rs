@@ -144,8 +144,8 @@ impl File {
     }
 }
 
-/// Calls `each` with one object, or the items of a List. The items of a typed list such as `NodeList` take their
-/// type from it.
+/// Calls `each` with one object, or the items of a List. The items of a typed list such as
+/// `NodeList` take their type from it.
 fn unpack<'a>(
     json: &'a RawValue,
     origin: Origin<'a>,

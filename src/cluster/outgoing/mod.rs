@@ -1,8 +1,8 @@
 //! Pods that run now and are on their way out, because their workload was deleted, scaled down,
 //! shrunk or moved, and its controller has not caught up.
 //!
-//! Finding them means holding each cohort against its workload. Each namespace remembers which
-//! workloads that found, most often none, until it changes.
+//! Finding them means holding each cohort against its workload. Until a namespace changes, it
+//! remembers which of its workloads have such pods. Most have none.
 
 mod departures;
 mod replacement;
@@ -82,8 +82,8 @@ impl Cluster {
     /// In the order of their namespaces.
     pub fn outgoing(&self) -> Vec<Outgoing<'_>> {
         let mut all = Vec::new();
-        for (namespace, findings) in self.pods.findings() {
-            match findings.get() {
+        for (namespace, remembered) in self.pods.outgoing_cohorts() {
+            match remembered.get() {
                 Some(ids) if ids.is_empty() => {}
                 Some(ids) => {
                     let cohorts = ids.iter().filter_map(|id| self.pods.cohort(*id));
@@ -92,7 +92,7 @@ impl Cluster {
                 None => {
                     let cohorts = self.pods.cohorts(namespace);
                     let (outgoing, ids) = self.outgoing_among(cohorts, namespace);
-                    let _ = findings.set(ids);
+                    let _ = remembered.set(ids);
                     all.extend(outgoing);
                 }
             }

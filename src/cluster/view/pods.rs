@@ -79,13 +79,18 @@ impl<'a> PodView<'a> {
         self.remaining(indexed, added).filter(is_not_terminating).collect()
     }
 
-    /// The leaving pods that it matches.
+    /// The leaving pods that a selector matches.
     pub fn selected_leaving(
         &self,
         selector: &Selector,
         namespace: Option<&str>,
     ) -> Vec<Cohort<'_>> {
-        self.leaving_of(self.index.pods.selected(selector, namespace))
+        let mut cohorts = self.index.pods.selected(selector, namespace);
+        for cohort in cohorts.iter_mut().filter(|cohort| !cohort.shape.terminating) {
+            cohort.members = self.split(*cohort).1;
+        }
+        cohorts.retain(|cohort| !cohort.members.is_empty());
+        cohorts
     }
 
     /// The staying pods whose anti-affinity selects such a pod, and maybe others.
@@ -110,14 +115,6 @@ impl<'a> PodView<'a> {
         let indexed =
             indexed.into_iter().map(|cohort| Cohort { members: self.split(cohort).0, ..cohort });
         indexed.chain(added).filter(|cohort| !cohort.members.is_empty())
-    }
-
-    fn leaving_of<'s>(&'s self, mut indexed: Vec<Cohort<'s>>) -> Vec<Cohort<'s>> {
-        for cohort in indexed.iter_mut().filter(|cohort| !cohort.shape.terminating) {
-            cohort.members = self.split(*cohort).1;
-        }
-        indexed.retain(|cohort| !cohort.members.is_empty());
-        indexed
     }
 
     /// The pods of a namespace that only the view has.

@@ -182,7 +182,8 @@ impl<S: Sink> Watch<S> {
         let Position { collection, objects, version } = position;
         let request = self.watcher.api.watch(collection, objects, version, round.length);
         let mut lines = std::pin::pin!(timeout(CONNECT_TIMEOUT, request).await??);
-        // After a fault, one that is timed has yet to show that it has replayed what it missed.
+        // A timed watch becomes current only by proof: connecting does not show that it has
+        // replayed what it missed.
         if !self.is_timed {
             self.set_health(Health::Current);
         }

@@ -21,7 +21,7 @@ use super::feasibility::Feasibility;
 
 /// A node is reported under the first filter that rejects it.
 const FILTERS: [fn(&Batch, &mut Feasibility); 8] = [
-    // This one comes first, because it overwrites every node's entry.
+    // This one comes first, because it overwrites earlier rejections.
     node::filter,
     resources::filter,
     topology_spread::filter,

@@ -12,7 +12,7 @@ use crate::cluster::projections::Shape;
 use crate::cluster::{Cohort, Fate, NodeId, Outgoing};
 use crate::objects::affinity::HOSTNAME;
 use crate::scheduling::batch::Batch;
-use crate::scheduling::feasibility::{Feasibility, ResourceFit, replicas_in};
+use crate::scheduling::feasibility::{Feasibility, ResourceFit, replicas_in, sum};
 
 pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
     let holds_room = |outgoing: &&Outgoing| {
@@ -150,8 +150,4 @@ fn keeps_to_itself(pod: &Shape) -> bool {
         || pod.anti_affinity.iter().any(|term| {
             term.topology_key == HOSTNAME && !term.names_namespaces() && term.selects(&pod.labels)
         })
-}
-
-fn sum(amounts: impl Iterator<Item = i64>) -> i64 {
-    amounts.fold(0, i64::saturating_add)
 }

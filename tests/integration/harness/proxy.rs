@@ -10,7 +10,8 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 
-use super::RUNTIME;
+use super::control_plane::API_PORT;
+use super::{ControlPlane, RUNTIME};
 
 pub const PROXY_PORT: u16 = 6444;
 
@@ -50,6 +51,12 @@ impl Proxy {
             }
         });
         Self { backends, network, connections, task }
+    }
+
+    /// In front of a control plane's API server, on [`PROXY_PORT`].
+    pub fn before(plane: &ControlPlane) -> Self {
+        let ip = plane.subnet.host(1);
+        Self::start((ip, PROXY_PORT), vec![(ip, API_PORT).into()])
     }
 
     /// How many it has accepted.

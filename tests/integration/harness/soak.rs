@@ -4,7 +4,6 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use super::control_plane::API_PORT;
 use super::objects::{With, global, workload};
 use super::proxy::{PROXY_PORT, Proxy};
 use super::{ControlPlane, Server, Shell};
@@ -44,8 +43,7 @@ impl Soak {
         plane.api.create(
             &global("v1", "ConfigMap", "busy").with(json!({"metadata": {"namespace": "default"}})),
         );
-        let ip = plane.subnet.host(1);
-        let proxy = Proxy::start((ip, PROXY_PORT), vec![(ip, API_PORT).into()]);
+        let proxy = Proxy::before(&plane);
         plane.write_kubeconfig("own", Some(("default", "plimsoll")), PROXY_PORT);
         let server = Server::start(
             &plane,
