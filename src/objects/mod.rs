@@ -6,6 +6,7 @@
 pub mod affinity;
 pub mod field_path;
 mod json;
+pub mod label_values;
 pub mod labels;
 pub mod meta;
 mod object;

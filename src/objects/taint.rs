@@ -14,6 +14,12 @@ pub struct Taint {
     pub effect: Box<str>,
 }
 
+impl Taint {
+    pub fn keeps_pods_off(&self) -> bool {
+        matches!(&*self.effect, "NoSchedule" | "NoExecute")
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default)]
 pub struct Toleration {

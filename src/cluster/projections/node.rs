@@ -47,7 +47,7 @@ struct NodeStatus {
 impl From<Parts<NodeSpec, NodeStatus>> for Node {
     fn from(Parts { metadata, spec, status }: Parts<NodeSpec, NodeStatus>) -> Self {
         let mut taints = spec.taints;
-        taints.retain(|taint| matches!(&*taint.effect, "NoSchedule" | "NoExecute"));
+        taints.retain(Taint::keeps_pods_off);
         let cordon_is_implied =
             spec.unschedulable && !taints.iter().any(|taint| &*taint.key == CORDON);
         if cordon_is_implied {
