@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::matching::Match;
 use super::mode::Mode;
+use super::node_group::NodeGroup;
 use super::status::PolicyStatus;
 use crate::objects::FieldError;
 use crate::objects::taint::Taint;
@@ -23,6 +24,9 @@ pub struct FitPolicySpec {
     /// Whether nodes are added on demand. Auto looks for an autoscaler. An Elastic cluster only
     /// gets a warning for what a new node would cure.
     pub growth: Growth,
+    /// The groups that Cluster Autoscaler or the like adds nodes to. List all of them: what none
+    /// could serve is denied.
+    pub node_groups: Vec<NodeGroup>,
     /// Resources that your scheduler is configured to ignore.
     pub ignored_resources: Vec<String>,
     /// Whether the annotation plimsoll.dev/allow-pending admits a workload that does not fit.
@@ -96,6 +100,7 @@ impl Default for FitPolicySpec {
             mode: Mode::default(),
             r#match: Match::default(),
             growth: Growth::Auto,
+            node_groups: Vec::new(),
             ignored_resources: Vec::new(),
             allow_override: true,
             warn_on_drain: true,
@@ -128,6 +133,15 @@ impl FitPolicySpec {
     }
 
     pub(super) fn check(&self) -> Result<(), FieldError> {
+        if self.growth == Growth::Fixed && !self.node_groups.is_empty() {
+            return Err(FieldError::new(
+                "spec.nodeGroups",
+                "with growth: Fixed, no group adds nodes",
+            ));
+        }
+        for (index, group) in self.node_groups.iter().enumerate() {
+            group.check(&format!("spec.nodeGroups[{index}]"))?;
+        }
         self.r#match.check()
     }
 }

@@ -5,6 +5,7 @@ mod fit;
 pub mod installer;
 mod matching;
 mod mode;
+mod node_group;
 mod scrape;
 mod spread;
 mod status;
@@ -18,6 +19,7 @@ pub use self::fit::{FitPolicySpec, Growth};
 pub use self::installer::InstallerPolicySpec;
 pub use self::matching::Match;
 pub use self::mode::Mode;
+pub use self::node_group::NodeGroup;
 pub use self::scrape::{ScrapePolicySpec, ScrapeSync};
 pub use self::spread::SpreadPolicySpec;
 pub use self::status::PolicyStatus;
@@ -255,6 +257,22 @@ mod tests {
                 "FitPolicy",
                 json!({"match": {"objectSelector": {"matchExpressions": [{"key": "a", "operator": "In"}]}}}),
                 "spec.match.objectSelector.matchExpressions[0].values",
+            ),
+            (
+                "FitPolicy",
+                json!({"growth": "Fixed", "nodeGroups": [{"name": "a"}]}),
+                "spec.nodeGroups",
+            ),
+            ("FitPolicy", json!({"nodeGroups": [{"name": ""}]}), "spec.nodeGroups[0].name"),
+            (
+                "FitPolicy",
+                json!({"nodeGroups": [{"name": "a", "allocatable": {"cpu": "four"}}]}),
+                "spec.nodeGroups[0].allocatable",
+            ),
+            (
+                "FitPolicy",
+                json!({"nodeGroups": [{"name": "a", "taints": [{"key": "a", "effect": "No"}]}]}),
+                "spec.nodeGroups[0].taints[0].effect",
             ),
             ("SpreadPolicy", json!({"value": "x"}), "spec"),
             (

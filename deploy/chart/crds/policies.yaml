@@ -560,6 +560,59 @@ spec:
                 - warn
                 - enforce
                 type: string
+              nodeGroups:
+                description: "The groups that Cluster Autoscaler or the like adds nodes to. List all of them: what none could serve is denied."
+                items:
+                  description: Identical nodes that an autoscaler adds on demand.
+                  properties:
+                    allocatable:
+                      additionalProperties:
+                        x-kubernetes-int-or-string: true
+                      description: What one node offers to pods. A resource that is left out never causes a denial.
+                      type: object
+                    labels:
+                      additionalProperties:
+                        type: string
+                      description: >-
+                        The labels of each node. Those of Kubernetes and of the cloud may be left out,
+                        and can then have any value.
+                      type: object
+                    maxNodes:
+                      description: The most nodes that the group may have.
+                      format: uint32
+                      minimum: 0.0
+                      nullable: true
+                      type: integer
+                    name:
+                      description: The group's name in Cluster Autoscaler's status. A * stands for any text.
+                      type: string
+                    taints:
+                      description: The taints of each node.
+                      items:
+                        description: A taint, as on a Node.
+                        properties:
+                          effect:
+                            description: What it does to pods that do not tolerate it.
+                            enum:
+                            - NoSchedule
+                            - NoExecute
+                            - PreferNoSchedule
+                            type: string
+                          key:
+                            description: The taint's key.
+                            type: string
+                          value:
+                            description: The taint's value.
+                            type: string
+                        required:
+                        - effect
+                        - key
+                        type: object
+                      type: array
+                  required:
+                  - name
+                  type: object
+                type: array
               temporaryTaints:
                 description: >-
                   The taints that go away by themselves, as key, key=value or key=value:effect,
