@@ -35,15 +35,19 @@ pub async fn run(args: Args) -> Result<(), Failure> {
     }
     let policies = Policy::or_built_in(given.unwrap_or(own_policies));
 
+    let mut malformed = Vec::new();
     let listing = live::list_all(&api, None, |kind, name, json| {
-        let projected = kind.project(&name.namespace, &name.name, Json::Text(json));
-        if projected.is_ok_and(|item| item.is_relevant() || kind.snapshot_keeps_all)
-            && let Ok(object) = to_value(json)
-        {
-            list.push(&slim::indexed(kind, &name, object));
+        match kind.project(&name.namespace, &name.name, Json::Text(json)) {
+            Ok(item) if item.is_relevant() || kind.snapshot_keeps_all => {
+                if let Ok(object) = to_value(json) {
+                    list.push(&slim::indexed(kind, &name, object));
+                }
+            }
+            Ok(_) => {}
+            Err(error) => malformed.push((kind, format!("skipping {name}: {error}"))),
         }
     });
-    let hidden = listing.await?;
+    let mut hidden = listing.await?;
 
     let installers: Vec<_> = policies.iter().filter_map(Policy::as_installer).collect();
     installer_items(&api, &installers).await?.iter().for_each(|item| list.push(item));
@@ -53,6 +57,12 @@ pub async fn run(args: Args) -> Result<(), Failure> {
         output::note(&format!(
             "cannot read {plural} (access is forbidden): the snapshot records that"
         ));
+    }
+    for (kind, note) in malformed {
+        output::note(&note);
+        if kind.needs_every_object() && !hidden.contains(&kind) {
+            hidden.push(kind);
+        }
     }
     list.push(&marker::new(&hidden));
     list.finish()

@@ -33,6 +33,8 @@ pub struct Cluster {
     /// Every object of every kind was listed, as in no hand-written snapshot. So a workload that is
     /// not here does not exist.
     pub is_complete: bool,
+    /// No cluster was given, so what is here came with the manifests.
+    pub is_absent: bool,
     gaps: HashMap<&'static Kind, &'static str>,
     /// The last time that Cluster Autoscaler's status was there before a change to it.
     autoscaler_seen_at: Option<Instant>,
@@ -174,6 +176,10 @@ impl Cluster {
     ) -> impl Iterator<Item = &'a Workload> {
         let tables = kinds::WORKLOADS.iter().map(|kind| self.rows(Some(kind)));
         tables.flat_map(move |table| table.select(namespace)).map(|(_, workload)| workload)
+    }
+
+    pub fn daemon_sets(&self) -> impl Iterator<Item = &Workload> {
+        self.rows(kinds::workload("DaemonSet")).select(None).map(|(_, workload)| workload)
     }
 
     /// The workloads that may have made the pods of a controller with this name.

@@ -15,6 +15,7 @@ use crate::objects::workload::{Workload, WorkloadKind};
 use crate::objects::{FieldError, Json};
 
 #[derive(Debug, Clone, Copy)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own about a kind")]
 pub struct Kind {
     pub api_version: &'static str,
     pub name: &'static str,
@@ -27,6 +28,9 @@ pub struct Kind {
     pub affects_scrape: bool,
     /// What the CLI says that it cannot do without the kind. `None` if few would care.
     pub when_unknown: Option<&'static str>,
+    /// Whether a malformed object in a file only makes the kind unknown, and is no error. Another
+    /// project owns the schema, and may extend it.
+    pub may_be_unreadable: bool,
     /// For a top-level field that is named here, a snapshot keeps only these keys.
     pub snapshot_keys: &'static [(&'static str, &'static [&'static str])],
     /// Whether a snapshot keeps even the objects that the index does not.
@@ -124,6 +128,7 @@ impl Kind {
             is_decisive: true,
             affects_scrape: false,
             when_unknown: Some("shortages that could depend on them are only warnings"),
+            may_be_unreadable: false,
             snapshot_keys: &[],
             snapshot_keeps_all: false,
         }

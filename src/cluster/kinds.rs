@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 use super::kind::Scope::{Cluster, Named, Namespaced};
 use super::kind::{Kind, Projection, Storage, TableKind};
 use super::projections::{
-    DeviceClass, LimitRange, Namespace, NodePool, PersistentVolume, PriorityClass, Quota, Revision,
-    RuntimeClass, Service, StorageClass,
+    AutoscalerStatus, DeviceClass, LimitRange, Namespace, NodePool, PersistentVolume,
+    PriorityClass, Quota, Revision, RuntimeClass, Service, StorageClass,
 };
-use crate::objects::meta::{ObjectRef, Unread};
+use crate::objects::meta::ObjectRef;
 use crate::objects::volume::Claim;
 use crate::objects::workload::{Placement, WorkloadKind};
 
@@ -114,18 +114,18 @@ pub static QUOTAS: TableKind<Quota> =
 
 impl Projection for NodePool {
     fn is_relevant(&self) -> bool {
-        self.is_elastic()
+        self.replicas.is_none() || self.template.is_some()
     }
 }
 pub static NODE_POOLS: TableKind<NodePool> = TableKind::new(Kind {
     when_unknown: Some(MAY_AUTOSCALE),
-    snapshot_keys: &[("spec", &["replicas"])],
+    may_be_unreadable: true,
+    snapshot_keys: &[("spec", &["limits", "replicas", "template"]), ("status", &["resources"])],
     ..Kind::new("karpenter.sh/v1", "NodePool", "nodepools", Cluster)
 });
 
-impl Projection for Unread {}
-/// The ConfigMap that Cluster Autoscaler writes. Only its presence matters.
-pub static AUTOSCALER_STATUS: TableKind<Unread> = TableKind::new(Kind {
+impl Projection for AutoscalerStatus {}
+pub static AUTOSCALER_STATUS: TableKind<AutoscalerStatus> = TableKind::new(Kind {
     when_unknown: Some(MAY_AUTOSCALE),
     ..Kind::new(
         "v1",

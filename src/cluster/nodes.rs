@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::cohort::{NodeId, SharedShape};
 use super::columns::Columns;
 use super::name_order::NameOrder;
-use super::projections::{Node, provisioner_of};
+use super::projections::{Node, Shape, provisioner_of};
 use crate::objects::resources::{Amounts, Resource};
 
 /// The pods that are bound to a node and not terminating.
@@ -29,6 +29,11 @@ impl Load {
         }
         let tiers = self.by_priority.iter().filter(|(tier, _)| *tier >= priority);
         tiers.map(|(_, amounts)| amounts.get(resource)).fold(0, i64::saturating_add)
+    }
+
+    /// Each with its namespace.
+    pub fn pods(&self) -> impl Iterator<Item = (&str, &Shape)> {
+        self.pods.iter().map(|pod| (pod.namespace(), pod.get()))
     }
 
     fn add(&mut self, pod: SharedShape) {

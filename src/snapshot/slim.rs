@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::cluster::projections::POD_DEFAULT_ANNOTATIONS;
+use crate::cluster::projections::{AutoscalerStatus, POD_DEFAULT_ANNOTATIONS};
 use crate::cluster::{Kind, kinds};
+use crate::objects::Json;
 use crate::objects::field_path::{FieldPath, Step};
 use crate::objects::meta::{LAST_APPLIED, ObjectRef, is_relevant_annotation, last_applied};
 use crate::policy::{API_VERSION, InstallerPolicySpec};
@@ -24,7 +25,19 @@ pub fn policy(object: &Value) -> Value {
 }
 
 pub fn indexed(kind: &Kind, name: &ObjectRef, object: Value) -> Value {
-    typed(name, slimmed(kind, object))
+    let report = autoscaler_report(kind, &object);
+    let mut item = typed(name, slimmed(kind, object));
+    if let Some(report) = report {
+        item["data"] = json!({"status": report});
+    }
+    item
+}
+
+fn autoscaler_report(kind: &Kind, object: &Value) -> Option<String> {
+    if *kind != kinds::AUTOSCALER_STATUS.kind {
+        return None;
+    }
+    Some(Json::Tree(object).read::<AutoscalerStatus>().ok()?.minimal_report())
 }
 
 fn slimmed(kind: &Kind, mut object: Value) -> Value {

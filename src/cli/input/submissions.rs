@@ -68,8 +68,7 @@ impl<'a> Submission<'a> {
         if let Some(kind) = kinds::of(subject)
             && !kind.is_workload()
         {
-            let json = self.request().object.json();
-            world.cluster.put(kind.project(&subject.namespace, &subject.name, json)?);
+            world.index_from_file(kind, subject, self.request().object.json())?;
         }
         Ok(())
     }

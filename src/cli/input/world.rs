@@ -53,7 +53,11 @@ impl World {
         match source {
             Source::Snapshot(path) => Self::from_snapshot(path, flags, wanted),
             Source::Live(api) => Self::from_live(api, flags, namespace, wanted).await,
-            Source::Nothing => Ok(Self::empty(flags.read()?.unwrap_or_default(), flags, wanted)),
+            Source::Nothing => {
+                let mut world = Self::empty(flags.read()?.unwrap_or_default(), flags, wanted);
+                world.cluster.is_absent = true;
+                Ok(world)
+            }
         }
     }
 
@@ -115,7 +119,7 @@ impl World {
     fn add_from_snapshot(&mut self, object: &ObjectRef, json: &RawValue) -> Result<(), FieldError> {
         let object = placed(object);
         if let Some(kind) = kinds::of(&object) {
-            self.index(kind, &object, json)?;
+            self.index_from_file(kind, &object, Json::Text(json))?;
         }
         if object.kind == marker::KIND {
             self.cluster.is_complete = true;
@@ -143,7 +147,7 @@ impl World {
         // Notes wait until the progress bar has gone.
         let mut malformed = Vec::new();
         let listing = live::list_all(api, namespace, |kind, object, json| {
-            if let Err(error) = world.index(kind, &object, json) {
+            if let Err(error) = world.index(kind, &object, Json::Text(json)) {
                 malformed.push((kind, format!("skipping {object}: {error}")));
             }
             let _ = world.store_if_wanted(&object, json);
@@ -194,10 +198,26 @@ impl World {
         &mut self,
         kind: &'static Kind,
         name: &ObjectRef,
-        json: &RawValue,
+        json: Json,
     ) -> Result<(), FieldError> {
-        self.cluster.put(kind.project(&name.namespace, &name.name, Json::Text(json))?);
+        self.cluster.put(kind.project(&name.namespace, &name.name, json)?);
         Ok(())
+    }
+
+    pub(super) fn index_from_file(
+        &mut self,
+        kind: &'static Kind,
+        name: &ObjectRef,
+        json: Json,
+    ) -> Result<(), FieldError> {
+        match self.index(kind, name, json) {
+            Err(error) if kind.may_be_unreadable => {
+                output::note(&format!("skipping {name}: {error}"));
+                self.cluster.set_gap(kind, Some(Gap::MALFORMED));
+                Ok(())
+            }
+            indexed => indexed,
+        }
     }
 
     fn store_if_wanted(&mut self, name: &ObjectRef, json: &RawValue) -> Result<(), FieldError> {

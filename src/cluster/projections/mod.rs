@@ -1,22 +1,26 @@
 //! What the index keeps of each kind: the few fields that a review reads.
 
-mod autoscalers;
+mod autoscaler_status;
 mod classes;
 mod limit_range;
 mod namespace;
 mod node;
+mod node_pool;
 mod pod;
+mod provisioners;
 mod quota;
 mod revision;
 mod service;
 mod storage;
 
-pub use self::autoscalers::{NodePool, provisioner_of};
+pub use self::autoscaler_status::{AutoscalerStatus, GroupStatus};
 pub use self::classes::{DeviceClass, PriorityClass, RuntimeClass};
 pub use self::limit_range::{LimitRange, LimitRangeItem};
 pub use self::namespace::{NAMESPACE_NAME, Namespace, POD_DEFAULT_ANNOTATIONS, PodDefaults};
 pub use self::node::{CORDON, Node};
+pub use self::node_pool::{NodePool, NodeTemplate};
 pub use self::pod::{Asked, Pod, Shape};
+pub use self::provisioners::provisioner_of;
 pub use self::quota::Quota;
 pub use self::revision::{Fingerprint, Revision};
 pub use self::service::{Service, ServicePort};

@@ -37,6 +37,13 @@ pub struct PersistentVolume {
     pub usable: bool,
 }
 
+impl PersistentVolume {
+    /// Which nodes have the CSI driver is not known, so matching either will do.
+    pub fn affinities(&self) -> impl Iterator<Item = &NodeSelector> {
+        self.affinity.iter().chain(&self.migrated_affinity).map(|affinity| &**affinity)
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct VolumeSpec {

@@ -1,6 +1,4 @@
-//! The signs of an autoscaler.
-
-use serde::Deserialize;
+//! Autoscalers that are known only by the nodes that they make.
 
 use super::node::Node;
 
@@ -10,7 +8,6 @@ enum Mark {
     LabelPrefix(&'static str),
 }
 
-/// The autoscalers that leave no other sign in the cluster.
 const PROVISIONERS: [(&str, Mark); 4] = [
     ("Fargate", Mark::NamePrefix("fargate-")),
     ("GKE Autopilot", Mark::NamePrefix("gk3-")),
@@ -25,24 +22,4 @@ pub fn provisioner_of(node: &Node) -> Option<&'static str> {
         Mark::LabelPrefix(prefix) => node.labels.iter().any(|(key, _)| key.starts_with(prefix)),
     });
     found.map(|(name, _)| *name)
-}
-
-/// A Karpenter NodePool.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct NodePool {
-    spec: NodePoolSpec,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct NodePoolSpec {
-    replicas: Option<i64>,
-}
-
-impl NodePool {
-    /// A pool with `replicas` keeps a fixed number of nodes.
-    pub fn is_elastic(&self) -> bool {
-        self.spec.replicas.is_none()
-    }
 }
