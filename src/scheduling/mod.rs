@@ -18,6 +18,7 @@
 mod batch;
 pub mod census;
 mod count;
+mod daemons;
 mod domains;
 mod feasibility;
 mod filters;

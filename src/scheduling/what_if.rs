@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 
 use super::batch::Batch;
 use super::count::Count;
+use super::daemons::{Daemons, requested_by};
 use super::feasibility::{Feasibility, Rejection, ResourceFit, replicas_in};
-use super::filters::run_filters;
+use super::filters::{clashes_on_a_port, run_filters};
 use crate::cluster::NodeId;
 use crate::cluster::projections::Node;
 use crate::cluster::view::NodeView;
@@ -73,12 +74,12 @@ pub fn largest_request(feasibility: &Feasibility, fit: &ResourceFit, wanted: i64
     Some(steps * step)
 }
 
-/// How many more nodes, like which one, would make the batch fit where `placeable` replicas do.
-pub fn nodes_needed<'a>(
-    batch: &'a Batch,
+/// How many more nodes, like the one of this name, would make the batch fit where `placeable` replicas do.
+pub fn nodes_needed(
+    batch: &Batch,
     feasibility: &Feasibility,
     placeable: i64,
-) -> Option<(i64, &'a Node)> {
+) -> Option<(i64, Box<str>)> {
     let wanted = batch.size;
     let constraints = &feasibility.constraints;
     // A new node has no volumes and no pods to be near, and where it would be is not known.
@@ -88,29 +89,49 @@ pub fn nodes_needed<'a>(
         return None;
     }
 
-    let (like, capacity) = largest_suitable_node(feasibility, batch.view.nodes())?;
-    let takes_one =
-        constraints.holds_host_port || constraints.anti_affinity_keys().any(|key| key == HOSTNAME);
-    let per_node = if takes_one { 1 } else { capacity.min(wanted) };
+    let (like, capacity) = largest_suitable_node(batch, feasibility)?;
+    let per_node = if constraints.is_one_per_node() { 1 } else { capacity.min(wanted).max(1) };
     let needed = (wanted - placeable + per_node - 1) / per_node;
-    if needed > MOST_NEW_NODES {
+    if !(1..=MOST_NEW_NODES).contains(&needed) {
         return None;
     }
     // Where replicas do not limit each other, the division is proof enough.
     if constraints.topology.is_empty() && constraints.single_pod_claim.is_none() {
-        return Some((needed, like));
+        return Some((needed, like.name));
     }
     let grown = batch.in_view(|view| {
-        (0..needed).fold(view, |view, number| view.with_node(copy_of(like, number)))
+        (0..needed).fold(view, |view, number| view.with_node(copy_of(&like, number)))
     });
-    (run_filters(&grown).count(wanted).placeable >= wanted).then_some((needed, like))
+    (run_filters(&grown).count(wanted).placeable >= wanted).then_some((needed, like.name))
 }
 
-/// The node that would take the most replicas if it were empty, and how many. Ties go by name.
-fn largest_suitable_node<'a>(
-    feasibility: &Feasibility,
-    nodes: &'a NodeView,
-) -> Option<(&'a Node, i64)> {
+/// The node that would take the most replicas if it had only its DaemonSets' pods, and how many.
+/// Their requests are taken off its allocatable. Ties go by name.
+fn largest_suitable_node(batch: &Batch, feasibility: &Feasibility) -> Option<(Node, i64)> {
+    let daemons = Daemons::beside(batch);
+    let mut best: Option<(Node, i64)> = None;
+    for id in ever_larger_nodes(feasibility, batch.view.nodes()) {
+        let pods = daemons.on_a_node_like(id, batch);
+        if pods.iter().any(|pod| clashes_on_a_port(batch, pod)) {
+            continue;
+        }
+        let mut node = batch.view.nodes().get(id)?.clone();
+        for (resource, taken) in requested_by(pods).iter() {
+            node.allocatable.set(resource, node.allocatable.get(resource).saturating_sub(taken));
+        }
+        let each = feasibility.resources().iter();
+        let capacity =
+            each.map(|fit| replicas_in(node.allocatable.get(&fit.resource), fit.request)).min()?;
+        if capacity > best.as_ref().map_or(0, |(_, most)| *most) {
+            best = Some((node, capacity));
+        }
+    }
+    best
+}
+
+/// In the order of their names, each suitable node that would take more replicas than all before
+/// it, if they were empty.
+fn ever_larger_nodes(feasibility: &Feasibility, nodes: &NodeView) -> Vec<NodeId> {
     let resources = feasibility.resources().iter();
     let sizes: Vec<_> =
         resources.map(|fit| (nodes.allocatable(&fit.resource), fit.request)).collect();
@@ -120,16 +141,16 @@ fn largest_suitable_node<'a>(
             .iter()
             .all(|(allocatable, request)| allocatable[id] >= request.saturating_mul(replicas))
     };
-    let (mut best, mut capacity) = (None, 0_i64);
-    // In the order of their names, a node must be larger than the best so far.
+    let (mut found, mut capacity) = (Vec::new(), 0_i64);
     for id in nodes.ids_by_name() {
         if holds(id, capacity.saturating_add(1)) && would_be_feasible_if_empty(feasibility, id) {
             let each =
                 sizes.iter().map(|(allocatable, request)| replicas_in(allocatable[id], *request));
-            (best, capacity) = (Some(id), each.min()?);
+            capacity = each.min().unwrap_or(i64::MAX);
+            found.push(id);
         }
     }
-    Some((nodes.get(best?)?, capacity))
+    found
 }
 
 fn would_be_feasible_if_empty(feasibility: &Feasibility, node: NodeId) -> bool {

@@ -12,6 +12,7 @@ mod volumes;
 pub(super) use self::topology::{Spread, TopologyConstraint, TopologyRule};
 pub(super) use self::volumes::{Reach, VolumeConstraint, VolumePool};
 use super::domains::Domains;
+use crate::objects::affinity::HOSTNAME;
 
 /// Topology constraints can go on tightening each other for as long as there are replicas. Stopping
 /// early only leaves more room.
@@ -83,6 +84,11 @@ impl BatchConstraints {
     pub fn anti_affinity_keys(&self) -> impl Iterator<Item = &str> {
         let repelling = self.topology.iter().filter(|constraint| constraint.is_anti_affinity());
         repelling.map(|constraint| constraint.domains.key.as_str())
+    }
+
+    /// Whether no two replicas can share a node.
+    pub fn is_one_per_node(&self) -> bool {
+        self.holds_host_port || self.anti_affinity_keys().any(|key| key == HOSTNAME)
     }
 
     /// Only the replicas' affinity and anti-affinity to each other.

@@ -19,7 +19,7 @@ pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
     feasibility.reject(Rejection::HostPort, |node| is_taken[node]);
 }
 
-pub(super) fn clashes(batch: &Batch, pod: &Shape) -> bool {
+pub fn clashes(batch: &Batch, pod: &Shape) -> bool {
     let wanted = &batch.replica.shape.host_ports;
     pod.host_ports.iter().any(|held| wanted.iter().any(|port| port.clashes_with(held)))
 }

@@ -16,6 +16,9 @@ mod terms;
 mod topology_spread;
 mod volumes;
 
+pub(super) use self::host_ports::clashes as clashes_on_a_port;
+pub(super) use self::pod_affinity::keys_of_pod_affinity;
+pub(super) use self::pod_anti_affinity::closed_domains;
 use super::batch::Batch;
 use super::feasibility::Feasibility;
 

@@ -14,8 +14,8 @@ use crate::scheduling::domains::Domains;
 use crate::scheduling::feasibility::{Feasibility, Rejection};
 
 pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
-    let written = batch.replica.spec.affinity_terms();
-    if written.is_empty() || !written.iter().all(terms::is_modelled) {
+    let written = modelled_terms(batch);
+    if written.is_empty() {
         return;
     }
     let terms: Vec<_> =
@@ -53,6 +53,17 @@ pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
     for of_term in &domains {
         reject_domains_without_a_target(of_term, &targets, feasibility);
     }
+}
+
+/// All of the replica's terms, or none.
+fn modelled_terms<'a>(batch: &'a Batch) -> &'a [PodTerm] {
+    let written = batch.replica.spec.affinity_terms();
+    if written.iter().all(terms::is_modelled) { written } else { &[] }
+}
+
+/// The topology keys that a node must have.
+pub fn keys_of_pod_affinity<'a>(batch: &'a Batch) -> impl Iterator<Item = &'a str> {
+    modelled_terms(batch).iter().map(|term| term.topology_key.as_str())
 }
 
 #[derive(Default)]

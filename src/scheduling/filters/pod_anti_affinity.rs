@@ -5,7 +5,7 @@
 //! allow one replica in each domain. A node without the topology label is in no domain, and so is
 //! free of all three.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::terms;
 use crate::cluster::projections::Shape;
@@ -27,13 +27,9 @@ struct Conflicts<'a> {
 }
 
 pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
-    let mut by_key = BTreeMap::new();
-    find_by_own_terms(batch, &mut by_key);
-    find_by_others_terms(batch, &mut by_key);
-
     // The hostname comes last. A node that is rejected for that alone shows that a new one would
     // help.
-    let mut by_key: Vec<_> = by_key.into_iter().collect();
+    let mut by_key: Vec<_> = conflicts(batch).into_iter().collect();
     by_key.sort_by_key(|(key, _)| *key == HOSTNAME);
     for (key, conflicts) in by_key {
         let domains = Domains::new(key, batch.view.nodes());
@@ -55,6 +51,30 @@ pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
             feasibility.constraints.topology.push(constraint);
         }
     }
+}
+
+/// For each topology key but the hostname, the values where even a new node would take no replica.
+pub fn closed_domains(batch: &Batch) -> Vec<(String, Vec<String>)> {
+    let nodes = batch.view.nodes();
+    let mut closed = Vec::new();
+    for (key, Conflicts { avoided, repelling, .. }) in conflicts(batch) {
+        let staying =
+            avoided.iter().chain(&repelling).filter(|pods| !batch.can_preempt(pods.shape));
+        let values =
+            staying.flat_map(|pods| pods.nodes()).filter_map(|id| nodes.get(id)?.labels.get(key));
+        let values: BTreeSet<_> = values.collect();
+        if key != HOSTNAME && !values.is_empty() {
+            closed.push((key.into(), values.into_iter().map(Into::into).collect()));
+        }
+    }
+    closed
+}
+
+fn conflicts<'a>(batch: &'a Batch) -> BTreeMap<&'a str, Conflicts<'a>> {
+    let mut by_key = BTreeMap::new();
+    find_by_own_terms(batch, &mut by_key);
+    find_by_others_terms(batch, &mut by_key);
+    by_key
 }
 
 fn find_by_own_terms<'a>(batch: &'a Batch, by_key: &mut BTreeMap<&'a str, Conflicts<'a>>) {

@@ -20,12 +20,7 @@ pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
     let finder = NodeFinder::new(batch.view.nodes());
     let mut filter = Filter { batch, storage, finder, feasibility };
 
-    let templates = &batch.pod_set.claim_templates;
-    for volume in &batch.replica.spec.volumes {
-        // A claim template replaces a volume of the same name.
-        if templates.iter().any(|template| template.name == volume.name) {
-            continue;
-        }
+    for volume in filter.storage.pod_volumes() {
         if let Some(source) = &volume.persistent_volume_claim {
             filter.shared_claim(&source.claim_name);
         } else if let Some(ephemeral) = &volume.ephemeral {
@@ -34,7 +29,7 @@ pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
     }
 
     filter.bound_claims(&existing);
-    for (position, template) in templates.iter().enumerate() {
+    for (position, template) in batch.pod_set.claim_templates.iter().enumerate() {
         let claims = existing.values().filter_map(|of_replica| of_replica.get(&position));
         // These replicas take nothing from the template's supply: their claim is bound, or asks
         // for something else, which is assumed to be there.

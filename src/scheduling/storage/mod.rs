@@ -35,6 +35,14 @@ impl<'a> Storage<'a> {
         })
     }
 
+    /// The pod's volumes, but for those that a claim template of the same name replaces.
+    pub fn pod_volumes(&self) -> impl Iterator<Item = &'a Volume> + use<'a> {
+        let Batch { pod_set, replica, .. } = self.batch;
+        replica.spec.volumes.iter().filter(|volume| {
+            !pod_set.claim_templates.iter().any(|template| template.name == volume.name)
+        })
+    }
+
     /// A claim that is being deleted is as good as gone.
     pub fn claim(&self, name: &str) -> Option<&'a Claim> {
         self.claims.get(self.batch.namespace(), name).filter(|claim| !claim.deleting)
