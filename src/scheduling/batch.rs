@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::rc::Rc;
 
+use super::growth::Pool;
 use super::replica::Replica;
 use crate::cluster::projections::Shape;
 use crate::cluster::view::{Missing, View};
@@ -23,6 +25,8 @@ pub struct Batch<'a> {
     pub ignored_resources: Vec<Resource>,
     /// The pods that it replaces may still be there while it is placed, as outgoing pods may.
     pub old_pods_linger: bool,
+    /// Where more nodes may come from.
+    pub pools: Rc<[Pool]>,
 }
 
 /// Which numbered pods are in a batch, and so which existing claims are theirs.

@@ -7,6 +7,7 @@
 //!    have free, and how the replicas limit each other.
 //! 4. [`Feasibility::count`] turns that into a [`Count`], as does
 //!    [`Feasibility::count_for_daemon_set`]. [`quota`] is a separate limit beside it.
+//! 5. If the batch has pools that add nodes, [`growth`] gives a second count with those.
 //!
 //! Every step errs towards more room. So a count below the number wanted proves that no order of
 //! placement succeeds, while a count that reaches it promises nothing. `docs/upper-bound.md` has
@@ -22,6 +23,7 @@ mod daemons;
 mod domains;
 mod feasibility;
 mod filters;
+pub mod growth;
 pub mod joint;
 pub mod limit_range;
 pub mod quota;

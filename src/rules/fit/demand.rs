@@ -5,6 +5,7 @@
 //! without the pods that the batch stands for.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use super::case::Case;
 use super::change::Change;
@@ -85,5 +86,6 @@ fn batch<'a>(case: Case<'a>, view: View<'a>, size: i64, sibling: Option<Cohort>)
         ordinals: Ordinals { range: first..first + pod_set.replicas, running: BTreeSet::new() },
         ignored_resources: ignored.iter().map(|name| name.as_str().into()).collect(),
         old_pods_linger: false,
+        pools: Rc::default(),
     }
 }

@@ -1,6 +1,7 @@
 //! The rows of the filters' table tests.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use serde_json::{Value, json};
 
@@ -87,6 +88,7 @@ fn batch<'a>(scene: &'a Scene, pod_set: PodSetRef<'a>) -> Batch<'a> {
         ordinals: Ordinals { range: 0..pod_set.replicas, running: BTreeSet::new() },
         ignored_resources: Vec::new(),
         old_pods_linger: false,
+        pools: Rc::default(),
     }
 }
 

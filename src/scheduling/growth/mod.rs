@@ -1,0 +1,180 @@
+//! At most how many replicas can be placed if autoscalers add every node that they could.
+//!
+//! Each [`Pool`] is a range of possible nodes. The replicas' `needs` narrow its `labels`, and what
+//! is left makes an [`Offer`]. A pool that serves a replica is taken to have room for any number,
+//! so the count falls short only where no pool serves, or where replicas must be apart and the
+//! domains run out.
+
+mod labels;
+mod needs;
+mod offer;
+mod outlook;
+mod pool;
+mod providers;
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use self::labels::Range;
+pub use self::labels::{Clash, Mismatch};
+use self::needs::{Class, Need};
+pub use self::needs::{LabelRule, Origin};
+use self::offer::Bidding;
+pub use self::offer::{Doubt, Offer, Refusal, Room};
+pub use self::outlook::Outlook;
+pub use self::pool::{KARPENTER, Limit, NODE_POOL, Pool, PoolId, PoolKind, State};
+use super::batch::Batch;
+use super::count::{Bottleneck, Count};
+use super::feasibility::{Feasibility, UNLIMITED};
+use super::filters::run_filters;
+use crate::objects::affinity::HOSTNAME;
+use crate::objects::workload::Placement;
+
+/// What the pools can do for a batch.
+#[derive(Debug, Clone)]
+pub struct NewNodes {
+    pools: Rc<[Pool]>,
+    /// One for each pool. They are for the replicas that no pool serves, if those are the trouble.
+    offers: Vec<Offer>,
+    /// What no node could meet, whoever made it.
+    pub contradiction: Option<Mismatch>,
+    /// On today's nodes and new ones together.
+    pub count: Count,
+}
+
+/// What the pools can do for one class of replicas.
+struct Prospects<'n> {
+    class: &'n Class,
+    contradiction: Option<Mismatch>,
+    /// For each pool, its offer and the ranges that would serve.
+    bids: Vec<(Offer, Vec<Range<'n>>)>,
+}
+
+impl NewNodes {
+    /// `today` is what the batch's own nodes allow. `None` if it has no pools.
+    pub fn of(batch: &Batch, feasibility: &Feasibility, today: &Count) -> Option<Self> {
+        if batch.pools.is_empty() {
+            return None;
+        }
+        let (shared, classes) = (needs::shared(batch), needs::classes(batch));
+        let bidding = Bidding::new(batch, feasibility);
+        let all: Vec<_> =
+            classes.iter().map(|class| Prospects::of(class, &shared, batch, &bidding)).collect();
+
+        let mut count = count_by_class(batch, &all).unwrap_or_else(|| today.clone());
+        let stranded = all.iter().find(|one| !one.is_served());
+        let (offers, contradiction) = match stranded {
+            Some(stranded) if count.placeable < batch.size => {
+                let offers = stranded.bids.iter().map(|(offer, _)| offer.clone());
+                (offers.collect(), stranded.contradiction.clone())
+            }
+            _ => ((0..batch.pools.len()).filter_map(|pool| best_offer(&all, pool)).collect(), None),
+        };
+        if all.iter().any(Prospects::is_served) && batch.pod_set.placement != Placement::EveryNode {
+            limit_among_replicas(&mut count, batch, feasibility, &all, &bidding);
+        }
+        count.placeable = count.placeable.max(today.placeable);
+        Some(Self { pools: batch.pools.clone(), offers, contradiction, count })
+    }
+
+    pub fn offers(&self) -> impl Iterator<Item = (&Pool, &Offer)> {
+        self.pools.iter().zip(&self.offers)
+    }
+}
+
+impl<'n> Prospects<'n> {
+    fn of(class: &'n Class, shared: &'n [Need], batch: &Batch, bidding: &Bidding) -> Self {
+        let ranges_of = |pool: &Pool| {
+            let ranges = bidding.matcher.narrow(pool, vec![Range::default()], shared)?;
+            bidding.matcher.narrow(pool, ranges, &class.needs)
+        };
+        let contradiction = ranges_of(&Pool::of_any("")).err();
+        let bids = batch.pools.iter().map(|pool| {
+            if !pool.is_launching() {
+                return (Err(Refusal::AddsNoNodes), Vec::new());
+            }
+            if contradiction.is_some() {
+                return (Err(Refusal::Contradiction), Vec::new());
+            }
+            match ranges_of(pool) {
+                Ok(mut ranges) => (bidding.offer(pool, &mut ranges), ranges),
+                Err(mismatch) => (Err(Refusal::Labels(mismatch)), Vec::new()),
+            }
+        });
+        Self { class, bids: bids.collect(), contradiction }
+    }
+
+    fn is_served(&self) -> bool {
+        self.bids.iter().any(|(offer, _)| offer.is_ok())
+    }
+}
+
+fn best_offer(all: &[Prospects], pool: usize) -> Option<Offer> {
+    let mut offers = all.iter().filter_map(|one| one.bids.get(pool)).map(|(offer, _)| offer);
+    offers.clone().find(|offer| offer.is_ok()).or_else(|| offers.next()).cloned()
+}
+
+/// Every replica that a pool serves, and as many of the others as today's nodes take. `None` if no
+/// pool serves any, so that nothing changes.
+fn count_by_class(batch: &Batch, all: &[Prospects]) -> Option<Count> {
+    let (served, stranded): (Vec<_>, Vec<_>) = all.iter().partition(|one| one.is_served());
+    if served.is_empty() {
+        return None;
+    }
+    if stranded.is_empty() {
+        return Some(Count { placeable: UNLIMITED, bottleneck: Bottleneck::Room });
+    }
+    let on_new_nodes: i64 = served.iter().map(|one| one.class.replicas).sum();
+    let mut rest = without_spread(batch);
+    rest.size -= on_new_nodes;
+    rest.ordinals.running.extend(served.iter().flat_map(|one| &one.class.ordinals));
+    let on_old_nodes = run_filters(&rest).count(rest.size).placeable.min(rest.size);
+    Some(Count { placeable: on_new_nodes + on_old_nodes, bottleneck: Bottleneck::Volumes })
+}
+
+/// A new node changes the domains of a spread, and so what today's nodes may take.
+fn without_spread<'a>(batch: &Batch<'a>) -> Batch<'a> {
+    let mut batch = batch.clone();
+    batch.replica.spec.topology_spread_constraints = None;
+    batch
+}
+
+fn limit_among_replicas(
+    count: &mut Count,
+    batch: &Batch,
+    feasibility: &Feasibility,
+    all: &[Prospects],
+    bidding: &Bidding,
+) {
+    let constraints = &feasibility.constraints;
+    if let Some(claim) = &constraints.single_pod_claim {
+        count.lower_to(1, || Bottleneck::ReadWriteOncePod(claim.clone()));
+    }
+    for key in constraints.anti_affinity_keys().filter(|key| *key != HOSTNAME) {
+        if let Some(domains) = domains(key, batch, all, bidding) {
+            let placeable = domains.len().try_into().unwrap_or(UNLIMITED);
+            count.lower_to(placeable, || Bottleneck::AntiAffinity(key.into()));
+        }
+    }
+}
+
+/// The values of `key` on every node, old or new, that could take a replica. `None` unless each is
+/// sure to have one from a list.
+fn domains(
+    key: &str,
+    batch: &Batch,
+    all: &[Prospects],
+    bidding: &Bidding,
+) -> Option<BTreeSet<String>> {
+    let mut domains = BTreeSet::new();
+    for (pool, (offer, ranges)) in all.iter().flat_map(|one| batch.pools.iter().zip(&one.bids)) {
+        for range in ranges.iter().filter(|_| offer.is_ok()) {
+            domains.extend(bidding.matcher.values_in(pool, range, key).listed()?.iter().cloned());
+        }
+    }
+    let room = run_filters(&without_spread(batch)).room();
+    for (_, node) in batch.view.nodes().iter().filter(|(id, _)| room[*id] > 0) {
+        domains.insert(node.labels.get(key)?.into());
+    }
+    Some(domains)
+}
