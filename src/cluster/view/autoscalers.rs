@@ -1,0 +1,46 @@
+//! What the cluster shows of the things that add nodes to it.
+
+use std::time::Instant;
+
+use super::View;
+use crate::cluster::kinds;
+use crate::cluster::projections::{GroupStatus, NodePool};
+
+pub struct Autoscalers<'a> {
+    /// Karpenter's, by name.
+    pub node_pools: Vec<(&'a str, &'a NodePool)>,
+    pub cluster_autoscaler: Report<'a>,
+    /// An autoscaler that is known only by its nodes.
+    pub provisioner: Option<&'static str>,
+}
+
+/// What Cluster Autoscaler says of its node groups.
+pub enum Report<'a> {
+    /// It does not run here.
+    None,
+    /// It runs, or did until just now, and may have any groups.
+    Unreadable,
+    Groups(Vec<&'a GroupStatus>),
+}
+
+impl<'a> View<'a> {
+    pub fn autoscalers(&self) -> Autoscalers<'a> {
+        Autoscalers {
+            node_pools: self.objects(&kinds::NODE_POOLS).within("").collect(),
+            cluster_autoscaler: self.report(),
+            provisioner: self.index.nodes.provisioner(),
+        }
+    }
+
+    fn report(&self) -> Report<'a> {
+        let all = self.objects(&kinds::AUTOSCALER_STATUS).select(None);
+        let each: Vec<_> = all.map(|(_, status)| &status.groups).collect();
+        if !self.index.has_seen_autoscaler(Instant::now()) {
+            Report::None
+        } else if each.is_empty() || each.iter().any(|groups| groups.is_empty()) {
+            Report::Unreadable
+        } else {
+            Report::Groups(each.into_iter().flatten().collect())
+        }
+    }
+}

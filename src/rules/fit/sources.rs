@@ -1,0 +1,121 @@
+//! Every source of new nodes that a case can count on, each as a pool.
+//!
+//! A source that is known to be there and is not described becomes a pool that may add any node. So
+//! a denial needs every source to be described, or a replica that contradicts itself.
+
+use super::case::Case;
+use crate::cluster::projections::{GroupStatus, Node, NodePool};
+use crate::cluster::view::{Autoscalers, Report};
+use crate::policy::{Growth, NodeGroup};
+use crate::scheduling::growth::{KARPENTER, Limit, NODE_POOL, Pool, PoolKind, State};
+use crate::text::any_fits;
+
+const CLUSTER_AUTOSCALER: &str = "Cluster Autoscaler";
+const UNNAMED: &str = "an autoscaler";
+
+pub(super) fn pools(case: Case) -> Vec<Pool> {
+    let policy = &case.policy.spec;
+    match policy.growth {
+        Growth::Fixed => return Vec::new(),
+        Growth::Elastic if policy.node_groups.is_empty() => return vec![Pool::of_any(UNNAMED)],
+        Growth::Elastic | Growth::Auto => {}
+    }
+    let Autoscalers { node_pools, cluster_autoscaler, provisioner } = case.view.autoscalers();
+    let mut pools = groups(case, &cluster_autoscaler);
+    pools.extend(node_pools.iter().map(|(name, one)| Pool::of_node_pool(name, one, nodes(case))));
+    pools.extend(expected_pool(case, &node_pools));
+    pools.extend(provisioner.map(Pool::of_any));
+    for pool in &mut pools {
+        pool.taints.retain(|taint| !policy.is_temporary(taint));
+    }
+    pools
+}
+
+/// Whether anything adds nodes, whatever they are like.
+pub(super) fn can_grow(case: Case) -> bool {
+    pools(case).iter().any(Pool::is_launching)
+}
+
+fn nodes(case: Case<'_>) -> impl Iterator<Item = &Node> {
+    case.view.nodes().iter().map(|(_, node)| node)
+}
+
+/// Helm applies a chart's NodePools after its workloads, and the webhook sees one object at a time.
+fn expected_pool(case: Case, node_pools: &[(&str, &NodePool)]) -> Option<Pool> {
+    let wanted = case.pod_set.template.spec.node_selector.get(NODE_POOL)?;
+    let is_in_webhook = !case.user.is_empty();
+    if !is_in_webhook || node_pools.is_empty() || node_pools.iter().any(|(own, _)| *own == wanted) {
+        return None;
+    }
+    let mut pool = Pool::open(PoolKind::NodePool, wanted, KARPENTER);
+    pool.state = State::Expected;
+    Some(pool)
+}
+
+/// Those that the policy declares, and then those that only the report knows of.
+fn groups(case: Case, report: &Report) -> Vec<Pool> {
+    let declared = &case.policy.spec.node_groups;
+    let (autoscaler, reported) = match report {
+        Report::None => (UNNAMED, [].as_slice()),
+        Report::Unreadable => (CLUSTER_AUTOSCALER, [].as_slice()),
+        Report::Groups(all) => (CLUSTER_AUTOSCALER, all.as_slice()),
+    };
+    let mut pools = Vec::new();
+    for group in declared {
+        let own = reported.iter().copied().filter(|status| is_declared_by(group, status));
+        pools.push(declared_group(case, group, autoscaler, &own.collect::<Vec<_>>()));
+    }
+    for status in reported {
+        if !declared.iter().any(|group| is_declared_by(group, status)) {
+            let mut pool = Pool::open(PoolKind::NodeGroup, &status.name, autoscaler);
+            apply_report(&mut pool, &[status]);
+            pools.push(pool);
+        }
+    }
+    if matches!(report, Report::Unreadable) {
+        pools.push(Pool::of_any(autoscaler));
+    }
+    pools
+}
+
+fn is_declared_by(group: &NodeGroup, status: &GroupStatus) -> bool {
+    any_fits(&[&group.name], &status.name)
+}
+
+/// One declared group can stand for several reported ones, such as one for each zone.
+fn declared_group(
+    case: Case,
+    group: &NodeGroup,
+    autoscaler: &'static str,
+    reported: &[&GroupStatus],
+) -> Pool {
+    let NodeGroup { name, labels, max_nodes, .. } = group;
+    let mut pool = Pool::of_group(name, autoscaler, labels, group.taints(), group.allocatable());
+    if !reported.is_empty() {
+        apply_report(&mut pool, reported);
+    }
+    if let Some(most) = max_nodes {
+        let size = match pool.limits.first() {
+            Some(as_reported) => as_reported.used,
+            // Without labels, its nodes cannot be told from others.
+            None if labels.is_empty() => 0,
+            None => pool.count_members(nodes(case)),
+        };
+        pool.limits.push(Limit::of_nodes((*most).into(), size));
+    }
+    pool
+}
+
+fn apply_report(pool: &mut Pool, reported: &[&GroupStatus]) {
+    let sum = |field: fn(&GroupStatus) -> i64| {
+        reported.iter().map(|status| field(status)).fold(0, i64::saturating_add)
+    };
+    let limit = Limit::of_nodes(sum(|one| one.max), sum(|one| one.target.min(one.max)));
+    pool.limits.push(Limit { is_declared: false, ..limit });
+
+    let below_maximum = reported.iter().filter(|status| status.target < status.max);
+    let codes: Option<Vec<_>> = below_maximum.map(|status| status.backoff.as_ref()).collect();
+    if let Some(code) = codes.unwrap_or_default().first() {
+        pool.state = State::BackingOff((*code).clone());
+    }
+}
