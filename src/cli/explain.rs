@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::failure::Failure;
 use super::input::{ClusterFlags, File, PolicyFlags, Source, World, submit};
-use super::output::{self, node_table};
+use super::output::{self, node_table, pool_table};
 use crate::cluster::kinds;
 use crate::cluster::view::View;
 use crate::objects::Json;
@@ -160,6 +160,9 @@ fn explain(
         if let Some(forecast) = &explanation.forecast {
             let table = node_table(forecast, &world.cluster.nodes, all_nodes);
             let _ = writeln!(section.text, "{table}");
+        }
+        if let Some(new_nodes) = &explanation.new_nodes {
+            let _ = writeln!(section.text, "{}", pool_table(new_nodes));
         }
         for conclusion in &explanation.conclusions {
             section.say(&conclusion.to_string());

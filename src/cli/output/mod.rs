@@ -2,7 +2,9 @@
 
 mod ci;
 mod nodes;
+mod pools;
 mod report;
+mod table;
 mod text;
 
 use std::io::{ErrorKind, Write};
@@ -10,6 +12,7 @@ use std::io::{ErrorKind, Write};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 pub(super) use self::nodes::node_table;
+pub(super) use self::pools::pool_table;
 pub(super) use self::report::{Judged, Report};
 use super::failure::Failure;
 use crate::text::printable;

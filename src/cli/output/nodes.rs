@@ -1,26 +1,19 @@
-//! The table of `explain`: each node's load as bars, and what the node does for the workload.
+//! The first table of `explain`: each node's load as bars, and what the node does for the workload.
 
 use std::fmt::Write;
 
-use anstyle::Style;
-
-use super::text::{BOLD, GREEN, RED};
+use super::table::{Row, aligned};
+use super::text::{GREEN, RED};
 use crate::cluster::NodeId;
 use crate::cluster::nodes::Nodes;
 use crate::cluster::projections::Node;
 use crate::objects::resources::Resource;
 use crate::rules::fit::{Forecast, wording};
 use crate::scheduling::census::{Standing, standing};
-use crate::text::{count, printable};
+use crate::text::count;
 
 const MOST_ROWS: usize = 20;
 const BAR_WIDTH: usize = 10;
-
-struct Row {
-    cells: Vec<String>,
-    verdict: String,
-    style: Style,
-}
 
 /// The bars show the load in the `index`, which includes the pods that the forecast replaces.
 pub fn node_table(forecast: &Forecast, index: &Nodes, all_nodes: bool) -> String {
@@ -42,15 +35,15 @@ pub fn node_table(forecast: &Forecast, index: &Nodes, all_nodes: bool) -> String
     header.extend(
         resources.iter().map(|resource| format!("{} REQUESTED", resource.name().to_uppercase())),
     );
-    let mut rows = vec![Row { cells: header, verdict: "VERDICT".into(), style: BOLD }];
+    let mut rows = vec![Row::header(header)];
     for (standing, id, node) in standings {
         let (style, verdict) = match standing {
             Standing::HasRoom(_) => (GREEN, format!("has room for {}", room[id])),
             _ => (RED, wording::nodes::reason(forecast, &standing, 1)),
         };
-        let mut cells = vec![printable(&node.name).into_owned()];
+        let mut cells = vec![node.name.to_string()];
         cells.extend(resources.iter().map(|resource| gauge(resource, node, id, index)));
-        rows.push(Row { cells, verdict: printable(&verdict).into_owned(), style });
+        rows.push(Row::new(cells, &verdict, style));
     }
 
     let mut table = aligned(&rows);
@@ -67,23 +60,6 @@ fn shown_resources<'a>(forecast: &'a Forecast) -> Vec<&'a Resource> {
         return vec![&Resource::Pods];
     }
     all.iter().map(|fit| &fit.resource).filter(|resource| **resource != Resource::Pods).collect()
-}
-
-fn aligned(rows: &[Row]) -> String {
-    let mut widths = vec![0; rows.first().map_or(0, |header| header.cells.len())];
-    for row in rows {
-        for (width, cell) in widths.iter_mut().zip(&row.cells) {
-            *width = cell.chars().count().max(*width);
-        }
-    }
-    let mut table = String::new();
-    for Row { cells, verdict, style } in rows {
-        for (cell, width) in cells.iter().zip(&widths) {
-            let _ = write!(table, "{cell:width$}  ");
-        }
-        let _ = writeln!(table, "{style}{verdict}{style:#}");
-    }
-    table
 }
 
 /// `[######....] 9846Mi/15600Mi`

@@ -7,6 +7,7 @@
 //! A view also records which kinds were read through it, and views that are cloned from it share
 //! that record. Before a denial, [`View::gaps_read`] says whether any of them cannot be trusted.
 
+mod autoscalers;
 mod missing;
 mod nodes;
 mod pods;
@@ -15,10 +16,10 @@ mod tests;
 
 use std::cell::RefCell;
 use std::rc::Rc;
-use std::time::Instant;
 
 use foldhash::HashSet;
 
+pub use self::autoscalers::{Autoscalers, Report};
 pub use self::missing::Missing;
 pub use self::nodes::NodeView;
 pub use self::pods::PodView;
@@ -162,19 +163,6 @@ impl<'a> View<'a> {
 
     pub fn expects(&self, missing: &Missing) -> bool {
         self.expected.contains(missing)
-    }
-
-    /// What adds nodes to this cluster on demand, if anything does.
-    pub fn autoscaler(&self) -> Option<&'static str> {
-        let pools = self.objects(&kinds::NODE_POOLS);
-        self.record(&kinds::AUTOSCALER_STATUS.kind);
-        if self.index.has_seen_autoscaler(Instant::now()) {
-            Some("Cluster Autoscaler")
-        } else if !pools.is_empty() {
-            Some("Karpenter")
-        } else {
-            self.index.nodes.provisioner()
-        }
     }
 
     /// For each resource, what each node has left once the staying pods of `priority` or higher

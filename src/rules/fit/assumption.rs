@@ -11,6 +11,7 @@ use crate::objects::labels::Labels;
 use crate::objects::resources::Resource;
 use crate::objects::taint::{Taint, Toleration};
 use crate::scheduling::Batch;
+use crate::scheduling::growth::Pool;
 
 /// Admission refuses a pod whose selector contradicts its namespace's. This is not a valid label
 /// value, so no node has it.
@@ -36,6 +37,8 @@ pub(super) enum Assumption<'a> {
     Devices(Vec<Resource>),
     /// The pods are given no more than those that run.
     Resources(Vec<Observed>),
+    /// These pools add whichever nodes they can.
+    NodesAreAdded(Rc<[Pool]>),
 }
 
 #[derive(Clone)]
@@ -86,6 +89,7 @@ impl<'a> Assumption<'a> {
                 replica.may_select_any_nodes = true;
             }
             Self::PodsLeave(outgoing) => batch.view = batch.view.without_outgoing(outgoing.clone()),
+            Self::NodesAreAdded(pools) => batch.pools = pools.clone(),
             Self::OldPodsLinger => batch.old_pods_linger = true,
             Self::Tolerations(_, added) => replica.possible_tolerations.extend_from_slice(added),
             Self::NodeSelector(selector) => {

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use super::assumption::{Assumption, Source, TemporaryTaint};
 use super::case::Case;
 use super::change::Change;
+use super::forecast::Forecast;
+use super::sources;
 use super::witnesses::Witnesses;
 use crate::cluster::kinds;
 use crate::cluster::projections::{Node, PodDefaults};
 use crate::cluster::view::Missing;
-use crate::objects::pod::PodSpec;
 use crate::objects::resources::Resource;
 use crate::objects::selector::Operator;
 use crate::objects::taint::{Taint, Toleration};
@@ -31,7 +32,7 @@ const CLOUD_LABELS: [&str; 7] = [
     "topology.k8s.aws/zone-id",
 ];
 
-/// Each taint that the batch does not tolerate, with the nodes that have it.
+/// Each taint that the batch does not tolerate, with the nodes that have it. A pool's may have none.
 type Obstacles<'n> = BTreeMap<&'n Taint, Vec<&'n Node>>;
 
 /// All that can only raise the count, and have a bearing on this batch. `missing` is what it
@@ -64,7 +65,7 @@ pub(super) fn assumptions<'a>(
     for (source, mut tolerations) in [
         (Source::Namespace, defaults.unwrap_or_default().tolerations),
         (Source::QualityOfService, for_quality_of_service(batch)),
-        (Source::GkeArm, for_gke_arm(&batch.replica.spec, &obstacles)),
+        (Source::GkeArm, for_gke_arm(batch, &obstacles)),
         (Source::RunningPods, witnesses.added_tolerations()),
     ] {
         tolerations.retain(|one| obstacles.keys().any(|taint| one.tolerates(taint)));
@@ -76,6 +77,21 @@ pub(super) fn assumptions<'a>(
     all.extend(devices(batch));
     all.extend(witnesses.lowered_resources());
     all
+}
+
+/// The same on a cluster that grows as far as it can. `None` if nothing adds nodes to it.
+pub(super) fn with_new_nodes<'a>(
+    case: Case<'a>,
+    now: &Forecast<'a>,
+) -> Option<Vec<Assumption<'a>>> {
+    let pools = sources::pools(case);
+    if pools.is_empty() {
+        return None;
+    }
+    let batch = Batch { pools: pools.into(), ..now.batch.clone() };
+    let mut all = assumptions(case, &batch, now.feasibility.missing());
+    all.push(Assumption::NodesAreAdded(batch.pools));
+    Some(all)
 }
 
 /// It takes nodes away, but it can also take an empty domain out of a spread. So it is tried apart.
@@ -101,6 +117,10 @@ fn obstacles<'n>(batch: &'n Batch) -> Obstacles<'n> {
         for taint in node.taints.iter().filter(|taint| !batch.replica.spec.tolerates(taint)) {
             obstacles.entry(taint).or_default().push(node);
         }
+    }
+    let of_pools = batch.pools.iter().flat_map(|pool| &pool.taints);
+    for taint in of_pools.filter(|taint| !batch.replica.spec.tolerates(taint)) {
+        obstacles.entry(taint).or_default();
     }
     obstacles
 }
@@ -137,13 +157,12 @@ fn for_quality_of_service(batch: &Batch) -> Vec<Toleration> {
 }
 
 /// GKE taints its Arm nodes, and tolerates that for a pod which asks for them.
-fn for_gke_arm(pod: &PodSpec, obstacles: &Obstacles) -> Vec<Toleration> {
-    let mut tainted = obstacles
-        .iter()
-        .filter(|(taint, _)| &*taint.key == ARCHITECTURE)
-        .flat_map(|(_, nodes)| nodes);
-    let is_on_gke =
-        tainted.any(|node| node.labels.iter().any(|(key, _)| key.starts_with(GKE_LABEL_PREFIX)));
+fn for_gke_arm(batch: &Batch, obstacles: &Obstacles) -> Vec<Toleration> {
+    let pod = &batch.replica.spec;
+    let is_on_gke = obstacles.keys().any(|taint| &*taint.key == ARCHITECTURE) && {
+        let mut labels = batch.view.nodes().iter().flat_map(|(_, node)| node.labels.iter());
+        labels.any(|(key, _)| key.starts_with(GKE_LABEL_PREFIX))
+    };
     let terms = pod.node_affinity().into_iter().flat_map(|all| &all.node_selector_terms);
     let has_affinity = terms.flat_map(|term| &term.match_expressions).any(|one| {
         one.key == ARCHITECTURE

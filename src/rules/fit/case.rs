@@ -1,12 +1,13 @@
 //! One pod set before one policy, and whether there is anything to judge.
 
 use super::change::Change;
+use super::sources;
 use crate::cluster::view::View;
 use crate::cluster::{Cohort, Gap, kinds};
 use crate::finding::{Code, Finding, Message, Severity};
 use crate::objects::meta::Meta;
 use crate::objects::workload::{Ownership, PodSetRef, Progress};
-use crate::policy::{Active, FitPolicySpec, Growth, Policies};
+use crate::policy::{Active, FitPolicySpec, Policies};
 
 pub(super) const OVERRIDE: &str = "plimsoll.dev/allow-pending";
 
@@ -120,7 +121,12 @@ impl<'a> Case<'a> {
         if let Some(gap) = self.view.gaps_read().into_iter().find(|gap| gap.kind.is_essential()) {
             return Some(Unjudged::Gap(gap));
         }
-        (self.view.nodes().len() == 0).then_some(Unjudged::NoNodes)
+        (self.view.nodes().len() == 0 && !self.starts_from_pools()).then_some(Unjudged::NoNodes)
+    }
+
+    /// Whether it is a real cluster that has pools, as one of EKS Auto Mode has before any node.
+    fn starts_from_pools(self) -> bool {
+        !self.view.index().is_absent && sources::pools(self).iter().any(|pool| pool.is_described)
     }
 
     fn is_too_large(self) -> bool {
@@ -158,15 +164,6 @@ impl<'a> Case<'a> {
 
     pub fn has_pending_pods(self) -> bool {
         self.staying_pods().iter().any(|cohort| cohort.pending() > 0)
-    }
-
-    /// What adds nodes on demand, if anything does.
-    pub fn autoscaler(self) -> Option<&'static str> {
-        match self.policy.spec.growth {
-            Growth::Auto => self.view.autoscaler(),
-            Growth::Fixed => None,
-            Growth::Elastic => Some("an autoscaler"),
-        }
     }
 
     /// The reason in the workload's override annotation, if it has one that counts.

@@ -9,6 +9,7 @@ use crate::cluster::{Gap, kinds};
 use crate::finding::{Code, Severity};
 use crate::objects::workload::{PodSetRef, Progress};
 use crate::rules::Operator;
+use crate::scheduling::growth::NewNodes;
 
 pub(super) enum Excuse<'a> {
     /// It fits if these hold.
@@ -24,8 +25,8 @@ pub(super) enum Excuse<'a> {
     Gap(Gap),
     /// A Job or a DaemonSet, which runs where and when there is room.
     CanWait,
-    /// This autoscaler may add nodes.
-    MayGrow(&'static str),
+    /// It fits with the nodes that pools may add.
+    MayGrow(NewNodes),
     /// This operator wrote it. A denial would reach nobody, and it may have deleted the old one.
     Operated(String),
     /// A denial would leave running pods without a controller.
@@ -33,8 +34,9 @@ pub(super) enum Excuse<'a> {
 }
 
 impl Excuse<'_> {
-    /// The first that applies. [`Self::Waiting`] is found with the problem itself.
-    pub fn find<'a>(case: Case<'a>, problem: &Problem<'a>) -> Option<Self> {
+    /// The first that applies. [`Self::Waiting`] is found with the problem itself. `cure` is the
+    /// new nodes with which it would fit.
+    pub fn find<'a>(case: Case<'a>, problem: &Problem<'a>, cure: Option<NewNodes>) -> Option<Self> {
         if let Some(reason) = case.override_reason() {
             return Some(Self::Overridden(reason.into()));
         }
@@ -52,9 +54,8 @@ impl Excuse<'_> {
             }
         }
 
-        // Both of these read the view, so they are worked out before it is asked for its gaps.
+        // This reads the view, so it is worked out before the view is asked for its gaps.
         let can_wait = case.pod_set.placement.can_wait() && problem.forecast.could_ever_run();
-        let autoscaler = if problem.is_about_nodes() { case.autoscaler() } else { None };
         if let Some(gap) = case.view.gaps_read().into_iter().find(|gap| could_cause(*gap, problem))
         {
             return Some(Self::Gap(gap));
@@ -62,7 +63,7 @@ impl Excuse<'_> {
         if can_wait {
             return Some(Self::CanWait);
         }
-        autoscaler.map(Self::MayGrow).or_else(|| Self::for_harm_of_denying(case))
+        cure.map(Self::MayGrow).or_else(|| Self::for_harm_of_denying(case))
     }
 
     /// Where a denial would make things worse, however hopeless the pods are.

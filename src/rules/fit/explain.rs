@@ -11,10 +11,13 @@ use crate::cluster::view::View;
 use crate::finding::Message;
 use crate::objects::workload::Workload;
 use crate::policy::{Active, FitPolicySpec, Mode, Policies};
+use crate::scheduling::growth::NewNodes;
 
 pub struct Explanation<'a> {
     /// `None` where placement is not judged.
     pub forecast: Option<Forecast<'a>>,
+    /// `None` where nothing adds nodes.
+    pub new_nodes: Option<NewNodes>,
     pub conclusions: Vec<Message>,
     pub fits: bool,
 }
@@ -39,7 +42,7 @@ pub fn explain(
 fn explanation(case: Case) -> Explanation {
     if let Some(reason) = case.unjudged() {
         let conclusions = vec![wording::unjudged(case.pod_set, &reason).into()];
-        return Explanation { forecast: None, conclusions, fits: true };
+        return Explanation { forecast: None, new_nodes: None, conclusions, fits: true };
     }
     let Verdict { fit, problem, excuse, fitting } = Verdict::of(case);
     let Some(problem) = problem else {
@@ -47,10 +50,12 @@ fn explanation(case: Case) -> Explanation {
         for margin in fitting.iter().flat_map(|forecast| ThinMargin::find(case, forecast)) {
             conclusions.push(wording::thin_margin(case.pod_set, margin).into());
         }
-        return Explanation { forecast: fitting, conclusions, fits: true };
+        let new_nodes = fitting.as_ref().and_then(|forecast| forecast.at_full_growth(case));
+        return Explanation { forecast: fitting, new_nodes, conclusions, fits: true };
     };
     let fixes = fixes::find(case, &problem);
     let mut conclusions = vec![wording::shortfall(&problem, &fixes, &UnitSlip::find(case))];
     conclusions.extend(excuse.map(|excuse| wording::excused(&problem, &excuse).into()));
-    Explanation { forecast: Some(problem.forecast), conclusions, fits: false }
+    let new_nodes = problem.forecast.at_full_growth(case);
+    Explanation { forecast: Some(problem.forecast), new_nodes, conclusions, fits: false }
 }

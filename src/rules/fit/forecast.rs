@@ -3,11 +3,13 @@
 use serde::Serialize;
 
 use super::assumption::{Assumption, assuming};
+use super::best_case;
 use super::case::Case;
 use super::change::Change;
 use super::demand::Demand;
 use crate::cluster::view::View;
 use crate::objects::workload::{Placement, Progress, Rollout};
+use crate::scheduling::growth::NewNodes;
 use crate::scheduling::quota::{self, Charge};
 use crate::scheduling::{Batch, Count, Feasibility, run_filters};
 
@@ -25,6 +27,8 @@ pub struct Forecast<'a> {
     pub feasibility: Feasibility,
     /// What the nodes allow the batch. It can be more than the batch's size.
     pub count: Count,
+    /// What its pools add to that, if the batch has any.
+    pub new_nodes: Option<NewNodes>,
     /// The line of a quota with the least room for the batch.
     pub tightest_charge: Option<Charge>,
     /// The nodes, quota and admission together.
@@ -44,15 +48,22 @@ impl<'a> Forecast<'a> {
             // One more than is needed shows whether there is room for a surge pod.
             feasibility.count(batch.size + 1)
         };
+        let new_nodes = NewNodes::of(&batch, &feasibility, &count);
+        let room = new_nodes.as_ref().map_or(&count, |new_nodes| &new_nodes.count).placeable;
         let tightest_charge = quota::charges(&batch).into_iter().min_by_key(Charge::room);
         let affordable = tightest_charge.as_ref().map_or(i64::MAX, Charge::room);
-        let placed = if batch.can_be_created() {
-            batch.size.min(count.placeable).min(affordable)
-        } else {
-            0
-        };
+        let placed = if batch.can_be_created() { batch.size.min(room).min(affordable) } else { 0 };
         let fit = Fit { wanted: kept + batch.size, placeable: kept + placed };
-        Self { batch, kept, feasibility, count, tightest_charge, fit, assumed: assumed.to_vec() }
+        Self {
+            batch,
+            kept,
+            feasibility,
+            count,
+            new_nodes,
+            tightest_charge,
+            fit,
+            assumed: assumed.to_vec(),
+        }
     }
 
     /// The set once the request has run its course.
@@ -89,6 +100,15 @@ impl<'a> Forecast<'a> {
     /// The same batch with one thing changed.
     pub(super) fn again(&self, change: impl FnOnce(Batch<'a>) -> Batch<'a>) -> Self {
         Self::of(Demand { batch: change(self.batch.clone()), kept: self.kept }, &[])
+    }
+
+    /// What new nodes could do for the same batch at best. `None` if nothing adds any.
+    pub(super) fn at_full_growth(&self, case: Case<'a>) -> Option<NewNodes> {
+        if self.new_nodes.is_some() {
+            return self.new_nodes.clone();
+        }
+        let assumed = best_case::with_new_nodes(case, self)?;
+        self.again(|batch| assuming(&assumed, batch)).new_nodes
     }
 
     /// Whether at least one pod could run if every other had finished.

@@ -5,6 +5,7 @@ use super::case::Case;
 use super::change::Change;
 use super::demand::Demand;
 use super::forecast::Forecast;
+use super::sources;
 use super::verdict::fits_under;
 use crate::finding::Code;
 use crate::scheduling::what_if;
@@ -49,7 +50,7 @@ impl ThinMargin {
 fn lacks_a_spare_node<'a>(case: Case<'a>, forecast: &Forecast<'a>) -> bool {
     let is_asked = case.policy.spec.warn_on_drain && !matches!(case.change, Change::Unchanged);
     let could_have_one = case.pod_set.replicas > 1 && case.view.nodes().len() > 1;
-    if !is_asked || !could_have_one || case.autoscaler().is_some() {
+    if !is_asked || !could_have_one || sources::can_grow(case) {
         return false;
     }
     if forecast.kept == 0 {
@@ -65,7 +66,7 @@ fn survives_a_drain(forecast: &Forecast) -> bool {
     what_if::survives_a_drain(&forecast.batch, &forecast.feasibility, &forecast.count)
 }
 
-fn lacks_room_to_surge(case: Case, forecast: &Forecast) -> bool {
+fn lacks_room_to_surge<'a>(case: Case<'a>, forecast: &Forecast<'a>) -> bool {
     if !case.pod_set.must_surge() {
         return false;
     }
@@ -73,7 +74,7 @@ fn lacks_room_to_surge(case: Case, forecast: &Forecast) -> bool {
     if forecast.tightest_charge.as_ref().is_some_and(|charge| charge.room() <= size) {
         return true;
     }
-    if forecast.count.placeable > size || case.autoscaler().is_some() {
+    if forecast.count.placeable > size {
         return false;
     }
     // Rules that look at one revision only let the next one in.
@@ -82,4 +83,5 @@ fn lacks_room_to_surge(case: Case, forecast: &Forecast) -> bool {
         batch
     });
     for_next.count.placeable <= size
+        && for_next.at_full_growth(case).is_none_or(|grown| grown.count.placeable <= size)
 }

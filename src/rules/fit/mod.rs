@@ -4,8 +4,8 @@
 //! Each pod set of the workload is one `Case`. Its `Demand` says which pods need a node, and the
 //! scheduling model makes a `Forecast` of how many get one. A forecast that falls short is a
 //! `Problem`. The `Verdict` is a denial if it remains under every `Assumption` of the `best_case`,
-//! and there is no `Excuse`. Then `fixes` looks for changes that would pass, and `wording` puts it
-//! all into a message.
+//! also with every node that its `sources` could add, and there is no `Excuse`. Then `fixes` looks
+//! for changes that would pass, and `wording` puts it all into a message.
 
 mod assumption;
 mod best_case;
@@ -21,6 +21,7 @@ mod problem;
 #[cfg(test)]
 mod properties;
 mod slips;
+mod sources;
 #[cfg(test)]
 mod tests;
 mod together;

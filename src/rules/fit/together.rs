@@ -7,7 +7,7 @@ use super::change::Change;
 use super::excuse::Excuse;
 use super::forecast::Forecast;
 use super::verdict::Verdict;
-use super::wording;
+use super::{sources, wording};
 use crate::cluster::view::View;
 use crate::cluster::{Cluster, Cohort};
 use crate::finding::{Code, Finding, Severity};
@@ -67,7 +67,8 @@ impl Joints {
         if case.pod_set.placement.can_wait() || case.unjudged().is_some() {
             return None;
         }
-        let Forecast { mut batch, feasibility, .. } = Verdict::of(case).fitting?;
+        let on_todays_nodes = Verdict::of(case).fitting.filter(|one| one.new_nodes.is_none());
+        let Forecast { mut batch, feasibility, .. } = on_todays_nodes?;
         batch.view = batch.view.without_pods(released, |_| true);
         let as_it_fits = self.as_they_fit.add(&batch);
         let assumed = best_case::assumptions(case, &batch, feasibility.missing());
@@ -80,7 +81,7 @@ impl Joints {
 }
 
 fn is_excused(case: Case, overflow: &Overflow) -> bool {
-    let may_grow = matches!(overflow, Overflow::Nodes { .. }) && case.autoscaler().is_some();
+    let may_grow = matches!(overflow, Overflow::Nodes { .. }) && sources::can_grow(case);
     may_grow
         || !case.view.gaps_read().is_empty()
         || case.override_reason().is_some()

@@ -1,7 +1,7 @@
 //! From a case to a denial, or to the reason why there is none.
 //!
-//! The case is tried as things are. If that falls short it is tried again at its best, and only the
-//! problem that remains there can be a denial.
+//! The case is tried as things are. If that falls short it is tried again at its best, and then
+//! with new nodes as well. Only the problem that remains at the end can be a denial.
 
 use super::assumption::Assumption;
 use super::best_case;
@@ -12,44 +12,62 @@ use super::excuse::Excuse;
 use super::forecast::{Fit, Forecast};
 use super::problem::{Problem, Stage};
 use crate::objects::workload::Progress;
+use crate::scheduling::growth::NewNodes;
 
 pub(super) struct Verdict<'a> {
     pub fit: Fit,
     pub problem: Option<Problem<'a>>,
     /// A problem without one is a denial.
     pub excuse: Option<Excuse<'a>>,
-    /// The forecast in which everything fits, now or under the fewest assumptions.
+    /// The forecast in which everything fits: now, under the fewest assumptions, or on new nodes.
     pub fitting: Option<Forecast<'a>>,
 }
 
 impl<'a> Verdict<'a> {
     pub fn of(case: Case<'a>) -> Self {
-        let Attempt { forecast, stage, fit } = Attempt::of(case, &[]);
-        if forecast.shortfall() == 0 {
-            return Self { fit, problem: None, excuse: None, fitting: Some(forecast) };
+        let now = Attempt::of(case, &[]);
+        let fit = now.fit;
+        if now.fits() {
+            return Self { fit, problem: None, excuse: None, fitting: Some(now.forecast) };
         }
         if is_idle(case) {
             let fit = Fit { placeable: fit.wanted, ..fit };
             return Self { fit, problem: None, excuse: None, fitting: None };
         }
-        match Attempt::at_best(case, &forecast) {
+        match Attempt::at_best(case, &now.forecast) {
             Some(best) if best.fits() => {
                 let fitting = best.with_fewest_assumptions(case).forecast;
-                Self {
-                    fit,
-                    problem: Some(Problem::new(forecast, stage)),
-                    excuse: Some(Excuse::Waiting(fitting.assumed.clone())),
-                    fitting: Some(fitting),
-                }
+                let excuse = Some(Excuse::Waiting(fitting.assumed.clone()));
+                Self { fit, problem: Some(now.into_problem()), excuse, fitting: Some(fitting) }
             }
-            best => {
-                let Attempt { forecast, stage, fit } =
-                    best.unwrap_or(Attempt { forecast, stage, fit });
-                let problem = Problem::new(forecast, stage);
-                let excuse = Excuse::find(case, &problem);
-                Self { fit, problem: Some(problem), excuse, fitting: None }
-            }
+            Some(best) => Self::short_of_room(case, best, Some(&now.forecast)),
+            None => Self::short_of_room(case, now, None),
         }
+    }
+
+    /// `now` is the forecast without assumptions, where the `best` has some.
+    fn short_of_room(case: Case<'a>, best: Attempt<'a>, now: Option<&Forecast<'a>>) -> Self {
+        let (fit, problem) = (best.fit, best.into_problem());
+        let assumed = if problem.is_about_nodes() {
+            best_case::with_new_nodes(case, now.unwrap_or(&problem.forecast))
+        } else {
+            None
+        };
+        let (fit, problem, fitting) = match assumed.map(|assumed| Attempt::of(case, &assumed)) {
+            None => (fit, problem, None),
+            Some(grown) if grown.fits() => (fit, problem, Some(grown.forecast)),
+            Some(grown) => (grown.fit, grown.into_problem(), None),
+        };
+        let cure = fitting.as_ref().and_then(|grown| new_nodes_at(problem.stage, case, grown));
+        Self { fit, excuse: Excuse::find(case, &problem, cure), problem: Some(problem), fitting }
+    }
+}
+
+/// A surge pod may have to go where no replica of the end state does.
+fn new_nodes_at<'a>(stage: Stage, case: Case<'a>, end_state: &Forecast<'a>) -> Option<NewNodes> {
+    match stage {
+        Stage::EndState => end_state.new_nodes.clone(),
+        Stage::Surge => Forecast::of(Demand::surge_pod(case), &end_state.assumed).new_nodes,
     }
 }
 
@@ -82,6 +100,10 @@ impl<'a> Attempt<'a> {
 
     fn fits(&self) -> bool {
         self.forecast.shortfall() == 0
+    }
+
+    fn into_problem(self) -> Problem<'a> {
+        Problem::new(self.forecast, self.stage)
     }
 
     /// `None` if nothing could be better than it is `now`.

@@ -38,6 +38,7 @@ fn clause(assumption: &Assumption, namespace: &str) -> String {
         Assumption::PodsLeave(all) => {
             format!("the outgoing pods of {} have left", owners(all, namespace))
         }
+        Assumption::NodesAreAdded(_) => "nodes are added".into(),
         Assumption::OldPodsLinger => "its old pods still count towards the spread".into(),
         Assumption::Tolerations(source, all) => {
             let keys =

@@ -2,12 +2,13 @@
 
 mod assumptions;
 pub mod nodes;
+pub mod pools;
 
 use super::assumption::Assumption;
 use super::case::{OVERRIDE, Unjudged};
 use super::excuse::Excuse;
 use super::fixes::Fix;
-use super::forecast::Fit;
+use super::forecast::{Fit, Forecast};
 use super::margins::ThinMargin;
 use super::problem::{Cause, Problem, Stage};
 use super::slips::UnitSlip;
@@ -25,13 +26,9 @@ const REQUESTS_NOT_USAGE: &str =
 
 /// The problem, its causes and its fixes.
 pub(super) fn shortfall(problem: &Problem, fixes: &[Fix], slips: &[UnitSlip]) -> Message {
-    let batch = &problem.forecast.batch;
     let mut headline = headline(problem);
     if problem.is_about_nodes() && problem.stage == Stage::EndState {
-        headline = match batch.view.nodes().len() {
-            1 => format!("{headline} on the one node"),
-            number => format!("{headline} on the {number} nodes"),
-        };
+        headline = format!("{headline} on {}", nodes_tried(&problem.forecast));
     }
     let mut notes = Vec::new();
     if problem.is_about_nodes() && nodes::is_shortage(&problem.forecast) {
@@ -43,9 +40,21 @@ pub(super) fn shortfall(problem: &Problem, fixes: &[Fix], slips: &[UnitSlip]) ->
     Message { headline, causes: causes(problem), notes, fixes, override_hint: None }
 }
 
+fn nodes_tried(forecast: &Forecast) -> String {
+    let or_new = if forecast.new_nodes.is_some() { " or any that can be added" } else { "" };
+    match forecast.batch.view.nodes().len() {
+        0 if forecast.new_nodes.is_some() => "the nodes that can be added".into(),
+        1 => format!("the one node{or_new}"),
+        number => format!("the {number} nodes{or_new}"),
+    }
+}
+
 /// The figures are those of the best case, so they can differ from what kubectl shows.
 fn best_case_note(Problem { forecast, .. }: &Problem) -> Option<Point> {
-    let shown = forecast.assumed.iter().filter(|one| !matches!(one, Assumption::Arrive(_)));
+    let shown = forecast
+        .assumed
+        .iter()
+        .filter(|one| !matches!(one, Assumption::Arrive(_) | Assumption::NodesAreAdded(_)));
     let clauses = assumptions::clauses(shown, forecast.batch.pod_set.namespace());
     (!clauses.is_empty()).then(|| format!("That is so even if {clauses}.").into())
 }
@@ -85,7 +94,10 @@ fn headline(problem: &Problem) -> String {
 
 fn causes(problem: &Problem) -> Vec<Point> {
     let only = match &problem.cause {
-        Cause::Nodes => return nodes::causes(&problem.forecast),
+        Cause::Nodes => {
+            let of_pools = problem.forecast.new_nodes.iter().flat_map(pools::causes);
+            return nodes::causes(&problem.forecast).into_iter().chain(of_pools).collect();
+        }
         Cause::LimitRange(violation) => limit_range(violation),
         Cause::Quota(charge) => quota(charge),
         Cause::VolumeConflict(VolumeConflict { key, domain, claims: [a, b] }) => format!(
@@ -152,7 +164,13 @@ fn fix(fix: &Fix, has_several_containers: bool) -> String {
         }
         Fix::Tolerate(one) if one.value.is_empty() => format!("a toleration for {}", one.key),
         Fix::Tolerate(one) => format!("a toleration for {}={}", one.key, one.value),
+        Fix::Select { key, value, .. } => format!("{key}={value} in the nodeSelector"),
         Fix::DropNodeSelector => "no nodeSelector".into(),
+        Fix::DropNodeAffinity => "no required node affinity".into(),
+        Fix::PoolLimit { pool, resource } => {
+            format!("a higher {} in {pool}", pools::limit_name(pool.kind, resource))
+        }
+        Fix::PoolLabel { pool, key, value } => format!("{pool} allowing {key}={value}"),
         Fix::AllowUnavailable => "strategy.rollingUpdate.maxUnavailable: 1".into(),
         Fix::Nodes { count: 1, like } => format!("one more node like {like}"),
         Fix::Nodes { count, like } => format!("{count} more nodes like {like}"),
@@ -178,7 +196,7 @@ pub(super) fn excused(problem: &Problem, excuse: &Excuse) -> String {
         Excuse::Gap(gap) => format!("That is not certain ({gap})"),
         Excuse::CanWait if problem.forecast.fit.placeable == 0 => "It can wait for room".into(),
         Excuse::CanWait => "The rest wait for room".into(),
-        Excuse::MayGrow(autoscaler) => format!("It relies on {autoscaler} to add nodes"),
+        Excuse::MayGrow(new_nodes) => pools::outlook(new_nodes, problem.forecast.shortfall()),
         Excuse::Operated(operator) => format!("It is allowed because {operator} controls it"),
         Excuse::AdoptsPods => "It is allowed because it adopts running pods".into(),
     };

@@ -6,6 +6,7 @@ use crate::cluster::NodeId;
 use crate::finding::Point;
 use crate::objects::affinity::HOSTNAME;
 use crate::objects::resources::Resource;
+use crate::objects::taint::Taint;
 use crate::rules::fit::forecast::Forecast;
 use crate::scheduling::census::{Group, MOST_EXAMPLES, Standing, census};
 use crate::scheduling::{Bottleneck, Rejection, ResourceFit};
@@ -29,6 +30,9 @@ pub(super) fn is_shortage(Forecast { feasibility, count, .. }: &Forecast) -> boo
 /// others.
 pub(super) fn causes(forecast: &Forecast) -> Vec<Point> {
     let mut causes = Vec::new();
+    if forecast.batch.view.nodes().len() == 0 {
+        causes.push("the cluster has no nodes".into());
+    }
     match forecast.kept {
         0 => {}
         1 => causes.push("1 replica stays where it runs".into()),
@@ -154,12 +158,7 @@ pub fn reason(forecast: &Forecast, standing: &Standing, nodes: usize) -> String 
     match standing {
         Standing::HasRoom(_) => format!("{has} room"),
         Standing::Cordoned => format!("{is} cordoned"),
-        Standing::Tainted(taint) if taint.value.is_empty() => {
-            format!("{has} the untolerated taint {}", taint.key)
-        }
-        Standing::Tainted(taint) => {
-            format!("{has} the untolerated taint {}={}", taint.key, taint.value)
-        }
+        Standing::Tainted(taint) => format!("{has} {}", untolerated(taint)),
         Standing::Rejected(rejection) => rejected(forecast, *rejection, nodes),
         Standing::ShortOf(position) => match forecast.feasibility.resources().get(*position) {
             Some(fit) if fit.resource != Resource::Pods => {
@@ -168,6 +167,11 @@ pub fn reason(forecast: &Forecast, standing: &Standing, nodes: usize) -> String 
             _ => format!("{is} at the limit of pods"),
         },
     }
+}
+
+pub(super) fn untolerated(Taint { key, value, .. }: &Taint) -> String {
+    let equals = if value.is_empty() { "" } else { "=" };
+    format!("the untolerated taint {key}{equals}{value}")
 }
 
 fn rejected(

@@ -1,5 +1,7 @@
 //! Changes that would make a denied workload pass. None is offered until the model has agreed.
 
+mod pools;
+
 use std::collections::BTreeSet;
 
 use super::case::Case;
@@ -13,6 +15,7 @@ use crate::objects::labels::Labels;
 use crate::objects::resources::Resource;
 use crate::objects::taint::Toleration;
 use crate::objects::workload::{IntOrString, Placement, PodSet, PodSetRef, Rollout};
+use crate::scheduling::growth::PoolId;
 use crate::scheduling::quota::{self, Charge};
 use crate::scheduling::{Rejection, what_if};
 
@@ -22,7 +25,14 @@ pub(super) enum Fix {
     /// For the pod as a whole, without its overhead.
     Request(Resource, i64),
     Tolerate(Toleration),
+    /// Another entry in the node selector.
+    Select {
+        instead_of: String,
+        key: String,
+        value: String,
+    },
     DropNodeSelector,
+    DropNodeAffinity,
     /// `maxUnavailable: 1`.
     AllowUnavailable,
     Nodes {
@@ -31,6 +41,17 @@ pub(super) enum Fix {
     },
     /// Raise this line of a quota to this amount.
     Quota(Charge, i64),
+    /// Raise this limit. By how much depends on the sizes that the cloud has.
+    PoolLimit {
+        pool: PoolId,
+        resource: Resource,
+    },
+    /// Let a NodePool's nodes have this label.
+    PoolLabel {
+        pool: PoolId,
+        key: String,
+        value: String,
+    },
 }
 
 pub(super) fn find<'a>(case: Case<'a>, problem: &Problem<'a>) -> Vec<Fix> {
@@ -38,7 +59,7 @@ pub(super) fn find<'a>(case: Case<'a>, problem: &Problem<'a>) -> Vec<Fix> {
     let mut fixes = Vec::new();
     fixes.extend(match problem.stage {
         Stage::EndState => fewer_replicas(case, forecast),
-        Stage::Surge => if_passing(case, Fix::AllowUnavailable),
+        Stage::Surge => if_passing(case, forecast, Fix::AllowUnavailable),
     });
     match &problem.cause {
         Cause::Quota(charge) if charge.unset_in.is_none() => {
@@ -49,6 +70,9 @@ pub(super) fn find<'a>(case: Case<'a>, problem: &Problem<'a>) -> Vec<Fix> {
             fixes.extend(smaller_requests(case, forecast));
             fixes.extend(toleration(case, forecast));
             fixes.extend(no_node_selector(case, forecast));
+            for fix in forecast.new_nodes.iter().flat_map(|new| pools::find(case, forecast, new)) {
+                merge(&mut fixes, fix);
+            }
             fixes.extend(more_nodes(forecast));
         }
         _ => {}
@@ -60,12 +84,27 @@ pub(super) fn find<'a>(case: Case<'a>, problem: &Problem<'a>) -> Vec<Fix> {
     useful.cloned().collect()
 }
 
+/// Of two requests for one resource, only the larger is worth saying.
+fn merge(fixes: &mut Vec<Fix>, new: Fix) {
+    for old in fixes.iter_mut() {
+        match (old, &new) {
+            (Fix::Request(resource, amount), Fix::Request(same, other)) if resource == same => {
+                *amount = (*amount).max(*other);
+                return;
+            }
+            (old, new) if old == new => return,
+            _ => {}
+        }
+    }
+    fixes.push(new);
+}
+
 fn fewer_replicas(case: Case, forecast: &Forecast) -> Option<Fix> {
     if case.pod_set.placement != Placement::Replicas {
         return None;
     }
     let most = what_if::largest_passing(forecast.fit.placeable, |replicas| {
-        nodes_alone_decide(case, forecast) || passes(case, &Fix::Replicas(replicas))
+        nodes_alone_decide(case, forecast) || passes(case, forecast, &Fix::Replicas(replicas))
     });
     most.map(Fix::Replicas)
 }
@@ -77,7 +116,7 @@ fn request_within_quota(case: Case, forecast: &Forecast, charge: &Charge) -> Opt
     if share <= 0 || *resource == Resource::Pods {
         return None;
     }
-    if_passing(case, Fix::Request(resource.clone(), share - overhead(forecast, resource)))
+    if_passing(case, forecast, Fix::Request(resource.clone(), share - overhead(forecast, resource)))
 }
 
 /// Only if this one line is all that stands in the way.
@@ -104,7 +143,7 @@ fn smaller_requests<'a>(case: Case<'a>, forecast: &Forecast<'a>) -> Vec<Fix> {
         };
         let amount = fit.resource.round_down(largest - overhead(forecast, &fit.resource));
         let fix = Fix::Request(fit.resource.clone(), amount);
-        if amount > 0 && (is_proven || passes(case, &fix)) {
+        if amount > 0 && (is_proven || passes(case, forecast, &fix)) {
             fixes.push(fix);
         }
     }
@@ -131,14 +170,14 @@ fn toleration(case: Case, forecast: &Forecast) -> Option<Fix> {
     } else {
         Toleration::of(&first.key, &first.effect)
     };
-    if_passing(case, Fix::Tolerate(toleration))
+    if_passing(case, forecast, Fix::Tolerate(toleration))
 }
 
 fn no_node_selector(case: Case, forecast: &Forecast) -> Option<Fix> {
     if !forecast.feasibility.rejections().contains(&Some(Rejection::NodeSelector)) {
         return None;
     }
-    if_passing(case, Fix::DropNodeSelector)
+    if_passing(case, forecast, Fix::DropNodeSelector)
 }
 
 fn more_nodes(Forecast { batch, feasibility, count, .. }: &Forecast) -> Option<Fix> {
@@ -165,12 +204,12 @@ fn overhead(forecast: &Forecast, resource: &Resource) -> i64 {
     overhead.map_or(0, |overhead| resource.round(overhead))
 }
 
-fn if_passing(case: Case, fix: Fix) -> Option<Fix> {
-    passes(case, &fix).then_some(fix)
+fn if_passing(case: Case, forecast: &Forecast, fix: Fix) -> Option<Fix> {
+    passes(case, forecast, &fix).then_some(fix)
 }
 
-/// Judges the fixed pod set from the start.
-fn passes(case: Case, fix: &Fix) -> bool {
+/// Judges the fixed pod set from the start. It may need new nodes only if the `forecast` had them.
+fn passes(case: Case, forecast: &Forecast, fix: &Fix) -> bool {
     let edits_template = !matches!(fix, Fix::Replicas(_));
     let change = match case.change {
         Change::Update { old, new_template } => {
@@ -183,7 +222,8 @@ fn passes(case: Case, fix: &Fix) -> bool {
     };
     let fixed = fix.applied_to(&case.pod_set);
     let pod_set = PodSetRef { set: &fixed, ..case.pod_set };
-    Verdict::of(Case { pod_set, change, ..case }).fitting.is_some()
+    let fitting = Verdict::of(Case { pod_set, change, ..case }).fitting;
+    fitting.is_some_and(|fixed| fixed.new_nodes.is_none() || forecast.new_nodes.is_some())
 }
 
 impl Fix {
@@ -204,13 +244,21 @@ impl Fix {
                 }
             }
             Self::Tolerate(toleration) => spec.tolerations.push(toleration.clone()),
+            Self::Select { instead_of, key, value } => {
+                let others = spec.node_selector.filtered(|own| own != instead_of);
+                spec.node_selector = others.with(key, value);
+            }
+            Self::DropNodeAffinity => spec.affinity.iter_mut().for_each(|all| all.node = None),
             Self::DropNodeSelector => spec.node_selector = Labels::default(),
             Self::AllowUnavailable => {
                 if let Rollout::Surge { max_unavailable, .. } = &mut fixed.rollout {
                     *max_unavailable = IntOrString::Int(1);
                 }
             }
-            Self::Nodes { .. } | Self::Quota(..) => {}
+            Self::Nodes { .. }
+            | Self::Quota(..)
+            | Self::PoolLimit { .. }
+            | Self::PoolLabel { .. } => {}
         }
         fixed
     }
