@@ -185,6 +185,30 @@ pub fn claim_spec() -> Value {
     json!({"accessModes": ["ReadWriteOnce"], "storageClassName": "local", "resources": {"requests": {"storage": "1Gi"}}})
 }
 
+/// On AWS. `requirements` are written as in [`requirements`].
+pub fn node_pool(name: &str, requirements: &str) -> Value {
+    let class = json!({"group": "karpenter.k8s.aws", "kind": "EC2NodeClass", "name": "default"});
+    let spec = json!({"nodeClassRef": class, "requirements": self::requirements(requirements)});
+    global("karpenter.sh/v1", "NodePool", name).with(json!({"spec": {"template": {"spec": spec}}}))
+}
+
+/// From `zone In a b; tier Exists`.
+pub fn requirements(text: &str) -> Value {
+    let each = text.split(';').filter(|one| !one.is_empty()).map(|one| {
+        let words: Vec<_> = one.split_whitespace().collect();
+        let key = if words[0] == "zone" { ZONE } else { words[0] };
+        json!({"key": key, "operator": words[1], "values": words[2..]})
+    });
+    each.collect()
+}
+
+/// A patch for a pod. Its terms are [`requirements`], with `|` between them.
+pub fn node_affinity(terms: &str) -> Value {
+    let terms: Value =
+        terms.split('|').map(|term| json!({"matchExpressions": requirements(term)})).collect();
+    json!({"affinity": {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": terms}}}})
+}
+
 pub fn definition(api_version: &str, kind: &str, scope: &str) -> Value {
     let (group, version) = api_version.split_once('/').unwrap();
     let plural = format!("{}{}", kind.to_lowercase(), if kind.ends_with('s') { "es" } else { "s" });
