@@ -2,7 +2,10 @@
 
 mod best_case;
 mod exemptions;
+mod groups;
 mod outgoing;
+mod pools;
+mod widening;
 
 use serde_json::{Value, json};
 
