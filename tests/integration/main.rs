@@ -1,6 +1,7 @@
 //! Tests of the built binary, most of them against a real control plane.
 
 mod audit;
+mod autoscalers;
 mod chart;
 mod check;
 mod differential;

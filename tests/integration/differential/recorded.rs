@@ -1,4 +1,4 @@
-//! Cases recorded from kube-scheduler 1.34.3: a snapshot, a workload, and the replicas that it placed in two runs.
+//! Cases recorded from real components: a snapshot, a workload, and how many of its replicas ran.
 
 use std::io::{BufRead, BufReader};
 
@@ -7,24 +7,30 @@ use serde_json::{Value, json};
 use crate::harness::objects::With;
 use crate::harness::{REPO, Shell};
 
+fn cases(fixture: &str) -> impl Iterator<Item = Value> {
+    let file = std::fs::File::open(format!("{REPO}/tests/fixtures/{fixture}")).unwrap();
+    let lines = BufReader::new(flate2::read::GzDecoder::new(file)).lines();
+    lines.map(|line| serde_json::from_str(&line.unwrap()).unwrap())
+}
+
+/// The result for the case's workload with this many replicas.
+fn check(case: &Value, replicas: u64) -> Value {
+    let workload = case["workload"].clone().with(json!({"spec": {"replicas": replicas}}));
+    let shell = Shell::new();
+    shell.write("cluster.json", case["cluster"].to_string());
+    shell.write("workload.json", workload.to_string());
+    let run = shell.run("plimsoll check workload.json --cluster cluster.json -o json");
+    run.json()["results"][0].take()
+}
+
+/// From kube-scheduler 1.34.3, in two runs each.
 #[test]
 fn recorded_cases_agree_with_the_scheduler() {
-    let file =
-        std::fs::File::open(format!("{REPO}/tests/fixtures/scheduler-cases.jsonl.gz")).unwrap();
-    let (shell, mut denied, mut waiting) = (Shell::new(), 0, 0);
-    for line in BufReader::new(flate2::read::GzDecoder::new(file)).lines() {
-        let case: Value = serde_json::from_str(&line.unwrap()).unwrap();
-        shell.write("cluster.json", case["cluster"].to_string());
-        let check = |replicas: u64| {
-            shell.write(
-                "workload.json",
-                case["workload"].clone().with(json!({"spec": {"replicas": replicas}})).to_string(),
-            );
-            shell.run("plimsoll check workload.json --cluster cluster.json -o json").json()["results"][0].take()
-        };
+    let (mut denied, mut waiting) = (0, 0);
+    for case in cases("scheduler-cases.jsonl.gz") {
         let placed =
             case["placed"].as_array().unwrap().iter().filter_map(Value::as_u64).max().unwrap();
-        let at_boundary = check(placed);
+        let at_boundary = check(&case, placed);
         assert!(
             at_boundary["allowed"] == true
                 && (placed == 0 || at_boundary["fit"]["placeable"] == placed),
@@ -33,7 +39,7 @@ fn recorded_cases_agree_with_the_scheduler() {
         );
 
         if case["exact"] == true && case["asked"] != placed {
-            let beyond = check(placed + 1);
+            let beyond = check(&case, placed + 1);
             assert_eq!(beyond["fit"]["placeable"], placed, "{}", case["seed"]);
             let is_waiting = beyond["findings"][0]["code"] == "fit-waiting";
             assert_eq!(beyond["allowed"], is_waiting, "{}", case["seed"]);
@@ -41,4 +47,25 @@ fn recorded_cases_agree_with_the_scheduler() {
         }
     }
     assert_eq!((denied, waiting), (112, 18));
+}
+
+#[test]
+fn recorded_cases_agree_with_karpenter() {
+    // How many cases there are, and how many are denied.
+    let (mut never_started, mut partly_ran, mut all_ran) = ((0, 0), (0, 0), (0, 0));
+    for case in cases("karpenter-cases.jsonl.gz") {
+        let asked = case["workload"]["spec"]["replicas"].as_u64().unwrap();
+        let placed = case["placed"].as_u64().unwrap();
+        for replicas in 1..=placed {
+            assert_eq!(check(&case, replicas)["allowed"], true, "{} at {replicas}", case["seed"]);
+        }
+        let (number, denied) = match placed {
+            0 => &mut never_started,
+            _ if placed < asked => &mut partly_ran,
+            _ => &mut all_ran,
+        };
+        *number += 1;
+        *denied += u32::from(check(&case, asked)["allowed"] == false);
+    }
+    assert_eq!((never_started, partly_ran, all_ran), ((37, 36), (6, 5), (77, 0)));
 }
