@@ -45,6 +45,14 @@ fn the_cli_reference_is_current() {
 }
 
 #[test]
+fn the_autoscaler_page_shows_real_output_and_the_policy_that_gave_it() {
+    assert_current("docs/autoscalers.md");
+    let [page, policy] = ["docs/autoscalers.md", "examples/autoscaled/node-groups.yaml"]
+        .map(|file| std::fs::read_to_string(format!("{REPO}/{file}")).unwrap());
+    assert!(page.contains(&policy));
+}
+
+#[test]
 fn every_metric_is_documented() {
     let [source, docs] = ["src/metrics.rs", "docs/operations.md"]
         .map(|file| std::fs::read_to_string(format!("{REPO}/{file}")).unwrap());
