@@ -120,7 +120,10 @@ impl Projection for NodePool {
 pub static NODE_POOLS: TableKind<NodePool> = TableKind::new(Kind {
     when_unknown: Some(MAY_AUTOSCALE),
     may_be_unreadable: true,
-    snapshot_keys: &[("spec", &["limits", "replicas", "template"]), ("status", &["resources"])],
+    snapshot_keys: &[
+        ("spec", &["limits", "replicas", "template"]),
+        ("status", &["conditions", "resources"]),
+    ],
     ..Kind::new("karpenter.sh/v1", "NodePool", "nodepools", Cluster)
 });
 

@@ -85,6 +85,10 @@ impl LabelValues {
         Self { present, may_be_absent: self.may_be_absent && other.may_be_absent }
     }
 
+    pub fn contains(&self, value: &str) -> bool {
+        self.present.allows(value)
+    }
+
     pub fn is_empty(&self) -> bool {
         !self.may_be_absent && !self.may_be_present()
     }

@@ -74,7 +74,8 @@ pub fn largest_request(feasibility: &Feasibility, fit: &ResourceFit, wanted: i64
     Some(steps * step)
 }
 
-/// How many more nodes, like the one of this name, would make the batch fit where `placeable` replicas do.
+/// How many more nodes, like the one of this name, would make the batch fit where `placeable`
+/// replicas do.
 pub fn nodes_needed(
     batch: &Batch,
     feasibility: &Feasibility,

@@ -20,6 +20,7 @@ pub struct NodePool {
     /// A static pool keeps this many nodes, whatever is Pending.
     pub replicas: Option<i64>,
     pub is_deleting: bool,
+    pub is_not_ready: bool,
 }
 
 #[derive(Deserialize)]
@@ -60,6 +61,14 @@ struct PoolSpec {
 #[serde(default)]
 struct PoolStatus {
     resources: ResourceList,
+    conditions: Vec<Condition>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Condition {
+    r#type: String,
+    status: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -123,7 +132,9 @@ impl From<Parts<TemplateSpec>> for NodeTemplate {
 
 impl From<Parts<PoolSpec, PoolStatus>> for NodePool {
     fn from(Parts { metadata, spec, status }: Parts<PoolSpec, PoolStatus>) -> Self {
+        let ready = status.conditions.iter().find(|condition| condition.r#type == "Ready");
         Self {
+            is_not_ready: ready.is_some_and(|ready| ready.status != "True"),
             template: spec.template,
             limits: spec.limits,
             used: status.resources,

@@ -32,7 +32,7 @@ const CLOUD_LABELS: [&str; 7] = [
     "topology.k8s.aws/zone-id",
 ];
 
-/// Each taint that the batch does not tolerate, with the nodes that have it. A pool's may have none.
+/// Each taint that the batch does not tolerate, with its nodes. A pool's taint may have none.
 type Obstacles<'n> = BTreeMap<&'n Taint, Vec<&'n Node>>;
 
 /// All that can only raise the count, and have a bearing on this batch. `missing` is what it

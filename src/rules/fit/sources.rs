@@ -7,7 +7,7 @@ use super::case::Case;
 use crate::cluster::projections::{GroupStatus, Node, NodePool};
 use crate::cluster::view::{Autoscalers, Report};
 use crate::policy::{Growth, NodeGroup};
-use crate::scheduling::growth::{KARPENTER, Limit, NODE_POOL, Pool, PoolKind, State};
+use crate::scheduling::growth::{KARPENTER, Limit, NODE_POOL, Pool, PoolKind, State, short_name};
 use crate::text::any_fits;
 
 const CLUSTER_AUTOSCALER: &str = "Cluster Autoscaler";
@@ -79,7 +79,7 @@ fn groups(case: Case, report: &Report) -> Vec<Pool> {
 }
 
 fn is_declared_by(group: &NodeGroup, status: &GroupStatus) -> bool {
-    any_fits(&[&group.name], &status.name)
+    [&status.name, short_name(&status.name)].iter().any(|name| any_fits(&[&group.name], name))
 }
 
 /// One declared group can stand for several reported ones, such as one for each zone.

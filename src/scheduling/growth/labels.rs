@@ -157,14 +157,23 @@ impl<'a> Matcher<'a> {
     /// For a label that the pool does not define. If a node has it all the same, something may
     /// label nodes after they start.
     fn never_gets(&self, pool: &Pool, key: &str) -> bool {
-        if !is_custom(pool, key) {
+        if !pool.is_described || is_name(key) || pool.vocabulary.includes(key) {
             return false;
         }
         match pool.vocabulary {
             Vocabulary::Karpenter(None) => false,
             Vocabulary::Karpenter(Some(_)) => self.unexplained(key).is_empty(),
-            Vocabulary::AnyCloud => !self.unexplained(key).iter().any(|one| pool.has_member(one)),
+            Vocabulary::AnyCloud => !self.may_share(pool, key),
         }
+    }
+
+    /// A group's own nodes show which labels it gets. One with no nodes may get any that has a
+    /// domain and is on other nodes, since an unknown cloud may have put it there.
+    fn may_share(&self, group: &Pool, key: &str) -> bool {
+        let labelled = self.unexplained(key);
+        let is_empty = || !self.nodes.iter().any(|(_, node)| group.has_member(node));
+        labelled.iter().any(|node| group.has_member(node))
+            || (key.contains('/') && !labelled.is_empty() && is_empty())
     }
 
     fn unexplained(&self, key: &str) -> Rc<[&'a Node]> {
@@ -186,12 +195,9 @@ impl Range<'_> {
     /// A label that is needed, and that neither the pool nor its cloud is known to set.
     pub fn undefined_label(&self, pool: &Pool) -> Option<&str> {
         let needed = self.0.iter().filter(|(_, (values, _))| !values.may_be_absent());
-        needed
-            .map(|(key, _)| *key)
-            .find(|key| is_custom(pool, key) && !pool.labels.contains_key(*key))
+        let is_defined = |key: &str| {
+            is_name(key) || pool.labels.contains_key(key) || pool.vocabulary.is_well_known(key)
+        };
+        needed.map(|(key, _)| *key).find(|key| pool.is_described && !is_defined(key))
     }
-}
-
-fn is_custom(pool: &Pool, key: &str) -> bool {
-    pool.is_described && !is_name(key) && !pool.vocabulary.includes(key)
 }

@@ -13,6 +13,7 @@ mod pool;
 mod providers;
 
 use std::collections::BTreeSet;
+use std::ptr;
 use std::rc::Rc;
 
 use self::labels::Range;
@@ -22,13 +23,17 @@ pub use self::needs::{LabelRule, Origin};
 use self::offer::Bidding;
 pub use self::offer::{Doubt, Offer, Refusal, Room};
 pub use self::outlook::Outlook;
-pub use self::pool::{KARPENTER, Limit, NODE_POOL, Pool, PoolId, PoolKind, State};
+pub use self::pool::{KARPENTER, Limit, NODE_POOL, Pool, PoolId, PoolKind, State, short_name};
+pub use self::providers::every_value_of;
 use super::batch::Batch;
 use super::count::{Bottleneck, Count};
 use super::feasibility::{Feasibility, UNLIMITED};
 use super::filters::run_filters;
 use crate::objects::affinity::HOSTNAME;
 use crate::objects::workload::Placement;
+
+/// Each class that is tried for the blame costs a run of the filters.
+const MOST_BLAMED: usize = 8;
 
 /// What the pools can do for a batch.
 #[derive(Debug, Clone)]
@@ -62,13 +67,15 @@ impl NewNodes {
             classes.iter().map(|class| Prospects::of(class, &shared, batch, &bidding)).collect();
 
         let mut count = count_by_class(batch, &all).unwrap_or_else(|| today.clone());
-        let stranded = all.iter().find(|one| !one.is_served());
+        let stranded = if count.placeable < batch.size { most_stranded(batch, &all) } else { None };
         let (offers, contradiction) = match stranded {
-            Some(stranded) if count.placeable < batch.size => {
+            Some(stranded) => {
                 let offers = stranded.bids.iter().map(|(offer, _)| offer.clone());
                 (offers.collect(), stranded.contradiction.clone())
             }
-            _ => ((0..batch.pools.len()).filter_map(|pool| best_offer(&all, pool)).collect(), None),
+            None => {
+                ((0..batch.pools.len()).filter_map(|pool| best_offer(&all, pool)).collect(), None)
+            }
         };
         if all.iter().any(Prospects::is_served) && batch.pod_set.placement != Placement::EveryNode {
             limit_among_replicas(&mut count, batch, feasibility, &all, &bidding);
@@ -125,11 +132,29 @@ fn count_by_class(batch: &Batch, all: &[Prospects]) -> Option<Count> {
         return Some(Count { placeable: UNLIMITED, bottleneck: Bottleneck::Room });
     }
     let on_new_nodes: i64 = served.iter().map(|one| one.class.replicas).sum();
+    let placeable = on_new_nodes + on_old_nodes(batch, served);
+    Some(Count { placeable, bottleneck: Bottleneck::Volumes })
+}
+
+/// How many replicas today's nodes take, once those of some classes are `left_out`.
+fn on_old_nodes<'p>(batch: &Batch, left_out: impl IntoIterator<Item = &'p Prospects<'p>>) -> i64 {
     let mut rest = without_spread(batch);
-    rest.size -= on_new_nodes;
-    rest.ordinals.running.extend(served.iter().flat_map(|one| &one.class.ordinals));
-    let on_old_nodes = run_filters(&rest).count(rest.size).placeable.min(rest.size);
-    Some(Count { placeable: on_new_nodes + on_old_nodes, bottleneck: Bottleneck::Volumes })
+    for Prospects { class, .. } in left_out {
+        rest.size -= class.replicas;
+        rest.ordinals.running.extend(&class.ordinals);
+    }
+    run_filters(&rest).count(rest.size).placeable.min(rest.size)
+}
+
+/// A class that no pool serves. Of several, it is one that today's nodes do not take either.
+fn most_stranded<'p>(batch: &Batch, all: &'p [Prospects<'p>]) -> Option<&'p Prospects<'p>> {
+    let stranded: Vec<_> = all.iter().filter(|one| !one.is_served()).collect();
+    let (last, earlier) = stranded.split_last()?;
+    let is_stuck_alone = |one: &&&Prospects| {
+        let others = all.iter().filter(|other| !ptr::eq(*other, **one));
+        on_old_nodes(batch, others) < one.class.replicas
+    };
+    Some(earlier.iter().take(MOST_BLAMED).find(is_stuck_alone).unwrap_or(last))
 }
 
 /// A new node changes the domains of a spread, and so what today's nodes may take.

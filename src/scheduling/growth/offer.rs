@@ -19,6 +19,8 @@ use crate::scheduling::feasibility::{Feasibility, ResourceFit, UNLIMITED};
 /// How much of a machine its pods can count on, in percent. The rest is the system's.
 const USABLE_CPU: i64 = 90;
 const USABLE_MEMORY: i64 = 75;
+/// A node's memory capacity is at least this much of the machine's, in percent. About 93 is usual.
+const LEAST_MEMORY: i64 = 75;
 
 pub type Offer = Result<Room, Refusal>;
 
@@ -162,9 +164,9 @@ impl<'a> Bidding<'a> {
             return Ok(limit.left().checked_div(request).unwrap_or(UNLIMITED));
         }
         // A limit counts capacity. A node's memory is less than its label says, and its cpu is not.
-        let labelled =
-            if *resource == Resource::Cpu { self.sizes(pool, range, resource).smallest } else { 0 };
-        let node = labelled.max(request).max(1);
+        let labelled = self.sizes(pool, range, resource).smallest;
+        let percent = if *resource == Resource::Memory { LEAST_MEMORY } else { 100 };
+        let node = (labelled.saturating_mul(percent) / 100).max(request).max(1);
         if limit.hard < node && limit.is_declared {
             return Err(Refusal::Limit { limit: limit.clone(), node });
         }

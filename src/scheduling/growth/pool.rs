@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::providers::Vocabulary;
+use super::providers::{Vocabulary, every_value_of};
 use crate::cluster::projections::{Node, NodePool, NodeTemplate};
 use crate::objects::label_values::LabelValues;
 use crate::objects::labels::Labels;
+use crate::objects::quantity::Quantity;
 use crate::objects::resources::{Resource, ResourceList};
 use crate::objects::taint::Taint;
 
@@ -57,10 +58,11 @@ pub enum State {
     Expected,
     /// With the error's code, which may be empty.
     BackingOff(String),
-    /// It keeps this many nodes whatever is Pending, and has this many so far.
+    /// It launches nothing now, and may at any moment.
+    NotReady,
+    /// It keeps a number of nodes whatever is Pending, and has this many still to add or replace.
     Static {
-        replicas: i64,
-        nodes: i64,
+        to_come: i64,
     },
     Deleting,
 }
@@ -83,6 +85,11 @@ impl fmt::Display for PoolId {
             PoolKind::Autoscaler => f.write_str(&self.name),
         }
     }
+}
+
+/// On Google Cloud a group's name is a long URL.
+pub fn short_name(name: &str) -> &str {
+    name.rsplit('/').next().unwrap_or_default()
 }
 
 impl Limit {
@@ -140,9 +147,25 @@ impl Pool {
         if node_pool.is_deleting {
             pool.state = State::Deleting;
         } else if let Some(replicas) = node_pool.replicas {
-            pool.state = State::Static { replicas, nodes: pool.count_members(nodes) };
+            // The status leaves out nodes that are being deleted.
+            let staying = node_pool.used.get(&NODES.into()).map_or(i64::MAX, Quantity::units);
+            let current = pool.count_members(nodes.filter(|node| !pool.has_drifted_from(node)));
+            pool.state = State::Static { to_come: replicas.saturating_sub(current.min(staying)) };
+        } else if node_pool.is_not_ready {
+            pool.state = State::NotReady;
         }
         pool
+    }
+
+    /// Whether it would no longer make this node, which Karpenter then replaces.
+    fn has_drifted_from(&self, node: &Node) -> bool {
+        let is_custom = |key: &str| !self.vocabulary.includes(key);
+        let is_relabelled = self.labels.iter().any(|(key, values)| match node.labels.get(key) {
+            Some(value) => !values.contains(value),
+            None => is_custom(key) && !values.may_be_absent(),
+        });
+        is_relabelled
+            || node.taints.iter().any(|one| is_custom(&one.key) && !self.taints.contains(one))
     }
 
     fn describe_by(&mut self, template: &NodeTemplate) {
@@ -196,6 +219,14 @@ impl Pool {
         }
     }
 
+    /// Whether an edit to a NodePool could give its nodes this label.
+    pub fn can_set(&self, key: &str, value: &str) -> bool {
+        let fixed = self.vocabulary.provider().map_or([].as_slice(), |provider| provider.labels);
+        key != NODE_POOL
+            && fixed.iter().all(|(own, _)| *own != key)
+            && every_value_of(key).is_none_or(|all| all.contains(&value))
+    }
+
     /// Gives its nodes a label with these values, in place of those that it had.
     pub fn relabel(&mut self, key: &str, values: LabelValues) {
         self.labels.insert(self.vocabulary.key_for(key, &values).into(), values);
@@ -216,9 +247,9 @@ impl Pool {
     /// Whether it adds nodes at all.
     pub fn is_launching(&self) -> bool {
         match self.state {
-            State::Static { replicas, nodes } => nodes < replicas,
+            State::Static { to_come } => to_come > 0,
             State::Deleting => false,
-            State::Active | State::Expected | State::BackingOff(_) => true,
+            State::Active | State::Expected | State::NotReady | State::BackingOff(_) => true,
         }
     }
 

@@ -18,6 +18,26 @@ const CORE_ALIASES: [Alias; 5] = [
     ("beta.kubernetes.io/os", "kubernetes.io/os"),
     ("beta.kubernetes.io/instance-type", "node.kubernetes.io/instance-type"),
 ];
+/// Those that Karpenter sets under every provider, each with its values if they are few.
+const CORE_LABELS: [(&str, &[&str]); 10] = [
+    (ZONE, &[]),
+    ("topology.kubernetes.io/region", &[]),
+    ("node.kubernetes.io/instance-type", &[]),
+    ("node.kubernetes.io/windows-build", &[]),
+    ("kubernetes.io/arch", &["amd64", "arm64"]),
+    ("kubernetes.io/os", &["linux", "windows"]),
+    ("karpenter.sh/capacity-type", &["on-demand", "reserved", "spot"]),
+    ("karpenter.sh/initialized", &[]),
+    ("karpenter.sh/nodepool", &[]),
+    ("karpenter.sh/registered", &[]),
+];
+
+/// The values that a label can have under Karpenter, if they are few.
+pub fn every_value_of(key: &str) -> Option<&'static [&'static str]> {
+    let key = Vocabulary::Karpenter(None).canonical(key);
+    let found = CORE_LABELS.iter().find(|(own, values)| *own == key && !values.is_empty());
+    found.map(|(_, values)| *values)
+}
 
 /// What a cloud's nodes have without anyone asking for it.
 #[derive(Debug)]
@@ -26,6 +46,8 @@ pub struct Provider {
     group: &'static str,
     /// The domains of its labels, subdomains included. A label without a domain is listed whole.
     domains: &'static [&'static str],
+    /// How those begin that it is known to set. The rest of its domains are only not ruled out.
+    well_known: &'static [&'static str],
     aliases: &'static [Alias],
     /// The labels that hold a node's cores and its memory.
     pub(super) cpu: &'static str,
@@ -41,6 +63,7 @@ static KARPENTER: [Provider; 4] = [
     Provider {
         group: "karpenter.k8s.aws",
         domains: AWS_DOMAINS,
+        well_known: &["karpenter.k8s.aws/", "topology.k8s.aws/"],
         aliases: &[EBS_ZONE],
         cpu: "karpenter.k8s.aws/instance-cpu",
         memory: "karpenter.k8s.aws/instance-memory",
@@ -50,6 +73,7 @@ static KARPENTER: [Provider; 4] = [
     Provider {
         group: "eks.amazonaws.com",
         domains: AWS_DOMAINS,
+        well_known: &["eks.amazonaws.com/instance-", "topology."],
         aliases: &[EBS_ZONE],
         cpu: "eks.amazonaws.com/instance-cpu",
         memory: "eks.amazonaws.com/instance-memory",
@@ -59,6 +83,7 @@ static KARPENTER: [Provider; 4] = [
     Provider {
         group: "karpenter.azure.com",
         domains: &["azure.com", "accelerator", "agentpool", "storageprofile", "storagetier"],
+        well_known: &["karpenter.azure.com/", "kubernetes.azure.com/"],
         aliases: &[
             ("topology.disk.csi.azure.com/zone", ZONE),
             ("kubernetes.azure.com/sku-cpu", "karpenter.azure.com/sku-cpu"),
@@ -71,6 +96,7 @@ static KARPENTER: [Provider; 4] = [
     Provider {
         group: "karpenter.kwok.sh",
         domains: &["kwok.sh", "kwok.x-k8s.io", "kwok-partition", "eks-node-viewer"],
+        well_known: &["karpenter.kwok.sh/"],
         aliases: &[],
         cpu: "karpenter.kwok.sh/instance-cpu",
         memory: "karpenter.kwok.sh/instance-memory",
@@ -130,6 +156,13 @@ impl Vocabulary {
         let of_others = OTHER_ALIASES.iter().filter(|_| may_be_other);
         let mut all = CORE_ALIASES.iter().chain(of_providers).chain(of_others);
         all.find(|(alias, _)| *alias == key).map_or(key, |(_, canonical)| canonical)
+    }
+
+    /// Whether a node is likely to get this label although its pool does not define it.
+    pub fn is_well_known(self, key: &str) -> bool {
+        let Some(provider) = self.provider() else { return self.includes(key) };
+        CORE_LABELS.iter().any(|(own, _)| *own == key)
+            || (self.includes(key) && provider.well_known.iter().any(|one| key.starts_with(one)))
     }
 
     /// Whether a node may get this label although its pool does not define it.

@@ -5,12 +5,13 @@ use std::mem::discriminant;
 use super::{Fix, overhead, passes};
 use crate::objects::label_values::LabelValues;
 use crate::objects::taint::Toleration;
+use crate::objects::workload::Placement;
 use crate::rules::fit::assumption::Assumption;
 use crate::rules::fit::case::Case;
 use crate::rules::fit::forecast::Forecast;
 use crate::rules::fit::verdict::fits_under;
 use crate::scheduling::growth::{
-    Clash, LabelRule, Mismatch, NODE_POOL, NewNodes, Origin, Pool, PoolKind, Refusal,
+    Clash, LabelRule, Mismatch, NewNodes, Origin, Pool, PoolKind, Refusal, every_value_of,
 };
 
 /// Each try is a verdict of its own.
@@ -25,6 +26,10 @@ pub(super) fn find<'a>(case: Case<'a>, forecast: &Forecast<'a>, new_nodes: &NewN
         if let Err(refusal) = offer {
             candidates.extend(curing(refusal, pool, forecast));
         }
+    }
+    // No pool adds a node for a DaemonSet, however it is edited.
+    if forecast.batch.pod_set.placement == Placement::EveryNode {
+        candidates.retain(|fix| !matches!(fix, Fix::PoolLimit { .. } | Fix::PoolLabel { .. }));
     }
 
     let (mut tried, mut found) = (Vec::new(), Vec::<Fix>::new());
@@ -75,6 +80,10 @@ fn dropping(Mismatch { origin, clashes }: &Mismatch) -> Option<Fix> {
 /// The pool's label that is nearest to the one that was asked for, by value or else by key.
 fn corrected_selector(Clash { wanted, offered, .. }: &Clash, pool: &Pool) -> Option<Fix> {
     let asked = wanted.values.listed()?.first()?;
+    // `arm64` is no slip for `amd64`.
+    if every_value_of(&wanted.key).is_some_and(|all| all.contains(&asked.as_str())) {
+        return None;
+    }
     let (key, value) = match offered.values.listed() {
         Some(values) => (&*wanted.key, nearest(asked, values.iter().map(String::as_str))?),
         None => (nearest(&wanted.key, pool.label_keys())?, asked.as_str()),
@@ -89,8 +98,8 @@ fn nearest<'t>(word: &str, among: impl Iterator<Item = &'t str>) -> Option<&'t s
 /// A group's labels only describe it, so only a NodePool is worth editing.
 fn pool_label(clash: &Clash, pool: &Pool) -> Option<Fix> {
     let LabelRule { key, values } = &clash.wanted;
-    let is_its_to_set = clash.by.is_none() && !clash.is_about_a_name() && key != NODE_POOL;
     let value = values.listed()?.first()?;
+    let is_its_to_set = clash.by.is_none() && !clash.is_about_a_name() && pool.can_set(key, value);
     (pool.id.kind == PoolKind::NodePool && is_its_to_set).then(|| Fix::PoolLabel {
         pool: pool.id.clone(),
         key: key.clone(),

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::pools::{assert_says, said};
 use super::{claimed, global, on, pinned};
 use crate::scene::Scene;
-use crate::scene::objects::{With, ZONE, node_affinity, node_pool, workload};
+use crate::scene::objects::{With, ZONE, node, node_affinity, node_pool, workload};
 
 /// In both, `general` has 3 of 3 nodes, and `gpu` has 0 of 4 and is backing off.
 const TEXT: &str = include_str!("../../../../tests/fixtures/autoscaler-status.txt");
@@ -135,4 +135,31 @@ fn what_contradicts_itself_is_denied_under_any_autoscaler() {
         let agreeing = claimed(large(1), &json!({})).with_pod(in_zone("a"));
         assert_says(&scene, &agreeing, "allowed", "relies on");
     }
+}
+
+#[test]
+fn a_group_with_no_nodes_may_get_the_labels_of_an_unknown_cloud() {
+    let location = "csi.hetzner.cloud/location";
+    let labelled = |labels: Value| node(1).with(json!({"metadata": {"labels": labels}}));
+    let scene = |nodes: Vec<Value>| {
+        let groups = json!([{"name": "big", "labels": {"pool": "big"}}]);
+        Scene::new(nodes).under("FitPolicy", &json!({"nodeGroups": groups}))
+    };
+    let selecting = |key: &str| large(1).with_pod(json!({"nodeSelector": {key: "x"}}));
+    let other = labelled(json!({location: "x", "disk": "x"}));
+    let at_zero = scene(vec![other.clone()]);
+    assert_says(&at_zero, &selecting(location), "allowed", "big, which does not define the label");
+    assert_says(&at_zero, &selecting("disk"), "DENIED", "big has no label disk");
+    assert_says(&at_zero, &selecting("example.com/typo"), "DENIED", "big has no label");
+
+    let member = node(2).with(json!({"metadata": {"labels": {"pool": "big"}}}));
+    assert_says(&scene(vec![other, member]), &selecting(location), "DENIED", "big has no label");
+}
+
+#[test]
+fn a_group_is_declared_by_the_last_part_of_a_long_name() {
+    let url = "name: https://example.com/zones/a/instanceGroups/gpu";
+    let scene = declaring(&groups()).with([status(&YAML.replace("name: gpu", url))]);
+    assert_says(&scene, &training(1, "1"), "allowed", "gpu is backing off");
+    assert_says(&scene, &training(1, "2"), "DENIED", "at most 1 nvidia.com/gpu");
 }

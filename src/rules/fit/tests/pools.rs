@@ -308,3 +308,95 @@ fn daemon_sets_shape_the_advice_and_never_a_denial() {
     assert_says(&scene, &cpu(1, "9"), "DENIED", "a cpu request of 6200m or less");
     assert_says(&scene, &cpu(1, "7500m"), "allowed", "too little cpu beside DaemonSets");
 }
+
+#[test]
+fn a_static_pool_may_serve_while_it_has_nodes_to_add_or_replace() {
+    let member =
+        node(1).with(json!({"metadata": {"labels": {"karpenter.sh/nodepool": "a", CPU: "4"}}}));
+    let of_one =
+        |requirements: &str| node_pool("a", requirements).with(json!({"spec": {"replicas": 1}}));
+    let complete = Scene::new([member.clone(), of_one("zone In a b")]);
+    assert_says(&complete, &large(1), "DENIED", "is static, and has all of its nodes");
+
+    let leaving = json!({"status": {"resources": {"nodes": "0"}}});
+    let old_taint = json!({"spec": {"taints": [{"key": "team", "effect": "NoSchedule"}]}});
+    for objects in [
+        [member.clone(), of_one("").with(leaving)],
+        [member.clone(), of_one(&format!("{CPU} In 16"))],
+        [member.clone(), of_one("tier In x")],
+        [member.with(old_taint), of_one("")],
+    ] {
+        assert_says(&Scene::new(objects), &large(1), "allowed", "1 node still to add or replace");
+    }
+}
+
+#[test]
+fn a_pool_that_is_not_ready_is_named_last_and_never_denies() {
+    let conditions = json!([{"type": "Ready", "status": "False"}]);
+    let scene =
+        || on(1).with([node_pool("a", "").with(json!({"status": {"conditions": conditions}}))]);
+    assert_says(&scene(), &large(1), "allowed", "from NodePool a, which is not Ready");
+    assert_says(&scene().with([node_pool("b", "")]), &large(1), "allowed", "from NodePool b.");
+}
+
+#[test]
+fn the_volume_that_is_blamed_is_one_that_no_node_reaches() {
+    let set = claimed(workload("StatefulSet", "app", 2), &json!({}));
+    for (zones, stuck) in [(["a", "d"], 1), (["d", "a"], 0)] {
+        let volumes = [pinned(0, ZONE, zones[0]), pinned(1, ZONE, zones[1])];
+        let scene = on(1).with(volumes.concat()).with([node_pool("a", "zone In b")]);
+        let reason = format!("zone=b, and the volume of the claim data-app-{stuck} needs");
+        assert_says(&scene, &set, "DENIED", &reason);
+    }
+}
+
+#[test]
+fn no_pool_is_said_to_add_a_node_for_a_daemon_set() {
+    let agent = workload("DaemonSet", "agent", 1).requesting("cpu", "6");
+    let open = on(1).with([node_pool("a", "")]);
+    assert_says(&open, &agent, "allowed", "A DaemonSet causes no new node");
+    let denial = said(&on(1).with([limited(&json!({"cpu": "5"}), &json!({}))]), &agent);
+    assert!(denial.starts_with("DENIED") && !denial.contains("limits.cpu"), "{denial}");
+}
+
+#[test]
+fn advice_keeps_to_labels_that_a_node_can_have_and_an_image_can_run_on() {
+    let (capacity, arch) = ("karpenter.sh/capacity-type", "kubernetes.io/arch");
+    let requirements = format!("{capacity} In on-demand; {arch} In amd64");
+    let scene = on(1).with([of_provider("eks.amazonaws.com", &requirements)]);
+    for (key, value, fixes) in [
+        (
+            capacity,
+            "ondemand",
+            "no nodeSelector; karpenter.sh/capacity-type=on-demand in the nodeSelector.",
+        ),
+        (arch, "arm64", "no nodeSelector; NodePool a allowing kubernetes.io/arch=arm64."),
+        ("eks.amazonaws.com/compute-type", "ec2", "no nodeSelector."),
+    ] {
+        assert_says(&scene, &selecting(key, value), "DENIED", &format!("pass: {fixes}"));
+    }
+}
+
+#[test]
+fn a_label_that_is_only_in_a_known_domain_is_doubted() {
+    let scene = on(1).with([node_pool("a", "")]);
+    for key in ["karpenter.sh/nodepol", "eks.amazonaws.com/nodegroup"] {
+        let doubt = format!("NodePool a, which does not define the label {key}");
+        assert_says(&scene, &selecting(key, "x"), "allowed", &doubt);
+    }
+}
+
+#[test]
+fn a_memory_limit_must_hold_one_machine_less_its_overhead() {
+    let scene = |limit: &str| {
+        let limits = json!({"spec": {"limits": {"memory": limit}}});
+        on(1).with([node_pool("a", &format!("{MEMORY} In 65536")).with(limits)])
+    };
+    assert_says(
+        &scene("16Gi"),
+        &large(1),
+        "DENIED",
+        "of 16Gi, and one node would count at least 48Gi",
+    );
+    assert_says(&scene("60Gi"), &large(1), "allowed", "relies on");
+}

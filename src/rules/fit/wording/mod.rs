@@ -14,7 +14,7 @@ use super::problem::{Cause, Problem, Stage};
 use super::slips::UnitSlip;
 use crate::finding::{Fixes, Message, Point};
 use crate::objects::resources::Resource;
-use crate::objects::workload::PodSetRef;
+use crate::objects::workload::{Placement, PodSetRef};
 use crate::scheduling::VolumeConflict;
 use crate::scheduling::joint::Overflow;
 use crate::scheduling::limit_range::{BrokenBound, Violation};
@@ -196,6 +196,9 @@ pub(super) fn excused(problem: &Problem, excuse: &Excuse) -> String {
         Excuse::Gap(gap) => format!("That is not certain ({gap})"),
         Excuse::CanWait if problem.forecast.fit.placeable == 0 => "It can wait for room".into(),
         Excuse::CanWait => "The rest wait for room".into(),
+        Excuse::MayGrow(_) if problem.forecast.batch.pod_set.placement == Placement::EveryNode => {
+            "A DaemonSet causes no new node, but may fit one that is added for other pods".into()
+        }
         Excuse::MayGrow(new_nodes) => pools::outlook(new_nodes, problem.forecast.shortfall()),
         Excuse::Operated(operator) => format!("It is allowed because {operator} controls it"),
         Excuse::AdoptsPods => "It is allowed because it adopts running pods".into(),

@@ -5,7 +5,7 @@ use crate::objects::resources::Resource;
 use crate::scheduling::Bottleneck;
 use crate::scheduling::growth::{
     Clash, Doubt, LabelRule, Limit, Mismatch, NewNodes, Offer, Origin, Outlook, Pool, PoolKind,
-    Refusal, Room, State,
+    Refusal, Room, State, short_name,
 };
 use crate::text::{count, some_of};
 
@@ -105,8 +105,9 @@ fn stall(pool: &Pool) -> String {
 fn caveat(pool: &Pool, room: &Room) -> Option<String> {
     Some(match (&pool.state, &room.doubt) {
         (State::Expected, _) => "does not exist yet".into(),
-        (State::Static { replicas, nodes }, _) => {
-            format!("is static, with {nodes} of {replicas} nodes")
+        (State::NotReady, _) => "is not Ready".into(),
+        (State::Static { to_come }, _) => {
+            format!("is static, with {} still to add or replace", count(*to_come, "node"))
         }
         (_, Some(Doubt::UndefinedLabel(key))) => format!("does not define the label {key}"),
         (_, Some(Doubt::UnlistedResource(resource))) => format!("lists no {resource}"),
@@ -139,18 +140,14 @@ pub(super) fn outlook(new_nodes: &NewNodes, needed: i64) -> String {
         Some(Outlook::Stalled(pools)) => {
             let is_all = pools.len() == new_nodes.offers().count();
             let which = if is_all { "" } else { " that could serve" };
-            let each = pools.iter().map(|pool| format!("{} {}", short_name(pool), stall(pool)));
+            let each =
+                pools.iter().map(|pool| format!("{} {}", short_name(&pool.id.name), stall(pool)));
             format!(
                 "Every node group{which} is at its maximum or backing off: {}",
                 some_of(each, 2)
             )
         }
     }
-}
-
-/// On Google Cloud a group's name is a long URL.
-fn short_name(pool: &Pool) -> &str {
-    pool.id.name.rsplit('/').next().unwrap_or_default()
 }
 
 fn relies_on(pool: &Pool, room: &Room, new_nodes: &NewNodes) -> String {
@@ -161,7 +158,8 @@ fn relies_on(pool: &Pool, room: &Room, new_nodes: &NewNodes) -> String {
         PoolKind::NodePool => format!("{start} from {}{caveat}", pool.id),
         PoolKind::NodeGroup if pool.is_described => format!("{start} to {}{caveat}", pool.id),
         PoolKind::NodeGroup if is_any_described => {
-            format!("{start} to node group {}, which the policy does not declare", short_name(pool))
+            let name = short_name(&pool.id.name);
+            format!("{start} to node group {name}, which the policy does not declare")
         }
         PoolKind::NodeGroup | PoolKind::Autoscaler => start,
     }
