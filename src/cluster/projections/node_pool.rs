@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use crate::objects::label_values::LabelValues;
 use crate::objects::labels::Labels;
-use crate::objects::meta::{Meta, Parts};
+use crate::objects::meta::{Condition, Meta, Parts};
 use crate::objects::resources::ResourceList;
 use crate::objects::selector::Operator;
 use crate::objects::taint::Taint;
@@ -62,13 +62,6 @@ struct PoolSpec {
 struct PoolStatus {
     resources: ResourceList,
     conditions: Vec<Condition>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Condition {
-    r#type: String,
-    status: String,
 }
 
 #[derive(Default, Deserialize)]

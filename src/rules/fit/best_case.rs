@@ -159,10 +159,11 @@ fn for_quality_of_service(batch: &Batch) -> Vec<Toleration> {
 /// GKE taints its Arm nodes, and tolerates that for a pod which asks for them.
 fn for_gke_arm(batch: &Batch, obstacles: &Obstacles) -> Vec<Toleration> {
     let pod = &batch.replica.spec;
-    let is_on_gke = obstacles.keys().any(|taint| &*taint.key == ARCHITECTURE) && {
-        let mut labels = batch.view.nodes().iter().flat_map(|(_, node)| node.labels.iter());
-        labels.any(|(key, _)| key.starts_with(GKE_LABEL_PREFIX))
-    };
+    if !obstacles.keys().any(|taint| &*taint.key == ARCHITECTURE) {
+        return Vec::new();
+    }
+    let mut labels = batch.view.nodes().iter().flat_map(|(_, node)| node.labels.iter());
+    let is_on_gke = labels.any(|(key, _)| key.starts_with(GKE_LABEL_PREFIX));
     let terms = pod.node_affinity().into_iter().flat_map(|all| &all.node_selector_terms);
     let has_affinity = terms.flat_map(|term| &term.match_expressions).any(|one| {
         one.key == ARCHITECTURE

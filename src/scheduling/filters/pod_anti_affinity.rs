@@ -58,12 +58,15 @@ pub fn closed_domains(batch: &Batch) -> Vec<(String, Vec<String>)> {
     let nodes = batch.view.nodes();
     let mut closed = Vec::new();
     for (key, Conflicts { avoided, repelling, .. }) in conflicts(batch) {
+        if key == HOSTNAME {
+            continue;
+        }
         let staying =
             avoided.iter().chain(&repelling).filter(|pods| !batch.can_preempt(pods.shape));
         let values =
             staying.flat_map(|pods| pods.nodes()).filter_map(|id| nodes.get(id)?.labels.get(key));
         let values: BTreeSet<_> = values.collect();
-        if key != HOSTNAME && !values.is_empty() {
+        if !values.is_empty() {
             closed.push((key.into(), values.into_iter().map(Into::into).collect()));
         }
     }

@@ -23,7 +23,7 @@ const MOST_RANGES: usize = 64;
 
 /// The labels that needs have narrowed, each with the need that did so last.
 #[derive(Clone, Default)]
-pub(super) struct Range<'n>(BTreeMap<&'n str, (Rc<LabelValues>, &'n Origin)>);
+pub(super) struct NodeRange<'n>(BTreeMap<&'n str, (Rc<LabelValues>, &'n Origin)>);
 
 /// A need that no node of a pool could meet.
 #[derive(Debug, Clone, PartialEq)]
@@ -70,9 +70,9 @@ impl<'a> Matcher<'a> {
     pub fn narrow<'n>(
         &self,
         pool: &Pool,
-        mut ranges: Vec<Range<'n>>,
+        mut ranges: Vec<NodeRange<'n>>,
         needs: &'n [Need],
-    ) -> Result<Vec<Range<'n>>, Mismatch> {
+    ) -> Result<Vec<NodeRange<'n>>, Mismatch> {
         for need in needs {
             if ranges.len() * need.terms.len() > MOST_RANGES {
                 continue;
@@ -98,10 +98,10 @@ impl<'a> Matcher<'a> {
     fn narrow_by_term<'n>(
         &self,
         pool: &Pool,
-        mut range: Range<'n>,
+        mut range: NodeRange<'n>,
         need: &'n Need,
         term: &'n [LabelRule],
-    ) -> Result<Range<'n>, Box<Clash>> {
+    ) -> Result<NodeRange<'n>, Box<Clash>> {
         for rule in term {
             let key = need.key_of(rule, pool.vocabulary);
             let of_pool = self.offered_by(pool, key, rule);
@@ -124,7 +124,7 @@ impl<'a> Matcher<'a> {
         if is_name(key) {
             return self.new_names(pool, rule);
         }
-        self.values_in(pool, &Range::default(), key)
+        self.values_in(pool, &NodeRange::default(), key)
     }
 
     /// A new node has no name that is in use, and Karpenter gives it none that was asked for.
@@ -143,7 +143,7 @@ impl<'a> Matcher<'a> {
     }
 
     /// The values that a label may have in one range of a pool.
-    pub fn values_in(&self, pool: &Pool, range: &Range, key: &str) -> LabelValues {
+    pub fn values_in(&self, pool: &Pool, range: &NodeRange, key: &str) -> LabelValues {
         if let Some((values, _)) = range.0.get(key) {
             return LabelValues::clone(values);
         }
@@ -154,8 +154,8 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    /// For a label that the pool does not define. If a node has it all the same, something may
-    /// label nodes after they start.
+    /// Whether no new node would have a label that its pool does not define. If a node has it all
+    /// the same, something may label nodes after they start.
     fn never_gets(&self, pool: &Pool, key: &str) -> bool {
         if !pool.is_described || is_name(key) || pool.vocabulary.includes(key) {
             return false;
@@ -191,7 +191,7 @@ impl<'a> Matcher<'a> {
     }
 }
 
-impl Range<'_> {
+impl NodeRange<'_> {
     /// A label that is needed, and that neither the pool nor its cloud is known to set.
     pub fn undefined_label(&self, pool: &Pool) -> Option<&str> {
         let needed = self.0.iter().filter(|(_, (values, _))| !values.may_be_absent());

@@ -13,15 +13,14 @@ mod pool;
 mod providers;
 
 use std::collections::BTreeSet;
-use std::ptr;
 use std::rc::Rc;
 
-use self::labels::Range;
+use self::labels::NodeRange;
 pub use self::labels::{Clash, Mismatch};
-use self::needs::{Class, Need};
 pub use self::needs::{LabelRule, Origin};
+use self::needs::{Need, ReplicaClass};
 use self::offer::Bidding;
-pub use self::offer::{Doubt, Offer, Refusal, Room};
+pub use self::offer::{Doubt, Headroom, Offer, Refusal};
 pub use self::outlook::Outlook;
 pub use self::pool::{KARPENTER, Limit, NODE_POOL, Pool, PoolId, PoolKind, State, short_name};
 pub use self::providers::every_value_of;
@@ -32,14 +31,14 @@ use super::filters::run_filters;
 use crate::objects::affinity::HOSTNAME;
 use crate::objects::workload::Placement;
 
-/// Each class that is tried for the blame costs a run of the filters.
-const MOST_BLAMED: usize = 8;
+/// Each class that [`class_to_report`] tries costs a run of the filters.
+const MOST_CLASSES_TRIED: usize = 8;
 
 /// What the pools can do for a batch.
 #[derive(Debug, Clone)]
 pub struct NewNodes {
     pools: Rc<[Pool]>,
-    /// One for each pool. They are for the replicas that no pool serves, if those are the trouble.
+    /// One for each pool. If some replicas can go nowhere, these are the refusals of those.
     offers: Vec<Offer>,
     /// What no node could meet, whoever made it.
     pub contradiction: Option<Mismatch>,
@@ -49,10 +48,10 @@ pub struct NewNodes {
 
 /// What the pools can do for one class of replicas.
 struct Prospects<'n> {
-    class: &'n Class,
+    class: &'n ReplicaClass,
     contradiction: Option<Mismatch>,
     /// For each pool, its offer and the ranges that would serve.
-    bids: Vec<(Offer, Vec<Range<'n>>)>,
+    bids: Vec<(Offer, Vec<NodeRange<'n>>)>,
 }
 
 impl NewNodes {
@@ -67,7 +66,8 @@ impl NewNodes {
             classes.iter().map(|class| Prospects::of(class, &shared, batch, &bidding)).collect();
 
         let mut count = count_by_class(batch, &all).unwrap_or_else(|| today.clone());
-        let stranded = if count.placeable < batch.size { most_stranded(batch, &all) } else { None };
+        let stranded =
+            if count.placeable < batch.size { class_to_report(batch, &all) } else { None };
         let (offers, contradiction) = match stranded {
             Some(stranded) => {
                 let offers = stranded.bids.iter().map(|(offer, _)| offer.clone());
@@ -90,9 +90,9 @@ impl NewNodes {
 }
 
 impl<'n> Prospects<'n> {
-    fn of(class: &'n Class, shared: &'n [Need], batch: &Batch, bidding: &Bidding) -> Self {
+    fn of(class: &'n ReplicaClass, shared: &'n [Need], batch: &Batch, bidding: &Bidding) -> Self {
         let ranges_of = |pool: &Pool| {
-            let ranges = bidding.matcher.narrow(pool, vec![Range::default()], shared)?;
+            let ranges = bidding.matcher.narrow(pool, vec![NodeRange::default()], shared)?;
             bidding.matcher.narrow(pool, ranges, &class.needs)
         };
         let contradiction = ranges_of(&Pool::of_any("")).err();
@@ -116,6 +116,7 @@ impl<'n> Prospects<'n> {
     }
 }
 
+/// What the pool at this position offers to the first class that it serves, or else its refusal.
 fn best_offer(all: &[Prospects], pool: usize) -> Option<Offer> {
     let mut offers = all.iter().filter_map(|one| one.bids.get(pool)).map(|(offer, _)| offer);
     offers.clone().find(|offer| offer.is_ok()).or_else(|| offers.next()).cloned()
@@ -146,15 +147,18 @@ fn on_old_nodes<'p>(batch: &Batch, left_out: impl IntoIterator<Item = &'p Prospe
     run_filters(&rest).count(rest.size).placeable.min(rest.size)
 }
 
-/// A class that no pool serves. Of several, it is one that today's nodes do not take either.
-fn most_stranded<'p>(batch: &Batch, all: &'p [Prospects<'p>]) -> Option<&'p Prospects<'p>> {
-    let stranded: Vec<_> = all.iter().filter(|one| !one.is_served()).collect();
-    let (last, earlier) = stranded.split_last()?;
-    let is_stuck_alone = |one: &&&Prospects| {
-        let others = all.iter().filter(|other| !ptr::eq(*other, **one));
-        on_old_nodes(batch, others) < one.class.replicas
-    };
-    Some(earlier.iter().take(MOST_BLAMED).find(is_stuck_alone).unwrap_or(last))
+/// The class whose refusals a denial shows: one that no pool serves and, if there are several,
+/// that today's nodes do not take either.
+fn class_to_report<'p>(batch: &Batch, all: &'p [Prospects<'p>]) -> Option<&'p Prospects<'p>> {
+    let mut stranded: Vec<_> = all.iter().enumerate().filter(|(_, one)| !one.is_served()).collect();
+    let (_, last) = stranded.pop()?;
+    for (position, one) in stranded.into_iter().take(MOST_CLASSES_TRIED) {
+        let others = all.iter().take(position).chain(all.iter().skip(position + 1));
+        if on_old_nodes(batch, others) < one.class.replicas {
+            return Some(one);
+        }
+    }
+    Some(last)
 }
 
 /// A new node changes the domains of a spread, and so what today's nodes may take.
@@ -164,6 +168,7 @@ fn without_spread<'a>(batch: &Batch<'a>) -> Batch<'a> {
     batch
 }
 
+/// Lowers the count to what a `ReadWriteOncePod` claim and anti-affinity by domain allow.
 fn limit_among_replicas(
     count: &mut Count,
     batch: &Batch,

@@ -13,7 +13,7 @@ use crate::objects::selector::{NodeSelector, Operator, Requirement};
 use crate::objects::volume::Claim;
 use crate::scheduling::batch::Batch;
 use crate::scheduling::filters::{closed_domains, keys_of_pod_affinity};
-use crate::scheduling::storage::Storage;
+use crate::scheduling::storage::{Storage, zones_in};
 
 /// In one need, its requirements and their values together.
 const MOST_ENTRIES: usize = 1024;
@@ -48,7 +48,7 @@ pub enum Origin {
 }
 
 /// Replicas whose own volumes need the same of a node.
-pub(super) struct Class {
+pub(super) struct ReplicaClass {
     pub needs: Vec<Need>,
     pub replicas: i64,
     /// Of those that have a bound volume.
@@ -143,9 +143,9 @@ fn of_shared_volumes(batch: &Batch) -> Vec<Need> {
 }
 
 /// Every replica of the batch is in one class, and there is at least one class.
-pub(super) fn classes(batch: &Batch) -> Vec<Class> {
-    let mut classes: Vec<Class> = Vec::new();
-    let mut rest = Class { needs: Vec::new(), replicas: batch.size, ordinals: Vec::new() };
+pub(super) fn classes(batch: &Batch) -> Vec<ReplicaClass> {
+    let mut classes: Vec<ReplicaClass> = Vec::new();
+    let mut rest = ReplicaClass { needs: Vec::new(), replicas: batch.size, ordinals: Vec::new() };
     if let Some(storage) = Storage::of(batch) {
         let existing = storage.existing_claims();
         for (ordinal, claims) in &existing {
@@ -163,8 +163,8 @@ pub(super) fn classes(batch: &Batch) -> Vec<Class> {
     classes
 }
 
-fn add_to_class(classes: &mut Vec<Class>, mut needs: Vec<Need>, ordinal: i64) {
-    let position_for = |classes: &[Class], needs: &[Need]| {
+fn add_to_class(classes: &mut Vec<ReplicaClass>, mut needs: Vec<Need>, ordinal: i64) {
+    let position_for = |classes: &[ReplicaClass], needs: &[Need]| {
         classes.iter().position(|class| {
             class.needs.iter().map(|one| &one.terms).eq(needs.iter().map(|one| &one.terms))
         })
@@ -177,7 +177,7 @@ fn add_to_class(classes: &mut Vec<Class>, mut needs: Vec<Need>, ordinal: i64) {
             classes[position].replicas += 1;
             classes[position].ordinals.push(ordinal);
         }
-        None => classes.push(Class { needs, replicas: 1, ordinals: vec![ordinal] }),
+        None => classes.push(ReplicaClass { needs, replicas: 1, ordinals: vec![ordinal] }),
     }
 }
 
@@ -196,7 +196,7 @@ fn of_volume(volume: &PersistentVolume, claim: &Claim) -> Vec<Need> {
 
     // A zone label on the volume lets a node without any zone pass.
     let zones = volume.labels.iter().filter(|(key, _)| Vocabulary::is_zone(key)).map(|(_, all)| {
-        let zones: Vec<_> = all.split("__").map(|zone| zone.trim().to_owned()).collect();
+        let zones: Vec<_> = zones_in(all).map(String::from).collect();
         LabelRule::new(ZONE, LabelValues::of(Operator::In, &zones).or_absent())
     });
     affinity.into_iter().chain(Need::of_all(origin(), zones)).collect()

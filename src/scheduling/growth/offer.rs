@@ -1,11 +1,11 @@
 //! What one pool can do for a replica.
 //!
 //! A [`Refusal`] is proof that the pool adds no node for it. Whatever falls short of proof, such as
-//! what is left of a limit or what DaemonSets take, only lowers the estimate in a [`Room`].
+//! what is left of a limit or what DaemonSets take, only lowers the estimate in a [`Headroom`].
 
 use std::cell::OnceCell;
 
-use super::labels::{Matcher, Mismatch, Range};
+use super::labels::{Matcher, Mismatch, NodeRange};
 use super::needs;
 use super::pool::{Limit, Pool, PoolKind};
 use crate::objects::label_values::LabelValues;
@@ -22,10 +22,11 @@ const USABLE_MEMORY: i64 = 75;
 /// A node's memory capacity is at least this much of the machine's, in percent. About 93 is usual.
 const LEAST_MEMORY: i64 = 75;
 
-pub type Offer = Result<Room, Refusal>;
+pub type Offer = Result<Headroom, Refusal>;
 
+/// An estimate of what a pool that serves can still add.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Room {
+pub struct Headroom {
     /// The limit that allows the fewest replicas, and about how many that is.
     pub tightest: Option<(Limit, i64)>,
     pub doubt: Option<Doubt>,
@@ -63,7 +64,7 @@ pub enum Refusal {
     },
 }
 
-impl Room {
+impl Headroom {
     pub fn replicas(&self) -> i64 {
         self.tightest.as_ref().map_or(UNLIMITED, |(_, replicas)| *replicas)
     }
@@ -92,7 +93,7 @@ impl<'a> Bidding<'a> {
     }
 
     /// The best offer among `ranges`, which keeps those that could serve.
-    pub fn offer(&self, pool: &Pool, ranges: &mut Vec<Range>) -> Offer {
+    pub fn offer(&self, pool: &Pool, ranges: &mut Vec<NodeRange>) -> Offer {
         if let Some(taint) = pool.taints.iter().find(|one| !self.batch.replica.may_tolerate(one)) {
             return Err(Refusal::Taint(taint.clone()));
         }
@@ -106,7 +107,7 @@ impl<'a> Bidding<'a> {
         offers.into_iter().rev().max_by_key(merit).unwrap_or(Err(Refusal::AddsNoNodes))
     }
 
-    fn offer_in(&self, pool: &Pool, range: &Range) -> Offer {
+    fn offer_in(&self, pool: &Pool, range: &NodeRange) -> Offer {
         let mut doubt = range.undefined_label(pool).map(|key| Doubt::UndefinedLabel(key.into()));
         let mut per_node =
             if self.feasibility.constraints.is_one_per_node() { 1 } else { UNLIMITED };
@@ -140,7 +141,10 @@ impl<'a> Bidding<'a> {
         for limit in &pool.limits {
             allowances.push((limit.clone(), self.allowance(limit, per_node, pool, range)?));
         }
-        Ok(Room { tightest: allowances.into_iter().min_by_key(|(_, replicas)| *replicas), doubt })
+        Ok(Headroom {
+            tightest: allowances.into_iter().min_by_key(|(_, replicas)| *replicas),
+            doubt,
+        })
     }
 
     fn request(&self, resource: &Resource) -> i64 {
@@ -154,7 +158,7 @@ impl<'a> Bidding<'a> {
         limit: &Limit,
         per_node: i64,
         pool: &Pool,
-        range: &Range,
+        range: &NodeRange,
     ) -> Result<i64, Refusal> {
         let resource = &limit.resource;
         let request = self.request(resource);
@@ -174,7 +178,7 @@ impl<'a> Bidding<'a> {
         Ok(by_nodes.min(limit.left().checked_div(request).unwrap_or(UNLIMITED)).min(UNLIMITED))
     }
 
-    fn sizes(&self, pool: &Pool, range: &Range, resource: &Resource) -> Sizes {
+    fn sizes(&self, pool: &Pool, range: &NodeRange, resource: &Resource) -> Sizes {
         if let Some(amount) = pool.allocatable.get(resource) {
             return Sizes { largest: Some(resource.round(amount)), smallest: 0 };
         }
@@ -188,7 +192,7 @@ impl<'a> Bidding<'a> {
     }
 
     /// What is requested by the DaemonSets that may land on a node in this range.
-    fn daemons_in(&self, pool: &Pool, range: &Range) -> Amounts {
+    fn daemons_in(&self, pool: &Pool, range: &NodeRange) -> Amounts {
         let daemons = self.daemons.get_or_init(|| Daemons::beside(self.batch));
         let landing = daemons.pods().filter(|pod| {
             pool.taints.iter().all(|taint| pod.spec.tolerates(taint))

@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 
 use super::NewNodes;
-use super::offer::Room;
+use super::offer::Headroom;
 use super::pool::{Limit, Pool, State};
 
 pub enum Outlook<'g> {
-    /// This pool would serve, or may if its room has a doubt.
-    Served(&'g Pool, &'g Room),
+    /// This pool would serve, or may if its headroom has a doubt.
+    Served(&'g Pool, &'g Headroom),
     /// Each group that could serve is at its maximum or backing off.
     Stalled(Vec<&'g Pool>),
     /// Together the pools have too little left of their limits. This is the roomiest one, and

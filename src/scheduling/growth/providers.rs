@@ -46,7 +46,8 @@ pub struct Provider {
     group: &'static str,
     /// The domains of its labels, subdomains included. A label without a domain is listed whole.
     domains: &'static [&'static str],
-    /// How those begin that it is known to set. The rest of its domains are only not ruled out.
+    /// Prefixes of the labels that it is known to set. A pod that needs another label in its
+    /// `domains` is allowed too, but warned that the pool does not define it.
     well_known: &'static [&'static str],
     aliases: &'static [Alias],
     /// The labels that hold a node's cores and its memory.
@@ -59,7 +60,7 @@ pub struct Provider {
 const AWS_DOMAINS: &[&str] = &["k8s.aws", "amazonaws.com", "aws.com"];
 const EBS_ZONE: Alias = ("topology.ebs.csi.aws.com/zone", ZONE);
 
-static KARPENTER: [Provider; 4] = [
+static PROVIDERS: [Provider; 4] = [
     Provider {
         group: "karpenter.k8s.aws",
         domains: AWS_DOMAINS,
@@ -120,7 +121,7 @@ pub(super) enum Vocabulary {
 
 impl Vocabulary {
     pub fn of_node_class(group: &str) -> Self {
-        Self::Karpenter(KARPENTER.iter().find(|provider| provider.group == group))
+        Self::Karpenter(PROVIDERS.iter().find(|provider| provider.group == group))
     }
 
     pub fn provider(self) -> Option<&'static Provider> {
@@ -131,7 +132,7 @@ impl Vocabulary {
     fn platforms(self) -> (&'static [Provider], bool) {
         match self {
             Self::Karpenter(provider) => (provider.map_or(&[], std::slice::from_ref), false),
-            Self::AnyCloud => (&KARPENTER, true),
+            Self::AnyCloud => (&PROVIDERS, true),
         }
     }
 

@@ -4,7 +4,7 @@ mod reach;
 
 use std::collections::BTreeMap;
 
-pub(super) use self::reach::NodeFinder;
+pub(super) use self::reach::{NodeFinder, zones_in};
 use super::batch::Batch;
 use super::feasibility::Feasibility;
 use crate::cluster::projections::{PersistentVolume, StorageClass};

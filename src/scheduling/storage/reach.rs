@@ -102,14 +102,17 @@ fn has_zone(labels: &Labels) -> bool {
     ZONE_LABELS.iter().any(|(key, _)| labels.get(key).is_some())
 }
 
-/// A node with no zone label at all passes. A volume in several zones lists them as `a__b`.
+/// A volume in several zones lists them in its label as `a__b`.
+pub fn zones_in(label: &str) -> impl Iterator<Item = &str> {
+    label.split("__").map(str::trim)
+}
+
+/// A node with no zone label at all passes.
 fn shares_zone(volume: &Labels, node: &Labels) -> bool {
     !has_zone(node)
         || ZONE_LABELS.iter().all(|(key, fallback)| {
             let on_node = node.get(key).or_else(|| node.get(fallback));
-            volume
-                .get(key)
-                .is_none_or(|zones| zones.split("__").any(|zone| Some(zone.trim()) == on_node))
+            volume.get(key).is_none_or(|zones| zones_in(zones).any(|zone| Some(zone) == on_node))
         })
 }
 

@@ -4,8 +4,8 @@ use crate::finding::Point;
 use crate::objects::resources::Resource;
 use crate::scheduling::Bottleneck;
 use crate::scheduling::growth::{
-    Clash, Doubt, LabelRule, Limit, Mismatch, NewNodes, Offer, Origin, Outlook, Pool, PoolKind,
-    Refusal, Room, State, short_name,
+    Clash, Doubt, Headroom, LabelRule, Limit, Mismatch, NewNodes, Offer, Origin, Outlook, Pool,
+    PoolKind, Refusal, State, short_name,
 };
 use crate::text::{count, some_of};
 
@@ -73,7 +73,7 @@ pub fn reason(pool: &Pool, offer: &Offer) -> String {
     }
 }
 
-fn serving(pool: &Pool, room: &Room) -> String {
+fn serving(pool: &Pool, room: &Headroom) -> String {
     if pool.is_stalled() {
         return stall(pool);
     }
@@ -102,7 +102,7 @@ fn stall(pool: &Pool) -> String {
 }
 
 /// Why a pool that cannot be ruled out may still add nothing.
-fn caveat(pool: &Pool, room: &Room) -> Option<String> {
+fn caveat(pool: &Pool, room: &Headroom) -> Option<String> {
     Some(match (&pool.state, &room.doubt) {
         (State::Expected, _) => "does not exist yet".into(),
         (State::NotReady, _) => "is not Ready".into(),
@@ -150,7 +150,7 @@ pub(super) fn outlook(new_nodes: &NewNodes, needed: i64) -> String {
     }
 }
 
-fn relies_on(pool: &Pool, room: &Room, new_nodes: &NewNodes) -> String {
+fn relies_on(pool: &Pool, room: &Headroom, new_nodes: &NewNodes) -> String {
     let start = format!("It relies on {} to add nodes", pool.autoscaler);
     let caveat = caveat(pool, room).map(|text| format!(", which {text}")).unwrap_or_default();
     let is_any_described = new_nodes.offers().any(|(pool, _)| pool.is_described);
