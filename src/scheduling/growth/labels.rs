@@ -167,8 +167,9 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    /// A group's own nodes show which labels it gets. One with no nodes may get any that has a
-    /// domain and is on other nodes, since an unknown cloud may have put it there.
+    /// Whether a group's new nodes may get a label that it does not declare. Its own nodes show
+    /// that. A group with no nodes may get any prefixed label that other nodes have, since an
+    /// unknown cloud may have put it there.
     fn may_share(&self, group: &Pool, key: &str) -> bool {
         let labelled = self.unexplained(key);
         let is_empty = || !self.nodes.iter().any(|(_, node)| group.has_member(node));

@@ -38,7 +38,7 @@ const MOST_CLASSES_TRIED: usize = 8;
 #[derive(Debug, Clone)]
 pub struct NewNodes {
     pools: Rc<[Pool]>,
-    /// One for each pool. If some replicas can go nowhere, these are the refusals of those.
+    /// One for each pool. If some replicas can go nowhere, each is the pool's refusal of them.
     offers: Vec<Offer>,
     /// What no node could meet, whoever made it.
     pub contradiction: Option<Mismatch>,

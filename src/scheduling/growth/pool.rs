@@ -58,7 +58,7 @@ pub enum State {
     Expected,
     /// With the error's code, which may be empty.
     BackingOff(String),
-    /// It launches nothing now, and may at any moment.
+    /// It launches no nodes now, but may become Ready at any moment.
     NotReady,
     /// It keeps a number of nodes whatever is Pending, and has this many still to add or replace.
     Static {
@@ -147,17 +147,28 @@ impl Pool {
         if node_pool.is_deleting {
             pool.state = State::Deleting;
         } else if let Some(replicas) = node_pool.replicas {
-            // The status leaves out nodes that are being deleted.
-            let staying = node_pool.used.get(&NODES.into()).map_or(i64::MAX, Quantity::units);
-            let current = pool.count_members(nodes.filter(|node| !pool.has_drifted_from(node)));
-            pool.state = State::Static { to_come: replicas.saturating_sub(current.min(staying)) };
+            let to_come = replicas.saturating_sub(pool.count_staying(node_pool, nodes));
+            pool.state = State::Static { to_come };
         } else if node_pool.is_not_ready {
             pool.state = State::NotReady;
         }
         pool
     }
 
-    /// Whether it would no longer make this node, which Karpenter then replaces.
+    /// How many of the pool's nodes are neither drifted nor being deleted, at most.
+    fn count_staying<'n>(
+        &self,
+        node_pool: &NodePool,
+        nodes: impl Iterator<Item = &'n Node>,
+    ) -> i64 {
+        let members = nodes.filter(|node| self.has_member(node));
+        let not_drifted: i64 = members.map(|node| i64::from(!self.has_drifted_from(node))).sum();
+        // The status leaves out nodes that are being deleted.
+        let not_deleting = node_pool.used.get(&NODES.into()).map_or(i64::MAX, Quantity::units);
+        not_drifted.min(not_deleting)
+    }
+
+    /// Whether the pool would no longer make this node, which Karpenter then replaces.
     fn has_drifted_from(&self, node: &Node) -> bool {
         let is_custom = |key: &str| !self.vocabulary.includes(key);
         let is_relabelled = self.labels.iter().any(|(key, values)| match node.labels.get(key) {

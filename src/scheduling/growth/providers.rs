@@ -18,7 +18,7 @@ const CORE_ALIASES: [Alias; 5] = [
     ("beta.kubernetes.io/os", "kubernetes.io/os"),
     ("beta.kubernetes.io/instance-type", "node.kubernetes.io/instance-type"),
 ];
-/// Those that Karpenter sets under every provider, each with its values if they are few.
+/// The labels that Karpenter sets under every provider, each with its values if they are few.
 const CORE_LABELS: [(&str, &[&str]); 10] = [
     (ZONE, &[]),
     ("topology.kubernetes.io/region", &[]),
