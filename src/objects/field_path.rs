@@ -156,6 +156,12 @@ impl FieldPath {
         Self([self.steps(), rest.steps()].concat())
     }
 
+    /// The rest of the path, if it starts with this key.
+    pub fn after(&self, key: &str) -> Option<Self> {
+        let (Step::Key(first), rest) = self.0.split_first()? else { return None };
+        (first == key).then(|| Self(rest.to_vec()))
+    }
+
     /// Whether this path is `ancestor` or lies beneath it.
     pub fn is_within(&self, ancestor: &Self) -> bool {
         self.0.len() >= ancestor.0.len()

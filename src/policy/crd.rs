@@ -6,16 +6,18 @@ use serde_json::{Value, json};
 
 use super::fit::FitPolicy;
 use super::installer::InstallerPolicy;
+use super::operator::OperatorPolicy;
 use super::scrape::ScrapePolicy;
 use super::spread::SpreadPolicy;
 
-/// The four definitions, as JSON.
+/// The five definitions, as JSON.
 pub fn definitions() -> Vec<Value> {
     let all = [
         (SpreadPolicy::crd(), column("Value", "string", ".spec.value")),
         (ScrapePolicy::crd(), column("Sync", "string", ".spec.sync")),
         (FitPolicy::crd(), column("Growth", "string", ".spec.growth")),
         (InstallerPolicy::crd(), column("Config", "string", ".spec.config.kind")),
+        (OperatorPolicy::crd(), column("Resource", "string", ".spec.resource.kind")),
     ];
     all.map(|(definition, detail)| {
         let mut definition = json!(definition);

@@ -8,13 +8,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Policy;
+use super::actors::Actors;
+use super::fields::{any_value, check_keys_only, check_object};
 use super::matching::Match;
 use super::mode::Mode;
 use super::status::PolicyStatus;
 use crate::objects::FieldError;
 use crate::objects::field_path::FieldPath;
 use crate::objects::meta::ObjectRef;
-use crate::text::any_fits;
 
 /// Blocks edits to an installer's config that would reset something the editor did not mean to
 /// touch.
@@ -66,18 +67,6 @@ pub struct InstallerPolicySpec {
     /// What the installer runs when its config changes.
     #[serde(default)]
     pub components: Vec<Component>,
-}
-
-/// Users, groups and field managers. A * stands for any text.
-#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
-pub struct Actors {
-    /// User names.
-    pub users: Vec<String>,
-    /// Group names.
-    pub groups: Vec<String>,
-    /// Field managers.
-    pub field_managers: Vec<String>,
 }
 
 fn git_ops() -> Actors {
@@ -183,18 +172,6 @@ pub struct LargerDefault {
     pub default: Value,
 }
 
-fn any_value(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-    schemars::json_schema!({"x-kubernetes-preserve-unknown-fields": true})
-}
-
-impl Actors {
-    pub fn include(&self, user: &str, groups: &[String], field_manager: &str) -> bool {
-        any_fits(&self.users, user)
-            || groups.iter().any(|group| any_fits(&self.groups, group))
-            || any_fits(&self.field_managers, field_manager)
-    }
-}
-
 impl InstallerPolicySpec {
     pub fn restores_state(&self) -> bool {
         self.state.as_ref().is_some_and(|state| state.restore)
@@ -285,41 +262,3 @@ impl Target {
     }
 }
 
-fn check_object(object: &ObjectRef, at: &str) -> Result<(), FieldError> {
-    let fields = [
-        ("apiVersion", &object.api_version, "-./", true),
-        ("kind", &object.kind, "", true),
-        ("namespace", &object.namespace, "-", false),
-        ("name", &object.name, "-.:_", false),
-    ];
-    for (field, value, punctuation, required) in fields {
-        let well_formed =
-            value.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
-                && !value.contains("..");
-        if !well_formed || (required && value.is_empty()) {
-            return Err(FieldError::new(
-                &format!("{at}.{field}"),
-                format!("{value:?} is not a valid {field}"),
-            ));
-        }
-    }
-    if object.group().is_empty()
-        && object.namespace.is_empty()
-        && matches!(&*object.kind, "ConfigMap" | "Secret")
-    {
-        let field = if object.name.is_empty() { "name" } else { "namespace" };
-        return Err(FieldError::new(
-            &format!("{at}.{field}"),
-            format!("a {} needs a namespace and a name", object.kind),
-        ));
-    }
-    Ok(())
-}
-
-fn check_keys_only(path: &FieldPath, at: &str) -> Result<(), FieldError> {
-    if path.is_keys_only() {
-        Ok(())
-    } else {
-        Err(FieldError::new(at, "this path cannot hold an index or a *"))
-    }
-}

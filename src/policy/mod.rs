@@ -1,11 +1,14 @@
-//! The four policy kinds, and which of them apply to an object.
+//! The five policy kinds, and which of them apply to an object.
 
+mod actors;
 mod crd;
+mod fields;
 mod fit;
 pub mod installer;
 mod matching;
 mod mode;
 mod node_group;
+pub mod operator;
 mod scrape;
 mod spread;
 mod status;
@@ -14,12 +17,14 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub use self::actors::Actors;
 pub use self::crd::definitions;
 pub use self::fit::{FitPolicySpec, Growth};
 pub use self::installer::InstallerPolicySpec;
 pub use self::matching::Match;
 pub use self::mode::Mode;
 pub use self::node_group::NodeGroup;
+pub use self::operator::OperatorPolicySpec;
 pub use self::scrape::{ScrapePolicySpec, ScrapeSync};
 pub use self::spread::SpreadPolicySpec;
 pub use self::status::PolicyStatus;
@@ -30,14 +35,15 @@ use crate::yaml;
 pub const GROUP: &str = "plimsoll.dev";
 pub const API_VERSION: &str = "plimsoll.dev/v1alpha1";
 /// Each kind with its plural.
-pub const KINDS: [(&str, &str); 4] = [
+pub const KINDS: [(&str, &str); 5] = [
     ("SpreadPolicy", "spreadpolicies"),
     ("ScrapePolicy", "scrapepolicies"),
     ("FitPolicy", "fitpolicies"),
     ("InstallerPolicy", "installerpolicies"),
+    ("OperatorPolicy", "operatorpolicies"),
 ];
 
-const BUILT_IN: [&str; 9] = [
+const BUILT_IN: [&str; 16] = [
     include_str!("../../policies/fit.yaml"),
     include_str!("../../policies/scrape.yaml"),
     include_str!("../../policies/spread.yaml"),
@@ -47,6 +53,13 @@ const BUILT_IN: [&str; 9] = [
     include_str!("../../policies/installer-kubeadm.yaml"),
     include_str!("../../policies/installer-kubesphere.yaml"),
     include_str!("../../policies/installer-openshift.yaml"),
+    include_str!("../../policies/operator-argo-rollouts.yaml"),
+    include_str!("../../policies/operator-cloudnative-pg.yaml"),
+    include_str!("../../policies/operator-eck.yaml"),
+    include_str!("../../policies/operator-kruise.yaml"),
+    include_str!("../../policies/operator-prometheus.yaml"),
+    include_str!("../../policies/operator-rabbitmq.yaml"),
+    include_str!("../../policies/operator-strimzi.yaml"),
 ];
 
 /// One valid policy of any kind.
@@ -62,6 +75,7 @@ enum Spec {
     Scrape(ScrapePolicySpec),
     Fit(FitPolicySpec),
     Installer(Box<InstallerPolicySpec>),
+    Operator(Box<OperatorPolicySpec>),
 }
 
 pub fn is_policy(object: &ObjectRef) -> bool {
@@ -87,6 +101,9 @@ impl Policy {
             "FitPolicy" => Spec::Fit(read_spec(object, FitPolicySpec::check)?),
             "InstallerPolicy" => {
                 Spec::Installer(Box::new(read_spec(object, InstallerPolicySpec::check)?))
+            }
+            "OperatorPolicy" => {
+                Spec::Operator(Box::new(read_spec(object, OperatorPolicySpec::check)?))
             }
             _ => {
                 let kinds = KINDS.map(|(kind, _)| kind).join(", ");
@@ -114,12 +131,17 @@ impl Policy {
         if let Spec::Installer(spec) = &self.spec { Some(spec) } else { None }
     }
 
+    pub fn as_operator(&self) -> Option<&OperatorPolicySpec> {
+        if let Spec::Operator(spec) = &self.spec { Some(spec) } else { None }
+    }
+
     pub fn mode(&self) -> Mode {
         match &self.spec {
             Spec::Spread(spec) => spec.mode,
             Spec::Scrape(spec) => spec.mode,
             Spec::Fit(spec) => spec.mode,
             Spec::Installer(spec) => spec.mode,
+            Spec::Operator(spec) => spec.mode,
         }
     }
 }
@@ -184,6 +206,7 @@ pub struct Policies {
     pub scrape: Vec<Active<ScrapePolicySpec>>,
     pub fit: Vec<Active<FitPolicySpec>>,
     pub installer: Vec<Active<InstallerPolicySpec>>,
+    pub operator: Vec<Active<OperatorPolicySpec>>,
     pub settings: Settings,
 }
 
@@ -198,13 +221,14 @@ impl Policies {
                 Spec::Scrape(spec) => set.scrape.push(Active { name, mode, spec }),
                 Spec::Fit(spec) => set.fit.push(Active { name, mode, spec }),
                 Spec::Installer(spec) => set.installer.push(Active { name, mode, spec: *spec }),
+                Spec::Operator(spec) => set.operator.push(Active { name, mode, spec: *spec }),
             }
         }
         set
     }
 
     pub fn len(&self) -> usize {
-        self.spread.len() + self.scrape.len() + self.fit.len() + self.installer.len()
+        self.spread.len() + self.scrape.len() + self.fit.len() + self.installer.len() + self.operator.len()
     }
 
     /// The mode of each policy that can patch an object.

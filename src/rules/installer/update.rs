@@ -6,7 +6,7 @@ use super::edit::Edit;
 use crate::objects::labels::Labels;
 use crate::objects::meta::managed_fields;
 use crate::objects::{FieldError, Json};
-use crate::policy::installer::Actors;
+use crate::policy::Actors;
 use crate::policy::{Active, InstallerPolicySpec};
 use crate::rules::{Context, Request};
 
