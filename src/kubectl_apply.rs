@@ -12,23 +12,31 @@ use crate::objects::meta::{LAST_APPLIED, last_applied};
 use crate::objects::quantity::Quantity;
 use crate::redact::{mask, stands_for};
 
-/// The object that the API server would be asked to store. A `strategic` merge, as built-in kinds
-/// get, merges some lists by key.
-pub fn apply(stored: &Value, manifest: &Value, strategic: bool) -> Value {
+/// The object that the API server would be asked to store.
+pub fn apply(stored: &Value, manifest: &Value, merge: Merge) -> Value {
     let last = last_applied(stored).unwrap_or_default();
-    let mut merged = Merge { strategic }.value("", stored, &last, manifest);
+    let mut merged = merge.value("", stored, &last, manifest);
     let annotation = FieldPath::of_keys(["metadata", "annotations", LAST_APPLIED]);
     annotation.set(&mut merged, manifest.to_string().into());
     merged
 }
 
 /// Each method merges the field `name` from its `stored`, `last` applied and `new` values.
-#[derive(Clone, Copy)]
-struct Merge {
-    strategic: bool,
+#[derive(Clone, Copy, PartialEq)]
+pub enum Merge {
+    /// Built-in workloads have some lists merged by key.
+    Strategic,
+    /// An operator's resource has its lists replaced, and then gets defaults from its CRD or its
+    /// operator's webhook.
+    Defaulted,
+    Plain,
 }
 
 impl Merge {
+    fn is_strategic(self) -> bool {
+        self == Self::Strategic
+    }
+
     fn value(self, name: &str, stored: &Value, last: &Value, new: &Value) -> Value {
         match (stored, new) {
             (Value::Object(stored), Value::Object(new)) => {
@@ -47,7 +55,10 @@ impl Merge {
     /// A list without a merge key is replaced whole, and then gets the same defaults as before.
     fn is_list_unchanged(self, stored: &Value, last: &Value, new: &Value) -> bool {
         let was_never_applied = last.is_null();
-        let manifest_unchanged = last == new || (is_masked(last) && self.is_stored_as(new, last));
+        let manifest_unchanged = match self {
+            Self::Defaulted => Self::Plain.is_stored_as(new, last),
+            _ => last == new || (is_masked(last) && self.is_stored_as(new, last)),
+        };
         let only_defaults_added = self.is_stored_as(new, stored);
         (was_never_applied || manifest_unchanged) && only_defaults_added
     }
@@ -63,7 +74,7 @@ impl Merge {
         merged.retain(|key, _| new.contains_key(key) || last.get(key).is_none());
         for (key, value) in new {
             let old = stored.get(key);
-            if self.strategic && is_left_to_default(name, key, old, last, value) {
+            if self.is_strategic() && is_left_to_default(name, key, old, last, value) {
                 continue;
             }
             if value.is_null() {
@@ -71,7 +82,7 @@ impl Merge {
                 continue;
             }
             let is_no_change = match old {
-                None => self.strategic && is_omitted(name, key, value),
+                None => self.is_strategic() && is_omitted(name, key, value),
                 Some(old) => is_quantity(name, key) && Quantity::are_equal(old, value),
             };
             if !is_no_change {
@@ -80,7 +91,7 @@ impl Merge {
             }
         }
         let is_recreate = new.get("type").is_some_and(|kind| kind == "Recreate");
-        if self.strategic && name == "strategy" && is_recreate {
+        if self.is_strategic() && name == "strategy" && is_recreate {
             merged.shift_remove("rollingUpdate");
         }
         merged
@@ -116,7 +127,7 @@ impl Merge {
             "topologySpreadConstraints" => "topologyKey",
             _ => return None,
         };
-        self.strategic.then_some(key)
+        self.is_strategic().then_some(key)
     }
 
     /// Whether `stored` is `new` with nothing but the server's defaults added.
@@ -127,12 +138,12 @@ impl Merge {
                     && new.iter().zip(stored).all(|(new, stored)| self.is_stored_as(new, stored))
             }
             (Value::Object(new), Value::Object(stored)) => {
-                if !self.strategic && new.len() != stored.len() {
+                if self == Self::Plain && new.len() != stored.len() {
                     return false;
                 }
                 new.iter().all(|(key, value)| match stored.get(key) {
                     Some(old) => self.is_stored_as(value, old),
-                    None => self.strategic && is_omitted("", key, value),
+                    None => self != Self::Plain && is_omitted("", key, value),
                 })
             }
             _ => new == stored || stands_for(stored, new),
@@ -226,7 +237,10 @@ mod tests {
         let container = json!({"name": "a", "resources": {"requests": {"cpu": 0.5}}, "env": []});
         let manifest = json!({"spec": {"hostNetwork": false, "containers": [container]}});
         let spec = json!({"replicas": 7, "containers": [{"name": "a", "tty": true, "resources": {"requests": {"cpu": "500m"}}}]});
-        assert_eq!(apply(&stored_after(&manifest, &spec), &manifest, true)["spec"], spec);
+        assert_eq!(
+            apply(&stored_after(&manifest, &spec), &manifest, Merge::Strategic)["spec"],
+            spec
+        );
     }
 
     #[test]
@@ -240,8 +254,11 @@ mod tests {
         crate::redact::mask(&mut masked);
         let spec = pod(json!({"containerPort": 80}), masked);
         let stored = stored_after(&json!({"spec": spec}), &spec);
-        assert_eq!(apply(&stored, &json!({"spec": sent}), true)["spec"], spec);
-        assert_eq!(apply(&stored, &json!({"spec": {"replicas": 0}}), true)["spec"]["replicas"], 0);
+        assert_eq!(apply(&stored, &json!({"spec": sent}), Merge::Strategic)["spec"], spec);
+        assert_eq!(
+            apply(&stored, &json!({"spec": {"replicas": 0}}), Merge::Strategic)["spec"]["replicas"],
+            0
+        );
     }
 
     #[test]
@@ -257,7 +274,7 @@ mod tests {
         for blank in [Value::Null, json!("")] {
             let manifest = json!({"spec": pod(blank, "1024Mi", json!({"containerPort": 53}), json!([{"name": "A"}]))});
             for stored in [stored_after(&manifest, &spec), json!({"spec": spec})] {
-                assert_eq!(apply(&stored, &manifest, true)["spec"], spec);
+                assert_eq!(apply(&stored, &manifest, Merge::Strategic)["spec"], spec);
             }
         }
     }
@@ -269,7 +286,8 @@ mod tests {
             &last,
             &json!({"a": 1, "b": 2, "containers": [{"name": "old"}, {"name": "injected"}]}),
         );
-        let merged = apply(&stored, &json!({"spec": {"containers": [{"name": "new"}]}}), true);
+        let merged =
+            apply(&stored, &json!({"spec": {"containers": [{"name": "new"}]}}), Merge::Strategic);
         assert_eq!(
             merged["spec"],
             json!({"b": 2, "containers": [{"name": "new"}, {"name": "injected"}]})

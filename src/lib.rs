@@ -10,6 +10,7 @@ mod cluster;
 mod controllers;
 mod finding;
 mod kubectl_apply;
+mod mapping;
 mod metrics;
 mod objects;
 mod policy;

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use crate::cluster::view::View;
 use crate::cluster::{Cluster, kinds};
+use crate::mapping;
 use crate::objects::meta::{FIELD_MANAGER, Header, ObjectRef};
 use crate::objects::workload::{Workload, WorkloadKind};
 use crate::objects::{Json, Object, read_value, to_raw};
@@ -43,12 +44,12 @@ impl Scene {
     pub fn with(mut self, objects: impl IntoIterator<Item = Value>) -> Self {
         for object in objects {
             let name = reference(&object);
-            self.cluster.put(
-                kinds::of(&name)
-                    .unwrap()
-                    .project(&name.namespace, &name.name, Json::Tree(&object))
-                    .unwrap(),
-            );
+            let Some(kind) = kinds::of(&name) else {
+                mapping::store(&name, object, &self.policies, &mut self.cluster);
+                continue;
+            };
+            self.cluster
+                .put(kind.project(&name.namespace, &name.name, Json::Tree(&object)).unwrap());
         }
         self
     }

@@ -27,10 +27,12 @@ pub async fn run(args: Args) -> Result<bool, Failure> {
     let world = World::load(&args.cluster.source().await?, &args.policies, namespace, &[]).await?;
     let context = world.context();
 
-    let progress = Progress::new("judging", world.cluster.workloads(namespace).count());
-    let judged = world.cluster.workloads(namespace).map(|workload| {
-        progress.step(&workload.meta.namespace);
-        (workload.reference(), audit::workload(workload, context))
+    let subjects = audit::subjects(namespace, context);
+    let progress = Progress::new("judging", subjects.len());
+    let judged = subjects.into_iter().map(|name| {
+        progress.step(&name.namespace);
+        let outcome = audit::subject(&name, context);
+        (name, outcome)
     });
     let results = audit::complete(judged.collect(), namespace, context);
     drop(progress);

@@ -10,6 +10,7 @@ use super::input::{ClusterFlags, File, PolicyFlags, Source, World, submit};
 use super::output::{self, node_table, pool_table};
 use crate::cluster::kinds;
 use crate::cluster::view::View;
+use crate::mapping;
 use crate::objects::Json;
 use crate::objects::meta::{Condition, ObjectRef};
 use crate::objects::workload::{Workload, WorkloadKind};
@@ -19,7 +20,7 @@ use crate::text::printable;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A workload or a pod, such as deploy/api or pod/api-0
+    /// A workload, a pod or an operator's resource, such as deploy/api or prometheus/main
     #[arg(value_name = "KIND/NAME", required_unless_present = "filename", num_args = 1..=2)]
     object: Vec<String>,
     /// Explain the workloads in these manifests instead
@@ -73,18 +74,28 @@ async fn explain_manifests(args: &Args, source: &Source) -> Result<(World, Vec<S
     for submission in &submissions {
         let reviewed = review::review(submission.request(), world.context());
         let request = reviewed.validated(submission.request());
-        let change = WorkloadChange::read(request, &View::of(&world.cluster));
+        let change = WorkloadChange::read(request, &world.policies, &View::of(&world.cluster));
         if let Some(change) = change.map_err(|error| submission.origin.fault(error))? {
             sections.push(explain(change.workload(), change.for_fit(), &world, args.all_nodes));
         }
-        review::store(submission.request(), &reviewed, &mut world.cluster);
+        review::store(submission.request(), &reviewed, &world.policies, &mut world.cluster);
     }
     Ok((world, sections))
 }
 
 async fn explain_named(args: &Args, source: &Source) -> Result<(World, Vec<Section>), Failure> {
     let namespace = args.namespace.as_deref().unwrap_or(source.default_namespace());
-    let (kind, name) = parse_name(&args.object.join("/"), namespace)?;
+    let text = args.object.join("/");
+    let Some((spelling, name)) = text.split_once('/').filter(|(_, name)| !name.is_empty()) else {
+        return Err(Failure::at(text, "expected KIND/NAME, such as deploy/api"));
+    };
+    let Some(kind) = WorkloadKind::spelled(spelling) else {
+        let world = World::load(source, &args.policies, Some(namespace), &[]).await?;
+        let workload = custom_resource(spelling, namespace, name, &world)?;
+        let section = explain_running(&workload, &world, args.all_nodes);
+        return Ok((world, vec![section]));
+    };
+    let name = ObjectRef::new(kind.api_version, kind.name, namespace, name);
     let world =
         World::load(source, &args.policies, Some(namespace), std::slice::from_ref(&name)).await?;
 
@@ -102,15 +113,28 @@ async fn explain_named(args: &Args, source: &Source) -> Result<(World, Vec<Secti
     Ok((world, vec![section]))
 }
 
-fn parse_name(text: &str, namespace: &str) -> Result<(&'static WorkloadKind, ObjectRef), Failure> {
-    let Some((spelling, name)) = text.split_once('/').filter(|(_, name)| !name.is_empty()) else {
-        return Err(Failure::at(text, "expected KIND/NAME, such as deploy/api"));
-    };
-    let Some(kind) = WorkloadKind::spelled(spelling) else {
+fn custom_resource(
+    spelling: &str,
+    namespace: &str,
+    name: &str,
+    World { cluster, policies, .. }: &World,
+) -> Result<Workload, Failure> {
+    let mut resources = policies.operator.iter().map(|policy| &policy.spec.resource);
+    let Some(resource) = resources.find(|resource| resource.is_spelled(spelling)) else {
         let kinds: Vec<_> = WorkloadKind::all().map(|kind| kind.name).collect();
-        return Err(Failure::at(spelling, format!("expected one of {}", kinds.join(", "))));
+        let kinds = kinds.join(", ");
+        let cause = format!("expected one of {kinds}, or a kind that has an OperatorPolicy");
+        return Err(Failure::at(spelling, cause));
     };
-    Ok((kind, ObjectRef::new(kind.api_version, kind.name, namespace, name)))
+    let name = ObjectRef::new(&resource.api_version, &resource.kind, namespace, name);
+    let cause = match mapping::stored(&name, policies, &View::of(cluster)) {
+        Ok(Some(workload)) if !workload.pod_sets.is_empty() => return Ok(workload),
+        Ok(Some(_)) => "its OperatorPolicy finds no pods in it".into(),
+        Ok(None) if cluster.custom.get(&name).is_some() => "no OperatorPolicy matches it".into(),
+        Ok(None) => cluster.custom.doubt(&name).unwrap_or("not found").into(),
+        Err(error) => error.to_string(),
+    };
+    Err(Failure::at(name, cause))
 }
 
 fn explain_running(workload: &Workload, world: &World, all_nodes: bool) -> Section {

@@ -9,9 +9,11 @@ use super::input::{KubeFlags, PolicyFlags, live};
 use super::output;
 use crate::api::Api;
 use crate::cluster::kinds;
+use crate::objects::meta::{Header, ObjectRef};
 use crate::objects::{Json, to_value};
-use crate::policy::{InstallerPolicySpec, Policy};
-use crate::snapshot::{marker, slim};
+use crate::policy::operator::Reads;
+use crate::policy::{InstallerPolicySpec, Policies, Policy};
+use crate::snapshot::{marker, resource, slim};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -50,7 +52,10 @@ pub async fn run(args: Args) -> Result<(), Failure> {
     let mut hidden = listing.await?;
 
     let installers: Vec<_> = policies.iter().filter_map(Policy::as_installer).collect();
-    installer_items(&api, &installers).await?.iter().for_each(|item| list.push(item));
+    let mut of_installers = installer_items(&api, &installers).await?;
+    let policies = Policies::new(policies, args.policies.settings());
+    let resources = write_resources(&api, &policies, &mut of_installers, &mut list).await;
+    of_installers.iter().for_each(|item| list.push(item));
 
     for kind in &hidden {
         let plural = kind.plural;
@@ -64,7 +69,7 @@ pub async fn run(args: Args) -> Result<(), Failure> {
             hidden.push(kind);
         }
     }
-    list.push(&marker::new(&hidden));
+    list.push(&marker::new(&hidden, &resources));
     list.finish()
 }
 
@@ -104,6 +109,36 @@ impl ListWriter {
         }
         self.unprinted.clear();
     }
+}
+
+/// Returns the kinds that it could read. An object that is among `of_installers` is taken out of
+/// those, and written once.
+async fn write_resources(
+    api: &Api,
+    policies: &Policies,
+    of_installers: &mut Vec<Value>,
+    list: &mut ListWriter,
+) -> Vec<(ObjectRef, Reads)> {
+    let mut written = Vec::new();
+    for kind in policies.custom_kinds() {
+        let reads = policies.reads_of(&kind);
+        let listing = live::resources(api, &kind, None, |name, whole| {
+            let is_same = |item: &mut Value| {
+                Json::Tree(item).read::<Header>().is_ok_and(|other| name.covers(&other.into()))
+            };
+            let own = resource::slim(&whole, &name, &reads);
+            let others = of_installers.extract_if(.., is_same);
+            list.push(&others.fold(own, |own, other| resource::united(other, &own)));
+        });
+        match listing.await {
+            Ok(()) => written.push((kind, reads)),
+            Err(reason) => {
+                let kind = kind.qualified_kind();
+                output::note(&format!("cannot read {kind} ({reason}): the snapshot records that"));
+            }
+        }
+    }
+    written
 }
 
 /// Each installer's configs, and its targets if it has a config.

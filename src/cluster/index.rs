@@ -7,9 +7,11 @@ use std::time::{Duration, Instant};
 use foldhash::HashMap;
 use serde_json::Value;
 
+use super::custom::CustomResources;
 use super::kind::{Entry, Item, Kind, Storage, TableKind};
 use super::kinds;
 use super::nodes::Nodes;
+use super::outgoing::Rewritten;
 use super::pods::Pods;
 use super::postings::Postings;
 use super::table::{Objects, Table};
@@ -30,6 +32,8 @@ pub struct Cluster {
     pub(super) service_selectors: Postings<Box<str>>,
     /// The whole of each object that an installer policy names, or why it cannot be read.
     pub installer_objects: BTreeMap<ObjectRef, Result<Value, String>>,
+    pub custom: CustomResources,
+    pub(super) rewritten: Vec<Rewritten>,
     /// Every object of every kind was listed, as in no hand-written snapshot. So a workload that is
     /// not here does not exist.
     pub is_complete: bool,

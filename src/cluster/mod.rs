@@ -8,6 +8,7 @@
 
 mod cohort;
 mod columns;
+mod custom;
 mod index;
 mod kind;
 pub mod kinds;

@@ -11,7 +11,7 @@ use super::postings::{Key, Needs, Postings};
 use super::projections::{Pod, Shape};
 use crate::objects::labels::Labels;
 use crate::objects::selector::Selector;
-use crate::objects::workload::{PodSetRef, maker_names};
+use crate::objects::workload::{Ownership, PodSetRef, maker_names};
 
 /// Where a term that looks beyond its own namespace is filed.
 const EVERY_NAMESPACE: &str = "";
@@ -50,6 +50,9 @@ impl Pods {
 
     /// A set's own pods. With `adopting`, pods that it would adopt count too.
     pub fn own(&self, pod_set: PodSetRef, adopting: bool) -> Vec<Cohort<'_>> {
+        if *pod_set.ownership == Ownership::Selected {
+            return self.selected_by(pod_set).collect();
+        }
         let namespace = Some(pod_set.namespace());
         let made = self.by_key.under(Key::Maker(&pod_set.meta().name), namespace);
         let mut own: Vec<_> = self.within(made, namespace).collect();

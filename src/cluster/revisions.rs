@@ -108,5 +108,5 @@ fn is_claimed(revision: &Revision, pod_set: PodSetRef) -> bool {
 /// A StatefulSet adopts only the pods that are named as its own would be.
 fn is_named_for(pod: &str, pod_set: PodSetRef) -> bool {
     pod_set.first_ordinal.is_none()
-        || ordinal(pod).is_some_and(|number| pod == format!("{}-{number}", pod_set.meta().name))
+        || ordinal(pod).is_some_and(|number| pod == format!("{}-{number}", pod_set.stem()))
 }

@@ -13,7 +13,6 @@ use crate::finding::{Finding, Severity};
 use crate::metrics::Metrics;
 use crate::objects::meta::ObjectRef;
 use crate::objects::to_value;
-use crate::objects::workload::Workload;
 use crate::review::audit;
 use crate::state::Store;
 use crate::text::one_line;
@@ -139,13 +138,10 @@ async fn replace(api: &Api, stored: Reports, mut wanted: Reports) -> Vec<Result<
 
 /// The index is locked for one workload at a time, so that watches and reviews go on.
 fn audit_all(store: &Store) -> Reports {
-    let names: Vec<_> = store.cluster.read().workloads(None).map(Workload::reference).collect();
     let mut judged = Vec::new();
-    for name in names {
-        let outcome = store.with_context(|context| {
-            Some(audit::workload(context.cluster.workload(&name)?, context))
-        });
-        if let Some(outcome) = outcome.filter(|outcome| !outcome.findings.is_empty()) {
+    for name in store.with_context(|context| audit::subjects(None, context)) {
+        let outcome = store.with_context(|context| audit::subject(&name, context));
+        if !outcome.findings.is_empty() {
             judged.push((name, outcome));
         }
     }

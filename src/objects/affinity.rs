@@ -9,7 +9,7 @@ use super::selector::{NodeSelector, Operator, Selector};
 
 pub const HOSTNAME: &str = "kubernetes.io/hostname";
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Affinity {
     #[serde(rename = "nodeAffinity")]
@@ -21,7 +21,7 @@ pub struct Affinity {
 }
 
 /// The hard half of an affinity. Preferences never stop a pod from being placed.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 pub struct Required<T> {
     #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
     pub required: Option<T>,
@@ -80,7 +80,7 @@ impl PodTerm {
     }
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct SpreadConstraint {
     pub max_skew: i32,

@@ -38,7 +38,7 @@ pub struct Parts<Spec, Status = Unread> {
 }
 
 /// A mapping of which nothing is read.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 pub struct Unread {}
 
 #[derive(Default, Deserialize)]
@@ -145,6 +145,11 @@ impl ObjectRef {
 
     pub fn group(&self) -> &str {
         group_of(&self.api_version)
+    }
+
+    /// As in `StatefulSet.apps.kruise.io`.
+    pub fn qualified_kind(&self) -> String {
+        format!("{}.{}", self.kind, self.group())
     }
 
     /// Whether `other` is this object, or one of those that an empty name or namespace stands for.

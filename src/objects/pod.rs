@@ -10,7 +10,7 @@ use super::selector::NodeSelector;
 use super::taint::{Taint, Toleration};
 use super::volume::Volume;
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct PodSpec {
     pub containers: Vec<Container>,
@@ -35,7 +35,7 @@ pub struct PodSpec {
     pub restart_policy: Option<Box<str>>,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Container {
     pub name: Box<str>,
@@ -45,7 +45,7 @@ pub struct Container {
     pub volume_mounts: Vec<Mount>,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Port {
     pub name: Box<str>,
@@ -58,7 +58,7 @@ pub struct Port {
     pub protocol: Box<str>,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Mount {
     pub name: Box<str>,

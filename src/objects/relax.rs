@@ -1,6 +1,8 @@
 //! Takes placement rules out of a pod, to ask what would fit without them.
 
+use super::affinity::PodTerm;
 use super::pod::PodSpec;
+use super::selector::Selector;
 
 impl PodSpec {
     /// Removes the anti-affinity terms and spread constraints that have `matchLabelKeys`.
@@ -11,6 +13,34 @@ impl PodSpec {
         let anti_affinity = self.affinity.as_mut().and_then(|all| all.pod_anti.as_mut());
         if let Some(terms) = anti_affinity.and_then(|both| both.required.as_mut()) {
             terms.retain(|term| term.match_label_keys.is_empty());
+        }
+    }
+
+    /// Removes the rules about pods that would be easier to meet if the pod had a label whose key
+    /// is not known.
+    pub fn drop_rules_about_other_labels(&mut self, is_known: impl Fn(&str) -> bool) {
+        let are_known = |keys: &[String]| keys.iter().all(|key| is_known(key));
+        let merges_known_keys = |term: &PodTerm| {
+            are_known(&term.match_label_keys) && are_known(&term.mismatch_label_keys)
+        };
+        if let Some(constraints) = &mut self.topology_spread_constraints {
+            constraints.retain(|one| {
+                let mut keys = one.label_selector.iter().flat_map(Selector::keys);
+                are_known(&one.match_label_keys) && keys.all(&is_known)
+            });
+        }
+        let Some(affinity) = &mut self.affinity else { return };
+        if let Some(terms) = affinity.pod.as_mut().and_then(|both| both.required.as_mut()) {
+            terms.retain(|term| {
+                let mut keys = term.label_selector.iter().flat_map(Selector::keys);
+                merges_known_keys(term) && keys.all(&is_known)
+            });
+        }
+        if let Some(terms) = affinity.pod_anti.as_mut().and_then(|both| both.required.as_mut()) {
+            terms.retain(|term| {
+                let mut keys = term.label_selector.iter().flat_map(Selector::negated_keys);
+                merges_known_keys(term) && keys.all(&is_known)
+            });
         }
     }
 

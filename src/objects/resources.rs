@@ -108,7 +108,7 @@ impl Resource {
 }
 
 /// The `resources` of a container, a pod or a claim.
-#[derive(Debug, Clone, Default, serde::Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, serde::Deserialize)]
 #[serde(default)]
 pub struct Resources {
     pub requests: ResourceList,

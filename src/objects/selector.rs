@@ -96,6 +96,11 @@ impl Selector {
             .chain(self.match_expressions.iter().map(|rule| &*rule.key))
     }
 
+    /// The keys for which an object can match by not having them.
+    pub fn negated_keys(&self) -> impl Iterator<Item = &str> {
+        self.match_expressions.iter().filter(|rule| rule.holds_for(None)).map(|rule| &*rule.key)
+    }
+
     /// Merges `matchLabelKeys` (`In`) or `mismatchLabelKeys` (`NotIn`) into the selector, with a
     /// pod's own values.
     pub fn merge_keys(&mut self, keys: &[String], operator: Operator, own: &Labels) {

@@ -24,4 +24,3 @@ impl Actors {
             || any_fits(&self.field_managers, field_manager)
     }
 }
-

@@ -228,7 +228,35 @@ impl Policies {
     }
 
     pub fn len(&self) -> usize {
-        self.spread.len() + self.scrape.len() + self.fit.len() + self.installer.len() + self.operator.len()
+        self.spread.len()
+            + self.scrape.len()
+            + self.fit.len()
+            + self.installer.len()
+            + self.operator.len()
+    }
+
+    /// The operator policies for the kind of an object.
+    pub fn operators_of(
+        &self,
+        object: &ObjectRef,
+    ) -> impl Iterator<Item = &Active<OperatorPolicySpec>> {
+        self.operator.iter().filter(|policy| policy.spec.resource.is_kind_of(object))
+    }
+
+    /// The kinds that operator policies need to have in the index, each in one version.
+    pub fn custom_kinds(&self) -> Vec<ObjectRef> {
+        let mut kinds: Vec<ObjectRef> = Vec::new();
+        for kind in self.operator.iter().flat_map(|policy| policy.spec.kinds()) {
+            if !kinds.iter().any(|earlier| earlier.covers(&kind)) {
+                kinds.push(kind);
+            }
+        }
+        kinds
+    }
+
+    /// What operator policies read in objects of a kind.
+    pub fn reads_of(&self, kind: &ObjectRef) -> operator::Reads {
+        self.operator.iter().flat_map(|policy| policy.spec.reads_of(kind)).collect()
     }
 
     /// The mode of each policy that can patch an object.

@@ -2,10 +2,35 @@
 
 use super::outcome::Outcome;
 use crate::cluster::view::View;
+use crate::finding::{Finding, Severity};
+use crate::mapping;
 use crate::objects::meta::ObjectRef;
-use crate::objects::workload::Workload;
+use crate::objects::workload::{Workload, WorkloadKind};
 use crate::rules::fit::Change;
 use crate::rules::{Context, fit, installer, scrape, spread};
+
+/// Every workload, and every resource that an operator policy describes.
+pub fn subjects(namespace: Option<&str>, Context { policies, cluster }: Context) -> Vec<ObjectRef> {
+    let mut all: Vec<_> = cluster.workloads(namespace).map(Workload::reference).collect();
+    for kind in policies.custom_kinds() {
+        if policies.operators_of(&kind).next().is_some() {
+            let namespace = namespace.unwrap_or_default().into();
+            all.extend(cluster.custom.names(&ObjectRef { namespace, ..kind }));
+        }
+    }
+    all
+}
+
+/// Nothing is said of one that has gone.
+pub fn subject(name: &ObjectRef, context: Context) -> Outcome {
+    if let Some(built_in) = context.cluster.workload(name) {
+        return workload(built_in, context);
+    }
+    match mapping::stored(name, context.policies, &View::of(context.cluster)) {
+        Ok(mapped) => mapped.map(|mapped| workload(&mapped, context)).unwrap_or_default(),
+        Err(error) => Outcome::unreadable(name, &error, context.policies),
+    }
+}
 
 pub fn workload(workload: &Workload, context: Context) -> Outcome {
     if workload.meta.deletion_timestamp.is_some() {
@@ -13,7 +38,7 @@ pub fn workload(workload: &Workload, context: Context) -> Outcome {
     }
     let fit::Judgement { fit, mut findings } =
         fit::judge(workload, Change::Unchanged, "", context.policies, &View::of(context.cluster));
-    for pod_set in workload.pod_sets() {
+    for pod_set in workload.pod_sets().filter(|pod_set| pod_set.mapped.is_none()) {
         findings.extend(spread::audit(pod_set, context));
         findings.extend(scrape::audit(pod_set, context));
     }
@@ -26,6 +51,7 @@ pub fn complete(
     namespace: Option<&str>,
     context: Context,
 ) -> Vec<(ObjectRef, Outcome)> {
+    drop_repeats(&mut results, context);
     for (target, finding) in installer::audit(context) {
         if let Some((_, outcome)) = results.iter_mut().find(|(object, _)| *object == target) {
             outcome.findings.push(finding);
@@ -35,6 +61,31 @@ pub fn complete(
     }
     results.sort_by(|a, b| rank(a).cmp(&rank(b)));
     results
+}
+
+/// What keeps a resource's pods Pending is said of the resource, where it can be mended, and not
+/// again of a workload that its operator made.
+fn drop_repeats(results: &mut [(ObjectRef, Outcome)], context: Context) {
+    let is_stuck = |finding: &Finding| {
+        finding.severity == Severity::Deny && finding.code.name().starts_with("fit-")
+    };
+    let resources = results.iter().filter(|(name, _)| WorkloadKind::of(name).is_none());
+    let stuck: Vec<_> = resources
+        .filter_map(|(name, outcome)| {
+            Some((name.clone(), outcome.findings.iter().find(|one| is_stuck(one))?.mode))
+        })
+        .collect();
+    for (name, outcome) in results {
+        let controller = context.cluster.workload(name).and_then(|one| one.meta.controller());
+        let Some(controller) = controller else { continue };
+        let parent = stuck.iter().find(|(parent, _)| {
+            (&*parent.namespace, &*parent.name) == (&name.namespace, &controller.name)
+                && controller.is_a(parent.group(), &parent.kind)
+        });
+        if let Some((_, mode)) = parent {
+            outcome.findings.retain(|finding| !is_stuck(finding) || finding.mode > *mode);
+        }
+    }
 }
 
 fn rank((object, outcome): &(ObjectRef, Outcome)) -> impl Ord {

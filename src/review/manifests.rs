@@ -9,6 +9,7 @@ use super::workload_change::WorkloadChange;
 use crate::cluster::view::View;
 use crate::cluster::{Cluster, kinds};
 use crate::finding::Code;
+use crate::mapping;
 use crate::objects::Object;
 use crate::policy::Policies;
 use crate::rules::{Context, Request, fit};
@@ -42,9 +43,19 @@ pub fn review(request: Request, context: Context) -> Reviewed {
 
 /// Puts a workload that was allowed into the index, so that the next manifest of the same apply
 /// finds it scaled down, shrunk or restored. A pod that still needs a node is left out.
-pub fn store(request: Request, reviewed: &Reviewed, cluster: &mut Cluster) {
+pub fn store(request: Request, reviewed: &Reviewed, policies: &Policies, cluster: &mut Cluster) {
     let request = reviewed.validated(request);
-    let Ok(Some(change)) = WorkloadChange::read(request, &View::of(cluster)) else { return };
+    if policies.operators_of(request.subject).next().is_some() {
+        if reviewed.outcome.is_allowed()
+            && let Ok(resource) = request.object.tree()
+        {
+            mapping::store(request.subject, resource.clone(), policies, cluster);
+        }
+        return;
+    }
+    let Ok(Some(change)) = WorkloadChange::read(request, policies, &View::of(cluster)) else {
+        return;
+    };
     let workload = change.stored();
     let subject = request.subject;
     let is_unbound = workload.kind.is_pod()
@@ -71,7 +82,7 @@ pub fn review_together(
     let mut all = Vec::new();
     for request in requests {
         let reviewed = review(*request, Context { policies, cluster });
-        store(*request, &reviewed, cluster);
+        store(*request, &reviewed, policies, cluster);
         all.push(reviewed);
     }
 
@@ -89,7 +100,8 @@ pub fn review_together(
             request.subject.name.is_empty() || last_of.get(request.subject) == Some(&position);
         if is_final
             && reviewed.outcome.is_allowed()
-            && let Ok(Some(change)) = WorkloadChange::read(reviewed.validated(*request), &view)
+            && let Ok(Some(change)) =
+                WorkloadChange::read(reviewed.validated(*request), policies, &view)
         {
             positions.push(position);
             changes.push(change);
@@ -98,9 +110,14 @@ pub fn review_together(
 
     let workloads: Vec<_> = changes.iter().map(|one| (one.workload(), one.for_fit())).collect();
     if workloads.len() > 1 {
-        let findings = fit::judge_together(&workloads, policies, cluster);
+        let findings = fit::judge_together(&workloads, "", policies, cluster);
         for (position, findings) in positions.into_iter().zip(findings) {
-            all[position].outcome.findings.extend(findings);
+            // The sets of one resource have been judged together already.
+            let known = &mut all[position].outcome.findings;
+            if !findings.is_empty() {
+                known.retain(|finding| finding.code != Code::FitTogether);
+            }
+            known.extend(findings);
         }
     }
     all

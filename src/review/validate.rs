@@ -52,13 +52,14 @@ fn with_real_denials_only(mut if_enforced: Outcome, real: Outcome, withheld_mode
 fn judge(request: Request, context: Context) -> Result<Outcome, FieldError> {
     let mut findings = installer::validate(request, context)?;
     let view = View::of(context.cluster);
-    let Some(change) = WorkloadChange::read(request, &view)? else {
+    let Some(change) = WorkloadChange::read(request, context.policies, &view)? else {
         return Ok(Outcome { findings, ..Outcome::default() });
     };
     let workload = change.workload();
 
-    // Advice is given when what it is about changes, and not again with every update.
-    for pod_set in workload.pod_sets() {
+    // Advice is given when what it is about changes, and not again with every update. For a custom
+    // resource it is given to the workloads that its operator makes.
+    for pod_set in workload.pod_sets().filter(|pod_set| pod_set.mapped.is_none()) {
         if change.touches_template_or_labels() && !workload.is_derived() {
             findings.extend(spread::advise(pod_set, context));
         }

@@ -3,10 +3,14 @@
 use std::borrow::Cow;
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::cluster::view::View;
+use crate::mapping::Mapping;
+use crate::objects::field_path::FieldPath;
 use crate::objects::workload::{Progress, Workload, WorkloadKind};
 use crate::objects::{FieldError, Object};
+use crate::policy::Policies;
 use crate::rules::Request;
 use crate::rules::fit::Change;
 
@@ -18,8 +22,14 @@ pub struct WorkloadChange<'a> {
 
 impl<'a> WorkloadChange<'a> {
     /// `None` for other kinds, and for the scale of a workload that the index does not hold.
-    pub fn read(request: Request<'a>, view: &View<'a>) -> Result<Option<Self>, FieldError> {
-        let Some(kind) = WorkloadKind::of(request.subject) else { return Ok(None) };
+    pub fn read(
+        request: Request<'a>,
+        policies: &Policies,
+        view: &View<'a>,
+    ) -> Result<Option<Self>, FieldError> {
+        let Some(kind) = WorkloadKind::of(request.subject) else {
+            return Self::of_custom_resource(request, policies, view);
+        };
         if request.is_scale {
             let Some(stored) = view.workload(request.subject) else { return Ok(None) };
             let old = match request.old {
@@ -42,6 +52,45 @@ impl<'a> WorkloadChange<'a> {
         let Some(new) = request.workload()?.map(Cow::Borrowed) else { return Ok(None) };
         let old = request.old_workload()?.map(Cow::Borrowed);
         Ok(Some(Self { new, old, new_template }))
+    }
+
+    /// `None` also where no operator policy matches, or the one that does exempts the writer.
+    fn of_custom_resource(
+        request: Request,
+        policies: &Policies,
+        view: &View,
+    ) -> Result<Option<Self>, FieldError> {
+        let Request { subject, user, groups, field_manager, .. } = request;
+        if policies.operators_of(subject).next().is_none() {
+            return Ok(None);
+        }
+        let stored = request.is_scale.then(|| view.index().custom.get(subject));
+        let resource = match &stored {
+            Some(Some(stored)) => stored,
+            Some(None) => return Ok(None),
+            None => request.object.tree()?,
+        };
+        let Some(mapping) = Mapping::find(subject, resource, policies, view.index())? else {
+            return Ok(None);
+        };
+        let policy = &mapping.policy.spec;
+        if policy.exempt.include(user, groups, field_manager) {
+            return Ok(None);
+        }
+
+        let read = |object: &Object| match (request.is_scale, &policy.scale) {
+            (false, _) => mapping.workload(object.tree()?, view),
+            (true, Some(field)) => mapping.workload(&with_scale(resource, field, object)?, view),
+            (true, None) => mapping.workload(resource, view),
+        };
+        // What could not be read had no pods that are known.
+        let old = request.old.and_then(|old| read(old).ok());
+        let mut new = read(request.object)?;
+        // Outside the webhook, the stored version comes from the index.
+        if user.is_empty() {
+            mapping.doubt_unknown_past(&mut new, view);
+        }
+        Ok(Some(Self { new: Cow::Owned(new), old: old.map(Cow::Owned), new_template: false }))
     }
 
     pub fn workload(&self) -> &Workload {
@@ -91,4 +140,11 @@ struct ScaleSpec {
 fn scaled(workload: &Workload, scale: &Object) -> Result<Cow<'static, Workload>, FieldError> {
     let Scale { spec } = scale.json().read()?;
     Ok(Cow::Owned(workload.scaled_to(spec.replicas.into())))
+}
+
+fn with_scale(resource: &Value, field: &FieldPath, scale: &Object) -> Result<Value, FieldError> {
+    let Scale { spec } = scale.json().read()?;
+    let mut scaled = resource.clone();
+    field.set(&mut scaled, spec.replicas.into());
+    Ok(scaled)
 }

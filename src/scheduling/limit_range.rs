@@ -40,6 +40,13 @@ pub enum BrokenBound {
     },
 }
 
+impl Violation {
+    /// Whether it would hold for a pod that has more containers than these.
+    pub(super) fn survives_more_containers(&self) -> bool {
+        self.container.is_some() || matches!(self.bound, BrokenBound::Max { asked: Some(_), .. })
+    }
+}
+
 /// Fills in the namespace's defaults, and returns the first bound that the result breaks.
 pub(super) fn apply(spec: &mut PodSpec, namespace: &str, view: &View) -> Option<Violation> {
     let mut for_containers = Vec::new();

@@ -85,7 +85,10 @@ impl Line<'_> {
     }
 
     fn for_pods(&self, batch: &Batch, measure: &PodMeasure) -> Option<Charge> {
-        is_in_scope(self.quota, &batch.replica.shape).then(|| Charge {
+        // An operator's own containers may have requests, and then its pods are not best-effort.
+        let may_escape = batch.pod_set.mapped.is_some()
+            && self.quota.scopes.iter().any(|scope| scope.key == "BestEffort");
+        (is_in_scope(self.quota, &batch.replica.shape) && !may_escape).then(|| Charge {
             used: self
                 .used_by_staying_pods(batch, measure)
                 .saturating_add(self.kept_by_outgoing(batch, measure)),

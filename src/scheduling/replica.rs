@@ -51,7 +51,8 @@ impl Replica {
         let mut spec = pod_set.template.spec.clone();
         spec.default_requests();
         let missing_priority = apply_priority_class(&mut spec, view);
-        let violation = limit_range::apply(&mut spec, pod_set.namespace(), view);
+        let violation = limit_range::apply(&mut spec, pod_set.namespace(), view)
+            .filter(|violation| pod_set.mapped.is_none() || violation.survives_more_containers());
         let missing_runtime = apply_runtime_class(&mut spec, view);
         add_tolerations(&mut spec, pod_set.placement);
 
@@ -82,12 +83,14 @@ impl Replica {
 
 fn pod_labels(pod_set: PodSetRef, sibling: Option<&Labels>) -> Labels {
     let mut labels = pod_set.template.labels().clone();
+    let revision = |key| sibling.and_then(|sibling| sibling.get(key)).unwrap_or(NEW_REVISION);
+    if let Some(key) = pod_set.set.revision_label() {
+        labels = labels.with(key, revision(key));
+    }
     for added in pod_set.added_labels {
         let value = match added.value {
             LabelValue::WorkloadName => &pod_set.meta().name,
-            LabelValue::Revision => {
-                sibling.and_then(|sibling| sibling.get(added.key)).unwrap_or(NEW_REVISION)
-            }
+            LabelValue::Revision => revision(added.key),
         };
         if added.overwrites || labels.get(added.key).is_none() {
             labels = labels.with(added.key, value);

@@ -2,12 +2,15 @@
 //!
 //! `hidden` lists the kinds that its author could not read. A kind that its author's release did
 //! not index is just as unknown, so `read` lists those that were read beyond [`FIRST_KINDS`].
+//! `resources` lists the custom kinds that were read, each with the fields that were kept.
 
 use serde_json::{Value, json};
 
 use crate::cluster::{Kind, kinds};
 use crate::objects::FieldError;
+use crate::objects::meta::ObjectRef;
 use crate::policy::API_VERSION;
+use crate::policy::operator::{Read, Reads};
 
 pub const KIND: &str = "PlimsollSnapshot";
 const FORMAT: u64 = 1;
@@ -36,10 +39,28 @@ const FIRST_KINDS: &[&str] = &[
     "storageclasses",
 ];
 
-pub fn new(hidden: &[&Kind]) -> Value {
+pub fn new(hidden: &[&Kind], resources: &[(ObjectRef, Reads)]) -> Value {
     let indexed: Vec<_> = kinds::all().map(|kind| kind.plural).collect();
     let hidden: Vec<_> = hidden.iter().map(|kind| kind.plural).collect();
-    of_release(&indexed, &hidden)
+    let mut marker = of_release(&indexed, &hidden);
+    for (kind, reads) in resources {
+        marker["resources"][kind.qualified_kind()] = fields(reads).collect();
+    }
+    marker
+}
+
+/// A field of which only its presence was kept ends in `?`.
+fn fields(reads: &Reads) -> impl Iterator<Item = String> {
+    reads.iter().map(|(path, read)| match read {
+        Read::Presence => format!("{path}?"),
+        Read::Value => path.to_string(),
+    })
+}
+
+/// Whether a snapshot has every object of a custom kind, with all that `reads` asks for.
+pub fn records(marker: &Value, kind: &ObjectRef, reads: &Reads) -> bool {
+    let recorded = &marker["resources"][kind.qualified_kind()];
+    recorded.is_array() && fields(reads).all(|field| lists(recorded, &field))
 }
 
 fn of_release(indexed: &[&str], hidden: &[&str]) -> Value {
@@ -67,8 +88,8 @@ fn was_read(marker: &Value, plural: &str) -> bool {
     was_indexed && !lists(&marker["hidden"], plural)
 }
 
-fn lists(plurals: &Value, plural: &str) -> bool {
-    plurals.as_array().is_some_and(|all| all.iter().any(|one| one == plural))
+fn lists(list: &Value, item: &str) -> bool {
+    list.as_array().is_some_and(|all| all.iter().any(|one| one == item))
 }
 
 #[cfg(test)]
@@ -90,6 +111,6 @@ mod tests {
 
     #[test]
     fn a_snapshot_of_this_release_knows_every_kind() {
-        assert!(hidden_kinds(&new(&[])).unwrap().is_empty());
+        assert!(hidden_kinds(&new(&[], &[])).unwrap().is_empty());
     }
 }

@@ -2,4 +2,5 @@
 //! marker as its last item.
 
 pub mod marker;
+pub mod resource;
 pub mod slim;

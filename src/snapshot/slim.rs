@@ -109,7 +109,7 @@ pub fn target(live: &Value, name: &ObjectRef, policy: &InstallerPolicySpec) -> V
 }
 
 /// The items of a list from the API server do not say what they are.
-fn typed(name: &ObjectRef, rest: Value) -> Value {
+pub(super) fn typed(name: &ObjectRef, rest: Value) -> Value {
     let mut item = json!({"apiVersion": name.api_version, "kind": name.kind});
     if let (Some(fields), Value::Object(rest)) = (item.as_object_mut(), rest) {
         fields.extend(rest);
@@ -133,7 +133,7 @@ fn mask_payloads(value: &mut Value) {
     }
 }
 
-fn mask_field(key: &str, value: &mut Value) {
+pub(super) fn mask_field(key: &str, value: &mut Value) {
     match (key, value) {
         ("env" | "httpHeaders", Value::Array(pairs)) => {
             pairs.iter_mut().filter_map(|pair| pair.get_mut("value")).for_each(mask);

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use crate::api::{Api, ApiError};
 use crate::cli::failure::Failure;
 use crate::cli::output::{self, Progress};
-use crate::cluster::{Kind, Scope, kinds};
+use crate::cluster::{Gap, Kind, Scope, kinds};
 use crate::objects::meta::{Identity, ObjectRef};
 use crate::objects::to_value;
 use crate::policy::{API_VERSION, KINDS};
@@ -66,6 +66,29 @@ pub async fn list_all(
         }
     }
     Ok(hidden)
+}
+
+/// Calls `each` with the objects of a custom kind, everywhere or else in `namespace`. A failure is
+/// only a reason to doubt that kind: an operator's conversion webhook can be down.
+pub async fn resources(
+    api: &Api,
+    kind: &ObjectRef,
+    namespace: Option<&str>,
+    mut each: impl FnMut(ObjectRef, Value),
+) -> Result<(), &'static str> {
+    let mut each = |name, json: &RawValue| {
+        if let Ok(resource) = to_value(json) {
+            each(name, resource);
+        }
+    };
+    let mut listed = try_list(api, kind, &mut each).await;
+    if let Some(namespace) = namespace
+        && listed.as_ref().is_err_and(ApiError::is_forbidden)
+    {
+        listed =
+            try_list(api, &ObjectRef { namespace: namespace.into(), ..kind.clone() }, each).await;
+    }
+    listed.map_err(|error| if error.is_forbidden() { Gap::FORBIDDEN } else { error.brief() })
 }
 
 /// The policy objects in the cluster.

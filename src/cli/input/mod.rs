@@ -4,6 +4,7 @@ mod files;
 mod flags;
 pub(super) mod live;
 mod manifests;
+mod resources;
 mod submissions;
 mod world;
 

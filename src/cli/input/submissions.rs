@@ -5,7 +5,7 @@ use super::manifests::{Document, File, Origin};
 use super::world::World;
 use crate::cli::failure::Failure;
 use crate::cluster::kinds;
-use crate::kubectl_apply::apply;
+use crate::kubectl_apply::{Merge, apply};
 use crate::objects::meta::{CLIENT_SIDE_APPLY, ObjectRef};
 use crate::objects::workload::WorkloadKind;
 use crate::objects::{FieldError, Object};
@@ -54,14 +54,21 @@ impl<'a> Submission<'a> {
     }
 
     /// Merges the manifest with the stored object, if there is one. What workloads depend on, such
-    /// as a claim or a quota, also goes into the index, so that the others of the same input see
-    /// it.
+    /// as a claim, a quota or a related object, also goes into the index, so that the others of the
+    /// same input see it.
     fn apply_to(&mut self, world: &mut World) -> Result<(), FieldError> {
         let subject = &self.subject;
-        if let Some(stored) = world.stored(subject) {
-            let merged = apply(stored, self.manifest.tree()?, WorkloadKind::of(subject).is_some());
+        let is_mapped = world.policies.operators_of(subject).next().is_some();
+        let merge = match WorkloadKind::of(subject) {
+            Some(_) => Merge::Strategic,
+            None if is_mapped => Merge::Defaulted,
+            None => Merge::Plain,
+        };
+        let stored = world.stored(subject).cloned().or_else(|| world.cluster.custom.get(subject));
+        if let Some(stored) = stored {
+            let merged = apply(&stored, self.manifest.tree()?, merge);
             self.update = Some(Update {
-                stored: Object::from_tree(stored.clone()),
+                stored: Object::from_tree(stored),
                 merged: Object::from_tree(merged),
             });
         }
@@ -69,6 +76,9 @@ impl<'a> Submission<'a> {
             && !kind.is_workload()
         {
             world.index_from_file(kind, subject, self.request().object.json())?;
+        }
+        if !is_mapped && world.policies.custom_kinds().iter().any(|kind| kind.covers(subject)) {
+            world.cluster.custom.put(subject, self.request().object.tree()?.clone());
         }
         Ok(())
     }

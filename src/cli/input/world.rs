@@ -8,8 +8,8 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::flags::{PolicyFlags, Source};
-use super::live;
 use super::manifests::{Document, File};
+use super::{live, resources};
 use crate::api::Api;
 use crate::cli::failure::Failure;
 use crate::cli::output;
@@ -80,25 +80,36 @@ impl World {
         let takes_own_policies = given.is_none();
         let mut world = Self::empty(given.unwrap_or_default(), flags, wanted);
         let expected = world.policies.installer_objects();
-        let mut own = Vec::new();
+        let expected_kinds = resources::kinds_for(wanted, &world.policies);
+        let (mut own, mut marker) = (Vec::new(), None);
         File::each_document(&files, |document| {
             if takes_own_policies && is_policy(&document.object) {
                 own.push(document.policy()?);
             }
             world.keep_for_installers(&document, &expected)?;
+            world.keep_for_operators(&document, &expected_kinds)?;
             let Document { object, json, origin } = document;
+            if object.kind == marker::KIND {
+                marker = to_value(&json).ok();
+            }
             world.add_from_snapshot(&object, &json).map_err(|error| origin.fault(error))
         })?;
-        if own.is_empty() {
-            return Ok(world);
-        }
 
         // The snapshot's own policies may come after the objects that they name.
-        world.policies = Policies::new(own, flags.settings());
+        if !own.is_empty() {
+            world.policies = Policies::new(own, flags.settings());
+        }
+        let kinds = resources::kinds_for(wanted, &world.policies);
         let named = world.policies.installer_objects();
         world.cluster.installer_objects.retain(|name, _| named.contains(name));
-        if !named.is_subset(&expected) {
-            File::each_document(&files, |document| world.keep_for_installers(&document, &named))?;
+        if !named.is_subset(&expected) || kinds.iter().any(|kind| !expected_kinds.contains(kind)) {
+            File::each_document(&files, |document| {
+                world.keep_for_installers(&document, &named)?;
+                world.keep_for_operators(&document, &kinds)
+            })?;
+        }
+        if let Some(marker) = marker {
+            world.forget_unrecorded(&marker, &kinds);
         }
         Ok(world)
     }
@@ -162,6 +173,9 @@ impl World {
             }
         }
 
+        world
+            .list_for_operators(api, namespace, &resources::kinds_for(wanted, &world.policies))
+            .await;
         for policy in world.policies.installer.clone() {
             world.fetch_for_installer(api, &policy.spec, wanted).await?;
         }
@@ -248,6 +262,7 @@ impl World {
                 notes.push(format!("cannot read {object} ({reason}): resets of it are not judged"));
             }
         }
+        notes.extend(self.unknown_resources());
         notes
     }
 }

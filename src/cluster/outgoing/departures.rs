@@ -16,16 +16,24 @@ impl Cluster {
         namespace: &str,
         pods: &[Cohort<'a>],
     ) -> Vec<Departure<'a>> {
-        let all_gone = || vec![(parts(pods, |_, _| true), Fate::Gone)];
         if let Some(set) = self.rows::<Revision>(Some(maker.kind)).get(namespace, maker.name) {
             return Vec::from_iter(surplus(pods, set.replicas));
         }
         let workload = self.rows::<Workload>(Some(maker.kind)).get(namespace, maker.name);
-        let Some(pod_set) = workload.and_then(|workload| workload.pod_sets().next()) else {
-            return if maker.would_be_indexed { all_gone() } else { Vec::new() };
-        };
+        match workload.and_then(|workload| workload.pod_sets().next()) {
+            Some(pod_set) => self.departures_from(pod_set, pods),
+            None if maker.would_be_indexed => all_gone(pods),
+            None => Vec::new(),
+        }
+    }
+
+    pub(super) fn departures_from<'a>(
+        &self,
+        pod_set: PodSetRef,
+        pods: &[Cohort<'a>],
+    ) -> Vec<Departure<'a>> {
         if pod_set.meta().deletion_timestamp.is_some() || pod_set.suspended {
-            return all_gone();
+            return all_gone(pods);
         }
 
         // Which pods of a DaemonSet or a StatefulSet go is known, by their node or their number.
@@ -56,6 +64,10 @@ impl Cluster {
     fn rolled<'a>(&self, pod_set: PodSetRef, parts: Vec<Part<'a>>) -> Option<Departure<'a>> {
         self.replacement(pod_set, &parts).map(|fate| (parts, fate))
     }
+}
+
+fn all_gone<'a>(pods: &[Cohort<'a>]) -> Vec<Departure<'a>> {
+    vec![(parts(pods, |_, _| true), Fate::Gone)]
 }
 
 /// A controller deletes the pods that wait for a node before any that runs.

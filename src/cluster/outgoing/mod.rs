@@ -6,21 +6,23 @@
 
 mod departures;
 mod replacement;
+mod rewritten;
 
 use std::collections::BTreeMap;
 
 use self::departures::parts;
+pub(super) use self::rewritten::Rewritten;
 use super::cohort::{Cohort, CohortId, Member};
 use super::index::Cluster;
 use super::kind::Kind;
 use super::kinds;
 use super::projections::{Namespace, Revision, Shape};
 use crate::objects::meta::Owner;
-use crate::objects::workload::{TEMPLATE_HASH, Workload, ordinal};
+use crate::objects::workload::{PodSetRef, TEMPLATE_HASH, Workload, ordinal};
 
 /// Pods of one workload that share a fate.
 pub struct Outgoing<'a> {
-    pub kind: &'static str,
+    pub kind: &'a str,
     pub namespace: &'a str,
     pub name: &'a str,
     pub parts: Vec<Part<'a>>,
@@ -64,8 +66,12 @@ impl Outgoing<'_> {
         }
     }
 
-    pub fn is_of(&self, workload: &Workload) -> bool {
-        let Workload { kind, meta, .. } = workload;
+    pub fn is_of(&self, pod_set: PodSetRef) -> bool {
+        let Workload { kind, meta, custom, .. } = pod_set.workload;
+        if custom.is_some() {
+            let is_own = |cohort: Cohort| cohort.shape.belongs_to(pod_set, true);
+            return self.namespace == meta.namespace && self.cohorts().all(is_own);
+        }
         (self.kind, self.namespace, self.name) == (kind.name, &meta.namespace, &meta.name)
     }
 }
@@ -97,6 +103,7 @@ impl Cluster {
                 }
             }
         }
+        all.extend(self.outgoing_of_rewritten(&all));
         all.sort_by_key(|outgoing| outgoing.namespace);
         all
     }

@@ -82,7 +82,7 @@ impl Cluster {
 /// Whether its controller may yet replace pods of an earlier template.
 fn may_have_old_pods(pod_set: PodSetRef) -> bool {
     use Progress::{RollingOut, Unobserved, Unreported};
-    pod_set.workload.kind.template_edits == TemplateEdits::Always
+    (pod_set.workload.kind.template_edits == TemplateEdits::Always || pod_set.mapped.is_some())
         && matches!(pod_set.progress, RollingOut | Unobserved | Unreported)
 }
 

@@ -211,6 +211,10 @@ static BUILT_IN: [WorkloadKind; 8] = [
     },
 ];
 
+/// Stands for every custom kind. The workload itself says which it is.
+pub(super) static CUSTOM: WorkloadKind =
+    WorkloadKind { template_edits: TemplateEdits::Never, ownership: Ownership::Selected, ..USUAL };
+
 impl WorkloadKind {
     pub fn all() -> impl Iterator<Item = &'static Self> {
         BUILT_IN.iter()
@@ -222,7 +226,11 @@ impl WorkloadKind {
 
     /// By any spelling that kubectl takes: `deploy`, `Deployment`, `deployments.apps`.
     pub fn spelled(spelling: &str) -> Option<&'static Self> {
-        let word = spelling.split('.').next()?;
+        let (word, qualifier) = spelling.split_once('.').unwrap_or((spelling, ""));
+        // A custom kind's group has a dot, which `v1.apps` has too.
+        if qualifier.strip_prefix("v1.").unwrap_or(qualifier).contains('.') {
+            return None;
+        }
         Self::all().find(|kind| {
             let names = [kind.name, kind.plural, kind.short_name];
             names.iter().any(|name| name.eq_ignore_ascii_case(word))

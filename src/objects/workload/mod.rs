@@ -2,9 +2,11 @@
 //!
 //! A [`Workload`] is an object's metadata and the [`PodSet`]s that it yields. Each built-in
 //! [`WorkloadKind`] yields one, and its row says how those pods are placed, owned, labelled and
-//! rolled. The rules work on one set at a time, through a [`PodSetRef`].
+//! rolled. A custom resource yields what its operator policy says. The rules work on one set at a
+//! time, through a [`PodSetRef`].
 
 mod kind;
+mod mapped;
 mod pod_set;
 mod rollout;
 mod spec;
@@ -12,18 +14,21 @@ mod spec;
 use std::fmt;
 
 pub use self::kind::{REVISION_HASH, TEMPLATE_HASH, TemplateEdits, WorkloadKind};
+pub use self::mapped::{CustomKind, Fields, Mapped};
 pub use self::pod_set::{
     LabelValue, Ownership, Placement, PodSet, Suffix, Template, is_per_pod_label, maker_names,
-    ordinal,
+    names_a_queue, ordinal,
 };
 pub use self::rollout::{IntOrString, Progress, Rollout};
 use super::json::{FieldError, Json};
 use super::labels::Labels;
-use super::meta::{Meta, ObjectRef, Owner, is_relevant_annotation};
+use super::meta::{Meta, ObjectRef, Owner, group_of, is_relevant_annotation};
 
 #[derive(Debug, Clone)]
 pub struct Workload {
     pub kind: &'static WorkloadKind,
+    /// For a custom resource, which `kind` does not name.
+    pub custom: Option<Box<CustomKind>>,
     pub meta: Meta,
     pub pod_sets: Box<[PodSet]>,
 }
@@ -39,15 +44,49 @@ impl Workload {
         if meta.namespace.is_empty() {
             meta.namespace = namespace.into();
         }
-        Ok(Self { kind, meta, pod_sets: Box::new([pod_set]) })
+        Ok(Self { kind, custom: None, meta, pod_sets: Box::new([pod_set]) })
+    }
+
+    pub fn custom(kind: CustomKind, meta: Meta, pod_sets: Vec<PodSet>) -> Self {
+        Self { kind: &kind::CUSTOM, custom: Some(Box::new(kind)), meta, pod_sets: pod_sets.into() }
+    }
+
+    fn api_version(&self) -> &str {
+        self.custom.as_ref().map_or(self.kind.api_version, |custom| &custom.api_version)
+    }
+
+    pub fn kind_name(&self) -> &str {
+        self.custom.as_ref().map_or(self.kind.name, |custom| &custom.name)
     }
 
     pub fn reference(&self) -> ObjectRef {
-        ObjectRef::new(self.kind.api_version, self.kind.name, &self.meta.namespace, &self.meta.name)
+        ObjectRef::new(self.api_version(), self.kind_name(), &self.meta.namespace, &self.meta.name)
     }
 
     pub fn pod_sets(&self) -> impl Iterator<Item = PodSetRef<'_>> {
         self.pod_sets.iter().map(|set| PodSetRef { workload: self, set })
+    }
+
+    pub fn pod_set(&self, name: &str) -> Option<PodSetRef<'_>> {
+        self.pod_sets().find(|set| *set.name == *name)
+    }
+
+    /// The custom resource with only those sets whose pods may give up room, because it has rolled
+    /// or shrunk them since `old`. A set that it has dropped is there with no replicas.
+    #[must_use]
+    pub fn yielding_since(&self, old: &Self) -> Self {
+        let yielding = old.pod_sets.iter().filter_map(|before| {
+            let mut set = match self.pod_set(&before.name) {
+                Some(now) => now.set.clone(),
+                None => PodSet { replicas: 0, ..before.clone() },
+            };
+            let is_rolled = set.differs_from(before) == Some(true);
+            set.progress = if is_rolled { Progress::Unobserved } else { Progress::Settled };
+            // Which pods go is up to the operator.
+            set.first_ordinal = None;
+            (is_rolled || set.replicas < before.replicas).then_some(set)
+        });
+        Self { pod_sets: yielding.collect(), ..self.clone() }
     }
 
     /// The set whose template is at the kind's `template_pointer`, if Plimsoll ever patches that.
@@ -71,7 +110,7 @@ impl Workload {
 
     /// Whether an owner reference of its namespace means this workload.
     pub fn is_named_by(&self, owner: &Owner) -> bool {
-        *owner.name == self.meta.name && owner.is_a(self.kind.group(), self.kind.name)
+        *owner.name == self.meta.name && owner.is_a(group_of(self.api_version()), self.kind_name())
     }
 
     /// The workload after a write to its `scale` subresource.
@@ -100,7 +139,7 @@ impl fmt::Display for Workload {
         let Meta { namespace, name, generate_name, .. } = &self.meta;
         let name =
             if name.is_empty() { generate_name.as_deref().unwrap_or_default() } else { name };
-        write!(f, "{} {namespace}/{name}", self.kind.name)
+        write!(f, "{} {namespace}/{name}", self.kind_name())
     }
 }
 
@@ -120,10 +159,16 @@ impl<'a> PodSetRef<'a> {
         &self.workload.meta.namespace
     }
 
+    /// What the names of its pods start with.
+    pub fn stem(self) -> &'a str {
+        if self.set.name.is_empty() { &self.workload.meta.name } else { &self.set.name }
+    }
+
     /// Whether a pod with this controller and these labels was made for the set.
     pub fn controls(self, controller: &Owner, labels: &Labels) -> bool {
         match self.ownership {
             Ownership::Itself => false,
+            Ownership::Selected => self.selects(labels),
             Ownership::Direct => self.workload.is_named_by(controller),
             Ownership::Through { group, kind, suffix } => {
                 let rest = controller.name.strip_prefix(self.meta().name.as_str());
@@ -164,9 +209,9 @@ impl std::ops::Deref for PodSetRef<'_> {
 
 impl fmt::Display for PodSetRef<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match &*self.name {
-            "" => self.workload.fmt(f),
-            name => write!(f, "{} ({name})", self.workload),
+        match self.workload.pod_sets.len() {
+            1 => self.workload.fmt(f),
+            _ => write!(f, "{} ({})", self.workload, self.name),
         }
     }
 }

@@ -2,8 +2,11 @@
 //!
 //! The rules never ask what kind a workload is. They read these fields.
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 
+use super::mapped::Mapped;
 use super::rollout::{Progress, Rollout};
 use crate::objects::labels::Labels;
 use crate::objects::meta::is_relevant_annotation;
@@ -13,7 +16,7 @@ use crate::objects::volume::Claim;
 
 #[derive(Debug, Clone)]
 pub struct PodSet {
-    /// Tells the sets of one workload apart. Empty where there is only one.
+    /// What the names of its pods start with. Empty where that is the workload's name.
     pub name: Box<str>,
     /// How many pods run at once. Not used with [`Placement::EveryNode`].
     pub replicas: i64,
@@ -31,6 +34,8 @@ pub struct PodSet {
     pub suspended: bool,
     /// Kueue decides when its pods start, and where.
     pub is_queued: bool,
+    /// `None` for a built-in workload.
+    pub mapped: Option<Arc<Mapped>>,
 }
 
 /// When and where the pods need a node.
@@ -71,6 +76,8 @@ pub enum Ownership {
     Direct,
     /// The pod names an object of this group and kind, called `<workload>-<suffix>`.
     Through { group: &'static str, kind: &'static str, suffix: Suffix },
+    /// The set's selector matches the pod, whatever controls it.
+    Selected,
 }
 
 #[derive(Debug, PartialEq)]
@@ -142,10 +149,34 @@ impl Template {
 }
 
 impl PodSet {
-    /// Whether a rollout must place a new pod before it may delete an old one.
-    pub fn must_surge(&self) -> bool {
-        self.rollout.must_surge(self.replicas)
+    /// How many new pods a rollout must place before it may delete an old one.
+    pub fn surge_size(&self) -> i64 {
+        self.rollout.surge_size(self.replicas)
     }
+
+    /// The label that its operator gives a new value with each revision.
+    pub fn revision_label(&self) -> Option<&str> {
+        self.mapped.as_ref()?.revision_label.as_deref()
+    }
+
+    /// Why a shortfall is no proof.
+    pub fn doubt(&self) -> Option<&str> {
+        self.mapped.as_ref()?.doubt.as_deref()
+    }
+
+    /// Whether a mapped set has other pods than it had. `None` for a built-in workload, whose
+    /// template is compared as it is written.
+    pub fn differs_from(&self, old: &Self) -> Option<bool> {
+        let (new_payload, old_payload) =
+            (&self.mapped.as_ref()?.payload, &old.mapped.as_ref()?.payload);
+        let has_both = !new_payload.is_null() && !old_payload.is_null();
+        Some(self.template.spec != old.template.spec || (has_both && new_payload != old_payload))
+    }
+}
+
+/// Whether these labels hand a workload to Kueue.
+pub fn names_a_queue(labels: &Labels) -> bool {
+    labels.get("kueue.x-k8s.io/queue-name").is_some_and(|name| !name.is_empty())
 }
 
 /// The number that ends a name such as `db-2`.

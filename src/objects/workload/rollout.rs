@@ -6,6 +6,8 @@ use serde::Deserialize;
 pub enum Rollout {
     /// New pods may come before old ones go, as in a Deployment's rolling update.
     Surge { max_surge: IntOrString, max_unavailable: IntOrString },
+    /// All new pods run before any old one goes.
+    BlueGreen,
     /// Old pods go first. Those with an ordinal below `partition` stay.
     DeleteFirst { partition: i64 },
     /// Running pods stay until something else deletes them.
@@ -34,6 +36,19 @@ pub enum IntOrString {
 }
 
 impl Rollout {
+    pub fn surge(max_surge: Option<IntOrString>, max_unavailable: Option<IntOrString>) -> Self {
+        let a_quarter = || IntOrString::String("25%".into());
+        Self::Surge {
+            max_surge: max_surge.unwrap_or_else(a_quarter),
+            max_unavailable: max_unavailable.unwrap_or_else(a_quarter),
+        }
+    }
+
+    /// Whether new pods may be placed while old ones still run.
+    pub fn keeps_old_pods(&self) -> bool {
+        matches!(self, Self::Surge { .. } | Self::BlueGreen)
+    }
+
     /// How many of the lowest ordinals keep their pods.
     pub fn partition(&self) -> i64 {
         if let Self::DeleteFirst { partition } = self { *partition } else { 0 }
@@ -41,9 +56,15 @@ impl Rollout {
 
     /// The controller rounds `maxSurge` up and `maxUnavailable` down, so 25% of 3 replicas allows
     /// one pod more and none fewer.
-    pub(super) fn must_surge(&self, replicas: i64) -> bool {
-        let Self::Surge { max_surge, max_unavailable } = self else { return false };
-        max_surge.hundredths_of(replicas) > 0 && max_unavailable.hundredths_of(replicas) < 100
+    pub(super) fn surge_size(&self, replicas: i64) -> i64 {
+        match self {
+            Self::Surge { max_surge, max_unavailable } => i64::from(
+                max_surge.hundredths_of(replicas) > 0
+                    && max_unavailable.hundredths_of(replicas) < 100,
+            ),
+            Self::BlueGreen => replicas,
+            Self::DeleteFirst { .. } | Self::OnDelete => 0,
+        }
     }
 }
 

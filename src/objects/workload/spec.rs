@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::kind::{Layout, Strategy, WorkloadKind};
-use super::pod_set::{Placement, PodSet, Template, TemplateMeta};
+use super::pod_set::{Placement, PodSet, Template, TemplateMeta, names_a_queue};
 use super::rollout::{IntOrString, Progress, Rollout};
 use crate::objects::labels::Labels;
 use crate::objects::meta::{Condition, Meta, Parts};
@@ -13,7 +13,6 @@ use crate::objects::volume::Claim;
 use crate::objects::{FieldError, Json};
 
 const JOB_CONTROLLER: &str = "kubernetes.io/job-controller";
-const KUEUE_QUEUE: &str = "kueue.x-k8s.io/queue-name";
 
 pub(super) fn read_pod_set(
     kind: &'static WorkloadKind,
@@ -28,8 +27,7 @@ pub(super) fn read_pod_set(
     };
     let is_managed_elsewhere = spec.managed_by.as_deref().is_some_and(|by| by != JOB_CONTROLLER);
     let labels = [&metadata.labels, &spec.job_labels, spec.template.labels()];
-    let is_queued = kind.placement != Placement::EveryNode
-        && labels.iter().any(|labels| labels.get(KUEUE_QUEUE).is_some_and(|name| !name.is_empty()));
+    let is_queued = kind.placement != Placement::EveryNode && labels.into_iter().any(names_a_queue);
     let completes =
         matches!(spec.template.spec.restart_policy.as_deref(), Some("Never" | "OnFailure"));
     let pod_set = PodSet {
@@ -46,6 +44,7 @@ pub(super) fn read_pod_set(
         added_labels: kind.added_labels,
         suspended: spec.suspend || is_managed_elsewhere,
         is_queued,
+        mapped: None,
     };
     Ok((metadata, pod_set))
 }
@@ -67,17 +66,10 @@ fn rollout(kind: &WorkloadKind, written: StrategySpec) -> Rollout {
     };
     let RollingUpdate { max_surge, max_unavailable, partition } = written.rolling_update;
     match strategy {
-        Strategy::Surge => Rollout::Surge {
-            max_surge: max_surge.unwrap_or_else(a_quarter),
-            max_unavailable: max_unavailable.unwrap_or_else(a_quarter),
-        },
+        Strategy::Surge => Rollout::surge(max_surge, max_unavailable),
         Strategy::DeleteFirst => Rollout::DeleteFirst { partition: partition.max(0).into() },
         Strategy::OnDelete => Rollout::OnDelete,
     }
-}
-
-fn a_quarter() -> IntOrString {
-    IntOrString::String("25%".into())
 }
 
 fn progress(kind: &WorkloadKind, meta: &Meta, spec: &Spec, status: &Status) -> Progress {

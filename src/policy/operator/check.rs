@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::schema::{self, Schema};
 use super::{
     Alternative, ClaimMapping, Condition, ITEM, Layer, OperatorPolicySpec, POD, Piece,
-    PodSetMapping, RELATED, RolloutMapping, RolloutType, Template, pieces,
+    PodSetMapping, RELATED, Read, Reads, RolloutMapping, RolloutType, Template, pieces,
 };
 use crate::objects::FieldError;
 use crate::objects::field_path::{FieldPath, Step, children};
@@ -33,10 +33,10 @@ impl OperatorPolicySpec {
     }
 
     /// Returns every path into the resource or the related object, with `item` spelled out.
-    pub(super) fn check_paths(&self) -> Result<Vec<FieldPath>, FieldError> {
+    pub(super) fn check_paths(&self) -> Result<Reads, FieldError> {
         let mut walk = Walk::default();
         if let Some(scale) = &self.scale {
-            walk.path(scale, "spec.scale")?;
+            walk.path(scale, Read::Value, "spec.scale")?;
         }
         if let Some(related) = &self.related {
             walk.template(&related.name, &schema::NAME, "spec.related.name")?;
@@ -49,7 +49,7 @@ impl OperatorPolicySpec {
         for (index, set) in self.pod_sets.iter().enumerate() {
             walk.pod_set(set, &format!("spec.podSets[{index}]"))?;
         }
-        Ok(walk.read)
+        Ok(walk.reads)
     }
 }
 
@@ -58,7 +58,8 @@ fn check_kind(objects: &ObjectRef, plural: &str, at: &str) -> Checked {
     check_object(objects, at)?;
     let group = objects.group();
     if !group.contains('.') || group.ends_with(".k8s.io") || group == crate::policy::GROUP {
-        let cause = format!("{:?} is not the apiVersion of an operator's kind", objects.api_version);
+        let cause =
+            format!("{:?} is not the apiVersion of an operator's kind", objects.api_version);
         return Err(FieldError::new(&format!("{at}.apiVersion"), cause));
     }
     let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
@@ -76,7 +77,7 @@ struct Walk {
     has_pod: bool,
     /// What `item` stands for.
     item: Option<FieldPath>,
-    read: Vec<FieldPath>,
+    reads: Reads,
 }
 
 impl Walk {
@@ -151,7 +152,9 @@ impl Walk {
 
     fn enter(&mut self, for_each: Option<&FieldPath>, at: &str) -> Checked {
         if let Some(list) = for_each {
-            self.item = Some(self.spelled_out(list, &format!("{at}.forEach"))?.then(Step::Any));
+            let at = format!("{at}.forEach");
+            self.path(list, Read::Presence, &at)?;
+            self.item = Some(self.spelled_out(list, &at)?.then(Step::Any));
         }
         Ok(())
     }
@@ -162,8 +165,11 @@ impl Walk {
     }
 
     fn conditions(&mut self, conditions: &[Condition], at: &str) -> Checked {
-        let mut numbered = conditions.iter().enumerate();
-        numbered.try_for_each(|(index, one)| self.path(&one.path, &format!("{at}[{index}]")))
+        for (index, Condition { path, equals }) in conditions.iter().enumerate() {
+            let read = if equals.is_some() { Read::Value } else { Read::Presence };
+            self.path(path, read, &format!("{at}[{index}]"))?;
+        }
+        Ok(())
     }
 
     fn template(&mut self, template: &Template, schema: &Schema, at: &str) -> Checked {
@@ -181,17 +187,17 @@ impl Walk {
             let Piece::Reference(alternatives) = piece else { continue };
             for alternative in &alternatives {
                 if let Alternative::Path(path) = alternative {
-                    self.path(path, &at.to_string())?;
+                    self.path(path, Read::Value, &at.to_string())?;
                 }
             }
         }
         Ok(())
     }
 
-    fn path(&mut self, path: &FieldPath, at: &str) -> Checked {
+    fn path(&mut self, path: &FieldPath, read: Read, at: &str) -> Checked {
         let path = self.spelled_out(path, at)?;
         if path.after(POD).is_none() {
-            self.read.push(path);
+            self.reads.insert((path, read));
         }
         Ok(())
     }

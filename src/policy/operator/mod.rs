@@ -18,7 +18,7 @@ use super::matching::Match;
 use super::mode::Mode;
 use super::status::PolicyStatus;
 use crate::objects::field_path::FieldPath;
-use crate::objects::meta::ObjectRef;
+use crate::objects::meta::{ObjectRef, group_of};
 
 /// The first key of a path into the current item of a `forEach`.
 pub const ITEM: &str = "item";
@@ -26,6 +26,16 @@ pub const ITEM: &str = "item";
 pub const RELATED: &str = "related";
 /// The same for the pod template, as far as it has been built.
 pub const POD: &str = "pod";
+
+/// The fields that a policy reads, and how.
+pub type Reads = BTreeSet<(FieldPath, Read)>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Read {
+    /// Only whether it is set.
+    Presence,
+    Value,
+}
 
 /// Describes the pods that an operator makes of a custom resource, so that fit can judge the
 /// resource itself.
@@ -219,6 +229,18 @@ pub enum RolloutType {
 }
 
 impl Resource {
+    /// By any spelling that kubectl takes: `es`, `Elasticsearch`, `clusters.postgresql.cnpg.io`.
+    pub fn is_spelled(&self, spelling: &str) -> bool {
+        let (word, qualifier) = spelling.split_once('.').unwrap_or((spelling, ""));
+        let mut names = [&self.kind, &self.plural].into_iter().chain(&self.short_names);
+        names.any(|name| name.eq_ignore_ascii_case(word))
+            && (qualifier.is_empty() || qualifier.ends_with(group_of(&self.api_version)))
+    }
+
+    pub fn is_kind_of(&self, object: &ObjectRef) -> bool {
+        self.kind == object.kind && group_of(&self.api_version) == object.group()
+    }
+
     /// Every object of the kind.
     pub fn objects(&self) -> ObjectRef {
         ObjectRef::new(&self.api_version, &self.kind, "", "")
@@ -238,18 +260,15 @@ impl OperatorPolicySpec {
         [self.resource.objects()].into_iter().chain(self.related.as_ref().map(Related::objects))
     }
 
-    /// The fields that it reads in objects of one of its kinds.
-    pub fn fields_read(&self, object: &ObjectRef) -> BTreeSet<FieldPath> {
-        let is_resource = self.resource.objects().covers(object);
-        let is_related = self.related.as_ref().is_some_and(|one| one.objects().covers(object));
-        let mut read = BTreeSet::new();
-        for path in self.check_paths().unwrap_or_default() {
-            match path.after(RELATED) {
-                Some(rest) if is_related => read.insert(rest),
-                None if is_resource => read.insert(path),
-                _ => false,
-            };
-        }
-        read
+    /// What it reads in objects of one of its kinds.
+    pub fn reads_of(&self, kind: &ObjectRef) -> Reads {
+        let is_resource = self.resource.is_kind_of(kind);
+        let is_related = self.related.as_ref().is_some_and(|one| one.objects().covers(kind));
+        let all = self.check_paths().unwrap_or_default().into_iter();
+        let own = all.filter_map(|(path, read)| match path.after(RELATED) {
+            Some(rest) => is_related.then_some((rest, read)),
+            None => is_resource.then_some((path, read)),
+        });
+        own.collect()
     }
 }

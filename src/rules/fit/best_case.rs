@@ -14,7 +14,6 @@ use crate::cluster::view::Missing;
 use crate::objects::resources::Resource;
 use crate::objects::selector::Operator;
 use crate::objects::taint::{Taint, Toleration};
-use crate::objects::workload::Rollout;
 use crate::scheduling::Batch;
 
 const ARCHITECTURE: &str = "kubernetes.io/arch";
@@ -139,13 +138,13 @@ fn temporary_taints<'a>(case: Case, obstacles: &Obstacles) -> Option<Assumption<
 /// What becomes of the workload's own pods is the demand's to say.
 fn outgoing_pods(case: Case) -> Option<Assumption> {
     let mut outgoing = case.view.index().outgoing();
-    outgoing.retain(|one| !one.is_of(case.pod_set.workload));
+    outgoing.retain(|one| !one.is_of(case.pod_set));
     (!outgoing.is_empty()).then(|| Assumption::PodsLeave(outgoing.into()))
 }
 
 fn rolls_beside_old_pods(case: Case) -> bool {
     matches!(case.change, Change::Update { new_template: true, .. })
-        && matches!(case.pod_set.rollout, Rollout::Surge { .. })
+        && case.pod_set.rollout.keeps_old_pods()
         && !case.staying_pods().is_empty()
 }
 

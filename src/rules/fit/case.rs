@@ -7,7 +7,7 @@ use crate::cluster::{Cohort, Gap, kinds};
 use crate::finding::{Code, Finding, Message, Severity};
 use crate::objects::meta::Meta;
 use crate::objects::workload::{Ownership, PodSetRef, Progress};
-use crate::policy::{Active, FitPolicySpec, Policies};
+use crate::policy::{Active, FitPolicySpec, OperatorPolicySpec, Policies};
 
 pub(super) const OVERRIDE: &str = "plimsoll.dev/allow-pending";
 
@@ -22,7 +22,9 @@ pub(super) struct Case<'a> {
     /// Who asks. Empty outside the webhook.
     pub user: &'a str,
     pub policy: &'a Active<FitPolicySpec>,
-    /// The cluster as it is.
+    /// For a custom resource. Findings go by its name, and no further than its mode.
+    pub operator_policy: Option<&'a Active<OperatorPolicySpec>>,
+    /// The cluster as it is, but for the pods that the workload's other sets give up.
     pub view: &'a View<'a>,
 }
 
@@ -64,7 +66,10 @@ impl<'a> Case<'a> {
         view: &'a View<'a>,
     ) -> Option<Self> {
         let policy = policy_for(pod_set.meta(), policies, view)?;
-        let case = Self { pod_set, change, user, policy, view };
+        let custom = pod_set.workload.custom.as_ref();
+        let operator_policy = custom
+            .and_then(|custom| policies.operator.iter().find(|one| one.name == custom.policy));
+        let case = Self { pod_set, change, user, policy, operator_policy, view };
         (case.asks_for_new_pods() && case.makes_pods()).then_some(case)
     }
 
@@ -73,7 +78,9 @@ impl<'a> Case<'a> {
             Change::Create | Change::Unchanged => true,
             Change::Update { .. } if self.pod_set.workload.kind.is_pod() => false,
             Change::Update { old, new_template } => {
-                let starts = Self { pod_set: old, ..self }.is_held_back();
+                // An operator that is paused leaves its pods running.
+                let resumes = old.mapped.is_some() && !self.staying_pods().is_empty();
+                let starts = Self { pod_set: old, ..self }.is_held_back() && !resumes;
                 new_template || self.pod_set.replicas > old.replicas || starts
             }
         }
@@ -150,7 +157,7 @@ impl<'a> Case<'a> {
         match pod_set.ownership {
             // A Pending pod that is being explained must not stand in its own way.
             Ownership::Itself => pods.of_pending(pod_set.namespace(), &pod_set.meta().name),
-            Ownership::Direct => pods.own(pod_set, true),
+            Ownership::Direct | Ownership::Selected => pods.own(pod_set, true),
             // A new Deployment adopts ReplicaSets, never bare pods.
             Ownership::Through { .. } => pods.own(pod_set, !matches!(self.change, Change::Create)),
         }
@@ -173,6 +180,10 @@ impl<'a> Case<'a> {
     }
 
     pub fn finding(self, severity: Severity, code: Code, message: impl Into<Message>) -> Finding {
-        Finding::new(self.policy, severity, code, message)
+        let Some(operator_policy) = self.operator_policy else {
+            return Finding::new(self.policy, severity, code, message);
+        };
+        let mode = operator_policy.mode.min(self.policy.mode);
+        Finding { mode, ..Finding::new(operator_policy, severity, code, message) }
     }
 }

@@ -21,10 +21,9 @@ impl<'a> Change<&'a Workload> {
             Self::Create => Change::Create,
             Self::Unchanged => Change::Unchanged,
             Self::Update { old, new_template } => {
-                match old.pod_sets().find(|old| old.name == pod_set.name) {
-                    Some(old) => Change::Update { old, new_template },
-                    None => Change::Create,
-                }
+                let Some(old) = old.pod_set(&pod_set.name) else { return Change::Create };
+                let new_template = pod_set.differs_from(&old).unwrap_or(new_template);
+                Change::Update { old, new_template }
             }
         }
     }

@@ -1,7 +1,7 @@
 //! Which of a set's pods need a node.
 //!
 //! That depends on what the request does. A new template replaces every pod, a scale-up keeps those
-//! that run, and a rolling update starts with one pod beside all of them. Each is a batch in a view
+//! that run, and a rollout may start with new pods beside all of them. Each is a batch in a view
 //! without the pods that the batch stands for.
 
 use std::collections::BTreeSet;
@@ -56,10 +56,10 @@ impl<'a> Demand<'a> {
         Self { batch, kept }
     }
 
-    /// One pod of a new revision, beside all that run. It may be Pending already.
-    pub(super) fn surge_pod(case: Case<'a>) -> Self {
+    /// The first pods of a new revision, beside all that run. They may be Pending already.
+    pub(super) fn surge(case: Case<'a>) -> Self {
         let view = case.view.clone().without_pods(&case.staying_pods(), |pod| pod.node.is_none());
-        Self { batch: batch(case, view, 1, None), kept: 0 }
+        Self { batch: batch(case, view, case.pod_set.surge_size(), None), kept: 0 }
     }
 }
 

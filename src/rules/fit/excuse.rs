@@ -23,6 +23,8 @@ pub(super) enum Excuse<'a> {
     NoWorse,
     /// The shortfall rests on a kind that cannot be trusted.
     Gap(Gap),
+    /// The operator's pods may differ from their mapping, for this reason.
+    Doubt(String),
     /// A Job or a DaemonSet, which runs where and when there is room.
     CanWait,
     /// It fits with the nodes that pools may add.
@@ -59,6 +61,9 @@ impl Excuse<'_> {
         if let Some(gap) = case.view.gaps_read().into_iter().find(|gap| could_cause(*gap, problem))
         {
             return Some(Self::Gap(gap));
+        }
+        if let Some(doubt) = case.pod_set.doubt() {
+            return Some(Self::Doubt(doubt.into()));
         }
         if can_wait {
             return Some(Self::CanWait);

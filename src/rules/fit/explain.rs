@@ -6,7 +6,7 @@ use super::forecast::Forecast;
 use super::margins::ThinMargin;
 use super::slips::UnitSlip;
 use super::verdict::Verdict;
-use super::{fixes, wording};
+use super::{fixes, together, wording};
 use crate::cluster::view::View;
 use crate::finding::Message;
 use crate::objects::workload::Workload;
@@ -35,7 +35,9 @@ pub fn explain(
         Active { name: String::new(), mode: Mode::Audit, spec: FitPolicySpec::default() };
     let policy = policy_for(&workload.meta, policies, view).unwrap_or(&fallback);
     for pod_set in workload.pod_sets() {
-        show(explanation(Case { pod_set, change: change.to(pod_set), user: "", policy, view }));
+        let view = &together::view_for(pod_set, change, view);
+        let change = change.to(pod_set);
+        show(explanation(Case { pod_set, change, user: "", policy, operator_policy: None, view }));
     }
 }
 

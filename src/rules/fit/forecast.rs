@@ -80,8 +80,11 @@ impl<'a> Forecast<'a> {
             Change::Create if !case.own_pods().is_empty() => replacing().or_else(keeping),
             Change::Create => replacing(),
             Change::Update { new_template: true, .. } if rolls => replacing(),
-            // The pods that run may be about to give way to smaller ones.
-            Change::Update { old, .. } if rolls && old.progress == Progress::RollingOut => {
+            // The pods that run may be about to give way to smaller ones. Whether an operator has
+            // started on that cannot be told.
+            Change::Update { old, .. }
+                if rolls && (old.progress == Progress::RollingOut || old.mapped.is_some()) =>
+            {
                 keeping().or_else(replacing)
             }
             Change::Update { .. } | Change::Unchanged => keeping(),

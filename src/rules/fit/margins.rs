@@ -8,7 +8,7 @@ use super::forecast::Forecast;
 use super::sources;
 use super::verdict::fits_under;
 use crate::finding::Code;
-use crate::scheduling::what_if;
+use crate::scheduling::{Batch, what_if};
 
 #[derive(Clone, Copy)]
 pub(super) enum ThinMargin {
@@ -67,21 +67,22 @@ fn survives_a_drain(forecast: &Forecast) -> bool {
 }
 
 fn lacks_room_to_surge<'a>(case: Case<'a>, forecast: &Forecast<'a>) -> bool {
-    if !case.pod_set.must_surge() {
+    if case.pod_set.surge_size() == 0 {
         return false;
     }
-    let size = forecast.batch.size;
-    if forecast.tightest_charge.as_ref().is_some_and(|charge| charge.room() <= size) {
+    let needed = forecast.batch.size + case.pod_set.surge_size();
+    if forecast.tightest_charge.as_ref().is_some_and(|charge| charge.room() < needed) {
         return true;
     }
-    if forecast.count.placeable > size {
+    if forecast.count.placeable >= needed {
         return false;
     }
     // Rules that look at one revision only let the next one in.
     let for_next = forecast.again(|mut batch| {
         batch.replica.spec.drop_rules_of_one_revision();
-        batch
+        // A forecast counts up to one more than its batch.
+        Batch { size: needed - 1, ..batch }
     });
-    for_next.count.placeable <= size
-        && for_next.at_full_growth(case).is_none_or(|grown| grown.count.placeable <= size)
+    for_next.count.placeable < needed
+        && for_next.at_full_growth(case).is_none_or(|grown| grown.count.placeable < needed)
 }

@@ -50,8 +50,8 @@ pub struct Judgement {
     pub findings: Vec<Finding>,
 }
 
-/// Judges each pod set alone. `view` is the cluster as it is, with a record of this request's reads
-/// and no other's.
+/// Judges each pod set alone, and then all of them together. `view` is the cluster as it is, with a
+/// record of this request's reads and no other's.
 pub fn judge(
     workload: &Workload,
     change: Change<&Workload>,
@@ -61,9 +61,14 @@ pub fn judge(
 ) -> Judgement {
     let mut judgement = Judgement::default();
     for pod_set in workload.pod_sets() {
+        let view = &together::view_for(pod_set, change, view);
         if let Some(case) = Case::open(pod_set, change.to(pod_set), user, policies, view) {
             judgement.add(case);
         }
+    }
+    if workload.pod_sets.len() > 1 {
+        let together = judge_together(&[(workload, change)], user, policies, view.index());
+        judgement.findings.extend(together.into_iter().flatten());
     }
     judgement
 }

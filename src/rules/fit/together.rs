@@ -1,4 +1,4 @@
-//! Workloads that are applied together, and must fit together.
+//! Pod sets that must fit together: those of one custom resource, or of one apply.
 
 use super::assumption::assuming;
 use super::best_case;
@@ -11,7 +11,7 @@ use super::{sources, wording};
 use crate::cluster::view::View;
 use crate::cluster::{Cluster, Cohort};
 use crate::finding::{Code, Finding, Severity};
-use crate::objects::workload::Workload;
+use crate::objects::workload::{PodSetRef, Progress, Workload};
 use crate::policy::Policies;
 use crate::scheduling::joint::{Joint, Overflow};
 
@@ -19,10 +19,12 @@ use crate::scheduling::joint::{Joint, Overflow};
 /// before it.
 pub fn judge_together(
     workloads: &[(&Workload, Change<&Workload>)],
+    user: &str,
     policies: &Policies,
     cluster: &Cluster,
 ) -> Vec<Vec<Finding>> {
-    let released = released_pods(workloads, cluster);
+    let yielding = workloads.iter().flat_map(|(workload, change)| yielding_sets(workload, *change));
+    let released: Vec<_> = yielding.flat_map(|pod_set| cluster.pods.own(pod_set, true)).collect();
     let view = View::of(cluster);
     let mut joints = Joints::default();
 
@@ -30,28 +32,36 @@ pub fn judge_together(
     for (workload, change) in workloads {
         let cases = workload
             .pod_sets()
-            .filter_map(|pod_set| Case::open(pod_set, change.to(pod_set), "", policies, &view));
+            .filter_map(|pod_set| Case::open(pod_set, change.to(pod_set), user, policies, &view));
         all.push(cases.filter_map(|case| joints.add(case, &released)).collect());
     }
     all
 }
 
-/// Whatever rolls or shrinks may free its room for the others, in whichever order they are applied.
-fn released_pods<'a>(
-    workloads: &[(&Workload, Change<&Workload>)],
-    cluster: &'a Cluster,
-) -> Vec<Cohort<'a>> {
-    let mut released = Vec::new();
-    for (workload, change) in workloads {
-        for pod_set in workload.pod_sets() {
-            if let Change::Update { old, new_template } = change.to(pod_set)
-                && (new_template || pod_set.replicas < old.replicas)
-            {
-                released.extend(cluster.pods.own(pod_set, true));
-            }
-        }
-    }
-    released
+/// The cluster without the pods that a workload's other sets give up.
+pub(super) fn view_for<'a>(
+    pod_set: PodSetRef,
+    change: Change<&Workload>,
+    view: &View<'a>,
+) -> View<'a> {
+    let others = yielding_sets(pod_set.workload, change).filter(|one| one.name != pod_set.name);
+    let released: Vec<_> = others.flat_map(|one| view.index().pods.own(one, true)).collect();
+    view.clone().without_pods(&released, |_| true)
+}
+
+/// Whatever rolls, shrinks or goes may free its room for the others, in whichever order they are
+/// applied.
+fn yielding_sets<'w>(
+    workload: &'w Workload,
+    change: Change<&'w Workload>,
+) -> impl Iterator<Item = PodSetRef<'w>> {
+    let old = if let Change::Update { old, .. } = change { Some(old) } else { None };
+    old.into_iter().flat_map(Workload::pod_sets).filter(move |before| {
+        workload.pod_set(&before.name).is_none_or(|now| {
+            now.replicas < before.replicas
+                || matches!(change.to(now), Change::Update { new_template: true, .. })
+        })
+    })
 }
 
 /// The sets so far, as each fits alone and at its best. Only an overflow of the second is a denial.
@@ -81,9 +91,22 @@ impl Joints {
 }
 
 fn is_excused(case: Case, overflow: &Overflow) -> bool {
-    let may_grow = matches!(overflow, Overflow::Nodes { .. }) && sources::can_grow(case);
+    let may_grow = !matches!(overflow, Overflow::Quota { .. }) && sources::can_grow(case);
     may_grow
         || !case.view.gaps_read().is_empty()
         || case.override_reason().is_some()
+        || case.pod_set.doubt().is_some()
+        || case.is_by_autoscaler()
+        || may_mend_a_resource(case)
         || Excuse::for_harm_of_denying(case).is_some()
+}
+
+/// An update to a custom resource that is stuck or mid-rollout may be the way out of that.
+fn may_mend_a_resource(case: Case) -> bool {
+    let is_unsettled = |pod_set: PodSetRef| {
+        pod_set.progress == Progress::RollingOut || Case { pod_set, ..case }.has_pending_pods()
+    };
+    case.pod_set.mapped.is_some()
+        && !matches!(case.change, Change::Unchanged)
+        && case.pod_set.workload.pod_sets().any(is_unsettled)
 }

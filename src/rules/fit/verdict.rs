@@ -67,7 +67,7 @@ impl<'a> Verdict<'a> {
 fn new_nodes_at<'a>(stage: Stage, case: Case<'a>, end_state: &Forecast<'a>) -> Option<NewNodes> {
     match stage {
         Stage::EndState => end_state.new_nodes.clone(),
-        Stage::Surge => Forecast::of(Demand::surge_pod(case), &end_state.assumed).new_nodes,
+        Stage::Surge => Forecast::of(Demand::surge(case), &end_state.assumed).new_nodes,
     }
 }
 
@@ -90,7 +90,7 @@ impl<'a> Attempt<'a> {
         let end_state = Forecast::end_state(case, assumed);
         let fit = end_state.fit;
         if end_state.shortfall() == 0 && starts_with_a_surge(case) {
-            let surge = Forecast::of(Demand::surge_pod(case), assumed);
+            let surge = Forecast::of(Demand::surge(case), assumed);
             if surge.shortfall() > 0 {
                 return Self { forecast: surge, stage: Stage::Surge, fit };
             }
@@ -155,7 +155,7 @@ fn starts_with_a_surge(case: Case) -> bool {
         Change::Update { old, new_template } => new_template && old.replicas <= pod_set.replicas,
         Change::Unchanged => pod_set.progress == Progress::RollingOut && case.has_pending_pods(),
     };
-    if !is_rolling || !pod_set.must_surge() {
+    if !is_rolling || pod_set.surge_size() == 0 {
         return false;
     }
     let running: i64 =

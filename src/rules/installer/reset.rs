@@ -10,6 +10,7 @@ use super::update::Update;
 use crate::cluster::{Cluster, kinds};
 use crate::objects::field_path::{FieldPath, children};
 use crate::objects::meta::{CLIENT_SIDE_APPLY, ObjectRef, last_applied, managers_of};
+use crate::objects::workload::WorkloadKind;
 use crate::policy::InstallerPolicySpec;
 use crate::policy::installer::{Component, Field, Target};
 
@@ -201,6 +202,10 @@ pub(super) fn of_hand_edit<'a>(
     cluster: &Cluster,
 ) -> Vec<Reset<'a>> {
     let Some(config) = stored_config(policy, cluster) else { return Vec::new() };
+    // The scale of a custom resource need not be its `spec.replicas`: a Prometheus's is its shards.
+    if update.request.is_scale && WorkloadKind::of(update.request.subject).is_none() {
+        return Vec::new();
+    }
     let (old, new) = if update.request.is_scale {
         (&as_workload(update.old), &as_workload(update.new))
     } else {

@@ -99,8 +99,7 @@ fn find_by_others_terms<'a>(batch: &'a Batch, by_key: &mut BTreeMap<&'a str, Con
     let labels = &batch.replica.shape.labels;
     for cohort in batch.view.pods().may_repel(batch.namespace(), labels) {
         for term in &cohort.shape.anti_affinity {
-            if term.selects(labels)
-                && terms::is_modelled(term)
+            if terms::is_sure_to_select(term, batch)
                 && terms::covers(term, cohort.namespace, batch.namespace(), &batch.view)
             {
                 by_key.entry(&term.topology_key).or_default().repelling.push(cohort);
@@ -123,10 +122,9 @@ pub(super) fn cannot_share(batch: &Batch, pod: &Shape, namespace: &str, node: No
     let mut own_terms = own.anti_affinity.iter().zip(batch.replica.spec.anti_affinity_terms());
     own_terms.any(|(term, written)| {
         terms::is_modelled(written) && applies(term, home, namespace, &pod.labels)
-    }) || pod
-        .anti_affinity
-        .iter()
-        .any(|term| terms::is_modelled(term) && applies(term, namespace, home, &own.labels))
+    }) || pod.anti_affinity.iter().any(|term| {
+        terms::is_sure_to_select(term, batch) && applies(term, namespace, home, &own.labels)
+    })
 }
 
 /// The conflicting pods in one domain.

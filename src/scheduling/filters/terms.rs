@@ -19,6 +19,16 @@ pub(super) fn is_modelled(term: &PodTerm) -> bool {
         && !mentions_per_pod_label(None, &term.mismatch_label_keys)
 }
 
+/// Whether another pod's term is sure to select the replicas. An operator gives its pods labels
+/// that are not known, and a term may spare the pods that have one of those.
+pub(super) fn is_sure_to_select(term: &PodTerm, batch: &Batch) -> bool {
+    let labels = &batch.replica.shape.labels;
+    let mut spared = term.label_selector.iter().flat_map(Selector::negated_keys);
+    term.selects(labels)
+        && is_modelled(term)
+        && (batch.pod_set.mapped.is_none() || spared.all(|key| labels.get(key).is_some()))
+}
+
 /// Whether a term that a pod in `home` holds looks at the pods in `namespace`.
 pub(super) fn covers(term: &PodTerm, home: &str, namespace: &str, view: &View) -> bool {
     let namespaces = view.objects(&kinds::NAMESPACES);

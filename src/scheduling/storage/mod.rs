@@ -79,7 +79,7 @@ impl<'a> Storage<'a> {
         let pod_set = self.batch.pod_set;
         let mut by_ordinal = ClaimsByOrdinal::new();
         for (position, template) in pod_set.claim_templates.iter().enumerate() {
-            let prefix = format!("{}-{}-", template.name, pod_set.meta().name);
+            let prefix = format!("{}-{}-", template.name, pod_set.stem());
             for (name, claim) in self.claims.starting_with(pod_set.namespace(), &prefix) {
                 if let Ok(ordinal) = name[prefix.len()..].parse()
                     && self.batch.ordinals.contains(ordinal)

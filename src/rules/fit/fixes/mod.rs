@@ -106,7 +106,19 @@ fn fewer_replicas(case: Case, forecast: &Forecast) -> Option<Fix> {
     let most = what_if::largest_passing(forecast.fit.placeable, |replicas| {
         nodes_alone_decide(case, forecast) || passes(case, forecast, &Fix::Replicas(replicas))
     });
-    most.map(Fix::Replicas)
+    most.filter(|most| can_ask_for(case, *most)).map(Fix::Replicas)
+}
+
+/// Whether a custom resource has a field for that, and its operator would follow.
+fn can_ask_for(case: Case, replicas: i64) -> bool {
+    let Some(mapped) = &case.pod_set.mapped else { return true };
+    let before = match case.change {
+        Change::Create => 0,
+        Change::Update { old, .. } => old.replicas,
+        Change::Unchanged => case.pod_set.replicas,
+    };
+    (mapped.can_shrink || replicas >= before)
+        && mapped.settings_for(replicas, case.pod_set.replicas).next().is_some()
 }
 
 fn request_within_quota(case: Case, forecast: &Forecast, charge: &Charge) -> Option<Fix> {

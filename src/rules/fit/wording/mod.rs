@@ -1,9 +1,11 @@
 //! What the fit rule says.
 
 mod assumptions;
+mod fixes;
 pub mod nodes;
 pub mod pools;
 
+pub(super) use self::fixes::fixes;
 use super::assumption::Assumption;
 use super::case::{OVERRIDE, Unjudged};
 use super::excuse::Excuse;
@@ -12,9 +14,9 @@ use super::forecast::{Fit, Forecast};
 use super::margins::ThinMargin;
 use super::problem::{Cause, Problem, Stage};
 use super::slips::UnitSlip;
-use crate::finding::{Fixes, Message, Point};
+use crate::finding::{Message, Point};
 use crate::objects::resources::Resource;
-use crate::objects::workload::{Placement, PodSetRef};
+use crate::objects::workload::{Fields, Mapped, Placement, PodSetRef, Rollout};
 use crate::scheduling::VolumeConflict;
 use crate::scheduling::joint::Overflow;
 use crate::scheduling::limit_range::{BrokenBound, Violation};
@@ -23,6 +25,8 @@ use crate::text::{count, some_of};
 
 const REQUESTS_NOT_USAGE: &str =
     "The scheduler counts requests, not usage: a node can be full while kubectl top shows room.";
+const SIDECARS_NOT_COUNTED: &str =
+    "Containers that the operator adds are not counted, so leave some room for them.";
 
 /// The problem, its causes and its fixes.
 pub(super) fn shortfall(problem: &Problem, fixes: &[Fix], slips: &[UnitSlip]) -> Message {
@@ -33,6 +37,10 @@ pub(super) fn shortfall(problem: &Problem, fixes: &[Fix], slips: &[UnitSlip]) ->
     let mut notes = Vec::new();
     if problem.is_about_nodes() && nodes::is_shortage(&problem.forecast) {
         notes.push(REQUESTS_NOT_USAGE.into());
+    }
+    let names_a_request = fixes.iter().any(|fix| matches!(fix, Fix::Request(..)));
+    if names_a_request && problem.forecast.batch.pod_set.mapped.is_some() {
+        notes.push(SIDECARS_NOT_COUNTED.into());
     }
     notes.extend(slips.iter().map(|slip| format!("Note that {}.", slip_clause(slip)).into()));
     notes.extend(best_case_note(problem));
@@ -59,11 +67,6 @@ fn best_case_note(Problem { forecast, .. }: &Problem) -> Option<Point> {
     (!clauses.is_empty()).then(|| format!("That is so even if {clauses}.").into())
 }
 
-pub(super) fn fixes(problem: &Problem, fixes: &[Fix]) -> Fixes {
-    let has_several_containers = problem.forecast.batch.replica.spec.all_containers().count() > 1;
-    Fixes::AnyOf(fixes.iter().map(|one| fix(one, has_several_containers)).collect())
-}
-
 pub(super) fn override_hint() -> String {
     format!("To admit it anyway, annotate it with {OVERRIDE}=\"<reason>\".")
 }
@@ -76,19 +79,40 @@ fn headline(problem: &Problem) -> String {
     };
     if problem.stage == Stage::Surge {
         let old = count(pod_set.replicas, "old pod");
+        let new = match (pod_set.surge_size(), problem.forecast.fit.placeable) {
+            (1, _) => "one more runs, which cannot".into(),
+            (_, 0) => "as many new ones run, and none can".into(),
+            (_, placeable) => format!("as many new ones run, and only {placeable} can"),
+        };
         return format!(
             "{pod_set} cannot roll out: its strategy deletes none of the {old} \
-             until one more runs, which cannot be {verb}"
+             until {new} be {verb}"
         );
     }
     if pod_set.workload.kind.is_pod() {
         return format!("{pod_set} cannot be {verb}");
     }
     let Fit { wanted, placeable } = problem.forecast.fit;
-    let wanted = count(wanted, if pod_set.placement.can_wait() { "pod" } else { "replica" });
+    let wanted = match &pod_set.mapped {
+        Some(mapped) => pods_of(mapped, wanted),
+        None if pod_set.placement.can_wait() => count(wanted, "pod"),
+        None => count(wanted, "replica"),
+    };
     match placeable {
         0 => format!("{pod_set} needs {wanted}; none can be {verb}"),
         _ => format!("{pod_set} needs {wanted}; only {placeable} can be {verb}"),
+    }
+}
+
+/// A number of pods, and the fields that ask for it.
+fn pods_of(mapped: &Mapped, number: i64) -> String {
+    let pods = count(number, "pod");
+    match &mapped.fields {
+        Fields { replicas: Some(replicas), shards: Some(shards), .. } if mapped.shards > 1 => {
+            format!("{pods} ({shards} times {replicas})")
+        }
+        Fields { replicas: Some(replicas), .. } => format!("{pods} ({replicas})"),
+        Fields { replicas: None, .. } => pods,
     }
 }
 
@@ -154,33 +178,6 @@ fn quota(charge: &Charge) -> String {
     )
 }
 
-fn fix(fix: &Fix, has_several_containers: bool) -> String {
-    match fix {
-        Fix::Replicas(replicas) => count(replicas, "replica"),
-        Fix::Request(resource, amount) => {
-            let whole = if has_several_containers { " for the whole pod" } else { "" };
-            let article = if *resource == Resource::EphemeralStorage { "an" } else { "a" };
-            format!("{article} {resource} request of {} or less{whole}", resource.show(*amount))
-        }
-        Fix::Tolerate(one) if one.value.is_empty() => format!("a toleration for {}", one.key),
-        Fix::Tolerate(one) => format!("a toleration for {}={}", one.key, one.value),
-        Fix::Select { key, value, .. } => format!("{key}={value} in the nodeSelector"),
-        Fix::DropNodeSelector => "no nodeSelector".into(),
-        Fix::DropNodeAffinity => "no required node affinity".into(),
-        Fix::PoolLimit { pool, resource } => {
-            format!("a higher {} in {pool}", pools::limit_name(pool.kind, resource))
-        }
-        Fix::PoolLabel { pool, key, value } => format!("{pool} allowing {key}={value}"),
-        Fix::AllowUnavailable => "strategy.rollingUpdate.maxUnavailable: 1".into(),
-        Fix::Nodes { count: 1, like } => format!("one more node like {like}"),
-        Fix::Nodes { count, like } => format!("{count} more nodes like {like}"),
-        Fix::Quota(Charge { key, resource, .. }, needed) => {
-            let rounded_up = resource.round_down(needed.saturating_add(resource.step() - 1));
-            format!("{key} of {} in the quota", resource.show(rounded_up))
-        }
-    }
-}
-
 /// One line, with the excuse ahead of the cause so that it survives being cut.
 pub(super) fn excused(problem: &Problem, excuse: &Excuse) -> String {
     let headline = headline(problem);
@@ -194,6 +191,7 @@ pub(super) fn excused(problem: &Problem, excuse: &Excuse) -> String {
         Excuse::MidRollout => "Its rollout is paused or unfinished, so this is allowed".into(),
         Excuse::AskedByAutoscaler => "An autoscaler asked, so this is allowed".into(),
         Excuse::Gap(gap) => format!("That is not certain ({gap})"),
+        Excuse::Doubt(doubt) => format!("That is not certain ({doubt})"),
         Excuse::CanWait if problem.forecast.fit.placeable == 0 => "It can wait for room".into(),
         Excuse::CanWait => "The rest wait for room".into(),
         Excuse::MayGrow(_) if problem.forecast.batch.pod_set.placement == Placement::EveryNode => {
@@ -235,9 +233,13 @@ pub(super) fn thin_margin(pod_set: PodSetRef, margin: ThinMargin) -> String {
             "{pod_set} does not fit on the nodes that its namespace's node selector allows. \
              It is allowed because the cluster may not apply that selector"
         ),
+        ThinMargin::NoRoomToSurge if pod_set.rollout == Rollout::BlueGreen => format!(
+            "{pod_set} would deadlock on its next rollout: there is no room for a second set of pods"
+        ),
         ThinMargin::NoRoomToSurge => format!(
             "{pod_set} would deadlock on its next rollout: there is no room for a surge pod. \
-             Set strategy.rollingUpdate.maxUnavailable: 1"
+             Set {}",
+            fixes::one_unavailable(&pod_set)
         ),
     }
 }
@@ -271,6 +273,10 @@ pub(super) fn overflow(pod_set: PodSetRef, overflow: &Overflow) -> String {
                  and their nodes have room for {slots}"
             )
         }
+        Overflow::Domains { key, domains, needed, .. } => format!(
+            "anti-affinity allows one of their {needed} pods for each {key}, \
+             and their nodes have {domains}"
+        ),
         Overflow::Quota {
             charge: Charge { quota, key, resource, hard, used, .. }, needed, ..
         } => {
@@ -279,6 +285,11 @@ pub(super) fn overflow(pod_set: PodSetRef, overflow: &Overflow) -> String {
             format!("they need {key} of {needed}, and ResourceQuota {quota} has {left} left")
         }
     };
-    let (Overflow::Nodes { others, .. } | Overflow::Quota { others, .. }) = overflow;
-    format!("{pod_set} fits alone, but not together with {}: {cause}", some_of(others, 2))
+    let others = some_of(overflow.others(), 2);
+    let size = pod_set
+        .mapped
+        .as_deref()
+        .map(|mapped| format!(" with {}", pods_of(mapped, pod_set.replicas)));
+    let size = size.unwrap_or_default();
+    format!("{pod_set} fits alone{size}, but not together with {others}: {cause}")
 }

@@ -1,12 +1,17 @@
 //! Several batches at once: each may fit alone while the cluster cannot hold them all.
 //!
-//! Batches are added in order, and each is tested against those accepted before it. Only quota and
-//! resources are summed. The batches' affinity to each other is left out, which errs towards room.
+//! Batches are added in order, and each is tested against those accepted before it. Quota, resources
+//! and the domains that anti-affinity takes up are summed. The batches' other rules about each other
+//! are left out, which errs towards room.
+//!
 //! Batches that can use the same nodes are summed as they come, so that a new one is tested against
 //! each such sum and not against each batch.
 
+mod apart;
+
 use std::collections::BTreeMap;
 
+use self::apart::Apart;
 use super::batch::Batch;
 use super::feasibility::{Feasibility, ResourceFit, replicas_in, sum};
 use super::filters::run_filters;
@@ -24,11 +29,27 @@ pub enum Overflow {
         needed: i64,
         others: Vec<String>,
     },
+    /// No two of their pods may share a value of the label `key`, and their nodes have too few.
+    Domains {
+        key: String,
+        domains: i64,
+        needed: i64,
+        others: Vec<String>,
+    },
     Quota {
         charge: Charge,
         needed: i64,
         others: Vec<String>,
     },
+}
+
+impl Overflow {
+    pub fn others(&self) -> &[String] {
+        let (Self::Nodes { others, .. }
+        | Self::Domains { others, .. }
+        | Self::Quota { others, .. }) = self;
+        others
+    }
 }
 
 /// The batches accepted so far.
@@ -37,6 +58,8 @@ pub struct Joint {
     groups: BTreeMap<Access, Vec<ResourceSum>>,
     /// By namespace, quota and line.
     quotas: BTreeMap<[String; 3], QuotaSum>,
+    /// By namespace.
+    apart: BTreeMap<String, Vec<Apart>>,
     names: Vec<String>,
 }
 
@@ -87,6 +110,13 @@ impl Joint {
             if let Some(overflow) = self.over_nodes(&sums, own, batch.size, &feasibility) {
                 return Some(overflow);
             }
+        }
+        if let Some(own) = Apart::of(batch, &feasibility) {
+            let earlier = self.apart.entry(batch.namespace().into()).or_default();
+            if let Some(overflow) = own.overflow(earlier, batch) {
+                return Some(overflow);
+            }
+            earlier.push(own);
         }
         charges.iter().for_each(|charge| self.accept_charge(batch, charge));
         self.accept_requests(batch, access, feasibility.resources);

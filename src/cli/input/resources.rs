@@ -1,0 +1,88 @@
+//! Loads the custom resources that operator policies read, from a snapshot or a live cluster.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::live;
+use super::manifests::Document;
+use super::world::World;
+use crate::api::Api;
+use crate::cli::failure::Failure;
+use crate::objects::meta::ObjectRef;
+use crate::objects::to_value;
+use crate::policy::Policies;
+use crate::snapshot::marker;
+use crate::text::some_of;
+
+const NOT_RECORDED: &str = "not in the snapshot";
+
+/// The kinds that a command needs for the objects that it `wants`, or with none for any.
+pub(super) fn kinds_for(wanted: &[ObjectRef], policies: &Policies) -> Vec<ObjectRef> {
+    let policies_in_use = || wanted.iter().flat_map(|object| policies.operators_of(object));
+    let mut kinds = policies.custom_kinds();
+    kinds.retain(|kind| {
+        let mut needed = policies_in_use().flat_map(|policy| policy.spec.kinds());
+        wanted.is_empty() || needed.any(|other| other.covers(kind))
+    });
+    kinds
+}
+
+impl World {
+    pub(super) fn keep_for_operators(
+        &mut self,
+        document: &Document,
+        kinds: &[ObjectRef],
+    ) -> Result<(), Failure> {
+        if kinds.iter().any(|kind| kind.covers(&document.object)) {
+            let mut name = document.object.clone();
+            if name.namespace.is_empty() {
+                name.namespace = "default".into();
+            }
+            let whole = to_value(&document.json).map_err(|error| document.origin.fault(error))?;
+            self.cluster.custom.put(&name, whole);
+        }
+        Ok(())
+    }
+
+    /// A snapshot holds only the fields that its author's policies read. A resource that may lack
+    /// some must not pass for whole.
+    pub(super) fn forget_unrecorded(&mut self, marker: &Value, kinds: &[ObjectRef]) {
+        for kind in kinds {
+            if !marker::records(marker, kind, &self.policies.reads_of(kind)) {
+                self.cluster.custom.forget(kind);
+                self.cluster.custom.set_doubt(kind, Some(NOT_RECORDED));
+            }
+        }
+    }
+
+    pub(super) async fn list_for_operators(
+        &mut self,
+        api: &Api,
+        namespace: Option<&str>,
+        kinds: &[ObjectRef],
+    ) {
+        for kind in kinds {
+            let custom = &mut self.cluster.custom;
+            let listing =
+                live::resources(api, kind, namespace, |name, whole| custom.put(&name, whole));
+            let doubt = listing.await.err();
+            self.cluster.custom.set_doubt(kind, doubt);
+        }
+    }
+
+    /// One note for each reason.
+    pub(super) fn unknown_resources(&self) -> Vec<String> {
+        let mut by_reason = BTreeMap::<_, Vec<_>>::new();
+        for kind in self.policies.custom_kinds() {
+            if let Some(reason) = self.cluster.custom.doubt(&kind) {
+                by_reason.entry(reason).or_default().push(kind.qualified_kind());
+            }
+        }
+        let notes = by_reason.into_iter().map(|(reason, kinds)| {
+            let kinds = some_of(&kinds, 2);
+            format!("cannot read {kinds} ({reason}): those that exist are not judged")
+        });
+        notes.collect()
+    }
+}

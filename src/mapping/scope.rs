@@ -1,0 +1,187 @@
+//! Fills in a policy's references and decides its conditions, for one resource.
+
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use crate::objects::field_path::{FieldPath, Step};
+use crate::objects::{FieldError, Json};
+use crate::policy::operator::{
+    Alternative, Condition, ITEM, POD, Piece, RELATED, Template, pieces,
+};
+
+/// The cost of a review grows with this number, and no real resource comes near it.
+const MOST_ITEMS: usize = 64;
+
+/// What paths can start with.
+#[derive(Clone)]
+pub(super) struct Scope<'a> {
+    resource: &'a Value,
+    related: &'a Value,
+    /// Where the current item of a `forEach` is, as a path that starts outside of it.
+    item: FieldPath,
+    pod: &'a Value,
+}
+
+/// A template with its references filled in.
+#[derive(Default)]
+pub(super) struct Rendered {
+    /// Null if nothing in it had a value.
+    pub value: Value,
+    /// For each reference that stood alone: its place in `value`, and the field that it read, or
+    /// would have read.
+    origins: Vec<(FieldPath, FieldPath)>,
+}
+
+impl Rendered {
+    /// The field that a place in the value comes from, or would come from if it were set.
+    pub fn origin(&self, place: &FieldPath) -> Option<FieldPath> {
+        let (at, field) = self.origins.iter().find(|(at, _)| place.is_within(at))?;
+        Some(field.join(&place.steps().iter().skip(at.steps().len()).cloned().collect()))
+    }
+
+    pub fn whole_origin(&self) -> Option<FieldPath> {
+        self.origin(&FieldPath::default())
+    }
+
+    /// `None` if it has no value. An error names the field in the resource.
+    pub fn read<T: DeserializeOwned>(&self) -> Result<Option<T>, FieldError> {
+        if self.value.is_null() {
+            return Ok(None);
+        }
+        Json::Tree(&self.value).read().map_err(|error| match self.origin(&error.field) {
+            Some(field) => FieldError { field, ..error },
+            None => FieldError::new("", format!("its policy makes of it {error}")),
+        })
+    }
+}
+
+impl<'a> Scope<'a> {
+    /// `related` is null where there is no such object.
+    pub fn new(resource: &'a Value, related: &'a Value) -> Self {
+        Self { resource, related, item: FieldPath::default(), pod: &Value::Null }
+    }
+
+    pub fn with_pod<'p>(&self, pod: &'p Value) -> Scope<'p>
+    where
+        'a: 'p,
+    {
+        Scope { pod, ..self.clone() }
+    }
+
+    /// A scope for each item of the list, or without one this scope alone.
+    pub fn each(&self, list: Option<&FieldPath>) -> Result<Vec<Self>, FieldError> {
+        let Some(list) = list else { return Ok(vec![self.clone()]) };
+        let items = self.find(&list.then(Step::Any));
+        if items.len() > MOST_ITEMS {
+            let cause = format!("it has more than {MOST_ITEMS} items, which is too many to model");
+            return Err(FieldError { field: self.spelled_out(list), cause });
+        }
+        Ok(items.into_iter().map(|(item, _)| Self { item, ..self.clone() }).collect())
+    }
+
+    pub fn holds(&self, condition: &Condition) -> bool {
+        self.find(&condition.path).iter().any(|(_, value)| condition.accepts(value))
+    }
+
+    pub fn allows(&self, r#if: &[Condition], unless: &[Condition]) -> bool {
+        r#if.iter().all(|one| self.holds(one)) && !unless.iter().any(|one| self.holds(one))
+    }
+
+    pub fn render<'t>(&self, template: impl Into<Option<&'t Template>>) -> Rendered {
+        let mut rendered = Rendered::default();
+        if let Some(Template(written)) = template.into() {
+            let value = self.fill(written, &FieldPath::default(), &mut rendered.origins);
+            rendered.value = value.unwrap_or_default();
+        }
+        rendered
+    }
+
+    /// A mapping or a list goes if all that it held has gone.
+    fn fill(
+        &self,
+        written: &Value,
+        at: &FieldPath,
+        origins: &mut Vec<(FieldPath, FieldPath)>,
+    ) -> Option<Value> {
+        match written {
+            Value::Null => None,
+            Value::String(text) => self.fill_text(text, at, origins),
+            Value::Object(fields) if !fields.is_empty() => {
+                let filled = fields.iter().filter_map(|(key, field)| {
+                    Some((key.clone(), self.fill(field, &at.key(key), origins)?))
+                });
+                Some(filled.collect::<Map<_, _>>()).filter(|all| !all.is_empty()).map(Value::Object)
+            }
+            Value::Array(items) if !items.is_empty() => {
+                let mut filled = Vec::new();
+                for item in items {
+                    filled.extend(self.fill(item, &at.then(Step::Index(filled.len())), origins));
+                }
+                (!filled.is_empty()).then_some(Value::Array(filled))
+            }
+            other => Some(other.clone()),
+        }
+    }
+
+    /// A reference that stands alone keeps its type. Among text, each must be a string or a number.
+    fn fill_text(
+        &self,
+        text: &str,
+        at: &FieldPath,
+        origins: &mut Vec<(FieldPath, FieldPath)>,
+    ) -> Option<Value> {
+        let pieces = pieces(text).ok()?;
+        if let [Piece::Reference(alternatives)] = pieces.as_slice() {
+            let (field, value) = self.resolve(alternatives);
+            origins.extend(field.map(|field| (at.clone(), field)));
+            return value.cloned();
+        }
+        let mut joined = String::new();
+        for piece in &pieces {
+            match piece {
+                Piece::Text(text) => joined.push_str(text),
+                Piece::Reference(alternatives) => match self.resolve(alternatives).1? {
+                    Value::String(text) => joined.push_str(text),
+                    Value::Number(number) => joined.push_str(&number.to_string()),
+                    _ => return None,
+                },
+            }
+        }
+        Some(joined.into())
+    }
+
+    /// The first value, with its field. If no field has one, the last that the resource could set.
+    fn resolve<'v>(
+        &'v self,
+        alternatives: &'v [Alternative],
+    ) -> (Option<FieldPath>, Option<&'v Value>) {
+        let mut unset = None;
+        for alternative in alternatives {
+            let path = match alternative {
+                Alternative::Literal(value) => return (unset, Some(value)),
+                Alternative::Path(path) => path,
+            };
+            match self.find(path).into_iter().next() {
+                Some((field, value)) => return (Some(field), Some(value)),
+                None if path.after(RELATED).is_none() => unset = Some(self.spelled_out(path)),
+                None => {}
+            }
+        }
+        (unset, None)
+    }
+
+    /// Every value that a path stands for, with a path to it that has no `item` and no `*`.
+    fn find(&self, path: &FieldPath) -> Vec<(FieldPath, &'a Value)> {
+        let path = self.spelled_out(path);
+        let (start, root, rest) = [(RELATED, self.related), (POD, self.pod)]
+            .into_iter()
+            .find_map(|(key, root)| Some((FieldPath::of_keys([key]), root, path.after(key)?)))
+            .unwrap_or((FieldPath::default(), self.resource, path));
+        let found = rest.expand(root).into_iter();
+        found.filter_map(|field| Some((start.join(&field), field.get(root)?))).collect()
+    }
+
+    fn spelled_out(&self, path: &FieldPath) -> FieldPath {
+        path.after(ITEM).map_or_else(|| path.clone(), |rest| self.item.join(&rest))
+    }
+}
