@@ -1,7 +1,6 @@
 //! Watches, by name, the objects that installer policies refer to, as policies and CRDs come and
 //! go.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,7 +8,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::task::JoinHandle;
 
-use super::watch::{Health, Sink, Watcher};
+use super::watch::{Health, Sink, Watcher, Watches};
 use crate::api::ApiError;
 use crate::objects::meta::ObjectRef;
 use crate::objects::to_value;
@@ -17,39 +16,28 @@ use crate::state::Store;
 
 const POLL: Duration = Duration::from_secs(5);
 
-pub(super) type Watches = BTreeMap<ObjectRef, JoinHandle<()>>;
-
 pub(super) async fn keep_watching(watcher: &Watcher, watches: &mut Watches) {
     let mut policies = watcher.store.policy_changes();
     loop {
         if let Ok(wanted) = wanted(watcher).await {
-            stop_unwanted(watches, &wanted, &watcher.store).await;
-            for object in wanted {
-                watches.entry(object).or_insert_with_key(|object| start(object, watcher));
+            for object in watches.stop_all_but(&wanted).await {
+                watcher.store.cluster.write().installer_objects.remove(&object);
             }
+            watches.start_missing(wanted, |object| start(object, watcher));
         }
         let _ = tokio::time::timeout(POLL, policies.changed()).await;
     }
 }
 
 /// A policy whose config's kind does not exist needs nothing watched.
-async fn wanted(Watcher { api, store, .. }: &Watcher) -> Result<BTreeSet<ObjectRef>, ApiError> {
-    let mut wanted = BTreeSet::new();
+async fn wanted(Watcher { api, store, .. }: &Watcher) -> Result<Vec<ObjectRef>, ApiError> {
+    let mut wanted = Vec::new();
     for policy in &store.policies().installer {
         if policy.spec.has_targets() && api.locate(&policy.spec.config).await?.is_some() {
             wanted.extend(policy.spec.watched_objects().cloned());
         }
     }
     Ok(wanted)
-}
-
-async fn stop_unwanted(watches: &mut Watches, wanted: &BTreeSet<ObjectRef>, store: &Store) {
-    let unwanted: Vec<_> = watches.extract_if(.., |object, _| !wanted.contains(object)).collect();
-    for (object, watch) in unwanted {
-        watch.abort();
-        let _ = watch.await;
-        store.cluster.write().installer_objects.remove(&object);
-    }
 }
 
 fn start(object: &ObjectRef, watcher: &Watcher) -> JoinHandle<()> {

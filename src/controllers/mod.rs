@@ -4,6 +4,7 @@
 //! registration, where compare-and-swap makes it safe. Only the leader runs the other writers.
 //! All of it shares one thread, and each task is supervised.
 
+mod custom_resources;
 pub mod events;
 mod index;
 mod installer_objects;
@@ -26,7 +27,7 @@ pub use self::leader::Candidacy;
 use self::leader::Election;
 use self::registration::Registration;
 pub use self::supervisor::supervise;
-use self::watch::Watcher;
+use self::watch::{Watcher, Watches};
 use crate::api::Api;
 use crate::metrics::Metrics;
 use crate::state::{Awaited, Readiness, Store};
@@ -65,7 +66,11 @@ impl Controllers {
             let watcher = watcher.clone();
             start("heartbeat", &metrics, async move || watcher.keep_heartbeat().await);
         }
-        let mut watches = installer_objects::Watches::new();
+        let (own_watcher, mut watches) = (watcher.clone(), Watches::default());
+        start("custom resources", &metrics, async move || {
+            custom_resources::keep_watching(&own_watcher, &mut watches).await
+        });
+        let mut watches = Watches::default();
         start("installer objects", &metrics, async move || {
             installer_objects::keep_watching(&watcher, &mut watches).await
         });

@@ -130,6 +130,8 @@ impl Sink for PolicySink {
         match health {
             Health::Absent => catalogue.absent_kinds.insert(self.kind),
             Health::Current => catalogue.absent_kinds.remove(self.kind),
+            // Roles that were written for a release without this kind do not list it.
+            Health::Forbidden if self.kind == "OperatorPolicy" => false,
             Health::Forbidden | Health::Stale(_) => return,
         };
         self.put_in_force(&catalogue);

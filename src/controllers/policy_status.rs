@@ -8,7 +8,7 @@ use serde_json::json;
 use super::policies::{Catalogue, Stored};
 use crate::api::{Api, ApiError};
 use crate::metrics::Metrics;
-use crate::policy::{InstallerPolicySpec, PolicyStatus};
+use crate::policy::{InstallerPolicySpec, OperatorPolicySpec, PolicyStatus};
 use crate::state::Store;
 
 const POLL: Duration = Duration::from_secs(5);
@@ -39,7 +39,7 @@ pub(super) async fn run(api: &Api, store: &Store, metrics: &Metrics, catalogue: 
     }
 }
 
-/// Fails while the API server cannot say whether an installer's kind exists.
+/// Fails while the API server cannot say whether a policy's kind exists.
 async fn status(api: &Api, store: &Store, stored: &Stored) -> Result<PolicyStatus, ApiError> {
     let mut status =
         PolicyStatus { observed_generation: stored.generation, ..PolicyStatus::default() };
@@ -61,7 +61,35 @@ async fn status(api: &Api, store: &Store, stored: &Stored) -> Result<PolicyStatu
             status.message = message;
         }
     }
+    if let Some(operator) = policy.as_operator() {
+        if let Some(message) = why_inactive(operator, api, store).await? {
+            status.active = false;
+            status.message = message;
+        } else if let Some(message) = unreadable_kind(operator, store) {
+            status.message = message;
+        }
+    }
     Ok(status)
+}
+
+async fn why_inactive(
+    OperatorPolicySpec { resource, .. }: &OperatorPolicySpec,
+    api: &Api,
+    store: &Store,
+) -> Result<Option<String>, ApiError> {
+    let Some(served) = api.locate(&resource.objects()).await? else {
+        return Ok(Some(format!("waiting for the kind {}", resource.kind)));
+    };
+    let plural = served.resource.plural;
+    if plural != resource.plural {
+        return Ok(Some(format!("spec.resource.plural: the API server calls them {plural}")));
+    }
+    Ok(store.policies().fit.is_empty().then(|| "waiting for a FitPolicy".into()))
+}
+
+fn unreadable_kind(operator: &OperatorPolicySpec, store: &Store) -> Option<String> {
+    let custom = &store.cluster.read().custom;
+    operator.kinds().find_map(|kind| Some(format!("cannot read {kind}: {}", custom.doubt(&kind)?)))
 }
 
 fn unreadable_object(installer: &InstallerPolicySpec, store: &Store) -> Option<String> {

@@ -49,7 +49,7 @@ async fn answer(server: &Server, phase: Phase, request: Request) -> Result<Vec<u
     let deadline = started + api_timeout(request.uri().query()) * 4 / 5;
     let (body, _share) = server.budget.read(request.into_body()).await?;
     let size = Size::of(&body);
-    let review = Arc::new(Review::parse(&body)?);
+    let review = Arc::new(Review::parse(&body, &server.store.policies())?);
     drop(body);
 
     let decided = decide(server, phase, &review, size, deadline).await;
@@ -65,7 +65,8 @@ fn expect_update(store: &Store, review: &Review) {
     let Some(old_version) = review.version_to_replace() else { return };
     let subject = &review.subject;
     let is_watched = kinds::of(subject).is_some_and(|kind| kind.is_decisive)
-        || store.policies().watched_objects().any(|object| object.covers(subject));
+        || store.policies().watched_objects().any(|object| object.covers(subject))
+        || store.policies().operators_of(subject).next().is_some();
     if is_watched {
         store.in_flight.admitted(subject, &old_version);
     }

@@ -14,8 +14,10 @@ use serde_json::value::RawValue;
 
 use super::limits::Refusal;
 use crate::objects::Object;
-use crate::objects::meta::{Identity, ObjectRef};
+use crate::objects::meta::{Identity, ObjectRef, group_of};
 use crate::objects::workload::WorkloadKind;
+use crate::policy::Policies;
+use crate::policy::operator::Resource;
 use crate::review::Outcome;
 use crate::rules::Request;
 use crate::text::one_line;
@@ -40,7 +42,7 @@ pub struct Review {
 }
 
 impl Review {
-    pub fn parse(body: &[u8]) -> Result<Self, Refusal> {
+    pub fn parse(body: &[u8], policies: &Policies) -> Result<Self, Refusal> {
         let text = str::from_utf8(body).map_err(Refusal::malformed)?;
         let Envelope { api_version, kind, request } =
             serde_json::from_str(text).map_err(Refusal::malformed)?;
@@ -50,7 +52,7 @@ impl Review {
         };
         Ok(Self {
             api_version,
-            subject: request.subject(),
+            subject: request.subject(policies),
             object: request.object.filter(|_| request.is_reviewed()).map(ToOwned::to_owned),
             old: request
                 .old_object
@@ -188,15 +190,26 @@ impl AdmissionRequest<'_> {
         is_write && matches!(self.sub_resource, None | Some("" | "scale"))
     }
 
-    fn subject(&self) -> ObjectRef {
+    /// A scale names its workload's kind by the plural alone.
+    fn scaled_kind<'p>(&self, policies: &'p Policies) -> Option<(&'p str, &'p str)> {
+        let built_in = WorkloadKind::all().map(|kind| (kind.api_version, kind.name, kind.plural));
+        let custom = policies.operator.iter().map(|policy| {
+            let Resource { api_version, kind, plural, .. } = &policy.spec.resource;
+            (api_version.as_str(), kind.as_str(), plural.as_str())
+        });
+        let (api_version, kind, _) = built_in.chain(custom).find(|(api_version, _, plural)| {
+            *plural == self.resource.resource && group_of(api_version) == self.resource.group
+        })?;
+        Some((api_version, kind))
+    }
+
+    fn subject(&self, policies: &Policies) -> ObjectRef {
         let namespace = self.namespace.as_deref().unwrap_or_default();
         let name = self.name.as_deref().unwrap_or_default();
-        let Type { group, resource, .. } = self.resource;
         if self.is_scale()
-            && let Some(scaled) =
-                WorkloadKind::all().find(|kind| kind.plural == resource && kind.group() == group)
+            && let Some((api_version, kind)) = self.scaled_kind(policies)
         {
-            return ObjectRef::new(scaled.api_version, scaled.name, namespace, name);
+            return ObjectRef::new(api_version, kind, namespace, name);
         }
         match self.kind {
             Type { group: "", version, kind, .. } => ObjectRef::new(version, kind, namespace, name),

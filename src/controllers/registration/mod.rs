@@ -1,9 +1,10 @@
 //! Keeps the two things in the webhook configurations that a chart cannot know: the CA bundle, and
-//! the rules for the kinds that installer policies name. It never creates a configuration, so that
-//! uninstalling removes them for good.
+//! the rules for the kinds that installer and operator policies name. It never creates a
+//! configuration, so that uninstalling removes them for good.
 
 mod configuration;
 mod installer_rules;
+mod operator_rules;
 mod secret;
 
 use std::path::PathBuf;
@@ -122,9 +123,12 @@ impl Registration {
         // Until the policies have been listed, the rules that another replica wrote are better than
         // none.
         if self.readiness.has_policies() {
-            let rules =
-                InstallerRules::of(&self.api, &self.store.policies(), C::IS_MUTATING).await?;
-            webhooks.iter_mut().for_each(|webhook| rules.apply_to(webhook));
+            let policies = self.store.policies();
+            let installer_rules = InstallerRules::of(&self.api, &policies, C::IS_MUTATING).await?;
+            for webhook in &mut webhooks {
+                installer_rules.apply_to(webhook);
+                operator_rules::apply_to(webhook, &policies);
+            }
         }
         if webhooks == stored.webhooks() {
             return Ok(());

@@ -11,8 +11,10 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 use super::round::{AFTER_A_FAULT, Round, UNTIMED};
 use super::{Health, Sink, Watcher};
 use crate::api::{ApiError, Collection};
+use crate::cluster::kinds;
 use crate::metrics::resource_label;
 use crate::objects::meta::{Identity, ObjectRef};
+use crate::policy::is_policy;
 use crate::state::{BOUND, PATIENCE};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
@@ -53,7 +55,9 @@ impl<S: Sink> Watch<S> {
         decides: bool,
         sink: S,
     ) -> Self {
-        let name = part.to_string();
+        // OpenKruise has a StatefulSet of its own.
+        let is_custom = part.name.is_empty() && kinds::of(&part).is_none() && !is_policy(&part);
+        let name = if is_custom { part.qualified_kind() } else { part.to_string() };
         watcher.metrics.watch_stale.get_or_create(&resource_label(&name)).set(1);
         Self {
             watcher: watcher.clone(),
@@ -268,6 +272,11 @@ impl<S: Sink> Watch<S> {
     /// the age of the index: its objects are there, and may lack the one that would lift a denial.
     fn is_in_use(&self) -> bool {
         ![Health::Absent, Health::Forbidden, Health::NOT_LISTED].contains(&self.health)
+            && !self.is_set_aside()
+    }
+
+    fn is_set_aside(&self) -> bool {
+        matches!(self.health, Health::Stale(_)) && !self.sink.is_read_while_stale()
     }
 
     fn recover_if_current(&mut self) {
@@ -305,7 +314,7 @@ impl<S: Sink> Watch<S> {
         }
         self.sink.set_health(health);
         let is_hidden = health == Health::Forbidden && !self.sink.is_read_while_hidden();
-        if health == Health::Absent || is_hidden {
+        if health == Health::Absent || is_hidden || self.is_set_aside() {
             store.freshness.withdraw(&self.name);
         }
         let is_stale = health.doubt().is_some();

@@ -7,6 +7,7 @@
 //! itself. It also parses each object whole. Here a relist updates the sink page by page and then
 //! sweeps what it did not see, so it needs no second copy of the index.
 
+mod changing;
 mod follow;
 mod heartbeat;
 mod round;
@@ -20,6 +21,7 @@ use tokio::sync::watch;
 use tokio::task::{JoinHandle, spawn_local};
 use tokio::time::Instant;
 
+pub(super) use self::changing::Watches;
 use self::follow::Watch;
 use super::supervisor::supervise;
 use crate::api::Api;
@@ -62,6 +64,11 @@ pub(super) trait Sink: 'static {
     /// Whether a denial can rest on what it still holds after RBAC has come to hide the objects.
     fn is_read_while_hidden(&self) -> bool {
         false
+    }
+
+    /// The same while the watch fails or lags.
+    fn is_read_while_stale(&self) -> bool {
+        true
     }
 }
 
