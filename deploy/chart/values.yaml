@@ -27,6 +27,10 @@ policies: {}
 # Whole policies of your own.
 extraPolicies: []
 
+operators:
+  # The mode of the shipped OperatorPolicies, which judge resources such as a Prometheus. `mode` still caps it.
+  mode: warn
+
 # Never sent to the webhook, like the release's own namespace. An InstallerPolicy can still name an object in them.
 excludeNamespaces: [kube-system]
 

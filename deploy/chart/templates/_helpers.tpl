@@ -45,6 +45,15 @@ namespace: {{ .Release.Namespace | quote }}
 {{- end }}
 {{- end }}
 
+{{- define "plimsoll.operatorsMode" -}}
+{{ dig "mode" "warn" (.Values.operators | default dict) }}
+{{- end }}
+
+{{/* Not empty if OperatorPolicies can be applied. Helm installs CRDs, and never upgrades them. */}}
+{{- define "plimsoll.hasOperatorPolicies" -}}
+{{- if or .Release.IsInstall (.Capabilities.APIVersions.Has "plimsoll.dev/v1alpha1/OperatorPolicy") }}true{{ end }}
+{{- end }}
+
 {{/* Every policy of the release, as JSON under "items". */}}
 {{- define "plimsoll.policies" -}}
 {{- $items := list }}
@@ -54,6 +63,9 @@ namespace: {{ .Release.Namespace | quote }}
     {{- $policy := fromYaml . }}
     {{- /* An older CRD refuses this field, and the binary has the same list. */}}
     {{- $_ := unset $policy.spec "retired" }}
+    {{- if eq $policy.kind "OperatorPolicy" }}
+      {{- $_ := set $policy.spec "mode" (include "plimsoll.operatorsMode" $) }}
+    {{- end }}
     {{- $change := get $.Values.policies $policy.metadata.name | default dict }}
     {{- $_ := unset $unknown $policy.metadata.name }}
     {{- if dig "enabled" true $change }}
@@ -63,6 +75,20 @@ namespace: {{ .Release.Namespace | quote }}
 {{- end }}
 {{- with keys $unknown }}{{ fail (printf "policies.%s is not a shipped policy" (sortAlpha . | first)) }}{{ end }}
 {{- toJson (dict "items" (concat $items (deepCopy .Values.extraPolicies))) }}
+{{- end }}
+
+{{/* The custom kinds that the OperatorPolicies read, as JSON: the plurals of each API group. */}}
+{{- define "plimsoll.operatorResources" -}}
+{{- $groups := dict }}
+{{- range (include "plimsoll.policies" . | fromJson).items }}
+  {{- if eq .kind "OperatorPolicy" }}
+    {{- range list .spec.resource .spec.related | compact }}
+      {{- $group := .apiVersion | splitList "/" | first }}
+      {{- $_ := set $groups $group (append (get $groups $group | default list) .plural | uniq) }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+{{- toJson $groups }}
 {{- end }}
 
 {{/* How far the enforcing ScrapePolicies sync: "", "Pods" or "Templates". */}}

@@ -32,14 +32,18 @@ rules:
   - {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [list, watch]}
   - {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [list, watch]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [list, watch]}
+  # What the OperatorPolicies read.
+  {{- range $group, $plurals := include "plimsoll.operatorResources" . | fromJson }}
+  - {apiGroups: [{{ $group | quote }}], resources: {{ toJson $plurals }}, verbs: [list, watch]}
+  {{- end }}
   # Policies.
   - apiGroups: [plimsoll.dev]
-    resources: [spreadpolicies, scrapepolicies, fitpolicies, installerpolicies]
+    resources: [spreadpolicies, scrapepolicies, fitpolicies, installerpolicies, operatorpolicies]
     verbs: [list, watch]
   - apiGroups: [plimsoll.dev]
-    resources: [spreadpolicies/status, scrapepolicies/status, fitpolicies/status, installerpolicies/status]
+    resources: [spreadpolicies/status, scrapepolicies/status, fitpolicies/status, installerpolicies/status, operatorpolicies/status]
     verbs: [patch]
-  # The CA bundle and the installer rules.
+  # The CA bundle and the rules for installers' and operators' kinds.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [{{ $name }}]
