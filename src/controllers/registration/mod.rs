@@ -18,6 +18,7 @@ use k8s_openapi::api::admissionregistration::v1::{
 
 use self::configuration::Configuration;
 use self::installer_rules::InstallerRules;
+use self::operator_rules::OperatorRules;
 pub use self::secret::ManagedSecret;
 use crate::api::{Api, ApiError};
 use crate::certificates::{CertificateError, ServingCertificate, files};
@@ -125,9 +126,10 @@ impl Registration {
         if self.readiness.has_policies() {
             let policies = self.store.policies();
             let installer_rules = InstallerRules::of(&self.api, &policies, C::IS_MUTATING).await?;
+            let operator_rules = OperatorRules::of(&self.api, &policies).await?;
             for webhook in &mut webhooks {
                 installer_rules.apply_to(webhook);
-                operator_rules::apply_to(webhook, &policies);
+                operator_rules.apply_to(webhook);
             }
         }
         if webhooks == stored.webhooks() {

@@ -1,37 +1,46 @@
 //! The webhook rules for the kinds that operator policies describe.
 
 use k8s_openapi::api::admissionregistration::v1::RuleWithOperations;
+use kube::core::ApiResource;
 
 use super::configuration::Webhook;
-use crate::objects::meta::group_of;
-use crate::policy::{OperatorPolicySpec, Policies};
+use crate::api::{Api, ApiError};
+use crate::policy::Policies;
 
 const WEBHOOK: &str = "operators.plimsoll.dev";
 
-/// A rule for a kind that does not exist matches nothing, so it can be there before the CRD is. Any
-/// other webhook is left as it is.
-pub(super) fn apply_to(webhook: &mut Webhook, policies: &Policies) {
-    if webhook.name != WEBHOOK {
-        return;
+pub(super) struct OperatorRules(Vec<RuleWithOperations>);
+
+impl OperatorRules {
+    /// For the kinds that exist. The API server converts their other versions to the one in the rule.
+    pub async fn of(api: &Api, policies: &Policies) -> Result<Self, ApiError> {
+        let mut rules = Vec::new();
+        for spec in policies.operator.iter().map(|policy| &policy.spec) {
+            let Some(served) = api.locate(&spec.resource.objects()).await? else { continue };
+            let rule = rule(served.resource, spec.scale.is_some());
+            if !rules.contains(&rule) {
+                rules.push(rule);
+            }
+        }
+        Ok(Self(rules))
     }
-    let mut rules = Vec::new();
-    for rule in policies.operator.iter().map(|policy| rule(&policy.spec)) {
-        if !rules.contains(&rule) {
-            rules.push(rule);
+
+    /// Any other webhook is left as it is.
+    pub fn apply_to(&self, webhook: &mut Webhook) {
+        if webhook.name == WEBHOOK {
+            webhook.rules = (!self.0.is_empty()).then(|| self.0.clone());
         }
     }
-    webhook.rules = Some(rules).filter(|rules| !rules.is_empty());
 }
 
 /// Status writes are not sent.
-fn rule(policy: &OperatorPolicySpec) -> RuleWithOperations {
-    let plural = &policy.resource.plural;
-    let scale = policy.scale.as_ref().map(|_| format!("{plural}/scale"));
+fn rule(ApiResource { group, version, plural, .. }: ApiResource, scales: bool) -> RuleWithOperations {
+    let scale = scales.then(|| format!("{plural}/scale"));
     RuleWithOperations {
         operations: Some(vec!["CREATE".into(), "UPDATE".into()]),
-        api_groups: Some(vec![group_of(&policy.resource.api_version).into()]),
-        api_versions: Some(vec!["*".into()]),
-        resources: Some([plural.clone()].into_iter().chain(scale).collect()),
+        api_groups: Some(vec![group]),
+        api_versions: Some(vec![version]),
+        resources: Some([plural].into_iter().chain(scale).collect()),
         scope: Some("Namespaced".into()),
     }
 }

@@ -69,3 +69,20 @@ fn recorded_cases_agree_with_karpenter() {
     }
     assert_eq!((never_started, partly_ran, all_ran), ((37, 36), (6, 5), (77, 0)));
 }
+
+/// From Prometheus Operator 0.87.1 and kube-scheduler 1.34.3.
+#[test]
+fn recorded_cases_agree_with_the_prometheus_operator() {
+    // How many cases there are, and how many are denied.
+    let (mut fell_short, mut all_ran) = ((0, 0), (0, 0));
+    for case in cases("operator-cases.jsonl.gz") {
+        let result = check(&case, case["workload"]["spec"]["replicas"].as_u64().unwrap());
+        assert_eq!(result["fit"]["wanted"], case["wanted"], "{}", case["seed"]);
+        assert!(result["fit"]["placeable"].as_u64() >= case["placed"].as_u64(), "{}", case["seed"]);
+        let (number, denied) =
+            if case["placed"] == case["wanted"] { &mut all_ran } else { &mut fell_short };
+        *number += 1;
+        *denied += u32::from(result["allowed"] == false);
+    }
+    assert_eq!((fell_short, all_ran), ((23, 23), (22, 0)));
+}

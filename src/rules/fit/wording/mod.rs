@@ -26,7 +26,7 @@ use crate::text::{count, some_of};
 const REQUESTS_NOT_USAGE: &str =
     "The scheduler counts requests, not usage: a node can be full while kubectl top shows room.";
 const SIDECARS_NOT_COUNTED: &str =
-    "Containers that the operator adds are not counted, so leave some room for them.";
+    "Leave room for any containers that the operator adds: they are not counted.";
 
 /// The problem, its causes and its fixes.
 pub(super) fn shortfall(problem: &Problem, fixes: &[Fix], slips: &[UnitSlip]) -> Message {
