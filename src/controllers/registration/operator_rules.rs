@@ -34,7 +34,10 @@ impl OperatorRules {
 }
 
 /// Status writes are not sent.
-fn rule(ApiResource { group, version, plural, .. }: ApiResource, scales: bool) -> RuleWithOperations {
+fn rule(
+    ApiResource { group, version, plural, .. }: ApiResource,
+    scales: bool,
+) -> RuleWithOperations {
     let scale = scales.then(|| format!("{plural}/scale"));
     RuleWithOperations {
         operations: Some(vec!["CREATE".into(), "UPDATE".into()]),
