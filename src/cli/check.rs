@@ -48,6 +48,7 @@ pub async fn run(args: Args) -> Result<bool, Failure> {
     let results = submissions.iter().zip(reviewed).map(judged).collect();
 
     let mut notes = world.blind_spots();
+    notes.extend(world.kinds_without_policy(submissions.iter().map(|one| &one.subject)));
     if matches!(source, Source::Nothing) {
         notes.push(NO_CLUSTER.into());
     }

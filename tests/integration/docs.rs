@@ -53,6 +53,15 @@ fn the_autoscaler_page_shows_real_output_and_the_policy_that_gave_it() {
 }
 
 #[test]
+fn the_operator_page_shows_real_output_and_the_files_that_gave_it() {
+    assert_current("docs/operators.md");
+    let [page, policy, resource] =
+        ["docs/operators.md", "examples/operator/policy.yaml", "examples/operator/cache.yaml"]
+            .map(|file| std::fs::read_to_string(format!("{REPO}/{file}")).unwrap());
+    assert!(page.contains(&policy) && page.contains(&resource));
+}
+
+#[test]
 fn every_metric_is_documented() {
     let [source, docs] = ["src/metrics.rs", "docs/operations.md"]
         .map(|file| std::fs::read_to_string(format!("{REPO}/{file}")).unwrap());

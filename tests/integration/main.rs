@@ -13,6 +13,7 @@ mod fit;
 mod freshness;
 mod harness;
 mod installer;
+mod operators;
 mod released;
 mod scrape;
 mod sequences;

@@ -1,6 +1,7 @@
 //! Loads the custom resources that operator policies read, from a snapshot or a live cluster.
 
-use std::collections::BTreeMap;
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
@@ -9,9 +10,10 @@ use super::manifests::Document;
 use super::world::World;
 use crate::api::Api;
 use crate::cli::failure::Failure;
+use crate::cluster::kinds;
 use crate::objects::meta::ObjectRef;
 use crate::objects::to_value;
-use crate::policy::Policies;
+use crate::policy::{Policies, Policy, Settings};
 use crate::snapshot::marker;
 use crate::text::some_of;
 
@@ -69,6 +71,23 @@ impl World {
             let doubt = listing.await.err();
             self.cluster.custom.set_doubt(kind, doubt);
         }
+    }
+
+    /// A note for each kind among `subjects` that a user would expect to be judged, and that lacks a
+    /// policy for that.
+    pub fn kinds_without_policy<'s>(
+        &self,
+        subjects: impl Iterator<Item = &'s ObjectRef>,
+    ) -> BTreeSet<String> {
+        let shipped = LazyCell::new(|| Policies::new(Policy::built_in(), Settings::default()));
+        let notes = subjects.filter(|one| kinds::of(one).is_none()).filter_map(|subject| {
+            let lacking = match self.policies.operators_of(subject).next() {
+                Some(_) => self.policies.fit.is_empty().then_some("FitPolicy")?,
+                None => shipped.operators_of(subject).next().and(Some("OperatorPolicy for it"))?,
+            };
+            Some(format!("{} is not judged, because there is no {lacking}", subject.kind))
+        });
+        notes.collect()
     }
 
     /// One note for each reason.

@@ -1,5 +1,6 @@
 //! Real `helm install`, with the binary run as the chart's pods specify.
 
+mod operators;
 mod rendering;
 mod replicas;
 
@@ -22,13 +23,17 @@ const SECRET: &str = "/api/v1/namespaces/plimsoll-system/secrets/plimsoll-tls";
 const AS_PLIMSOLL: &str = "--as=system:serviceaccount:plimsoll-system:plimsoll";
 
 /// The pods ask for nothing, so that the examples' figures hold, and listen on loopback ports that need no root.
-fn helm(plane: &ControlPlane, values: &str) {
+fn on_loopback(plane: &ControlPlane) -> &'static str {
     plane.write(
         "loopback.yaml",
         "listenAddress: $(POD_IP)\nservice: {port: 8443}\nresources: null\nnodeSelector: null\n",
     );
-    let chart =
-        format!("plimsoll $REPO/deploy/chart -n {NAMESPACE} --create-namespace -f loopback.yaml");
+    "-f loopback.yaml"
+}
+
+fn helm(plane: &ControlPlane, values: &str) {
+    let loopback = on_loopback(plane);
+    let chart = format!("plimsoll $REPO/deploy/chart -n {NAMESPACE} --create-namespace {loopback}");
     plane.accepts(&format!("helm upgrade --install {chart} {values}")).not_saying("PodSecurity");
 }
 
@@ -86,7 +91,7 @@ fn install_audit_enforce_roll_back_and_uninstall() {
     });
     eventually("policies say how they are doing", || {
         let table = plane.accepts("kubectl get plimsoll").stdout;
-        table.matches(" audit ").count() == 14
+        table.matches(" audit ").count() == 24
             && table.contains("waiting for the kind IstioOperator")
     });
 

@@ -1,6 +1,6 @@
 //! What the chart renders, with no cluster.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::harness::{REPO, Shell};
 
@@ -37,6 +37,22 @@ fn nothing_needs_a_newer_crd_or_is_in_kube_system() {
             "{object}"
         );
     }
+}
+
+#[test]
+fn an_operator_policy_of_ones_own_brings_its_rights_and_keeps_its_mode() {
+    let own = "extraPolicies[0].kind=OperatorPolicy,extraPolicies[0].metadata.name=own,\
+               extraPolicies[0].spec.resource.apiVersion=example.com/v1,extraPolicies[0].spec.resource.plural=caches";
+    let objects = render(&format!("--set {own},policies.rabbitmq.spec.mode=enforce"));
+    let rule =
+        json!({"apiGroups": ["example.com"], "resources": ["caches"], "verbs": ["list", "watch"]});
+    assert!(of_kind(&objects, "ClusterRole")["rules"].as_array().unwrap().contains(&rule));
+    let mode =
+        |name| &objects.iter().find(|one| one["metadata"]["name"] == name).unwrap()["spec"]["mode"];
+    assert_eq!(
+        json!(["own", "rabbitmq", "prometheus"].map(mode)),
+        json!([null, "enforce", "warn"])
+    );
 }
 
 #[test]

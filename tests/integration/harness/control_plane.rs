@@ -186,8 +186,19 @@ impl ControlPlane {
 
     /// Serves a kind that takes any fields and has no status subresource.
     pub fn define(&self, api_version: &str, kind: &str, scope: &str) {
-        let definition = objects::definition(api_version, kind, scope);
-        self.api.create(&definition);
+        self.serve_kind(api_version, kind, &objects::definition(api_version, kind, scope));
+    }
+
+    /// The same with the subresources that an operator's kind has. `scale` writes this field.
+    pub fn define_scalable(&self, api_version: &str, kind: &str, field: &str) {
+        let mut definition = objects::definition(api_version, kind, "Namespaced");
+        let scale = json!({"specReplicasPath": field, "statusReplicasPath": ".status.replicas"});
+        definition["spec"]["versions"][0]["subresources"] = json!({"status": {}, "scale": scale});
+        self.serve_kind(api_version, kind, &definition);
+    }
+
+    fn serve_kind(&self, api_version: &str, kind: &str, definition: &Value) {
+        self.api.create(definition);
         let path = format!(
             "/apis/{api_version}/{}",
             definition["spec"]["names"]["plural"].as_str().unwrap()
