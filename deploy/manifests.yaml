@@ -71,14 +71,22 @@ rules:
   - {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [list, watch]}
   - {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [list, watch]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [list, watch]}
+  # What the OperatorPolicies read.
+  - {apiGroups: ["apps.kruise.io"], resources: ["clonesets","statefulsets"], verbs: [list, watch]}
+  - {apiGroups: ["argoproj.io"], resources: ["rollouts"], verbs: [list, watch]}
+  - {apiGroups: ["elasticsearch.k8s.elastic.co"], resources: ["elasticsearches"], verbs: [list, watch]}
+  - {apiGroups: ["kafka.strimzi.io"], resources: ["kafkanodepools","kafkas"], verbs: [list, watch]}
+  - {apiGroups: ["monitoring.coreos.com"], resources: ["prometheuses","alertmanagers","thanosrulers"], verbs: [list, watch]}
+  - {apiGroups: ["postgresql.cnpg.io"], resources: ["clusters"], verbs: [list, watch]}
+  - {apiGroups: ["rabbitmq.com"], resources: ["rabbitmqclusters"], verbs: [list, watch]}
   # Policies.
   - apiGroups: [plimsoll.dev]
-    resources: [spreadpolicies, scrapepolicies, fitpolicies, installerpolicies]
+    resources: [spreadpolicies, scrapepolicies, fitpolicies, installerpolicies, operatorpolicies]
     verbs: [list, watch]
   - apiGroups: [plimsoll.dev]
-    resources: [spreadpolicies/status, scrapepolicies/status, fitpolicies/status, installerpolicies/status]
+    resources: [spreadpolicies/status, scrapepolicies/status, fitpolicies/status, installerpolicies/status, operatorpolicies/status]
     verbs: [patch]
-  # The CA bundle and the installer rules.
+  # The CA bundle and the rules for installers' and operators' kinds.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [plimsoll]
@@ -479,7 +487,30 @@ webhooks:
       - operations: [CREATE, UPDATE]
         apiGroups: [plimsoll.dev]
         apiVersions: [v1alpha1]
-        resources: [spreadpolicies, scrapepolicies, fitpolicies, installerpolicies]
+        resources: [spreadpolicies, scrapepolicies, fitpolicies, installerpolicies, operatorpolicies]
+  - name: operators.plimsoll.dev
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+    failurePolicy: Ignore
+    clientConfig:
+      service:
+        namespace: "plimsoll-system"
+        name: plimsoll
+        path: /validate
+        port: 443
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","plimsoll-system"]
+    matchConditions:
+      - name: not-being-deleted
+        expression: "!has(object.metadata.deletionTimestamp)"
+      - name: not-made-by-a-controller
+        expression: >-
+          !has(object.metadata.ownerReferences) || !object.metadata.ownerReferences.exists(o,
+          has(o.controller) && o.controller && (request.kind.kind in ['Pod', 'ReplicaSet'] || o.kind == 'CronJob'))
 
 ---
 # Source: plimsoll/templates/policies.yaml
@@ -960,6 +991,886 @@ spec:
   - data["config.yaml"]
   sensitive:
   - data["config.yaml"].prometheus.remoteWrite
+---
+# Source: plimsoll/templates/policies.yaml
+apiVersion: plimsoll.dev/v1alpha1
+kind: OperatorPolicy
+metadata:
+  labels:
+    app.kubernetes.io/instance: plimsoll
+    app.kubernetes.io/managed-by: Helm
+    app.kubernetes.io/name: plimsoll
+    app.kubernetes.io/version: 0.1.0
+    helm.sh/chart: plimsoll-0.1.0
+  name: argo-rollouts
+spec:
+  exempt:
+    users:
+    - system:serviceaccount:*:*argo-rollouts
+  mode: warn
+  pausedIf:
+  - spec.paused
+  podSets:
+  - name: $(metadata.name)
+    replicas: $(spec.replicas or 1)
+    revisionLabel: rollouts-pod-template-hash
+    rollout:
+    - if:
+      - spec.strategy.blueGreen
+      type: BlueGreen
+    - if:
+      - spec.strategy.canary.trafficRouting
+      - spec.strategy.canary.dynamicStableScale
+      type: DeleteFirst
+    - if:
+      - spec.strategy.canary.trafficRouting
+      type: BlueGreen
+    - if:
+      - spec.strategy.canary
+      maxSurge: $(spec.strategy.canary.maxSurge)
+      maxUnavailable: $(spec.strategy.canary.maxUnavailable)
+      type: Surge
+    selector: $(spec.selector)
+    template:
+    - merge: $(spec.template)
+    unless:
+    - spec.workloadRef
+  resource:
+    apiVersion: argoproj.io/v1alpha1
+    kind: Rollout
+    plural: rollouts
+    shortNames:
+    - ro
+  scale: spec.replicas
+  uncertain:
+  - because: its rollout was aborted, so an earlier template runs
+    if:
+    - status.abort
+---
+# Source: plimsoll/templates/policies.yaml
+apiVersion: plimsoll.dev/v1alpha1
+kind: OperatorPolicy
+metadata:
+  labels:
+    app.kubernetes.io/instance: plimsoll
+    app.kubernetes.io/managed-by: Helm
+    app.kubernetes.io/name: plimsoll
+    app.kubernetes.io/version: 0.1.0
+    helm.sh/chart: plimsoll-0.1.0
+  name: cloudnative-pg
+spec:
+  exempt:
+    users:
+    - system:serviceaccount:*:cnpg-manager
+    - system:serviceaccount:*:*cloudnative-pg
+  mode: warn
+  pausedIf:
+  - metadata.annotations["cnpg.io/hibernation"]=on
+  - metadata.annotations["cnpg.io/reconciliationLoop"]=disabled
+  podSets:
+  - claims:
+    - claim:
+        metadata:
+          name: pgdata
+        spec:
+          resources:
+            requests:
+              storage: $(spec.storage.size or spec.storage.pvcTemplate.resources.requests.storage)
+          storageClassName: $(spec.storage.storageClass or spec.storage.pvcTemplate.storageClassName)
+    - claim:
+        metadata:
+          name: pg-wal
+        spec:
+          resources:
+            requests:
+              storage: $(spec.walStorage.size or spec.walStorage.pvcTemplate.resources.requests.storage)
+          storageClassName: $(spec.walStorage.storageClass or spec.walStorage.pvcTemplate.storageClassName)
+    - claim:
+        metadata:
+          name: tbs-$(item.name)
+        spec:
+          resources:
+            requests:
+              storage: $(item.storage.size or item.storage.pvcTemplate.resources.requests.storage)
+          storageClassName: $(item.storage.storageClass or item.storage.pvcTemplate.storageClassName)
+      forEach: spec.tablespaces
+    name: $(metadata.name)
+    replicas: $(spec.instances or 1)
+    selector:
+      matchExpressions:
+      - key: cnpg.io/poolerName
+        operator: DoesNotExist
+      matchLabels:
+        cnpg.io/cluster: $(metadata.name)
+    template:
+    - merge:
+        metadata:
+          annotations: $(spec.inheritedMetadata.annotations)
+          labels: $(spec.inheritedMetadata.labels)
+        spec:
+          affinity:
+            nodeAffinity: $(spec.affinity.nodeAffinity)
+            podAffinity: $(spec.affinity.additionalPodAffinity)
+            podAntiAffinity: $(spec.affinity.additionalPodAntiAffinity)
+          containers:
+          - name: postgres
+            resources: $(spec.resources)
+          nodeSelector: $(spec.affinity.nodeSelector)
+          priorityClassName: $(spec.priorityClassName)
+          schedulerName: $(spec.schedulerName)
+          tolerations: $(spec.affinity.tolerations)
+          topologySpreadConstraints: $(spec.topologySpreadConstraints)
+    - merge:
+        metadata:
+          labels:
+            cnpg.io/podRole: instance
+    - append:
+        spec:
+          affinity:
+            podAntiAffinity:
+              requiredDuringSchedulingIgnoredDuringExecution:
+              - labelSelector:
+                  matchLabels:
+                    cnpg.io/cluster: $(metadata.name)
+                    cnpg.io/podRole: instance
+                topologyKey: $(spec.affinity.topologyKey or "kubernetes.io/hostname")
+      if:
+      - spec.affinity.podAntiAffinityType=required
+      unless:
+      - spec.affinity.enablePodAntiAffinity=false
+  resource:
+    apiVersion: postgresql.cnpg.io/v1
+    kind: Cluster
+    plural: clusters
+  scale: spec.instances
+  uncertain:
+  - because: the annotation cnpg.io/podPatch can rewrite its pods
+    if:
+    - metadata.annotations["cnpg.io/podPatch"]
+  - because: a plugin can rewrite its pods
+    if:
+    - spec.plugins
+---
+# Source: plimsoll/templates/policies.yaml
+apiVersion: plimsoll.dev/v1alpha1
+kind: OperatorPolicy
+metadata:
+  labels:
+    app.kubernetes.io/instance: plimsoll
+    app.kubernetes.io/managed-by: Helm
+    app.kubernetes.io/name: plimsoll
+    app.kubernetes.io/version: 0.1.0
+    helm.sh/chart: plimsoll-0.1.0
+  name: eck-elasticsearch
+spec:
+  exempt:
+    users:
+    - system:serviceaccount:*:elastic-operator
+  mode: warn
+  pausedIf:
+  - metadata.annotations["eck.k8s.elastic.co/managed"]=false
+  - metadata.annotations["eck.k8s.elastic.co/pause-orchestration"]=true
+  podSets:
+  - claims:
+    - claim: $(item)
+      forEach: item.volumeClaimTemplates
+    - claim:
+        metadata:
+          name: elasticsearch-data
+        spec:
+          accessModes:
+          - ReadWriteOnce
+          resources:
+            requests:
+              storage: 1Gi
+      unless:
+      - item.volumeClaimTemplates
+      - pod.spec.volumes.*.name=elasticsearch-data
+    firstOrdinal: 0
+    forEach: spec.nodeSets
+    name: $(metadata.name)-es-$(item.name)
+    replicas: $(item.count or 0)
+    revisionLabel: controller-revision-hash
+    selector:
+      matchLabels:
+        common.k8s.elastic.co/type: elasticsearch
+        elasticsearch.k8s.elastic.co/cluster-name: $(metadata.name)
+        elasticsearch.k8s.elastic.co/statefulset-name: $(metadata.name)-es-$(item.name)
+    template:
+    - merge:
+        spec:
+          containers:
+          - name: elasticsearch
+    - merge: $(item.podTemplate)
+    - merge:
+        spec:
+          containers:
+          - name: elasticsearch
+            resources: $(item.resources)
+    - merge:
+        spec:
+          containers:
+          - name: elasticsearch
+            resources:
+              limits:
+                memory: 2Gi
+              requests:
+                memory: 2Gi
+      unless:
+      - pod.spec.containers[0].resources.requests
+      - pod.spec.containers[0].resources.limits
+    - append:
+        spec:
+          topologySpreadConstraints:
+          - labelSelector:
+              matchLabels:
+                elasticsearch.k8s.elastic.co/cluster-name: $(metadata.name)
+                elasticsearch.k8s.elastic.co/statefulset-name: $(metadata.name)-es-$(item.name)
+            maxSkew: 1
+            topologyKey: $(item.zoneAwareness.topologyKey or "topology.kubernetes.io/zone")
+            whenUnsatisfiable: DoNotSchedule
+      if:
+      - item.zoneAwareness
+      unless:
+      - pod.spec.topologySpreadConstraints
+    - append:
+        spec:
+          affinity:
+            nodeAffinity:
+              requiredDuringSchedulingIgnoredDuringExecution:
+                nodeSelectorTerms:
+                - matchExpressions:
+                  - key: $(item.zoneAwareness.topologyKey or "topology.kubernetes.io/zone")
+                    operator: In
+                    values: $(item.zoneAwareness.zones)
+      if:
+      - item.zoneAwareness.zones
+    - append:
+        spec:
+          affinity:
+            nodeAffinity:
+              requiredDuringSchedulingIgnoredDuringExecution:
+                nodeSelectorTerms:
+                - matchExpressions:
+                  - key: $(spec.nodeSets.*.zoneAwareness.topologyKey or "topology.kubernetes.io/zone")
+                    operator: Exists
+      if:
+      - spec.nodeSets.*.zoneAwareness
+  resource:
+    apiVersion: elasticsearch.k8s.elastic.co/v1
+    kind: Elasticsearch
+    plural: elasticsearches
+    shortNames:
+    - es
+---
+# Source: plimsoll/templates/policies.yaml
+apiVersion: plimsoll.dev/v1alpha1
+kind: OperatorPolicy
+metadata:
+  labels:
+    app.kubernetes.io/instance: plimsoll
+    app.kubernetes.io/managed-by: Helm
+    app.kubernetes.io/name: plimsoll
+    app.kubernetes.io/version: 0.1.0
+    helm.sh/chart: plimsoll-0.1.0
+  name: kruise-cloneset
+spec:
+  exempt:
+    users:
+    - system:serviceaccount:*:kruise-manager
+  mode: warn
+  podSets:
+  - claims:
+    - claim: $(item)
+      forEach: spec.volumeClaimTemplates
+    name: $(metadata.name)
+    replicas: $(spec.replicas or 1)
+    revisionLabel: controller-revision-hash
+    rollout:
+    - if:
+      - spec.updateStrategy.type=OnDelete
+      type: OnDelete
+    - maxSurge: $(spec.updateStrategy.maxSurge or spec.updateStrategy.rollingUpdate.maxSurge
+        or 0)
+      maxUnavailable: $(spec.updateStrategy.maxUnavailable or spec.updateStrategy.rollingUpdate.maxUnavailable
+        or "20%")
+      type: Surge
+    selector: $(spec.selector)
+    template:
+    - merge: $(spec.template)
+  resource:
+    apiVersion: apps.kruise.io/v1alpha1
+    kind: CloneSet
+    plural: clonesets
+    shortNames:
+    - clone
+  scale: spec.replicas
+  uncertain:
+  - because: its partition keeps pods of an earlier template
+    if:
+    - spec.updateStrategy.partition
+  - because: its partition keeps pods of an earlier template
+    if:
+    - spec.updateStrategy.rollingUpdate.partition
+  - because: its update is paused
+    if:
+    - spec.updateStrategy.paused
+  - because: its update is paused
+    if:
+    - spec.updateStrategy.rollingUpdate.paused
+---
+# Source: plimsoll/templates/policies.yaml
+apiVersion: plimsoll.dev/v1alpha1
+kind: OperatorPolicy
+metadata:
+  labels:
+    app.kubernetes.io/instance: plimsoll
+    app.kubernetes.io/managed-by: Helm
+    app.kubernetes.io/name: plimsoll
+    app.kubernetes.io/version: 0.1.0
+    helm.sh/chart: plimsoll-0.1.0
+  name: kruise-statefulset
+spec:
+  exempt:
+    users:
+    - system:serviceaccount:*:kruise-manager
+  mode: warn
+  podSets:
+  - claims:
+    - claim: $(item)
+      forEach: spec.volumeClaimTemplates
+    firstOrdinal: $(spec.ordinals.start or 0)
+    name: $(metadata.name)
+    replicas: $(spec.replicas or 1)
+    revisionLabel: controller-revision-hash
+    rollout:
+    - if:
+      - spec.updateStrategy.type=OnDelete
+      type: OnDelete
+    selector: $(spec.selector)
+    template:
+    - merge: $(spec.template)
+  resource:
+    apiVersion: apps.kruise.io/v1beta1
+    kind: StatefulSet
+    plural: statefulsets
+    shortNames:
+    - asts
+  scale: spec.replicas
+  uncertain:
+  - because: its partition keeps pods of an earlier template
+    if:
+    - spec.updateStrategy.rollingUpdate.partition
+  - because: its update is paused
+    if:
+    - spec.updateStrategy.rollingUpdate.paused
+  - because: reserveOrdinals changes which claims its pods get
+    if:
+    - spec.reserveOrdinals
+    - spec.volumeClaimTemplates
+---
+# Source: plimsoll/templates/policies.yaml
+apiVersion: plimsoll.dev/v1alpha1
+kind: OperatorPolicy
+metadata:
+  labels:
+    app.kubernetes.io/instance: plimsoll
+    app.kubernetes.io/managed-by: Helm
+    app.kubernetes.io/name: plimsoll
+    app.kubernetes.io/version: 0.1.0
+    helm.sh/chart: plimsoll-0.1.0
+  name: prometheus
+spec:
+  exempt:
+    users:
+    - system:serviceaccount:*:*prometheus*operator
+  mode: warn
+  pausedIf:
+  - spec.paused
+  podSets:
+  - claims:
+    - claim: $(spec.storage.volumeClaimTemplate)
+      if:
+      - spec.storage.volumeClaimTemplate.metadata.name
+      unless:
+      - spec.storage.emptyDir
+      - spec.storage.ephemeral
+    - claim:
+        metadata:
+          annotations: $(spec.storage.volumeClaimTemplate.metadata.annotations)
+          name: prometheus-$(metadata.name)-db
+        spec: $(spec.storage.volumeClaimTemplate.spec)
+      unless:
+      - spec.storage.emptyDir
+      - spec.storage.ephemeral
+      - spec.storage.volumeClaimTemplate.metadata.name
+    firstOrdinal: 0
+    ignoredContainers:
+    - config-reloader
+    - init-config-reloader
+    name: prometheus-$(metadata.name)
+    replicas: $(spec.replicas or 1)
+    revisionLabel: controller-revision-hash
+    rollout:
+    - if:
+      - spec.updateStrategy.type=OnDelete
+      type: OnDelete
+    selector:
+      matchLabels:
+        app.kubernetes.io/name: prometheus
+        prometheus: $(metadata.name)
+    shards: $(spec.shards)
+    template:
+    - merge:
+        metadata: $(spec.podMetadata)
+        spec:
+          affinity: $(spec.affinity)
+          containers:
+          - name: prometheus
+            resources: $(spec.resources)
+          hostNetwork: $(spec.hostNetwork)
+          nodeSelector: $(spec.nodeSelector)
+          priorityClassName: $(spec.priorityClassName)
+          schedulerName: $(spec.schedulerName)
+          tolerations: $(spec.tolerations)
+          volumes: $(spec.volumes)
+    - merge:
+        metadata:
+          labels:
+            app.kubernetes.io/instance: $(metadata.name)
+            app.kubernetes.io/managed-by: prometheus-operator
+            operator.prometheus.io/name: $(metadata.name)
+    - merge:
+        spec:
+          topologySpreadConstraints: $(spec.topologySpreadConstraints)
+      unless:
+      - spec.topologySpreadConstraints.*.additionalLabelSelectors
+    - merge:
+        spec:
+          containers:
+          - name: prometheus
+            ports:
+            - containerPort: 9090
+      unless:
+      - spec.listenLocal
+    - if:
+      - spec.thanos
+      merge:
+        spec:
+          containers:
+          - name: thanos-sidecar
+            resources: $(spec.thanos.resources)
+    - merge:
+        spec:
+          containers: $(spec.containers)
+          initContainers: $(spec.initContainers)
+  resource:
+    apiVersion: monitoring.coreos.com/v1
+    kind: Prometheus
+    plural: prometheuses
+    shortNames:
+    - prom
+  scale: spec.shards
+  uncertain:
+  - because: each shard gets a node selector of its own
+    if:
+    - spec.shardingStrategy.mode=Topology
+---
+# Source: plimsoll/templates/policies.yaml
+apiVersion: plimsoll.dev/v1alpha1
+kind: OperatorPolicy
+metadata:
+  labels:
+    app.kubernetes.io/instance: plimsoll
+    app.kubernetes.io/managed-by: Helm
+    app.kubernetes.io/name: plimsoll
+    app.kubernetes.io/version: 0.1.0
+    helm.sh/chart: plimsoll-0.1.0
+  name: alertmanager
+spec:
+  exempt:
+    users:
+    - system:serviceaccount:*:*prometheus*operator
+  mode: warn
+  pausedIf:
+  - spec.paused
+  podSets:
+  - claims:
+    - claim: $(spec.storage.volumeClaimTemplate)
+      if:
+      - spec.storage.volumeClaimTemplate.metadata.name
+      unless:
+      - spec.storage.emptyDir
+      - spec.storage.ephemeral
+    - claim:
+        metadata:
+          annotations: $(spec.storage.volumeClaimTemplate.metadata.annotations)
+          name: alertmanager-$(metadata.name)-db
+        spec: $(spec.storage.volumeClaimTemplate.spec)
+      unless:
+      - spec.storage.emptyDir
+      - spec.storage.ephemeral
+      - spec.storage.volumeClaimTemplate.metadata.name
+    firstOrdinal: 0
+    ignoredContainers:
+    - config-reloader
+    - init-config-reloader
+    name: alertmanager-$(metadata.name)
+    replicas: $(spec.replicas or 1)
+    revisionLabel: controller-revision-hash
+    rollout:
+    - if:
+      - spec.updateStrategy.type=OnDelete
+      type: OnDelete
+    selector:
+      matchLabels:
+        alertmanager: $(metadata.name)
+        app.kubernetes.io/name: alertmanager
+    template:
+    - merge:
+        metadata: $(spec.podMetadata)
+        spec:
+          affinity: $(spec.affinity)
+          containers:
+          - name: alertmanager
+            resources: $(spec.resources)
+          hostNetwork: $(spec.hostNetwork)
+          nodeSelector: $(spec.nodeSelector)
+          priorityClassName: $(spec.priorityClassName)
+          schedulerName: $(spec.schedulerName)
+          tolerations: $(spec.tolerations)
+          topologySpreadConstraints: $(spec.topologySpreadConstraints)
+          volumes: $(spec.volumes)
+    - merge:
+        metadata:
+          labels:
+            app.kubernetes.io/instance: $(metadata.name)
+            app.kubernetes.io/managed-by: prometheus-operator
+    - merge:
+        spec:
+          containers:
+          - name: alertmanager
+            ports:
+            - containerPort: 9094
+    - merge:
+        spec:
+          containers:
+          - name: alertmanager
+            resources:
+              requests:
+                memory: 200Mi
+      unless:
+      - spec.resources.requests.memory
+    - merge:
+        spec:
+          containers: $(spec.containers)
+          initContainers: $(spec.initContainers)
+  resource:
+    apiVersion: monitoring.coreos.com/v1
+    kind: Alertmanager
+    plural: alertmanagers
+    shortNames:
+    - am
+  scale: spec.replicas
+---
+# Source: plimsoll/templates/policies.yaml
+apiVersion: plimsoll.dev/v1alpha1
+kind: OperatorPolicy
+metadata:
+  labels:
+    app.kubernetes.io/instance: plimsoll
+    app.kubernetes.io/managed-by: Helm
+    app.kubernetes.io/name: plimsoll
+    app.kubernetes.io/version: 0.1.0
+    helm.sh/chart: plimsoll-0.1.0
+  name: thanos-ruler
+spec:
+  exempt:
+    users:
+    - system:serviceaccount:*:*prometheus*operator
+  mode: warn
+  pausedIf:
+  - spec.paused
+  podSets:
+  - claims:
+    - claim: $(spec.storage.volumeClaimTemplate)
+      if:
+      - spec.storage.volumeClaimTemplate.metadata.name
+      unless:
+      - spec.storage.emptyDir
+      - spec.storage.ephemeral
+    - claim:
+        metadata:
+          annotations: $(spec.storage.volumeClaimTemplate.metadata.annotations)
+          name: thanos-ruler-$(metadata.name)-data
+        spec: $(spec.storage.volumeClaimTemplate.spec)
+      unless:
+      - spec.storage.emptyDir
+      - spec.storage.ephemeral
+      - spec.storage.volumeClaimTemplate.metadata.name
+    firstOrdinal: 0
+    ignoredContainers:
+    - config-reloader
+    - init-config-reloader
+    name: thanos-ruler-$(metadata.name)
+    replicas: $(spec.replicas or 1)
+    revisionLabel: controller-revision-hash
+    rollout:
+    - if:
+      - spec.updateStrategy.type=OnDelete
+      type: OnDelete
+    selector:
+      matchLabels:
+        app.kubernetes.io/name: thanos-ruler
+        thanos-ruler: $(metadata.name)
+    template:
+    - merge:
+        metadata: $(spec.podMetadata)
+        spec:
+          affinity: $(spec.affinity)
+          containers:
+          - name: thanos-ruler
+            resources: $(spec.resources)
+          nodeSelector: $(spec.nodeSelector)
+          priorityClassName: $(spec.priorityClassName)
+          schedulerName: $(spec.schedulerName)
+          tolerations: $(spec.tolerations)
+          topologySpreadConstraints: $(spec.topologySpreadConstraints)
+          volumes: $(spec.volumes)
+    - merge:
+        metadata:
+          labels:
+            app.kubernetes.io/instance: $(metadata.name)
+            app.kubernetes.io/managed-by: prometheus-operator
+    - merge:
+        spec:
+          containers:
+          - name: thanos-ruler
+            resources:
+              requests:
+                memory: 200Mi
+      unless:
+      - spec.resources.requests.memory
+    - merge:
+        spec:
+          containers: $(spec.containers)
+          initContainers: $(spec.initContainers)
+  resource:
+    apiVersion: monitoring.coreos.com/v1
+    kind: ThanosRuler
+    plural: thanosrulers
+    shortNames:
+    - ruler
+---
+# Source: plimsoll/templates/policies.yaml
+apiVersion: plimsoll.dev/v1alpha1
+kind: OperatorPolicy
+metadata:
+  labels:
+    app.kubernetes.io/instance: plimsoll
+    app.kubernetes.io/managed-by: Helm
+    app.kubernetes.io/name: plimsoll
+    app.kubernetes.io/version: 0.1.0
+    helm.sh/chart: plimsoll-0.1.0
+  name: rabbitmq
+spec:
+  exempt:
+    users:
+    - system:serviceaccount:*:*rabbitmq-cluster-operator
+  mode: warn
+  pausedIf:
+  - metadata.labels["rabbitmq.com/pauseReconciliation"]=true
+  podSets:
+  - canShrink: false
+    claims:
+    - claim: $(item)
+      forEach: spec.override.statefulSet.spec.volumeClaimTemplates
+    - claim:
+        metadata:
+          name: persistence
+        spec:
+          accessModes:
+          - ReadWriteOnce
+          resources:
+            requests:
+              storage: $(spec.persistence.storage or "10Gi")
+          storageClassName: $(spec.persistence.storageClassName)
+      unless:
+      - spec.override.statefulSet.spec.volumeClaimTemplates
+    firstOrdinal: 0
+    ignoredContainers:
+    - setup-container
+    - default-user-credential-updater
+    name: $(metadata.name)-server
+    replicas: $(spec.override.statefulSet.spec.replicas or spec.replicas or 1)
+    revisionLabel: controller-revision-hash
+    rollout:
+    - if:
+      - spec.override.statefulSet.spec.updateStrategy.type=OnDelete
+      type: OnDelete
+    selector:
+      matchLabels:
+        app.kubernetes.io/component: rabbitmq
+        app.kubernetes.io/name: $(metadata.name)
+        app.kubernetes.io/part-of: rabbitmq
+    template:
+    - merge:
+        spec:
+          affinity: $(spec.affinity)
+          containers:
+          - name: rabbitmq
+            resources: $(spec.resources)
+          tolerations: $(spec.tolerations)
+    - merge:
+        spec:
+          containers:
+          - name: rabbitmq
+            resources:
+              limits:
+                cpu: "2"
+                memory: 2Gi
+              requests:
+                cpu: "1"
+                memory: 2Gi
+      unless:
+      - spec.resources
+    - merge: $(spec.override.statefulSet.spec.template)
+    - merge:
+        spec:
+          hostNetwork: false
+  resource:
+    apiVersion: rabbitmq.com/v1beta1
+    kind: RabbitmqCluster
+    plural: rabbitmqclusters
+    shortNames:
+    - rmq
+---
+# Source: plimsoll/templates/policies.yaml
+apiVersion: plimsoll.dev/v1alpha1
+kind: OperatorPolicy
+metadata:
+  labels:
+    app.kubernetes.io/instance: plimsoll
+    app.kubernetes.io/managed-by: Helm
+    app.kubernetes.io/name: plimsoll
+    app.kubernetes.io/version: 0.1.0
+    helm.sh/chart: plimsoll-0.1.0
+  name: strimzi-node-pool
+spec:
+  exempt:
+    users:
+    - system:serviceaccount:*:strimzi-cluster-operator
+  mode: warn
+  pausedIf:
+  - related.metadata.annotations["strimzi.io/pause-reconciliation"]=true
+  podSets:
+  - claims:
+    - claim:
+        metadata:
+          name: data
+        spec:
+          resources:
+            requests:
+              storage: $(spec.storage.size)
+          storageClassName: $(spec.storage.class)
+      if:
+      - spec.storage.type=persistent-claim
+    - claim:
+        metadata:
+          name: data-$(item.id)
+        spec:
+          resources:
+            requests:
+              storage: $(item.size)
+          storageClassName: $(item.class)
+      forEach: spec.storage.volumes
+      if:
+      - item.type=persistent-claim
+    if:
+    - metadata.labels["strimzi.io/cluster"]
+    name: $(metadata.labels["strimzi.io/cluster"])-$(metadata.name)
+    replicas: $(spec.replicas or 0)
+    selector:
+      matchLabels:
+        strimzi.io/cluster: $(metadata.labels["strimzi.io/cluster"])
+        strimzi.io/pool-name: $(metadata.name)
+    template:
+    - merge:
+        spec:
+          containers:
+          - name: kafka
+            resources: $(spec.resources or related.spec.kafka.resources)
+    - if:
+      - spec.template.pod
+      merge:
+        metadata: $(spec.template.pod.metadata)
+        spec:
+          affinity: $(spec.template.pod.affinity)
+          priorityClassName: $(spec.template.pod.priorityClassName)
+          schedulerName: $(spec.template.pod.schedulerName)
+          tolerations: $(spec.template.pod.tolerations)
+          topologySpreadConstraints: $(spec.template.pod.topologySpreadConstraints)
+    - merge:
+        metadata: $(related.spec.kafka.template.pod.metadata)
+        spec:
+          affinity: $(related.spec.kafka.template.pod.affinity)
+          priorityClassName: $(related.spec.kafka.template.pod.priorityClassName)
+          schedulerName: $(related.spec.kafka.template.pod.schedulerName)
+          tolerations: $(related.spec.kafka.template.pod.tolerations)
+          topologySpreadConstraints: $(related.spec.kafka.template.pod.topologySpreadConstraints)
+      unless:
+      - spec.template.pod
+    - merge:
+        metadata:
+          labels:
+            strimzi.io/broker-role: "false"
+            strimzi.io/component-type: kafka
+            strimzi.io/controller: strimzipodset
+            strimzi.io/controller-name: $(metadata.labels["strimzi.io/cluster"])-$(metadata.name)
+            strimzi.io/controller-role: "false"
+            strimzi.io/kind: Kafka
+            strimzi.io/name: $(metadata.labels["strimzi.io/cluster"])-kafka
+    - if:
+      - spec.roles.*=broker
+      merge:
+        metadata:
+          labels:
+            strimzi.io/broker-role: "true"
+    - if:
+      - spec.roles.*=controller
+      merge:
+        metadata:
+          labels:
+            strimzi.io/controller-role: "true"
+    - append:
+        spec:
+          affinity:
+            nodeAffinity:
+              requiredDuringSchedulingIgnoredDuringExecution:
+                nodeSelectorTerms:
+                - matchExpressions:
+                  - key: $(related.spec.kafka.rack.topologyKey)
+                    operator: Exists
+      if:
+      - spec.roles.*=broker
+      - related.spec.kafka.rack.topologyKey
+  related:
+    apiVersion: kafka.strimzi.io/v1
+    kind: Kafka
+    name: $(metadata.labels["strimzi.io/cluster"])
+    plural: kafkas
+  resource:
+    apiVersion: kafka.strimzi.io/v1
+    kind: KafkaNodePool
+    plural: kafkanodepools
+    shortNames:
+    - knp
+  scale: spec.replicas
+  uncertain:
+  - because: its Kafka does not exist yet, and may bring a pod template
+    unless:
+    - related.metadata.name
+    - spec.template.pod
 ---
 # Source: plimsoll/templates/policies.yaml
 apiVersion: plimsoll.dev/v1alpha1

@@ -1116,3 +1116,429 @@ spec:
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: operatorpolicies.plimsoll.dev
+spec:
+  group: plimsoll.dev
+  names:
+    kind: OperatorPolicy
+    plural: operatorpolicies
+    singular: operatorpolicy
+    categories:
+    - plimsoll
+  scope: Cluster
+  versions:
+  - name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          Describes the pods that an operator makes of a custom resource, so that fit can
+          judge the resource itself.
+        properties:
+          spec:
+            description: >-
+              Describes the pods that an operator makes of a custom resource, so that fit can
+              judge the resource itself.
+            properties:
+              exempt:
+                description: "Whose writes are never judged: the operator itself, above all."
+                properties:
+                  fieldManagers:
+                    description: Field managers.
+                    items:
+                      type: string
+                    type: array
+                  groups:
+                    description: Group names.
+                    items:
+                      type: string
+                    type: array
+                  users:
+                    description: User names.
+                    items:
+                      type: string
+                    type: array
+                type: object
+              match:
+                description: Narrows the policy to some resources of the kind.
+                properties:
+                  excludeNamespaces:
+                    description: Never these namespaces.
+                    items:
+                      type: string
+                    type: array
+                  namespaceSelector:
+                    description: Only namespaces with these labels.
+                    properties:
+                      matchExpressions:
+                        description: Requirements that must all hold.
+                        items:
+                          description: A condition on one label.
+                          properties:
+                            key:
+                              description: The label's key.
+                              type: string
+                            operator:
+                              description: How the label's value is compared.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              - Gt
+                              - Lt
+                              type: string
+                            values:
+                              description: What it is compared with.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: Labels that must all be present.
+                        type: object
+                    type: object
+                  namespaces:
+                    description: >-
+                      Only these namespaces. Naming an exempt namespace, such as kube-system, lifts
+                      its exemption.
+                    items:
+                      type: string
+                    type: array
+                  objectSelector:
+                    description: Only objects with these labels.
+                    properties:
+                      matchExpressions:
+                        description: Requirements that must all hold.
+                        items:
+                          description: A condition on one label.
+                          properties:
+                            key:
+                              description: The label's key.
+                              type: string
+                            operator:
+                              description: How the label's value is compared.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              - Gt
+                              - Lt
+                              type: string
+                            values:
+                              description: What it is compared with.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: Labels that must all be present.
+                        type: object
+                    type: object
+                type: object
+              mode:
+                description: >-
+                  enforce denies, warn tells the client what enforce would do, audit only records
+                  it. The FitPolicy that matches the resource can only lower it.
+                enum:
+                - audit
+                - warn
+                - enforce
+                type: string
+              pausedIf:
+                description: While any of these holds, the operator makes no pods.
+                items:
+                  type: string
+                type: array
+              podSets:
+                description: The groups of identical pods.
+                items:
+                  description: How to arrive at one group of identical pods, or at one for each item of a list.
+                  properties:
+                    canShrink:
+                      description: Whether the operator can lower the number of pods. It defaults to true.
+                      nullable: true
+                      type: boolean
+                    claims:
+                      description: The claims that each pod gets.
+                      items:
+                        description: A claim for each pod, or one for each item of a list.
+                        properties:
+                          claim:
+                            description: A PersistentVolumeClaim. Without a size it counts as none.
+                            x-kubernetes-preserve-unknown-fields: true
+                          forEach:
+                            description: A list. There is one claim for each of its items, which paths reach as item.
+                            minLength: 1
+                            nullable: true
+                            type: string
+                          if:
+                            description: The claim exists only if all of these hold.
+                            items:
+                              type: string
+                            type: array
+                          unless:
+                            description: The claim does not exist if any of these holds.
+                            items:
+                              type: string
+                            type: array
+                        required:
+                        - claim
+                        type: object
+                      type: array
+                    firstOrdinal:
+                      description: The first number, if pods and claims are numbered as a StatefulSet's are.
+                      x-kubernetes-preserve-unknown-fields: true
+                    forEach:
+                      description: A list. There is one set for each of its items, which paths reach as item.
+                      minLength: 1
+                      nullable: true
+                      type: string
+                    if:
+                      description: The set exists only if all of these hold.
+                      items:
+                        type: string
+                      type: array
+                    ignoredContainers:
+                      description: Containers that the operator sizes by itself. They count as nothing.
+                      items:
+                        type: string
+                      type: array
+                    name:
+                      description: "What the names of its pods start with: that of its StatefulSet, if it has one."
+                      x-kubernetes-preserve-unknown-fields: true
+                    replicas:
+                      description: The number of pods.
+                      x-kubernetes-preserve-unknown-fields: true
+                    revisionLabel:
+                      description: The label whose value is new with each revision of the pods.
+                      nullable: true
+                      type: string
+                    rollout:
+                      description: >-
+                        How pods are replaced. The first that applies is taken, and otherwise
+                        DeleteFirst.
+                      items:
+                        description: One way to replace pods.
+                        properties:
+                          if:
+                            description: It applies only if all of these hold.
+                            items:
+                              type: string
+                            type: array
+                          maxSurge:
+                            description: For Surge. It defaults to 25%.
+                            x-kubernetes-preserve-unknown-fields: true
+                          maxUnavailable:
+                            description: For Surge. It defaults to 25%.
+                            x-kubernetes-preserve-unknown-fields: true
+                          type:
+                            description: >-
+                              DeleteFirst removes an old pod before it makes a new one. Surge is a
+                              Deployment's rolling update. BlueGreen runs all new pods beside all old ones. OnDelete
+                              replaces none.
+                            enum:
+                            - DeleteFirst
+                            - Surge
+                            - BlueGreen
+                            - OnDelete
+                            type: string
+                          unless:
+                            description: It does not apply if any of these holds.
+                            items:
+                              type: string
+                            type: array
+                        required:
+                        - type
+                        type: object
+                      type: array
+                    selector:
+                      description: >-
+                        A label selector for all pods of the set, and for no others. Its matchLabels
+                        are added to the template.
+                      x-kubernetes-preserve-unknown-fields: true
+                    shards:
+                      description: Multiplies replicas.
+                      x-kubernetes-preserve-unknown-fields: true
+                    template:
+                      description: The pod template, in layers that are laid on each other in order.
+                      items:
+                        description: Part of a pod template. It has one of merge and append.
+                        properties:
+                          append:
+                            description: >-
+                              The same, but lists are added to. Required node affinity must hold beside what
+                              was there.
+                            x-kubernetes-preserve-unknown-fields: true
+                          if:
+                            description: It applies only if all of these hold.
+                            items:
+                              type: string
+                            type: array
+                          merge:
+                            description: >-
+                              Mappings are merged, containers and volumes by name. Other lists replace what
+                              was there.
+                            x-kubernetes-preserve-unknown-fields: true
+                          unless:
+                            description: It does not apply if any of these holds.
+                            items:
+                              type: string
+                            type: array
+                        type: object
+                      type: array
+                    unless:
+                      description: The set does not exist if any of these holds.
+                      items:
+                        type: string
+                      type: array
+                  required:
+                  - name
+                  - replicas
+                  - selector
+                  - template
+                  type: object
+                type: array
+              related:
+                description: A second object of the same namespace, which paths reach as related.
+                nullable: true
+                properties:
+                  apiVersion:
+                    description: Its apiVersion. Other versions of the same group match too.
+                    type: string
+                  kind:
+                    description: Its kind.
+                    type: string
+                  name:
+                    description: Its name.
+                    x-kubernetes-preserve-unknown-fields: true
+                  plural:
+                    description: Its plural, as in the name of its CRD.
+                    type: string
+                required:
+                - apiVersion
+                - kind
+                - name
+                - plural
+                type: object
+              resource:
+                description: The kind to judge.
+                properties:
+                  apiVersion:
+                    description: Its apiVersion. Other versions of the same group match too.
+                    type: string
+                  kind:
+                    description: Its kind.
+                    type: string
+                  plural:
+                    description: Its plural, as in the name of its CRD.
+                    type: string
+                  shortNames:
+                    description: Other names that plimsoll explain takes.
+                    items:
+                      type: string
+                    type: array
+                required:
+                - apiVersion
+                - kind
+                - plural
+                type: object
+              scale:
+                description: The field that the scale subresource writes, if the kind has one.
+                minLength: 1
+                nullable: true
+                type: string
+              uncertain:
+                description: >-
+                  Settings with which the pods may differ from podSets. They turn a denial into a
+                  warning.
+                items:
+                  description: A setting whose effect on the pods is not described.
+                  properties:
+                    because:
+                      description: What the warning says.
+                      type: string
+                    if:
+                      description: It applies only if all of these hold.
+                      items:
+                        type: string
+                      type: array
+                    unless:
+                      description: It does not apply if any of these holds.
+                      items:
+                        type: string
+                      type: array
+                  required:
+                  - because
+                  type: object
+                type: array
+            required:
+            - podSets
+            - resource
+            type: object
+          status:
+            description: Whether the policy is in force.
+            nullable: true
+            properties:
+              active:
+                description: >-
+                  Whether it is judging requests. An InstallerPolicy waits until its config's
+                  kind exists.
+                type: boolean
+              effectiveMode:
+                description: Its mode, after the installation's cap.
+                type: string
+              message:
+                description: Why it is not active, or what it cannot check.
+                type: string
+              observedGeneration:
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+              valid:
+                description: Whether the policy could be read. An invalid policy is ignored.
+                type: boolean
+            type: object
+        required:
+        - spec
+        title: OperatorPolicy
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Resource
+      type: string
+      jsonPath: .spec.resource.kind
+    - name: Mode
+      type: string
+      jsonPath: .status.effectiveMode
+    - name: Valid
+      type: boolean
+      jsonPath: .status.valid
+    - name: Active
+      type: boolean
+      jsonPath: .status.active
+    - name: Message
+      type: string
+      jsonPath: .status.message
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
