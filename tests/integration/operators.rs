@@ -117,7 +117,7 @@ fn a_snapshot_that_never_recorded_the_kind_causes_no_denial_of_what_runs() {
     // An installer's target is in such a snapshot with only some of its fields.
     shell.write(
         "stuck.json",
-        list([node(1), pending, prometheus("90Gi"), marker.clone()]).to_string(),
+        list([node(1), pending, prometheus("1Gi"), marker.clone()]).to_string(),
     );
     shell.write("empty.json", list([node(1), marker]).to_string());
 

@@ -347,8 +347,10 @@ fn plimsolls_field_manager_skips_no_injection() {
     let plane = plane_with(3);
     let _server = plane.serve("");
     plane.write("db.json", workload("StatefulSet", "db", 2).spread("one-per-node").to_string());
-    for verb in ["create", "replace"] {
-        let command = format!("kubectl {verb} -f db.json --field-manager=plimsoll -o json");
+    // A plain `kubectl replace` sends a resource version, and races with the controller.
+    let all = "/apis/apps/v1/namespaces/default/statefulsets";
+    for (verb, path) in [("create", all.into()), ("replace", format!("{all}/db"))] {
+        let command = format!("kubectl {verb} -f db.json --raw '{path}?fieldManager=plimsoll'");
         assert!(plane.accepts(&command).json()["spec"]["template"]["spec"]["affinity"].is_object());
     }
 }
