@@ -1011,7 +1011,8 @@ spec:
   pausedIf:
   - spec.paused
   podSets:
-  - name: $(metadata.name)
+  - latestRevision: $(status.currentPodHash)
+    name: $(metadata.name)
     replicas: $(spec.replicas or 1)
     revisionLabel: rollouts-pod-template-hash
     rollout:
@@ -1283,6 +1284,7 @@ spec:
   - claims:
     - claim: $(item)
       forEach: spec.volumeClaimTemplates
+    latestRevision: $(status.updateRevision)
     name: $(metadata.name)
     replicas: $(spec.replicas or 1)
     revisionLabel: controller-revision-hash
@@ -1340,6 +1342,7 @@ spec:
     - claim: $(item)
       forEach: spec.volumeClaimTemplates
     firstOrdinal: $(spec.ordinals.start or 0)
+    latestRevision: $(status.updateRevision)
     name: $(metadata.name)
     replicas: $(spec.replicas or 1)
     revisionLabel: controller-revision-hash

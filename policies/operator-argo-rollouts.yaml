@@ -20,6 +20,7 @@ spec:
       replicas: $(spec.replicas or 1)
       selector: $(spec.selector)
       revisionLabel: rollouts-pod-template-hash
+      latestRevision: $(status.currentPodHash)
       template:
         - merge: $(spec.template)
       rollout:

@@ -20,6 +20,7 @@ spec:
       replicas: $(spec.replicas or 1)
       selector: $(spec.selector)
       revisionLabel: controller-revision-hash
+      latestRevision: $(status.updateRevision)
       template:
         - merge: $(spec.template)
       claims:
@@ -52,6 +53,7 @@ spec:
       firstOrdinal: $(spec.ordinals.start or 0)
       selector: $(spec.selector)
       revisionLabel: controller-revision-hash
+      latestRevision: $(status.updateRevision)
       template:
         - merge: $(spec.template)
       claims:

@@ -98,6 +98,10 @@ impl Code {
         self.source() == Source::Override
     }
 
+    pub fn is_fit(self) -> bool {
+        self.name().starts_with("fit-")
+    }
+
     /// Whether it lets through a workload some of whose pods will wait, with no autoscaler to help.
     pub fn is_waiting(self) -> bool {
         matches!(self, Self::FitWaiting | Self::FitPending | Self::FitLetThrough)

@@ -20,17 +20,21 @@ pub(super) fn apply(workload: &mut Workload, view: &View) {
     }
 }
 
-/// No two operators report a rollout alike, but each leaves pods that differ.
+/// No two operators report a rollout alike. But it leaves pods that differ from each other, or, if
+/// it could make no new one, from the latest revision.
 fn progress_of(pod_set: PodSetRef, view: &View) -> Progress {
     let own = view.pods().own(pod_set, true);
-    let key = pod_set.set.revision_label();
     let staying = own.iter().map(|cohort| cohort.shape).filter(|pod| !pod.terminating);
-    let mut revisions = staying.map(|pod| (key.and_then(|key| pod.labels.get(key)), &pod.requests));
-    let first = revisions.next();
-    if revisions.all(|other| Some(other) == first) {
-        Progress::Settled
-    } else {
+    let key = pod_set.set.revision_label();
+    let mut pods = staying.map(|pod| (key.and_then(|key| pod.labels.get(key)), &pod.requests));
+    let Some(first) = pods.next() else { return Progress::Settled };
+
+    let latest = pod_set.mapped.as_ref().and_then(|mapped| mapped.latest_revision.as_ref());
+    let is_behind = latest.zip(first.0).is_some_and(|(latest, own)| !latest.ends_with(own));
+    if is_behind || pods.any(|other| other != first) {
         Progress::RollingOut
+    } else {
+        Progress::Settled
     }
 }
 

@@ -33,6 +33,7 @@ pub(super) fn read(
     let selector = read_selector(&scope.render(&mapping.selector))?;
 
     let layered = Layered::build(&mapping.template, scope);
+    let template = read_template(&layered, &selector, &mapping.ignored_containers)?;
     let scope = &scope.with_pod(&layered.pod);
     let (rollout, max_unavailable) = read_rollout(&mapping.rollout, scope)?;
     let mapped = Mapped {
@@ -47,14 +48,16 @@ pub(super) fn read(
         shards: shard_count,
         // Each shard has its own revisions, and its own numbers.
         revision_label: mapping.revision_label.clone().filter(|_| shard_count == 1),
+        latest_revision: scope.render(&mapping.latest_revision).read()?,
         can_shrink: mapping.can_shrink.unwrap_or(true),
         doubt: common.doubt.clone(),
+        described: template.spec.clone(),
         payload: if rollout.keeps_old_pods() { payload(&layered.pod) } else { Value::Null },
     };
     Ok(PodSet {
         name: required(name.read()?, &name, "name")?,
         replicas: total.min(i32::MAX.into()),
-        template: read_template(&layered, &selector, &mapping.ignored_containers)?,
+        template,
         selector: Some(selector),
         claim_templates: read_claims(&mapping.claims, scope)?,
         first_ordinal: count(&scope.render(&mapping.first_ordinal))?.filter(|_| shard_count == 1),
@@ -94,9 +97,8 @@ fn read_template(
 ) -> Result<Template, FieldError> {
     let mut template = layered.read()?.unwrap_or_default();
     let labels = &mut template.metadata.get_or_insert_default().labels;
-    for (key, value) in selector.match_labels.iter() {
-        *labels = labels.with(key, value);
-    }
+    let others = labels.filtered(|key| selector.match_labels.get(key).is_none());
+    *labels = others.iter().chain(selector.match_labels.iter()).collect();
 
     let spec = &mut template.spec;
     let Some(first) = spec.containers.first().map(|first| first.name.clone()) else {

@@ -66,9 +66,7 @@ pub fn complete(
 /// What keeps a resource's pods Pending is said of the resource, where it can be mended, and not
 /// again of a workload that its operator made.
 fn drop_repeats(results: &mut [(ObjectRef, Outcome)], context: Context) {
-    let is_stuck = |finding: &Finding| {
-        finding.severity == Severity::Deny && finding.code.name().starts_with("fit-")
-    };
+    let is_stuck = |finding: &Finding| finding.severity == Severity::Deny && finding.code.is_fit();
     let resources = results.iter().filter(|(name, _)| WorkloadKind::of(name).is_none());
     let stuck: Vec<_> = resources
         .filter_map(|(name, outcome)| {

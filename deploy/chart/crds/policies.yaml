@@ -1320,6 +1320,11 @@ spec:
                       items:
                         type: string
                       type: array
+                    latestRevision:
+                      description: >-
+                        That label's value for the present template, or a name that ends in it, if the
+                        resource's status has one.
+                      x-kubernetes-preserve-unknown-fields: true
                     name:
                       description: "What the names of its pods start with: that of its StatefulSet, if it has one."
                       x-kubernetes-preserve-unknown-fields: true

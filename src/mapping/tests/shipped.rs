@@ -1,8 +1,11 @@
 //! What each shipped policy knows of its operator.
 
 use super::*;
+use crate::objects::workload::Workload;
 use crate::policy::{Policies, Policy, Settings};
+use crate::rules::fit::{Change, judge_together};
 use crate::scene::objects::{ZONE, claim_spec, local_class, local_volume};
+use crate::scene::parsed;
 
 /// A resource that is denied on two nodes, a change to its spec that passes, and part of the denial.
 pub(super) fn denials_and_neighbours() -> Vec<(Value, Value, &'static str)> {
@@ -165,6 +168,24 @@ fn the_sets_of_one_resource_must_fit_together() {
     assert_fits(&on(4).create(&all_apart));
     let first_set = json!({"elasticsearch.k8s.elastic.co/statefulset-name": "db-es-a"});
     assert_fits(&on(3).create(&apart(json!({"matchLabels": first_set}))));
+}
+
+#[test]
+fn workloads_of_one_apply_need_a_domain_each_only_if_all_of_them_keep_apart() {
+    let member = |name, avoided: &[&str]| {
+        let selector =
+            json!({"matchExpressions": [{"key": "app", "operator": "In", "values": avoided}]});
+        parsed(&workload("StatefulSet", name, 2).with_pod(json!({"affinity": apart_by(&selector)})))
+    };
+    let denials = |nodes, members: [Workload; 2]| {
+        let (scene, creates) = (on(nodes), members.each_ref().map(|one| (one, Change::Create)));
+        let context = scene.context();
+        judge_together(&creates, "", context.policies, context.cluster).concat().len()
+    };
+    assert_eq!(denials(3, [member("a", &["a"]), member("b", &["a", "b"])]), 1);
+    assert_eq!(denials(4, [member("a", &["a"]), member("b", &["a", "b"])]), 0);
+    assert_eq!(denials(3, [member("a", &["a"]), member("b", &["b"])]), 0);
+    assert_eq!(denials(3, [member("a", &["a", "b"]), member("b", &["a"])]), 0);
 }
 
 #[test]

@@ -150,6 +150,28 @@ fn a_way_out_of_a_stuck_rollout_is_never_denied() {
 }
 
 #[test]
+fn a_rollout_that_could_make_no_new_pod_can_be_rolled_back() {
+    let labels = json!({"app": "db", "rollouts-pod-template-hash": "good"});
+    let scene = on(2).with(running("db", &labels, "5Gi", &[1, 2]));
+    let roll_back = |latest| {
+        let good =
+            rollout(2, &json!({"canary": {}})).with(json!({"status": {"currentPodHash": latest}}));
+        scene.update(&good.clone().requesting("cpu", "1"), &good)
+    };
+    assert_warned(&roll_back("bad"), "unfinished");
+    assert_denied(&roll_back("good"), "fit-rollout-deadlock");
+}
+
+#[test]
+fn dropping_a_set_is_no_new_template_for_the_others() {
+    let over_all_sets = json!([{"maxSkew": 1, "topologyKey": "rack", "whenUnsatisfiable": "DoNotSchedule", "labelSelector": {"matchLabels": {ES_CLUSTER: "db"}}}]);
+    let spread = json!({"podTemplate": {"spec": {"topologySpreadConstraints": over_all_sets}}});
+    let sets = ["a", "b"].map(|name| node_set(name, 1, "5Gi").with(spread.clone()));
+    let scene = on(2).with(of_node_set("a", &[1]));
+    assert_not_judged(&scene.update(&elastic(&sets), &elastic(&sets[..1])));
+}
+
+#[test]
 fn an_audit_names_the_resource_and_not_its_stateful_set() {
     let prometheus = monitoring("Prometheus", json!({"resources": memory("900Gi")}));
     let child = workload("StatefulSet", "prometheus-db", 1).requesting("memory", "900Gi");

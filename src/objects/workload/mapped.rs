@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::objects::field_path::FieldPath;
+use crate::objects::pod::PodSpec;
 
 /// The kind of a workload that is a custom resource.
 #[derive(Debug, Clone)]
@@ -21,9 +22,13 @@ pub struct Mapped {
     /// The set's replicas are spread evenly over this many shards, one at least.
     pub shards: i64,
     pub revision_label: Option<String>,
+    /// It ends in the value of that label which the present template's pods get.
+    pub latest_revision: Option<String>,
     pub can_shrink: bool,
     /// Why the real pods may differ in a way that lets them fit.
     pub doubt: Option<String>,
+    /// The pod as its policy describes it, with the rules that the set's template leaves out.
+    pub described: PodSpec,
     /// The rest of the template, where any change to it starts a rollout that needs more room.
     pub payload: Value,
 }

@@ -167,10 +167,9 @@ impl PodSet {
     /// Whether a mapped set has other pods than it had. `None` for a built-in workload, whose
     /// template is compared as it is written.
     pub fn differs_from(&self, old: &Self) -> Option<bool> {
-        let (new_payload, old_payload) =
-            (&self.mapped.as_ref()?.payload, &old.mapped.as_ref()?.payload);
-        let has_both = !new_payload.is_null() && !old_payload.is_null();
-        Some(self.template.spec != old.template.spec || (has_both && new_payload != old_payload))
+        let (new, old) = (self.mapped.as_ref()?, old.mapped.as_ref()?);
+        let has_payloads = !new.payload.is_null() && !old.payload.is_null();
+        Some(new.described != old.described || (has_payloads && new.payload != old.payload))
     }
 }
 

@@ -90,6 +90,7 @@ impl Walk {
             ("replicas", Some(&set.replicas), &schema::COUNT),
             ("shards", set.shards.as_ref(), &schema::COUNT),
             ("firstOrdinal", set.first_ordinal.as_ref(), &schema::COUNT),
+            ("latestRevision", set.latest_revision.as_ref(), &schema::NAME),
             ("selector", Some(&set.selector), &schema::SELECTOR),
         ] {
             let Some(template) = template else { continue };

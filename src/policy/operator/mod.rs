@@ -148,6 +148,10 @@ pub struct PodSetMapping {
     /// The label whose value is new with each revision of the pods.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub revision_label: Option<String>,
+    /// That label's value for the present template, or a name that ends in it, if the resource's
+    /// status has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub latest_revision: Option<Template>,
     /// Whether the operator can lower the number of pods. It defaults to true.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub can_shrink: Option<bool>,
