@@ -1297,6 +1297,11 @@ spec:
       maxUnavailable: $(spec.updateStrategy.maxUnavailable or spec.updateStrategy.rollingUpdate.maxUnavailable
         or "20%")
       type: Surge
+      unless:
+      - spec.updateStrategy.type=InPlaceIfPossible
+      - spec.updateStrategy.type=InPlaceOnly
+      - spec.updateStrategy.rollingUpdate.podUpdatePolicy=InPlaceIfPossible
+      - spec.updateStrategy.rollingUpdate.podUpdatePolicy=InPlaceOnly
     selector: $(spec.selector)
     template:
     - merge: $(spec.template)
@@ -1688,6 +1693,9 @@ spec:
     claims:
     - claim: $(item)
       forEach: spec.override.statefulSet.spec.volumeClaimTemplates
+      unless:
+      - spec.persistence.storage=0
+      - spec.persistence.storage=0Gi
     - claim:
         metadata:
           name: persistence
@@ -1747,6 +1755,10 @@ spec:
     plural: rabbitmqclusters
     shortNames:
     - rmq
+  uncertain:
+  - because: its partition keeps pods of an earlier template
+    if:
+    - spec.override.statefulSet.spec.updateStrategy.rollingUpdate.partition
 ---
 # Source: plimsoll/templates/policies.yaml
 apiVersion: plimsoll.dev/v1alpha1
@@ -1873,6 +1885,13 @@ spec:
   - because: its Kafka does not exist yet, and may bring a pod template
     unless:
     - related.metadata.name
+    - spec.template.pod
+  - because: whether its Kafka's pod template applies depends on the version of Strimzi
+    if:
+    - apiVersion=kafka.strimzi.io/v1beta2
+    - spec.template
+    - related.spec.kafka.template.pod
+    unless:
     - spec.template.pod
 ---
 # Source: plimsoll/templates/policies.yaml

@@ -29,7 +29,13 @@ spec:
       rollout:
         - if: [spec.updateStrategy.type=OnDelete]
           type: OnDelete
-        - type: Surge
+        # An update in place schedules nothing, unless it changes what the scheduler sees.
+        - unless:
+            - spec.updateStrategy.type=InPlaceIfPossible
+            - spec.updateStrategy.type=InPlaceOnly
+            - spec.updateStrategy.rollingUpdate.podUpdatePolicy=InPlaceIfPossible
+            - spec.updateStrategy.rollingUpdate.podUpdatePolicy=InPlaceOnly
+          type: Surge
           maxSurge: $(spec.updateStrategy.maxSurge or spec.updateStrategy.rollingUpdate.maxSurge or 0)
           maxUnavailable: $(spec.updateStrategy.maxUnavailable or spec.updateStrategy.rollingUpdate.maxUnavailable or "20%")
 ---

@@ -14,6 +14,9 @@ spec:
     users: ["system:serviceaccount:*:*rabbitmq-cluster-operator"]
   pausedIf:
     - metadata.labels["rabbitmq.com/pauseReconciliation"]=true
+  uncertain:
+    - if: [spec.override.statefulSet.spec.updateStrategy.rollingUpdate.partition]
+      because: its partition keeps pods of an earlier template
   podSets:
     - name: $(metadata.name)-server
       replicas: $(spec.override.statefulSet.spec.replicas or spec.replicas or 1)
@@ -47,6 +50,7 @@ spec:
       ignoredContainers: [setup-container, default-user-credential-updater]
       claims:
         - forEach: spec.override.statefulSet.spec.volumeClaimTemplates
+          unless: [spec.persistence.storage=0, spec.persistence.storage=0Gi]
           claim: $(item)
         - unless: [spec.override.statefulSet.spec.volumeClaimTemplates]
           claim:

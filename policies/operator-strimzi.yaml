@@ -20,6 +20,9 @@ spec:
   uncertain:
     - unless: [related.metadata.name, spec.template.pod]
       because: its Kafka does not exist yet, and may bring a pod template
+    - if: [apiVersion=kafka.strimzi.io/v1beta2, spec.template, related.spec.kafka.template.pod]
+      unless: [spec.template.pod]
+      because: whether its Kafka's pod template applies depends on the version of Strimzi
   podSets:
     - if:
         - metadata.labels["strimzi.io/cluster"]

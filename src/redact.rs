@@ -6,6 +6,19 @@ use serde_json::Value;
 
 const PREFIX: &str = "redacted-";
 
+/// The fields of a pod beneath which a snapshot masks something.
+pub const PAYLOAD_KEYS: [&str; 9] = [
+    "env",
+    "httpHeaders",
+    "args",
+    "command",
+    "volumeAttributes",
+    "options",
+    "repository",
+    "httpGet",
+    "annotations",
+];
+
 /// The first `bytes` of the SHA-256 of `text`, in hexadecimal.
 pub fn digest(text: &str, bytes: usize) -> String {
     let hash = ring::digest::digest(&ring::digest::SHA256, text.as_bytes());

@@ -51,7 +51,10 @@ impl Pods {
     /// A set's own pods. With `adopting`, pods that it would adopt count too.
     pub fn own(&self, pod_set: PodSetRef, adopting: bool) -> Vec<Cohort<'_>> {
         if *pod_set.ownership == Ownership::Selected {
-            return self.selected_by(pod_set).collect();
+            return self
+                .selected_by(pod_set)
+                .filter(|pods| pods.shape.belongs_to(pod_set, true))
+                .collect();
         }
         let namespace = Some(pod_set.namespace());
         let made = self.by_key.under(Key::Maker(&pod_set.meta().name), namespace);

@@ -4,6 +4,8 @@ use serde_json::Value;
 
 /// Merging by name takes time that goes by the product of the two lengths.
 const MOST_NAMED_ITEMS: usize = 256;
+/// Joining two node selectors copies each into every term of the other.
+const LARGEST_JOIN: usize = 1 << 16;
 
 /// What becomes of a list that both sides have, unless its items have names.
 #[derive(Clone, Copy, PartialEq)]
@@ -24,6 +26,8 @@ fn merge_field(key: &str, base: &mut Value, layer: &Value, lists: Lists) {
                 merge_field(key, base.entry(key).or_insert(Value::Null), field, lists);
             }
         }
+        // An operator's Go types cannot tell an empty list from none.
+        (Value::Array(_), Value::Array(layer)) if layer.is_empty() => {}
         (Value::Array(base), Value::Array(layer)) => merge_list(key, base, layer, lists),
         (base, layer) => *base = layer.clone(),
     }
@@ -33,9 +37,7 @@ fn merge_list(key: &str, base: &mut Vec<Value>, layer: &[Value], lists: Lists) {
     match (key, lists) {
         ("containers" | "initContainers" | "volumes", _) => merge_by_name(base, layer, lists),
         (_, Lists::Replace) => *base = layer.to_vec(),
-        ("nodeSelectorTerms", Lists::Append) if !base.is_empty() => {
-            *base = in_both(base, layer.get(..MOST_NAMED_ITEMS).unwrap_or(layer));
-        }
+        ("nodeSelectorTerms", Lists::Append) if !base.is_empty() => join_terms(base, layer),
         (_, Lists::Append) => base.extend_from_slice(layer),
     }
 }
@@ -50,12 +52,32 @@ fn merge_by_name(base: &mut Vec<Value>, layer: &[Value], lists: Lists) {
     }
 }
 
-/// A node needs to match only one term, so two selectors are joined term by term.
-fn in_both(these: &[Value], those: &[Value]) -> Vec<Value> {
-    let joined = |this: &Value, that: &Value| {
-        let mut both = this.clone();
-        merge(&mut both, that, Lists::Append);
-        both
+/// A node needs to match only one term, so two selectors are joined term by term. Where that would
+/// be too large the layer is left out, which errs towards room.
+fn join_terms(base: &mut Vec<Value>, layer: &[Value]) {
+    let copies =
+        |terms: &[Value], times| terms.iter().map(size).sum::<usize>().saturating_mul(times);
+    if copies(base, layer.len()).saturating_add(copies(layer, base.len())) > LARGEST_JOIN {
+        return;
+    }
+    let mut joined = Vec::new();
+    for term in base.iter() {
+        for other in layer {
+            let mut both = term.clone();
+            merge(&mut both, other, Lists::Append);
+            joined.push(both);
+        }
+    }
+    *base = joined;
+}
+
+/// Roughly its bytes in memory.
+pub(super) fn size(value: &Value) -> usize {
+    let inner = match value {
+        Value::String(text) => text.len(),
+        Value::Array(items) => items.iter().map(size).sum(),
+        Value::Object(fields) => fields.iter().map(|(key, field)| key.len() + size(field)).sum(),
+        _ => 0,
     };
-    these.iter().flat_map(|this| those.iter().map(move |that| joined(this, that))).collect()
+    size_of::<Value>() + inner
 }

@@ -95,7 +95,8 @@ impl<'a> Mapping<'a> {
     /// Null if there is none. With it comes the reason, if any, why that cannot be trusted.
     fn related(&self, resource: &Value, cluster: &Cluster) -> (Value, Option<String>) {
         let Some(related) = &self.policy.spec.related else { return (Value::Null, None) };
-        let name = Scope::new(resource, &Value::Null).render(&related.name).value;
+        let name =
+            Scope::new(resource, &Value::Null).render(&related.name).unwrap_or_default().value;
         let object = ObjectRef {
             namespace: self.subject.namespace.clone(),
             name: name.as_str().unwrap_or_default().into(),

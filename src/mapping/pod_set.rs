@@ -26,13 +26,13 @@ pub(super) fn read(
     scope: &Scope,
     common: &Common,
 ) -> Result<PodSet, FieldError> {
-    let (replicas, shards) = (scope.render(&mapping.replicas), scope.render(&mapping.shards));
+    let (replicas, shards) = (scope.render(&mapping.replicas)?, scope.render(&mapping.shards)?);
     let shard_count = count(&shards)?.unwrap_or(1).max(1);
     let total = required(count(&replicas)?, &replicas, "number of pods")? * shard_count;
-    let name = scope.render(&mapping.name);
-    let selector = read_selector(&scope.render(&mapping.selector))?;
+    let name = scope.render(&mapping.name)?;
+    let selector = read_selector(&scope.render(&mapping.selector)?)?;
 
-    let layered = Layered::build(&mapping.template, scope);
+    let layered = Layered::build(&mapping.template, scope)?;
     let template = read_template(&layered, &selector, &mapping.ignored_containers)?;
     let scope = &scope.with_pod(&layered.pod);
     let (rollout, max_unavailable) = read_rollout(&mapping.rollout, scope)?;
@@ -48,7 +48,7 @@ pub(super) fn read(
         shards: shard_count,
         // Each shard has its own revisions, and its own numbers.
         revision_label: mapping.revision_label.clone().filter(|_| shard_count == 1),
-        latest_revision: scope.render(&mapping.latest_revision).read()?,
+        latest_revision: scope.render(&mapping.latest_revision)?.read()?,
         can_shrink: mapping.can_shrink.unwrap_or(true),
         doubt: common.doubt.clone(),
         described: template.spec.clone(),
@@ -60,7 +60,7 @@ pub(super) fn read(
         template,
         selector: Some(selector),
         claim_templates: read_claims(&mapping.claims, scope)?,
-        first_ordinal: count(&scope.render(&mapping.first_ordinal))?.filter(|_| shard_count == 1),
+        first_ordinal: count(&scope.render(&mapping.first_ordinal)?)?.filter(|_| shard_count == 1),
         placement: Placement::Replicas,
         ownership: &Ownership::Selected,
         added_labels: &[],
@@ -122,7 +122,7 @@ fn read_claims(mappings: &[ClaimMapping], scope: &Scope) -> Result<Vec<Claim>, F
     for mapping in mappings {
         for scope in scope.each(mapping.for_each.as_ref())? {
             if scope.allows(&mapping.r#if, &mapping.unless) {
-                claims.extend(scope.render(&mapping.claim).read::<Claim>()?);
+                claims.extend(scope.render(&mapping.claim)?.read::<Claim>()?);
             }
         }
     }
@@ -136,8 +136,8 @@ fn read_rollout(
     scope: &Scope,
 ) -> Result<(Rollout, Option<FieldPath>), FieldError> {
     let mapping = mappings.iter().find(|one| scope.allows(&one.r#if, &one.unless));
-    let max_surge = scope.render(mapping.and_then(|one| one.max_surge.as_ref()));
-    let max_unavailable = scope.render(mapping.and_then(|one| one.max_unavailable.as_ref()));
+    let max_surge = scope.render(mapping.and_then(|one| one.max_surge.as_ref()))?;
+    let max_unavailable = scope.render(mapping.and_then(|one| one.max_unavailable.as_ref()))?;
     let rollout = match mapping.map_or(RolloutType::DeleteFirst, |one| one.r#type) {
         RolloutType::DeleteFirst => Rollout::DeleteFirst { partition: 0 },
         RolloutType::Surge => Rollout::surge(max_surge.read()?, max_unavailable.read()?),

@@ -1,16 +1,24 @@
 //! Fills in a policy's references and decides its conditions, for one resource.
 
+use std::cell::Cell;
+use std::rc::Rc;
+
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
+use super::merge::size;
 use crate::objects::field_path::{FieldPath, Step};
 use crate::objects::{FieldError, Json};
 use crate::policy::operator::{
     Alternative, Condition, ITEM, POD, Piece, RELATED, Template, pieces,
 };
 
-/// The cost of a review grows with this number, and no real resource comes near it.
+// The cost of a review grows with these numbers, and no real resource comes near them.
 const MOST_ITEMS: usize = 64;
+const MOST_BYTES: usize = 8 << 20;
+
+/// Beneath these, a field that is left out changes what the rest means.
+const SELECTOR_KEYS: [&str; 3] = ["matchLabels", "matchExpressions", "matchFields"];
 
 /// What paths can start with.
 #[derive(Clone)]
@@ -20,6 +28,8 @@ pub(super) struct Scope<'a> {
     /// Where the current item of a `forEach` is, as a path that starts outside of it.
     item: FieldPath,
     pod: &'a Value,
+    /// How much has been copied out of the resource, by this scope and all that share its origin.
+    copied: Rc<Cell<usize>>,
 }
 
 /// A template with its references filled in.
@@ -27,15 +37,17 @@ pub(super) struct Scope<'a> {
 pub(super) struct Rendered {
     /// Null if nothing in it had a value.
     pub value: Value,
-    /// For each reference that stood alone: its place in `value`, and the field that it read, or
-    /// would have read.
-    origins: Vec<(FieldPath, FieldPath)>,
+    origins: Origins,
 }
+
+/// For each reference: its place in the value, and the field that it read, or would have read.
+type Origins = Vec<(FieldPath, FieldPath)>;
+type Filled = Result<Value, FieldError>;
 
 impl Rendered {
     /// The field that a place in the value comes from, or would come from if it were set.
     pub fn origin(&self, place: &FieldPath) -> Option<FieldPath> {
-        let (at, field) = self.origins.iter().find(|(at, _)| place.is_within(at))?;
+        let (at, field) = self.origins.iter().rfind(|(at, _)| place.is_within(at))?;
         Some(field.join(&place.steps().iter().skip(at.steps().len()).cloned().collect()))
     }
 
@@ -58,7 +70,13 @@ impl Rendered {
 impl<'a> Scope<'a> {
     /// `related` is null where there is no such object.
     pub fn new(resource: &'a Value, related: &'a Value) -> Self {
-        Self { resource, related, item: FieldPath::default(), pod: &Value::Null }
+        Self {
+            resource,
+            related,
+            item: FieldPath::default(),
+            pod: &Value::Null,
+            copied: Rc::default(),
+        }
     }
 
     pub fn with_pod<'p>(&self, pod: &'p Value) -> Scope<'p>
@@ -87,67 +105,81 @@ impl<'a> Scope<'a> {
         r#if.iter().all(|one| self.holds(one)) && !unless.iter().any(|one| self.holds(one))
     }
 
-    pub fn render<'t>(&self, template: impl Into<Option<&'t Template>>) -> Rendered {
+    pub fn render<'t>(
+        &self,
+        template: impl Into<Option<&'t Template>>,
+    ) -> Result<Rendered, FieldError> {
         let mut rendered = Rendered::default();
         if let Some(Template(written)) = template.into() {
-            let value = self.fill(written, &FieldPath::default(), &mut rendered.origins);
-            rendered.value = value.unwrap_or_default();
+            rendered.value = self.fill(written, &FieldPath::default(), &mut rendered.origins)?;
         }
-        rendered
+        Ok(rendered)
     }
 
-    /// A mapping or a list goes if all that it held has gone.
-    fn fill(
-        &self,
-        written: &Value,
-        at: &FieldPath,
-        origins: &mut Vec<(FieldPath, FieldPath)>,
-    ) -> Option<Value> {
+    /// Null where a reference has no value, and for a mapping or a list that held only such.
+    fn fill(&self, written: &Value, at: &FieldPath, origins: &mut Origins) -> Filled {
         match written {
-            Value::Null => None,
             Value::String(text) => self.fill_text(text, at, origins),
             Value::Object(fields) if !fields.is_empty() => {
-                let filled = fields.iter().filter_map(|(key, field)| {
-                    Some((key.clone(), self.fill(field, &at.key(key), origins)?))
-                });
-                Some(filled.collect::<Map<_, _>>()).filter(|all| !all.is_empty()).map(Value::Object)
+                let mut filled = Map::new();
+                for (key, field) in fields {
+                    filled.insert(key.clone(), self.fill(field, &at.key(key), origins)?);
+                }
+                filled.retain(|_, field| !field.is_null());
+                Ok((!filled.is_empty()).then_some(filled).into())
             }
             Value::Array(items) if !items.is_empty() => {
                 let mut filled = Vec::new();
                 for item in items {
-                    filled.extend(self.fill(item, &at.then(Step::Index(filled.len())), origins));
+                    let item = self.fill(item, &at.then(Step::Index(filled.len())), origins)?;
+                    filled.extend((!item.is_null()).then_some(item));
                 }
-                (!filled.is_empty()).then_some(Value::Array(filled))
+                Ok((!filled.is_empty()).then_some(filled).into())
             }
-            other => Some(other.clone()),
+            other => Ok(other.clone()),
         }
     }
 
     /// A reference that stands alone keeps its type. Among text, each must be a string or a number.
-    fn fill_text(
-        &self,
-        text: &str,
-        at: &FieldPath,
-        origins: &mut Vec<(FieldPath, FieldPath)>,
-    ) -> Option<Value> {
-        let pieces = pieces(text).ok()?;
+    fn fill_text(&self, text: &str, at: &FieldPath, origins: &mut Origins) -> Filled {
+        let pieces = pieces(text).unwrap_or_default();
         if let [Piece::Reference(alternatives)] = pieces.as_slice() {
-            let (field, value) = self.resolve(alternatives);
-            origins.extend(field.map(|field| (at.clone(), field)));
-            return value.cloned();
+            return self.fill_reference(alternatives, at, origins);
         }
         let mut joined = String::new();
         for piece in &pieces {
-            match piece {
-                Piece::Text(text) => joined.push_str(text),
-                Piece::Reference(alternatives) => match self.resolve(alternatives).1? {
-                    Value::String(text) => joined.push_str(text),
-                    Value::Number(number) => joined.push_str(&number.to_string()),
-                    _ => return None,
-                },
+            let value = match piece {
+                Piece::Text(text) => Value::from(*text),
+                Piece::Reference(alternatives) => self.fill_reference(alternatives, at, origins)?,
+            };
+            match value {
+                Value::String(text) => joined.push_str(&text),
+                Value::Number(number) => joined.push_str(&number.to_string()),
+                _ => return Ok(Value::Null),
             }
         }
-        Some(joined.into())
+        Ok(joined.into())
+    }
+
+    fn fill_reference(
+        &self,
+        alternatives: &[Alternative],
+        at: &FieldPath,
+        origins: &mut Origins,
+    ) -> Filled {
+        let (field, value) = self.resolve(alternatives);
+        self.copied.update(|bytes| bytes.saturating_add(value.map_or(0, size)));
+        let refuse = |cause: &str| {
+            Err(FieldError { field: field.clone().unwrap_or_default(), cause: cause.into() })
+        };
+        if self.copied.get() > MOST_BYTES {
+            return refuse("its pods are too large to model");
+        }
+        if value.is_none() && at.keys().any(|key| SELECTOR_KEYS.contains(&key)) {
+            return refuse("it has no value, and a selector of its policy needs one");
+        }
+        origins.extend(field.map(|field| (at.clone(), field)));
+        Ok(value.cloned().unwrap_or_default())
     }
 
     /// The first value, with its field. If no field has one, the last that the resource could set.

@@ -7,7 +7,7 @@ use super::scope::{Rendered, Scope};
 use crate::objects::field_path::{FieldPath, Step};
 use crate::objects::workload::Template;
 use crate::objects::{FieldError, Json};
-use crate::policy::operator::Layer;
+use crate::policy::operator::{Layer, RELATED};
 
 /// A pod template, and the layers that it was made of.
 pub(super) struct Layered {
@@ -16,19 +16,19 @@ pub(super) struct Layered {
 }
 
 impl Layered {
-    pub fn build(layers: &[Layer], scope: &Scope) -> Self {
+    pub fn build(layers: &[Layer], scope: &Scope) -> Result<Self, FieldError> {
         let mut built = Self { pod: Value::Null, layers: Vec::new() };
         for layer in layers {
             let scope = scope.with_pod(&built.pod);
             if !scope.allows(&layer.r#if, &layer.unless) {
                 continue;
             }
-            let rendered = scope.render(layer.merge.as_ref().or(layer.append.as_ref()));
+            let rendered = scope.render(layer.merge.as_ref().or(layer.append.as_ref()))?;
             let lists = if layer.append.is_some() { Lists::Append } else { Lists::Replace };
             merge(&mut built.pod, &rendered.value, lists);
             built.layers.push(rendered);
         }
-        built
+        Ok(built)
     }
 
     /// Only the layer that a fault came with knows where the resource has it.
@@ -57,14 +57,16 @@ impl Layered {
         })
     }
 
-    /// From the last layer that sets it, or else from the first that could.
+    /// From the last layer that sets it, or else from the first that could. `None` if that reads the
+    /// related object.
     fn origin(&self, place_in: impl Fn(&Value) -> Option<FieldPath>) -> Option<FieldPath> {
         let mut candidates = self.layers.iter().filter_map(|layer| {
             let place = place_in(&layer.value)?;
             Some((place.get(&layer.value).is_some(), layer.origin(&place)?))
         });
         let last_set = candidates.clone().rfind(|(is_set, _)| *is_set);
-        last_set.or_else(|| candidates.next()).map(|(_, field)| field)
+        let (_, field) = last_set.or_else(|| candidates.next())?;
+        field.after(RELATED).is_none().then_some(field)
     }
 }
 

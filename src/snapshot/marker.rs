@@ -49,10 +49,11 @@ pub fn new(hidden: &[&Kind], resources: &[(ObjectRef, Reads)]) -> Value {
     marker
 }
 
-/// A field of which only its presence was kept ends in `?`.
+/// A field of which only its presence was kept ends in `?`, and one that was masked in `#`.
 fn fields(reads: &Reads) -> impl Iterator<Item = String> {
     reads.iter().map(|(path, read)| match read {
         Read::Presence => format!("{path}?"),
+        Read::Payload => format!("{path}#"),
         Read::Value => path.to_string(),
     })
 }

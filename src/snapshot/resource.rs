@@ -53,10 +53,16 @@ fn copy(path: &FieldPath, from: &Value, to: &mut Value) {
 /// `wanted` are the paths that go on from the field `key`. Of a value that is only tested for being
 /// set, and of the other items of a list, no more stays than shows that they are there.
 fn keep(key: &str, value: &Value, wanted: &[Wanted]) -> Value {
-    if wanted.iter().any(|(steps, read)| steps.is_empty() && *read == Read::Value) {
+    let ends_here = |wanted_as| wanted.contains(&(&[], wanted_as));
+    if ends_here(Read::Value) {
         let mut whole = value.clone();
         mask_field(key, &mut whole);
         return whole;
+    }
+    if ends_here(Read::Payload) || value.is_string() {
+        let mut masked = value.clone();
+        mask(&mut masked);
+        return masked;
     }
     match value {
         Value::Object(fields) => {
@@ -71,11 +77,6 @@ fn keep(key: &str, value: &Value, wanted: &[Wanted]) -> Value {
             each.map(|(index, item)| keep("", item, &beneath(&Step::Index(index), wanted)))
                 .collect()
         }
-        Value::String(_) => {
-            let mut masked = value.clone();
-            mask(&mut masked);
-            masked
-        }
         _ => value.clone(),
     }
 }
@@ -86,4 +87,44 @@ fn beneath<'a>(step: &Step, wanted: &[Wanted<'a>]) -> Vec<Wanted<'a>> {
         (first == step || *first == Step::Any).then_some((rest, *read))
     });
     rests.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::policy::{API_VERSION, Policy};
+    use crate::scene::objects::{With, object};
+
+    #[test]
+    fn only_what_decides_placement_stays_readable() {
+        let env = json!([{"name": "A", "value": "$(spec.password)"}]);
+        let main =
+            json!({"name": "a", "env": env, "args": "$(spec.flags)", "resources": "$(item.size)"});
+        let layer = json!({"if": ["spec.plugins"], "merge": {"spec": {"containers": [main]}}});
+        let set = json!({"forEach": "spec.sets", "name": "a", "replicas": 1, "selector": {}, "template": [layer]});
+        let kind = json!({"apiVersion": "example.com/v1", "kind": "Cache", "plural": "caches"});
+        let policy = object(API_VERSION, "OperatorPolicy", "p")
+            .with(json!({"spec": {"resource": kind, "podSets": [set]}}));
+        let name = ObjectRef::new("example.com/v1", "Cache", "default", "a");
+        let reads = Policy::read(&policy).unwrap().as_operator().unwrap().reads_of(&name);
+
+        let size = json!({"requests": {"cpu": "1"}});
+        let spec = json!({
+            "password": "hunter2",
+            "flags": ["hunter2"],
+            "plugins": [{"token": "hunter2"}],
+            "sets": [{"size": size, "config": "hunter2"}],
+            "unread": "hunter2",
+        });
+        let kept = slim(
+            &object("example.com/v1", "Cache", "a").with(json!({"spec": spec})),
+            &name,
+            &reads,
+        );
+        assert!(!kept.to_string().contains("hunter2"), "{kept}");
+        assert_eq!(kept["spec"]["sets"], json!([{"size": size}]));
+        assert_eq!(kept["spec"]["plugins"], json!([{}]));
+    }
 }

@@ -89,6 +89,8 @@ fn a_resource_that_a_policy_does_not_match_is_not_judged() {
 #[test]
 fn a_resource_that_cannot_be_read_is_allowed_with_its_field_named() {
     let many: Vec<_> = (0..65).map(|number| node_set(&number.to_string(), 1, "900Gi")).collect();
+    let mut zoned = vec![node_set("a", 1, "1Gi"); 64];
+    zoned[0]["zoneAwareness"] = json!({"topologyKey": "k".repeat(1 << 20)});
     for (resource, field) in [
         (postgres(json!({"instances": "three"})), "spec.instances"),
         (postgres(json!({"affinity": {"tolerations": {}}})), "spec.affinity.tolerations"),
@@ -96,12 +98,37 @@ fn a_resource_that_cannot_be_read_is_allowed_with_its_field_named() {
             elastic(&[node_set("a", 1, "900Gi"), node_set("b", 1, "lots")]),
             "spec.nodeSets[1].podTemplate.spec.containers[0].resources.requests",
         ),
+        (elastic(&zoned), "spec.nodeSets[0].zoneAwareness.topologyKey: its pods are too large"),
+        (postgres(json!({})).with(json!({"metadata": {"name": null}})), "metadata.name"),
         (elastic(&many), "spec.nodeSets: it has more than 64 items"),
         (edited(&rollout(1, &json!({})), json!({"selector": null})), "spec.selector"),
         (edited(&rollout(1, &json!({})), json!({"template": null})), "spec.template"),
     ] {
         assert_warned(&on(1).create(&resource), &format!("it could not be read: {field}"));
     }
+}
+
+#[test]
+fn a_selector_is_never_read_with_a_value_left_out() {
+    let zones =
+        json!({"matchExpressions": [{"key": "zone", "operator": "In", "values": "$(spec.zones)"}]});
+    let affinity = json!({"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [zones]}}});
+    let mut policy = spec();
+    policy["podSets"][0]["template"][0]["merge"]["spec"]["affinity"] = affinity;
+    let scene = on(1).under_all(&[("FitPolicy", json!({})), ("OperatorPolicy", policy)]);
+    assert_warned(&scene.create(&huge_cache()), "spec.zones: it has no value");
+}
+
+#[test]
+fn appended_node_affinity_stops_growing() {
+    let term = |key| json!({"matchExpressions": [{"key": key, "operator": "DoesNotExist"}]});
+    let affinity =
+        json!({"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [term("a"), term("b")]}}});
+    let mut policy = spec();
+    let layers = policy["podSets"][0]["template"].as_array_mut().unwrap();
+    layers.extend(vec![json!({"append": {"spec": {"affinity": affinity}}}); 40]);
+    let scene = on(1).under_all(&[("FitPolicy", json!({})), ("OperatorPolicy", policy)]);
+    assert_fits(&scene.create(&resource("example.com/v1", "Cache", json!({}))));
 }
 
 fn fields_of(value: &Value, at: &FieldPath) -> Vec<FieldPath> {

@@ -103,10 +103,13 @@ fn the_override_annotation_admits_each() {
 fn an_escape_hatch_turns_a_denial_into_a_warning() {
     let huge = json!({"replicas": 1, "resources": memory("900Gi")});
     let clone_set = templated("apps.kruise.io/v1alpha1", "CloneSet", 3);
+    let strategy = json!({"updateStrategy": {"rollingUpdate": {"partition": 2}}});
+    let partitioned = json!({"override": {"statefulSet": {"spec": strategy}}});
     let patched = json!({"metadata": {"annotations": {"cnpg.io/podPatch": "[]"}}});
     for (resource, why) in [
         (postgres(huge.clone()).with(patched), "cnpg.io/podPatch"),
         (edited(&postgres(huge.clone()), json!({"plugins": [{"name": "a"}]})), "a plugin"),
+        (edited(&rabbit(huge.clone()), partitioned), "partition"),
         (kafka_pool(huge), "its Kafka does not exist yet"),
         (edited(&clone_set, json!({"updateStrategy": {"partition": 1}})), "partition"),
     ] {
@@ -134,6 +137,23 @@ fn what_the_operators_flags_size_counts_as_nothing() {
     let reloader = json!([{"name": "config-reloader", "resources": {"limits": {"memory": "9Gi"}}}]);
     let full = json!({"resources": memory("8Gi"), "containers": reloader});
     assert_fits(&on(1).create(&monitoring("Prometheus", full)));
+}
+
+#[test]
+fn an_empty_list_in_an_override_changes_nothing() {
+    let tainted =
+        node(1).with(json!({"spec": {"taints": [{"key": "mq", "effect": "NoSchedule"}]}}));
+    let emptied = json!({"statefulSet": {"spec": {"template": {"spec": {"tolerations": []}}}}});
+    let spec = json!({"tolerations": [{"key": "mq", "operator": "Exists"}], "override": emptied});
+    assert_fits(&on(0).with([tainted]).create(&rabbit(spec)));
+}
+
+#[test]
+fn a_rollout_does_not_take_the_pods_of_a_deployment_for_its_own() {
+    let pods = |hash: &str| running("db", &json!({"app": "db", hash: "a"}), "5Gi", &[1, 2]);
+    let new = rollout(2, &json!({"canary": {}}));
+    assert_denied(&on(2).with(pods("pod-template-hash")).create(&new), "fit-unschedulable");
+    assert_fits(&on(2).with(pods("rollouts-pod-template-hash")).create(&new));
 }
 
 #[test]

@@ -126,6 +126,21 @@ fn a_rollout_needs_the_room_that_its_strategy_takes() {
 }
 
 #[test]
+fn a_new_image_needs_no_node_where_it_is_put_in_place() {
+    let tainted = node(1).with(json!({"spec": {"taints": [{"key": "a", "effect": "NoSchedule"}]}}));
+    let scene = on(0).with([tainted]).with(running("db", &json!({"app": "db"}), "5Gi", &[1]));
+    let new_image = |strategy| {
+        let clone_set = templated("apps.kruise.io/v1alpha1", "CloneSet", 1);
+        let stored = edited(&clone_set, json!({"updateStrategy": {"type": strategy}}));
+        let mut new = stored.clone();
+        new["spec"]["template"]["spec"]["containers"][0]["image"] = "app:2".into();
+        scene.update(&stored, &new)
+    };
+    assert_not_judged(&new_image("InPlaceIfPossible"));
+    assert_denied(&new_image("ReCreate"), "untolerated taint");
+}
+
+#[test]
 fn another_spelling_of_a_template_is_no_rollout() {
     let stored = rollout(2, &json!({"blueGreen": {}}));
     let scene = on(2).with(running("db", &json!({"app": "db"}), "5Gi", &[1, 2]));

@@ -168,7 +168,7 @@ impl<'a> PodSetRef<'a> {
     pub fn controls(self, controller: &Owner, labels: &Labels) -> bool {
         match self.ownership {
             Ownership::Itself => false,
-            Ownership::Selected => self.selects(labels),
+            Ownership::Selected => self.selects(labels) && !self.is_a_deployments(labels),
             Ownership::Direct => self.workload.is_named_by(controller),
             Ownership::Through { group, kind, suffix } => {
                 let rest = controller.name.strip_prefix(self.meta().name.as_str());
@@ -178,6 +178,12 @@ impl<'a> PodSetRef<'a> {
                 controller.is_a(group, kind) && self.has_suffix(suffix, found, labels)
             }
         }
+    }
+
+    /// A resource that takes over from a Deployment often has its selector.
+    fn is_a_deployments(self, labels: &Labels) -> bool {
+        labels.get(TEMPLATE_HASH).is_some()
+            && self.revision_label().is_some_and(|own| labels.get(own).is_none())
     }
 
     fn has_suffix(self, expected: &Suffix, found: &str, labels: &Labels) -> bool {

@@ -13,6 +13,7 @@ use crate::objects::field_path::{FieldPath, Step, children};
 use crate::objects::meta::ObjectRef;
 use crate::policy::fields::{check_keys_only, check_object};
 use crate::policy::matching::is_qualified_name;
+use crate::redact::PAYLOAD_KEYS;
 
 type Checked = Result<(), FieldError>;
 
@@ -68,6 +69,12 @@ fn check_kind(objects: &ObjectRef, plural: &str, at: &str) -> Checked {
         return Err(FieldError::new(&format!("{at}.plural"), cause));
     }
     Ok(())
+}
+
+/// A snapshot masks a payload by its key, which the resource may not have.
+fn read_into(place: &FieldPath, field: &FieldPath) -> Read {
+    let is_renamed = |key| PAYLOAD_KEYS.contains(&key) && field.keys().all(|own| own != key);
+    if place.keys().any(is_renamed) { Read::Payload } else { Read::Value }
 }
 
 /// Goes through a policy in the order in which it is applied, and knows what a path can start with.
@@ -188,7 +195,7 @@ impl Walk {
             let Piece::Reference(alternatives) = piece else { continue };
             for alternative in &alternatives {
                 if let Alternative::Path(path) = alternative {
-                    self.path(path, Read::Value, &at.to_string())?;
+                    self.path(path, read_into(at, path), &at.to_string())?;
                 }
             }
         }
@@ -207,7 +214,7 @@ impl Walk {
         if let Some((item, rest)) = self.item.as_ref().zip(path.after(ITEM)) {
             return Ok(item.join(&rest));
         }
-        let mut roots = vec!["metadata", "spec", "status"];
+        let mut roots = vec!["apiVersion", "metadata", "spec", "status"];
         roots.extend(self.item.is_some().then_some(ITEM));
         roots.extend(self.has_related.then_some(RELATED));
         roots.extend(self.has_pod.then_some(POD));

@@ -115,7 +115,8 @@ impl TryFrom<String> for Condition {
             None => Ok(Self { path: path(&text)?, equals: None }),
             Some((_, value)) if value.starts_with('=') => Err("compare with one =, not two".into()),
             Some((field, value)) => {
-                Ok(Self { path: path(field)?, equals: Some(value.trim().into()) })
+                let unquoted = serde_json::from_str(value).unwrap_or_else(|_| value.trim().into());
+                Ok(Self { path: path(field)?, equals: Some(unquoted) })
             }
         }
     }
@@ -178,6 +179,7 @@ mod tests {
             ("spec.a=false", json!("false"), true),
             ("spec.a = 2", json!(2), true),
             ("spec.a=null", json!(null), false),
+            (r#"spec.a="on""#, json!("on"), true),
             ("spec.a=on", json!("off"), false),
         ] {
             let condition = Condition::try_from(condition.to_string()).unwrap();

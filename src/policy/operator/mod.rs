@@ -34,6 +34,8 @@ pub type Reads = BTreeSet<(FieldPath, Read)>;
 pub enum Read {
     /// Only whether it is set.
     Presence,
+    /// For a place in a pod that can hold a secret, such as an env value.
+    Payload,
     Value,
 }
 

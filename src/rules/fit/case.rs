@@ -173,6 +173,10 @@ impl<'a> Case<'a> {
         self.staying_pods().iter().any(|cohort| cohort.pending() > 0)
     }
 
+    pub fn can_be_overridden(self) -> bool {
+        self.policy.spec.allow_override && !matches!(self.change, Change::Unchanged)
+    }
+
     /// The reason in the workload's override annotation, if it has one that counts.
     pub fn override_reason(self) -> Option<&'a str> {
         let reason = self.pod_set.meta().annotations.get(OVERRIDE)?;

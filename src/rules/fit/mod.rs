@@ -68,7 +68,10 @@ pub fn judge(
     }
     if workload.pod_sets.len() > 1 {
         let together = judge_together(&[(workload, change)], user, policies, view.index());
-        judgement.findings.extend(together.into_iter().flatten());
+        for finding in together.into_iter().flatten() {
+            judgement.findings.retain(|alone| alone.code != Code::FitNoSpareNode);
+            judgement.findings.push(finding);
+        }
     }
     judgement
 }
@@ -109,9 +112,7 @@ impl Judgement {
 fn denial<'a>(case: Case<'a>, problem: &Problem<'a>) -> Finding {
     let mut message =
         wording::shortfall(problem, &fixes::find(case, problem), &UnitSlip::find(case));
-    if case.policy.spec.allow_override && !matches!(case.change, Change::Unchanged) {
-        message.override_hint = Some(wording::override_hint());
-    }
+    message.override_hint = case.can_be_overridden().then(wording::override_hint);
     case.finding(Severity::Deny, problem.code(), message)
 }
 

@@ -10,7 +10,7 @@ use super::verdict::Verdict;
 use super::{sources, wording};
 use crate::cluster::view::View;
 use crate::cluster::{Cluster, Cohort};
-use crate::finding::{Code, Finding, Severity};
+use crate::finding::{Code, Finding, Message, Severity};
 use crate::objects::workload::{PodSetRef, Progress, Workload};
 use crate::policy::Policies;
 use crate::scheduling::joint::{Joint, Overflow};
@@ -86,7 +86,11 @@ impl Joints {
             Some(overflow) if !is_excused(case, &overflow) => (overflow, Severity::Deny),
             at_best => (at_best.or(as_it_fits)?, Severity::Warn),
         };
-        Some(case.finding(severity, Code::FitTogether, wording::overflow(case.pod_set, &overflow)))
+        let mut message = Message::from(wording::overflow(case.pod_set, &overflow));
+        if severity == Severity::Deny && case.can_be_overridden() {
+            message.override_hint = Some(wording::override_hint());
+        }
+        Some(case.finding(severity, Code::FitTogether, message))
     }
 }
 
