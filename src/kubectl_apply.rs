@@ -7,8 +7,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::objects::field_path::FieldPath;
-use crate::objects::meta::{LAST_APPLIED, last_applied};
+use crate::objects::meta::{last_applied, set_last_applied};
 use crate::objects::quantity::Quantity;
 use crate::redact::{mask, stands_for};
 
@@ -16,8 +15,7 @@ use crate::redact::{mask, stands_for};
 pub fn apply(stored: &Value, manifest: &Value, merge: Merge) -> Value {
     let last = last_applied(stored).unwrap_or_default();
     let mut merged = merge.value("", stored, &last, manifest);
-    let annotation = FieldPath::of_keys(["metadata", "annotations", LAST_APPLIED]);
-    annotation.set(&mut merged, manifest.to_string().into());
+    set_last_applied(&mut merged, manifest);
     merged
 }
 
@@ -227,6 +225,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::objects::meta::LAST_APPLIED;
 
     fn stored_after(last: &Value, spec: &Value) -> Value {
         json!({"metadata": {"annotations": {LAST_APPLIED: last.to_string()}}, "spec": spec})

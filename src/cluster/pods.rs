@@ -11,7 +11,7 @@ use super::postings::{Key, Needs, Postings};
 use super::projections::{Pod, Shape};
 use crate::objects::labels::Labels;
 use crate::objects::selector::Selector;
-use crate::objects::workload::{Ownership, PodSetRef, maker_names};
+use crate::objects::workload::{PodSetRef, maker_names};
 
 /// Where a term that looks beyond its own namespace is filed.
 const EVERY_NAMESPACE: &str = "";
@@ -48,19 +48,14 @@ impl Pods {
         shapes.filter_map(|shape| self.cohort(shape.id()))
     }
 
-    /// A set's own pods. With `adopting`, pods that it would adopt count too.
+    /// A set's own pods. With `adopting`, so are those that it has by its selector alone: orphans,
+    /// and all pods of a custom resource.
     pub fn own(&self, pod_set: PodSetRef, adopting: bool) -> Vec<Cohort<'_>> {
-        if *pod_set.ownership == Ownership::Selected {
-            return self
-                .selected_by(pod_set)
-                .filter(|pods| pods.shape.belongs_to(pod_set, true))
-                .collect();
-        }
         let namespace = Some(pod_set.namespace());
         let made = self.by_key.under(Key::Maker(&pod_set.meta().name), namespace);
         let mut own: Vec<_> = self.within(made, namespace).collect();
         if adopting {
-            own.extend(self.selected_by(pod_set).filter(|pods| pods.shape.controller.is_none()));
+            own.extend(self.selected_by(pod_set));
         }
         own.retain(|cohort| cohort.shape.belongs_to(pod_set, adopting));
         own.sort_unstable_by_key(|cohort| cohort.id);

@@ -1,9 +1,9 @@
 //! Watches the kinds that operator policies read, as policies and CRDs come and go.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde_json::value::RawValue;
+use tokio::task::JoinHandle;
 
 use super::watch::{Health, Sink, Watcher, Watches};
 use crate::api::ApiError;
@@ -12,23 +12,8 @@ use crate::objects::meta::ObjectRef;
 use crate::objects::to_value;
 use crate::state::Store;
 
-const POLL: Duration = Duration::from_secs(5);
-
 pub(super) async fn keep_watching(watcher: &Watcher, watches: &mut Watches) {
-    let mut policies = watcher.store.policy_changes();
-    loop {
-        if let Ok(wanted) = wanted(watcher).await {
-            for kind in watches.stop_all_but(&wanted).await {
-                watcher.store.cluster.write().custom.forget(&kind);
-            }
-            watches.start_missing(wanted, |kind| {
-                let mut sink = ResourceSink { store: watcher.store.clone(), kind: kind.clone() };
-                sink.set_health(Health::NOT_LISTED);
-                watcher.start(kind.clone(), true, sink)
-            });
-        }
-        let _ = tokio::time::timeout(POLL, policies.changed()).await;
-    }
+    watches.keep(watcher, wanted, start, |kind, cluster| cluster.custom.forget(kind)).await;
 }
 
 /// Those that the API server serves.
@@ -40,6 +25,12 @@ async fn wanted(Watcher { api, store, .. }: &Watcher) -> Result<Vec<ObjectRef>, 
         }
     }
     Ok(wanted)
+}
+
+fn start(kind: &ObjectRef, watcher: &Watcher) -> JoinHandle<()> {
+    let mut sink = ResourceSink { store: watcher.store.clone(), kind: kind.clone() };
+    sink.set_health(Health::NOT_LISTED);
+    watcher.start(kind.clone(), true, sink)
 }
 
 struct ResourceSink {

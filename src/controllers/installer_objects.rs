@@ -2,7 +2,6 @@
 //! go.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -10,23 +9,17 @@ use tokio::task::JoinHandle;
 
 use super::watch::{Health, Sink, Watcher, Watches};
 use crate::api::ApiError;
+use crate::cluster::Cluster;
 use crate::objects::meta::ObjectRef;
 use crate::objects::to_value;
 use crate::state::Store;
 
-const POLL: Duration = Duration::from_secs(5);
-
 pub(super) async fn keep_watching(watcher: &Watcher, watches: &mut Watches) {
-    let mut policies = watcher.store.policy_changes();
-    loop {
-        if let Ok(wanted) = wanted(watcher).await {
-            for object in watches.stop_all_but(&wanted).await {
-                watcher.store.cluster.write().installer_objects.remove(&object);
-            }
-            watches.start_missing(wanted, |object| start(object, watcher));
-        }
-        let _ = tokio::time::timeout(POLL, policies.changed()).await;
-    }
+    watches.keep(watcher, wanted, start, forget).await;
+}
+
+fn forget(object: &ObjectRef, cluster: &mut Cluster) {
+    cluster.installer_objects.remove(object);
 }
 
 /// A policy whose config's kind does not exist needs nothing watched.

@@ -128,12 +128,17 @@ impl Sink for PolicySink {
     fn set_health(&mut self, health: Health) {
         let mut catalogue = self.catalogue.lock();
         match health {
-            Health::Absent => catalogue.absent_kinds.insert(self.kind),
-            Health::Current => catalogue.absent_kinds.remove(self.kind),
-            // Roles that were written for a release without this kind do not list it.
-            Health::Forbidden if self.kind == "OperatorPolicy" => false,
+            Health::Absent => {
+                catalogue.absent_kinds.insert(self.kind);
+            }
+            Health::Current => {
+                catalogue.absent_kinds.remove(self.kind);
+            }
+            // A role that was written for a release without this kind must not keep a replica from
+            // getting ready.
+            Health::Forbidden if self.kind == "OperatorPolicy" => {}
             Health::Forbidden | Health::Stale(_) => return,
-        };
+        }
         self.put_in_force(&catalogue);
         self.readiness.arrived(Awaited::Policies(self.plural));
     }

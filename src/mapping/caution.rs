@@ -1,4 +1,5 @@
-//! Takes out of a mapped pod set whatever could make it look harder to place than it is.
+//! Completes mapped pod sets from what runs, and takes out whatever could make them look harder to
+//! place than they are.
 
 use crate::cluster::kinds;
 use crate::cluster::view::View;
@@ -20,8 +21,8 @@ pub(super) fn apply(workload: &mut Workload, view: &View) {
     }
 }
 
-/// No two operators report a rollout alike. But it leaves pods that differ from each other, or, if
-/// it could make no new one, from the latest revision.
+/// Operators report a rollout each in their own way, so it is told from the pods: they differ from
+/// each other, or none of them has the latest revision.
 fn progress_of(pod_set: PodSetRef, view: &View) -> Progress {
     let own = view.pods().own(pod_set, true);
     let staying = own.iter().map(|cohort| cohort.shape).filter(|pod| !pod.terminating);

@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use self::pod_set::Common;
+use self::pod_set::ResourceState;
 use self::scope::Scope;
 use crate::cluster::Cluster;
 use crate::cluster::view::View;
@@ -56,17 +56,15 @@ impl<'a> Mapping<'a> {
         let scope = Scope::new(resource, &related);
         let mut uncertain = policy.spec.uncertain.iter();
         let uncertainty = uncertain.find(|one| scope.allows(&one.r#if, &one.unless));
-        let common = Common {
+        let state = ResourceState {
             is_paused: policy.spec.paused_if.iter().any(|condition| scope.holds(condition)),
             doubt: unreadable.or_else(|| uncertainty.map(|one| one.because.clone())),
         };
 
         let mut sets = Vec::new();
         for mapping in &policy.spec.pod_sets {
-            for scope in scope.each(mapping.for_each.as_ref())? {
-                if scope.allows(&mapping.r#if, &mapping.unless) {
-                    sets.push(pod_set::read(mapping, &scope, &common)?);
-                }
+            for scope in scope.each(mapping.for_each.as_ref(), &mapping.r#if, &mapping.unless)? {
+                sets.push(pod_set::read(mapping, &scope, &state)?);
             }
         }
         let kind = CustomKind {
@@ -81,7 +79,7 @@ impl<'a> Mapping<'a> {
 
     /// Where its kind is not known, a resource whose pods exist may be an update that makes nothing
     /// worse.
-    pub fn doubt_unknown_past(&self, workload: &mut Workload, view: &View) {
+    pub fn doubt_if_kind_is_unknown(&self, workload: &mut Workload, view: &View) {
         let Some(why) = view.index().custom.doubt(self.subject) else { return };
         if workload.pod_sets().all(|set| view.pods().own(set, true).is_empty()) {
             return;
@@ -120,7 +118,8 @@ pub fn stored(
     mapping.map(|mapping| mapping.workload(&resource, view)).transpose()
 }
 
-/// Puts a resource into the index, and records which pods its last version had and it gives up.
+/// Puts a resource into the index. If it asks for less than the version before it, the index also
+/// learns which of its pods may be on their way out.
 pub fn store(subject: &ObjectRef, resource: Value, policies: &Policies, cluster: &mut Cluster) {
     let read = |cluster: &Cluster| stored(subject, policies, &View::of(cluster)).ok().flatten();
     let has_changed =

@@ -16,7 +16,7 @@ use crate::objects::workload::{
 use crate::policy::operator::{ClaimMapping, PodSetMapping, RolloutMapping, RolloutType};
 
 /// What holds for all sets of a resource.
-pub(super) struct Common {
+pub(super) struct ResourceState {
     pub is_paused: bool,
     pub doubt: Option<String>,
 }
@@ -24,7 +24,7 @@ pub(super) struct Common {
 pub(super) fn read(
     mapping: &PodSetMapping,
     scope: &Scope,
-    common: &Common,
+    state: &ResourceState,
 ) -> Result<PodSet, FieldError> {
     let (replicas, shards) = (scope.render(&mapping.replicas)?, scope.render(&mapping.shards)?);
     let shard_count = count(&shards)?.unwrap_or(1).max(1);
@@ -50,7 +50,7 @@ pub(super) fn read(
         revision_label: mapping.revision_label.clone().filter(|_| shard_count == 1),
         latest_revision: scope.render(&mapping.latest_revision)?.read()?,
         can_shrink: mapping.can_shrink.unwrap_or(true),
-        doubt: common.doubt.clone(),
+        doubt: state.doubt.clone(),
         described: template.spec.clone(),
         payload: if rollout.keeps_old_pods() { payload(&layered.pod) } else { Value::Null },
     };
@@ -66,7 +66,7 @@ pub(super) fn read(
         added_labels: &[],
         rollout,
         progress: Progress::Settled,
-        suspended: common.is_paused,
+        suspended: state.is_paused,
         is_queued: false,
         mapped: Some(Arc::new(mapped)),
     })
@@ -107,8 +107,8 @@ fn read_template(
     };
     for containers in [&mut spec.containers, &mut spec.init_containers] {
         containers.retain(|one| {
-            let is_sized = !one.resources.requests.is_empty() || !one.resources.limits.is_empty();
-            (is_sized || one.name == first) && !ignored.iter().any(|name| *name == *one.name)
+            (!one.resources.is_empty() || one.name == first)
+                && !ignored.iter().any(|name| *name == *one.name)
         });
     }
     // A CRD may fill this in, and a file then differs from what is stored.
@@ -120,10 +120,8 @@ fn read_template(
 fn read_claims(mappings: &[ClaimMapping], scope: &Scope) -> Result<Vec<Claim>, FieldError> {
     let mut claims = Vec::new();
     for mapping in mappings {
-        for scope in scope.each(mapping.for_each.as_ref())? {
-            if scope.allows(&mapping.r#if, &mapping.unless) {
-                claims.extend(scope.render(&mapping.claim)?.read::<Claim>()?);
-            }
+        for scope in scope.each(mapping.for_each.as_ref(), &mapping.r#if, &mapping.unless)? {
+            claims.extend(scope.render(&mapping.claim)?.read::<Claim>()?);
         }
     }
     claims.retain(|claim| claim.size.millis() > 0);

@@ -57,9 +57,6 @@ impl Rendered {
 
     /// `None` if it has no value. An error names the field in the resource.
     pub fn read<T: DeserializeOwned>(&self) -> Result<Option<T>, FieldError> {
-        if self.value.is_null() {
-            return Ok(None);
-        }
         Json::Tree(&self.value).read().map_err(|error| match self.origin(&error.field) {
             Some(field) => FieldError { field, ..error },
             None => FieldError::new("", format!("its policy makes of it {error}")),
@@ -86,8 +83,20 @@ impl<'a> Scope<'a> {
         Scope { pod, ..self.clone() }
     }
 
-    /// A scope for each item of the list, or without one this scope alone.
-    pub fn each(&self, list: Option<&FieldPath>) -> Result<Vec<Self>, FieldError> {
+    /// The scopes in which the conditions allow something: of the items of the list, or without one
+    /// of this scope alone.
+    pub fn each(
+        &self,
+        list: Option<&FieldPath>,
+        r#if: &[Condition],
+        unless: &[Condition],
+    ) -> Result<Vec<Self>, FieldError> {
+        let mut scopes = self.of_items(list)?;
+        scopes.retain(|scope| scope.allows(r#if, unless));
+        Ok(scopes)
+    }
+
+    fn of_items(&self, list: Option<&FieldPath>) -> Result<Vec<Self>, FieldError> {
         let Some(list) = list else { return Ok(vec![self.clone()]) };
         let items = self.find(&list.then(Step::Any));
         if items.len() > MOST_ITEMS {

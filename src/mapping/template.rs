@@ -31,11 +31,8 @@ impl Layered {
         Ok(built)
     }
 
-    /// Only the layer that a fault came with knows where the resource has it.
+    /// After an error each layer is read alone, since only a layer can name the resource's field.
     pub fn read(&self) -> Result<Option<Template>, FieldError> {
-        if self.pod.is_null() {
-            return Ok(None);
-        }
         Json::Tree(&self.pod).read().map_err(|whole| {
             self.layers.iter().find_map(|layer| layer.read::<Template>().err()).unwrap_or(whole)
         })

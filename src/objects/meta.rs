@@ -5,6 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::field_path::FieldPath;
 use super::json::read;
 use super::labels::Labels;
 
@@ -208,6 +209,11 @@ impl From<Header> for ObjectRef {
 /// The manifest that `kubectl apply` last sent for this object.
 pub fn last_applied(object: &serde_json::Value) -> Option<serde_json::Value> {
     serde_json::from_str(object["metadata"]["annotations"][LAST_APPLIED].as_str()?).ok()
+}
+
+pub fn set_last_applied(object: &mut serde_json::Value, manifest: &serde_json::Value) {
+    let annotation = FieldPath::of_keys(["metadata", "annotations", LAST_APPLIED]);
+    annotation.set(object, manifest.to_string().into());
 }
 
 pub fn managed_fields(object: &serde_json::Value) -> &[serde_json::Value] {

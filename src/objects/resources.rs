@@ -115,6 +115,12 @@ pub struct Resources {
     pub limits: ResourceList,
 }
 
+impl Resources {
+    pub fn is_empty(&self) -> bool {
+        self.requests.is_empty() && self.limits.is_empty()
+    }
+}
+
 /// Quantities by resource, as written.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct ResourceList(Vec<(Resource, Quantity)>);

@@ -243,6 +243,11 @@ impl Policies {
         self.operator.iter().filter(|policy| policy.spec.resource.is_kind_of(object))
     }
 
+    /// Whether an operator policy describes the kind of an object.
+    pub fn describe(&self, object: &ObjectRef) -> bool {
+        self.operators_of(object).next().is_some()
+    }
+
     /// The kinds that operator policies need to have in the index, each in one version.
     pub fn custom_kinds(&self) -> Vec<ObjectRef> {
         let mut kinds: Vec<ObjectRef> = Vec::new();

@@ -13,7 +13,7 @@ use crate::rules::{Context, fit, installer, scrape, spread};
 pub fn subjects(namespace: Option<&str>, Context { policies, cluster }: Context) -> Vec<ObjectRef> {
     let mut all: Vec<_> = cluster.workloads(namespace).map(Workload::reference).collect();
     for kind in policies.custom_kinds() {
-        if policies.operators_of(&kind).next().is_some() {
+        if policies.describe(&kind) {
             let namespace = namespace.unwrap_or_default().into();
             all.extend(cluster.custom.names(&ObjectRef { namespace, ..kind }));
         }

@@ -45,7 +45,7 @@ pub fn review(request: Request, context: Context) -> Reviewed {
 /// finds it scaled down, shrunk or restored. A pod that still needs a node is left out.
 pub fn store(request: Request, reviewed: &Reviewed, policies: &Policies, cluster: &mut Cluster) {
     let request = reviewed.validated(request);
-    if policies.operators_of(request.subject).next().is_some() {
+    if policies.describe(request.subject) {
         if reviewed.outcome.is_allowed()
             && let Ok(resource) = request.object.tree()
         {

@@ -61,16 +61,16 @@ impl<'a> WorkloadChange<'a> {
         view: &View,
     ) -> Result<Option<Self>, FieldError> {
         let Request { subject, user, groups, field_manager, .. } = request;
-        if policies.operators_of(subject).next().is_none() {
+        if !policies.describe(subject) {
             return Ok(None);
         }
-        let stored = request.is_scale.then(|| view.index().custom.get(subject));
-        let resource = match &stored {
-            Some(Some(stored)) => stored,
-            Some(None) => return Ok(None),
-            None => request.object.tree()?,
+        let resource = if request.is_scale {
+            let Some(stored) = view.index().custom.get(subject) else { return Ok(None) };
+            Cow::Owned(stored)
+        } else {
+            Cow::Borrowed(request.object.tree()?)
         };
-        let Some(mapping) = Mapping::find(subject, resource, policies, view.index())? else {
+        let Some(mapping) = Mapping::find(subject, &resource, policies, view.index())? else {
             return Ok(None);
         };
         let policy = &mapping.policy.spec;
@@ -80,15 +80,15 @@ impl<'a> WorkloadChange<'a> {
 
         let read = |object: &Object| match (request.is_scale, &policy.scale) {
             (false, _) => mapping.workload(object.tree()?, view),
-            (true, Some(field)) => mapping.workload(&with_scale(resource, field, object)?, view),
-            (true, None) => mapping.workload(resource, view),
+            (true, Some(field)) => mapping.workload(&with_scale(&resource, field, object)?, view),
+            (true, None) => mapping.workload(&resource, view),
         };
-        // What could not be read had no pods that are known.
+        // If the old version cannot be read, the new one is judged as a create.
         let old = request.old.and_then(|old| read(old).ok());
         let mut new = read(request.object)?;
         // Outside the webhook, the stored version comes from the index.
         if user.is_empty() {
-            mapping.doubt_unknown_past(&mut new, view);
+            mapping.doubt_if_kind_is_unknown(&mut new, view);
         }
         Ok(Some(Self { new: Cow::Owned(new), old: old.map(Cow::Owned), new_template: false }))
     }

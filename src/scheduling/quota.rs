@@ -207,7 +207,7 @@ fn is_in_scope(quota: &Quota, pod: &Shape) -> bool {
 /// A quota on cpu or memory refuses a container that does not set it, unless the pod sets resources
 /// as a whole.
 fn container_without(measure: &PodMeasure, pod: &PodSpec) -> Option<Box<str>> {
-    let has_pod_level = !pod.resources.requests.is_empty() || !pod.resources.limits.is_empty();
+    let has_pod_level = !pod.resources.is_empty();
     if has_pod_level || !matches!(measure.resource(), Resource::Cpu | Resource::Memory) {
         return None;
     }

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::slim::{mask_field, typed};
 use crate::objects::field_path::{FieldPath, Step};
-use crate::objects::meta::{LAST_APPLIED, ObjectRef, last_applied};
+use crate::objects::meta::{ObjectRef, last_applied, set_last_applied};
 use crate::policy::operator::{Read, Reads};
 use crate::redact::mask;
 
@@ -26,9 +26,7 @@ pub fn slim(live: &Value, name: &ObjectRef, reads: &Reads) -> Value {
         }
     }
     if let Some(applied) = last_applied(live) {
-        annotations
-            .key(LAST_APPLIED)
-            .set(&mut kept, slim(&applied, name, reads).to_string().into());
+        set_last_applied(&mut kept, &slim(&applied, name, reads));
     }
     kept
 }
@@ -38,8 +36,7 @@ pub fn united(mut installers: Value, resource: &Value) -> Value {
     let applied = last_applied(&installers).zip(last_applied(resource));
     json_patch::merge(&mut installers, resource);
     if let Some((theirs, own)) = applied {
-        let annotation = FieldPath::of_keys(["metadata", "annotations", LAST_APPLIED]);
-        annotation.set(&mut installers, united(theirs, &own).to_string().into());
+        set_last_applied(&mut installers, &united(theirs, &own));
     }
     installers
 }

@@ -66,7 +66,7 @@ fn expect_update(store: &Store, review: &Review) {
     let subject = &review.subject;
     let is_watched = kinds::of(subject).is_some_and(|kind| kind.is_decisive)
         || store.policies().watched_objects().any(|object| object.covers(subject))
-        || store.policies().operators_of(subject).next().is_some();
+        || store.policies().describe(subject);
     if is_watched {
         store.in_flight.admitted(subject, &old_version);
     }

@@ -81,9 +81,10 @@ impl World {
     ) -> BTreeSet<String> {
         let shipped = LazyCell::new(|| Policies::new(Policy::built_in(), Settings::default()));
         let notes = subjects.filter(|one| kinds::of(one).is_none()).filter_map(|subject| {
-            let lacking = match self.policies.operators_of(subject).next() {
-                Some(_) => self.policies.fit.is_empty().then_some("FitPolicy")?,
-                None => shipped.operators_of(subject).next().and(Some("OperatorPolicy for it"))?,
+            let lacking = if self.policies.describe(subject) {
+                self.policies.fit.is_empty().then_some("FitPolicy")?
+            } else {
+                shipped.describe(subject).then_some("OperatorPolicy for it")?
             };
             Some(format!("{} is not judged, because there is no {lacking}", subject.kind))
         });

@@ -58,7 +58,7 @@ impl<'a> Submission<'a> {
     /// same input see it.
     fn apply_to(&mut self, world: &mut World) -> Result<(), FieldError> {
         let subject = &self.subject;
-        let is_mapped = world.policies.operators_of(subject).next().is_some();
+        let is_mapped = world.policies.describe(subject);
         let merge = match WorkloadKind::of(subject) {
             Some(_) => Merge::Strategic,
             None if is_mapped => Merge::Defaulted,

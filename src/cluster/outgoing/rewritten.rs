@@ -19,7 +19,7 @@ pub(in crate::cluster) struct Rewritten {
 }
 
 impl Cluster {
-    /// `workload` has the sets that a change may have made give something up.
+    /// `workload` has only the sets that were just rolled, shrunk or dropped.
     pub fn put_rewritten(&mut self, workload: Workload) {
         let (now, name) = (Instant::now(), workload.reference());
         self.rewritten.retain(|one| now < one.until);
@@ -34,12 +34,15 @@ impl Cluster {
 
     /// `known` pods are left out: their operator has passed the change on to a built-in workload.
     pub(super) fn outgoing_of_rewritten<'a>(&'a self, known: &[Outgoing]) -> Vec<Outgoing<'a>> {
+        if self.rewritten.is_empty() {
+            return Vec::new();
+        }
+        let known: BTreeSet<_> =
+            known.iter().flat_map(|one| &one.parts).map(|part| part.of.id).collect();
         let now = Instant::now();
         let recent = self.rewritten.iter().filter(|one| now < one.until);
         let mut all = Vec::new();
         for pod_set in recent.flat_map(|one| one.workload.pod_sets()) {
-            let parts = known.iter().flat_map(|one| &one.parts);
-            let known: BTreeSet<_> = parts.map(|part| part.of.id).collect();
             let mut pods = self.pods.own(pod_set, true);
             pods.retain(|cohort| !cohort.shape.terminating && !known.contains(&cohort.id));
 

@@ -1,34 +1,44 @@
 //! Watches that are started and stopped as policies and CRDs come and go.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use tokio::task::JoinHandle;
 
+use super::Watcher;
+use crate::api::ApiError;
+use crate::cluster::Cluster;
 use crate::objects::meta::ObjectRef;
+
+const POLL: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub(in crate::controllers) struct Watches(BTreeMap<ObjectRef, JoinHandle<()>>);
 
 impl Watches {
-    /// Returns what the stopped ones watched. They have ended, so their sinks get nothing more.
-    pub async fn stop_all_but(&mut self, wanted: &[ObjectRef]) -> Vec<ObjectRef> {
-        let unwanted: Vec<_> = self.0.extract_if(.., |one, _| !wanted.contains(one)).collect();
-        let mut stopped = Vec::new();
-        for (objects, watch) in unwanted {
-            watch.abort();
-            let _ = watch.await;
-            stopped.push(objects);
-        }
-        stopped
-    }
-
-    pub fn start_missing(
+    /// Keeps a watch on each of the `wanted` objects. Once one has been stopped, `forget` takes what
+    /// it saw out of the index.
+    pub async fn keep(
         &mut self,
-        wanted: Vec<ObjectRef>,
-        start: impl Fn(&ObjectRef) -> JoinHandle<()>,
+        watcher: &Watcher,
+        wanted: impl AsyncFn(&Watcher) -> Result<Vec<ObjectRef>, ApiError>,
+        start: fn(&ObjectRef, &Watcher) -> JoinHandle<()>,
+        forget: fn(&ObjectRef, &mut Cluster),
     ) {
-        for objects in wanted {
-            self.0.entry(objects).or_insert_with_key(&start);
+        let mut policies = watcher.store.policy_changes();
+        loop {
+            if let Ok(wanted) = wanted(watcher).await {
+                let unwanted = self.0.extract_if(.., |objects, _| !wanted.contains(objects));
+                for (objects, watch) in unwanted.collect::<Vec<_>>() {
+                    watch.abort();
+                    let _ = watch.await;
+                    forget(&objects, &mut watcher.store.cluster.write());
+                }
+                for objects in wanted {
+                    self.0.entry(objects).or_insert_with_key(|objects| start(objects, watcher));
+                }
+            }
+            let _ = tokio::time::timeout(POLL, policies.changed()).await;
         }
     }
 }

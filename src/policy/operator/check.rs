@@ -9,7 +9,6 @@ use super::{
 };
 use crate::objects::FieldError;
 use crate::objects::field_path::{FieldPath, Step, children};
-
 use crate::objects::meta::ObjectRef;
 use crate::policy::fields::{check_keys_only, check_object};
 use crate::policy::matching::is_qualified_name;
@@ -71,7 +70,8 @@ fn check_kind(objects: &ObjectRef, plural: &str, at: &str) -> Checked {
     Ok(())
 }
 
-/// A snapshot masks a payload by its key, which the resource may not have.
+/// A snapshot masks `env` and the like by their names. If a policy fills one from a field with
+/// another name, as in `env: $(spec.extraEnv)`, that field must be masked too.
 fn read_into(place: &FieldPath, field: &FieldPath) -> Read {
     let is_renamed = |key| PAYLOAD_KEYS.contains(&key) && field.keys().all(|own| own != key);
     if place.keys().any(is_renamed) { Read::Payload } else { Read::Value }
