@@ -122,7 +122,8 @@ async fn write_resources(
     let mut written = Vec::new();
     for kind in policies.custom_kinds() {
         let reads = policies.reads_of(&kind);
-        let listing = live::resources(api, &kind, None, |name, whole| {
+        let listing = live::resources(api, &kind, None, |name, json| {
+            let Ok(whole) = to_value(json) else { return };
             let is_same = |item: &mut Value| {
                 Json::Tree(item).read::<Header>().is_ok_and(|other| name.covers(&other.into()))
             };

@@ -74,13 +74,8 @@ pub async fn resources(
     api: &Api,
     kind: &ObjectRef,
     namespace: Option<&str>,
-    mut each: impl FnMut(ObjectRef, Value),
+    mut each: impl FnMut(ObjectRef, &RawValue),
 ) -> Result<(), &'static str> {
-    let mut each = |name, json: &RawValue| {
-        if let Ok(resource) = to_value(json) {
-            each(name, resource);
-        }
-    };
     let mut listed = try_list(api, kind, &mut each).await;
     if let Some(namespace) = namespace
         && listed.as_ref().is_err_and(ApiError::is_forbidden)

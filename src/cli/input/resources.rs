@@ -65,9 +65,12 @@ impl World {
         kinds: &[ObjectRef],
     ) {
         for kind in kinds {
-            let custom = &mut self.cluster.custom;
-            let listing =
-                live::resources(api, kind, namespace, |name, whole| custom.put(&name, whole));
+            let listing = live::resources(api, kind, namespace, |name, json| {
+                let Ok(whole) = to_value(json) else { return };
+                self.cluster.custom.put(&name, whole);
+                // The index drops the last applied manifest, which an update is merged by.
+                let _ = self.store_if_wanted(&name, json);
+            });
             let doubt = listing.await.err();
             self.cluster.custom.set_doubt(kind, doubt);
         }

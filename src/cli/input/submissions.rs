@@ -64,11 +64,10 @@ impl<'a> Submission<'a> {
             None if is_mapped => Merge::Defaulted,
             None => Merge::Plain,
         };
-        let stored = world.stored(subject).cloned().or_else(|| world.cluster.custom.get(subject));
-        if let Some(stored) = stored {
-            let merged = apply(&stored, self.manifest.tree()?, merge);
+        if let Some(stored) = world.stored(subject) {
+            let merged = apply(stored, self.manifest.tree()?, merge);
             self.update = Some(Update {
-                stored: Object::from_tree(stored),
+                stored: Object::from_tree(stored.clone()),
                 merged: Object::from_tree(merged),
             });
         }

@@ -234,7 +234,11 @@ impl World {
         }
     }
 
-    fn store_if_wanted(&mut self, name: &ObjectRef, json: &RawValue) -> Result<(), FieldError> {
+    pub(super) fn store_if_wanted(
+        &mut self,
+        name: &ObjectRef,
+        json: &RawValue,
+    ) -> Result<(), FieldError> {
         if !self.wanted.is_empty() && self.wanted.contains(&key(name)) {
             self.stored.insert(key(name), to_value(json)?);
         }
