@@ -3,7 +3,9 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::objects::{With, list, node, object, workload};
+use crate::harness::control_plane::API_PORT;
+use crate::harness::objects::{With, global, list, node, object, workload};
+use crate::harness::server::Server;
 use crate::harness::{ControlPlane, REPO, Shell, eventually};
 
 const POLICY: &str = "$REPO/examples/operator/policy.yaml";
@@ -157,4 +159,45 @@ fn an_unchanged_manifest_is_no_rollout_whatever_defaults_were_stored() {
     shell.write("web.json", manifest.to_string());
     let report = shell.accepts("plimsoll check web.json --cluster cluster.json -o json").json();
     assert_eq!(report["results"][0]["findings"], json!([]));
+}
+
+#[test]
+fn a_field_that_a_manifest_drops_is_gone_in_a_live_check_too() {
+    let plane = ControlPlane::with_nodes(3);
+    plane.define_scalable("monitoring.coreos.com/v1", "Prometheus", ".spec.shards");
+    plane.given(&prometheus("5Gi").with(
+        json!({"spec": {"nodeSelector": {"kubernetes.io/hostname": "node-1"}, "replicas": 1}}),
+    ));
+    plane.write("anywhere.json", prometheus("5Gi").to_string());
+    let report = plane.accepts("plimsoll check anywhere.json -o json").json();
+    assert_eq!(report["results"][0]["fit"], json!({"wanted": 2, "placeable": 2}));
+}
+
+#[test]
+fn explain_says_when_the_sets_of_a_resource_fit_only_alone() {
+    let main = json!({"name": "elasticsearch", "resources": {"requests": {"memory": "5Gi"}}});
+    let set =
+        |name| json!({"name": name, "count": 1, "podTemplate": {"spec": {"containers": [main]}}});
+    let both = object("elasticsearch.k8s.elastic.co/v1", "Elasticsearch", "logs")
+        .with(json!({"spec": {"nodeSets": [set("a"), set("b")]}}));
+    let default = json!({"metadata": {"annotations": {"storageclass.kubernetes.io/is-default-class": "true"}}, "provisioner": "example.com/disk"});
+    let class = global("storage.k8s.io/v1", "StorageClass", "standard").with(default);
+    let shell = Shell::new();
+    shell.write("cluster.json", list([node(1), class, both]).to_string());
+    shell.exits(1, "plimsoll explain es/logs --cluster cluster.json").saying("but not together");
+}
+
+#[test]
+fn a_replica_gets_ready_under_a_role_that_hides_operator_policies() {
+    let plane = ControlPlane::with_nodes(1);
+    plane.install_crds();
+    let released = "nodes,pods,spreadpolicies,scrapepolicies,fitpolicies,installerpolicies";
+    plane.accepts(&format!(
+        "kubectl apply -f $REPO/policies/fit.yaml; kubectl create serviceaccount plimsoll
+         kubectl create clusterrole plimsoll --verb=list,watch --resource={released}
+         kubectl create clusterrolebinding plimsoll --clusterrole=plimsoll --serviceaccount=default:plimsoll"
+    ));
+    plane.write_kubeconfig("own", Some(("default", "plimsoll")), API_PORT);
+    let server = Server::start(&plane, "--kubeconfig=own --no-events");
+    assert_eq!(server.metric("plimsoll_policies"), 1);
 }

@@ -23,7 +23,7 @@ pub struct Explanation<'a> {
 }
 
 /// Calls `show` for each pod set, also of a workload that no policy covers or that a controller
-/// made.
+/// made. Then it does for each set that does not fit beside the others.
 pub fn explain(
     workload: &Workload,
     change: Change<&Workload>,
@@ -38,6 +38,10 @@ pub fn explain(
         let view = &together::view_for(pod_set, change, view);
         let change = change.to(pod_set);
         show(explanation(Case { pod_set, change, user: "", policy, operator_policy: None, view }));
+    }
+    for finding in together::judge_sets(workload, change, "", policies, view) {
+        let conclusions = vec![finding.message];
+        show(Explanation { forecast: None, new_nodes: None, conclusions, fits: false });
     }
 }
 

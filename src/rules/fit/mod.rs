@@ -66,12 +66,9 @@ pub fn judge(
             judgement.add(case);
         }
     }
-    if workload.pod_sets.len() > 1 {
-        let together = judge_together(&[(workload, change)], user, policies, view.index());
-        for finding in together.into_iter().flatten() {
-            judgement.findings.retain(|alone| alone.code != Code::FitNoSpareNode);
-            judgement.findings.push(finding);
-        }
+    for finding in together::judge_sets(workload, change, user, policies, view) {
+        judgement.findings.retain(|alone| alone.code != Code::FitNoSpareNode);
+        judgement.findings.push(finding);
     }
     judgement
 }

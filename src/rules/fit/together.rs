@@ -38,6 +38,20 @@ pub fn judge_together(
     all
 }
 
+/// The same for the sets of one workload.
+pub(super) fn judge_sets(
+    workload: &Workload,
+    change: Change<&Workload>,
+    user: &str,
+    policies: &Policies,
+    view: &View,
+) -> Vec<Finding> {
+    if workload.pod_sets.len() < 2 {
+        return Vec::new();
+    }
+    judge_together(&[(workload, change)], user, policies, view.index()).concat()
+}
+
 /// The cluster without the pods that a workload's other sets give up.
 pub(super) fn view_for<'a>(
     pod_set: PodSetRef,
