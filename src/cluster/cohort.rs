@@ -4,18 +4,18 @@ use std::borrow::Borrow;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::projections::Shape;
+use super::projections::{Health, Shape};
 
 /// A position among the nodes. It is reused once the node and its pods are gone.
 pub type NodeId = usize;
 
 /// Names one cohort. It is reused once the cohort is empty.
-pub(super) type CohortId = u32;
+pub type CohortId = u32;
 
 /// Pods of one namespace that share a shape. Filters test the shape once for all of them.
 #[derive(Debug, Clone, Copy)]
 pub struct Cohort<'a> {
-    pub(super) id: CohortId,
+    pub id: CohortId,
     pub namespace: &'a str,
     pub shape: &'a Shape,
     pub members: &'a [Member],
@@ -27,6 +27,7 @@ pub struct Member {
     pub name: Arc<str>,
     /// `None` while it waits for one.
     pub node: Option<NodeId>,
+    pub health: Health,
 }
 
 impl<'a> Cohort<'a> {

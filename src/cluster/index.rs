@@ -28,8 +28,8 @@ pub struct Cluster {
     pub pods: Pods,
     /// Every other kind.
     tables: HashMap<&'static Kind, Table>,
-    /// The names of the Services, by what they select.
-    pub(super) service_selectors: Postings<Box<str>>,
+    /// The names of the Services, and of the budgets, by what they select.
+    pub(super) selectors: HashMap<&'static Kind, Postings<Box<str>>>,
     /// The whole of each object that an installer policy names, or why it cannot be read.
     pub installer_objects: BTreeMap<ObjectRef, Result<Value, String>>,
     pub custom: CustomResources,
@@ -89,12 +89,11 @@ impl Cluster {
             Entry::Irrelevant => self.remove(kind, &namespace, &name),
             Entry::Node(node) => self.nodes.put(&name, node),
             Entry::Pod(pod) => self.pods.put(&namespace, &name, *pod, &mut self.nodes),
-            Entry::Row(row) if *kind == kinds::SERVICES.kind => {
-                self.unfile_service(&namespace, &name);
+            Entry::Row(row) => {
+                self.unfile_selector(kind, &namespace, &name);
                 self.table_mut(kind).put(&namespace, &name, row);
-                self.file_service(&namespace, &name);
+                self.file_selector(kind, &namespace, &name);
             }
-            Entry::Row(row) => self.table_mut(kind).put(&namespace, &name, row),
         }
     }
 
@@ -109,9 +108,7 @@ impl Cluster {
 
     pub fn remove(&mut self, kind: &'static Kind, namespace: &str, name: &str) {
         self.unsettle(kind, namespace, name);
-        if *kind == kinds::SERVICES.kind {
-            self.unfile_service(namespace, name);
-        }
+        self.unfile_selector(kind, namespace, name);
         match kind.storage {
             Storage::Nodes => self.nodes.remove(name),
             Storage::Pods => self.pods.remove(namespace, name, &mut self.nodes),
@@ -167,6 +164,13 @@ impl Cluster {
 
     pub(super) fn rows<T: 'static>(&self, kind: Option<&Kind>) -> Objects<'_, T> {
         Objects::new(kind.and_then(|kind| self.tables.get(kind)))
+    }
+
+    /// The objects in a kind's table, of one namespace or of all.
+    pub fn names(&self, kind: &Kind, namespace: Option<&str>) -> Vec<ObjectRef> {
+        let all = self.tables.get(kind).into_iter().flat_map(Table::names);
+        let chosen = all.filter(|(own, _)| namespace.is_none_or(|only| *own == only));
+        chosen.map(|(own, name)| ObjectRef::new(kind.api_version, kind.name, own, name)).collect()
     }
 
     pub fn workload(&self, name: &ObjectRef) -> Option<&Workload> {

@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 use super::kind::Scope::{Cluster, Named, Namespaced};
 use super::kind::{Kind, Projection, Storage, TableKind};
 use super::projections::{
-    AutoscalerStatus, DeviceClass, LimitRange, Namespace, NodePool, PersistentVolume,
+    AutoscalerStatus, Budget, DeviceClass, Hpa, LimitRange, Namespace, NodePool, PersistentVolume,
     PriorityClass, Quota, Revision, RuntimeClass, Service, StorageClass,
 };
-use crate::objects::meta::ObjectRef;
+use crate::objects::meta::{ObjectRef, Owner};
 use crate::objects::volume::Claim;
 use crate::objects::workload::{Placement, WorkloadKind};
 
@@ -138,6 +138,22 @@ pub static AUTOSCALER_STATUS: TableKind<AutoscalerStatus> = TableKind::new(Kind 
     )
 });
 
+impl Projection for Budget {}
+pub static BUDGETS: TableKind<Budget> = TableKind::new(Kind {
+    is_decisive: false,
+    when_unknown: Some("disruption budgets are not judged"),
+    snapshot_keys: &[("status", &["observedGeneration", "expectedPods", "conditions"])],
+    ..Kind::new("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", Namespaced)
+});
+
+impl Projection for Hpa {}
+pub static HPAS: TableKind<Hpa> = TableKind::new(Kind {
+    is_decisive: false,
+    when_unknown: Some("their ranges are not judged"),
+    snapshot_keys: &[("spec", &["scaleTargetRef", "minReplicas", "maxReplicas"]), ("status", &[])],
+    ..Kind::new("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers", Namespaced)
+});
+
 static FIXED: &[&Kind] = &[
     &NODES,
     &PODS,
@@ -154,6 +170,8 @@ static FIXED: &[&Kind] = &[
     &AUTOSCALER_STATUS.kind,
     &DEVICE_CLASSES.kind,
     &CONTROLLER_REVISIONS.kind,
+    &BUDGETS.kind,
+    &HPAS.kind,
 ];
 
 /// One for each workload kind that makes pods.
@@ -173,6 +191,11 @@ fn describe(kind: &'static WorkloadKind) -> Kind {
 
 pub(super) fn workload(name: &str) -> Option<&'static Kind> {
     WORKLOADS.iter().find(|kind| kind.name == name)
+}
+
+/// The workload kind that an owner reference names, if the index holds it.
+pub(super) fn of_owner(owner: &Owner) -> Option<&'static Kind> {
+    WORKLOADS.iter().find(|kind| owner.is_a(kind.group(), kind.name))
 }
 
 pub fn all() -> impl Iterator<Item = &'static Kind> {

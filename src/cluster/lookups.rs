@@ -3,6 +3,7 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
+use super::postings::Postings;
 use super::{Cluster, Cohort, kinds};
 use crate::objects::labels::Labels;
 use crate::objects::selector::Selector;
@@ -38,6 +39,10 @@ fn varied_pod(variety: u8) -> Value {
 fn varied_service(variety: u8) -> Value {
     let metadata = json!({"annotations": {"prometheus.io/scrape": "true"}});
     json!({"metadata": metadata, "spec": {"selector": labels(variety)}})
+}
+
+fn varied_budget(variety: u8) -> Value {
+    json!({"spec": {"selector": selector(variety)}})
 }
 
 fn ids<'a>(cohorts: impl IntoIterator<Item = Cohort<'a>>) -> Vec<u32> {
@@ -78,6 +83,11 @@ fn assert_lookups_match_scans(cluster: &Cluster, variety: u8) {
     let scanned = services.filter(|(_, service)| service.selector.is_subset_of(&labels));
     let found = cluster.services_selecting("default", &labels);
     assert!(found.iter().map(|(name, _)| *name).eq(scanned.map(|(name, _)| name)));
+
+    let budgets = cluster.objects(&kinds::BUDGETS).within("default");
+    let scanned = budgets.filter(|(_, budget)| budget.selector.as_ref().unwrap().matches(&labels));
+    let found = cluster.budgets_selecting("default", &labels);
+    assert!(found.iter().map(|(name, _)| *name).eq(scanned.map(|(name, _)| name)));
 }
 
 proptest! {
@@ -90,7 +100,7 @@ proptest! {
         let mut cluster = Cluster::default();
         for (namespace, name, variety) in steps {
             let (namespace, name) = (NAMESPACES[namespace], &name.to_string());
-            for (kind, make) in [(&kinds::PODS, varied_pod as fn(u8) -> Value), (&kinds::SERVICES.kind, varied_service)] {
+            for (kind, make) in [(&kinds::PODS, varied_pod as fn(u8) -> Value), (&kinds::SERVICES.kind, varied_service), (&kinds::BUDGETS.kind, varied_budget)] {
                 match variety {
                     Some(variety) => cluster.put(kind.project(namespace, name, Json::Tree(&make(variety))).unwrap()),
                     None => cluster.remove(kind, namespace, name),
@@ -100,8 +110,9 @@ proptest! {
         (0..9).for_each(|variety| assert_lookups_match_scans(&cluster, variety));
 
         cluster.retain(&kinds::PODS, &|_, _| false);
+        cluster.retain(&kinds::BUDGETS.kind, &|_, _| false);
         cluster.retain(&kinds::SERVICES.kind, &|_, _| false);
-        prop_assert!(cluster.pods.holds_nothing() && cluster.service_selectors.is_empty());
+        prop_assert!(cluster.pods.holds_nothing() && cluster.selectors.values().all(Postings::is_empty));
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::cohort::{NodeId, SharedShape};
+use super::cohort::{CohortId, NodeId, SharedShape};
 use super::columns::Columns;
 use super::name_order::NameOrder;
 use super::projections::{Node, Shape, provisioner_of};
@@ -34,6 +34,11 @@ impl Load {
     /// Each with its namespace.
     pub fn pods(&self) -> impl Iterator<Item = (&str, &Shape)> {
         self.pods.iter().map(|pod| (pod.namespace(), pod.get()))
+    }
+
+    /// The cohort of each pod.
+    pub(super) fn cohorts(&self) -> impl Iterator<Item = CohortId> {
+        self.pods.iter().map(SharedShape::id)
     }
 
     fn add(&mut self, pod: SharedShape) {
@@ -111,7 +116,11 @@ impl Nodes {
     }
 
     pub(super) fn named(&self, name: &str) -> Option<&Node> {
-        self.get(*self.ids.get(name)?)
+        self.get(self.id_of(name)?)
+    }
+
+    pub fn id_of(&self, name: &str) -> Option<NodeId> {
+        self.ids.get(name).copied().filter(|id| self.get(*id).is_some())
     }
 
     pub(super) fn pods_on(&self, name: &str) -> impl Iterator<Item = &SharedShape> {
@@ -125,6 +134,11 @@ impl Nodes {
     /// One more than the highest [`NodeId`].
     pub fn id_limit(&self) -> usize {
         self.slots.len()
+    }
+
+    /// Of the pods on any node.
+    pub fn lowest_priority(&self) -> i32 {
+        self.columns.lowest_priority.iter().copied().min().unwrap_or(i32::MAX)
     }
 
     /// An autoscaler that has made some of the nodes.

@@ -5,8 +5,8 @@ use std::sync::{Arc, OnceLock};
 use foldhash::{HashMap, HashSet};
 use slab::Slab;
 
-use super::cohort::{Cohort, CohortId, Member, SharedShape};
-use super::nodes::Nodes;
+use super::cohort::{Cohort, CohortId, Member, NodeId, SharedShape};
+use super::nodes::{Load, Nodes};
 use super::postings::{Key, Needs, Postings};
 use super::projections::{Pod, Shape};
 use crate::objects::labels::Labels;
@@ -51,9 +51,7 @@ impl Pods {
     /// A set's own pods. With `adopting`, so are those that it has by its selector alone: orphans,
     /// and all pods of a custom resource.
     pub fn own(&self, pod_set: PodSetRef, adopting: bool) -> Vec<Cohort<'_>> {
-        let namespace = Some(pod_set.namespace());
-        let made = self.by_key.under(Key::Maker(&pod_set.meta().name), namespace);
-        let mut own: Vec<_> = self.within(made, namespace).collect();
+        let mut own = self.made_by(&pod_set.meta().name, pod_set.namespace());
         if adopting {
             own.extend(self.selected_by(pod_set));
         }
@@ -61,6 +59,20 @@ impl Pods {
         own.sort_unstable_by_key(|cohort| cohort.id);
         own.dedup_by_key(|cohort| cohort.id);
         own
+    }
+
+    /// The pods of a workload with this name, and maybe others.
+    pub(super) fn made_by(&self, name: &str, namespace: &str) -> Vec<Cohort<'_>> {
+        let made = self.by_key.under(Key::Maker(name), Some(namespace));
+        self.within(made, Some(namespace)).collect()
+    }
+
+    /// The cohorts that have a member on a node, but for terminating ones.
+    pub fn on_node(&self, node: NodeId, nodes: &Nodes) -> Vec<Cohort<'_>> {
+        let mut ids: Vec<_> = nodes.load(node).into_iter().flat_map(Load::cohorts).collect();
+        ids.sort_unstable();
+        ids.dedup();
+        ids.into_iter().filter_map(|id| self.cohort(id)).collect()
     }
 
     /// The pods that a set's selector matches, whoever controls them.
@@ -112,6 +124,11 @@ impl Pods {
         cohorts.filter(move |cohort| namespace.is_none_or(|only| cohort.namespace == only))
     }
 
+    /// Every cohort of every namespace.
+    pub(super) fn all(&self) -> impl Iterator<Item = Cohort<'_>> {
+        self.cohorts.iter().filter_map(|(id, _)| self.cohort(narrow(id)))
+    }
+
     /// Each pod's namespace and name.
     pub(super) fn names(&self) -> impl Iterator<Item = (&str, &str)> {
         let namespaces = self.namespaces.iter();
@@ -128,10 +145,12 @@ impl Pods {
         narrow(self.cohorts.capacity())
     }
 
-    /// Most pod events change only the status, and so nothing here.
+    /// Most pod events change nothing that is kept here.
     pub(super) fn holds(&self, namespace: &str, name: &str, pod: &Pod, nodes: &Nodes) -> bool {
         self.get(namespace, name).is_some_and(|(cohort, member)| {
-            *cohort.shape == pod.shape && member.node.map_or("", |id| nodes.name(id)) == pod.node
+            *cohort.shape == pod.shape
+                && member.health == pod.health
+                && member.node.map_or("", |id| nodes.name(id)) == pod.node
         })
     }
 }
@@ -160,7 +179,7 @@ impl Pods {
         let cohort = self.cohort_for(namespace, pod.shape);
         let (shape, members) = &mut self.cohorts[cohort as usize];
         let node = (!pod.node.is_empty()).then(|| nodes.bind(&pod.node, shape));
-        let member = Member { name: name.into(), node };
+        let member = Member { name: name.into(), node, health: pod.health };
         if let Some(pods) = self.namespaces.get_mut(namespace) {
             pods.by_name
                 .insert(member.name.clone(), Place { cohort, member: narrow(members.len()) });

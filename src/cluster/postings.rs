@@ -33,7 +33,7 @@ impl<'a> Key<'a> {
 pub(super) struct Needs<'a>(Vec<Vec<Key<'a>>>);
 
 impl<'a> Needs<'a> {
-    pub fn all_of(labels: &'a Labels) -> Self {
+    fn all_of(labels: &'a Labels) -> Self {
         Self(labels.iter().map(|(key, value)| vec![Key::Label(key, value)]).collect())
     }
 

@@ -61,6 +61,7 @@ pub(super) fn read(
         selector: Some(selector),
         claim_templates: read_claims(&mapping.claims, scope)?,
         first_ordinal: count(&scope.render(&mapping.first_ordinal)?)?.filter(|_| shard_count == 1),
+        is_ordered: false,
         placement: Placement::Replicas,
         ownership: &Ownership::Selected,
         added_labels: &[],

@@ -8,6 +8,8 @@ use super::labels::Labels;
 use super::selector::{NodeSelector, Operator, Selector};
 
 pub const HOSTNAME: &str = "kubernetes.io/hostname";
+pub const ZONE: &str = "topology.kubernetes.io/zone";
+pub const ZONE_KEYS: [&str; 2] = [ZONE, "failure-domain.beta.kubernetes.io/zone"];
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default)]
@@ -80,7 +82,7 @@ impl PodTerm {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct SpreadConstraint {
     pub max_skew: i32,
@@ -94,7 +96,7 @@ pub struct SpreadConstraint {
 }
 
 /// Whether nodes that a pod cannot use are left out when domains are counted.
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
 pub enum Inclusion {
     Honor,
     Ignore,
@@ -103,6 +105,10 @@ pub enum Inclusion {
 impl SpreadConstraint {
     pub fn is_required(&self) -> bool {
         &*self.when_unsatisfiable == "DoNotSchedule"
+    }
+
+    pub fn honors_affinity(&self) -> bool {
+        self.node_affinity_policy != Some(Inclusion::Ignore)
     }
 
     pub fn honors_taints(&self) -> bool {

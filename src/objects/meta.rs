@@ -79,6 +79,10 @@ impl From<OwnerReference> for Owner {
 }
 
 impl Owner {
+    pub fn kind(&self) -> &str {
+        self.group_and_kind.rsplit('/').next().unwrap_or_default()
+    }
+
     /// The group matters: OpenKruise has a StatefulSet of its own, and Volcano a Job.
     pub fn is_a(&self, group: &str, kind: &str) -> bool {
         match self.group_and_kind.split_once('/') {
@@ -90,8 +94,7 @@ impl Owner {
 
 impl fmt::Display for Owner {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let kind = self.group_and_kind.rsplit('/').next().unwrap_or_default();
-        write!(f, "{kind} {}", self.name)
+        write!(f, "{} {}", self.kind(), self.name)
     }
 }
 

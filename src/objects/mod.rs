@@ -15,6 +15,7 @@ pub mod quantity;
 mod relax;
 pub mod resources;
 pub mod selector;
+mod selector_syntax;
 pub mod taint;
 pub mod volume;
 pub mod workload;

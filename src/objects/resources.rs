@@ -254,4 +254,10 @@ impl Amounts {
             self.set(resource, self.get(resource).saturating_add(amount));
         }
     }
+
+    pub fn subtract(&mut self, other: &Self) {
+        for (resource, amount) in other.iter() {
+            self.set(resource, self.get(resource).saturating_sub(amount));
+        }
+    }
 }

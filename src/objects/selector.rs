@@ -81,6 +81,16 @@ impl Selector {
         self.match_labels.is_empty() && self.match_expressions.is_empty()
     }
 
+    /// The part of it that is about the keys which `keep` accepts.
+    #[must_use]
+    pub fn about(&self, keep: impl Fn(&str) -> bool) -> Self {
+        let rules = self.match_expressions.iter().filter(|rule| keep(&rule.key));
+        Self {
+            match_labels: self.match_labels.filtered(&keep),
+            match_expressions: rules.cloned().collect(),
+        }
+    }
+
     /// The values that the selector asks for, with their keys.
     pub fn wanted(&self) -> impl Iterator<Item = (&str, &str)> {
         let listed = self.match_expressions.iter().filter(|rule| rule.operator == Operator::In);

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+pub const UNREACHABLE: &str = "node.kubernetes.io/unreachable";
 /// Admission lets every pod tolerate these, with the effect `NoExecute`.
-pub const TOLERATED_BY_ALL: [&str; 2] =
-    ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
+pub const TOLERATED_BY_ALL: [&str; 2] = ["node.kubernetes.io/not-ready", UNREACHABLE];
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(default)]
@@ -15,6 +15,14 @@ pub struct Taint {
 }
 
 impl Taint {
+    pub fn of(key: &str, effect: &str) -> Self {
+        Self { key: key.into(), value: "".into(), effect: effect.into() }
+    }
+
+    pub fn is_tolerated_by_all(&self) -> bool {
+        &*self.effect == "NoExecute" && TOLERATED_BY_ALL.contains(&&*self.key)
+    }
+
     pub fn keeps_pods_off(&self) -> bool {
         matches!(&*self.effect, "NoSchedule" | "NoExecute")
     }
@@ -27,12 +35,19 @@ pub struct Toleration {
     pub operator: Box<str>,
     pub value: Box<str>,
     pub effect: Box<str>,
+    #[serde(rename = "tolerationSeconds")]
+    pub seconds: Option<i64>,
 }
 
 impl Toleration {
     /// Tolerates any value of `key`. An empty key or effect stands for all.
     pub fn of(key: &str, effect: &str) -> Self {
-        Self { key: key.into(), operator: "Exists".into(), value: "".into(), effect: effect.into() }
+        Self {
+            key: key.into(),
+            operator: "Exists".into(),
+            effect: effect.into(),
+            ..Self::default()
+        }
     }
 
     pub fn exactly(Taint { key, value, effect }: &Taint) -> Self {
@@ -41,6 +56,7 @@ impl Toleration {
             operator: "Equal".into(),
             value: value.clone(),
             effect: effect.clone(),
+            seconds: None,
         }
     }
 

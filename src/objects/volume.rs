@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::meta::Parts;
+use super::meta::{Parts, Unread};
 use super::quantity::Quantity;
 use super::resources::Resources;
 use super::selector::Selector;
@@ -13,6 +13,7 @@ pub const BETA_CLASS: &str = "volume.beta.kubernetes.io/storage-class";
 #[serde(default, rename_all = "camelCase")]
 pub struct Volume {
     pub name: Box<str>,
+    pub empty_dir: Option<Unread>,
     pub host_path: Option<Box<HostPath>>,
     pub persistent_volume_claim: Option<Box<ClaimSource>>,
     pub ephemeral: Option<Box<Ephemeral>>,

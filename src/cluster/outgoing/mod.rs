@@ -17,7 +17,6 @@ use super::index::Cluster;
 use super::kind::Kind;
 use super::kinds;
 use super::projections::{Namespace, Revision, Shape};
-use crate::objects::meta::Owner;
 use crate::objects::workload::{PodSetRef, TEMPLATE_HASH, Workload, ordinal};
 
 /// Pods of one workload that share a fate.
@@ -158,9 +157,10 @@ impl Cluster {
         if owner.is_a("apps", "ReplicaSet") {
             if let Some(revision) = self.replica_sets::<Revision>().get(namespace, &owner.name) {
                 // If its controller is of no kind that the index holds, it speaks for itself.
-                let known = revision.controller.as_ref().filter(|above| kind_of(above).is_some());
+                let known =
+                    revision.controller.as_ref().filter(|above| kinds::of_owner(above).is_some());
                 let owner = known.unwrap_or(owner);
-                return Some(maker(kind_of(owner)?, &owner.name, true));
+                return Some(maker(kinds::of_owner(owner)?, &owner.name, true));
             }
             if let Some(hash) = pod.labels.get(TEMPLATE_HASH) {
                 let name = owner.name.strip_suffix(hash)?.strip_suffix('-')?;
@@ -169,10 +169,6 @@ impl Cluster {
         }
         // The index leaves out a CronJob's Jobs, whose names end in a number.
         let is_left_out = owner.is_a("batch", "Job") && ordinal(&owner.name).is_some();
-        Some(maker(kind_of(owner)?, &owner.name, self.is_complete && !is_left_out))
+        Some(maker(kinds::of_owner(owner)?, &owner.name, self.is_complete && !is_left_out))
     }
-}
-
-fn kind_of(owner: &Owner) -> Option<&'static Kind> {
-    kinds::WORKLOADS.iter().find(|kind| owner.is_a(kind.group(), kind.name))
 }

@@ -1,7 +1,9 @@
 //! What the index keeps of each kind: the few fields that a review reads.
 
 mod autoscaler_status;
+mod budget;
 mod classes;
+mod hpa;
 mod limit_range;
 mod namespace;
 mod node;
@@ -9,19 +11,23 @@ mod node_pool;
 mod pod;
 mod provisioners;
 mod quota;
+mod rescheduling;
 mod revision;
 mod service;
 mod storage;
 
 pub use self::autoscaler_status::{AutoscalerStatus, GroupStatus};
+pub use self::budget::{Budget, Threshold};
 pub use self::classes::{DeviceClass, PriorityClass, RuntimeClass};
+pub use self::hpa::Hpa;
 pub use self::limit_range::{LimitRange, LimitRangeItem};
 pub use self::namespace::{NAMESPACE_NAME, Namespace, POD_DEFAULT_ANNOTATIONS, PodDefaults};
 pub use self::node::{CORDON, Node};
 pub use self::node_pool::{NodePool, NodeTemplate};
-pub use self::pod::{Asked, Pod, Shape};
+pub use self::pod::{Asked, Health, Pod, Shape};
 pub use self::provisioners::provisioner_of;
 pub use self::quota::Quota;
+pub use self::rescheduling::{ClaimTemplate, LocalData, PodClaim, Rescheduling, Unmodelled};
 pub use self::revision::{Fingerprint, Revision};
 pub use self::service::{Service, ServicePort};
 pub use self::storage::{PersistentVolume, StorageClass};

@@ -24,6 +24,14 @@ pub struct Node {
 }
 
 impl Node {
+    pub fn is_cordoned(&self) -> bool {
+        self.taints.iter().any(|taint| &*taint.key == CORDON)
+    }
+
+    pub fn uncordon(&mut self) {
+        self.taints = self.taints.iter().filter(|one| &*one.key != CORDON).cloned().collect();
+    }
+
     /// The taints that the Node object really has.
     pub fn written_taints(&self) -> impl Iterator<Item = &Taint> {
         self.taints.iter().filter(|taint| !(self.cordon_is_implied && &*taint.key == CORDON))
@@ -51,10 +59,7 @@ impl From<Parts<NodeSpec, NodeStatus>> for Node {
         let cordon_is_implied =
             spec.unschedulable && !taints.iter().any(|taint| &*taint.key == CORDON);
         if cordon_is_implied {
-            taints.insert(
-                0,
-                Taint { key: CORDON.into(), value: "".into(), effect: "NoSchedule".into() },
-            );
+            taints.insert(0, Taint::of(CORDON, "NoSchedule"));
         }
         let mut allocatable =
             if status.allocatable.is_empty() { status.capacity } else { status.allocatable };

@@ -1,7 +1,9 @@
 //! Pods.
 
+use internment::ArcIntern;
 use serde::Deserialize;
 
+use super::rescheduling::Rescheduling;
 use crate::objects::affinity::PodTerm;
 use crate::objects::labels::Labels;
 use crate::objects::meta::{Owner, Parts, Unread, is_relevant_annotation};
@@ -15,9 +17,20 @@ pub struct Pod {
     pub shape: Shape,
     /// Empty while it waits for one.
     pub node: String,
+    pub health: Health,
 }
 
-/// Everything that reviews need of a pod but its name and its node.
+/// What an eviction goes by.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Health {
+    Ready,
+    /// It runs, and is not Ready.
+    Unready,
+    /// It waits for a node, or has one and is starting.
+    Pending,
+}
+
+/// Everything that reviews need of a pod but its name, its node and its health.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Shape {
     /// Without those that number the pods of a set, so that these share a shape.
@@ -35,6 +48,8 @@ pub struct Shape {
     pub anti_affinity: Box<[PodTerm]>,
     pub quota_scope: QuotaScope,
     pub terminating: bool,
+    /// `None` for a pod that does not exist yet.
+    pub rescheduling: Option<ArcIntern<Rescheduling>>,
 }
 
 /// What a template asks for by itself, before admission adds to it.
@@ -93,8 +108,21 @@ impl Shape {
                 crosses_namespaces: terms.any(PodTerm::names_namespaces),
             },
             terminating: false,
+            rescheduling: None,
             labels: labels.without(is_per_pod_label),
         }
+    }
+
+    /// A terminating pod is leaving already, and a DaemonSet's or a static one stays.
+    pub fn is_evicted_by_drains(&self) -> bool {
+        !self.terminating && self.rescheduling.as_ref().is_none_or(|pod| !pod.stays_with_node)
+    }
+
+    /// Whether the two want the same host port.
+    pub fn clashes_with(&self, other: &Self) -> bool {
+        self.host_ports
+            .iter()
+            .any(|held| other.host_ports.iter().any(|port| port.clashes_with(held)))
     }
 
     /// Whether such a pod is the set's own. With `adopting`, so is an orphan that it selects.
@@ -118,16 +146,31 @@ fn sets_cpu_or_memory(resources: &Resources) -> bool {
 struct PodStatus {
     phase: String,
     resize: String,
-    conditions: Vec<Reason>,
+    conditions: Vec<PodCondition>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Reason {
+struct PodCondition {
+    r#type: String,
+    status: String,
     reason: String,
 }
 
 impl PodStatus {
+    /// A hand-written snapshot may give no conditions. Its pods are Ready if they have a node.
+    fn health(&self, has_node: bool) -> Health {
+        let mut conditions = self.conditions.iter();
+        let is_ready = conditions.any(|one| one.r#type == "Ready" && one.status == "True");
+        if self.phase == "Pending" || !has_node {
+            Health::Pending
+        } else if is_ready || self.conditions.is_empty() {
+            Health::Ready
+        } else {
+            Health::Unready
+        }
+    }
+
     fn is_resize_infeasible(&self) -> bool {
         self.resize == "Infeasible"
             || self.conditions.iter().any(|condition| condition.reason == "Infeasible")
@@ -173,8 +216,10 @@ impl Pod {
             annotations: metadata.annotations.filtered(is_relevant_annotation),
             controller: metadata.controller().cloned(),
             terminating: metadata.deletion_timestamp.is_some(),
+            rescheduling: Some(ArcIntern::new(Rescheduling::of(&metadata, &spec))),
             ..Shape::new(metadata.labels, &spec)
         };
-        Ok(Some(Self { shape, node: spec.node_name }))
+        let health = status.health(!spec.node_name.is_empty());
+        Ok(Some(Self { shape, node: spec.node_name, health }))
     }
 }

@@ -3,6 +3,7 @@
 use internment::ArcIntern;
 use serde::Deserialize;
 
+use crate::objects::affinity::ZONE_KEYS;
 use crate::objects::labels::Labels;
 use crate::objects::meta::{Meta, Parts, Unread};
 use crate::objects::quantity::Quantity;
@@ -15,8 +16,6 @@ const DEFAULT_CLASS_ANNOTATIONS: [&str; 2] = [
     "storageclass.beta.kubernetes.io/is-default-class",
 ];
 
-const ZONE_KEYS: [&str; 2] =
-    ["topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone"];
 const REGION: &str = "topology.kubernetes.io/region";
 const REGION_KEYS: [&str; 2] = [REGION, "failure-domain.beta.kubernetes.io/region"];
 

@@ -88,7 +88,6 @@ impl<'a> View<'a> {
 
     /// Adds pods of one shape.
     #[must_use]
-    #[cfg_attr(not(test), expect(dead_code, reason = "no rule adds a pod"))]
     pub fn with_pods(mut self, namespace: &str, shape: Shape, members: Vec<Member>) -> Self {
         self.pods.add(namespace, shape, members);
         self

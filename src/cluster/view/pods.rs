@@ -52,6 +52,11 @@ impl<'a> PodView<'a> {
         self.remaining(self.index.pods.cohorts(namespace), self.added_to(namespace))
     }
 
+    /// The staying pods of every namespace.
+    pub fn all(&self) -> impl Iterator<Item = Cohort<'_>> {
+        self.remaining(self.index.pods.all(), self.added()).filter(is_not_terminating)
+    }
+
     pub fn staying(&self, namespace: &str) -> impl Iterator<Item = Cohort<'_>> {
         self.cohorts(namespace).filter(is_not_terminating)
     }

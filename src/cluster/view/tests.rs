@@ -4,6 +4,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::cluster::projections::Health;
 use crate::cluster::projections::Pod;
 use crate::objects::selector::Selector;
 use crate::objects::{Json, read_value};
@@ -24,7 +25,7 @@ fn reading(view: &View) -> Vec<String> {
         }
     }
     for cohort in view.pods().selected(&Selector::default(), None) {
-        for Member { name, node } in cohort.members {
+        for Member { name, node, .. } in cohort.members {
             lines.push(format!(
                 "{}/{name} on {:?}",
                 cohort.namespace,
@@ -69,7 +70,11 @@ fn with_pod_added<'a>(view: View<'a>, object: &Value, node: NodeId) -> View<'a> 
     let shape = Pod::read(Json::Tree(object)).unwrap().unwrap().shape;
     let [namespace, name] =
         ["namespace", "name"].map(|key| object["metadata"][key].as_str().unwrap());
-    view.with_pods(namespace, shape, vec![Member { name: name.into(), node: Some(node) }])
+    view.with_pods(
+        namespace,
+        shape,
+        vec![Member { name: name.into(), node: Some(node), health: Health::Ready }],
+    )
 }
 
 proptest! {

@@ -16,8 +16,8 @@ use std::fmt;
 pub use self::kind::{REVISION_HASH, TEMPLATE_HASH, TemplateEdits, WorkloadKind};
 pub use self::mapped::{CustomKind, Fields, Mapped};
 pub use self::pod_set::{
-    LabelValue, Ownership, Placement, PodSet, Suffix, Template, is_per_pod_label, maker_names,
-    names_a_queue, ordinal,
+    LabelValue, Ownership, POD_INDEX, POD_NAME, Placement, PodSet, Suffix, Template,
+    is_per_pod_label, maker_names, names_a_queue, ordinal,
 };
 pub use self::rollout::{IntOrString, Progress, Rollout};
 use super::json::{FieldError, Json};

@@ -25,6 +25,8 @@ pub struct PodSet {
     pub claim_templates: Vec<Claim>,
     /// Where pods are numbered, as a StatefulSet's are: the first number.
     pub first_ordinal: Option<i64>,
+    /// A pod is not created until all with a lower number are Ready.
+    pub is_ordered: bool,
     pub placement: Placement,
     pub ownership: &'static Ownership,
     pub added_labels: &'static [AddedLabel],
@@ -189,12 +191,10 @@ pub fn maker_names(controller: &str) -> impl Iterator<Item = &str> {
     controller.match_indices('-').map(|(end, _)| &controller[..end]).chain([controller])
 }
 
+pub const POD_NAME: &str = "statefulset.kubernetes.io/pod-name";
+pub const POD_INDEX: &str = "apps.kubernetes.io/pod-index";
+
 /// Whether a controller gives each pod of a set its own value of this label.
 pub fn is_per_pod_label(key: &str) -> bool {
-    matches!(
-        key,
-        "statefulset.kubernetes.io/pod-name"
-            | "apps.kubernetes.io/pod-index"
-            | "batch.kubernetes.io/job-completion-index"
-    )
+    matches!(key, POD_NAME | POD_INDEX | "batch.kubernetes.io/job-completion-index")
 }

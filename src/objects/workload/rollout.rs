@@ -68,14 +68,28 @@ impl Rollout {
     }
 }
 
+impl std::fmt::Display for IntOrString {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Int(number) => number.fmt(f),
+            Self::String(text) => text.fmt(f),
+        }
+    }
+}
+
 impl IntOrString {
+    /// The number, or the percentage of `replicas` rounded up.
+    pub fn rounded_up(&self, replicas: i64) -> i64 {
+        self.hundredths_of(replicas).saturating_add(99) / 100
+    }
+
     /// The number of pods that a number or a percentage of `replicas` stands for, in hundredths.
     fn hundredths_of(&self, replicas: i64) -> i64 {
         match self {
             Self::Int(number) => i64::from(*number) * 100,
             Self::String(text) => {
                 let percent = text.trim_end_matches('%').parse::<i32>().unwrap_or(0);
-                i64::from(percent) * replicas
+                i64::from(percent).saturating_mul(replicas)
             }
         }
     }

@@ -1,0 +1,181 @@
+//! What decides where a running pod's replacement can go, and what is lost when the pod leaves.
+//!
+//! An operator's pods have no template in the index, and admission may have added to any pod. So
+//! this is read from the pod itself. Most pods say the same, and share one copy.
+
+use crate::objects::affinity::{PodTerm, SpreadConstraint};
+use crate::objects::labels::Labels;
+use crate::objects::meta::{Meta, Owner};
+use crate::objects::pod::PodSpec;
+use crate::objects::selector::{NodeSelector, Operator, Selector};
+use crate::objects::taint::{Taint, UNREACHABLE};
+use crate::objects::volume::{Claim, Volume};
+use crate::objects::workload::is_per_pod_label;
+
+const MIRROR: &str = "kubernetes.io/config.mirror";
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Rescheduling {
+    /// It is a DaemonSet's or a static pod, which a drain leaves alone. Nothing else is read of it.
+    pub stays_with_node: bool,
+    pub node_selector: Labels,
+    pub node_affinity: Option<NodeSelector>,
+    /// These two have their `matchLabelKeys` merged into their selectors.
+    pub affinity: Box<[PodTerm]>,
+    pub spread: Box<[SpreadConstraint]>,
+    pub claims: Box<[PodClaim]>,
+    pub local_data: Box<[LocalData]>,
+    pub never_preempts: bool,
+    /// It tolerates an unreachable node for ever, and so is never evicted from one.
+    pub outlasts_node: bool,
+    pub unmodelled: Option<Unmodelled>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct PodClaim {
+    pub name: ClaimName,
+    /// `None` if the claim must exist.
+    pub template: Option<ClaimTemplate>,
+}
+
+/// Each has the class of a new claim, which is the default class if `None`.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum ClaimTemplate {
+    /// Each pod gets a new claim.
+    Ephemeral(Option<Box<str>>),
+    /// A pod gets one unless there is one of that name, as in a StatefulSet.
+    Kept(Option<Box<str>>),
+}
+
+/// A claim's name with the pod's own name cut out, so that a StatefulSet's pods share it.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct ClaimName {
+    before: Box<str>,
+    /// `None` if the pod's name is not in it.
+    after: Option<Box<str>>,
+}
+
+/// A volume whose content does not follow the pod to another node.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum LocalData {
+    /// By the volume's name.
+    EmptyDir(Box<str>),
+    Ephemeral(Box<str>),
+    /// By its path. It is one that the pod can write to.
+    HostPath(Box<str>),
+}
+
+/// Something besides the modelled filters that has a say in where the pod goes.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Unmodelled {
+    OtherScheduler(Box<str>),
+    ResourceClaims,
+    /// A rule about other pods that tells a set's replicas apart.
+    PerPodRule,
+}
+
+impl Rescheduling {
+    pub fn of(meta: &Meta, spec: &PodSpec) -> Self {
+        let controller = meta.controller().map(Owner::kind);
+        if matches!(controller, Some("DaemonSet" | "Node"))
+            || meta.annotations.get(MIRROR).is_some()
+        {
+            return Self { stays_with_node: true, ..Self::default() };
+        }
+        let affinity = spec.affinity_terms().iter().map(|term| term.resolved(&meta.labels));
+        let spread = spec.required_spread().map(|constraint| resolved(constraint, &meta.labels));
+        let unreachable = Taint::of(UNREACHABLE, "NoExecute");
+        let mut matching =
+            spec.tolerations.iter().filter(|one| one.tolerates(&unreachable)).peekable();
+        Self {
+            stays_with_node: false,
+            node_selector: spec.node_selector.clone(),
+            node_affinity: spec.node_affinity().cloned(),
+            affinity: affinity.collect(),
+            spread: spread.collect(),
+            claims: spec.volumes.iter().filter_map(|one| PodClaim::of(one, &meta.name)).collect(),
+            local_data: spec.volumes.iter().filter_map(|one| LocalData::of(one, spec)).collect(),
+            never_preempts: spec.preemption_policy.as_deref() == Some("Never"),
+            outlasts_node: matching.peek().is_some() && matching.all(|one| one.seconds.is_none()),
+            unmodelled: Unmodelled::of(spec),
+        }
+    }
+}
+
+fn resolved(constraint: &SpreadConstraint, own: &Labels) -> SpreadConstraint {
+    let mut resolved = SpreadConstraint { match_label_keys: Vec::new(), ..constraint.clone() };
+    if let Some(selector) = &mut resolved.label_selector {
+        selector.merge_keys(&constraint.match_label_keys, Operator::In, own);
+    }
+    resolved
+}
+
+impl PodClaim {
+    fn of(volume: &Volume, pod: &str) -> Option<Self> {
+        if let Some(ephemeral) = &volume.ephemeral {
+            let name =
+                ClaimName { before: "".into(), after: Some(format!("-{}", volume.name).into()) };
+            let class = ephemeral.volume_claim_template.class.clone();
+            return Some(Self { name, template: Some(ClaimTemplate::Ephemeral(class)) });
+        }
+        let source = volume.persistent_volume_claim.as_ref()?;
+        Some(Self { name: ClaimName::new(&source.claim_name, pod), template: None })
+    }
+
+    /// What a StatefulSet makes of one of its claim templates.
+    pub fn from_template(template: &Claim) -> Self {
+        let name =
+            ClaimName { before: format!("{}-", template.name).into(), after: Some("".into()) };
+        Self { name, template: Some(ClaimTemplate::Kept(template.class.clone())) }
+    }
+}
+
+impl ClaimName {
+    fn new(claim: &str, pod: &str) -> Self {
+        match claim.rsplit_once(pod).filter(|_| !pod.is_empty()) {
+            Some((before, after)) => Self { before: before.into(), after: Some(after.into()) },
+            None => Self { before: claim.into(), after: None },
+        }
+    }
+
+    pub fn for_pod(&self, pod: &str) -> String {
+        match &self.after {
+            Some(after) => [&self.before, pod, after].concat(),
+            None => self.before.to_string(),
+        }
+    }
+}
+
+impl LocalData {
+    fn of(volume: &Volume, spec: &PodSpec) -> Option<Self> {
+        if volume.empty_dir.is_some() {
+            return Some(Self::EmptyDir(volume.name.clone()));
+        }
+        if volume.ephemeral.is_some() {
+            return Some(Self::Ephemeral(volume.name.clone()));
+        }
+        let path = &volume.host_path.as_ref()?.path;
+        let mut mounts = spec.all_containers().flat_map(|container| &container.volume_mounts);
+        let is_written = mounts.any(|mount| mount.name == volume.name && !mount.read_only);
+        is_written.then(|| Self::HostPath(path.as_str().into()))
+    }
+}
+
+impl Unmodelled {
+    fn of(spec: &PodSpec) -> Option<Self> {
+        if !matches!(spec.scheduler_name.as_str(), "" | "default-scheduler") {
+            return Some(Self::OtherScheduler(spec.scheduler_name.as_str().into()));
+        }
+        if !spec.resource_claims.is_empty() {
+            return Some(Self::ResourceClaims);
+        }
+        let terms = spec.affinity_terms().iter().chain(spec.anti_affinity_terms());
+        let of_terms = terms.map(|term| &term.label_selector);
+        let selectors = of_terms.chain(spec.required_spread().map(|one| &one.label_selector));
+        selectors
+            .flatten()
+            .flat_map(Selector::keys)
+            .any(is_per_pod_label)
+            .then_some(Self::PerPodRule)
+    }
+}
