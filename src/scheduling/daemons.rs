@@ -47,7 +47,7 @@ impl<'a> Daemons<'a> {
     }
 }
 
-fn is_daemon(pod: &Shape) -> bool {
+pub(super) fn is_daemon(pod: &Shape) -> bool {
     pod.controller.as_ref().is_some_and(|owner| owner.is_a("apps", "DaemonSet"))
 }
 

@@ -1,5 +1,6 @@
 //! Topology domains: the groups of nodes that share a value of one label, such as a zone.
 
+use std::cell::OnceCell;
 use std::hash::Hash;
 
 use foldhash::HashMap;
@@ -14,6 +15,8 @@ pub struct Domains {
     pub key: String,
     of_node: Vec<Option<u32>>,
     pub len: usize,
+    /// How many nodes each has.
+    sizes: OnceCell<Vec<u32>>,
 }
 
 /// A figure for each node, summed by domain.
@@ -28,6 +31,11 @@ impl Domains {
         Self::numbered(key, nodes.id_limit(), |id| nodes.get(id)?.labels.get(key))
     }
 
+    /// Each node is a domain of its own, whatever its labels.
+    pub fn of_single_nodes(id_limit: usize) -> Self {
+        Self::numbered("", id_limit, Some)
+    }
+
     fn numbered<V: Hash + Eq>(
         key: &str,
         id_limit: usize,
@@ -39,7 +47,7 @@ impl Domains {
             let next = u32::try_from(numbers.len()).unwrap_or(u32::MAX);
             of_node.push(value_of(id).map(|value| *numbers.entry(value).or_insert(next)));
         }
-        Self { key: key.into(), of_node, len: numbers.len() }
+        Self { key: key.into(), of_node, len: numbers.len(), sizes: OnceCell::new() }
     }
 
     /// The domains of the nodes that `keep` accepts.
@@ -55,6 +63,20 @@ impl Domains {
     #[inline]
     pub fn of(&self, node: NodeId) -> Option<usize> {
         self.of_node.get(node).copied().flatten().map(|domain| domain as usize)
+    }
+
+    /// How many domains have no node but these, which are all different.
+    pub fn count_within(&self, nodes: &[NodeId]) -> usize {
+        let mut given = HashMap::<_, u32>::default();
+        for domain in nodes.iter().filter_map(|node| self.of(*node)) {
+            *given.entry(domain).or_default() += 1;
+        }
+        let sizes = self.sizes.get_or_init(|| {
+            let mut sizes = vec![0; self.len];
+            self.of_node.iter().flatten().for_each(|domain| sizes[*domain as usize] += 1);
+            sizes
+        });
+        given.into_iter().filter(|(domain, nodes)| sizes[*domain] == *nodes).count()
     }
 
     pub fn sum(&self, per_node: &[i64]) -> Sums {

@@ -13,13 +13,16 @@
 //! placement succeeds, while a count that reaches it promises nothing. `docs/upper-bound.md` has
 //! the argument.
 //!
-//! [`census`] and [`what_if`] explain a result, and [`joint`] sums several batches. Nothing here
-//! knows of admission requests, policies or wording.
+//! [`census`] and [`what_if`] explain a result, and [`joint`] sums several batches.
+//! [`disruption`] asks the opposite question, whether pods surely find a node, and [`budget`]
+//! whether they can be evicted. Nothing here knows of admission requests, policies or wording.
 
 mod batch;
+pub mod budget;
 pub mod census;
 mod count;
 mod daemons;
+pub mod disruption;
 mod domains;
 mod feasibility;
 mod filters;

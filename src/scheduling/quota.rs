@@ -59,6 +59,19 @@ pub fn charges(batch: &Batch) -> Vec<Charge> {
     charges
 }
 
+/// Whether more is in use than a line allows that such a pod counts towards. Then a pod that goes
+/// may not be made again.
+pub(super) fn is_overdrawn_for(quota: &Quota, pod: &Shape) -> bool {
+    let mut overdrawn = quota
+        .hard
+        .iter()
+        .filter(|(key, hard)| quota.used.get(key).is_some_and(|used| used > *hard));
+    is_in_scope(quota, pod)
+        && overdrawn.any(|(key, _)| {
+            PodMeasure::of(key.name()).is_some_and(|measure| measure.of_pod(pod) > 0)
+        })
+}
+
 /// One entry of a quota's `hard`.
 struct Line<'a> {
     quota_name: &'a str,

@@ -14,7 +14,7 @@ use crate::objects::workload::{LabelValue, Placement, PodSetRef};
 const NEW_REVISION: &str = "(new)";
 
 /// Every API server creates these, but a snapshot may not hold them.
-const SYSTEM_PRIORITIES: [(&str, i32); 2] =
+pub(super) const SYSTEM_PRIORITIES: [(&str, i32); 2] =
     [("system-node-critical", 2_000_001_000), ("system-cluster-critical", 2_000_000_000)];
 
 /// The DaemonSet controller adds these, with the effect `NoSchedule`.

@@ -1,9 +1,9 @@
 //! Asks the model again with one thing changed: a smaller request, more nodes, or a node drained.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use super::batch::Batch;
-use super::count::Count;
 use super::daemons::{Daemons, requested_by};
 use super::feasibility::{Feasibility, Rejection, ResourceFit, replicas_in};
 use super::filters::{clashes_on_a_port, run_filters};
@@ -11,10 +11,12 @@ use crate::cluster::NodeId;
 use crate::cluster::projections::Node;
 use crate::cluster::view::NodeView;
 use crate::objects::affinity::HOSTNAME;
-use crate::objects::resources::Amounts;
 
 /// More new nodes than this is no advice.
-const MOST_NEW_NODES: i64 = 100;
+pub(super) const MOST_NEW_NODES: i64 = 100;
+
+/// Of the sorts of node whose drain could matter, this many are tried.
+const MOST_DRAINS_TRIED: usize = 64;
 
 /// The largest number from 1 to `most` that `passes`, which must also pass every smaller number.
 pub fn largest_passing(most: i64, passes: impl Fn(i64) -> bool) -> Option<i64> {
@@ -117,9 +119,7 @@ fn largest_suitable_node(batch: &Batch, feasibility: &Feasibility) -> Option<(No
             continue;
         }
         let mut node = batch.view.nodes().get(id)?.clone();
-        for (resource, taken) in requested_by(pods).iter() {
-            node.allocatable.set(resource, node.allocatable.get(resource).saturating_sub(taken));
-        }
+        node.allocatable.subtract(&requested_by(pods));
         let each = feasibility.resources().iter();
         let capacity =
             each.map(|fit| replicas_in(node.allocatable.get(&fit.resource), fit.request)).min()?;
@@ -165,34 +165,42 @@ fn would_be_feasible_if_empty(feasibility: &Feasibility, node: NodeId) -> bool {
 }
 
 /// A node like this one, with a name of its own.
-fn copy_of(node: &Node, number: i64) -> Node {
+pub(super) fn copy_of(node: &Node, number: i64) -> Node {
     let mut copy = node.clone();
     copy.name = format!("{} (new {number})", node.name).into();
     copy.labels = node.labels.with(HOSTNAME, &copy.name);
     copy
 }
 
-/// Whether the batch still fits while the node with the most room for it takes no pods. `count` is
-/// the batch's own.
+/// Whether a count of `placeable` still reaches `replicas` without the roomiest node. That
+/// settles a drain on most clusters.
+pub fn has_ample_room(feasibility: &Feasibility, placeable: i64, replicas: i64) -> bool {
+    placeable - feasibility.room().into_iter().max().unwrap_or(0) >= replicas
+}
+
+/// A node without which the batch does not fit.
 ///
 /// Spread is left out, because whether a drained node still counts as a domain depends on how it is
 /// drained. So are volumes: a replica on a local volume waits out any drain, however many nodes
 /// there are.
-pub fn survives_a_drain(batch: &Batch, feasibility: &Feasibility, count: &Count) -> bool {
-    let nodes = batch.view.nodes();
-    let room = feasibility.room();
-    let Some(most_room) = room.iter().copied().max() else { return true };
-    // The batch loses no more than that node had room for, which settles it on a large cluster.
-    if count.placeable - most_room >= batch.size {
-        return true;
+pub fn indispensable_node(batch: &Batch, feasibility: &Feasibility) -> Option<NodeId> {
+    let (constraints, room) = (feasibility.constraints.only_pod_affinity(), feasibility.room());
+    // Of the nodes that share every domain, the roomiest is missed most. Ties go by name.
+    let mut sorts = BTreeMap::<_, (i64, NodeId)>::new();
+    for id in batch.view.nodes().ids_by_name().filter(|id| room[*id] > 0) {
+        let (nodes, roomiest) = sorts.entry(constraints.shared_domains_of(id)).or_insert((0, id));
+        *nodes += 1;
+        if room[id] > room[*roomiest] {
+            *roomiest = id;
+        }
     }
-    let roomiest = nodes.iter().filter(|(id, _)| room[*id] == most_room);
-    let Some((drained, _)) = roomiest.min_by_key(|(id, _)| nodes.rank(*id)) else { return true };
-
-    let batch = batch.in_view(|view| {
-        view.with_node_edited(drained, |node| node.allocatable = Amounts::default())
-    });
-    let feasibility = run_filters(&batch);
-    let count = feasibility.constraints.only_pod_affinity().count(feasibility.room(), batch.size);
-    count.placeable >= batch.size
+    // Where they outnumber the replicas, any of them can stand in for another.
+    let mut scarce: Vec<_> =
+        sorts.into_values().filter(|(nodes, _)| *nodes <= batch.size).collect();
+    scarce.sort_by_key(|(nodes, id)| (*nodes, batch.view.nodes().rank(*id)));
+    scarce.into_iter().take(MOST_DRAINS_TRIED).map(|(_, id)| id).find(|id| {
+        let mut room = room.clone();
+        room[*id] = 0;
+        constraints.count(room, batch.size).placeable < batch.size
+    })
 }

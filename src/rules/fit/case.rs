@@ -5,7 +5,7 @@ use super::sources;
 use crate::cluster::view::View;
 use crate::cluster::{Cohort, Gap, kinds};
 use crate::finding::{Code, Finding, Message, Severity};
-use crate::objects::meta::Meta;
+use crate::objects::labels::Labels;
 use crate::objects::workload::{Ownership, PodSetRef, Progress};
 use crate::policy::{Active, FitPolicySpec, OperatorPolicySpec, Policies};
 
@@ -42,12 +42,12 @@ pub(super) enum Unjudged {
 }
 
 /// The strictest policy that matches.
-pub(super) fn policy_for<'a>(
-    meta: &Meta,
+pub fn policy_for<'a>(
+    namespace: &str,
+    labels: &Labels,
     policies: &'a Policies,
     view: &View,
 ) -> Option<&'a Active<FitPolicySpec>> {
-    let Meta { namespace, labels, .. } = meta;
     let is_exempt = policies.settings.is_exempt(namespace);
     policies.fit.iter().find(|policy| {
         policy.spec.r#match.selects(namespace, is_exempt, labels, || {
@@ -65,7 +65,7 @@ impl<'a> Case<'a> {
         policies: &'a Policies,
         view: &'a View<'a>,
     ) -> Option<Self> {
-        let policy = policy_for(pod_set.meta(), policies, view)?;
+        let policy = policy_for(pod_set.namespace(), &pod_set.meta().labels, policies, view)?;
         let custom = pod_set.workload.custom.as_ref();
         let operator_policy = custom
             .and_then(|custom| policies.operator.iter().find(|one| one.name == custom.policy));

@@ -33,7 +33,8 @@ pub fn explain(
 ) {
     let fallback =
         Active { name: String::new(), mode: Mode::Audit, spec: FitPolicySpec::default() };
-    let policy = policy_for(&workload.meta, policies, view).unwrap_or(&fallback);
+    let policy = policy_for(&workload.meta.namespace, &workload.meta.labels, policies, view)
+        .unwrap_or(&fallback);
     for pod_set in workload.pod_sets() {
         let view = &together::view_for(pod_set, change, view);
         let change = change.to(pod_set);
@@ -54,7 +55,7 @@ fn explanation(case: Case) -> Explanation {
     let Some(problem) = problem else {
         let mut conclusions = vec![wording::fits(case.pod_set, fit).into()];
         for margin in fitting.iter().flat_map(|forecast| ThinMargin::find(case, forecast)) {
-            conclusions.push(wording::thin_margin(case.pod_set, margin).into());
+            conclusions.push(wording::thin_margin(case, margin).into());
         }
         let new_nodes = fitting.as_ref().and_then(|forecast| forecast.at_full_growth(case));
         return Explanation { forecast: fitting, new_nodes, conclusions, fits: true };

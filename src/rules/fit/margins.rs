@@ -2,17 +2,18 @@
 
 use super::best_case;
 use super::case::Case;
-use super::change::Change;
 use super::demand::Demand;
 use super::forecast::Forecast;
 use super::sources;
 use super::verdict::fits_under;
+use crate::cluster::NodeId;
 use crate::finding::Code;
 use crate::scheduling::{Batch, what_if};
 
 #[derive(Clone, Copy)]
 pub(super) enum ThinMargin {
-    NoSpareNode,
+    /// It does not fit without this node.
+    NoSpareNode(NodeId),
     NoRoomToSurge,
     /// It does not fit once it has its namespace's node selector, which the cluster may not apply.
     OutsideItsNamespacesNodes,
@@ -29,9 +30,7 @@ impl ThinMargin {
         if case.pod_set.placement.can_wait() || case.is_by_autoscaler() {
             return found;
         }
-        if lacks_a_spare_node(case, forecast) {
-            found.push(Self::NoSpareNode);
-        }
+        found.extend(indispensable_node(case, forecast).map(Self::NoSpareNode));
         if lacks_room_to_surge(case, forecast) {
             found.push(Self::NoRoomToSurge);
         }
@@ -40,30 +39,31 @@ impl ThinMargin {
 
     pub fn code(self) -> Code {
         match self {
-            Self::NoSpareNode => Code::FitNoSpareNode,
+            Self::NoSpareNode(_) => Code::FitNoSpareNode,
             Self::NoRoomToSurge => Code::FitNextRollout,
             Self::OutsideItsNamespacesNodes => Code::FitPending,
         }
     }
 }
 
-fn lacks_a_spare_node<'a>(case: Case<'a>, forecast: &Forecast<'a>) -> bool {
-    let is_asked = case.policy.spec.warn_on_drain && !matches!(case.change, Change::Unchanged);
-    let could_have_one = case.pod_set.replicas > 1 && case.view.nodes().len() > 1;
-    if !is_asked || !could_have_one || sources::can_grow(case) {
-        return false;
+fn indispensable_node<'a>(case: Case<'a>, forecast: &Forecast<'a>) -> Option<NodeId> {
+    let replicas = case.pod_set.replicas;
+    let could_have_one = replicas > 1 && case.view.nodes().len() > 1;
+    if !case.policy.spec.warn_on_drain
+        || !could_have_one
+        || what_if::has_ample_room(&forecast.feasibility, forecast.count.placeable, replicas)
+        || sources::can_grow(case)
+    {
+        return None;
     }
     if forecast.kept == 0 {
-        return !survives_a_drain(forecast);
+        return what_if::indispensable_node(&forecast.batch, &forecast.feasibility);
     }
     // A drain moves running replicas too, so all of them must fit elsewhere.
     let replacing = Forecast::of(Demand::replacing_all(case), &forecast.assumed);
     let missing = replacing.feasibility.missing();
-    !survives_a_drain(&replacing.again(|batch| batch.after_arrival_of(missing)))
-}
-
-fn survives_a_drain(forecast: &Forecast) -> bool {
-    what_if::survives_a_drain(&forecast.batch, &forecast.feasibility, &forecast.count)
+    let replacing = replacing.again(|batch| batch.after_arrival_of(missing));
+    what_if::indispensable_node(&replacing.batch, &replacing.feasibility)
 }
 
 fn lacks_room_to_surge<'a>(case: Case<'a>, forecast: &Forecast<'a>) -> bool {

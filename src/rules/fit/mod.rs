@@ -20,6 +20,7 @@ mod margins;
 mod problem;
 #[cfg(test)]
 mod properties;
+mod scaling;
 mod slips;
 mod sources;
 #[cfg(test)]
@@ -29,13 +30,16 @@ mod verdict;
 mod witnesses;
 pub mod wording;
 
+pub use self::case::policy_for;
 use self::case::{Case, Unjudged};
 pub use self::change::Change;
 pub use self::explain::explain;
 pub use self::forecast::{Fit, Forecast};
 use self::margins::ThinMargin;
 use self::problem::Problem;
+pub use self::scaling::{Prospect, Scaling};
 use self::slips::UnitSlip;
+pub use self::sources::may_grow;
 pub use self::together::judge_together;
 use self::verdict::Verdict;
 use crate::cluster::view::View;
@@ -99,7 +103,7 @@ impl Judgement {
             self.findings.push(case.finding(severity, code, message));
         }
         for margin in verdict.fitting.iter().flat_map(|forecast| ThinMargin::find(case, forecast)) {
-            let message = wording::thin_margin(case.pod_set, margin);
+            let message = wording::thin_margin(case, margin);
             self.findings.push(case.finding(Severity::Warn, margin.code(), message));
         }
         self.findings.extend(unit_slips(case));

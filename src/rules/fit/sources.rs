@@ -4,9 +4,10 @@
 //! a denial needs every source to be described, or a replica that contradicts itself.
 
 use super::case::Case;
+use crate::cluster::kinds;
 use crate::cluster::projections::{GroupStatus, Node, NodePool};
-use crate::cluster::view::{Autoscalers, Report};
-use crate::policy::{Growth, NodeGroup};
+use crate::cluster::view::{Autoscalers, Report, View};
+use crate::policy::{FitPolicySpec, Growth, NodeGroup, Policies};
 use crate::scheduling::growth::{KARPENTER, Limit, NODE_POOL, Pool, PoolKind, State, short_name};
 use crate::text::any_fits;
 
@@ -34,6 +35,27 @@ pub(super) fn pools(case: Case) -> Vec<Pool> {
 /// Whether anything adds nodes, whatever they are like.
 pub(super) fn can_grow(case: Case) -> bool {
     pools(case).iter().any(Pool::is_launching)
+}
+
+/// The same for the cluster as a whole: whether any of the policies counts on new nodes.
+pub fn may_grow(policies: &Policies, view: &View) -> bool {
+    let Autoscalers { node_pools, cluster_autoscaler, provisioner } = view.autoscalers();
+    let nodes = || view.nodes().iter().map(|(_, node)| node);
+    let is_hidden = |kind| view.index().gap(kind).is_some();
+    let has_autoscaler = provisioner.is_some()
+        || !matches!(cluster_autoscaler, Report::None)
+        || node_pools
+            .iter()
+            .any(|(name, one)| Pool::of_node_pool(name, one, nodes()).is_launching())
+        || is_hidden(&kinds::NODE_POOLS.kind)
+        || is_hidden(&kinds::AUTOSCALER_STATUS.kind);
+    let counts_on_nodes = |policy: &FitPolicySpec| match policy.growth {
+        Growth::Fixed => false,
+        Growth::Elastic => true,
+        Growth::Auto => has_autoscaler || !policy.node_groups.is_empty(),
+    };
+    (policies.fit.is_empty() && has_autoscaler)
+        || policies.fit.iter().any(|policy| counts_on_nodes(&policy.spec))
 }
 
 fn nodes(case: Case<'_>) -> impl Iterator<Item = &Node> {

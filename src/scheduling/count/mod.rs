@@ -12,6 +12,7 @@ mod volumes;
 pub(super) use self::topology::{Spread, TopologyConstraint, TopologyRule};
 pub(super) use self::volumes::{Reach, VolumeConstraint, VolumePool};
 use super::domains::Domains;
+use crate::cluster::NodeId;
 use crate::objects::affinity::HOSTNAME;
 
 /// Topology constraints can go on tightening each other for as long as there are replicas. Stopping
@@ -99,6 +100,16 @@ impl BatchConstraints {
             same_domain: self.same_domain.clone(),
             ..Self::default()
         }
+    }
+
+    /// A node's domain under each constraint. Of its hostname it says only whether there is one.
+    pub fn shared_domains_of(&self, node: NodeId) -> Vec<Option<usize>> {
+        let all =
+            self.topology.iter().map(|constraint| &constraint.domains).chain(&self.same_domain);
+        let shared = |domains: &Domains| {
+            domains.of(node).map(|own| if domains.key == HOSTNAME { 0 } else { own })
+        };
+        all.map(shared).collect()
     }
 
     fn count_in_best_domain(&self, domains: &Domains, room: &[i64], goal: i64) -> Count {

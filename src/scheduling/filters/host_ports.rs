@@ -20,8 +20,7 @@ pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
 }
 
 pub fn clashes(batch: &Batch, pod: &Shape) -> bool {
-    let wanted = &batch.replica.shape.host_ports;
-    pod.host_ports.iter().any(|held| wanted.iter().any(|port| port.clashes_with(held)))
+    pod.clashes_with(&batch.replica.shape)
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@
 use super::terms::mentions_per_pod_label;
 use crate::cluster::projections::Node;
 use crate::cluster::{Cohort, Outgoing};
-use crate::objects::affinity::{Inclusion, SpreadConstraint};
+use crate::objects::affinity::SpreadConstraint;
 use crate::objects::selector::{Operator, Selector};
 use crate::scheduling::batch::Batch;
 use crate::scheduling::count::{Spread, TopologyConstraint, TopologyRule};
@@ -61,7 +61,7 @@ fn modelled_selector(constraint: &SpreadConstraint, batch: &Batch) -> Option<Sel
 
 /// Whether the node and its pods may be counted. A full node is, and so by default is a tainted one.
 fn may_be_eligible(node: &Node, constraint: &SpreadConstraint, replica: &Replica) -> bool {
-    if honors_affinity(constraint) && !replica.spec.selects_node(&node.name, &node.labels) {
+    if constraint.honors_affinity() && !replica.spec.selects_node(&node.name, &node.labels) {
         return false;
     }
     !constraint.honors_taints() || node.written_taints().all(|taint| replica.may_tolerate(taint))
@@ -70,14 +70,10 @@ fn may_be_eligible(node: &Node, constraint: &SpreadConstraint, replica: &Replica
 /// Whether such a node is counted for certain. Guessing either way could lower the count: a node
 /// that is left out loses its room, and one that is counted can be the emptiest domain.
 fn is_surely_eligible(node: &Node, constraint: &SpreadConstraint, replica: &Replica) -> bool {
-    if honors_affinity(constraint) && replica.may_select_any_nodes {
+    if constraint.honors_affinity() && replica.may_select_any_nodes {
         return false;
     }
     !constraint.honors_taints() || node.written_taints().all(|taint| replica.spec.tolerates(taint))
-}
-
-fn honors_affinity(constraint: &SpreadConstraint) -> bool {
-    constraint.node_affinity_policy != Some(Inclusion::Ignore)
 }
 
 fn count_present(

@@ -5,8 +5,9 @@
 
 use std::collections::BTreeSet;
 
-use super::providers::{Vocabulary, ZONE};
+use super::providers::Vocabulary;
 use crate::cluster::projections::PersistentVolume;
+use crate::objects::affinity::ZONE;
 use crate::objects::label_values::LabelValues;
 use crate::objects::pod::PodSpec;
 use crate::objects::selector::{NodeSelector, Operator, Requirement};

@@ -3,9 +3,8 @@
 //! Providers add labels and aliases in code, and no object lists them. So whole domains are taken
 //! to be theirs, which also covers the labels of a later release.
 
+use crate::objects::affinity::ZONE;
 use crate::objects::label_values::LabelValues;
-
-pub(super) const ZONE: &str = "topology.kubernetes.io/zone";
 
 /// A key, and the key that it stands for.
 type Alias = (&'static str, &'static str);

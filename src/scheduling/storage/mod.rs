@@ -4,7 +4,7 @@ mod reach;
 
 use std::collections::BTreeMap;
 
-pub(super) use self::reach::{NodeFinder, zones_in};
+pub(super) use self::reach::{NodeFinder, is_local, zones_in};
 use super::batch::Batch;
 use super::feasibility::Feasibility;
 use crate::cluster::projections::{PersistentVolume, StorageClass};
@@ -56,21 +56,12 @@ impl<'a> Storage<'a> {
         self.classes.get("", name)
     }
 
-    /// A claim's class, or else the default class, or else the empty name. `None` if there are
-    /// several defaults, since the API server's choice among them is not known.
+    /// A claim's class, or else the [`default_class`].
     pub fn class_name_of<'c>(&self, claim: &'c Claim) -> Option<&'c str>
     where
         'a: 'c,
     {
-        if let Some(name) = &claim.class {
-            return Some(name);
-        }
-        let mut defaults = self.classes.within("").filter(|(_, class)| class.is_default);
-        match (defaults.next(), defaults.next()) {
-            (None, _) => Some(""),
-            (Some((name, _)), None) => Some(name),
-            (Some(_), Some(_)) => None,
-        }
+        claim.class.as_deref().or_else(|| default_class(&self.classes))
     }
 
     /// The claims that the batch's replicas have already, which are named
@@ -133,6 +124,17 @@ impl<'a> Storage<'a> {
         let mut nodes = self.batch.view.nodes().iter();
         let (_, node) = nodes.find(|(_, node)| node.labels.get(HOSTNAME) == Some(host))?;
         node.labels.get(key)
+    }
+}
+
+/// The empty name if there is none. `None` if there are several, since the API server's choice
+/// among them is not known.
+pub(super) fn default_class<'a>(classes: &Objects<'a, StorageClass>) -> Option<&'a str> {
+    let mut defaults = classes.within("").filter(|(_, class)| class.is_default);
+    match (defaults.next(), defaults.next()) {
+        (None, _) => Some(""),
+        (Some((name, _)), None) => Some(name),
+        (Some(_), Some(_)) => None,
     }
 }
 

@@ -17,6 +17,9 @@ const ZONE_LABELS: [(&str, &str); 4] = [
     ("failure-domain.beta.kubernetes.io/region", "topology.kubernetes.io/region"),
 ];
 
+/// How Kubernetes and the drivers of local volumes end the keys that name one node.
+const NODE_KEY_ENDINGS: [&str; 4] = ["/hostname", "/node", "/nodename", "/nodeid"];
+
 /// Finds nodes by label, so that thousands of local volumes do not each sweep thousands of nodes.
 pub struct NodeFinder<'a> {
     nodes: &'a NodeView<'a>,
@@ -114,6 +117,19 @@ fn shares_zone(volume: &Labels, node: &Labels) -> bool {
             let on_node = node.get(key).or_else(|| node.get(fallback));
             volume.get(key).is_none_or(|zones| zones_in(zones).any(|zone| Some(zone) == on_node))
         })
+}
+
+/// Whether a volume is tied to its nodes by more than their zone or region, so that no new node
+/// would reach it.
+pub fn is_local(volume: &PersistentVolume) -> bool {
+    let mut terms = volume.affinity.iter().flat_map(|all| &all.node_selector_terms).peekable();
+    let names_a_node = |term: &NodeTerm| {
+        term.match_expressions.iter().any(|rule| {
+            rule.operator == Operator::In
+                && NODE_KEY_ENDINGS.iter().any(|end| rule.key.ends_with(end))
+        })
+    };
+    terms.peek().is_some() && terms.all(names_a_node)
 }
 
 /// The one value of `key` that a volume's affinity allows, if it allows only one.

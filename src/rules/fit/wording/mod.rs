@@ -7,7 +7,7 @@ pub mod pools;
 
 pub(super) use self::fixes::fixes;
 use super::assumption::Assumption;
-use super::case::{OVERRIDE, Unjudged};
+use super::case::{Case, OVERRIDE, Unjudged};
 use super::excuse::Excuse;
 use super::fixes::Fix;
 use super::forecast::{Fit, Forecast};
@@ -201,9 +201,12 @@ pub(super) fn excused(problem: &Problem, excuse: &Excuse) -> String {
         Excuse::Operated(operator) => format!("It is allowed because {operator} controls it"),
         Excuse::AdoptsPods => "It is allowed because it adopts running pods".into(),
     };
-    // The last cause is about the nodes that came nearest to taking a replica.
-    let cause = causes(problem).pop().map(|cause| cause.text).unwrap_or_default();
-    format!("{headline} now. {why}. Cause: {cause}")
+    format!("{headline} now. {why}. Cause: {}", nearest_cause(problem))
+}
+
+/// The last cause, which is about the nodes that came nearest to taking a replica.
+pub(super) fn nearest_cause(problem: &Problem) -> String {
+    causes(problem).pop().map(|cause| cause.text).unwrap_or_default()
 }
 
 pub(super) fn unjudged(pod_set: PodSetRef, reason: &Unjudged) -> String {
@@ -224,10 +227,11 @@ pub(super) fn fits(pod_set: PodSetRef, fit: Fit) -> String {
     format!("{pod_set} fits: {} of {} can be placed.", fit.placeable, fit.wanted)
 }
 
-pub(super) fn thin_margin(pod_set: PodSetRef, margin: ThinMargin) -> String {
+pub(super) fn thin_margin(Case { pod_set, view, .. }: Case, margin: ThinMargin) -> String {
     match margin {
-        ThinMargin::NoSpareNode => format!(
-            "{pod_set} fits with no node to spare: draining a node can leave a replica Pending"
+        ThinMargin::NoSpareNode(node) => format!(
+            "{pod_set} fits with no node to spare: draining {} can leave a replica Pending",
+            view.nodes().name(node)
         ),
         ThinMargin::OutsideItsNamespacesNodes => format!(
             "{pod_set} does not fit on the nodes that its namespace's node selector allows. \

@@ -169,7 +169,7 @@ pub fn reason(forecast: &Forecast, standing: &Standing, nodes: usize) -> String 
     }
 }
 
-pub(super) fn untolerated(Taint { key, value, .. }: &Taint) -> String {
+pub fn untolerated(Taint { key, value, .. }: &Taint) -> String {
     let equals = if value.is_empty() { "" } else { "=" };
     format!("the untolerated taint {key}{equals}{value}")
 }
