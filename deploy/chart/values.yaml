@@ -43,6 +43,8 @@ webhook:
   port: 10250
   # More requirements on namespaces, as matchExpressions.
   namespaceExpressions: []
+  # Whether a cordon is warned about if the drain would fail. Unset, it is everywhere but on GKE Autopilot.
+  cordons: null
   annotations: {}
 
 # For control planes that cannot reach pod addresses, such as EKS with another CNI. The kubelet has 10250 there.

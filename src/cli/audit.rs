@@ -34,7 +34,8 @@ pub async fn run(args: Args) -> Result<bool, Failure> {
         let outcome = audit::subject(&name, context);
         (name, outcome)
     });
-    let results = audit::complete(judged.collect(), namespace, context);
+    let nodes = if namespace.is_none() { audit::cordoned_nodes(context) } else { Vec::new() };
+    let results = audit::complete(judged.chain(nodes).collect(), namespace, context);
     drop(progress);
 
     let results = results

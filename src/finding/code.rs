@@ -74,6 +74,10 @@ codes! {
     FitUnitSlip = "fit-unit-slip" from Request,
     FitOverridden = "fit-overridden" from Override,
     FitNotJudged = "fit-not-judged" from Index,
+    BudgetBlocksEviction = "budget-blocks-eviction" from Index,
+    BudgetOverlap = "budget-overlap" from Index,
+    HpaDoesNotFit = "hpa-does-not-fit" from Index,
+    DrainWouldFail = "drain-would-fail" from Index,
     InstallerLostState = "installer-lost-state" from Request,
     InstallerReset = "installer-reset" from Index,
     InstallerStaleApply = "installer-stale-apply" from Request,
@@ -96,6 +100,11 @@ impl Code {
 
     pub fn is_override(self) -> bool {
         self.source() == Source::Override
+    }
+
+    /// Whether it is about two objects, and so is found with each.
+    pub fn is_between_objects(self) -> bool {
+        matches!(self, Self::BudgetBlocksEviction | Self::BudgetOverlap | Self::HpaDoesNotFit)
     }
 
     pub fn is_fit(self) -> bool {

@@ -31,7 +31,7 @@ pub struct FitPolicySpec {
     pub ignored_resources: Vec<String>,
     /// Whether the annotation plimsoll.dev/allow-pending admits a workload that does not fit.
     pub allow_override: bool,
-    /// Whether to warn when no node is spare for a drain.
+    /// Whether to warn about what would stop a drain: no spare node, a budget, or a cordon.
     pub warn_on_drain: bool,
     /// The taints that go away by themselves, as key, key=value or key=value:effect, in place of
     /// the built-in list. A * stands for any text.

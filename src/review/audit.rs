@@ -1,17 +1,18 @@
 //! Judges what already runs.
 
-use super::outcome::Outcome;
+use super::outcome::{Outcome, drop_echoes};
 use crate::cluster::view::View;
 use crate::finding::{Finding, Severity};
 use crate::mapping;
 use crate::objects::meta::ObjectRef;
 use crate::objects::workload::{Workload, WorkloadKind};
 use crate::rules::fit::Change;
-use crate::rules::{Context, fit, installer, scrape, spread};
+use crate::rules::{Context, disruption, fit, installer, scrape, spread};
 
-/// Every workload, and every resource that an operator policy describes.
+/// Every workload, budget and HPA, and every resource that an operator policy describes.
 pub fn subjects(namespace: Option<&str>, Context { policies, cluster }: Context) -> Vec<ObjectRef> {
     let mut all: Vec<_> = cluster.workloads(namespace).map(Workload::reference).collect();
+    all.extend(disruption::subjects(namespace, Context { policies, cluster }));
     for kind in policies.custom_kinds() {
         if policies.describe(&kind) {
             let namespace = namespace.unwrap_or_default().into();
@@ -25,6 +26,9 @@ pub fn subjects(namespace: Option<&str>, Context { policies, cluster }: Context)
 pub fn subject(name: &ObjectRef, context: Context) -> Outcome {
     if let Some(built_in) = context.cluster.workload(name) {
         return workload(built_in, context);
+    }
+    if disruption::is_about_workloads(name) {
+        return Outcome { findings: disruption::audit(name, context), ..Outcome::default() };
     }
     match mapping::stored(name, context.policies, &View::of(context.cluster)) {
         Ok(mapped) => mapped.map(|mapped| workload(&mapped, context)).unwrap_or_default(),
@@ -45,6 +49,12 @@ pub fn workload(workload: &Workload, context: Context) -> Outcome {
     Outcome { findings, fit, ..Outcome::default() }
 }
 
+/// The nodes that are cordoned, and whose drain would fail.
+pub fn cordoned_nodes(context: Context) -> Vec<(ObjectRef, Outcome)> {
+    let cordons = disruption::Cordon::existing(context).into_iter();
+    cordons.filter_map(|cordon| Some((cordon.node.clone(), Outcome::of(cordon.judge()?)))).collect()
+}
+
 /// Adds the findings about installers' targets, and puts the worst first.
 pub fn complete(
     mut results: Vec<(ObjectRef, Outcome)>,
@@ -52,6 +62,7 @@ pub fn complete(
     context: Context,
 ) -> Vec<(ObjectRef, Outcome)> {
     drop_repeats(&mut results, context);
+    drop_echoes(results.iter_mut().map(|(_, outcome)| outcome));
     for (target, finding) in installer::audit(context) {
         if let Some((_, outcome)) = results.iter_mut().find(|(object, _)| *object == target) {
             outcome.findings.push(finding);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::mutate::mutate;
-use super::outcome::Outcome;
+use super::outcome::{Outcome, drop_echoes};
 use super::validate::validate;
 use super::workload_change::WorkloadChange;
 use crate::cluster::view::View;
@@ -12,6 +12,7 @@ use crate::finding::Code;
 use crate::mapping;
 use crate::objects::Object;
 use crate::policy::Policies;
+use crate::rules::disruption::{self, Cordon};
 use crate::rules::{Context, Request, fit};
 
 pub struct Reviewed {
@@ -38,6 +39,10 @@ pub fn review(request: Request, context: Context) -> Reviewed {
     // Validation says it again of an object that cannot be read.
     reviewed.outcome.findings.retain(|finding| finding.code != Code::Unreadable);
     reviewed.outcome.findings.extend(validated.findings);
+    reviewed
+        .outcome
+        .findings
+        .extend(Cordon::requested(request, context).and_then(|one| one.judge()));
     reviewed
 }
 
@@ -85,6 +90,13 @@ pub fn review_together(
         store(*request, &reviewed, policies, cluster);
         all.push(reviewed);
     }
+    // A budget or an HPA is judged by its workloads as the whole apply leaves them.
+    for (request, reviewed) in requests.iter().zip(&mut all) {
+        if disruption::is_about_workloads(request.subject) {
+            *reviewed = review(*request, Context { policies, cluster });
+        }
+    }
+    drop_echoes(all.iter_mut().rev().map(|reviewed| &mut reviewed.outcome));
 
     // Of two manifests for one object, the later replaces the earlier.
     let last_of: BTreeMap<_, _> = requests

@@ -1,5 +1,7 @@
 //! What a review found, and what each finding's mode lets the client see of it.
 
+use std::collections::BTreeSet;
+
 use json_patch::PatchOperation;
 
 use crate::finding::{Code, Finding, Message, Severity};
@@ -92,6 +94,16 @@ impl Outcome {
             }
         }
         lines.iter().take(MOST_WARNINGS).map(|line| one_line(line, LONGEST_WARNING)).collect()
+    }
+}
+
+/// What is found with each of two objects is kept for the first.
+pub(super) fn drop_echoes<'a>(outcomes: impl Iterator<Item = &'a mut Outcome>) {
+    let mut said = BTreeSet::new();
+    for outcome in outcomes {
+        outcome.findings.retain(|one| {
+            !one.code.is_between_objects() || said.insert(one.message.headline.clone())
+        });
     }
 }
 

@@ -10,7 +10,7 @@ use crate::cluster::view::View;
 use crate::finding::{Code, Finding, Severity};
 use crate::objects::FieldError;
 use crate::policy::{Mode, Policy, is_policy};
-use crate::rules::{Context, Request, fit, installer, scrape, spread};
+use crate::rules::{Context, Request, disruption, fit, installer, scrape, spread};
 
 pub fn validate(request: Request, context: Context) -> Outcome {
     if is_policy(request.subject) {
@@ -51,6 +51,7 @@ fn with_real_denials_only(mut if_enforced: Outcome, real: Outcome, withheld_mode
 
 fn judge(request: Request, context: Context) -> Result<Outcome, FieldError> {
     let mut findings = installer::validate(request, context)?;
+    findings.extend(disruption::validate(request, context)?);
     let view = View::of(context.cluster);
     let Some(change) = WorkloadChange::read(request, context.policies, &view)? else {
         return Ok(Outcome { findings, ..Outcome::default() });
@@ -69,6 +70,9 @@ fn judge(request: Request, context: Context) -> Result<Outcome, FieldError> {
     }
     let judgement = fit::judge(workload, change.for_fit(), request.user, context.policies, &view);
     findings.extend(judgement.findings);
+    if findings.iter().all(|finding| finding.severity != Severity::Deny) {
+        findings.extend(disruption::advise(workload, change.for_fit(), context));
+    }
     Ok(Outcome { findings, fit: judgement.fit, ..Outcome::default() })
 }
 

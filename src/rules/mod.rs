@@ -2,8 +2,10 @@
 //!
 //! A rule finds problems as data and words them in its own `wording` module. It reports what
 //! enforcement would do, and `review` decides what each mode lets the client see. Spread and scrape
-//! only say what a pod template should hold; `template` puts it there.
+//! only say what a pod template should hold; `template` puts it there. `disruption` adds
+//! warnings to fit.
 
+pub mod disruption;
 pub mod fit;
 pub mod installer;
 mod operator;

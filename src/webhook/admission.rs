@@ -146,7 +146,7 @@ async fn on_a_thread(
     let store = server.store.clone();
     let work = tokio::task::spawn_blocking(move || {
         let _turn = turn;
-        store.with_context(|context| phase.run(&review, context))
+        phase.run_in(&store, &review)
     });
     work.await.ok()
 }

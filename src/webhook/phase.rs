@@ -7,6 +7,8 @@ use crate::finding::Finding;
 use crate::objects::{Json, Object};
 use crate::review::{self, Outcome};
 use crate::rules::Context;
+use crate::rules::disruption::Cordon;
+use crate::state::Store;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Phase {
@@ -35,6 +37,21 @@ impl Phase {
         match self {
             Self::Mutate => "mutate",
             Self::Validate => "validate",
+        }
+    }
+
+    /// The drain that follows a cordon is simulated once the index's lock has been given back.
+    pub fn run_in(self, store: &Store, review: &Review) -> Decided {
+        let (mut decided, cordon) =
+            store.with_context(|context| (self.run(review, context), self.cordon(review, context)));
+        decided.outcome.findings.extend(cordon.and_then(|cordon| cordon.judge()));
+        decided
+    }
+
+    fn cordon(self, review: &Review, context: Context) -> Option<Cordon> {
+        match self {
+            Self::Mutate => None,
+            Self::Validate => review.with_request(|request| Cordon::requested(request, context))?,
         }
     }
 

@@ -622,7 +622,7 @@ spec:
                 nullable: true
                 type: array
               warnOnDrain:
-                description: Whether to warn when no node is spare for a drain.
+                description: "Whether to warn about what would stop a drain: no spare node, a budget, or a cordon."
                 type: boolean
             type: object
           status:

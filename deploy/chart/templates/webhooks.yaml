@@ -21,3 +21,23 @@ webhooks:
   {{- /* Plimsoll writes its rules from its OperatorPolicies. It never fails closed: operators write these objects too. */}}
   - {{ include "plimsoll.webhook" (dict "root" . "path" "/validate" "name" "operators") | indent 4 | trim }}
     {{- include "plimsoll.workloadFilters" . | nindent 4 }}
+  {{- /* These two only ever warn, so they never fail closed. */}}
+  - {{ include "plimsoll.webhook" (dict "root" . "path" "/validate" "name" "disruptions") | indent 4 | trim }}
+    {{- include "plimsoll.workloadFilters" . | nindent 4 }}
+    rules:
+      - {operations: [CREATE, UPDATE], apiGroups: [policy], apiVersions: [v1, v1beta1], resources: [poddisruptionbudgets]}
+      - {operations: [CREATE, UPDATE], apiGroups: [autoscaling], apiVersions: [v1, v2], resources: [horizontalpodautoscalers]}
+  {{- /* GKE Autopilot, which serves auto.gke.io, does not allow webhooks on nodes. */}}
+  {{- $cordons := .Values.webhook.cordons }}
+  {{- if kindIs "bool" $cordons | ternary $cordons (not (.Capabilities.APIVersions.Has "auto.gke.io/v1")) }}
+  - {{ include "plimsoll.webhook" (dict "root" . "path" "/validate" "name" "cordons") | indent 4 | trim }}
+    {{- if semverCompare ">=1.28-0" .Capabilities.KubeVersion.Version }}
+    matchConditions:
+      - name: becomes-unschedulable
+        expression: >-
+          has(object.spec.unschedulable) && object.spec.unschedulable
+          && !(has(oldObject.spec.unschedulable) && oldObject.spec.unschedulable)
+    {{- end }}
+    rules:
+      - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [nodes]}
+  {{- end }}

@@ -1,0 +1,70 @@
+//! A cordon, which is the first step of a drain.
+
+use serde::Deserialize;
+
+use super::wording;
+use crate::cluster::view::View;
+use crate::cluster::{NodeId, kinds};
+use crate::finding::{Code, Finding, Severity};
+use crate::objects::Object;
+use crate::objects::meta::{ObjectRef, Parts};
+use crate::policy::Active;
+use crate::rules::{Context, Request, fit};
+use crate::scheduling::disruption::{Disruption, Gatherer, Scenario, Verdict};
+
+/// The drain that may follow. It borrows nothing, so it is judged after the index is unlocked.
+pub struct Cordon {
+    pub node: ObjectRef,
+    policy: Active<()>,
+    drain: Scenario,
+}
+
+impl Cordon {
+    /// `None` for any request but one that cordons a node.
+    pub fn requested(request: Request, context: Context) -> Option<Self> {
+        let is_node = kinds::of(request.subject) == Some(&kinds::NODES);
+        if !is_node || is_unschedulable(request.old?) || !is_unschedulable(request.object) {
+            return None;
+        }
+        Self::of_nodes(&[context.cluster.nodes.id_of(&request.subject.name)?], context).pop()
+    }
+
+    /// One for each node that is cordoned now.
+    pub fn existing(context: Context) -> Vec<Self> {
+        let view = View::of(context.cluster);
+        let cordoned = view.nodes().iter().filter(|(_, node)| node.is_cordoned());
+        Self::of_nodes(&cordoned.map(|(id, _)| id).collect::<Vec<_>>(), context)
+    }
+
+    /// A node is in no namespace, so the strictest policy applies whatever it matches.
+    fn of_nodes(nodes: &[NodeId], context: Context) -> Vec<Self> {
+        let policy = context.policies.fit.iter().find(|policy| policy.spec.warn_on_drain);
+        let Some(Active { name, mode, .. }) = policy.filter(|_| !nodes.is_empty()) else {
+            return Vec::new();
+        };
+        let view = View::of(context.cluster);
+        let mut gatherer = Gatherer::new(&view, fit::may_grow(context.policies, &view));
+        let each = nodes.iter().map(|id| Self {
+            node: ObjectRef { name: view.nodes().name(*id).into(), ..kinds::NODES.objects() },
+            policy: Active { name: name.clone(), mode: *mode, spec: () },
+            drain: gatherer.disruption(&Disruption::drain(vec![*id])),
+        });
+        each.collect()
+    }
+
+    pub fn judge(&self) -> Option<Finding> {
+        let answer = Some(self.drain.answer()).filter(|answer| answer.verdict == Verdict::Fails)?;
+        let message = wording::failing_drain(&self.node.name, &answer);
+        Some(Finding::new(&self.policy, Severity::Warn, Code::DrainWouldFail, message))
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct NodeSpec {
+    unschedulable: bool,
+}
+
+fn is_unschedulable(node: &Object) -> bool {
+    node.json().read::<Parts<NodeSpec>>().is_ok_and(|node| node.spec.unschedulable)
+}
