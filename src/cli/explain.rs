@@ -6,14 +6,12 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use super::failure::Failure;
-use super::input::{ClusterFlags, File, PolicyFlags, Source, World, submit};
+use super::input::{ClusterFlags, File, ObjectName, PolicyFlags, Source, World, submit};
 use super::output::{self, node_table, pool_table};
-use crate::cluster::kinds;
 use crate::cluster::view::View;
-use crate::mapping;
 use crate::objects::Json;
-use crate::objects::meta::{Condition, ObjectRef};
-use crate::objects::workload::{Workload, WorkloadKind};
+use crate::objects::meta::Condition;
+use crate::objects::workload::Workload;
 use crate::review::{self, WorkloadChange};
 use crate::rules::fit::{self, Change};
 use crate::text::printable;
@@ -85,24 +83,15 @@ async fn explain_manifests(args: &Args, source: &Source) -> Result<(World, Vec<S
 
 async fn explain_named(args: &Args, source: &Source) -> Result<(World, Vec<Section>), Failure> {
     let namespace = args.namespace.as_deref().unwrap_or(source.default_namespace());
-    let text = args.object.join("/");
-    let Some((spelling, name)) = text.split_once('/').filter(|(_, name)| !name.is_empty()) else {
-        return Err(Failure::at(text, "expected KIND/NAME, such as deploy/api"));
-    };
-    let Some(kind) = WorkloadKind::spelled(spelling) else {
+    let named = ObjectName::parse(&args.object, namespace)?;
+    let Some((kind, name)) = named.built_in() else {
         let world = World::load(source, &args.policies, Some(namespace), &[]).await?;
-        let workload = custom_resource(spelling, namespace, name, &world)?;
-        let section = explain_running(&workload, &world, args.all_nodes);
+        let section = explain_running(&*named.workload(&world)?, &world, args.all_nodes);
         return Ok((world, vec![section]));
     };
-    let name = ObjectRef::new(kind.api_version, kind.name, namespace, name);
     let world =
         World::load(source, &args.policies, Some(namespace), std::slice::from_ref(&name)).await?;
-
-    let Some(stored) = world.stored(&name) else {
-        let gap = kinds::of(&name).and_then(|kind| world.cluster.gap(kind));
-        return Err(Failure::at(name, gap.map_or("not found".into(), |gap| gap.to_string())));
-    };
+    let stored = world.stored(&name).ok_or_else(|| world.not_found(&name))?;
     let workload = Workload::read(kind, Json::Tree(stored), namespace)
         .map_err(|error| Failure::at(name, error))?;
     let section = if kind.is_pod() {
@@ -111,30 +100,6 @@ async fn explain_named(args: &Args, source: &Source) -> Result<(World, Vec<Secti
         explain_running(&workload, &world, args.all_nodes)
     };
     Ok((world, vec![section]))
-}
-
-fn custom_resource(
-    spelling: &str,
-    namespace: &str,
-    name: &str,
-    World { cluster, policies, .. }: &World,
-) -> Result<Workload, Failure> {
-    let mut resources = policies.operator.iter().map(|policy| &policy.spec.resource);
-    let Some(resource) = resources.find(|resource| resource.is_spelled(spelling)) else {
-        let kinds: Vec<_> = WorkloadKind::all().map(|kind| kind.name).collect();
-        let kinds = kinds.join(", ");
-        let cause = format!("expected one of {kinds}, or a kind that has an OperatorPolicy");
-        return Err(Failure::at(spelling, cause));
-    };
-    let name = ObjectRef::new(&resource.api_version, &resource.kind, namespace, name);
-    let cause = match mapping::stored(&name, policies, &View::of(cluster)) {
-        Ok(Some(workload)) if !workload.pod_sets.is_empty() => return Ok(workload),
-        Ok(Some(_)) => "its OperatorPolicy finds no pods in it".into(),
-        Ok(None) if cluster.custom.get(&name).is_some() => "no OperatorPolicy matches it".into(),
-        Ok(None) => cluster.custom.doubt(&name).unwrap_or("not found").into(),
-        Err(error) => error.to_string(),
-    };
-    Err(Failure::at(name, cause))
 }
 
 fn explain_running(workload: &Workload, world: &World, all_nodes: bool) -> Section {

@@ -10,6 +10,7 @@ mod output;
 mod runtime;
 mod serve;
 mod snapshot;
+mod what_if;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -37,6 +38,8 @@ enum Command {
     Audit(audit::Args),
     /// Show node by node why a workload or a pod fits or not
     Explain(explain::Args),
+    /// Simulate a drain, an outage or a scale-up
+    WhatIf(what_if::Args),
     /// Write what --cluster needs, with no secrets or env values
     Snapshot(snapshot::Args),
     #[command(flatten)]
@@ -81,6 +84,7 @@ fn dispatch(command: Command) -> Result<bool, Failure> {
         Command::Check(args) => block_on(check::run(args)),
         Command::Audit(args) => block_on(audit::run(args)),
         Command::Explain(args) => block_on(explain::run(args)),
+        Command::WhatIf(args) => block_on(what_if::run(args)),
         Command::Snapshot(args) => block_on(snapshot::run(args)).map(|()| true),
         Command::Print(Print::Crds) => {
             let documents: Vec<_> =

@@ -4,6 +4,7 @@ mod files;
 mod flags;
 pub(super) mod live;
 mod manifests;
+mod object_name;
 mod resources;
 mod submissions;
 mod world;
@@ -11,5 +12,6 @@ mod world;
 pub(super) use self::flags::{ClusterFlags, KubeFlags, PolicyFlags, Source};
 
 pub(super) use self::manifests::File;
+pub(super) use self::object_name::ObjectName;
 pub(super) use self::submissions::{Submission, submit};
 pub(super) use self::world::World;

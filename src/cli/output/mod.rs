@@ -10,10 +10,13 @@ mod text;
 use std::io::{ErrorKind, Write};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde_json::Value;
 
 pub(super) use self::nodes::node_table;
 pub(super) use self::pools::pool_table;
 pub(super) use self::report::{Judged, Report};
+pub(super) use self::table::{Row, aligned};
+pub(super) use self::text::{BOLD, GREEN, RED, YELLOW};
 use super::failure::Failure;
 use crate::text::printable;
 use crate::yaml;
@@ -32,11 +35,15 @@ pub fn print_report(report: &Report, format: Format) -> Result<(), Failure> {
     report.notes.iter().for_each(|line| note(line));
     print(&match format {
         Format::Text => text::render(report, true),
-        Format::Json => format!("{}\n", printable(&format!("{:#}", report.to_json()))),
+        Format::Json => json(&report.to_json()),
         Format::Yaml => yaml::to_string(&report.to_json()),
         Format::Junit => ci::junit(report),
-        Format::Sarif => format!("{}\n", printable(&format!("{:#}", ci::sarif(report)))),
+        Format::Sarif => json(&ci::sarif(report)),
     })
+}
+
+pub fn json(value: &Value) -> String {
+    format!("{}\n", printable(&format!("{value:#}")))
 }
 
 /// For when standard output is taken by manifests.

@@ -7,7 +7,7 @@ use anstyle::Style;
 use super::text::BOLD;
 use crate::text::printable;
 
-pub(super) struct Row {
+pub struct Row {
     cells: Vec<String>,
     verdict: String,
     style: Style,
@@ -24,7 +24,7 @@ impl Row {
     }
 }
 
-pub(super) fn aligned(rows: &[Row]) -> String {
+pub fn aligned(rows: &[Row]) -> String {
     let mut widths = vec![0; rows.first().map_or(0, |header| header.cells.len())];
     for row in rows {
         for (width, cell) in widths.iter_mut().zip(&row.cells) {

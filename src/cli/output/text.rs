@@ -11,10 +11,10 @@ use crate::policy::Mode;
 use crate::text::{count, printable};
 use crate::yaml;
 
-pub(super) const RED: Style = AnsiColor::Red.on_default();
-pub(super) const GREEN: Style = AnsiColor::Green.on_default();
-pub(super) const BOLD: Style = Style::new().bold();
-const YELLOW: Style = AnsiColor::Yellow.on_default();
+pub const RED: Style = AnsiColor::Red.on_default();
+pub const GREEN: Style = AnsiColor::Green.on_default();
+pub const BOLD: Style = Style::new().bold();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 const DIM: Style = Style::new().dimmed();
 
 pub(super) fn render(report: &Report, with_diffs: bool) -> String {

@@ -1,0 +1,117 @@
+//! Drains and outages: of the nodes that are named, or of each node and zone in turn.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::report::{Disrupted, Scenario};
+use crate::cli::failure::Failure;
+use crate::cli::input::World;
+use crate::cli::output::Progress;
+use crate::cluster::view::View;
+use crate::cluster::{NodeId, kinds};
+use crate::objects::affinity::ZONE_KEYS;
+use crate::objects::selector::Selector;
+use crate::rules::fit;
+use crate::scheduling::disruption::{Action, Disruption, Gatherer, cures};
+
+/// Cures are played for this many workloads of a scenario.
+const MOST_CURED: usize = 10;
+
+#[derive(clap::Args)]
+pub struct NodeFlags {
+    /// The nodes' names
+    #[arg(value_name = "NODE", required_unless_present = "selector")]
+    names: Vec<String>,
+    /// The nodes with these labels instead, as kubectl takes them
+    #[arg(short = 'l', long, conflicts_with = "names")]
+    selector: Option<Selector>,
+}
+
+pub fn ask(action: Action, flags: &NodeFlags, world: &World) -> Result<Scenario, Failure> {
+    let view = View::of(&world.cluster);
+    let is_by_zone = |selector: &Selector| selector.keys().all(|key| ZONE_KEYS.contains(&key));
+    let is_lost_zone = action == Action::Lose && flags.selector.as_ref().is_some_and(is_by_zone);
+    let disruption = Disruption { action, nodes: flags.nodes(&view)?, is_lost_zone };
+    let mut gatherer = Gatherer::new(&view, fit::may_grow(&world.policies, &view));
+    let scenario = gatherer.disruption(&disruption);
+    let answer = scenario.answer();
+    let stuck = answer.impacts.iter().take_while(|impact| impact.is_stuck()).take(MOST_CURED);
+    let cures = stuck.map(|impact| cures(&gatherer, &disruption, &scenario, impact)).collect();
+    Ok(Scenario::Disrupted(Disrupted {
+        action,
+        nodes: names(&disruption, &view),
+        zone: None,
+        answer,
+        cures,
+    }))
+}
+
+/// The worst come first.
+pub fn survey(world: &World) -> Result<Vec<Scenario>, Failure> {
+    let view = View::of(&world.cluster);
+    let nodes = sorted_nodes(&view)?;
+    let mut zones = BTreeMap::<_, Vec<_>>::new();
+    for id in &nodes {
+        let labels = view.nodes().get(*id).map(|node| &node.labels);
+        if let Some(zone) =
+            labels.and_then(|labels| ZONE_KEYS.iter().find_map(|key| labels.get(key)))
+        {
+            zones.entry(zone).or_default().push(*id);
+        }
+    }
+    let progress = Progress::new("simulating", nodes.len() + zones.len());
+    let drains = nodes.into_iter().map(|id| (None, Disruption::drain(vec![id])));
+    let outages = zones.into_iter().map(|(zone, nodes)| {
+        (Some(zone), Disruption { action: Action::Lose, nodes, is_lost_zone: true })
+    });
+    let mut gatherer = Gatherer::new(&view, fit::may_grow(&world.policies, &view));
+    let mut all = Vec::new();
+    for (zone, disruption) in drains.chain(outages) {
+        let nodes = names(&disruption, &view);
+        progress.step(zone.or(nodes.first().map(String::as_str)).unwrap_or_default());
+        let answer = gatherer.disruption(&disruption).answer();
+        let (action, zone) = (disruption.action, zone.map(Into::into));
+        all.push(Disrupted { action, nodes, zone, answer, cures: Vec::new() });
+    }
+    all.sort_by_cached_key(Disrupted::rank);
+    Ok(all.into_iter().map(Scenario::Disrupted).collect())
+}
+
+impl NodeFlags {
+    /// In the order of their names, and each once.
+    fn nodes(&self, view: &View) -> Result<Vec<NodeId>, Failure> {
+        let mut all = sorted_nodes(view)?;
+        if let Some(selector) = &self.selector {
+            all.retain(|id| {
+                view.nodes().get(*id).is_some_and(|node| selector.matches(&node.labels))
+            });
+            if all.is_empty() {
+                return Err(Failure::at(selector, "selects no node"));
+            }
+            return Ok(all);
+        }
+        let mut named = BTreeSet::new();
+        for given in &self.names {
+            // That is how `kubectl get nodes -o name` prints them.
+            let name = given.strip_prefix("node/").unwrap_or(given);
+            let id = view.index().nodes.id_of(name);
+            named.insert(id.ok_or_else(|| Failure::at(format_args!("Node {name}"), "not found"))?);
+        }
+        all.retain(|id| named.contains(id));
+        Ok(all)
+    }
+}
+
+fn sorted_nodes(view: &View) -> Result<Vec<NodeId>, Failure> {
+    let nodes = view.nodes();
+    if nodes.len() > 0 {
+        return Ok(nodes.ids_by_name().filter(|id| nodes.get(*id).is_some()).collect());
+    }
+    Err(match view.index().gap(&kinds::NODES) {
+        Some(gap) => Failure::at("cannot read nodes", gap.reason),
+        None => Failure::new("the cluster has no nodes"),
+    })
+}
+
+fn names(disruption: &Disruption, view: &View) -> Vec<String> {
+    disruption.nodes.iter().map(|id| view.nodes().name(*id).into()).collect()
+}

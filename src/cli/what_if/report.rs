@@ -1,0 +1,271 @@
+//! One scenario, as text and as JSON.
+
+use std::cmp::Reverse;
+use std::fmt::Write;
+
+use anstyle::Style;
+use serde_json::{Value, json};
+
+use crate::cli::output::{BOLD, GREEN, RED, YELLOW};
+use crate::finding::Message;
+use crate::objects::meta::ObjectRef;
+use crate::rules::disruption::wording::answers;
+use crate::scheduling::disruption::{Action, Answer, Cures, Impact, Verdict};
+use crate::text::{count, one_line, printable, some_of};
+
+const MOST_WORKLOADS: usize = 20;
+const MOST_NAMES: usize = 10;
+
+pub enum Scenario {
+    Disrupted(Disrupted),
+    Scaled(Scaled),
+}
+
+pub struct Disrupted {
+    pub action: Action,
+    pub nodes: Vec<String>,
+    /// In a survey, the zone that the nodes make up.
+    pub zone: Option<String>,
+    pub answer: Answer,
+    /// For the first few of the answer's impacts.
+    pub cures: Vec<Cures>,
+}
+
+pub struct Scaled {
+    pub workload: ObjectRef,
+    pub title: String,
+    pub replicas: i64,
+    /// An upper bound on what fits now. `None` where placement is not judged.
+    pub most: Option<i64>,
+    pub stranded: i64,
+    pub verdict: Verdict,
+    pub reasons: Vec<String>,
+    /// Of the new pods, and of those that they preempt.
+    pub impacts: Vec<Impact>,
+    /// What stops the first replica that does not fit.
+    pub obstacle: Option<Message>,
+}
+
+pub fn style_and_name(verdict: Verdict) -> (Style, &'static str) {
+    match verdict {
+        Verdict::Fails => (RED, "fails"),
+        Verdict::Unsure => (YELLOW, "unsure"),
+        Verdict::Safe => (GREEN, "safe"),
+    }
+}
+
+impl Scenario {
+    pub fn verdict(&self) -> Verdict {
+        match self {
+            Self::Disrupted(one) => one.answer.verdict,
+            Self::Scaled(one) => one.verdict,
+        }
+    }
+
+    pub fn to_json(&self) -> Value {
+        match self {
+            Self::Disrupted(one) => one.to_json(),
+            Self::Scaled(one) => one.to_json(),
+        }
+    }
+
+    pub fn render(&self, shows_all: bool) -> String {
+        let (title, lines) = match self {
+            Self::Disrupted(one) => (one.title(), one.lines(shows_all)),
+            Self::Scaled(one) => (one.title(), one.lines()),
+        };
+        let (style, verdict) = style_and_name(self.verdict());
+        let mut text =
+            format!("{style}{verdict}{style:#} {BOLD}{}{BOLD:#}\n", one_line(&title, usize::MAX));
+        for line in lines {
+            let _ = writeln!(text, "  {}", printable(&line).replace('\n', "\\n"));
+        }
+        text
+    }
+}
+
+impl Disrupted {
+    /// The worst is the least.
+    pub fn rank(&self) -> impl Ord + use<> {
+        (self.answer.verdict, Reverse((self.stuck(), self.lost_pods().count())))
+    }
+
+    pub fn displaced(&self) -> i64 {
+        self.answer.impacts.iter().map(|impact| impact.displaced).sum()
+    }
+
+    pub fn stuck(&self) -> i64 {
+        self.answer.impacts.iter().map(|impact| impact.stranded + impact.blocked).sum()
+    }
+
+    /// Each as `namespace/name`.
+    pub fn lost_pods(&self) -> impl Iterator<Item = String> {
+        self.answer.impacts.iter().flat_map(|impact| {
+            impact.lost_pods.iter().map(|pod| format!("{}/{pod}", impact.owner.namespace))
+        })
+    }
+
+    fn verb(&self) -> &'static str {
+        if self.action == Action::Drain { "drain" } else { "lose" }
+    }
+
+    pub fn title(&self) -> String {
+        match &self.zone {
+            Some(zone) => format!("{} zone {zone}", self.verb()),
+            None => format!("{} {}", self.verb(), some_of(&self.nodes, 3)),
+        }
+    }
+
+    fn lines(&self, shows_all: bool) -> Vec<String> {
+        let Answer { reasons, impacts, .. } = &self.answer;
+        let (most_workloads, most_names) =
+            if shows_all { (usize::MAX, usize::MAX) } else { (MOST_WORKLOADS, MOST_NAMES) };
+        let mut lines: Vec<_> = reasons.iter().map(|one| because(&answers::reason(one))).collect();
+        if impacts.is_empty() {
+            lines.push("No pod has to move.".into());
+        }
+        let mut replaced =
+            impacts.iter().enumerate().filter(|(_, one)| one.is_stuck() || !one.moves.is_empty());
+        for (position, impact) in replaced.by_ref().take(most_workloads) {
+            lines.extend(lines_of(impact));
+            let cures = self.cures.get(position).map(answers::cures).unwrap_or_default();
+            lines.extend(cures.into_iter().map(|sentence| format!("  {sentence}")));
+        }
+        if let more @ 1.. = replaced.count() {
+            lines.push(format!("... and {} (--all shows them)", count(more, "more workload")));
+        }
+        if self.lost_pods().next().is_some() {
+            lines.push(format!(
+                "Pods that nothing replaces: {}",
+                some_of(self.lost_pods(), most_names)
+            ));
+        }
+        let data = impacts.iter().flat_map(|impact| {
+            impact
+                .lost_data
+                .iter()
+                .map(|data| format!("{} of {}", answers::local_data(data), impact.owner))
+        });
+        if data.clone().next().is_some() {
+            lines.push(format!("Local data that is lost: {}", some_of(data, most_names)));
+        }
+        lines.extend(self.assumption().map(Into::into));
+        lines
+    }
+
+    fn assumption(&self) -> Option<&'static str> {
+        let mut moved = self.answer.impacts.iter().filter(|impact| !impact.moves.is_empty());
+        let waits =
+            self.action == Action::Lose && moved.any(|impact| impact.owner.kind == "StatefulSet");
+        waits.then_some(answers::OLD_PODS_FIRST)
+    }
+
+    fn to_json(&self) -> Value {
+        let Answer { verdict, reasons, impacts } = &self.answer;
+        let workloads =
+            impacts.iter().enumerate().map(|(at, impact)| json_of(impact, self.cures.get(at)));
+        let mut scenario = json!({
+            "action": self.verb(),
+            "nodes": self.nodes,
+            "verdict": style_and_name(*verdict).1,
+            "reasons": reasons.iter().map(answers::reason).collect::<Value>(),
+            "assumptions": self.assumption().as_slice(),
+        });
+        if let Some(zone) = &self.zone {
+            scenario["zone"] = zone.as_str().into();
+        }
+        scenario["workloads"] = workloads.collect();
+        scenario
+    }
+}
+
+impl Scaled {
+    fn title(&self) -> String {
+        format!("scale {} to {}", self.title, count(self.replicas, "replica"))
+    }
+
+    fn lines(&self) -> Vec<String> {
+        let mut lines: Vec<_> = self.reasons.iter().map(|reason| because(reason)).collect();
+        for impact in &self.impacts {
+            if impact.displaced == 0 {
+                lines.extend(lines_of(impact));
+            } else if !impact.moves.is_empty() {
+                lines.push(format!(
+                    "{} could go to {}",
+                    count(impact.moves.len(), "new pod"),
+                    answers::destinations(impact)
+                ));
+            }
+        }
+        if let Some(most) = self.most.filter(|_| self.verdict != Verdict::Fails) {
+            lines.push(format!("At most {most} fit now. With one more:"));
+        }
+        lines.extend(self.obstacle.iter().flat_map(Message::lines));
+        lines
+    }
+
+    fn to_json(&self) -> Value {
+        let (new, preempted): (Vec<_>, Vec<_>) =
+            self.impacts.iter().partition(|one| one.displaced > 0);
+        let ObjectRef { kind, namespace, name, .. } = &self.workload;
+        let own = json!({
+            "kind": kind,
+            "namespace": namespace,
+            "name": name,
+            "displaced": 0,
+            "stranded": self.stranded,
+            "blockedBy": [],
+            "replicas": self.replicas,
+            "fit": self.most,
+            "obstacle": self.obstacle,
+            "placements": new.into_iter().flat_map(placements).collect::<Value>(),
+        });
+        let others = preempted.into_iter().map(|impact| json_of(impact, None));
+        json!({
+            "action": "scale",
+            "nodes": [],
+            "verdict": style_and_name(self.verdict).1,
+            "reasons": self.reasons,
+            "assumptions": [],
+            "workloads": std::iter::once(own).chain(others).collect::<Value>(),
+        })
+    }
+}
+
+fn because(reason: &str) -> String {
+    format!("Why: {reason}.")
+}
+
+fn lines_of(impact: &Impact) -> Vec<String> {
+    Message { causes: answers::causes(impact), ..answers::headline(impact).into() }.lines()
+}
+
+fn json_of(impact: &Impact, cures: Option<&Cures>) -> Value {
+    let budgets = impact.blockage.iter().flat_map(|blockage| &blockage.budgets);
+    let causes = answers::causes(impact)
+        .into_iter()
+        .flat_map(|cause| [cause.text].into_iter().chain(cause.details));
+    let cures =
+        cures.into_iter().flat_map(|both| both.of_eviction.iter().chain(&both.of_placement));
+    json!({
+        "kind": impact.owner.kind,
+        "namespace": impact.owner.namespace,
+        "name": impact.owner.name,
+        "displaced": impact.displaced,
+        "stranded": impact.stranded,
+        "blockedBy": budgets.map(|budget| budget.name.as_str()).collect::<Value>(),
+        "blocked": impact.blocked,
+        "preempted": impact.preempted,
+        "replicas": impact.owner.pods,
+        "staysUp": impact.stays_up,
+        "causes": causes.collect::<Value>(),
+        "fixes": cures.map(answers::cure).collect::<Value>(),
+        "placements": placements(impact).collect::<Value>(),
+        "lostPods": impact.lost_pods,
+        "lostData": impact.lost_data.iter().map(answers::local_data).collect::<Value>(),
+    })
+}
+
+fn placements(impact: &Impact) -> impl Iterator<Item = Value> {
+    impact.moves.iter().map(|(pod, node)| json!({"pod": pod, "node": node}))
+}

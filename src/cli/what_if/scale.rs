@@ -1,0 +1,84 @@
+//! How far a workload scales. The upper bound says what does not fit, and placing the replicas one
+//! by one what does.
+
+use super::report::{Scaled, Scenario};
+use crate::cli::failure::Failure;
+use crate::cli::input::{ObjectName, World};
+use crate::cluster::view::View;
+use crate::objects::workload::{Placement, PodSetRef};
+use crate::rules::disruption::wording::answers;
+use crate::rules::fit::{Prospect, Scaling};
+use crate::scheduling::disruption::{Answer, Verdict};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A workload or an operator's resource, such as deploy/api or prometheus/main
+    #[arg(value_name = "KIND/NAME", required = true, num_args = 1..=2)]
+    object: Vec<String>,
+    /// How many pods it is to have [default: the most that fit]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(i32).range(0..))]
+    replicas: Option<i32>,
+    /// The workload's namespace
+    #[arg(short, long)]
+    namespace: Option<String>,
+}
+
+/// One scenario for each pod set.
+pub fn ask(args: &Args, default_namespace: &str, world: &World) -> Result<Vec<Scenario>, Failure> {
+    let name =
+        ObjectName::parse(&args.object, args.namespace.as_deref().unwrap_or(default_namespace))?;
+    let workload = name.workload(world)?;
+    if workload.pod_sets().any(|set| set.placement != Placement::Replicas) {
+        return Err(Failure::at(&*workload, "it has no replicas to scale"));
+    }
+    let each = workload.pod_sets().map(|set| scaled(set, args.replicas.map(i64::from), world));
+    Ok(each.map(Scenario::Scaled).collect())
+}
+
+fn scaled(pod_set: PodSetRef, asked: Option<i64>, world: &World) -> Scaled {
+    let view = View::of(&world.cluster);
+    let scaling = Scaling::new(pod_set, false, &world.policies, &view);
+    let most = scaling.most();
+    let replicas = asked.or(most).unwrap_or(pod_set.replicas);
+    let mut scaled = Scaled {
+        workload: pod_set.workload.reference(),
+        title: pod_set.to_string(),
+        replicas,
+        most,
+        stranded: 0,
+        verdict: Verdict::Unsure,
+        reasons: Vec::new(),
+        impacts: Vec::new(),
+        obstacle: None,
+    };
+    match scaling.prospect_with_fixes(replicas) {
+        Prospect::Unjudged(why) => scaled.reasons.push(why),
+        Prospect::Falls { placeable, why, .. } => {
+            (scaled.verdict, scaled.stranded, scaled.obstacle) =
+                (Verdict::Fails, replicas - placeable, Some(why));
+            return scaled;
+        }
+        Prospect::Hangs { placeable, on } => {
+            scaled.stranded = replicas - placeable;
+            scaled.reasons.push(on);
+        }
+        Prospect::MayFit => take_simulation(&mut scaled, scaling.simulate(replicas)),
+    }
+    scaled.obstacle = most.map(|most| scaling.obstacle_after(most));
+    scaled
+}
+
+/// The simulation takes new pods to be as large as the running ones, which is an estimate. So it
+/// proves no failure.
+fn take_simulation(scaled: &mut Scaled, answer: Option<Answer>) {
+    let Some(Answer { verdict, reasons, impacts }) = answer else {
+        return scaled.reasons.push(answers::TOO_MANY_TO_PLACE.into());
+    };
+    scaled.verdict = verdict.max(Verdict::Unsure);
+    scaled.reasons = match verdict {
+        Verdict::Fails => vec![answers::NOT_ALL_PLACED.into()],
+        Verdict::Unsure | Verdict::Safe => reasons.iter().map(answers::reason).collect(),
+    };
+    scaled.stranded = impacts.iter().filter(|one| one.displaced > 0).map(|one| one.stranded).sum();
+    scaled.impacts = impacts;
+}
