@@ -6,7 +6,7 @@ BUILDER ?= docker build
 HOST = $(shell rustc --print host-tuple)
 TOOLS = $(or $(PLIMSOLL_TEST_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/plimsoll/tools/k8s-1.34.3/bin)
 
-.PHONY: demo test lint test-old differential bench fuzz generate image
+.PHONY: demo test lint test-old differential drains bench fuzz generate image
 
 demo: ## Start the server on a snapshot and send it the five examples
 	cargo build --locked --bins
@@ -26,7 +26,11 @@ test-old: ## The chart and the examples on Kubernetes 1.20.3 with Helm 3
 differential: ## CASES random cases against the real scheduler, from SEED on
 	PLIMSOLL_CASES=$(CASES) PLIMSOLL_SEED=$(SEED) cargo test --locked --test integration random_cases -- --nocapture
 
-bench: ## Plimsoll, a do-nothing handler and OPA; PARTS picks some of: rates scale growth overload soak apply watch
+drains: CASES = 300
+drains: ## CASES random clusters under the real kubectl drain, from SEED on
+	PLIMSOLL_CASES=$(CASES) PLIMSOLL_SEED=$(SEED) cargo test --locked --test integration random_drains -- --nocapture
+
+bench: ## Plimsoll, a do-nothing handler and OPA; PARTS picks some of: rates scale what-if growth overload soak apply watch
 	cargo bench --locked --features internals --bench bench -- $(PARTS)
 
 fuzz: ## Each parser for SECONDS; needs cargo-fuzz and a nightly toolchain

@@ -7,6 +7,15 @@ use crate::harness::{REPO, Shell};
 /// The findings that say of a shortfall why it is allowed.
 const EXCUSED: [&str; 4] = ["fit-waiting", "fit-needs-nodes", "fit-pending", "fit-let-through"];
 
+/// The warnings that are about a case's very problem.
+fn warnings_for(case: &Value) -> &'static [&'static str] {
+    match case["name"].as_str() {
+        Some("pdb-blocks-drain") => &["budget-blocks-eviction"],
+        Some("hpa-minimum") => &["hpa-does-not-fit"],
+        _ => &EXCUSED,
+    }
+}
+
 #[test]
 fn every_field_case_gets_its_expected_verdict() {
     let cases =
@@ -17,14 +26,15 @@ fn every_field_case_gets_its_expected_verdict() {
         shell.write("cluster.json", case["cluster"].to_string());
         shell.write("manifest.json", case["manifest"].to_string());
         let run = shell.run("plimsoll check manifest.json --cluster cluster.json -o json");
-        let is_excused = EXCUSED.iter().any(|code| run.stdout.contains(code));
+        let is_warned = warnings_for(&case).iter().any(|code| run.stdout.contains(code));
         let as_expected = match case["expected"].as_str().unwrap() {
             "deny" => run.code == 1,
-            "warn" => run.code == 0 && is_excused,
+            "warn" => run.code == 0 && is_warned,
+            "flag" => run.code == 1 || (run.code == 0 && is_warned),
             "allow" => run.code == 0,
             other => panic!("no verdict is called {other}"),
         };
         assert!(as_expected, "{}: {} {run:?}", case["name"], case["why"]);
     }
-    assert_eq!(cases.lines().count(), 30);
+    assert_eq!(cases.lines().count(), 32);
 }

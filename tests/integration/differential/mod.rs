@@ -2,6 +2,7 @@
 //!
 //! `PLIMSOLL_CASES` and `PLIMSOLL_SEED` choose the cases. One that disagrees is written to `target/differential/`.
 
+mod drains;
 mod generate;
 mod recorded;
 mod setup;

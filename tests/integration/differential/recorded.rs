@@ -1,5 +1,6 @@
 //! Cases recorded from real components: a snapshot, a workload, and how many of its replicas ran.
 
+use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader};
 
 use serde_json::{Value, json};
@@ -68,6 +69,31 @@ fn recorded_cases_agree_with_karpenter() {
         *denied += u32::from(check(&case, asked)["allowed"] == false);
     }
     assert_eq!((never_started, partly_ran, all_ran), ((37, 36), (6, 5), (77, 0)));
+}
+
+/// From the eviction API, the controllers and the scheduler of Kubernetes 1.34.3.
+#[test]
+fn recorded_drains_and_outages_get_their_verdicts() {
+    let (shell, mut tally) = (Shell::new(), BTreeMap::<_, u32>::new());
+    for case in cases("disruption-cases.jsonl.gz") {
+        shell.write("cluster.json", case["cluster"].to_string());
+        let nodes: Vec<_> =
+            case["nodes"].as_array().unwrap().iter().filter_map(Value::as_str).collect();
+        let question = format!("{} {}", case["action"].as_str().unwrap(), nodes.join(" "));
+        let run = shell.run(&format!("plimsoll what-if {question} --cluster cluster.json -o json"));
+        let verdict = run.json()["scenarios"][0]["verdict"].as_str().unwrap().to_owned();
+        assert_eq!(run.code, i32::from(verdict == "fails"), "{}", case["seed"]);
+        let went_well = case["not_evicted"] == json!([]) && case["not_running"] == json!({});
+        let outcome = match (case["exact"] == true, went_well) {
+            (false, _) => "could go either way",
+            (true, true) => "went well",
+            (true, false) => "went badly",
+        };
+        *tally.entry(format!("{outcome}: {verdict}")).or_default() += 1;
+    }
+    let expected =
+        json!({"could go either way: unsure": 3, "went badly: fails": 60, "went well: safe": 67});
+    assert_eq!(json!(tally), expected);
 }
 
 /// From Prometheus Operator 0.87.1 and kube-scheduler 1.34.3.

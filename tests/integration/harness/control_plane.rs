@@ -61,7 +61,17 @@ impl ControlPlane {
         self
     }
 
+    /// Budgets are counted, and a cordoned node gets its taint. No node is ever taken for lost.
+    pub fn for_drains() -> Self {
+        let patience = "--node-monitor-grace-period=24h --node-startup-grace-period=24h";
+        Self::launch("", &format!("--controllers=disruption,nodelifecycle {patience}"))
+    }
+
     pub fn start_with(extra_api_flags: &str) -> Self {
+        Self::launch(extra_api_flags, "")
+    }
+
+    fn launch(extra_api_flags: &str, extra_manager_flags: &str) -> Self {
         let (shell, subnet) = (Shell::with_tools(), Subnet::new());
         let (ip, is_old) = (subnet.host(1), tools::minor_version() < 24);
         let old = |flag: &str| if is_old { flag.to_owned() } else { String::new() };
@@ -114,7 +124,7 @@ impl ControlPlane {
         shell.write("scheduler.json", scheduler.to_string());
         let manager = format!(
             "--kubeconfig=kubeconfig --leader-elect=false --service-account-private-key-file=sa.key --controllers={CONTROLLERS} \
-             --kube-api-qps=1000 --kube-api-burst=1000 --pvclaimbinder-sync-period=1s"
+             --kube-api-qps=1000 --kube-api-burst=1000 --pvclaimbinder-sync-period=1s {extra_manager_flags}"
         );
         let controllers = [
             ("kube-scheduler", "--config=scheduler.json".into()),

@@ -163,6 +163,24 @@ pub fn service(name: &str, app: &str, path: &str) -> Value {
         .with(json!({"spec": {"ports": [{"port": 80, "targetPort": 9102}]}}))
 }
 
+/// A budget for the pods labelled `app`. `threshold` is merged into its spec.
+pub fn budget(name: &str, app: &str, threshold: Value) -> Value {
+    let spec = json!({"selector": {"matchLabels": {"app": app}}}).with(threshold);
+    object("policy/v1", "PodDisruptionBudget", name).with(json!({"spec": spec}))
+}
+
+/// An HPA for the Deployment of the same name.
+pub fn hpa(name: &str, min: u32, max: u32) -> Value {
+    let target = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": name});
+    let spec = json!({"scaleTargetRef": target, "minReplicas": min, "maxReplicas": max});
+    object("autoscaling/v2", "HorizontalPodAutoscaler", name).with(json!({"spec": spec}))
+}
+
+/// A required spread of the pods labelled `app`.
+pub fn spread_on(app: &str, key: &str) -> Value {
+    term(app, key).with(json!({"maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}))
+}
+
 pub fn term(app: &str, key: &str) -> Value {
     json!({"labelSelector": {"matchLabels": {"app": app}}, "topologyKey": key})
 }
