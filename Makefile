@@ -21,7 +21,7 @@ lint: ## Formatting, clippy and shellcheck
 	shellcheck .ci/run
 
 test-old: ## The chart and the examples on Kubernetes 1.20.3 with Helm 3
-	PLIMSOLL_TEST_KUBERNETES=1.20.3 cargo test --locked --test integration -- chart::install chart::a_users examples::
+	PLIMSOLL_TEST_KUBERNETES=1.20.3 cargo test --locked --test integration -- chart::install chart::a_users chart::disruptions examples::
 
 differential: ## CASES random cases against the real scheduler, from SEED on
 	PLIMSOLL_CASES=$(CASES) PLIMSOLL_SEED=$(SEED) cargo test --locked --test integration random_cases -- --nocapture

@@ -132,7 +132,7 @@ fn event(kind: &str, object: &Value) -> String {
 fn discovery(path: &str) -> Value {
     if path == "/apis" {
         let group = |name| json!({"name": name, "versions": [{"groupVersion": format!("{name}/v1"), "version": "v1"}]});
-        return json!({"groups": (["apps", "batch"].map(group))});
+        return json!({"groups": (["apps", "batch", "policy"].map(group))});
     }
     let version = path.trim_start_matches("/apis/").trim_start_matches("/api/");
     let kinds = KINDS.iter().filter(|(served, ..)| *served == version);

@@ -11,15 +11,17 @@ mod rates;
 mod real;
 mod scale;
 mod synthetic;
+mod what_if;
 
 fn main() {
     let args: Vec<_> = std::env::args().skip(1).filter(|arg| arg != "--bench").collect();
     if args.first().is_some_and(|first| first == "floor") {
         return rates::serve_floor(&args[1]);
     }
-    let parts: [(&str, fn()); 7] = [
+    let parts: [(&str, fn()); 8] = [
         ("rates", rates::run),
         ("scale", scale::run),
+        ("what-if", what_if::run),
         ("growth", growth::run),
         ("overload", overload::run),
         ("soak", real::soak),

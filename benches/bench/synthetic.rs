@@ -2,20 +2,21 @@
 //!
 //! Each workload has 15 pods and a revision, and each namespace 20 workloads. Three in five are Deployments, one is a
 //! StatefulSet with anti-affinity, and one an indexed Job. The pods of those two all differ in their labels. Two
-//! StatefulSets in three have a bound claim for each pod, and a volume that is local to its node.
+//! StatefulSets in three have a bound claim for each pod, and a volume that is local to its node. One
+//! Deployment in three is spread over the zones, and all but the Jobs have a budget.
 
 use std::io::Write;
 use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::harness::objects::{HOSTNAME, REQUIRED, With, ZONE, term, workload};
+use crate::harness::objects::{HOSTNAME, REQUIRED, With, ZONE, budget, spread_on, term, workload};
 
 pub const PODS_PER_NODE: usize = 30;
 const HASH: &str = "6d4cf56db6";
 
 /// Each kind's API version, name and plural.
-pub const KINDS: [(&str, &str, &str); 10] = [
+pub const KINDS: [(&str, &str, &str); 11] = [
     ("v1", "Node", "nodes"),
     ("v1", "Pod", "pods"),
     ("v1", "Service", "services"),
@@ -26,6 +27,7 @@ pub const KINDS: [(&str, &str, &str); 10] = [
     ("apps/v1", "StatefulSet", "statefulsets"),
     ("apps/v1", "ControllerRevision", "controllerrevisions"),
     ("batch/v1", "Job", "jobs"),
+    ("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets"),
 ];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -68,6 +70,9 @@ impl Synthetic {
             "deployments" | "replicasets" => of_kind("Deployment"),
             "statefulsets" | "controllerrevisions" => of_kind("StatefulSet"),
             "jobs" => of_kind("Job"),
+            "poddisruptionbudgets" => {
+                (0..self.workloads).filter(|number| self.kind(*number) != "Job").collect()
+            }
             _ => Vec::new(),
         }
     }
@@ -82,6 +87,8 @@ impl Synthetic {
             "persistentvolumeclaims" => self.claim(number),
             "persistentvolumes" => self.volume(number),
             "replicasets" | "controllerrevisions" => self.revision(number),
+            "poddisruptionbudgets" => budget("", &app(number), json!({"maxUnavailable": 1}))
+                .with(json!({"metadata": self.metadata(number, &app(number))})),
             _ => self.workload(number),
         };
         object.with(json!({"apiVersion": api_version, "kind": kind}))
@@ -141,7 +148,7 @@ impl Synthetic {
             })
         };
         let tolerations = ["not-ready", "unreachable"]
-            .map(|key| json!({"key": format!("node.kubernetes.io/{key}"), "operator": "Exists", "effect": "NoExecute"}));
+            .map(|key| json!({"key": format!("node.kubernetes.io/{key}"), "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300}));
         let apart = match (self.mix, self.kind(number)) {
             (Mix::Repelling, _) => {
                 Some(term(&app(number), HOSTNAME).with(json!({"namespaceSelector": {}})))
@@ -150,6 +157,9 @@ impl Synthetic {
             _ => None,
         };
         let affinity = apart.map(|term| json!({"podAntiAffinity": {REQUIRED: [term]}}));
+        let spreads = self.mix == Mix::Usual && number % 5 == 2;
+        let spread = spreads
+            .then(|| [spread_on(&app(number), ZONE).with(json!({"nodeTaintsPolicy": "Honor"}))]);
         let volumes = json!([{"name": "config", "configMap": {"name": "config"}}]);
         let spec = json!({"containers": [container("main", "896Mi"), container("proxy", "128Mi")], "volumes": volumes, "tolerations": tolerations});
 
@@ -157,7 +167,7 @@ impl Synthetic {
         let record = json!({"plimsoll.dev/scrape-source": app(number), "plimsoll.dev/scrape-copied": copied.to_string()});
         let checksum = json!({"checksum/config": format!("{number:064x}")});
         let metadata = json!({"labels": self.metadata(number, "")["labels"], "annotations": copied.with(record).with(checksum)});
-        json!({"metadata": metadata, "spec": spec.with(json!({"affinity": affinity}))})
+        json!({"metadata": metadata, "spec": spec.with(json!({"affinity": affinity, "topologySpreadConstraints": spread}))})
     }
 
     pub fn workload(self, number: usize) -> Value {
@@ -248,13 +258,19 @@ impl Synthetic {
                 )
             }
         };
+        let template = self.template(number);
+        let mut volumes = template["spec"]["volumes"].clone();
+        if self.has_claims(number) {
+            let claim = json!({"name": "data", "persistentVolumeClaim": {"claimName": format!("data-{name}")}});
+            volumes.as_array_mut().unwrap().push(claim);
+        }
         let conditions = ["Initialized", "Ready", "ContainersReady", "PodScheduled"]
             .map(|kind| json!({"type": kind, "status": "True"}));
-        self.template(number).with(json!({
+        template.with(json!({
             "apiVersion": "v1",
             "kind": "Pod",
             "metadata": self.metadata(number, &name).with(json!({"labels": labels, "ownerReferences": owners})),
-            "spec": {"nodeName": node_name(node % self.nodes)},
+            "spec": {"nodeName": node_name(node % self.nodes), "volumes": volumes},
             "status": {"phase": "Running", "conditions": conditions},
         }))
     }

@@ -19,3 +19,4 @@ mod scrape;
 mod sequences;
 mod serve;
 mod spread;
+mod what_if;

@@ -56,14 +56,14 @@ enum Format {
 pub async fn run(args: Args) -> Result<bool, Failure> {
     let source = args.cluster.source().await?;
     let world = World::load(&source, &args.policies, None, &[]).await?;
+    let notes = world.blind_spots();
+    notes.iter().for_each(|note| output::note(note));
     let scenarios = match &args.question {
         None => nodes::survey(&world)?,
         Some(Question::Drain(flags)) => vec![nodes::ask(Action::Drain, flags, &world)?],
         Some(Question::Lose(flags)) => vec![nodes::ask(Action::Lose, flags, &world)?],
         Some(Question::Scale(flags)) => scale::ask(flags, source.default_namespace(), &world)?,
     };
-    let notes = world.blind_spots();
-    notes.iter().for_each(|note| output::note(note));
     let as_json = || json!({"scenarios": scenarios.iter().map(Scenario::to_json).collect::<Value>(), "notes": notes});
     output::print(&match args.output {
         Format::Json => output::json(&as_json()),

@@ -25,7 +25,7 @@ pub(super) fn judge(subject: &ObjectRef, hpa: &Hpa, context: Context) -> Vec<Fin
     let (target, view) = (hpa.target_in(&subject.namespace), View::of(context.cluster));
     let mapped = mapping::stored(&target, context.policies, &view).ok().flatten();
     let Some(workload) = view.workload(&target).or(mapped.as_ref()) else { return Vec::new() };
-    let is_rolling = workload.pod_sets().any(|set| set.progress == Progress::Unobserved);
+    let is_rolling = workload.pod_sets().any(|set| set.progress != Progress::Settled);
     Vec::from_iter(overreach(&subject.name, hpa, workload, is_rolling, &view, context))
 }
 

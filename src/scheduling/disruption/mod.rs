@@ -18,6 +18,8 @@ mod impact;
 mod orders;
 mod preemption;
 mod proof;
+#[cfg(test)]
+mod properties;
 mod scale_up;
 mod scenario;
 mod search;

@@ -113,6 +113,19 @@ fn an_old_server_fails_closed_only_where_that_is_safe() {
 }
 
 #[test]
+fn nodes_are_left_alone_on_gke_autopilot_or_when_told_to() {
+    for (values, sees_cordons) in [
+        ("", true),
+        ("--set webhook.cordons=false", false),
+        ("--api-versions auto.gke.io/v1", false),
+        ("--api-versions auto.gke.io/v1 --set webhook.cordons=true", true),
+    ] {
+        let webhooks = of_kind(&render(values), "ValidatingWebhookConfiguration").to_string();
+        assert_eq!(webhooks.contains("\"nodes\""), sees_cordons, "{values}");
+    }
+}
+
+#[test]
 fn a_wrong_value_is_named() {
     let shell = Shell::with_tools();
     for (value, named) in [

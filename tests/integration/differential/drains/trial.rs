@@ -66,14 +66,9 @@ impl Trial<'_> {
         };
         let has_preempted =
             before.iter().filter(is_gone).any(|pod| is_running(pod) && !self.is_drained(pod));
-        if verdict == if went_well { "fails" } else { "safe" }
-            || std::env::var_os("KEEPALL").is_some()
-        {
-            self.keep_evidence(
-                &question,
-                &after,
-                &format!("{verdict} {went_well} {has_preempted}"),
-            );
+        let wrong = if went_well { "fails" } else { "safe" };
+        if verdict == wrong {
+            self.keep_evidence(&question, &after, wrong);
         }
         self.clear();
         Outcome { verdict, went_well, has_preempted, had_unready }
@@ -196,12 +191,12 @@ impl Trial<'_> {
         counts
     }
 
-    fn keep_evidence(&self, question: &str, after: &[Value], what: &str) {
+    fn keep_evidence(&self, question: &str, after: &[Value], verdict: &str) {
         let folder = format!("target/differential/drain-{}", self.seed);
         self.plane
             .accepts(&format!("mkdir -p \"$REPO/{folder}\"; cp cluster.json \"$REPO/{folder}\""));
         std::fs::write(format!("{REPO}/{folder}/pods.json"), json!(after).to_string()).unwrap();
-        println!("case {} ({what}) with {:?}:", self.seed, self.case.features);
+        println!("case {} was wrongly called {verdict}, with {:?}:", self.seed, self.case.features);
         println!("  plimsoll {question} --cluster {folder}/cluster.json");
     }
 
