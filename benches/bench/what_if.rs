@@ -68,7 +68,7 @@ fn timed(shell: &Shell, question: &[&str]) -> (Duration, Duration, String) {
 fn cordons(cluster: Synthetic, shell: &Shell) {
     let (_feeder, server) = feeder::start(shell, cluster);
     let (mut times, mut warned) = (Vec::new(), 0);
-    for node in (0..cluster.nodes).step_by(25).map(Synthetic::node) {
+    for node in (0..cluster.nodes).step_by(24).map(Synthetic::node) {
         let cordoned = node.clone().with(json!({"spec": {"unschedulable": true}}));
         let started = Instant::now();
         let response = server.review("/validate", &cordoned, Some(&node));

@@ -128,6 +128,10 @@ impl PodSpec {
         self.affinity.as_ref()?.node.as_ref()?.required.as_ref()
     }
 
+    pub fn runs_to_completion(&self) -> bool {
+        matches!(self.restart_policy.as_deref(), Some("Never" | "OnFailure"))
+    }
+
     pub fn tolerates(&self, taint: &Taint) -> bool {
         self.tolerations.iter().any(|toleration| toleration.tolerates(taint))
     }

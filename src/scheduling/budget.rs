@@ -4,9 +4,11 @@
 //! a [`Standing`]. It is worked out here and not read from the budget's status, which a manifest
 //! lacks, and which says nothing of what a drain or a scale-down will do to it.
 
+use std::collections::BTreeMap;
+
 use crate::cluster::projections::{Budget, Health, Shape, Threshold};
 use crate::cluster::{Cluster, Cohort, TopOwner};
-use crate::objects::workload::{IntOrString, Placement, Workload};
+use crate::objects::workload::{IntOrString, Placement, Progress, Workload};
 
 /// Some of the pods that a budget selects, all of one owner.
 #[derive(Clone, Copy)]
@@ -15,14 +17,15 @@ pub struct Share<'a> {
     pub scale: Scale<'a>,
     pub pods: i64,
     pub ready: i64,
-    /// They have a node, and are still Pending.
+    /// With those that the owner is about to create.
     pub starting: i64,
+    pub unschedulable: i64,
 }
 
 /// What a pod's owner adds to the number of pods that a budget expects.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Scale<'a> {
-    /// The replicas of the object with this kind and name, counted once.
+    /// The replicas of the object with this kind and name.
     Of(&'a str, &'a str, i64),
     /// The pod has no controller, and adds nothing.
     Unmanaged,
@@ -38,36 +41,64 @@ pub struct Standing {
     pub pods: i64,
     pub ready: i64,
     pub starting: i64,
+    pub unschedulable: i64,
     /// It is 0 if the count fails.
     pub expected: i64,
     /// An owner's scale is not known, so its pods were counted instead.
     pub is_estimate: bool,
 }
 
-/// One for each cohort that has selected pods, terminating ones aside.
+/// One for each owner of a selected pod, and one for all bare pods.
 pub fn shares<'a>(budget: &Budget, namespace: &'a str, index: &'a Cluster) -> Vec<Share<'a>> {
     let Some(selector) = &budget.selector else { return Vec::new() };
-    let cohorts = index.pods.selected(selector, Some(namespace)).into_iter();
-    let staying = cohorts.filter(|cohort| !cohort.shape.terminating);
-    staying.map(|cohort| Share::of(cohort, budget, index)).filter(|one| one.pods > 0).collect()
+    let mut by_owner = BTreeMap::new();
+    for cohort in index.pods.selected(selector, Some(namespace)) {
+        let owner = index.top_owner(cohort.shape, namespace);
+        let scale = Scale::of_pod(cohort.shape, namespace, owner, index);
+        let key = (owner.map(|owner| (owner.kind, owner.name)), scale);
+        let (share, is_replacing) =
+            by_owner.entry(key).or_insert((Share::healthy(owner, scale, 0), false));
+        *is_replacing |= cohort.shape.terminating;
+        if !cohort.shape.terminating {
+            share.add(cohort, budget);
+        }
+    }
+    let each = by_owner.into_values().map(|(share, is_replacing)| Share {
+        starting: share.starting + share.about_to_come(is_replacing),
+        ..share
+    });
+    each.filter(|share| share.pods > 0).collect()
 }
 
 impl<'a> Share<'a> {
-    fn of(cohort: Cohort<'a>, budget: &Budget, index: &'a Cluster) -> Self {
-        let owner = index.top_owner(cohort.shape, cohort.namespace);
-        let scale = Scale::of_pod(cohort.shape, cohort.namespace, owner, index);
-        let mut share = Self { owner, scale, pods: 0, ready: 0, starting: 0 };
+    pub fn healthy(owner: Option<TopOwner<'a>>, scale: Scale<'a>, pods: i64) -> Self {
+        Self { owner, scale, pods, ready: pods, starting: 0, unschedulable: 0 }
+    }
+
+    fn add(&mut self, cohort: Cohort, budget: &Budget) {
         for pod in cohort.members.iter().filter(|pod| budget.selects_pod_named(&pod.name)) {
-            share.pods += 1;
-            share.ready += i64::from(pod.health == Health::Ready);
-            share.starting += i64::from(pod.health == Health::Pending && pod.node.is_some());
+            self.pods += 1;
+            self.ready += i64::from(pod.health == Health::Ready);
+            self.starting += i64::from(pod.health == Health::Starting);
+            self.unschedulable += i64::from(pod.health == Health::Unschedulable);
         }
-        share
+    }
+
+    /// A controller makes its pods at once. So replicas that are missing are refused, as by a
+    /// quota, unless there is a sign that it is still at work.
+    fn about_to_come(&self, is_replacing: bool) -> i64 {
+        let Scale::Of(.., replicas) = self.scale else { return 0 };
+        let mut sets =
+            self.owner.and_then(|owner| owner.workload).into_iter().flat_map(Workload::pod_sets);
+        let is_at_work = is_replacing
+            || self.starting > 0
+            || sets.any(|set| set.progress == Progress::Unobserved);
+        if is_at_work { (replicas - self.pods).max(0) } else { 0 }
     }
 }
 
 impl<'a> Scale<'a> {
-    pub fn of_workload(workload: &'a Workload) -> Self {
+    fn of_workload(workload: &'a Workload) -> Self {
         match workload.pod_sets.first() {
             Some(set) if set.placement == Placement::Replicas => {
                 Self::Of(workload.kind_name(), &workload.meta.name, set.replicas)
@@ -106,6 +137,7 @@ impl Standing {
             pods: shares.iter().map(|share| share.pods).sum(),
             ready: shares.iter().map(|share| share.ready).sum(),
             starting: shares.iter().map(|share| share.starting).sum(),
+            unschedulable: shares.iter().map(|share| share.unschedulable).sum(),
             expected: 0,
             is_estimate: false,
         };
@@ -146,12 +178,10 @@ impl Standing {
 }
 
 fn sum_of_scales(shares: &[Share]) -> i64 {
-    let mut scales: Vec<_> = shares.iter().map(|share| share.scale).collect();
-    scales.sort_unstable();
-    scales.dedup();
-    let known = scales
-        .into_iter()
-        .map(|scale| if let Scale::Of(.., replicas) = scale { replicas } else { 0 });
-    let unknown = shares.iter().filter(|share| share.scale == Scale::Unknown);
-    known.chain(unknown.map(|share| share.pods)).sum()
+    let each = shares.iter().map(|share| match share.scale {
+        Scale::Of(.., replicas) => replicas,
+        Scale::Unknown => share.pods,
+        Scale::Unmanaged | Scale::Unscalable => 0,
+    });
+    each.sum()
 }

@@ -12,7 +12,9 @@ use self::report::Scenario;
 use super::failure::Failure;
 use super::input::{ClusterFlags, PolicyFlags, World};
 use super::output;
-use crate::scheduling::disruption::{Action, Verdict};
+use crate::cluster::view::View;
+use crate::rules::fit;
+use crate::scheduling::disruption::{Action, Gatherer, Verdict};
 
 #[derive(clap::Args)]
 #[command(
@@ -56,12 +58,14 @@ enum Format {
 pub async fn run(args: Args) -> Result<bool, Failure> {
     let source = args.cluster.source().await?;
     let world = World::load(&source, &args.policies, None, &[]).await?;
+    let view = View::of(&world.cluster);
+    let gatherer = &mut Gatherer::new(&view, fit::may_grow(&world.policies, &view));
     let notes = world.blind_spots();
     notes.iter().for_each(|note| output::note(note));
     let scenarios = match &args.question {
-        None => nodes::survey(&world)?,
-        Some(Question::Drain(flags)) => vec![nodes::ask(Action::Drain, flags, &world)?],
-        Some(Question::Lose(flags)) => vec![nodes::ask(Action::Lose, flags, &world)?],
+        None => nodes::survey(gatherer)?,
+        Some(Question::Drain(flags)) => vec![nodes::ask(Action::Drain, flags, gatherer)?],
+        Some(Question::Lose(flags)) => vec![nodes::ask(Action::Lose, flags, gatherer)?],
         Some(Question::Scale(flags)) => scale::ask(flags, source.default_namespace(), &world)?,
     };
     let as_json = || json!({"scenarios": scenarios.iter().map(Scenario::to_json).collect::<Value>(), "notes": notes});

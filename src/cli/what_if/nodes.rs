@@ -4,13 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::report::{Disrupted, Scenario};
 use crate::cli::failure::Failure;
-use crate::cli::input::World;
 use crate::cli::output::Progress;
 use crate::cluster::view::View;
 use crate::cluster::{NodeId, kinds};
 use crate::objects::affinity::ZONE_KEYS;
 use crate::objects::selector::Selector;
-use crate::rules::fit;
 use crate::scheduling::disruption::{Action, Disruption, Gatherer, cures};
 
 /// Cures are played for this many workloads of a scenario.
@@ -26,19 +24,22 @@ pub struct NodeFlags {
     selector: Option<Selector>,
 }
 
-pub fn ask(action: Action, flags: &NodeFlags, world: &World) -> Result<Scenario, Failure> {
-    let view = View::of(&world.cluster);
+pub fn ask(
+    action: Action,
+    flags: &NodeFlags,
+    gatherer: &mut Gatherer,
+) -> Result<Scenario, Failure> {
+    let view = gatherer.view();
     let is_by_zone = |selector: &Selector| selector.keys().all(|key| ZONE_KEYS.contains(&key));
     let is_lost_zone = action == Action::Lose && flags.selector.as_ref().is_some_and(is_by_zone);
-    let disruption = Disruption { action, nodes: flags.nodes(&view)?, is_lost_zone };
-    let mut gatherer = Gatherer::new(&view, fit::may_grow(&world.policies, &view));
+    let disruption = Disruption { action, nodes: flags.nodes(view)?, is_lost_zone };
     let scenario = gatherer.disruption(&disruption);
     let answer = scenario.answer();
     let stuck = answer.impacts.iter().take_while(|impact| impact.is_stuck()).take(MOST_CURED);
-    let cures = stuck.map(|impact| cures(&gatherer, &disruption, &scenario, impact)).collect();
+    let cures = stuck.map(|impact| cures(gatherer, &disruption, &scenario, impact)).collect();
     Ok(Scenario::Disrupted(Disrupted {
         action,
-        nodes: names(&disruption, &view),
+        nodes: names(&disruption, view),
         zone: None,
         answer,
         cures,
@@ -46,9 +47,9 @@ pub fn ask(action: Action, flags: &NodeFlags, world: &World) -> Result<Scenario,
 }
 
 /// The worst come first.
-pub fn survey(world: &World) -> Result<Vec<Scenario>, Failure> {
-    let view = View::of(&world.cluster);
-    let nodes = sorted_nodes(&view)?;
+pub fn survey(gatherer: &mut Gatherer) -> Result<Vec<Scenario>, Failure> {
+    let view = gatherer.view();
+    let nodes = sorted_nodes(view)?;
     let mut zones = BTreeMap::<_, Vec<_>>::new();
     for id in &nodes {
         let labels = view.nodes().get(*id).map(|node| &node.labels);
@@ -63,10 +64,9 @@ pub fn survey(world: &World) -> Result<Vec<Scenario>, Failure> {
     let outages = zones.into_iter().map(|(zone, nodes)| {
         (Some(zone), Disruption { action: Action::Lose, nodes, is_lost_zone: true })
     });
-    let mut gatherer = Gatherer::new(&view, fit::may_grow(&world.policies, &view));
     let mut all = Vec::new();
     for (zone, disruption) in drains.chain(outages) {
-        let nodes = names(&disruption, &view);
+        let nodes = names(&disruption, view);
         progress.step(zone.or(nodes.first().map(String::as_str)).unwrap_or_default());
         let answer = gatherer.disruption(&disruption).answer();
         let (action, zone) = (disruption.action, zone.map(Into::into));

@@ -149,15 +149,8 @@ impl Disrupted {
         if data.clone().next().is_some() {
             lines.push(format!("Local data that is lost: {}", some_of(data, most_names)));
         }
-        lines.extend(self.assumption().map(Into::into));
+        lines.extend(answers::assumptions(self.action, &self.answer));
         lines
-    }
-
-    fn assumption(&self) -> Option<&'static str> {
-        let mut moved = self.answer.impacts.iter().filter(|impact| !impact.moves.is_empty());
-        let waits =
-            self.action == Action::Lose && moved.any(|impact| impact.owner.kind == "StatefulSet");
-        waits.then_some(answers::OLD_PODS_FIRST)
     }
 
     fn to_json(&self) -> Value {
@@ -169,7 +162,7 @@ impl Disrupted {
             "nodes": self.nodes,
             "verdict": style_and_name(*verdict).1,
             "reasons": reasons.iter().map(answers::reason).collect::<Value>(),
-            "assumptions": self.assumption().as_slice(),
+            "assumptions": answers::assumptions(self.action, &self.answer),
         });
         if let Some(zone) = &self.zone {
             scenario["zone"] = zone.as_str().into();
@@ -189,13 +182,16 @@ impl Scaled {
         for impact in &self.impacts {
             if impact.displaced == 0 {
                 lines.extend(lines_of(impact));
-            } else if !impact.moves.is_empty() {
-                lines.push(format!(
-                    "{} could go to {}",
-                    count(impact.moves.len(), "new pod"),
-                    answers::destinations(impact)
-                ));
+                continue;
             }
+            let (placed, nodes) =
+                (count(impact.moves.len(), "new pod"), answers::destinations(impact));
+            let headline = if nodes.is_empty() {
+                "No new pod was placed".into()
+            } else {
+                format!("{placed} could go to {nodes}")
+            };
+            lines.extend(Message { causes: answers::causes(impact), ..headline.into() }.lines());
         }
         if let Some(most) = self.most.filter(|_| self.verdict != Verdict::Fails) {
             lines.push(format!("At most {most} fit now. With one more:"));

@@ -15,7 +15,7 @@ pub struct Args {
     /// A workload or an operator's resource, such as deploy/api or prometheus/main
     #[arg(value_name = "KIND/NAME", required = true, num_args = 1..=2)]
     object: Vec<String>,
-    /// How many pods it is to have [default: the most that fit]
+    /// How many pods it is to have [default: the most that fit, and no fewer than it asks for now]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(i32).range(0..))]
     replicas: Option<i32>,
     /// The workload's namespace
@@ -39,7 +39,7 @@ fn scaled(pod_set: PodSetRef, asked: Option<i64>, world: &World) -> Scaled {
     let view = View::of(&world.cluster);
     let scaling = Scaling::new(pod_set, false, &world.policies, &view);
     let most = scaling.most();
-    let replicas = asked.or(most).unwrap_or(pod_set.replicas);
+    let replicas = asked.unwrap_or(most.unwrap_or(0).max(pod_set.replicas).max(1));
     let mut scaled = Scaled {
         workload: pod_set.workload.reference(),
         title: pod_set.to_string(),

@@ -24,8 +24,8 @@ pub struct Node {
 }
 
 impl Node {
-    pub fn is_cordoned(&self) -> bool {
-        self.taints.iter().any(|taint| &*taint.key == CORDON)
+    pub fn has_taint(&self, key: &str) -> bool {
+        self.taints.iter().any(|taint| &*taint.key == key)
     }
 
     pub fn uncordon(&mut self) {

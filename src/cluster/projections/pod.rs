@@ -26,8 +26,10 @@ pub enum Health {
     Ready,
     /// It runs, and is not Ready.
     Unready,
-    /// It waits for a node, or has one and is starting.
-    Pending,
+    /// It is Pending, and nothing is known to stand in its way.
+    Starting,
+    /// It is Pending, and the scheduler has refused it.
+    Unschedulable,
 }
 
 /// Everything that reviews need of a pod but its name, its node and its health.
@@ -160,11 +162,14 @@ struct PodCondition {
 impl PodStatus {
     /// A hand-written snapshot may give no conditions. Its pods are Ready if they have a node.
     fn health(&self, has_node: bool) -> Health {
-        let mut conditions = self.conditions.iter();
-        let is_ready = conditions.any(|one| one.r#type == "Ready" && one.status == "True");
-        if self.phase == "Pending" || !has_node {
-            Health::Pending
-        } else if is_ready || self.conditions.is_empty() {
+        let has = |kind: &str, status: &str| {
+            self.conditions.iter().any(|one| one.r#type == kind && one.status == status)
+        };
+        if !has_node && has("PodScheduled", "False") {
+            Health::Unschedulable
+        } else if !has_node || self.phase == "Pending" {
+            Health::Starting
+        } else if has("Ready", "True") || self.conditions.is_empty() {
             Health::Ready
         } else {
             Health::Unready

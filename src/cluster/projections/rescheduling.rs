@@ -15,6 +15,7 @@ use crate::objects::workload::is_per_pod_label;
 const MIRROR: &str = "kubernetes.io/config.mirror";
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own about a pod")]
 pub struct Rescheduling {
     /// It is a DaemonSet's or a static pod, which a drain leaves alone. Nothing else is read of it.
     pub stays_with_node: bool,
@@ -26,6 +27,7 @@ pub struct Rescheduling {
     pub claims: Box<[PodClaim]>,
     pub local_data: Box<[LocalData]>,
     pub never_preempts: bool,
+    pub runs_to_completion: bool,
     /// It tolerates an unreachable node for ever, and so is never evicted from one.
     pub outlasts_node: bool,
     pub unmodelled: Option<Unmodelled>,
@@ -97,6 +99,7 @@ impl Rescheduling {
             local_data: spec.volumes.iter().filter_map(|one| LocalData::of(one, spec)).collect(),
             never_preempts: spec.preemption_policy.as_deref() == Some("Never"),
             outlasts_node: matching.peek().is_some() && matching.all(|one| one.seconds.is_none()),
+            runs_to_completion: spec.runs_to_completion(),
             unmodelled: Unmodelled::of(spec),
         }
     }

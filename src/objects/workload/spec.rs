@@ -28,8 +28,7 @@ pub(super) fn read_pod_set(
     let is_managed_elsewhere = spec.managed_by.as_deref().is_some_and(|by| by != JOB_CONTROLLER);
     let labels = [&metadata.labels, &spec.job_labels, spec.template.labels()];
     let is_queued = kind.placement != Placement::EveryNode && labels.into_iter().any(names_a_queue);
-    let completes =
-        matches!(spec.template.spec.restart_policy.as_deref(), Some("Never" | "OnFailure"));
+    let completes = spec.template.spec.runs_to_completion();
     let pod_set = PodSet {
         name: Box::default(),
         replicas: spec.replicas.unwrap_or(1).max(0).into(),

@@ -179,13 +179,13 @@ fn when_healthy<'a>(
         match share.owner.and_then(|owner| owner.workload).filter(|one| selects_whole(budget, one))
         {
             Some(workload) => whole.push(workload),
-            None => all.push(Share { ready: share.pods, starting: 0, ..share }),
+            None => all.push(Share::healthy(share.owner, share.scale, share.pods)),
         }
     }
     for workload in whole {
         let (owner, pods) = (TopOwner::of(workload), settled_replicas(workload, cluster));
         let scale = Scale::Of(owner.kind, owner.name, pods);
-        all.push(Share { owner: Some(owner), scale, pods, ready: pods, starting: 0 });
+        all.push(Share::healthy(Some(owner), scale, pods));
     }
     all.retain(|share| share.pods > 0);
     all

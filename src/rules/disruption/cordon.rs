@@ -3,6 +3,7 @@
 use serde::Deserialize;
 
 use super::wording;
+use crate::cluster::projections::CORDON;
 use crate::cluster::view::View;
 use crate::cluster::{NodeId, kinds};
 use crate::finding::{Code, Finding, Severity};
@@ -32,7 +33,7 @@ impl Cordon {
     /// One for each node that is cordoned now.
     pub fn existing(context: Context) -> Vec<Self> {
         let view = View::of(context.cluster);
-        let cordoned = view.nodes().iter().filter(|(_, node)| node.is_cordoned());
+        let cordoned = view.nodes().iter().filter(|(_, node)| node.has_taint(CORDON));
         Self::of_nodes(&cordoned.map(|(id, _)| id).collect::<Vec<_>>(), context)
     }
 

@@ -14,8 +14,8 @@ use crate::objects::workload::{PodSet, PodSetRef, Progress};
 use crate::policy::{Active, FitPolicySpec, Mode, Policies};
 use crate::scheduling::disruption::{self, Answer};
 
-/// More than any cluster has room for.
-const TOO_MANY: i64 = 1_000_000;
+/// The most that a workload can ask for.
+const TOO_MANY: i64 = i32::MAX as i64;
 
 /// A pod set whose number of replicas is open.
 pub struct Scaling<'a> {

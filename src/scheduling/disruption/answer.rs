@@ -56,6 +56,8 @@ pub enum Reason {
     },
     /// The scale of one of this budget's owners is not known.
     EstimatedBudget(String),
+    /// This node is unreachable, so no kubelet confirms that its pods are gone.
+    DeadNode(Box<str>),
     Doubt(Owner, Doubt),
     Gap(Gap),
 }
@@ -95,14 +97,16 @@ impl Scenario {
         certain.retain(|pod| self.is_surely_held(*pod));
         certain.extend(stranded.iter().filter(|pod| best_case.strands(**pod)));
         let mut suspects = stranded.iter().take(MOST_OVERFLOWS_TRIED);
-        let mut is_proven =
-            !certain.is_empty() || suspects.any(|pod| best_case.overflows_around(*pod));
+        let mut is_proven = !certain.is_empty()
+            || best_case.overflows_cluster()
+            || suspects.any(|pod| best_case.overflows_around(*pod));
 
         // A preemption that no order showed could still make room, so the search has the last word.
         let is_exact =
             self.is_exact() && !stranded.iter().any(|pod| best_case.may_gain_from_outgoing(*pod));
         if !is_proven || self.has_victims() {
-            match search::find(self, EFFORT_TO_PROVE, |ending| ending.stuck == 0) {
+            let effort = if is_proven { EFFORT_TO_DOUBT } else { EFFORT_TO_PROVE };
+            match search::find(self, effort, |ending| ending.stuck == 0) {
                 Search::Found(better) => return Err(Some(better)),
                 Search::Exhausted => is_proven |= is_exact,
                 Search::GaveUp => {}
@@ -160,6 +164,7 @@ impl Scenario {
         }
         let estimated = self.budgets.iter().filter(|budget| budget.standing.is_estimate);
         reasons.extend(estimated.map(|budget| Reason::EstimatedBudget(budget.name.clone())));
+        reasons.extend(self.dead_node.map(|node| Reason::DeadNode(self.node_names[node].clone())));
         reasons.extend(self.gaps.iter().copied().map(Reason::Gap));
         if reasons.is_empty() && !endings.iter().all(Ending::is_good) {
             reasons.push(Reason::Unproven);

@@ -26,6 +26,8 @@ pub struct Impact {
     pub blockage: Option<Blockage>,
     /// Some pod of it is stuck in every order.
     pub is_certain: bool,
+    /// It tolerates the cordon, and so may come back to a drained node.
+    pub may_return: bool,
     /// How many of its pods are Ready at the end.
     pub stays_up: i64,
     /// Each pod whose replacement found a node, with that node.
@@ -39,6 +41,8 @@ pub struct Stranding {
     pub pod: Arc<str>,
     /// The pod that its StatefulSet waits for. Then no node is tried.
     pub held_by: Option<Arc<str>>,
+    /// No new node would reach its volume.
+    pub is_pinned: bool,
     /// Each with its number of nodes, the nearest misses first.
     pub obstacles: Vec<(Obstacle, usize)>,
 }
@@ -68,6 +72,7 @@ impl Impact {
             blocked: 0,
             blockage: None,
             is_certain,
+            may_return: false,
             moves: Vec::new(),
             lost_pods: Vec::new(),
             lost_data: BTreeSet::new(),
@@ -82,6 +87,7 @@ impl Impact {
         } else {
             self.preempted += 1;
         }
+        self.may_return |= scenario.group_of(id).enters_closed && pod.origin.is_some();
         let was_ready = pod.origin.is_some() && pod.health == Health::Ready;
         self.stays_up += i64::from(state.is_ready(id)) - i64::from(was_ready);
         self.lost_data.extend(scenario.group_of(id).local_data.iter().cloned());
@@ -159,6 +165,7 @@ fn stranding(id: PodId, state: &State) -> Stranding {
     Stranding {
         pod: pod.name.clone(),
         held_by: held_by.map(|predecessor| predecessor.name.clone()),
+        is_pinned: pod.volumes.as_ref().is_some_and(|volumes| volumes.is_pinned),
         obstacles: obstacles.into_iter().collect(),
     }
 }

@@ -9,6 +9,8 @@ use crate::cluster::NodeId;
 
 /// The sets of more pods than this on one node are too many to try.
 const MOST_CANDIDATES: usize = 6;
+/// Taking a pod off its node and putting it back costs about as much as looking at this many nodes.
+const EFFORT_OF_A_MOVE: usize = 4;
 
 /// A pod goes to a node, once its victims have left that.
 #[derive(Clone)]
@@ -40,8 +42,12 @@ impl State<'_> {
         options.into_iter().min_by_key(|one| (one.victims.first().map(priority), one.victims.len()))
     }
 
-    /// Every choice in which no victim could be spared. `None` if there are too many.
-    pub fn possible_preemptions(&mut self, pod: PodId) -> Option<Vec<Placement>> {
+    /// Every choice in which no victim could be spared. `None` if there are too many, or the `effort` runs out.
+    pub fn possible_preemptions(
+        &mut self,
+        pod: PodId,
+        effort: &mut usize,
+    ) -> Option<Vec<Placement>> {
         let mut options = Vec::new();
         for (node, lesser) in self.lesser_pods(pod) {
             if !self.fits_without(pod, node, &lesser) {
@@ -50,6 +56,8 @@ impl State<'_> {
             if lesser.len() > MOST_CANDIDATES {
                 return None;
             }
+            *effort = effort
+                .checked_sub((lesser.len() * lesser.len() * EFFORT_OF_A_MOVE) << lesser.len())?;
             for bits in 1..1_u32 << lesser.len() {
                 let chosen = lesser.iter().enumerate().filter(|(at, _)| bits & (1 << at) != 0);
                 let victims: Vec<_> = chosen.map(|(_, victim)| *victim).collect();

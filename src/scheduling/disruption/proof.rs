@@ -4,6 +4,7 @@
 //! replacement finds a node elsewhere, and whatever can be preempted is.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use super::orders::Ending;
 use super::scenario::{Counter, PodId, Rule, Scenario, Test};
@@ -125,9 +126,8 @@ impl<'s> BestCase<'s> {
         };
         let rivals: Vec<_> = self.members.values().flatten().copied().filter(is_confined).collect();
         scenario.group_of(pod).requests.iter().any(|(supply, own)| {
-            let requests = rivals.iter().flat_map(|rival| &scenario.group_of(*rival).requests);
             let amounts: Vec<_> =
-                requests.filter(|(of, _)| of == supply).map(|(_, amount)| *amount).collect();
+                rivals.iter().map(|rival| scenario.group_of(*rival).request(*supply)).collect();
             let sizes: BTreeSet<_> =
                 amounts.iter().copied().filter(|size| (1..=*own).contains(size)).collect();
             sizes.into_iter().rev().take(MOST_SLOT_SIZES).chain([1]).any(|size| {
@@ -137,10 +137,35 @@ impl<'s> BestCase<'s> {
         })
     }
 
+    /// Whether they need more than the whole cluster has. Preempting frees nothing then, unless the
+    /// victim needs no other node.
+    pub fn overflows_cluster(&self) -> bool {
+        let scenario = self.scenario;
+        if scenario.can_grow || scenario.lacks_victims || scenario.has_outgoing.contains(&true) {
+            return false;
+        }
+        let may_return = scenario.groups.iter().any(|group| group.enters_closed);
+        let needs_a_node = |pod: PodId| {
+            scenario.group_of(pod).is_replaced && scenario.owner_of(pod).doubt.is_none()
+        };
+        (0..scenario.supplies.len()).any(|supply| {
+            let request = |pod: PodId| scenario.group_of(pod).request(supply);
+            let open = self.state.free[supply]
+                .iter()
+                .zip(&scenario.is_closed)
+                .filter(|(_, is_closed)| may_return || !**is_closed);
+            let freed = (scenario.displaced..scenario.pods.len())
+                .filter(|pod| !needs_a_node(*pod))
+                .map(request);
+            let needed = (0..scenario.displaced).filter(|pod| needs_a_node(*pod)).map(request);
+            sum(needed) > sum(open.map(|(free, _)| (*free).max(0)).chain(freed))
+        })
+    }
+
     /// A quick way to tell that `other` can use no node that `pod` cannot.
     fn has_the_nodes_of(&self, pod: PodId, other: PodId) -> bool {
         let (own, theirs) = (self.scenario.group_of(pod), self.scenario.group_of(other));
-        std::rc::Rc::ptr_eq(&own.nodes, &theirs.nodes)
+        Rc::ptr_eq(&own.nodes, &theirs.nodes)
             && own.enters_closed == theirs.enters_closed
             && self.scenario.pods[pod].volumes.is_none()
     }

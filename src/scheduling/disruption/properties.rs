@@ -57,6 +57,6 @@ proptest! {
         // The played orders may hide a count that is wrong, so each is asked alone too.
         let best_case = super::proof::BestCase::new(&scenario, &[]);
         let is_proven = (0..scenario.displaced).any(|pod| best_case.strands(pod) || best_case.overflows_around(pod));
-        prop_assert!(!(has_good_order && is_proven));
+        prop_assert!(!(has_good_order && (is_proven || best_case.overflows_cluster())));
     }
 }

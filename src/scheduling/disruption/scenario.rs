@@ -39,6 +39,8 @@ pub struct Scenario {
     pub(super) lowest_priority: i32,
     /// Something adds nodes to the cluster.
     pub(super) can_grow: bool,
+    /// A drained node that is unreachable already, so that its pods never finish terminating.
+    pub(super) dead_node: Option<NodeId>,
     /// Kinds without which no placement, or no eviction, is certain.
     pub(super) gaps: Vec<Gap>,
 }
@@ -62,6 +64,7 @@ pub struct Owner {
     /// How many pods it has before anything happens, and how many of those are Ready.
     pub pods: i64,
     pub ready: i64,
+    pub runs_to_completion: bool,
     pub doubt: Option<Doubt>,
 }
 
@@ -84,7 +87,7 @@ pub enum Doubt {
     ToleratesLoss,
 }
 
-/// The pods of one cohort.
+/// The pods of one cohort, or one bare pod.
 #[derive(Clone)]
 pub(super) struct Group {
     pub owner: usize,
@@ -93,6 +96,8 @@ pub(super) struct Group {
     pub priority: i32,
     pub preempts_below: i32,
     pub nodes: Rc<NodeFilter>,
+    /// The same if it had no selector and no node affinity.
+    pub tolerated_nodes: Rc<NodeFilter>,
     /// It tolerates the cordon, and so may come back to a drained node.
     pub enters_closed: bool,
     pub rules: Vec<Rule>,
@@ -219,7 +224,12 @@ impl Scenario {
     /// Whether the outlook makes a difference.
     pub(super) fn has_unready_pods(&self) -> bool {
         self.pods.iter().any(|pod| pod.health != Health::Ready || pod.held_by.is_some())
-            || self.budgets.iter().any(|budget| budget.standing.starting > 0)
+            || self.budgets.iter().any(|budget| self.coming(budget) > 0)
+    }
+
+    /// How many more of a budget's pods may get Ready by themselves.
+    pub(super) fn coming(&self, Guard { standing, .. }: &Guard) -> i64 {
+        standing.starting + if self.can_grow { standing.unschedulable } else { 0 }
     }
 }
 
@@ -232,6 +242,12 @@ impl Owner {
 impl std::fmt::Display for Owner {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(f, "{} {}/{}", self.kind, self.namespace, self.name)
+    }
+}
+
+impl Group {
+    pub fn request(&self, supply: usize) -> i64 {
+        self.requests.iter().find(|(of, _)| *of == supply).map_or(0, |(_, amount)| *amount)
     }
 }
 

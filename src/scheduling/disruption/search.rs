@@ -129,7 +129,11 @@ impl Explorer<'_> {
         let filters = self.state.filters(pod);
         let plain: Vec<_> =
             filters.feasible(0).map(|node| Placement { node, victims: Vec::new() }).collect();
-        if plain.is_empty() { self.state.possible_preemptions(pod) } else { Some(plain) }
+        if plain.is_empty() {
+            self.state.possible_preemptions(pod, &mut self.effort)
+        } else {
+            Some(plain)
+        }
     }
 
     /// A sum, so that it is the same whichever of two interchangeable pods is where.

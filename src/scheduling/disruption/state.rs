@@ -63,7 +63,7 @@ impl<'s> State<'s> {
             None => Place::Pending,
         });
         let healthy = scenario.budgets.iter().map(|budget| match outlook {
-            Outlook::Recovering => budget.standing.ready + budget.standing.starting,
+            Outlook::Recovering => budget.standing.ready + scenario.coming(budget),
             Outlook::Unchanged => budget.standing.ready,
         });
         let mut state = Self {
@@ -135,7 +135,7 @@ impl<'s> State<'s> {
         match (self.places[pod], self.scenario.pods[pod].health) {
             (Place::Pending | Place::Gone, _) | (Place::Original, Health::Unready) => false,
             (_, Health::Ready) => true,
-            (_, Health::Unready | Health::Pending) => is_recovering,
+            _ => is_recovering,
         }
     }
 
@@ -143,7 +143,7 @@ impl<'s> State<'s> {
     pub fn can_evict(&self, pod: PodId) -> bool {
         let pod = &self.scenario.pods[pod];
         match pod.budgets.as_slice() {
-            _ if pod.health == Health::Pending => true,
+            _ if pod.health == Health::Starting => true,
             [] => true,
             [only] => {
                 let standing = &self.scenario.budgets[*only].standing;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Action, Answer, Disruption, Gatherer, cures};
+use super::{Action, Answer, Disruption, Gatherer, Verdict, cures};
 use crate::cluster::view::View;
 use crate::rules::disruption::wording::answers;
 use crate::scene::Scene;
@@ -52,6 +52,7 @@ impl Row {
         let scenario = gatherer.disruption(&disruption);
         let answer = scenario.answer();
         let mut words = vec![format!("{:?}", answer.verdict)];
+        words.extend(answers::assumptions(action, &answer));
         words.extend(answer.reasons.iter().map(answers::reason));
         for impact in &answer.impacts {
             words.push(answers::headline(impact));
@@ -97,7 +98,9 @@ fn least_available(least: impl Into<Value>) -> Value {
 }
 
 fn with_status(ordinal: usize, node: usize, status: Value) -> Value {
-    pods_of(&db(), &vec![node; ordinal + 1]).remove(ordinal).with(json!({"status": status}))
+    pods_of(&db(), &vec![node; ordinal + 1])
+        .remove(ordinal)
+        .with(Value::from_iter([("status", status)]))
 }
 
 fn unready(ordinal: usize, node: usize) -> Value {
@@ -130,7 +133,11 @@ fn budgets_are_counted_as_their_controller_counts() {
     three("neither field allows nothing", budget("pdb", "db", json!({}))).drained(&["Fails"]);
     three("two budgets are an error", most_unavailable(3))
         .given([budget("other", "db", json!({"maxUnavailable": 3}))])
-        .drained(&["Fails", "PodDisruptionBudgets other, pdb", "only one budget"]);
+        .drained(&[
+            "Fails",
+            "PodDisruptionBudgets other, pdb",
+            "no budget but other for these pods; no budget but pdb",
+        ]);
     three("a missing replica spends it", most_unavailable(1))
         .given([db().with(json!({"spec": {"replicas": 4}}))])
         .drained(&["Fails", "1 more Ready pod; maxUnavailable: 2"]);
@@ -219,7 +226,7 @@ fn unready_pods_go_free_only_while_the_budget_holds() {
     row("a StatefulSet waits for lower ordinals", 3)
         .running(workload("StatefulSet", "db", 0), &[2, 1])
         .given([unready(0, 2)])
-        .drained(&["Fails", "db-1 is not created again until db-0 is Ready"]);
+        .drained(&["Fails", "db-1 is not created until db-0 is Ready"]);
 }
 
 #[test]
@@ -303,6 +310,78 @@ fn a_volume_keeps_its_pod_within_reach() {
         &[1, 4],
         &["Unsure", "new nodes"],
     );
+}
+
+#[test]
+fn a_replica_that_is_on_its_way_may_free_the_budget() {
+    let two = |behaviour, second| {
+        row(behaviour, 3).running(db(), &[1, 2]).given([second, most_unavailable(1)])
+    };
+    let waiting = |status| with_status(1, 2, status).with_pod(json!({"nodeName": null}));
+    let refused =
+        json!({"phase": "Pending", "conditions": [{"type": "PodScheduled", "status": "False"}]});
+    two("it has yet to be scheduled", waiting(json!({"phase": "Pending"}))).drained(&["Unsure"]);
+    two("it was refused", waiting(refused.clone())).drained(&["Fails"]);
+    two("and may get a new node", waiting(refused)).growing().drained(&["Unsure"]);
+    let deleted = json!({"metadata": {"deletionTimestamp": "2030-01-01T00:00:00Z"}});
+    two("it follows one that terminates", with_status(1, 2, json!({})).with(deleted))
+        .drained(&["Unsure"]);
+    let just_scaled = json!({"metadata": {"generation": 2}, "spec": {"replicas": 2}, "status": {"observedGeneration": 1}});
+    row("it was just asked for", 3)
+        .running(db(), &[1])
+        .given([db().with(just_scaled), least_available(1)])
+        .drained(&["Unsure"]);
+}
+
+#[test]
+fn where_no_one_change_is_enough_the_cure_has_two() {
+    row("either budget holds it", 3)
+        .running(db(), &[1, 2])
+        .given([least_available(2), budget("other", "db", json!({"maxUnavailable": 0}))])
+        .drained(&["Fails", "no budget but other for these pods, together with maxUnavailable: 1"]);
+    let picky =
+        db().requesting("memory", "5Gi").with_pod(json!({"nodeSelector": {HOSTNAME: "node-1"}}));
+    row("a selector", 2)
+        .running(picky.clone(), &[1])
+        .drained(&["Fails", "a node: no nodeSelector and no required node affinity."]);
+    row("and no room", 2)
+        .running(picky, &[1])
+        .given([pod("a", 2, "4Gi")])
+        .drained(&["Fails", "node affinity, together with one more node"]);
+}
+
+#[test]
+fn what_a_move_takes_for_granted_is_said() {
+    row("a Job", 2)
+        .running(workload("Job", "import", 1), &[1])
+        .drained(&["Safe", "assumed to be retried: Job default/import"]);
+    let tolerant = db().with_pod(json!({"tolerations": [{"operator": "Exists"}]}));
+    row("any taint is tolerated", 1)
+        .running(tolerant, &[1])
+        .drained(&["Safe", "may come back to a drained node"]);
+    row("a StatefulSet", 2).running(db(), &[1]).gives(
+        Action::Lose,
+        &[1],
+        &["Safe", "force-deleted"],
+    );
+    let taints = json!([{"key": "node.kubernetes.io/unreachable", "effect": "NoExecute"}]);
+    row("a dead node", 2)
+        .given([node(1).with(json!({"spec": {"taints": taints}}))])
+        .running(db(), &[1])
+        .drained(&["Unsure", "node-1 is unreachable"]);
+}
+
+#[test]
+fn preemption_makes_no_room_in_a_full_cluster() {
+    let app = |number: usize| {
+        sized(&format!("app-{number}"), "1Gi").with_pod(json!({"priority": number % 4}))
+    };
+    let full = (0..8).fold(row("48 pods, and room for 40", 6), |row, number| {
+        row.running(app(number), &[1, 2, 3, 4, 5, 6])
+    });
+    let view = full.scene.view();
+    let answer = Gatherer::new(&view, false).disruption(&Disruption::drain(vec![0])).answer();
+    assert_eq!(answer.verdict, Verdict::Fails);
 }
 
 #[test]
@@ -400,7 +479,7 @@ fn bare_pods_and_local_data_are_named_and_daemons_stay() {
     let row = row("lost", 2)
         .running(scratch, &[1])
         .running(workload("DaemonSet", "agent", 0), &[1, 2])
-        .given([pod("debug", 1, "0"), mirror]);
+        .given([pod("debug", 1, "0"), pod("twin", 1, "0"), mirror]);
     let (answer, _) = row.ask(Action::Drain, &[1]);
     let lost = answer.impacts.iter().map(|one| {
         json!([
@@ -411,6 +490,10 @@ fn bare_pods_and_local_data_are_named_and_daemons_stay() {
     });
     assert_eq!(
         lost.collect::<Value>(),
-        json!([["db", [], ["emptyDir tmp", "hostPath /var/log"]], ["debug", ["debug"], []]])
+        json!([
+            ["db", [], ["emptyDir tmp", "hostPath /var/log"]],
+            ["debug", ["debug"], []],
+            ["twin", ["twin"], []]
+        ])
     );
 }

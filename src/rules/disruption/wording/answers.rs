@@ -7,17 +7,19 @@ use crate::finding::Point;
 use crate::objects::resources::Resource;
 use crate::rules::fit::wording::nodes::untolerated;
 use crate::scheduling::disruption::{
-    Answer, Blockage, Cure, Cures, Doubt, Guard, Impact, Obstacle, Reason, Stranding, Verdict,
+    Action, Answer, Blockage, Cure, Cures, Doubt, Guard, Impact, Obstacle, Reason, Stranding,
+    Verdict,
 };
 use crate::text::{count, some_of};
 
 pub(super) const NO_SCALE: &str = "that form needs every pod's owner to have a scale";
-pub const OLD_PODS_FIRST: &str = "A StatefulSet replaces a pod on a lost node only once the old \
+const OLD_PODS_FIRST: &str = "A StatefulSet replaces a pod on a lost node only once the old \
      pod is force-deleted, or the node is deleted or tainted out-of-service. That is assumed.";
 pub const TOO_MANY_TO_PLACE: &str = "the new pods are too many to be placed one by one";
-pub const NOT_ALL_PLACED: &str = "the count allows it, but placing the pods, as large as the running ones, left one without a node";
+pub const NOT_ALL_PLACED: &str = "the count allows it, but a pod was left without a node when the new \
+     ones were placed one by one, each as large as the running ones";
 const MOST_OBSTACLES: usize = 6;
-const MOST_NODES_NAMED: usize = 4;
+const MOST_NAMED: usize = 4;
 
 /// What matters most, in a few words. Empty if it is safe.
 pub fn summary(answer: &Answer) -> String {
@@ -59,6 +61,9 @@ pub fn reason(reason: &Reason) -> String {
         Reason::EstimatedBudget(budget) => {
             format!("how many pods PodDisruptionBudget {budget} expects is not known")
         }
+        Reason::DeadNode(node) => {
+            format!("{node} is unreachable, so the drain waits until its pods are force-deleted")
+        }
         Reason::Doubt(owner, one) => format!("{owner} {}", doubt(one)),
         Reason::Gap(gap) => format!("{} are not known ({})", gap.kind.plural, gap.reason),
     }
@@ -86,6 +91,26 @@ fn doubt(doubt: &Doubt) -> String {
     }
 }
 
+/// What the pods' moves take for granted, each in a sentence.
+pub fn assumptions(action: Action, answer: &Answer) -> Vec<String> {
+    let moved = || answer.impacts.iter().filter(|impact| !impact.moves.is_empty());
+    let names = |test: fn(&&Impact) -> bool| {
+        let names = some_of(moved().filter(test).map(|impact| &impact.owner), MOST_NAMED);
+        (!names.is_empty()).then_some(names)
+    };
+    let waits = action == Action::Lose && moved().any(|impact| impact.owner.kind == "StatefulSet");
+    let sentences = [
+        names(|impact| impact.owner.runs_to_completion).map(|names| {
+            format!("Work that is interrupted, and is assumed to be retried: {names}.")
+        }),
+        names(|impact| impact.may_return).map(|names| {
+            format!("Pods that tolerate the cordon, and may come back to a drained node: {names}.")
+        }),
+        waits.then(|| OLD_PODS_FIRST.into()),
+    ];
+    sentences.into_iter().flatten().collect()
+}
+
 /// One line for a workload.
 pub fn headline(impact: &Impact) -> String {
     let Impact { owner, preempted, stranded, blocked, stays_up, .. } = impact;
@@ -108,7 +133,7 @@ pub fn headline(impact: &Impact) -> String {
         clauses.push(format!("{} {cannot} be evicted", count(blocked, "pod")));
     }
     if impact.is_stuck() {
-        let stay = if *stays_up == 1 { "stays" } else { "stay" };
+        let stay = if *stays_up == 1 || owner.pods == 1 { "stays" } else { "stay" };
         clauses.push(format!("{stays_up} of {} {stay} up", count(owner.pods, "replica")));
     }
     format!("{owner}: {}", clauses.join("; "))
@@ -123,7 +148,7 @@ pub fn destinations(impact: &Impact) -> String {
         2.. if !is_one_node => format!("{node} ({pods})"),
         _ => node.to_string(),
     });
-    some_of(each, MOST_NODES_NAMED)
+    some_of(each, MOST_NAMED)
 }
 
 pub fn causes(impact: &Impact) -> Vec<Point> {
@@ -131,9 +156,9 @@ pub fn causes(impact: &Impact) -> Vec<Point> {
     stranded.chain(impact.blockage.iter().map(|one| blockage(one).into())).collect()
 }
 
-fn stranding(Stranding { pod, held_by, obstacles }: &Stranding) -> Point {
+fn stranding(Stranding { pod, held_by, obstacles, .. }: &Stranding) -> Point {
     if let Some(predecessor) = held_by {
-        return format!("{pod} is not created again until {predecessor} is Ready").into();
+        return format!("{pod} is not created until {predecessor} is Ready").into();
     }
     if obstacles.is_empty() {
         return format!("no node is left for {pod}").into();
@@ -214,7 +239,7 @@ pub fn cures(Cures { of_eviction, of_placement }: &Cures) -> Vec<String> {
 
 pub fn cure(cure: &Cure) -> String {
     match cure {
-        Cure::OneBudget => "only one budget for these pods".into(),
+        Cure::OnlyBudget(name) => format!("no budget but {name} for these pods"),
         Cure::MoreReady(pods) => count(pods, "more Ready pod"),
         Cure::AlwaysAllow => "unhealthyPodEvictionPolicy: AlwaysAllow in the budget".into(),
         Cure::Threshold(threshold) => format!("{threshold} in the budget"),
@@ -225,6 +250,8 @@ pub fn cure(cure: &Cure) -> String {
             format!("whenUnsatisfiable: ScheduleAnyway in its spread on {key}")
         }
         Cure::PreferApart(key) => format!("preferred instead of required anti-affinity on {key}"),
+        Cure::PreferNear(key) => format!("preferred instead of required affinity on {key}"),
+        Cure::AnyNode => "no nodeSelector and no required node affinity".into(),
         Cure::Request(resource, amount) => {
             format!("a request of {} {resource} or less", resource.show(*amount))
         }

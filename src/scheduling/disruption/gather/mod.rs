@@ -15,7 +15,7 @@ use foldhash::HashMap;
 
 use self::shared::{MOST_VICTIMS, NodeRules, Shared};
 use super::scenario::{Doubt, Group, Pod, Scenario, Supply};
-use crate::cluster::projections::{CORDON, Rescheduling, Shape};
+use crate::cluster::projections::{Budget, CORDON, Rescheduling, Shape};
 use crate::cluster::view::View;
 use crate::cluster::{Cohort, CohortId, Kind, Member, NodeId, kinds};
 use crate::objects::resources::Resource;
@@ -83,7 +83,7 @@ impl<'a> Gatherer<'a> {
         gathering.finish()
     }
 
-    pub(super) fn view(&self) -> &'a View<'a> {
+    pub fn view(&self) -> &'a View<'a> {
         self.shared.view
     }
 }
@@ -93,7 +93,8 @@ struct Gathering<'g, 'a> {
     shared: &'g mut Shared<'a>,
     disruption: &'g Disruption,
     scenario: Scenario,
-    groups: HashMap<CohortId, usize>,
+    /// By cohort, and for a bare pod by its name.
+    groups: HashMap<(CohortId, Option<&'a str>), usize>,
     /// These two are by namespace and name, and the first also by kind.
     owners: HashMap<[&'a str; 3], usize>,
     budgets: HashMap<[&'a str; 2], usize>,
@@ -128,6 +129,7 @@ impl<'g, 'a> Gathering<'g, 'a> {
             lacks_victims: false,
             lowest_priority: shared.lowest_priority,
             can_grow: *can_grow,
+            dead_node: None,
             gaps: Vec::new(),
         };
         let (groups, owners, budgets, counted_by) = Default::default();
@@ -141,6 +143,12 @@ impl<'g, 'a> Gathering<'g, 'a> {
     /// Adds the pods that the displaced ones could preempt, and ties the parts together.
     fn finish(mut self) -> Scenario {
         self.scenario.displaced = self.scenario.pods.len();
+        if self.disruption.action == Action::Drain {
+            let nodes = self.shared.view.nodes();
+            let mut origins = self.scenario.pods.iter().filter_map(|pod| pod.origin);
+            self.scenario.dead_node =
+                origins.find(|id| nodes.get(*id).is_some_and(|node| node.has_taint(UNREACHABLE)));
+        }
         let priorities = self.scenario.groups.iter().map(|group| group.preempts_below);
         let priorities: BTreeSet<_> =
             priorities.filter(|own| *own > self.shared.lowest_priority).collect();
@@ -152,9 +160,9 @@ impl<'g, 'a> Gathering<'g, 'a> {
                 priorities.iter().map(|own| (*own, self.shared.free(&supply.resource, *own)));
             supply.free_above = each.collect();
         }
-        for (cohort, group) in self.groups {
+        for ((cohort, _), group) in self.groups {
             self.scenario.groups[group].counted_by =
-                self.counted_by.remove(&cohort).unwrap_or_default();
+                self.counted_by.get(&cohort).cloned().unwrap_or_default();
         }
         self.scenario
     }
@@ -176,48 +184,51 @@ impl<'g, 'a> Gathering<'g, 'a> {
 
     fn add(&mut self, cohort: Cohort<'a>, mut members: Vec<&'a Member>) {
         members.sort_by_key(|pod| (pod.name.len(), &pod.name));
-        let Some(first) = members.first() else { return };
-        let group = match self.groups.get(&cohort.id) {
-            Some(known) => *known,
-            None => self.add_group(cohort, first),
-        };
-        let owner = self.scenario.groups[group].owner;
         let budgets =
             self.shared.view.index().budgets_selecting(cohort.namespace, &cohort.shape.labels);
         let unready = self.unready_predecessors(cohort);
         for member in members {
-            let mut own = Vec::new();
-            if self.disruption.action == Action::Drain && member.node.is_some() {
-                self.depend_on(&kinds::BUDGETS.kind);
-                for (name, budget) in
-                    budgets.iter().filter(|(_, one)| one.selects_pod_named(&member.name))
-                {
-                    let all = &mut self.scenario.budgets;
-                    own.push(*self.budgets.entry([cohort.namespace, name]).or_insert_with(|| {
-                        all.push(self.shared.guard(cohort.namespace, name, budget));
-                        all.len() - 1
-                    }));
-                }
+            let is_bare = cohort.shape.controller.is_none() && member.node.is_some();
+            let key = (cohort.id, is_bare.then_some(&*member.name));
+            if !self.groups.contains_key(&key) {
+                let group = self.group(cohort, member, is_bare);
+                self.groups.insert(key, self.scenario.groups.len());
+                self.scenario.groups.push(group);
             }
+            let group = self.groups[&key];
             let volumes = self.volumes(cohort, member).unwrap_or_else(|doubt| {
-                self.doubt(owner, doubt);
+                self.doubt(self.scenario.groups[group].owner, doubt);
                 None
             });
+            let budgets = self.budgets_of(member, cohort.namespace, &budgets);
             let held_by = self.predecessor(member, &unready);
             let Member { name, node: origin, health } = member.clone();
-            self.scenario.pods.push(Pod {
-                name,
-                group,
-                origin,
-                health,
-                volumes,
-                budgets: own,
-                held_by,
-            });
+            self.scenario.pods.push(Pod { name, group, origin, health, volumes, budgets, held_by });
         }
     }
 
-    fn add_group(&mut self, cohort: Cohort<'a>, first: &'a Member) -> usize {
+    /// The positions of those that have a say in the pod's eviction, of the ones that select its shape.
+    fn budgets_of(
+        &mut self,
+        pod: &Member,
+        namespace: &'a str,
+        selecting: &[(&'a str, &Budget)],
+    ) -> Vec<usize> {
+        if self.disruption.action == Action::Lose || pod.node.is_none() {
+            return Vec::new();
+        }
+        self.depend_on(&kinds::BUDGETS.kind);
+        let own = selecting.iter().filter(|(_, budget)| budget.selects_pod_named(&pod.name));
+        let positions = own.map(|(name, budget)| {
+            *self.budgets.entry([namespace, name]).or_insert_with(|| {
+                self.scenario.budgets.push(self.shared.guard(namespace, name, budget));
+                self.scenario.budgets.len() - 1
+            })
+        });
+        positions.collect()
+    }
+
+    fn group(&mut self, cohort: Cohort<'a>, first: &'a Member, is_bare: bool) -> Group {
         let (shape, pod) = (cohort.shape, rescheduling(cohort.shape));
         let owner = self.owner(cohort, first);
         let node_rules = NodeRules::of(pod, &shape.tolerations);
@@ -240,22 +251,24 @@ impl<'g, 'a> Gathering<'g, 'a> {
                 requests.push((self.supply(resource), amount));
             }
         }
-        let group = Group {
+        let is_replaced = !is_bare && !pod.stays_with_node;
+        Group {
             owner,
             requests,
             priority: shape.priority,
             preempts_below: if pod.never_preempts { i32::MIN } else { shape.priority },
             nodes: self.shared.node_filter(node_rules),
+            tolerated_nodes: self.shared.node_filter(node_rules.tolerations_alone()),
             enters_closed: tolerates_closed && !is_lost,
-            rules: self.rules(cohort, node_rules, tolerates_closed),
+            rules: if is_replaced {
+                self.rules(cohort, node_rules, tolerates_closed)
+            } else {
+                Vec::new()
+            },
             counted_by: Vec::new(),
-            is_replaced: first.node.is_none()
-                || (shape.controller.is_some() && !pod.stays_with_node),
+            is_replaced,
             local_data: pod.local_data.clone(),
-        };
-        self.groups.insert(cohort.id, self.scenario.groups.len());
-        self.scenario.groups.push(group);
-        self.scenario.groups.len() - 1
+        }
     }
 
     fn supply(&mut self, resource: &Resource) -> usize {

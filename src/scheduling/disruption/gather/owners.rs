@@ -9,7 +9,7 @@ use crate::scheduling::quota;
 use crate::scheduling::replica::SYSTEM_PRIORITIES;
 
 impl<'a> Gathering<'_, 'a> {
-    /// The position of a cohort's owner. Bare pods go by the name of the `first`.
+    /// The position of a cohort's owner. A bare pod is its own, and the `first` of its group.
     pub(super) fn owner(&mut self, cohort: Cohort<'a>, first: &'a Member) -> usize {
         let (index, namespace) = (self.shared.view.index(), cohort.namespace);
         let top = index.top_owner(cohort.shape, namespace);
@@ -25,6 +25,7 @@ impl<'a> Gathering<'_, 'a> {
                 name: name.into(),
                 pods: all.iter().map(|pods| pods.size()).sum(),
                 ready: members.map(|pod| i64::from(pod.health == Health::Ready)).sum(),
+                runs_to_completion: rescheduling(cohort.shape).runs_to_completion,
                 doubt: None,
             });
             owners.len() - 1
@@ -85,10 +86,11 @@ impl<'a> Gathering<'_, 'a> {
         let earlier = unready.iter().filter(|other| ordinal(&other.name) < ordinal(&pod.name));
         let each = earlier.map(|Member { name, node, health }| Predecessor {
             name: name.clone(),
-            may_recover: match node {
-                Some(node) => *health == Health::Pending || self.scenario.is_closed[*node],
+            may_recover: match (health, node) {
+                (Health::Starting, _) => true,
+                (_, Some(node)) => self.scenario.is_closed[*node],
                 // A scale-up places the set's Pending pods too.
-                None => pod.node.is_none(),
+                (_, None) => pod.node.is_none() || self.scenario.can_grow,
             },
         });
         each.min_by_key(|one| (one.may_recover, one.name.clone()))

@@ -53,10 +53,14 @@ pub struct NodeRules<'a> {
 impl<'a> NodeRules<'a> {
     pub fn of(pod: &'a Rescheduling, tolerations: &'a [Toleration]) -> Self {
         Self {
-            selector: Some(&pod.node_selector),
+            selector: Some(&pod.node_selector).filter(|selector| !selector.is_empty()),
             affinity: pod.node_affinity.as_ref(),
             tolerations: Some(tolerations),
         }
+    }
+
+    pub fn tolerations_alone(self) -> Self {
+        Self { selector: None, affinity: None, ..self }
     }
 
     /// The part that decides which nodes a spread constraint counts.

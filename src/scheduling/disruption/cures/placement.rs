@@ -1,141 +1,26 @@
-//! Changes after which a workload's pods would be evicted, or find a node. Each is played first.
+//! Changes to a workload, or to the nodes, after which its replacements find a node. They are
+//! played as if no budget held any pod.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
-use std::rc::Rc;
 
-use super::gather::{Disruption, Gatherer};
-use super::impact::{Blockage, Impact, Stranding, impacts};
-use super::orders::endings;
-use super::proof::never_evicted;
-use super::scenario::{Group, Obstacle, Owner, Scenario};
-use super::state::{Outlook, Place};
+use super::{Cure, Trial, smallest_passing};
 use crate::cluster::NodeId;
-use crate::cluster::projections::{Node, Threshold};
+use crate::cluster::projections::Node;
 use crate::cluster::view::View;
 use crate::objects::resources::Resource;
-use crate::objects::workload::IntOrString;
-use crate::scheduling::budget::Standing;
 use crate::scheduling::daemons::{is_daemon, requested_by};
+use crate::scheduling::disruption::gather::Gatherer;
+use crate::scheduling::disruption::impact::{Stranding, impacts};
+use crate::scheduling::disruption::orders::endings;
+use crate::scheduling::disruption::scenario::{Group, Obstacle, Scenario};
+use crate::scheduling::disruption::state::{Outlook, Place};
 use crate::scheduling::what_if::{MOST_NEW_NODES, copy_of, largest_passing};
 
-/// Playing a scenario with more pods again for each change would take too long.
-const MOST_PODS: usize = 2000;
 const MOST_CORDONS_TRIED: usize = 3;
 
-/// A string is a topology key, unless it says otherwise.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Cure {
-    /// Delete all of the pod's budgets but one.
-    OneBudget,
-    /// The budget gets this many more Ready pods.
-    MoreReady(i64),
-    AlwaysAllow,
-    Threshold(Threshold),
-    /// This pod, which a StatefulSet waits for, gets Ready.
-    Recover(String),
-    /// By the node's name.
-    Uncordon(Box<str>),
-    HonorTaints(String),
-    ScheduleAnyway(String),
-    PreferApart(String),
-    Request(Resource, i64),
-    /// By the claim's name.
-    PortableVolume(String),
-    Nodes {
-        count: i64,
-        like: Box<str>,
-    },
-    /// Where no one change is enough.
-    All(Vec<Cure>),
-}
-
-/// Any one of each list would do. The smallest change comes first.
-#[derive(Default)]
-pub struct Cures {
-    pub of_eviction: Vec<Cure>,
-    pub of_placement: Vec<Cure>,
-}
-
-/// For one `impact` of a `scenario`, which the `gatherer` made of the `disruption`.
-pub fn cures(
-    gatherer: &Gatherer,
-    disruption: &Disruption,
-    scenario: &Scenario,
-    impact: &Impact,
-) -> Cures {
-    let mut cures = Cures::default();
-    if scenario.displaced > MOST_PODS {
-        return cures;
-    }
-    let trial = Trial { gatherer, disruption, scenario, owner: &impact.owner };
-    if let Some(blockage) = impact.blockage.as_ref().filter(|_| trial.is_held(scenario)) {
-        cures.of_eviction = trial.eviction_cures(blockage);
-    }
-    if let Some(stranding) = trial.stranding() {
-        cures.of_placement = trial.placement_cures(&stranding);
-    }
-    cures
-}
-
-/// Tries changes for one workload in one scenario.
-struct Trial<'p, 'a> {
-    gatherer: &'p Gatherer<'a>,
-    disruption: &'p Disruption,
-    scenario: &'p Scenario,
-    owner: &'p Owner,
-}
-
-/// Evictions.
 impl Trial<'_, '_> {
-    /// Whether a budget holds one of its pods even if every replacement finds a node.
-    fn is_held(&self, scenario: &Scenario) -> bool {
-        never_evicted(scenario).into_iter().any(|pod| scenario.owner_of(pod).is(self.owner))
-    }
-
-    fn eviction_cures(&self, blockage: &Blockage) -> Vec<Cure> {
-        let [budget] = blockage.budgets.as_slice() else { return vec![Cure::OneBudget] };
-        let Standing { threshold, ready, expected, pods, .. } = &budget.standing;
-        let passes = |edit: &dyn Fn(&mut Standing)| {
-            let mut edited = self.scenario.clone();
-            for own in edited.budgets.iter_mut().filter(|own| Rc::ptr_eq(own, budget)) {
-                edit(&mut Rc::make_mut(own).standing);
-            }
-            !self.is_held(&edited)
-        };
-        let mut cures = Vec::new();
-        if !blockage.is_ready && passes(&|standing| standing.always_allows_unready = true) {
-            cures.push(Cure::AlwaysAllow);
-        }
-        // Only a number as `minAvailable` stays as it is when replicas are added.
-        let is_a_number = matches!(threshold, Threshold::MinAvailable(IntOrString::Int(_)));
-        let could_come =
-            if is_a_number { budget.standing.desired() + pods } else { expected - ready };
-        let more = smallest_passing(could_come, |more| passes(&|standing| standing.ready += more));
-        cures.extend(more.map(Cure::MoreReady));
-
-        // That form is also the only one that counts pods whose owner has no scale.
-        let relaxed = |step: i64| {
-            let number = |number: i64| IntOrString::Int(number.try_into().unwrap_or(i32::MAX));
-            if is_a_number || *expected == 0 {
-                Threshold::MinAvailable(number((*pods).max(1) - step))
-            } else {
-                Threshold::MaxUnavailable(number(step))
-            }
-        };
-        let step = smallest_passing(*pods.max(expected), |step| {
-            passes(&|standing| {
-                standing.threshold = relaxed(step);
-                standing.expected = if *expected == 0 { *pods } else { *expected };
-            })
-        });
-        cures.extend(step.map(|step| Cure::Threshold(relaxed(step))));
-        cures
-    }
-}
-
-/// Placement, which is played as if no budget held any pod.
-impl Trial<'_, '_> {
-    fn stranding(&self) -> Option<Stranding> {
+    pub(super) fn stranding(&self) -> Option<Stranding> {
         let free = self.edited(self.scenario, &[]);
         let ending =
             endings(&free, Outlook::Recovering).find(|one| self.is_stranded(&free, &one.places))?;
@@ -170,7 +55,7 @@ impl Trial<'_, '_> {
         Gatherer::new(view, false).disruption(self.disruption)
     }
 
-    fn placement_cures(&self, stranding: &Stranding) -> Vec<Cure> {
+    pub(super) fn placement_cures(&self, stranding: &Stranding) -> Vec<Cure> {
         if let Some(predecessor) = &stranding.held_by {
             return vec![Cure::Recover(predecessor.to_string())];
         }
@@ -182,7 +67,12 @@ impl Trial<'_, '_> {
             cures.extend(candidates.iter().find(passes).cloned());
             boldest.extend(candidates.last().cloned());
         }
-        cures.extend(self.more_nodes(stranding, &[]));
+        // A selector and an affinity are two obstacles with one cure.
+        cures.dedup();
+        boldest.dedup();
+        if !stranding.is_pinned {
+            cures.extend(self.more_nodes(stranding, &[]));
+        }
         if cures.is_empty() && !boldest.is_empty() {
             if !self.is_placed_with(self.scenario, &boldest) {
                 let Some(nodes) = self.more_nodes(stranding, &boldest) else { return cures };
@@ -202,6 +92,8 @@ impl Trial<'_, '_> {
                 vec![Cure::HonorTaints(key.clone()), Cure::ScheduleAnyway(key.clone())]
             }
             Obstacle::AntiAffinity(key) => vec![Cure::PreferApart(key.clone())],
+            Obstacle::Affinity(key) => vec![Cure::PreferNear(key.clone())],
+            Obstacle::NodeSelector | Obstacle::NodeAffinity => vec![Cure::AnyNode],
             Obstacle::Volume(claim) => vec![Cure::PortableVolume(claim.clone())],
             _ => Vec::new(),
         }
@@ -210,8 +102,7 @@ impl Trial<'_, '_> {
     /// Less than half of a request is no advice.
     fn smaller_request(&self, resource: &Resource) -> Option<Cure> {
         let supply = self.scenario.supplies.iter().position(|one| one.resource == *resource)?;
-        let requests = self.groups().flat_map(|group| &group.requests);
-        let request = requests.filter(|(of, _)| *of == supply).map(|(_, amount)| *amount).max()?;
+        let request = self.groups().map(|group| group.request(supply)).max()?;
         let of_steps = |steps| Cure::Request(resource.clone(), steps * resource.step());
         let most_steps = (request - 1) / resource.step();
         let steps = largest_passing(most_steps, |steps| {
@@ -249,7 +140,7 @@ impl Trial<'_, '_> {
         Some(Cure::Nodes { count, like: like.name })
     }
 
-    /// The node that the pod leaves or, if its zone is lost, the largest other that it could use.
+    /// The node that the pod leaves or, if its zone is lost, the largest other that suits it.
     fn model_node(&self, stranding: &Stranding) -> Option<NodeId> {
         let scenario = self.scenario;
         let mut own = (0..scenario.pods.len()).filter(|pod| scenario.owner_of(*pod).is(self.owner));
@@ -259,12 +150,14 @@ impl Trial<'_, '_> {
         }
         let ids = self.gatherer.view().nodes().ids_by_name();
         let usable = ids.filter(|id| {
-            !scenario.is_closed[*id] && scenario.group_of(pod).nodes.obstacle(*id).is_none()
+            !scenario.is_closed[*id]
+                && scenario.group_of(pod).tolerated_nodes.obstacle(*id).is_none()
         });
-        let size = |id: &NodeId| {
-            scenario.supplies.iter().map(|one| -one.allocatable[*id]).collect::<Vec<_>>()
+        let rank = |id: &NodeId| {
+            let sizes = scenario.supplies.iter().map(|one| Reverse(one.allocatable[*id]));
+            (scenario.group_of(pod).nodes.obstacle(*id).is_some(), sizes.collect::<Vec<_>>())
         };
-        usable.min_by_key(size)
+        usable.min_by_key(rank)
     }
 
     fn groups(&self) -> impl Iterator<Item = &Group> {
@@ -272,16 +165,10 @@ impl Trial<'_, '_> {
     }
 }
 
-/// The smallest number from 1 to `most` that `passes`, which must also pass every larger number.
-fn smallest_passing(most: i64, passes: impl Fn(i64) -> bool) -> Option<i64> {
-    let smallest = largest_passing(most, |number| !passes(number)).unwrap_or(0) + 1;
-    (smallest <= most).then_some(smallest)
-}
-
 /// Makes a change to a workload in one of its groups. Other cures leave the scenario as it is.
 fn apply(cure: &Cure, scenario: &mut Scenario, id: usize) {
     let Scenario { groups, counters, supplies, pods, .. } = scenario;
-    let Group { rules, requests, .. } = &mut groups[id];
+    let Group { rules, requests, nodes, tolerated_nodes, .. } = &mut groups[id];
     match cure {
         Cure::HonorTaints(key) => {
             for rule in rules.iter().filter(|rule| rule.obstacle == Obstacle::Spread(key.clone())) {
@@ -294,6 +181,10 @@ fn apply(cure: &Cure, scenario: &mut Scenario, id: usize) {
         Cure::PreferApart(key) => {
             rules.retain(|rule| rule.obstacle != Obstacle::AntiAffinity(key.clone()))
         }
+        Cure::PreferNear(key) => {
+            rules.retain(|rule| rule.obstacle != Obstacle::Affinity(key.clone()))
+        }
+        Cure::AnyNode => *nodes = tolerated_nodes.clone(),
         Cure::Request(resource, most) => {
             for (_, amount) in
                 requests.iter_mut().filter(|(of, _)| supplies[*of].resource == *resource)
