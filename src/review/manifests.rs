@@ -39,10 +39,8 @@ pub fn review(request: Request, context: Context) -> Reviewed {
     // Validation says it again of an object that cannot be read.
     reviewed.outcome.findings.retain(|finding| finding.code != Code::Unreadable);
     reviewed.outcome.findings.extend(validated.findings);
-    reviewed
-        .outcome
-        .findings
-        .extend(Cordon::requested(request, context).and_then(|one| one.judge()));
+    let cordon = Cordon::requested(request, context);
+    reviewed.outcome.findings.extend(cordon.and_then(|cordon| cordon.judge()));
     reviewed
 }
 

@@ -53,12 +53,11 @@ fn scaled(pod_set: PodSetRef, asked: Option<i64>, world: &World) -> Scaled {
     };
     match scaling.prospect_with_fixes(replicas) {
         Prospect::Unjudged(why) => scaled.reasons.push(why),
-        Prospect::Falls { placeable, why, .. } => {
-            (scaled.verdict, scaled.stranded, scaled.obstacle) =
-                (Verdict::Fails, replicas - placeable, Some(why));
-            return scaled;
+        Prospect::FallsShort { placeable, why, .. } => {
+            let (verdict, stranded) = (Verdict::Fails, replicas - placeable);
+            return Scaled { verdict, stranded, obstacle: Some(why), ..scaled };
         }
-        Prospect::Hangs { placeable, on } => {
+        Prospect::Depends { placeable, on } => {
             scaled.stranded = replicas - placeable;
             scaled.reasons.push(on);
         }
@@ -72,7 +71,8 @@ fn scaled(pod_set: PodSetRef, asked: Option<i64>, world: &World) -> Scaled {
 /// proves no failure.
 fn take_simulation(scaled: &mut Scaled, answer: Option<Answer>) {
     let Some(Answer { verdict, reasons, impacts }) = answer else {
-        return scaled.reasons.push(answers::TOO_MANY_TO_PLACE.into());
+        scaled.reasons.push(answers::TOO_MANY_TO_PLACE.into());
+        return;
     };
     scaled.verdict = verdict.max(Verdict::Unsure);
     scaled.reasons = match verdict {

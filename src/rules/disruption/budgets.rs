@@ -27,41 +27,26 @@ pub(super) struct Deadlock<'a> {
 pub(super) fn judge(subject: &ObjectRef, budget: &Budget, context: Context) -> Vec<Finding> {
     let (ObjectRef { namespace, name, .. }, cluster) = (subject, context.cluster);
     let Some(policy) = policy_for(namespace, &budget.labels, context) else { return Vec::new() };
-    let (Some(selector), None) = (&budget.selector, cluster.gap(&kinds::PODS)) else {
-        return Vec::new();
-    };
+    let Some(selector) = &budget.selector else { return Vec::new() };
     let pods = cluster.pods.selected(selector, Some(namespace));
-    let mut labels: Vec<_> = pods
-        .iter()
-        .filter(|pods| pods.shape.is_evicted_by_drains())
-        .map(|pods| &pods.shape.labels)
-        .collect();
     // Looking through the namespace's workloads is slow, and needed only before they have pods.
     let mut workloads = Vec::new();
     if pods.is_empty() {
-        workloads
-            .extend(cluster.workloads(Some(namespace)).filter(|one| selects_whole(budget, one)));
-        labels.extend(
-            workloads
-                .iter()
-                .filter_map(|one| replicated(one))
-                .filter(|set| set.replicas > 0)
-                .map(|set| set.template.labels()),
-        );
+        workloads.extend(cluster.workloads(Some(namespace)));
+        workloads.retain(|workload| selects_whole(budget, workload));
     }
-    let mut findings = Vec::from_iter(
-        deadlock(namespace, name, budget, &workloads, cluster).map(|one| blocks(policy, &one)),
-    );
+
+    let mut names = BTreeSet::from([name.as_str()]);
     if budget.selects_every_replica() {
-        let mut names: BTreeSet<_> = labels
-            .into_iter()
-            .flat_map(|labels| whole_budgets(namespace, labels, cluster))
-            .map(|(other, _)| other)
-            .collect();
-        names.insert(name);
-        findings.extend(overlap(policy, namespace, &names));
+        let evicted = pods.iter().map(|pods| pods.shape).filter(|pod| pod.is_evicted_by_drains());
+        let sets =
+            workloads.iter().filter_map(|one| replicated(one)).filter(|set| set.replicas > 0);
+        for labels in evicted.map(|pod| &pod.labels).chain(sets.map(|set| set.template.labels())) {
+            names.extend(whole_budgets(namespace, labels, cluster).iter().map(|(other, _)| *other));
+        }
     }
-    findings
+    let deadlock = deadlock(namespace, name, budget, &workloads, cluster);
+    findings(policy, deadlock.as_slice(), namespace, &names)
 }
 
 /// On a create, a scale-down, and a change to the pods' labels.
@@ -81,7 +66,7 @@ pub(super) fn advise(
     };
     let (namespace, cluster) = (&workload.meta.namespace, context.cluster);
     let budgets = whole_budgets(namespace, set.template.labels(), cluster);
-    if !is_news || set.replicas == 0 || budgets.is_empty() || cluster.gap(&kinds::PODS).is_some() {
+    if !is_news || set.replicas == 0 || budgets.is_empty() {
         return Vec::new();
     }
     let Some(policy) = policy_for(namespace, &workload.meta.labels, context) else {
@@ -91,16 +76,17 @@ pub(super) fn advise(
         .iter()
         .filter_map(|(name, budget)| deadlock(namespace, name, budget, &[workload], cluster));
     let names = budgets.iter().map(|(name, _)| *name).collect();
-    deadlocks.map(|one| blocks(policy, &one)).chain(overlap(policy, namespace, &names)).collect()
+    findings(policy, &deadlocks.collect::<Vec<_>>(), namespace, &names)
 }
 
+/// `None` also where the pods are not known, so that nothing can be said of a budget.
 fn policy_for<'a>(
     namespace: &str,
     labels: &Labels,
     context: Context<'a>,
 ) -> Option<&'a Active<FitPolicySpec>> {
     let policy = fit::policy_for(namespace, labels, context.policies, &View::of(context.cluster));
-    policy.filter(|policy| policy.spec.warn_on_drain)
+    policy.filter(|policy| policy.spec.warn_on_drain && context.cluster.gap(&kinds::PODS).is_none())
 }
 
 /// The budgets that select every pod with these labels. Those of a stale table prove nothing.
@@ -116,24 +102,21 @@ fn whole_budgets<'a>(
     budgets
 }
 
-fn blocks(policy: &Active<FitPolicySpec>, deadlock: &Deadlock) -> Finding {
-    Finding::new(policy, Severity::Warn, Code::BudgetBlocksEviction, wording::deadlock(deadlock))
-}
-
-fn overlap(
+/// `names` are those of budgets that select the same pods.
+fn findings(
     policy: &Active<FitPolicySpec>,
+    deadlocks: &[Deadlock],
     namespace: &str,
     names: &BTreeSet<&str>,
-) -> Option<Finding> {
-    let finding = || {
-        Finding::new(
-            policy,
-            Severity::Warn,
-            Code::BudgetOverlap,
-            wording::overlap(namespace, names),
-        )
-    };
-    (names.len() > 1).then(finding)
+) -> Vec<Finding> {
+    let mut all: Vec<_> =
+        deadlocks.iter().map(|one| (Code::BudgetBlocksEviction, wording::deadlock(one))).collect();
+    if names.len() > 1 {
+        all.push((Code::BudgetOverlap, wording::overlap(namespace, names)));
+    }
+    all.into_iter()
+        .map(|(code, message)| Finding::new(policy, Severity::Warn, code, message))
+        .collect()
 }
 
 /// `workloads` are taken as they are given, whatever the index holds of them. An operator's budget

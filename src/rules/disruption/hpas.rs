@@ -65,7 +65,7 @@ fn overreach(
             && set.replicas > 0
     })?;
     let scaling = Scaling::new(pod_set, is_rolling, context.policies, view);
-    let Prospect::Falls { placeable, cause, .. } = scaling.prospect(hpa.max_replicas) else {
+    let Prospect::FallsShort { placeable, cause, .. } = scaling.prospect(hpa.max_replicas) else {
         return None;
     };
     let (field, replicas) = if placeable < hpa.min_replicas {

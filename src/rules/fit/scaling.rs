@@ -30,9 +30,9 @@ pub enum Prospect {
     /// Why placement is not judged.
     Unjudged(String),
     /// Even the best case has room for only so many.
-    Falls { placeable: i64, why: Message, cause: String },
+    FallsShort { placeable: i64, why: Message, cause: String },
     /// There is room for only so many now, and this is what would make more.
-    Hangs { placeable: i64, on: String },
+    Depends { placeable: i64, on: String },
     /// The upper bound allows it.
     MayFit,
 }
@@ -123,8 +123,8 @@ fn prospect<'c>(case: Case<'c>, fixes: impl Fn(&Problem<'c>) -> Vec<Fix>) -> Pro
     match excuse {
         None | Some(Excuse::Operated(_)) => {
             let why = wording::shortfall(&problem, &fixes(&problem), &[]);
-            Prospect::Falls { placeable, why, cause: wording::nearest_cause(&problem) }
+            Prospect::FallsShort { placeable, why, cause: wording::nearest_cause(&problem) }
         }
-        Some(excuse) => Prospect::Hangs { placeable, on: wording::excused(&problem, &excuse) },
+        Some(excuse) => Prospect::Depends { placeable, on: wording::excused(&problem, &excuse) },
     }
 }

@@ -8,7 +8,7 @@ use super::proof::{BestCase, never_evicted};
 use super::scenario::{Doubt, Owner, PodId, Scenario};
 use super::search::{self, Search};
 use super::state::{Outlook, Place};
-use crate::cluster::Gap;
+use crate::cluster::{Gap, kinds};
 
 /// How far the search goes to find a bad order that was not played, and to prove that none is good.
 const EFFORT_TO_DOUBT: usize = 500_000;
@@ -62,6 +62,14 @@ pub enum Reason {
     Gap(Gap),
 }
 
+enum Proof {
+    /// Some pod is stuck in every order. For each of these, one of its own workload's is.
+    Stuck(Vec<PodId>),
+    /// No pod is stuck in this ending.
+    Refuted(Ending),
+    None,
+}
+
 impl Scenario {
     pub fn answer(&self) -> Answer {
         let played = outlooks(self).iter().flat_map(|outlook| endings(self, *outlook));
@@ -71,10 +79,13 @@ impl Scenario {
         {
             endings.push(bad);
         }
-        if endings.iter().all(|ending| ending.stuck > 0) {
-            match self.prove_failure(&endings) {
-                Ok(answer) => return answer,
-                Err(better) => endings.extend(better),
+        if let Some(best) =
+            endings.iter().min_by_key(|ending| ending.harm()).filter(|best| best.stuck > 0)
+        {
+            match self.prove_failure(best, &endings) {
+                Proof::Stuck(certain) => return self.failure(best, &certain),
+                Proof::Refuted(better) => endings.push(better),
+                Proof::None => {}
             }
         }
         let reasons = self.reasons(&endings);
@@ -84,11 +95,17 @@ impl Scenario {
         Answer { verdict, reasons, impacts: impacts.unwrap_or_default() }
     }
 
-    /// Where there is no proof, it gives an ending with no pod stuck if it has come upon one.
-    fn prove_failure(&self, endings: &[Ending]) -> Result<Answer, Option<Ending>> {
-        let best = endings.iter().min_by_key(|ending| ending.harm()).ok_or(None)?;
-        if self.gaps.iter().any(|gap| gap.kind.is_essential()) {
-            return Err(None);
+    fn failure(&self, best: &Ending, certain: &[PodId]) -> Answer {
+        let owners: BTreeSet<_> = certain.iter().map(|pod| self.group_of(*pod).owner).collect();
+        let reasons = if owners.is_empty() { vec![Reason::Together] } else { Vec::new() };
+        Answer { verdict: Verdict::Fails, reasons, impacts: impacts(self, best, &owners) }
+    }
+
+    /// `best` is one of the `endings`, all of which leave some pod stuck.
+    fn prove_failure(&self, best: &Ending, endings: &[Ending]) -> Proof {
+        // A budget that is not known can only hold more pods.
+        if self.gaps.iter().any(|gap| *gap.kind != kinds::BUDGETS.kind) {
+            return Proof::None;
         }
         let best_case = BestCase::new(self, endings);
         let mut stranded = self.one_of_each_sort(best);
@@ -97,27 +114,23 @@ impl Scenario {
         certain.retain(|pod| self.is_surely_held(*pod));
         certain.extend(stranded.iter().filter(|pod| best_case.strands(**pod)));
         let mut suspects = stranded.iter().take(MOST_OVERFLOWS_TRIED);
-        let mut is_proven = !certain.is_empty()
+        let is_counted = !certain.is_empty()
             || best_case.overflows_cluster()
             || suspects.any(|pod| best_case.overflows_around(*pod));
+        if is_counted && !self.has_victims() {
+            return Proof::Stuck(certain);
+        }
 
         // A preemption that no order showed could still make room, so the search has the last word.
         let is_exact =
             self.is_exact() && !stranded.iter().any(|pod| best_case.may_gain_from_outgoing(*pod));
-        if !is_proven || self.has_victims() {
-            let effort = if is_proven { EFFORT_TO_DOUBT } else { EFFORT_TO_PROVE };
-            match search::find(self, effort, |ending| ending.stuck == 0) {
-                Search::Found(better) => return Err(Some(better)),
-                Search::Exhausted => is_proven |= is_exact,
-                Search::GaveUp => {}
-            }
+        let effort = if is_counted { EFFORT_TO_DOUBT } else { EFFORT_TO_PROVE };
+        match search::find(self, effort, |ending| ending.stuck == 0) {
+            Search::Found(better) => Proof::Refuted(better),
+            Search::Exhausted if is_exact => Proof::Stuck(certain),
+            Search::Exhausted | Search::GaveUp if is_counted => Proof::Stuck(certain),
+            Search::Exhausted | Search::GaveUp => Proof::None,
         }
-        if !is_proven {
-            return Err(None);
-        }
-        let certain: BTreeSet<_> = certain.iter().map(|pod| self.group_of(*pod).owner).collect();
-        let reasons = if certain.is_empty() { vec![Reason::Together] } else { Vec::new() };
-        Ok(Answer { verdict: Verdict::Fails, reasons, impacts: impacts(self, best, &certain) })
     }
 
     /// Of the displaced pods that end with no node, the first of each group and set of volumes.
@@ -136,6 +149,10 @@ impl Scenario {
     }
 
     fn is_surely_held(&self, pod: PodId) -> bool {
+        // Its own controller may delete it, which no budget stops.
+        if self.owner_of(pod).doubt == Some(Doubt::Changing) {
+            return false;
+        }
         match self.pods[pod].budgets.as_slice() {
             [only] => self.budgets[*only].is_certain(),
             several => several.iter().filter(|one| self.budgets[**one].owner.is_none()).count() > 1,

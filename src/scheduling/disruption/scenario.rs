@@ -79,7 +79,7 @@ pub enum Doubt {
     /// This claim needs a free volume, since nothing is known to provision one.
     StaticVolumes(String),
     NodeName,
-    /// Its replacements would have another template, or there would be none.
+    /// Its controller is replacing or deleting its pods anyway.
     Changing,
     OverQuota(String),
     MissingPriorityClass(String),

@@ -82,7 +82,7 @@ fn doubt(doubt: &Doubt) -> String {
         Doubt::Claim(claim) => format!("has the claim {claim}, whose volume is not known"),
         Doubt::StaticVolumes(claim) => format!("needs a free volume for the claim {claim}"),
         Doubt::NodeName => "sets nodeName".into(),
-        Doubt::Changing => "is being rolled, scaled down or deleted".into(),
+        Doubt::Changing => "is being rolled, scaled or deleted".into(),
         Doubt::OverQuota(quota) => {
             format!("is over ResourceQuota {quota}, which may refuse a new pod")
         }
@@ -241,6 +241,7 @@ pub fn cure(cure: &Cure) -> String {
     match cure {
         Cure::OnlyBudget(name) => format!("no budget but {name} for these pods"),
         Cure::MoreReady(pods) => count(pods, "more Ready pod"),
+        Cure::Finish => "waiting until it has finished".into(),
         Cure::AlwaysAllow => "unhealthyPodEvictionPolicy: AlwaysAllow in the budget".into(),
         Cure::Threshold(threshold) => format!("{threshold} in the budget"),
         Cure::Recover(pod) => format!("{pod} getting Ready"),

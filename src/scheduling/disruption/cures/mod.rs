@@ -20,6 +20,8 @@ pub enum Cure {
     OnlyBudget(String),
     /// The budget gets this many more Ready pods.
     MoreReady(i64),
+    /// The pod runs to its end first.
+    Finish,
     AlwaysAllow,
     Threshold(Threshold),
     /// This pod, which a StatefulSet waits for, gets Ready.
@@ -64,6 +66,9 @@ pub fn cures(
     let trial = Trial { gatherer, disruption, scenario, owner: &impact.owner };
     if let Some(blockage) = impact.blockage.as_ref().filter(|_| trial.is_held(scenario)) {
         cures.of_eviction = trial.eviction_cures(&blockage.budgets, blockage.is_ready);
+        if impact.owner.runs_to_completion {
+            cures.of_eviction.insert(0, Cure::Finish);
+        }
     }
     if let Some(stranding) = trial.stranding() {
         cures.of_placement = trial.placement_cures(&stranding);

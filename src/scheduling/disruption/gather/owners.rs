@@ -37,20 +37,17 @@ impl<'a> Gathering<'_, 'a> {
     }
 
     fn doubt_about(&self, cohort: Cohort, top: TopOwner) -> Option<Doubt> {
+        let set = pod_set(top);
+        let is_rolling = set
+            .is_some_and(|set| matches!(set.progress, Progress::RollingOut | Progress::Unobserved));
+        if is_rolling || self.shared.outgoing.contains(&cohort.id) {
+            return Some(Doubt::Changing);
+        }
         if let Some(unmodelled) = &rescheduling(cohort.shape).unmodelled {
             return Some(Doubt::Unmodelled(unmodelled.clone()));
         }
-        let set = pod_set(top);
         if set.is_some_and(|set| !set.template.spec.node_name.is_empty()) {
             return Some(Doubt::NodeName);
-        }
-        // A ReplicaSet goes on making pods of its own template, and a StatefulSet does not.
-        let gets_a_new_template = set.is_some_and(|set| {
-            set.first_ordinal.is_some()
-                && matches!(set.progress, Progress::RollingOut | Progress::Unobserved)
-        });
-        if gets_a_new_template || self.shared.outgoing.contains(&cohort.id) {
-            return Some(Doubt::Changing);
         }
         if self.lacks_priority_class(cohort.shape) {
             return Some(Doubt::MissingPriorityClass(
