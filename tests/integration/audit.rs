@@ -8,7 +8,7 @@ use crate::harness::control_plane::API_PORT;
 use crate::harness::objects::{HOSTNAME, REQUIRED, With, list, object, service, term, workload};
 use crate::harness::{ControlPlane, Server, eventually};
 
-/// One workload for each thing that an audit finds, and one that fills its nodes and is fine.
+/// One workload for each thing that an audit finds, and one that fills its nodes and is not stuck.
 fn troubled() -> ControlPlane {
     let plane = ControlPlane::with_nodes(2);
     let against =
@@ -65,10 +65,10 @@ fn a_read_only_account_can_audit_explain_and_take_a_snapshot() {
     let expected = [
         ("stuck", &["fit-unschedulable"][..]),
         ("crowded", &["spread-shared-domain"]),
+        ("full", &["fit-no-spare-node"]),
         ("idle-term", &["spread-selects-nothing"]),
-        ("tight", &["fit-next-rollout"]),
+        ("tight", &["fit-no-spare-node", "fit-next-rollout"]),
         ("unscraped", &["scrape-pods-behind"]),
-        ("full", &[]),
     ];
     assert_eq!(json!(codes_by_name(&report)), json!(expected));
     as_reader(0, "plimsoll audit -n kube-public").saying("0 objects audited");
@@ -234,7 +234,7 @@ fn the_background_audit_writes_a_report_on_change_only_and_removes_it_when_empty
     let reports = || plane.api.list("/apis/openreports.io/v1alpha1/reports");
     eventually("a report is written", || reports().len() == 1);
     let report = reports().remove(0);
-    assert_eq!([&report["summary"]["fail"], &report["summary"]["warn"]], [1, 4]);
+    assert_eq!([&report["summary"]["fail"], &report["summary"]["warn"]], [1, 6]);
     assert_eq!(
         [&report["results"][0]["rule"], &report["results"][0]["resources"][0]["name"]],
         ["fit-unschedulable", "stuck"]

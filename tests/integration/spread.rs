@@ -10,7 +10,11 @@ use crate::harness::{ControlPlane, eventually};
 const WAYS: [(&str, &str); 4] = [
     ("apply", "kubectl apply -f NAME.json"),
     ("server", "kubectl apply --server-side -f NAME.json"),
-    ("replace", "kubectl replace -f NAME.json || kubectl create -f NAME.json"),
+    // kubectl sends the resource version that it has just read, and can lose to a status write.
+    (
+        "replace",
+        "put() { kubectl replace -f NAME.json; }; put || kubectl create -f NAME.json || put || put",
+    ),
     ("helm", "helm upgrade --install NAME ./NAME"),
 ];
 

@@ -147,7 +147,7 @@ fn one_per_zone() -> Value {
 
 #[test]
 fn any_node_can_be_the_one_that_is_not_spare() {
-    warns(&cluster([]).create(&one_per_zone()), "no node to spare: draining node-2 can");
+    warns(&cluster([]).create(&one_per_zone()), "can leave a replica Pending (node-2 is one)");
     is_silent(&cluster([node(5), node(6)]).create(&one_per_zone()));
     let scene = cluster(pods_of(&one_per_zone(), &[1, 2, 3])).with([one_per_zone()]);
     assert_eq!(audited(&scene), ["StatefulSet fit-no-spare-node"]);

@@ -230,7 +230,8 @@ pub(super) fn fits(pod_set: PodSetRef, fit: Fit) -> String {
 pub(super) fn thin_margin(Case { pod_set, view, .. }: Case, margin: ThinMargin) -> String {
     match margin {
         ThinMargin::NoSpareNode(node) => format!(
-            "{pod_set} fits with no node to spare: draining {} can leave a replica Pending",
+            "{pod_set} fits with no node to spare: draining a node can leave a replica Pending \
+             ({} is one)",
             view.nodes().name(node)
         ),
         ThinMargin::OutsideItsNamespacesNodes => format!(
