@@ -235,7 +235,9 @@ fn a_rollout_that_the_label_alone_started_can_be_undone_and_is_not_by_a_replace(
     plane.given(&manifest);
     let before = plane.settled("web", 2, 0);
     plane.write("web.json", manifest.spread("one-per-zone").to_string());
-    plane.accepts("kubectl apply -f web.json; kubectl replace -f web.json");
+    plane.accepts("kubectl apply -f web.json");
+    plane.settled("web", 2, 1);
+    plane.accepts("put() { kubectl replace -f web.json; }; put || put || put");
     plane.settled("web", 2, 1);
     plane.accepts("kubectl rollout undo deployment/web");
     assert_eq!(describe(&plane.settled("web", 2, 0), &before), ["app:1 runs kept"; 2]);

@@ -1,4 +1,6 @@
-//! Changes after which a workload's pods would be evicted, or find a node. Each is played first.
+//! Changes after which a workload's pods would be evicted, or find a node.
+//!
+//! Each is played before it is offered, except those that only wait for a pod.
 
 mod eviction;
 mod placement;
