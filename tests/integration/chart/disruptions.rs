@@ -46,7 +46,7 @@ fn budgets_hpas_and_cordons_are_warned_about_and_never_held_up() {
     );
     plane.given(&needing("web", 2));
     warns("create -f strict.json --dry-run=server", "strict, web in default select the same pods");
-    let scale = r#"{"apiVersion":"autoscaling/v1","kind":"Scale","metadata":{"name":"web"},"spec":{"replicas":2}}"#;
+    let scale = r#"{"apiVersion":"autoscaling/v1","kind":"Scale","metadata":{"name":"web","namespace":"default"},"spec":{"replicas":2}}"#;
     plane.write("scale.json", scale);
     warns(
         "replace --raw '/apis/apps/v1/namespaces/default/deployments/web/scale?dryRun=All' -f scale.json",
