@@ -23,11 +23,16 @@ pub struct Cordon {
 impl Cordon {
     /// `None` for any request but one that cordons a node.
     pub fn requested(request: Request, context: Context) -> Option<Self> {
-        let is_node = kinds::of(request.subject) == Some(&kinds::NODES);
-        if !is_node || is_unschedulable(request.old?) || !is_unschedulable(request.object) {
+        if kinds::of(request.subject) != Some(&kinds::NODES) || !is_unschedulable(request.object) {
             return None;
         }
-        Self::of_nodes(&[context.cluster.nodes.id_of(&request.subject.name)?], context).pop()
+        let nodes = &context.cluster.nodes;
+        let id = nodes.id_of(&request.subject.name)?;
+        // Before 1.20.6 the old object has the new value (CVE-2021-25735), so the index must agree.
+        if is_unschedulable(request.old?) && nodes.get(id)?.has_taint(CORDON) {
+            return None;
+        }
+        Self::of_nodes(&[id], context).pop()
     }
 
     /// One for each node that is cordoned now.

@@ -162,7 +162,11 @@ fn a_cordon_is_warned_about_if_its_drain_would_fail() {
         "Draining node-2 would fail: StatefulSet default/db is stranded",
     );
     is_silent(&scene.update(&node(1), &cordoned(1)));
+    // As Kubernetes 1.20.3 shows a cordon.
+    warns(&scene.update(&cordoned(2), &cordoned(2)), "Draining node-2 would fail");
+
+    let scene = scene.with([cordoned(2)]);
     is_silent(&scene.update(&cordoned(2), &cordoned(2)));
     is_silent(&scene.update(&cordoned(2), &node(2)));
-    assert!(audited(&scene.with([cordoned(2)])).contains(&"Node drain-would-fail".into()));
+    assert!(audited(&scene).contains(&"Node drain-would-fail".into()));
 }
