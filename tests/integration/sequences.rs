@@ -237,6 +237,7 @@ fn a_rollout_that_the_label_alone_started_can_be_undone_and_is_not_by_a_replace(
     plane.write("web.json", manifest.spread("one-per-zone").to_string());
     plane.accepts("kubectl apply -f web.json");
     plane.settled("web", 2, 1);
+    // kubectl sends the resource version that it has just read, and can lose to a status write.
     plane.accepts("put() { kubectl replace -f web.json; }; put || put || put");
     plane.settled("web", 2, 1);
     plane.accepts("kubectl rollout undo deployment/web");

@@ -28,8 +28,10 @@ impl Cordon {
         }
         let nodes = &context.cluster.nodes;
         let id = nodes.id_of(&request.subject.name)?;
-        // Before 1.20.6 the old object has the new value (CVE-2021-25735), so the index must agree.
-        if is_unschedulable(request.old?) && nodes.get(id)?.has_taint(CORDON) {
+        // Before 1.20.6 the API server copies the new `spec.unschedulable` into the old object
+        // (CVE-2021-25735), so the old object alone does not show that the node was cordoned.
+        let was_cordoned = is_unschedulable(request.old?) && nodes.get(id)?.has_taint(CORDON);
+        if was_cordoned {
             return None;
         }
         Self::of_nodes(&[id], context).pop()

@@ -162,7 +162,7 @@ fn a_cordon_is_warned_about_if_its_drain_would_fail() {
         "Draining node-2 would fail: StatefulSet default/db is stranded",
     );
     is_silent(&scene.update(&node(1), &cordoned(1)));
-    // As Kubernetes 1.20.3 shows a cordon.
+    // Before 1.20.6 both objects of a cordon are unschedulable, and only the index is not.
     warns(&scene.update(&cordoned(2), &cordoned(2)), "Draining node-2 would fail");
 
     let scene = scene.with([cordoned(2)]);
