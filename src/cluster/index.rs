@@ -162,6 +162,11 @@ impl Cluster {
         self.rows(Some(&of.kind))
     }
 
+    /// `None` if the kind cannot be trusted. It is for checks that are left out then.
+    pub fn if_known<T: 'static>(&self, of: &'static TableKind<T>) -> Option<Objects<'_, T>> {
+        self.gap(&of.kind).is_none().then(|| self.objects(of))
+    }
+
     pub(super) fn rows<T: 'static>(&self, kind: Option<&Kind>) -> Objects<'_, T> {
         Objects::new(kind.and_then(|kind| self.tables.get(kind)))
     }

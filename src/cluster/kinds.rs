@@ -5,10 +5,11 @@ use std::sync::LazyLock;
 use super::kind::Scope::{Cluster, Named, Namespaced};
 use super::kind::{Kind, Projection, Storage, TableKind};
 use super::projections::{
-    AutoscalerStatus, Budget, DeviceClass, Hpa, LimitRange, Namespace, NodePool, PersistentVolume,
-    PriorityClass, Quota, Revision, RuntimeClass, Service, StorageClass,
+    AutoscalerStatus, Budget, CsiDriver, CsiNode, DeviceClass, Hpa, LimitRange, Namespace,
+    NodePool, PersistentVolume, PriorityClass, Quota, Revision, RuntimeClass, Service,
+    StorageCapacity, StorageClass,
 };
-use crate::objects::meta::{ObjectRef, Owner};
+use crate::objects::meta::{ObjectRef, Owner, Unread};
 use crate::objects::volume::Claim;
 use crate::objects::workload::{Placement, WorkloadKind};
 
@@ -69,6 +70,8 @@ pub static VOLUMES: TableKind<PersistentVolume> = TableKind::new(Kind {
             "gcePersistentDisk",
             "cinder",
             "vsphereVolume",
+            "azureDisk",
+            "csi",
         ],
     )],
     ..Kind::new("v1", "PersistentVolume", "persistentvolumes", Cluster)
@@ -77,6 +80,38 @@ pub static VOLUMES: TableKind<PersistentVolume> = TableKind::new(Kind {
 impl Projection for StorageClass {}
 pub static STORAGE_CLASSES: TableKind<StorageClass> =
     TableKind::new(Kind::new("storage.k8s.io/v1", "StorageClass", "storageclasses", Cluster));
+
+impl Projection for CsiDriver {}
+pub static CSI_DRIVERS: TableKind<CsiDriver> = TableKind::new(Kind {
+    when_unknown: Some("a disk that pods share is only warned about"),
+    snapshot_keys: &[("spec", &["attachRequired", "storageCapacity"])],
+    ..Kind::new("storage.k8s.io/v1", "CSIDriver", "csidrivers", Cluster)
+});
+
+impl Projection for CsiNode {
+    fn is_relevant(&self) -> bool {
+        self.has_limits()
+    }
+}
+pub static CSI_NODES: TableKind<CsiNode> = TableKind::new(Kind {
+    when_unknown: Some("attach limits are not judged"),
+    ..Kind::new("storage.k8s.io/v1", "CSINode", "csinodes", Cluster)
+});
+
+impl Projection for StorageCapacity {}
+pub static STORAGE_CAPACITIES: TableKind<StorageCapacity> = TableKind::new(Kind {
+    is_decisive: false,
+    when_unknown: None,
+    ..Kind::new("storage.k8s.io/v1", "CSIStorageCapacity", "csistoragecapacities", Namespaced)
+});
+
+/// Only its presence counts.
+impl Projection for Unread {}
+pub static SERVICE_ACCOUNTS: TableKind<Unread> = TableKind::new(Kind {
+    is_decisive: false,
+    when_unknown: Some("a missing one is not noticed"),
+    ..Kind::new("v1", "ServiceAccount", "serviceaccounts", Namespaced)
+});
 
 impl Projection for PriorityClass {}
 pub static PRIORITY_CLASSES: TableKind<PriorityClass> =
@@ -172,6 +207,10 @@ static FIXED: &[&Kind] = &[
     &CONTROLLER_REVISIONS.kind,
     &BUDGETS.kind,
     &HPAS.kind,
+    &CSI_DRIVERS.kind,
+    &CSI_NODES.kind,
+    &STORAGE_CAPACITIES.kind,
+    &SERVICE_ACCOUNTS.kind,
 ];
 
 /// One for each workload kind that makes pods.

@@ -17,6 +17,8 @@ pub struct Load {
     pub(super) lowest_priority: Option<i32>,
     by_priority: Vec<(i32, Amounts)>,
     pub(super) with_host_ports: Vec<SharedShape>,
+    /// How many claims the pods mount. One that two of them share counts twice.
+    pub claims: i64,
     pods: Vec<SharedShape>,
 }
 
@@ -50,6 +52,7 @@ impl Load {
             Some((_, amounts)) => amounts.add(&shape.requests),
             None => self.by_priority.push((shape.priority, shape.requests.clone())),
         }
+        self.claims += i64::try_from(shape.claims().len()).unwrap_or(0);
         if !shape.host_ports.is_empty() {
             self.with_host_ports.push(pod.clone());
         }

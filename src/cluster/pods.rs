@@ -103,6 +103,22 @@ impl Pods {
         self.within(candidates, Some(namespace)).filter(|pods| pods.shape.terminating).collect()
     }
 
+    /// The pods that mount a claim, each with its cohort. A claim that is named after its pod is
+    /// found if the one name starts or ends the other.
+    pub fn mounting(&self, namespace: &str, claim: &str) -> Vec<(Cohort<'_>, &Member)> {
+        let filed = self.by_key.under(Key::Claim(claim), Some(namespace));
+        let sharing = self.within(filed, Some(namespace));
+        let mut found: Vec<_> = sharing
+            .flat_map(|cohort| cohort.members.iter().map(move |pod| (cohort, pod)))
+            .collect();
+        let parts = claim.match_indices('-').flat_map(|(at, _)| [&claim[..at], &claim[at + 1..]]);
+        found.extend(parts.chain([claim]).filter_map(|name| self.get(namespace, name)));
+        found.retain(|(cohort, pod)| {
+            cohort.shape.claims().iter().any(|one| one.name.for_pod(&pod.name) == claim)
+        });
+        found
+    }
+
     /// The cohort of one pod, and the pod.
     pub(super) fn get(&self, namespace: &str, name: &str) -> Option<(Cohort<'_>, &Member)> {
         let place = self.namespaces.get(namespace)?.by_name.get(name)?;
@@ -249,6 +265,7 @@ fn keys_of(shape: &Shape) -> impl Iterator<Item = Key<'_>> {
     let makers = shape.controller.iter().flat_map(|owner| maker_names(&owner.name));
     Key::of_labels(&shape.labels)
         .chain(makers.map(Key::Maker))
+        .chain(shape.claims().iter().filter_map(|claim| claim.name.shared()).map(Key::Claim))
         .chain(shape.terminating.then_some(Key::Terminating))
 }
 

@@ -21,6 +21,8 @@ pub(super) enum Key<'a> {
     /// Pods that may be of a workload with this name.
     Maker(&'a str),
     Terminating,
+    /// Pods that all mount the claim of this name.
+    Claim(&'a str),
 }
 
 impl<'a> Key<'a> {

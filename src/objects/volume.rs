@@ -68,6 +68,7 @@ pub struct Access {
 /// Each has the bit of its position.
 const MODES: [&str; 4] = ["ReadWriteOncePod", "ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany"];
 const READ_WRITE_ONCE_POD: u8 = 1;
+const READ_WRITE_ONCE: u8 = 2;
 
 impl Access {
     pub fn new(modes: &[String], volume_mode: &str) -> Self {
@@ -84,6 +85,11 @@ impl Access {
 
     pub fn is_single_pod(self) -> bool {
         self.modes & READ_WRITE_ONCE_POD != 0
+    }
+
+    /// Whether `ReadWriteOnce` is its only mode.
+    pub fn is_single_node(self) -> bool {
+        self.modes == READ_WRITE_ONCE
     }
 }
 

@@ -4,16 +4,19 @@
 //! in microseconds. Only the filters write a [`Feasibility`]. To ask about another cluster, change
 //! the view and run them again.
 
+use std::borrow::Cow;
+
 use super::count::{BatchConstraints, Bottleneck, Count};
 use super::domains::Domains;
 use crate::cluster::NodeId;
-use crate::cluster::view::Missing;
+use crate::cluster::view::{Missing, View};
+use crate::objects::affinity::HOSTNAME;
 use crate::objects::resources::Resource;
 
 /// More than any workload asks for, and small enough to sum over every node.
 pub(super) const UNLIMITED: i64 = i32::MAX as i64;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Feasibility {
     /// For each node, the first filter that rejected it. A node with none is feasible, though it
     /// may have no room.
@@ -21,6 +24,7 @@ pub struct Feasibility {
     /// What [`NameId`]s stand for.
     names: Vec<String>,
     pub(super) resources: Vec<ResourceFit>,
+    pub(super) attach_limits: Vec<AttachLimit>,
     pub(super) constraints: BatchConstraints,
     /// The most replicas that fit beside what workloads with outgoing pods keep.
     pub(super) beside_outgoing: Option<i64>,
@@ -49,14 +53,18 @@ pub enum Rejection {
     /// It cannot reach the volume of a claim.
     Volume(NameId),
     HostPort,
+    /// A pod that stays has a claim in use: on another node, or anywhere if it is for one pod.
+    ClaimInUse(NameId),
+    /// It cannot attach enough more volumes of a driver.
+    AttachLimit(NameId),
 }
 
-/// A topology key or a claim's name, as a number so that a [`Rejection`] stays small.
+/// A topology key or the name of a claim or a driver, as a number so that a [`Rejection`] stays small.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct NameId(u16);
 
 /// One resource that a replica requests, and what each node has left of it.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct ResourceFit {
     pub resource: Resource,
     pub request: i64,
@@ -64,6 +72,16 @@ pub struct ResourceFit {
     pub free: Vec<i64>,
     /// How many replicas that is enough for.
     replicas: Vec<i32>,
+}
+
+/// How many replicas one CSI driver can attach the volumes of.
+#[derive(Debug, Clone)]
+pub(super) struct AttachLimit {
+    pub driver: String,
+    /// For each node.
+    pub replicas: Vec<i64>,
+    /// On the node with the lowest limit, if it had no pods.
+    pub on_a_new_node: i64,
 }
 
 /// For the filters.
@@ -74,6 +92,7 @@ impl Feasibility {
             rejections: vec![None; id_limit],
             names: Vec::new(),
             resources: Vec::new(),
+            attach_limits: Vec::new(),
             constraints: BatchConstraints::default(),
             beside_outgoing: None,
             missing: Vec::new(),
@@ -101,6 +120,13 @@ impl Feasibility {
             self.names.len() - 1
         });
         NameId(position.try_into().unwrap_or(u16::MAX))
+    }
+
+    /// Records that the batch depends on `missing`, and returns whether the view expects it.
+    pub(super) fn awaits(&mut self, missing: Missing, view: &View) -> bool {
+        let is_expected = view.expects(&missing);
+        self.note_missing(missing);
+        is_expected
     }
 
     pub(super) fn note_missing(&mut self, missing: Missing) {
@@ -133,6 +159,62 @@ impl Feasibility {
         !self.constraints.volumes.is_empty()
     }
 
+    /// The claim of a disk that all replicas mount, and that is attached to one node at a time.
+    pub fn shared_disk(&self) -> Option<&str> {
+        self.constraints.shared_disk.as_deref()
+    }
+
+    /// Whether the scheduler has a choice of nodes, and no rule keeps the replicas on one. It knows
+    /// nothing of where a disk is attached.
+    pub fn may_part_from_their_disk(&self) -> bool {
+        let is_open = |node: &NodeId| {
+            matches!(self.rejections[*node], None | Some(Rejection::ClaimInUse(_)))
+                && self.resources.iter().all(|resource| resource.replicas_on(*node) > 0)
+        };
+        let same_domain = self.constraints.same_domain.as_ref();
+        same_domain.is_none_or(|domains| domains.key != HOSTNAME)
+            && (0..self.rejections.len()).filter(is_open).count() > 1
+    }
+
+    /// Whether a pod that stays has a claim in use that only one pod or one node can have.
+    pub fn is_claim_in_use(&self) -> bool {
+        self.constraints.is_claim_in_use
+    }
+
+    /// A bound claim of some replica. One whose nodes lack room comes first.
+    pub fn bound_claim(&self) -> Option<&str> {
+        let room = self.room();
+        let pools = self.constraints.volumes.iter().flat_map(|volumes| &volumes.pools);
+        let bound = pools.filter(|pool| pool.bound_claim.is_some());
+        bound.min_by_key(|pool| !pool.is_short_of(&room))?.bound_claim.as_deref()
+    }
+
+    /// The same, with the nodes rejected from which no replica would reach its own volume. The
+    /// count allows for them already, so this is only for showing nodes to people.
+    pub fn within_reach_of_volumes(&self) -> Cow<'_, Self> {
+        use Rejection::{NoSuchNode, NodeAffinity, NodeSelector};
+        let mut narrowed = Cow::Borrowed(self);
+        for volumes in &self.constraints.volumes {
+            let reach = volumes.reach();
+            let is_bound = volumes.pools.iter().any(|pool| pool.bound_claim.is_some());
+            let claim = self.bound_claim().filter(|_| is_bound).unwrap_or(&volumes.claim);
+            let narrowed = narrowed.to_mut();
+            let rejection = Rejection::Volume(narrowed.name_id(claim));
+            for (node, slot) in narrowed.rejections.iter_mut().enumerate() {
+                let is_asked_for = !matches!(slot, Some(NoSuchNode | NodeSelector | NodeAffinity));
+                if is_asked_for && !reach.includes(node) {
+                    *slot = Some(rejection);
+                }
+            }
+        }
+        narrowed
+    }
+
+    /// How many replicas each node can take, given their volumes and their rules about each other.
+    pub fn room_by_every_rule(&self) -> Vec<i64> {
+        self.constraints.cap_nodes(self.room())
+    }
+
     /// How many replicas each node has room for, taken alone.
     pub fn room(&self) -> Vec<i64> {
         self.room_given(self.resources.iter())
@@ -140,6 +222,17 @@ impl Feasibility {
 
     /// The same, if only these resources counted.
     pub(super) fn room_given<'a>(
+        &self,
+        resources: impl Iterator<Item = &'a ResourceFit>,
+    ) -> Vec<i64> {
+        let mut room = self.room_before_attaching(resources);
+        for limit in &self.attach_limits {
+            room.iter_mut().zip(&limit.replicas).for_each(|(room, most)| *room = *most.min(room));
+        }
+        room
+    }
+
+    fn room_before_attaching<'a>(
         &self,
         resources: impl Iterator<Item = &'a ResourceFit>,
     ) -> Vec<i64> {
@@ -158,14 +251,32 @@ impl Feasibility {
     /// At most how many replicas can be placed. A bound that reaches `goal` is not refined.
     pub fn count(&self, goal: i64) -> Count {
         let mut count = self.constraints.count(self.room(), goal);
+        if count.bottleneck == Bottleneck::Room
+            && count.placeable < goal
+            && let Some(limit) = self.binding_attach_limit()
+        {
+            count.bottleneck = Bottleneck::AttachLimit(limit.driver.clone());
+        }
         count.lower_to(self.beside_outgoing.unwrap_or(i64::MAX), || Bottleneck::Outgoing);
         count
     }
 
+    /// One that leaves a node less room than its resources do.
+    fn binding_attach_limit(&self) -> Option<&AttachLimit> {
+        self.attach_limits.iter().find(|limit| {
+            let room = self.room_before_attaching(self.resources.iter());
+            room.iter().zip(&limit.replicas).any(|(room, most)| most < room)
+        })
+    }
+
     /// For pods that are each made for a node of their own: how many of those nodes have room.
     pub fn count_for_daemon_set(&self) -> Count {
-        let placeable = self.room().into_iter().map(|room| room.min(1)).sum();
-        Count { placeable, bottleneck: Bottleneck::Room }
+        let room: Vec<_> = self.room().into_iter().map(|room| room.min(1)).collect();
+        let mut count = Count { placeable: room.iter().sum(), bottleneck: Bottleneck::Room };
+        if let Some(by_claims) = self.constraints.count_by_shared_claims(&room) {
+            count.lower_to(by_claims.placeable, || by_claims.bottleneck);
+        }
+        count
     }
 
     /// How many nodes the pod asks for, by selector, affinity and tolerations, whether or not they

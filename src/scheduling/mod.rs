@@ -39,4 +39,4 @@ pub use self::count::{Bottleneck, Count};
 pub use self::feasibility::{Feasibility, Rejection, ResourceFit};
 pub use self::filters::run_filters;
 pub use self::replica::Replica;
-pub use self::storage::VolumeConflict;
+pub use self::storage::{VolumeConflict, place_of};

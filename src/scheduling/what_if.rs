@@ -11,6 +11,7 @@ use crate::cluster::NodeId;
 use crate::cluster::projections::Node;
 use crate::cluster::view::NodeView;
 use crate::objects::affinity::HOSTNAME;
+use crate::objects::volume::Volume;
 
 /// More new nodes than this is no advice.
 pub(super) const MOST_NEW_NODES: i64 = 100;
@@ -76,13 +77,13 @@ pub fn largest_request(feasibility: &Feasibility, fit: &ResourceFit, wanted: i64
     Some(steps * step)
 }
 
-/// How many more nodes, like the one of this name, would make the batch fit where `placeable`
+/// How many more nodes, like the one that is returned, would make the batch fit where `placeable`
 /// replicas do.
 pub fn nodes_needed(
     batch: &Batch,
     feasibility: &Feasibility,
     placeable: i64,
-) -> Option<(i64, Box<str>)> {
+) -> Option<(i64, Node)> {
     let wanted = batch.size;
     let constraints = &feasibility.constraints;
     // A new node has no volumes and no pods to be near, and where it would be is not known.
@@ -93,19 +94,28 @@ pub fn nodes_needed(
     }
 
     let (like, capacity) = largest_suitable_node(batch, feasibility)?;
-    let per_node = if constraints.is_one_per_node() { 1 } else { capacity.min(wanted).max(1) };
-    let needed = (wanted - placeable + per_node - 1) / per_node;
+    let by_rules = if constraints.is_one_per_node() { 1 } else { wanted };
+    let attachable = feasibility.attach_limits.iter().map(|limit| limit.on_a_new_node);
+    let per_node = attachable.fold(capacity.min(by_rules), i64::min);
+    let needed = (wanted - placeable + per_node - 1).checked_div(per_node)?;
     if !(1..=MOST_NEW_NODES).contains(&needed) {
         return None;
     }
-    // Where replicas do not limit each other, the division is proof enough.
-    if constraints.topology.is_empty() && constraints.single_pod_claim.is_none() {
-        return Some((needed, like.name));
-    }
-    let grown = batch.in_view(|view| {
-        (0..needed).fold(view, |view, number| view.with_node(copy_of(&like, number)))
-    });
-    (run_filters(&grown).count(wanted).placeable >= wanted).then_some((needed, like.name))
+    // Where replicas do not limit each other and nothing tells a node from its copy, the division
+    // is proof enough.
+    let pod = &batch.replica.spec;
+    let is_proven = constraints.topology.is_empty()
+        && !pod.volumes.iter().any(Volume::has_claim)
+        && pod.node_affinity().is_none()
+        && !pod.depends_on_node_label(HOSTNAME);
+    let fits = || run_filters(&with_copies(batch, &like, needed)).count(wanted).placeable >= wanted;
+    (is_proven || fits()).then_some((needed, like))
+}
+
+/// The batch on a cluster with this many more nodes like that one.
+pub fn with_copies<'a>(batch: &Batch<'a>, like: &Node, nodes: i64) -> Batch<'a> {
+    batch
+        .in_view(|view| (0..nodes).fold(view, |view, number| view.with_node(copy_of(like, number))))
 }
 
 /// The node that would take the most replicas if it had only its DaemonSets' pods, and how many.
@@ -156,7 +166,7 @@ fn ever_larger_nodes(feasibility: &Feasibility, nodes: &NodeView) -> Vec<NodeId>
 
 fn would_be_feasible_if_empty(feasibility: &Feasibility, node: NodeId) -> bool {
     match feasibility.rejections[node] {
-        None | Some(Rejection::HostPort) => true,
+        None | Some(Rejection::HostPort | Rejection::AttachLimit(_)) => true,
         Some(Rejection::PodAntiAffinity(key) | Rejection::ExistingPodAntiAffinity(key)) => {
             feasibility.name(key) == HOSTNAME
         }

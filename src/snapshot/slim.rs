@@ -13,6 +13,8 @@ use crate::rules::installer::mask_secrets;
 
 /// Top-level fields that can hold anything, as a StorageClass's parameters can.
 const FREE_FORM: [&str; 4] = ["parameters", "data", "binaryData", "mountOptions"];
+/// A ServiceAccount's references to Secrets.
+const SECRET_NAMES: [&str; 2] = ["secrets", "imagePullSecrets"];
 const BOOKKEEPING: [&str; 3] = ["managedFields", "resourceVersion", "uid"];
 
 pub fn policy(object: &Value) -> Value {
@@ -47,6 +49,7 @@ fn slimmed(kind: &Kind, mut object: Value) -> Value {
     if let Some(fields) = object.as_object_mut() {
         let is_read = |key: &str| kind.snapshot_keys.iter().any(|(field, _)| *field == key);
         fields.retain(|key, _| !FREE_FORM.contains(&key.as_str()) || is_read(key));
+        fields.retain(|key, _| !SECRET_NAMES.contains(&key.as_str()));
     }
     for (field, keys) in kind.snapshot_keys {
         retain_in(&mut object, &format!("/{field}"), |key| keys.contains(&key));

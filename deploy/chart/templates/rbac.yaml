@@ -22,11 +22,11 @@ metadata:
 rules:
   # The index.
   - apiGroups: [""]
-    resources: [nodes, pods, namespaces, services, persistentvolumeclaims, persistentvolumes, limitranges, resourcequotas, replicationcontrollers]
+    resources: [nodes, pods, namespaces, services, persistentvolumeclaims, persistentvolumes, limitranges, resourcequotas, replicationcontrollers, serviceaccounts]
     verbs: [list, watch]
   - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets, replicasets, controllerrevisions], verbs: [list, watch]}
   - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [list, watch]}
-  - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
+  - {apiGroups: [storage.k8s.io], resources: [storageclasses, csidrivers, csinodes, csistoragecapacities], verbs: [list, watch]}
   - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch]}
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}
   - {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [list, watch]}

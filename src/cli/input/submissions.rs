@@ -13,8 +13,7 @@ use crate::policy::is_policy;
 use crate::rules::Request;
 
 /// Cluster-scoped kinds that are common in manifests, besides those that the index holds.
-const CLUSTER_SCOPED: [&str; 4] =
-    ["APIService", "CSIDriver", "CustomResourceDefinition", "IngressClass"];
+const CLUSTER_SCOPED: [&str; 3] = ["APIService", "CustomResourceDefinition", "IngressClass"];
 
 pub struct Submission<'a> {
     pub subject: ObjectRef,

@@ -39,7 +39,9 @@ pub fn node_table(forecast: &Forecast, index: &Nodes, all_nodes: bool) -> String
     for (standing, id, node) in standings {
         let (style, verdict) = match standing {
             Standing::HasRoom(_) => (GREEN, format!("has room for {}", room[id])),
-            _ => (RED, wording::nodes::reason(forecast, &standing, 1)),
+            _ => {
+                (RED, wording::nodes::reason(&forecast.batch, &forecast.feasibility, &standing, 1))
+            }
         };
         let mut cells = vec![node.name.to_string()];
         cells.extend(resources.iter().map(|resource| gauge(resource, node, id, index)));

@@ -3,7 +3,7 @@
 use internment::ArcIntern;
 use serde::Deserialize;
 
-use super::rescheduling::Rescheduling;
+use super::rescheduling::{PodClaim, Rescheduling};
 use crate::objects::affinity::PodTerm;
 use crate::objects::labels::Labels;
 use crate::objects::meta::{Owner, Parts, Unread, is_relevant_annotation};
@@ -118,6 +118,11 @@ impl Shape {
     /// A terminating pod is leaving already, and a DaemonSet's or a static one stays.
     pub fn is_evicted_by_drains(&self) -> bool {
         !self.terminating && self.rescheduling.as_ref().is_none_or(|pod| !pod.stays_with_node)
+    }
+
+    /// Those of a DaemonSet's or a static pod are not known.
+    pub fn claims(&self) -> &[PodClaim] {
+        self.rescheduling.as_ref().map_or(&[], |pod| &pod.claims)
     }
 
     /// Whether the two want the same host port.

@@ -141,6 +141,11 @@ impl ClaimName {
         }
     }
 
+    /// The name, if it is the same for every pod.
+    pub fn shared(&self) -> Option<&str> {
+        self.after.is_none().then_some(&self.before)
+    }
+
     pub fn for_pod(&self, pod: &str) -> String {
         match &self.after {
             Some(after) => [&self.before, pod, after].concat(),

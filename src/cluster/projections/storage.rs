@@ -1,5 +1,8 @@
 //! PersistentVolumes and StorageClasses.
 
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
 use internment::ArcIntern;
 use serde::Deserialize;
 
@@ -16,6 +19,7 @@ const DEFAULT_CLASS_ANNOTATIONS: [&str; 2] = [
     "storageclass.beta.kubernetes.io/is-default-class",
 ];
 
+const NO_PROVISIONER: &str = "kubernetes.io/no-provisioner";
 const REGION: &str = "topology.kubernetes.io/region";
 const REGION_KEYS: [&str; 2] = [REGION, "failure-domain.beta.kubernetes.io/region"];
 
@@ -34,6 +38,20 @@ pub struct PersistentVolume {
     pub claim: Option<(Box<str>, Box<str>)>,
     /// It is neither released, failed nor being deleted.
     pub usable: bool,
+    pub source: VolumeSource,
+}
+
+#[derive(Debug)]
+pub enum VolumeSource {
+    Csi {
+        driver: ArcIntern<str>,
+        /// A hash of the driver's name for it, which two PersistentVolumes can share.
+        handle: u64,
+    },
+    /// A cloud's disk, under one of the in-tree types.
+    InTreeDisk,
+    /// Also a CSI volume in a snapshot that was taken without that field.
+    Other,
 }
 
 impl PersistentVolume {
@@ -56,9 +74,35 @@ struct VolumeSpec {
     gce_persistent_disk: Option<Unread>,
     cinder: Option<Unread>,
     vsphere_volume: Option<Unread>,
+    azure_disk: Option<Unread>,
+    csi: Option<CsiSource>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct CsiSource {
+    driver: String,
+    volume_handle: String,
 }
 
 impl VolumeSpec {
+    fn source(&self) -> VolumeSource {
+        let disks = [
+            &self.aws_elastic_block_store,
+            &self.gce_persistent_disk,
+            &self.cinder,
+            &self.azure_disk,
+        ];
+        match &self.csi {
+            Some(CsiSource { driver, volume_handle }) => VolumeSource::Csi {
+                driver: driver.as_str().into(),
+                handle: FixedState::default().hash_one(volume_handle),
+            },
+            None if disks.into_iter().any(Option::is_some) => VolumeSource::InTreeDisk,
+            None => VolumeSource::Other,
+        }
+    }
+
     /// The scheduler puts the CSI driver's own zone and region keys in place of Kubernetes'.
     fn migrated_affinity(&self) -> Option<ArcIntern<NodeSelector>> {
         let drivers = [
@@ -101,6 +145,7 @@ impl From<Parts<VolumeSpec, Phase>> for PersistentVolume {
     fn from(Parts { metadata, spec, status }: Parts<VolumeSpec, Phase>) -> Self {
         Self {
             migrated_affinity: spec.migrated_affinity(),
+            source: spec.source(),
             class: metadata.annotations.get(BETA_CLASS).unwrap_or(&spec.storage_class_name).into(),
             size: spec.capacity.get(&"storage".into()).unwrap_or_default(),
             access: Access::new(&spec.access_modes, &spec.volume_mode),
@@ -117,7 +162,10 @@ impl From<Parts<VolumeSpec, Phase>> for PersistentVolume {
 #[serde(from = "StorageClassObject")]
 pub struct StorageClass {
     pub is_default: bool,
-    pub provisions: bool,
+    /// `None` for a class of volumes that are made by hand.
+    pub provisioner: Option<Box<str>>,
+    /// It provisions once the scheduler has chosen a node.
+    pub waits_for_consumer: bool,
     /// The nodes that the scheduler lets it provision for, if not all. A class that binds at once
     /// limits none: only the volume that results does.
     pub topologies: Option<NodeSelector>,
@@ -160,12 +208,14 @@ impl From<StorageClassObject> for StorageClass {
     fn from(class: StorageClassObject) -> Self {
         let annotations = &class.metadata.annotations;
         let terms: Vec<_> = class.allowed_topologies.into_iter().map(NodeTerm::from).collect();
-        let is_limited = !terms.is_empty() && class.volume_binding_mode == "WaitForFirstConsumer";
+        let waits_for_consumer = class.volume_binding_mode == "WaitForFirstConsumer";
+        let is_limited = !terms.is_empty() && waits_for_consumer;
         Self {
             is_default: DEFAULT_CLASS_ANNOTATIONS
                 .iter()
                 .any(|key| annotations.get(key) == Some("true")),
-            provisions: class.provisioner != "kubernetes.io/no-provisioner",
+            provisioner: (class.provisioner != NO_PROVISIONER).then(|| class.provisioner.into()),
+            waits_for_consumer,
             topologies: is_limited.then_some(NodeSelector { node_selector_terms: terms }),
         }
     }

@@ -1,6 +1,6 @@
 //! What pods depend on and the cluster lacks.
 
-/// An object that does not exist, and may be next in the same apply.
+/// What may yet come, as an object does that is next in the same apply.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Missing {
     PriorityClass(String),
@@ -11,6 +11,12 @@ pub enum Missing {
     /// Possibly more free volumes of this class, which nothing provisions. An empty name is no
     /// class.
     VolumesOfClass(String),
+    /// Possibly more room for volumes than the driver of this class reports.
+    Capacity(String),
+    /// The end of another workload's use of this claim.
+    ReleaseOf(String),
+    /// A sign that the `ReadWriteOnce` volume of this claim is no disk, and so serves several nodes.
+    SharingOf(String),
     /// A pod that matches this selector, which the pods need affinity to.
     AffinityTarget(String),
 }

@@ -84,6 +84,21 @@ impl<'a> PodView<'a> {
         self.remaining(indexed, added).filter(is_not_terminating).collect()
     }
 
+    /// The cohorts of the index that may have a staying pod on a node.
+    pub fn on_node(&self, node: NodeId) -> impl Iterator<Item = Cohort<'_>> {
+        self.remaining(self.index.pods.on_node(node, &self.index.nodes), [])
+    }
+
+    /// Whether a pod of the index is staying.
+    pub fn stays(&self, cohort: Cohort, pod: &Member) -> bool {
+        let is_removed = |split: &Split| split.removed.iter().any(|gone| gone.name == pod.name);
+        let is_whole = |split: &Split| split.remaining.is_empty();
+        let split = self.splits.get(&cohort.id);
+        is_not_terminating(&cohort)
+            && !self.is_cleared
+            && !split.is_some_and(|split| is_whole(split) || is_removed(split))
+    }
+
     /// The leaving pods that a selector matches.
     pub fn selected_leaving(
         &self,

@@ -27,7 +27,7 @@ pub struct Count {
     pub bottleneck: Bottleneck,
 }
 
-/// What stops the next replica. A string is a topology key, or a claim's name.
+/// What stops the next replica. A string is a topology key, or the name of a claim or a driver.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Bottleneck {
     Room,
@@ -41,6 +41,9 @@ pub enum Bottleneck {
     Affinity(String),
     Volumes,
     ReadWriteOncePod(String),
+    /// The batch is kept to one node by a disk that its replicas share.
+    SharedDisk(String),
+    AttachLimit(String),
     /// Not all the pods that may go will, or smaller ones will take their place.
     Outgoing,
 }
@@ -60,6 +63,10 @@ pub(super) struct BatchConstraints {
     pub holds_host_port: bool,
     /// They all mount this `ReadWriteOncePod` claim.
     pub single_pod_claim: Option<String>,
+    /// They all mount this claim, whose disk is attached to one node at a time.
+    pub shared_disk: Option<String>,
+    /// A pod that stays has one of those two in use, so no new node can have it.
+    pub is_claim_in_use: bool,
     /// They have affinity to each other: the first may start in any of these domains, and the rest
     /// must join it.
     pub same_domain: Option<Domains>,
@@ -71,14 +78,37 @@ impl BatchConstraints {
     /// At most how many replicas can be placed, if no node takes more than its entry in `room`.
     /// `goal` only saves work: a bound that reaches it may be left higher than it could be.
     pub fn count(&self, room: Vec<i64>, goal: i64) -> Count {
+        let by_claims = self.count_by_shared_claims(&room);
         let mut count = match &self.same_domain {
             Some(domains) => self.count_in_best_domain(domains, &room, goal),
             None => self.count_across_nodes(room, goal),
         };
-        if let Some(claim) = &self.single_pod_claim {
-            count.lower_to(1, || Bottleneck::ReadWriteOncePod(claim.clone()));
+        if let Some(Count { placeable, bottleneck }) = by_claims {
+            count.lower_to(placeable, || bottleneck);
         }
         count
+    }
+
+    /// What a claim that is for one pod or one node allows. `None` if they share no such claim.
+    pub fn count_by_shared_claims(&self, room: &[i64]) -> Option<Count> {
+        if let Some(claim) = self.single_pod_claim.clone() {
+            return Some(Count { placeable: 1, bottleneck: Bottleneck::ReadWriteOncePod(claim) });
+        }
+        let bottleneck = Bottleneck::SharedDisk(self.shared_disk.clone()?);
+        let mut room = room.to_vec();
+        self.topology.iter().for_each(|constraint| constraint.cap_lone_nodes(&mut room));
+        Some(Count { placeable: room.into_iter().max().unwrap_or(0), bottleneck })
+    }
+
+    /// Lowers each node's room to its volumes, and to one where replicas repel each other.
+    pub fn cap_nodes(&self, mut room: Vec<i64>) -> Vec<i64> {
+        self.volumes.iter().for_each(|volumes| volumes.cap_nodes(&mut room));
+        let repelling = self.topology.iter().filter(|constraint| constraint.is_anti_affinity());
+        repelling.for_each(|constraint| constraint.cap_lone_nodes(&mut room));
+        if self.single_pod_claim.is_some() {
+            room.iter_mut().for_each(|room| *room = 1.min(*room));
+        }
+        room
     }
 
     /// The topology keys on which replicas have anti-affinity to each other.

@@ -1,6 +1,7 @@
 //! Rules that cap how many of a batch's replicas one topology domain can take.
 
 use crate::scheduling::domains::Domains;
+use crate::scheduling::feasibility::UNLIMITED;
 
 #[derive(Debug, Clone)]
 pub struct TopologyConstraint {
@@ -43,11 +44,38 @@ impl Spread {
         let totals = self.most_present.iter().zip(gains).map(|(present, gain)| present + gain);
         totals.min().unwrap_or(0) + self.max_skew
     }
+
+    /// The most that each domain can gain while no other gains any.
+    fn caps_if_alone(&self) -> Vec<i64> {
+        let mut gains = vec![0; self.most_present.len()];
+        let ceiling = self.ceiling(&gains);
+        let mut caps: Vec<_> =
+            self.fewest_present.iter().map(|present| ceiling - present).collect();
+        // Only the emptiest domain raises the ceiling by gaining.
+        if let Some(emptiest) = (0..gains.len()).min_by_key(|domain| self.most_present[*domain]) {
+            gains[emptiest] = UNLIMITED;
+            caps[emptiest] = self.ceiling(&gains) - self.fewest_present[emptiest];
+        }
+        caps
+    }
 }
 
 impl TopologyConstraint {
     pub fn is_anti_affinity(&self) -> bool {
         matches!(self.rule, TopologyRule::AntiAffinity)
+    }
+
+    /// Lowers each node's room to what it can take if all replicas must be on one node.
+    pub fn cap_lone_nodes(&self, room: &mut [i64]) {
+        let caps = match &self.rule {
+            TopologyRule::AntiAffinity => None,
+            TopologyRule::Spread(spread) => Some(spread.caps_if_alone()),
+        };
+        for (node, room) in room.iter_mut().enumerate() {
+            if let Some(domain) = self.domains.of(node) {
+                *room = caps.as_ref().map_or(1, |caps| caps[domain].max(0)).min(*room);
+            }
+        }
     }
 
     /// The most replicas that each domain can take, if none gains more than its entry in `gains`.

@@ -40,11 +40,28 @@ impl Reach {
 pub struct VolumePool {
     pub replicas: i64,
     pub reach: Reach,
+    /// One of the claims, if they are bound to these volumes already.
+    pub bound_claim: Option<Box<str>>,
+}
+
+impl VolumePool {
+    /// Of volumes that are free, or yet to be provisioned.
+    pub fn unbound(replicas: i64, reach: Reach) -> Self {
+        Self { replicas, reach, bound_claim: None }
+    }
+
+    /// Whether the nodes that reach it lack room for its replicas.
+    pub fn is_short_of(&self, room: &[i64]) -> bool {
+        let Reach::Only(nodes) = &self.reach else { return false };
+        nodes.iter().map(|node| room[*node]).sum::<i64>() < self.replicas
+    }
 }
 
 /// Each replica needs a volume from one of these pools, on a node that reaches it.
 #[derive(Debug, Clone)]
 pub struct VolumeConstraint {
+    /// The claim or the template that a message names.
+    pub claim: Box<str>,
     pub pools: Vec<VolumePool>,
 }
 
@@ -52,7 +69,7 @@ impl VolumeConstraint {
     /// The nodes from which any of the pools can be used.
     pub fn reach(&self) -> Reach {
         let mut all = Vec::new();
-        for pool in &self.pools {
+        for pool in self.pools.iter().filter(|pool| pool.replicas > 0) {
             match &pool.reach {
                 Reach::Anywhere => return Reach::Anywhere,
                 Reach::Only(nodes) => all.extend(nodes),

@@ -4,12 +4,14 @@
 //! two things to say: which nodes it rejects because of what is there already, and how the replicas
 //! limit each other. Where a filter cannot be sure, it rejects nothing.
 
+mod attach_limits;
 mod host_ports;
 mod node;
 mod outgoing;
 mod pod_affinity;
 mod pod_anti_affinity;
 mod resources;
+mod shared_claims;
 #[cfg(test)]
 mod table;
 mod terms;
@@ -23,17 +25,20 @@ use super::batch::Batch;
 use super::feasibility::Feasibility;
 
 /// A node is reported under the first filter that rejects it.
-const FILTERS: [fn(&Batch, &mut Feasibility); 8] = [
+const FILTERS: [fn(&Batch, &mut Feasibility); 10] = [
     // This one comes first, because it overwrites earlier rejections.
     node::filter,
     resources::filter,
     topology_spread::filter,
     pod_affinity::filter,
     volumes::filter,
-    // These two reject last, so that a node which they reject is suitable in every other way: an
-    // empty one like it would take a replica. Anti-affinity also reads the earlier rejections.
+    // These reject last, so that a node which they reject is suitable in every other way: an empty
+    // one like it would take a replica. Anti-affinity also reads the earlier rejections.
     pod_anti_affinity::filter,
     host_ports::filter,
+    attach_limits::filter,
+    // The scheduler would take a node that this one rejects, unless the claim is for one pod.
+    shared_claims::filter,
     // This one sums over the nodes that all the others leave.
     outgoing::filter,
 ];

@@ -1,4 +1,4 @@
-//! Claims and their volumes: the scheduler's VolumeBinding, VolumeZone and VolumeRestrictions.
+//! Claims and their volumes: the scheduler's VolumeBinding and VolumeZone.
 //!
 //! A claim that all replicas share rejects the nodes that cannot reach its volume. Claims that each
 //! replica has to itself reject no node, since a node that is wrong for one replica can be right
@@ -7,6 +7,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::cluster::projections::StorageClass;
 use crate::cluster::view::Missing;
 use crate::objects::volume::Claim;
 use crate::scheduling::batch::Batch;
@@ -56,16 +57,11 @@ enum Supply {
     Limited(VolumeConstraint),
 }
 
-impl Filter<'_, '_> {
+impl<'a> Filter<'a, '_> {
     /// One claim that every replica mounts.
     fn shared_claim(&mut self, name: &str) {
         let reach = match self.storage.claim(name) {
-            Some(claim) => {
-                if claim.access.is_single_pod() {
-                    self.feasibility.constraints.single_pod_claim = Some(name.into());
-                }
-                self.reach_of_shared(claim)
-            }
+            Some(claim) => self.reach_of_shared(claim),
             None => self.reach_of_missing(Missing::Claim(name.into())),
         };
         if reach != Reach::Anywhere {
@@ -86,27 +82,33 @@ impl Filter<'_, '_> {
 
     /// Pins each replica that has bound claims to the nodes which reach all of their volumes.
     fn bound_claims(&mut self, existing: &ClaimsByOrdinal) {
-        let mut pinned = BTreeMap::<Reach, i64>::new();
+        let mut pinned = BTreeMap::<Reach, (i64, &str)>::new();
         for of_replica in existing.values() {
-            let each = of_replica.values().map(|claim| self.reach_of_bound(claim));
-            let reach = each.fold(Reach::Anywhere, Reach::intersection);
-            if reach != Reach::Anywhere {
-                *pinned.entry(reach).or_default() += 1;
+            let (mut reach, mut named) = (Reach::Anywhere, None);
+            for claim in of_replica.values() {
+                reach = reach.intersection(self.reach_of_bound(claim));
+                named = named.or((reach != Reach::Anywhere).then_some(&*claim.name));
+            }
+            if let Some(claim) = named {
+                pinned.entry(reach).or_insert((0, claim)).0 += 1;
             }
         }
-        if pinned.is_empty() {
-            return;
-        }
-        let unpinned = (self.batch.size - pinned.values().sum::<i64>()).max(0);
-        let mut pools = into_pools(pinned);
-        pools.push(VolumePool { replicas: unpinned, reach: Reach::Anywhere });
-        self.feasibility.constraints.volumes.push(VolumeConstraint { pools });
+        let Some(claim) = pinned.values().map(|(_, claim)| (*claim).into()).min() else { return };
+        let each = pinned.into_iter().map(|(reach, (replicas, claim))| VolumePool {
+            replicas,
+            reach,
+            bound_claim: Some(claim.into()),
+        });
+        let mut pools: Vec<_> = each.collect();
+        let unpinned = self.batch.size - pools.iter().map(|pool| pool.replicas).sum::<i64>();
+        pools.push(VolumePool::unbound(unpinned.max(0), Reach::Anywhere));
+        self.feasibility.constraints.volumes.push(VolumeConstraint { claim, pools });
     }
 
     /// Each replica needs a volume for a claim like `template`, but for `exempt` of them.
     fn new_claims(&mut self, template: &Claim, exempt: i64) {
         if let Supply::Limited(mut volumes) = self.supply(template) {
-            volumes.pools.push(VolumePool { replicas: exempt, reach: Reach::Anywhere });
+            volumes.pools.push(VolumePool::unbound(exempt, Reach::Anywhere));
             self.feasibility.constraints.volumes.push(volumes);
         }
     }
@@ -126,11 +128,8 @@ impl Filter<'_, '_> {
         if self.is_expected(missing) { Reach::Anywhere } else { Reach::NOWHERE }
     }
 
-    /// Records that the batch depends on `missing`, and returns whether the view expects it.
     fn is_expected(&mut self, missing: Missing) -> bool {
-        let is_expected = self.batch.view.expects(&missing);
-        self.feasibility.note_missing(missing);
-        is_expected
+        self.feasibility.awaits(missing, &self.batch.view)
     }
 
     /// What the claim's class can provision, and the free volumes that match the claim.
@@ -138,12 +137,11 @@ impl Filter<'_, '_> {
         let Some(class_name) = self.storage.class_name_of(claim) else { return Supply::Unlimited };
         let mut pools = Vec::new();
         match self.storage.class(class_name) {
-            Some(class) if class.provisions => {
-                let Some(topologies) = &class.topologies else { return Supply::Unlimited };
-                // One more than the batch, so that the count can also tell whether there is any
-                // spare.
-                let reach = Reach::Only(self.finder.matching(topologies));
-                pools.push(VolumePool { replicas: self.batch.size + 1, reach });
+            Some(class) if class.provisioner.is_some() => {
+                let Some(new) = self.provisioned(claim, class_name, class) else {
+                    return Supply::Unlimited;
+                };
+                pools = new;
             }
             // Nothing provisions, so only free volumes will do. More may come in the same apply.
             class => {
@@ -162,13 +160,33 @@ impl Filter<'_, '_> {
         for volume in self.storage.free_volumes_for(claim, class_name) {
             *free.entry(self.finder.reaching(volume)).or_default() += 1;
         }
-        pools.extend(into_pools(free));
-        Supply::Limited(VolumeConstraint { pools })
+        pools.extend(free.into_iter().map(|(reach, volumes)| VolumePool::unbound(volumes, reach)));
+        Supply::Limited(VolumeConstraint { claim: claim.name.clone(), pools })
     }
-}
 
-fn into_pools(replicas_by_reach: BTreeMap<Reach, i64>) -> Vec<VolumePool> {
-    replicas_by_reach.into_iter().map(|(reach, replicas)| VolumePool { replicas, reach }).collect()
+    /// Where a class can make volumes for such a claim. `None` if it can anywhere, without limit.
+    fn provisioned(
+        &mut self,
+        claim: &Claim,
+        class_name: &str,
+        class: &'a StorageClass,
+    ) -> Option<Vec<VolumePool>> {
+        // One more than the batch, so that the count can also tell whether there is any spare.
+        let enough = self.batch.size + 1;
+        let allowed = class.topologies.as_ref().map(|all| Reach::Only(self.finder.matching(all)));
+        let capacities = self.storage.capacities_of(class_name).filter(|_| {
+            claim.size.units() > 0 && !self.is_expected(Missing::Capacity(class_name.into()))
+        });
+        let Some(capacities) = capacities else {
+            return Some(vec![VolumePool::unbound(enough, allowed?)]);
+        };
+        let each = capacities.into_iter().map(|capacity| {
+            let mut nodes = self.finder.matching(&capacity.nodes);
+            nodes.retain(|node| allowed.as_ref().is_none_or(|reach| reach.includes(*node)));
+            VolumePool::unbound(capacity.volumes_of(claim.size).min(enough), Reach::Only(nodes))
+        });
+        Some(each.collect())
+    }
 }
 
 #[cfg(test)]
@@ -176,7 +194,8 @@ mod tests {
     use serde_json::{Value, json};
 
     use crate::scene::objects::{
-        HOSTNAME, With, ZONE, claim_spec, local_class, local_volume, node, object, pod,
+        DRIVER, HOSTNAME, With, ZONE, claim_spec, csi_driver, local_class, local_volume, node,
+        object, pod,
     };
     use crate::scheduling::filters::table::row;
 
@@ -202,20 +221,15 @@ mod tests {
         let [claim, volume] = bound("a", ZONE, "a");
         let by_label =
             json!({"metadata": {"labels": {ZONE: "b__c"}}, "spec": {"nodeAffinity": null}});
-        let single = claim.clone().with(json!({"spec": {"accessModes": ["ReadWriteOncePod"]}}));
 
         row("by the volume's affinity")
             .given([claim.clone(), volume.clone()])
             .pod(mount.clone())
             .gives("8 Volume Volume 8", 16);
         row("by its zone label")
-            .given([claim, volume.clone().with(by_label)])
+            .given([claim, volume.with(by_label)])
             .pod(mount.clone())
             .gives("Volume 8 8 Volume", 16);
-        row("ReadWriteOncePod serves one")
-            .given([single, volume])
-            .pod(mount.clone())
-            .gives("8 Volume Volume 8", 1);
         row("a missing claim is nowhere")
             .pod(mount.clone())
             .gives("Volume Volume Volume Volume", 0);
@@ -270,6 +284,25 @@ mod tests {
             .given([zonal.with(json!({"volumeBindingMode": "Immediate"}))])
             .spec(&with_claims(10))
             .gives("8 8 8 8", 32);
+    }
+
+    #[test]
+    fn a_driver_that_tracks_capacity_provisions_only_where_it_reports_some() {
+        let class = local_class().with(json!({"provisioner": DRIVER}));
+        let tracking = [class.clone(), csi_driver(json!({"storageCapacity": true}))];
+        let in_zone = |zone: &str, amounts: Value| {
+            let place =
+                json!({"storageClassName": "local", "nodeTopology": {"matchLabels": {ZONE: zone}}});
+            object("storage.k8s.io/v1", "CSIStorageCapacity", zone).with(place).with(amounts)
+        };
+        let some = in_zone("b", json!({"capacity": "3Gi"}));
+        let in_pieces = in_zone("c", json!({"capacity": "9Gi", "maximumVolumeSize": "1Mi"}));
+        let ten = |behaviour| row(behaviour).spec(&with_claims(10));
+
+        ten("none is reported").given(tracking.clone()).gives("8 8 8 8", 0);
+        ten("some is").given(tracking.clone()).given([some, in_pieces]).gives("8 8 8 8", 3);
+        ten("more may be").given(tracking).once_nothing_is_missing().gives("8 8 8 8", 32);
+        ten("it does not track").given([class, csi_driver(json!({}))]).gives("8 8 8 8", 32);
     }
 
     #[test]

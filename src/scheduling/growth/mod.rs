@@ -168,7 +168,7 @@ fn without_spread<'a>(batch: &Batch<'a>) -> Batch<'a> {
     batch
 }
 
-/// Lowers the count to what a `ReadWriteOncePod` claim and anti-affinity by domain allow.
+/// Lowers the count to what a shared claim and anti-affinity by domain allow.
 fn limit_among_replicas(
     count: &mut Count,
     batch: &Batch,
@@ -177,8 +177,10 @@ fn limit_among_replicas(
     bidding: &Bidding,
 ) {
     let constraints = &feasibility.constraints;
-    if let Some(claim) = &constraints.single_pod_claim {
-        count.lower_to(1, || Bottleneck::ReadWriteOncePod(claim.clone()));
+    if let Some(Count { bottleneck, .. }) = constraints.count_by_shared_claims(&[]) {
+        let is_for_one = constraints.single_pod_claim.is_some() || constraints.is_one_per_node();
+        let on_a_new_node = if is_for_one { 1 } else { UNLIMITED };
+        count.lower_to(if constraints.is_claim_in_use { 0 } else { on_a_new_node }, || bottleneck);
     }
     for key in constraints.anti_affinity_keys().filter(|key| *key != HOSTNAME) {
         if let Some(domains) = domains(key, batch, all, bidding) {

@@ -206,7 +206,8 @@ fn of_volume(volume: &PersistentVolume, claim: &Claim) -> Vec<Need> {
 /// A free volume may be outside what the class allows, so with one there is no need.
 fn of_storage_class(claim: &Claim, storage: &Storage) -> Option<Need> {
     let name = storage.class_name_of(claim)?;
-    let topologies = storage.class(name).filter(|class| class.provisions)?.topologies.as_ref()?;
+    let topologies =
+        storage.class(name).filter(|class| class.provisioner.is_some())?.topologies.as_ref()?;
     if !storage.free_volumes_for(claim, name).is_empty() {
         return None;
     }

@@ -1,9 +1,11 @@
-//! Looks up a batch's claims, volumes and storage classes, for the volume filter and for quota.
+//! Looks up a batch's claims, volumes and storage classes, for the filters and for quota.
 
+mod drivers;
 mod reach;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+pub(super) use self::drivers::Exclusive;
 pub(super) use self::reach::{NodeFinder, is_local, zones_in};
 use super::batch::Batch;
 use super::feasibility::Feasibility;
@@ -41,6 +43,13 @@ impl<'a> Storage<'a> {
         replica.spec.volumes.iter().filter(|volume| {
             !pod_set.claim_templates.iter().any(|template| template.name == volume.name)
         })
+    }
+
+    /// The existing claims that every replica mounts, each once.
+    pub fn shared_claims(&self) -> Vec<&'a Claim> {
+        let sources = self.pod_volumes().filter_map(|one| one.persistent_volume_claim.as_ref());
+        let names: BTreeSet<_> = sources.map(|source| &source.claim_name).collect();
+        names.into_iter().filter_map(|name| self.claim(name)).collect()
     }
 
     /// A claim that is being deleted is as good as gone.
@@ -136,6 +145,13 @@ pub(super) fn default_class<'a>(classes: &Objects<'a, StorageClass>) -> Option<&
         (Some((name, _)), None) => Some(name),
         (Some(_), Some(_)) => None,
     }
+}
+
+/// The one label that says where the volume of a claim is, if there is such a one.
+pub fn place_of<'a>(batch: &Batch<'a>, claim: &str) -> Option<(&'a str, &'a str)> {
+    let index = batch.view.index();
+    let claim = index.objects(&kinds::CLAIMS).get(batch.namespace(), claim)?;
+    reach::place_of(index.objects(&kinds::VOLUMES).get("", claim.volume.as_deref()?)?)
 }
 
 /// Two replicas that anti-affinity keeps apart, and whose volumes are in one domain. No new node

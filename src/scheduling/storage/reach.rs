@@ -141,3 +141,12 @@ pub(super) fn only_value<'a>(volume: &'a PersistentVolume, key: &str) -> Option<
         .find(|rule| rule.key == key && rule.operator == Operator::In)?;
     if let [value] = rule.values.as_slice() { Some(value) } else { None }
 }
+
+/// A key and its value: the narrowest that a volume's affinity names, or else its zone label.
+pub(super) fn place_of(volume: &PersistentVolume) -> Option<(&str, &str)> {
+    let terms = volume.affinity.iter().flat_map(|all| &all.node_selector_terms);
+    let keys = terms.flat_map(|term| &term.match_expressions).map(|rule| rule.key.as_str());
+    let required = keys.filter_map(|key| Some((key, only_value(volume, key)?)));
+    let labelled = ZONE_LABELS.iter().filter_map(|(key, _)| Some((*key, volume.labels.get(key)?)));
+    required.chain(labelled).min_by_key(|(key, _)| (key.ends_with("region"), key.ends_with("zone")))
+}

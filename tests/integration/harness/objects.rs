@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 pub const HOSTNAME: &str = "kubernetes.io/hostname";
 pub const ZONE: &str = "topology.kubernetes.io/zone";
+pub const DRIVER: &str = "disk.example.com";
 pub const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 
 pub trait With {
@@ -22,6 +23,8 @@ pub trait With {
     fn limited_to(self, resource: &str, quantity: &str) -> Value;
     /// Adds anti-affinity to the workload's own pods, on the hostname.
     fn apart(self) -> Value;
+    /// Gives its pods these claims as their volumes.
+    fn mounting(self, claims: &[&str]) -> Value;
     /// Sets the label `app`, by which a [`workload`] selects its pods.
     fn of_app(self, app: &str) -> Value;
     /// Makes another object its controller.
@@ -56,6 +59,10 @@ impl With for Value {
     fn apart(self) -> Value {
         let own = term(self["metadata"]["name"].as_str().unwrap(), HOSTNAME);
         self.with_pod(json!({"affinity": {"podAntiAffinity": {REQUIRED: [own]}}}))
+    }
+
+    fn mounting(self, claims: &[&str]) -> Value {
+        self.with_pod(mounts(claims))
     }
 
     fn of_app(self, app: &str) -> Value {
@@ -201,6 +208,39 @@ pub fn local_class() -> Value {
 
 pub fn claim_spec() -> Value {
     json!({"accessModes": ["ReadWriteOnce"], "storageClassName": "local", "resources": {"requests": {"storage": "1Gi"}}})
+}
+
+/// A patch for a pod.
+pub fn mounts(claims: &[&str]) -> Value {
+    let each = claims
+        .iter()
+        .map(|name| json!({"name": name, "persistentVolumeClaim": {"claimName": name}}));
+    json!({"volumes": each.collect::<Value>()})
+}
+
+/// A volume of [`DRIVER`] that every node reaches, and a claim of the same name that is bound to it.
+pub fn disk(name: &str, access_mode: &str) -> [Value; 2] {
+    let shared = json!({"accessModes": [access_mode], "storageClassName": ""});
+    let volume = json!({
+        "capacity": {"storage": "1Gi"},
+        "csi": {"driver": DRIVER, "volumeHandle": name},
+        "claimRef": {"namespace": "default", "name": name},
+    });
+    let claim = claim_spec().with(json!({"volumeName": name}));
+    [
+        global("v1", "PersistentVolume", name).with(json!({"spec": volume.with(shared.clone())})),
+        object("v1", "PersistentVolumeClaim", name).with(json!({"spec": claim.with(shared)})),
+    ]
+}
+
+pub fn csi_driver(spec: Value) -> Value {
+    global("storage.k8s.io/v1", "CSIDriver", DRIVER).with(Value::from_iter([("spec", spec)]))
+}
+
+/// It lets [`DRIVER`] attach this many volumes to a node.
+pub fn attach_limit(node: &str, count: usize) -> Value {
+    let driver = json!({"name": DRIVER, "nodeID": node, "allocatable": {"count": count}});
+    global("storage.k8s.io/v1", "CSINode", node).with(json!({"spec": {"drivers": [driver]}}))
 }
 
 /// On AWS. `requirements` are written as in [`requirements`].

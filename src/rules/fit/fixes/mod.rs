@@ -198,7 +198,7 @@ fn more_nodes(Forecast { batch, feasibility, count, .. }: &Forecast) -> Option<F
         return None;
     }
     let (count, like) = what_if::nodes_needed(batch, feasibility, count.placeable)?;
-    Some(Fix::Nodes { count, like })
+    Some(Fix::Nodes { count, like: like.name })
 }
 
 /// Whether nothing but the count decides, so that counting again is all the proof that a fix needs.

@@ -18,8 +18,9 @@ pub(super) fn clauses<'s, 'a: 's>(
 /// "until" for what comes in time, and "unless" for what is either so or not.
 pub(super) fn conjunction(assumed: &[Assumption]) -> &'static str {
     use Assumption::{Arrive, NodesGetLabels, PodsLeave, TaintsLift};
-    let is_a_wait = |one: &Assumption| {
-        matches!(one, Arrive(_) | TaintsLift(_) | NodesGetLabels(_) | PodsLeave(_))
+    let is_a_wait = |one: &Assumption| match one {
+        Arrive(all) => !all.iter().any(|missing| matches!(missing, Missing::SharingOf(_))),
+        _ => matches!(one, TaintsLift(_) | NodesGetLabels(_) | PodsLeave(_)),
     };
     if assumed.iter().all(is_a_wait) { "until" } else { "unless" }
 }
@@ -108,6 +109,13 @@ fn missing(missing: &Missing) -> String {
         }
         Missing::VolumesOfClass(name) => {
             format!("more volumes of class {name} exist on nodes with room")
+        }
+        Missing::Capacity(class) => {
+            format!("the CSI driver of class {class} reports enough capacity on nodes with room")
+        }
+        Missing::ReleaseOf(claim) => format!("another workload's pod lets go of the claim {claim}"),
+        Missing::SharingOf(claim) => {
+            format!("the ReadWriteOnce volume of the claim {claim} can be used on several nodes")
         }
         Missing::AffinityTarget(selector) => {
             format!("a pod with {selector} runs, which it needs affinity to")

@@ -204,9 +204,13 @@ pub(super) fn excused(problem: &Problem, excuse: &Excuse) -> String {
     format!("{headline} now. {why}. Cause: {}", nearest_cause(problem))
 }
 
-/// The last cause, which is about the nodes that came nearest to taking a replica.
+/// The one cause that a warning has room for. New nodes are the last resort, so theirs comes first.
 pub(super) fn nearest_cause(problem: &Problem) -> String {
-    causes(problem).pop().map(|cause| cause.text).unwrap_or_default()
+    let last = match problem.cause {
+        Cause::Nodes => problem.forecast.new_nodes.iter().flat_map(pools::causes).last(),
+        _ => causes(problem).pop(),
+    };
+    last.map_or_else(|| nodes::nearest_cause(&problem.forecast), |cause| cause.text)
 }
 
 pub(super) fn unjudged(pod_set: PodSetRef, reason: &Unjudged) -> String {

@@ -9,10 +9,11 @@ use crate::objects::resources::Resource;
 use crate::objects::taint::Taint;
 use crate::rules::fit::forecast::Forecast;
 use crate::scheduling::census::{Group, MOST_EXAMPLES, Standing, census};
-use crate::scheduling::{Bottleneck, Rejection, ResourceFit};
+use crate::scheduling::{Batch, Bottleneck, Feasibility, Rejection, ResourceFit, place_of};
 use crate::text::count;
 
 const MOST_REASONS: usize = 6;
+const NO_NODES: &str = "the cluster has no nodes";
 
 /// Whether requests against allocatable kept a replica out.
 pub(super) fn is_shortage(Forecast { feasibility, count, .. }: &Forecast) -> bool {
@@ -27,11 +28,11 @@ pub(super) fn is_shortage(Forecast { feasibility, count, .. }: &Forecast) -> boo
 }
 
 /// The replicas that stay, the nodes with room, and then the most common reasons against the
-/// others.
+/// others. Nodes that the pod does not ask for come last.
 pub(super) fn causes(forecast: &Forecast) -> Vec<Point> {
     let mut causes = Vec::new();
     if forecast.batch.view.nodes().len() == 0 {
-        causes.push("the cluster has no nodes".into());
+        causes.push(NO_NODES.into());
     }
     match forecast.kept {
         0 => {}
@@ -39,24 +40,54 @@ pub(super) fn causes(forecast: &Forecast) -> Vec<Point> {
         kept => causes.push(format!("{kept} replicas stay where they run").into()),
     }
 
-    let groups = census(&forecast.feasibility, forecast.batch.view.nodes());
-    let (with_room, mut others): (Vec<_>, Vec<_>) =
-        groups.into_iter().partition(|(standing, _)| matches!(standing, Standing::HasRoom(_)));
+    let feasibility = &forecast.feasibility.within_reach_of_volumes();
+    let (with_room, mut others) = groups(forecast, feasibility);
     if !with_room.is_empty() {
         causes.push(nodes_with_room(forecast, &with_room));
     }
 
-    others.sort_by_key(|(_, group)| Reverse(group.nodes));
+    others.sort_by_key(|(standing, group)| (!is_asked_for(standing), Reverse(group.nodes)));
     let rare = others.split_off(MOST_REASONS.min(others.len()));
-    others.sort_by(|(a, _), (b, _)| a.cmp(b));
-    causes.extend(
-        others.iter().map(|(standing, group)| nodes_without_room(forecast, standing, group).into()),
-    );
+    others.sort_by_key(|(standing, _)| (!is_asked_for(standing), standing.clone()));
+    for (standing, group) in &others {
+        causes.push(nodes_without_room(forecast, feasibility, standing, group).into());
+    }
     if !rare.is_empty() {
         let nodes: usize = rare.iter().map(|(_, group)| group.nodes).sum();
         causes.push(format!("{} ruled out for other reasons", count(nodes, "more node")).into());
     }
     causes
+}
+
+/// What is said of the nodes that came nearest to taking one more replica.
+pub(super) fn nearest_cause(forecast: &Forecast) -> String {
+    let feasibility = &forecast.feasibility.within_reach_of_volumes();
+    let (with_room, others) = groups(forecast, feasibility);
+    let nearest = others.iter().max_by_key(|(standing, _)| (is_asked_for(standing), standing));
+    let is_near = |standing: &Standing| {
+        is_asked_for(standing) && matches!(standing, Standing::Rejected(_) | Standing::ShortOf(_))
+    };
+    match nearest {
+        Some((standing, group)) if with_room.is_empty() || is_near(standing) => {
+            nodes_without_room(forecast, feasibility, standing, group)
+        }
+        None if with_room.is_empty() => NO_NODES.into(),
+        _ => nodes_with_room(forecast, &with_room).text,
+    }
+}
+
+type Groups<'a> = Vec<(Standing<'a>, Group)>;
+
+/// Those with room, and the others.
+fn groups<'a>(forecast: &'a Forecast, feasibility: &Feasibility) -> (Groups<'a>, Groups<'a>) {
+    let all = census(feasibility, forecast.batch.view.nodes()).into_iter();
+    all.partition(|(standing, _)| matches!(standing, Standing::HasRoom(_)))
+}
+
+/// Whether the pod's selector, its affinity and its volumes all allow the node.
+fn is_asked_for(standing: &Standing) -> bool {
+    use Rejection::{NodeAffinity, NodeSelector, Volume};
+    !matches!(standing, Standing::Rejected(NodeSelector | NodeAffinity | Volume(_)))
 }
 
 fn nodes_with_room(forecast: &Forecast, groups: &[(Standing, Group)]) -> Point {
@@ -91,10 +122,28 @@ fn nodes_with_room(forecast: &Forecast, groups: &[(Standing, Group)]) -> Point {
         }
         Bottleneck::Affinity(key) => format!("affinity keeps all replicas on one value of {key}"),
         Bottleneck::Outgoing => "the workloads whose pods are leaving keep the rest".into(),
-        Bottleneck::Volumes => "the other replicas' volumes are not on nodes with room".into(),
+        Bottleneck::Volumes => match forecast.feasibility.bound_claim() {
+            Some(claim) => format!("one needs room beside {}", volume_of(claim, &forecast.batch)),
+            None => "too few volumes for their claims are on those nodes".into(),
+        },
         Bottleneck::ReadWriteOncePod(claim) => format!("the claim {claim} is ReadWriteOncePod"),
+        Bottleneck::SharedDisk(claim) => {
+            format!("all must be on one node, since the claim {claim} is a ReadWriteOnce disk")
+        }
+        Bottleneck::AttachLimit(driver) => format!("no more volumes of {driver} can be attached"),
     };
     format!("{nodes} {have} room, but only for {replicas}: {rule}").into()
+}
+
+/// A claim's volume, and where it is.
+pub fn volume_of(claim: &str, batch: &Batch) -> String {
+    match place_of(batch, claim) {
+        Some((key, zone)) if key.ends_with("zone") => {
+            format!("the volume of the claim {claim}, which is in zone {zone}")
+        }
+        Some((key, value)) => format!("the volume of the claim {claim}, which is on {key}={value}"),
+        None => format!("a volume for the claim {claim}"),
+    }
 }
 
 /// The figures of a few nodes with room.
@@ -128,9 +177,14 @@ fn figures(forecast: &Forecast, fit: &ResourceFit, id: NodeId) -> Option<String>
     Some(format!("{} takes {}: {load}", node.name, fit.replicas_on(id)))
 }
 
-fn nodes_without_room(forecast: &Forecast, standing: &Standing, group: &Group) -> String {
-    let line =
-        format!("{} {}", count(group.nodes, "node"), reason(forecast, standing, group.nodes));
+fn nodes_without_room(
+    forecast: &Forecast,
+    feasibility: &Feasibility,
+    standing: &Standing,
+    group: &Group,
+) -> String {
+    let reason = reason(&forecast.batch, feasibility, standing, group.nodes);
+    let line = format!("{} {reason}", count(group.nodes, "node"));
     if let Standing::ShortOf(position) = standing
         && let Some(fit) = forecast.feasibility.resources().get(*position)
         && let Some((free, node)) = group.examples.first()
@@ -153,14 +207,19 @@ fn nearest_miss(node: &str, free: i64, fit: &ResourceFit, among: usize) -> Strin
 }
 
 /// What follows "3 nodes", or a node's name.
-pub fn reason(forecast: &Forecast, standing: &Standing, nodes: usize) -> String {
+pub fn reason(
+    batch: &Batch,
+    feasibility: &Feasibility,
+    standing: &Standing,
+    nodes: usize,
+) -> String {
     let (is, has) = if nodes == 1 { ("is", "has") } else { ("are", "have") };
     match standing {
         Standing::HasRoom(_) => format!("{has} room"),
         Standing::Cordoned => format!("{is} cordoned"),
         Standing::Tainted(taint) => format!("{has} {}", untolerated(taint)),
-        Standing::Rejected(rejection) => rejected(forecast, *rejection, nodes),
-        Standing::ShortOf(position) => match forecast.feasibility.resources().get(*position) {
+        Standing::Rejected(rejection) => rejected(batch, feasibility, *rejection, nodes),
+        Standing::ShortOf(position) => match feasibility.resources().get(*position) {
             Some(fit) if fit.resource != Resource::Pods => {
                 format!("{is} short of {}", fit.resource)
             }
@@ -175,7 +234,8 @@ pub fn untolerated(Taint { key, value, .. }: &Taint) -> String {
 }
 
 fn rejected(
-    Forecast { batch, feasibility, .. }: &Forecast,
+    batch: &Batch,
+    feasibility: &Feasibility,
     rejection: Rejection,
     nodes: usize,
 ) -> String {
@@ -207,7 +267,22 @@ fn rejected(
             format!("{has} a pod nearby whose anti-affinity repels it (on {key})")
         }
         Rejection::Volume(claim) => {
-            format!("cannot reach a volume for the claim {}", feasibility.name(claim))
+            format!("cannot reach {}", volume_of(feasibility.name(claim), batch))
+        }
+        Rejection::ClaimInUse(claim)
+            if feasibility.shared_disk() == Some(feasibility.name(claim)) =>
+        {
+            let claim = feasibility.name(claim);
+            format!(
+                "cannot attach the ReadWriteOnce disk of the claim {claim} while another node has it"
+            )
+        }
+        Rejection::ClaimInUse(claim) => {
+            let claim = feasibility.name(claim);
+            format!("cannot use the ReadWriteOncePod claim {claim} while a running pod has it")
+        }
+        Rejection::AttachLimit(driver) => {
+            format!("cannot attach enough volumes of {}", feasibility.name(driver))
         }
         Rejection::HostPort => format!("{has} one of its host ports in use"),
         Rejection::NoSuchNode | Rejection::Taint(_) => format!("{is} not usable"),

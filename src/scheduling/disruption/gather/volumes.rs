@@ -69,7 +69,7 @@ impl Gathering<'_, '_> {
     fn unbound(&mut self, name: String, class: Option<&str>) -> Result<Limit, Doubt> {
         let classes = self.shared.view.index().objects(&kinds::STORAGE_CLASSES);
         let class = class.or_else(|| storage::default_class(&classes)).unwrap_or_default();
-        let Some(found) = classes.get("", class).filter(|found| found.provisions) else {
+        let Some(found) = classes.get("", class).filter(|found| found.provisioner.is_some()) else {
             return Err(Doubt::StaticVolumes(name));
         };
         let nodes = found.topologies.as_ref().map(|selector| self.shared.finder.matching(selector));
