@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use foldhash::HashMap;
 use serde_json::Value;
 
+use super::arrivals::Arrivals;
 use super::custom::CustomResources;
 use super::kind::{Entry, Item, Kind, Storage, TableKind};
 use super::kinds;
@@ -33,6 +34,7 @@ pub struct Cluster {
     /// The whole of each object that an installer policy names, or why it cannot be read.
     pub installer_objects: BTreeMap<ObjectRef, Result<Value, String>>,
     pub custom: CustomResources,
+    pub arrivals: Arrivals,
     pub(super) rewritten: Vec<Rewritten>,
     /// Every object of every kind was listed, as in no hand-written snapshot. So a workload that is
     /// not here does not exist.
@@ -109,6 +111,7 @@ impl Cluster {
     pub fn remove(&mut self, kind: &'static Kind, namespace: &str, name: &str) {
         self.unsettle(kind, namespace, name);
         self.unfile_selector(kind, namespace, name);
+        self.arrivals.forget(kind.name, namespace, name);
         match kind.storage {
             Storage::Nodes => self.nodes.remove(name),
             Storage::Pods => self.pods.remove(namespace, name, &mut self.nodes),

@@ -6,6 +6,7 @@
 //! The scheduling model never reads the index directly. It reads a [`view::View`] of it, in which
 //! nodes and pods can be other than they are.
 
+mod arrivals;
 mod cohort;
 mod columns;
 mod custom;
@@ -25,7 +26,9 @@ mod revisions;
 mod selecting;
 mod table;
 pub mod view;
+mod waiting;
 
+pub use self::arrivals::Arrival;
 pub use self::cohort::{Cohort, CohortId, Member, NodeId};
 pub use self::index::{Cluster, Gap};
 pub use self::kind::{Kind, Scope};

@@ -8,7 +8,8 @@ use slab::Slab;
 use super::cohort::{Cohort, CohortId, Member, NodeId, SharedShape};
 use super::nodes::{Load, Nodes};
 use super::postings::{Key, Needs, Postings};
-use super::projections::{Pod, Shape};
+use super::projections::{Pod, Shape, Step};
+use super::waiting::{Details, Waiting};
 use crate::objects::labels::Labels;
 use crate::objects::selector::Selector;
 use crate::objects::workload::{PodSetRef, maker_names};
@@ -22,6 +23,7 @@ pub struct Pods {
     namespaces: HashMap<Arc<str>, NamespacePods>,
     by_key: Postings<CohortId>,
     by_anti_affinity: Postings<CohortId>,
+    pub waiting: Waiting,
 }
 
 #[derive(Default)]
@@ -103,6 +105,11 @@ impl Pods {
         self.within(candidates, Some(namespace)).filter(|pods| pods.shape.terminating).collect()
     }
 
+    /// The pods of every namespace that have come this far and no further, by cohort.
+    pub fn waiting_at(&self, step: Step) -> impl Iterator<Item = (Cohort<'_>, &Details)> {
+        self.waiting.at(step).filter_map(|(id, pods)| Some((self.cohort(id)?, pods)))
+    }
+
     /// The pods that mount a claim, each with its cohort. A claim that is named after its pod is
     /// found if the one name starts or ends the other.
     pub fn mounting(&self, namespace: &str, claim: &str) -> Vec<(Cohort<'_>, &Member)> {
@@ -120,7 +127,7 @@ impl Pods {
     }
 
     /// The cohort of one pod, and the pod.
-    pub(super) fn get(&self, namespace: &str, name: &str) -> Option<(Cohort<'_>, &Member)> {
+    pub fn get(&self, namespace: &str, name: &str) -> Option<(Cohort<'_>, &Member)> {
         let place = self.namespaces.get(namespace)?.by_name.get(name)?;
         let cohort = self.cohort(place.cohort)?;
         Some((cohort, cohort.members.get(place.member as usize)?))
@@ -166,6 +173,7 @@ impl Pods {
         self.get(namespace, name).is_some_and(|(cohort, member)| {
             *cohort.shape == pod.shape
                 && member.health == pod.health
+                && self.waiting.of_pod(cohort.id, name) == pod.wait
                 && member.node.map_or("", |id| nodes.name(id)) == pod.node
         })
     }
@@ -200,12 +208,16 @@ impl Pods {
             pods.by_name
                 .insert(member.name.clone(), Place { cohort, member: narrow(members.len()) });
         }
+        if let Some(wait) = pod.wait {
+            self.waiting.insert(cohort, member.name.clone(), wait);
+        }
         members.push(member);
     }
 
     pub(super) fn remove(&mut self, namespace: &str, name: &str, nodes: &mut Nodes) {
         let Some(pods) = self.namespaces.get_mut(namespace) else { return };
         let Some(place) = pods.by_name.remove(name) else { return };
+        self.waiting.remove(place.cohort, name);
         let (shape, members) = &mut self.cohorts[place.cohort as usize];
         if let Some(node) = members.swap_remove(place.member as usize).node {
             nodes.unbind(node, shape);
@@ -257,7 +269,10 @@ impl Pods {
     #[cfg(test)]
     pub(super) fn holds_nothing(&self) -> bool {
         let has_no_postings = self.by_key.is_empty() && self.by_anti_affinity.is_empty();
-        has_no_postings && self.cohorts.is_empty() && self.namespaces.is_empty()
+        has_no_postings
+            && self.waiting.is_empty()
+            && self.cohorts.is_empty()
+            && self.namespaces.is_empty()
     }
 }
 

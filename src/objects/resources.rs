@@ -255,6 +255,23 @@ impl Amounts {
         }
     }
 
+    /// Lowers each amount to that in `most`.
+    pub fn lower_to(&mut self, most: &Self) {
+        for (resource, amount) in self.clone().iter() {
+            self.set(resource, amount.min(most.get(resource)));
+        }
+    }
+
+    /// What it has more of than `other`.
+    #[must_use]
+    pub fn beyond(&self, other: &Self) -> Self {
+        let mut more = Self::default();
+        for (resource, amount) in self.iter() {
+            more.set(resource, amount.saturating_sub(other.get(resource)).max(0));
+        }
+        more
+    }
+
     pub fn subtract(&mut self, other: &Self) {
         for (resource, amount) in other.iter() {
             self.set(resource, self.get(resource).saturating_sub(amount));

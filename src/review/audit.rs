@@ -40,7 +40,7 @@ pub fn workload(workload: &Workload, context: Context) -> Outcome {
     if workload.meta.deletion_timestamp.is_some() {
         return Outcome::default();
     }
-    let fit::Judgement { fit, mut findings } =
+    let fit::Judgement { fit, mut findings, .. } =
         fit::judge(workload, Change::Unchanged, "", context.policies, &View::of(context.cluster));
     for pod_set in workload.pod_sets().filter(|pod_set| pod_set.mapped.is_none()) {
         findings.extend(spread::audit(pod_set, context));

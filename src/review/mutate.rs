@@ -16,7 +16,7 @@ fn try_mutate(request: Request, context: Context) -> Result<Outcome, FieldError>
         mutation(request, Mode::Enforce, context)?;
     let if_enforced = mutation_if_all_enforced(request, context)?;
     findings.extend(if_enforced.findings.into_iter().filter(|one| one.mode != Mode::Enforce));
-    Ok(Outcome { patch, findings, fit: None, is_provisional })
+    Ok(Outcome { patch, findings, fit: None, arrival: None, is_provisional })
 }
 
 /// What all policies together would do if each were enforced. Empty if they all are.

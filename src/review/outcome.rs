@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use json_patch::PatchOperation;
 
+use crate::cluster::Arrival;
 use crate::finding::{Code, Finding, Message, Severity};
 use crate::objects::FieldError;
 use crate::objects::meta::ObjectRef;
@@ -24,6 +25,8 @@ pub struct Outcome {
     pub fit: Option<Fit>,
     /// The patch would restart pods, if the index has missed some.
     pub is_provisional: bool,
+    /// The pods that are to come if the request is admitted.
+    pub arrival: Option<Arrival>,
 }
 
 impl Outcome {

@@ -73,7 +73,7 @@ fn judge(request: Request, context: Context) -> Result<Outcome, FieldError> {
     if findings.iter().all(|finding| finding.severity != Severity::Deny) {
         findings.extend(disruption::advise(workload, change.for_fit(), context));
     }
-    Ok(Outcome { findings, fit: judgement.fit, ..Outcome::default() })
+    Ok(Outcome { findings, fit: judgement.fit, arrival: judgement.arrival, ..Outcome::default() })
 }
 
 /// A policy is our own API, so a bad one is refused in every mode. One that is already stored can

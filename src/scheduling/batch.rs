@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use super::growth::Pool;
 use super::replica::Replica;
+use crate::cluster::NodeId;
 use crate::cluster::projections::Shape;
 use crate::cluster::view::{Missing, View};
 use crate::objects::resources::Resource;
@@ -25,6 +26,8 @@ pub struct Batch<'a> {
     pub ignored_resources: Vec<Resource>,
     /// The pods that it replaces may still be there while it is placed, as outgoing pods may.
     pub old_pods_linger: bool,
+    /// For a DaemonSet's surge: the nodes on which it replaces a pod, one after another. In order.
+    pub surge_nodes: Option<Rc<[NodeId]>>,
     /// Where more nodes may come from.
     pub pools: Rc<[Pool]>,
 }
@@ -50,6 +53,11 @@ impl<'a> Batch<'a> {
 
     pub(super) fn can_preempt(&self, pod: &Shape) -> bool {
         pod.priority < self.replica.preempts_below
+    }
+
+    /// How many of its pods a quota must have room for at one time.
+    pub fn at_once(&self) -> i64 {
+        if self.surge_nodes.is_some() { self.size.min(1) } else { self.size }
     }
 
     /// The same batch in a view that `change` makes of this one.

@@ -10,7 +10,6 @@ use super::count::{BatchConstraints, Bottleneck, Count};
 use super::domains::Domains;
 use crate::cluster::NodeId;
 use crate::cluster::view::{Missing, View};
-use crate::objects::affinity::HOSTNAME;
 use crate::objects::resources::Resource;
 
 /// More than any workload asks for, and small enough to sum over every node.
@@ -164,16 +163,13 @@ impl Feasibility {
         self.constraints.shared_disk.as_deref()
     }
 
-    /// Whether the scheduler has a choice of nodes, and no rule keeps the replicas on one. It knows
-    /// nothing of where a disk is attached.
-    pub fn may_part_from_their_disk(&self) -> bool {
+    /// Whether the scheduler has a choice of nodes. It knows nothing of where a disk is attached.
+    pub fn has_choice_of_nodes(&self) -> bool {
         let is_open = |node: &NodeId| {
             matches!(self.rejections[*node], None | Some(Rejection::ClaimInUse(_)))
                 && self.resources.iter().all(|resource| resource.replicas_on(*node) > 0)
         };
-        let same_domain = self.constraints.same_domain.as_ref();
-        same_domain.is_none_or(|domains| domains.key != HOSTNAME)
-            && (0..self.rejections.len()).filter(is_open).count() > 1
+        (0..self.rejections.len()).filter(is_open).count() > 1
     }
 
     /// Whether a pod that stays has a claim in use that only one pod or one node can have.

@@ -13,7 +13,8 @@
 //! placement succeeds, while a count that reaches it promises nothing. `docs/upper-bound.md` has
 //! the argument.
 //!
-//! [`census`] and [`what_if`] explain a result, and [`joint`] sums several batches.
+//! [`census`] and [`what_if`] explain a result, [`joint`] sums several batches, and [`rivals`]
+//! lets other pods go first.
 //! [`disruption`] asks the opposite question, whether pods surely find a node, and [`budget`]
 //! whether they can be evicted. Nothing here knows of admission requests, policies or wording.
 
@@ -31,6 +32,7 @@ pub mod joint;
 pub mod limit_range;
 pub mod quota;
 mod replica;
+pub mod rivals;
 mod storage;
 pub mod what_if;
 

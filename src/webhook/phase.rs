@@ -1,5 +1,7 @@
 //! The two webhooks.
 
+use std::time::Instant;
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 
 use super::wire::Review;
@@ -61,6 +63,10 @@ impl Phase {
                 Self::Mutate => review::mutate(request, context),
                 Self::Validate => review::validate(request, context),
             });
+            if self == Self::Validate && !review.is_dry_run && decided.outcome.is_allowed() {
+                let arrival = decided.outcome.arrival.take();
+                context.cluster.arrivals.admitted(request.subject, arrival, Instant::now());
+            }
             if decided.outcome.findings.iter().any(Finding::is_decision) {
                 decided.uid = request.object.uid().map(Into::into);
                 decided.generate_name = request.object.generate_name().map(Into::into);

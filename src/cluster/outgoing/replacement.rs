@@ -8,7 +8,6 @@ use crate::cluster::index::Cluster;
 use crate::cluster::projections::{Asked, Shape};
 use crate::objects::labels::Labels;
 use crate::objects::meta::is_sidecar_switch;
-use crate::objects::resources::Amounts;
 use crate::objects::taint::Taint;
 use crate::objects::workload::{Placement, PodSetRef, Progress, Rollout, TemplateEdits};
 
@@ -37,8 +36,8 @@ impl Cluster {
         });
         // The rollout may stall, so the new pods count for no more than the old ones.
         for part in parts {
-            lower_to(&mut by.requests, &part.of.shape.requests);
-            lower_to(&mut by.limits, &part.of.shape.limits);
+            by.requests.lower_to(&part.of.shape.requests);
+            by.limits.lower_to(&part.of.shape.limits);
         }
         let members = parts.iter().flat_map(|part| &part.members);
         let running = members.map(|pod| i64::from(pod.node.is_some())).sum();
@@ -111,10 +110,4 @@ fn as_far_as_kept(pod: &Shape, pod_set: PodSetRef) -> Shape {
 
 fn in_both<T: Clone + PartialEq>(these: &[T], those: &[T]) -> Box<[T]> {
     these.iter().filter(|one| those.contains(one)).cloned().collect()
-}
-
-fn lower_to(amounts: &mut Amounts, most: &Amounts) {
-    for (resource, amount) in amounts.clone().iter() {
-        amounts.set(resource, amount.min(most.get(resource)));
-    }
 }

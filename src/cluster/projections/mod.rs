@@ -16,6 +16,7 @@ mod rescheduling;
 mod revision;
 mod service;
 mod storage;
+mod wait;
 
 pub use self::autoscaler_status::{AutoscalerStatus, GroupStatus};
 pub use self::budget::{Budget, Threshold};
@@ -33,3 +34,4 @@ pub use self::rescheduling::{ClaimTemplate, LocalData, PodClaim, Rescheduling, U
 pub use self::revision::{Fingerprint, Revision};
 pub use self::service::{Service, ServicePort};
 pub use self::storage::{PersistentVolume, StorageClass, VolumeSource};
+pub use self::wait::{CRASH_LOOP, ContainerStatus, Step, Wait};

@@ -4,6 +4,7 @@ use internment::ArcIntern;
 use serde::Deserialize;
 
 use super::rescheduling::{PodClaim, Rescheduling};
+use super::wait::{ContainerStatus, Step, Wait};
 use crate::objects::affinity::PodTerm;
 use crate::objects::labels::Labels;
 use crate::objects::meta::{Owner, Parts, Unread, is_relevant_annotation};
@@ -18,6 +19,7 @@ pub struct Pod {
     /// Empty while it waits for one.
     pub node: String,
     pub health: Health,
+    pub wait: Option<Wait>,
 }
 
 /// What an eviction goes by.
@@ -42,6 +44,8 @@ pub struct Shape {
     /// They include `pods: 1`, so that a node's pod limit is one more resource.
     pub requests: Amounts,
     pub limits: Amounts,
+    /// Init containers included.
+    pub containers: u16,
     pub priority: i32,
     /// Those that not every pod has.
     pub tolerations: Box<[Toleration]>,
@@ -55,18 +59,20 @@ pub struct Shape {
 }
 
 /// What a template asks for by itself, before admission adds to it.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Asked {
     pub requests: Amounts,
     pub limits: Amounts,
+    pub containers: u16,
     pub tolerations: Box<[Toleration]>,
 }
 
 impl Asked {
     pub fn by(mut spec: PodSpec) -> Self {
         spec.default_requests();
-        let Shape { requests, limits, tolerations, .. } = Shape::new(Labels::default(), &spec);
-        Self { requests, limits, tolerations }
+        let Shape { requests, limits, containers, tolerations, .. } =
+            Shape::new(Labels::default(), &spec);
+        Self { requests, limits, containers, tolerations }
     }
 }
 
@@ -90,6 +96,7 @@ impl Shape {
             controller: None,
             requests,
             limits: spec.limits().rounded(),
+            containers: spec.all_containers().count().try_into().unwrap_or(u16::MAX),
             priority: spec.priority.unwrap_or(0),
             tolerations: spec
                 .tolerations
@@ -149,11 +156,13 @@ fn sets_cpu_or_memory(resources: &Resources) -> bool {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct PodStatus {
     phase: String,
     resize: String,
     conditions: Vec<PodCondition>,
+    init_container_statuses: Vec<ContainerStatus>,
+    container_statuses: Vec<ContainerStatus>,
 }
 
 #[derive(Default, Deserialize)]
@@ -162,6 +171,7 @@ struct PodCondition {
     r#type: String,
     status: String,
     reason: String,
+    message: String,
 }
 
 impl PodStatus {
@@ -179,6 +189,22 @@ impl PodStatus {
         } else {
             Health::Unready
         }
+    }
+
+    fn wait(&self, spec: &PodSpec) -> Option<Wait> {
+        let mut conditions = self.conditions.iter();
+        let refusal = conditions.find(|one| one.r#type == "PodScheduled" && one.status == "False");
+        let (step, detail) = match refusal {
+            _ if !spec.node_name.is_empty() => {
+                let mut containers =
+                    self.init_container_statuses.iter().chain(&self.container_statuses);
+                (Step::Failing, containers.find_map(ContainerStatus::failure)?)
+            }
+            _ if !spec.scheduling_gates.is_empty() => (Step::Gated, ""),
+            Some(refusal) => (Step::Refused, refusal.message.as_str()),
+            None => (Step::Queued, ""),
+        };
+        Some(Wait { step, detail: detail.into() })
     }
 
     fn is_resize_infeasible(&self) -> bool {
@@ -230,6 +256,7 @@ impl Pod {
             ..Shape::new(metadata.labels, &spec)
         };
         let health = status.health(!spec.node_name.is_empty());
-        Ok(Some(Self { shape, node: spec.node_name, health }))
+        let wait = status.wait(&spec).filter(|_| !shape.terminating);
+        Ok(Some(Self { shape, node: spec.node_name, health, wait }))
     }
 }

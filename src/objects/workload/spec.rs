@@ -65,7 +65,12 @@ fn rollout(kind: &WorkloadKind, written: StrategySpec) -> Rollout {
         _ => Strategy::DeleteFirst,
     };
     let RollingUpdate { max_surge, max_unavailable, partition } = written.rolling_update;
+    let asks_to_surge = max_surge.as_ref().is_some_and(|surge| surge.rounded_up(1) > 0);
     match strategy {
+        // A DaemonSet that surges may have no pod unavailable.
+        Strategy::DeleteFirst if asks_to_surge && kind.placement == Placement::EveryNode => {
+            Rollout::surge(max_surge, Some(IntOrString::Int(0)))
+        }
         Strategy::Surge => Rollout::surge(max_surge, max_unavailable),
         Strategy::DeleteFirst => Rollout::DeleteFirst { partition: partition.max(0).into() },
         Strategy::OnDelete => Rollout::OnDelete,

@@ -1,10 +1,11 @@
 //! Something that may happen, or be so, and that would help a batch to fit.
 //!
-//! Each one but the namespace's node selector can only raise the count. So one forecast under all
-//! of them bounds every mixture of those that come true and those that do not.
+//! Each one but the namespace's node selector and sidecars can only raise the count. So one forecast
+//! under all of them bounds every mixture of those that come true and those that do not.
 
 use std::rc::Rc;
 
+use super::sidecars::Sidecars;
 use crate::cluster::Outgoing;
 use crate::cluster::view::Missing;
 use crate::objects::labels::Labels;
@@ -37,6 +38,8 @@ pub(super) enum Assumption<'a> {
     Devices(Vec<Resource>),
     /// The pods are given no more than those that run.
     Resources(Vec<Observed>),
+    /// The pods are given these. It lowers the count, so it is no part of the best case.
+    Sidecars(Sidecars),
     /// These pools add whichever nodes they can.
     NodesAreAdded(Rc<[Pool]>),
 }
@@ -101,6 +104,15 @@ impl<'a> Assumption<'a> {
             }
             Self::UnknownNamespace => replica.allow_any_placement(),
             Self::Devices(resources) => batch.ignored_resources.extend_from_slice(resources),
+            Self::Sidecars(Sidecars { requests, limits, .. }) => {
+                replica.shape.requests.add(requests);
+                replica.shape.limits.add(limits);
+                // Like a runtime's overhead, they are no part of a request that a fix names.
+                for (resource, amount) in requests.iter() {
+                    let overhead = replica.spec.overhead.get(resource).unwrap_or_default();
+                    replica.spec.overhead.set(resource, overhead + resource.quantity(amount));
+                }
+            }
             Self::Resources(all) => {
                 let shape = &mut replica.shape;
                 for Observed { resource, request, limit } in all {

@@ -34,7 +34,8 @@ pub(super) enum Unjudged {
     SchedulingGates,
     OtherScheduler(String),
     NodeName,
-    ResourceClaims,
+    /// Everything else is judged.
+    Devices,
     TooLarge,
     NoNodes,
     /// The nodes or the pods are not known.
@@ -119,9 +120,6 @@ impl<'a> Case<'a> {
         if !spec.node_name.is_empty() {
             return Some(Unjudged::NodeName);
         }
-        if !spec.resource_claims.is_empty() {
-            return Some(Unjudged::ResourceClaims);
-        }
         if self.is_too_large() {
             return Some(Unjudged::TooLarge);
         }
@@ -167,6 +165,20 @@ impl<'a> Case<'a> {
         let mut own = self.own_pods();
         own.retain(|cohort| !cohort.shape.terminating);
         own
+    }
+
+    /// The set as it is stored. `None` on a create.
+    pub fn stored(self) -> Option<PodSetRef<'a>> {
+        match self.change {
+            Change::Create => None,
+            Change::Update { old, .. } => Some(old),
+            Change::Unchanged => Some(self.pod_set),
+        }
+    }
+
+    /// How many of its staying pods have a node.
+    pub fn running_pods(self) -> i64 {
+        self.staying_pods().iter().map(|cohort| cohort.size() - cohort.pending()).sum()
     }
 
     pub fn has_pending_pods(self) -> bool {

@@ -10,8 +10,9 @@ use std::rc::Rc;
 use super::case::Case;
 use super::change::Change;
 use crate::cluster::Cohort;
+use crate::cluster::projections::Health;
 use crate::cluster::view::View;
-use crate::objects::workload::{Ownership, ordinal};
+use crate::objects::workload::{Ownership, Placement, ordinal};
 use crate::scheduling::{Batch, Ordinals, Replica};
 
 pub struct Demand<'a> {
@@ -58,8 +59,22 @@ impl<'a> Demand<'a> {
 
     /// The first pods of a new revision, beside all that run. They may be Pending already.
     pub(super) fn surge(case: Case<'a>) -> Self {
+        if case.pod_set.placement == Placement::EveryNode {
+            return Self::surge_on_every_node(case);
+        }
         let view = case.view.clone().without_pods(&case.staying_pods(), |pod| pod.node.is_none());
         Self { batch: batch(case, view, case.pod_set.surge_size(), None), kept: 0 }
+    }
+
+    /// A DaemonSet keeps an old pod beside the new one only while the old one is Ready.
+    fn surge_on_every_node(case: Case<'a>) -> Self {
+        let own = case.staying_pods();
+        let members = own.iter().flat_map(|cohort| cohort.members);
+        let ready = members.filter(|pod| pod.health == Health::Ready);
+        let nodes: BTreeSet<_> = ready.filter_map(|pod| pod.node).collect();
+        let view = case.view.clone().without_pods(&own, |pod| pod.health != Health::Ready);
+        let surge_nodes = Some(nodes.into_iter().collect());
+        Self { batch: Batch { surge_nodes, ..batch(case, view, 1, None) }, kept: 0 }
     }
 }
 
@@ -86,6 +101,7 @@ fn batch<'a>(case: Case<'a>, view: View<'a>, size: i64, sibling: Option<Cohort>)
         ordinals: Ordinals { range: first..first + pod_set.replicas, running: BTreeSet::new() },
         ignored_resources: ignored.iter().map(|name| name.as_str().into()).collect(),
         old_pods_linger: false,
+        surge_nodes: None,
         pools: Rc::default(),
     }
 }

@@ -87,7 +87,7 @@ impl Excuse<'_> {
 
     pub fn severity_and_code(&self) -> (Severity, Code) {
         match self {
-            Self::Overridden(_) => (Severity::Info, Code::FitOverridden),
+            Self::Overridden(_) => (Severity::Warn, Code::FitOverridden),
             Self::Waiting(_) => (Severity::Warn, Code::FitWaiting),
             Self::Operated(_) | Self::AdoptsPods => (Severity::Warn, Code::FitLetThrough),
             Self::MayGrow(_) => (Severity::Warn, Code::FitNeedsNodes),

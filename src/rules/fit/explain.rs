@@ -54,8 +54,10 @@ fn explanation(case: Case) -> Explanation {
     let Verdict { fit, problem, excuse, fitting } = Verdict::of(case);
     let Some(problem) = problem else {
         let mut conclusions = vec![wording::fits(case.pod_set, fit).into()];
-        for margin in fitting.iter().flat_map(|forecast| ThinMargin::find(case, forecast)) {
-            conclusions.push(wording::thin_margin(case, margin).into());
+        if let Some(forecast) = &fitting {
+            let margins = ThinMargin::find(case, forecast);
+            conclusions
+                .extend(margins.iter().map(|one| wording::thin_margin(forecast, one).into()));
         }
         let new_nodes = fitting.as_ref().and_then(|forecast| forecast.at_full_growth(case));
         return Explanation { forecast: fitting, new_nodes, conclusions, fits: true };

@@ -7,7 +7,7 @@ use super::best_case;
 use super::case::Case;
 use super::change::Change;
 use super::demand::Demand;
-use crate::cluster::view::View;
+use super::sidecars::Sidecars;
 use crate::objects::workload::{Placement, Progress, Rollout};
 use crate::scheduling::growth::NewNodes;
 use crate::scheduling::quota::{self, Charge};
@@ -51,7 +51,8 @@ impl<'a> Forecast<'a> {
         let new_nodes = NewNodes::of(&batch, &feasibility, &count);
         let room = new_nodes.as_ref().map_or(&count, |new_nodes| &new_nodes.count).placeable;
         let tightest_charge = quota::charges(&batch).into_iter().min_by_key(Charge::room);
-        let affordable = tightest_charge.as_ref().map_or(i64::MAX, Charge::room);
+        let affordable = tightest_charge.as_ref().map(Charge::room);
+        let affordable = affordable.filter(|room| *room < batch.at_once()).unwrap_or(i64::MAX);
         let placed = if batch.can_be_created() { batch.size.min(room).min(affordable) } else { 0 };
         let fit = Fit { wanted: kept + batch.size, placeable: kept + placed };
         Self {
@@ -114,11 +115,32 @@ impl<'a> Forecast<'a> {
         self.again(|batch| assuming(&assumed, batch)).new_nodes
     }
 
-    /// Whether at least one pod could run if every other had finished.
+    /// Whether new nodes could make up for its shortfall.
+    pub(super) fn could_grow_to_fit(&self, case: Case<'a>) -> bool {
+        self.exceeded_quota().is_none()
+            && self.at_full_growth(case).is_some_and(|all| all.count.placeable >= self.batch.size)
+    }
+
+    /// Whether at least one pod could run if every other had finished. The pods that a DaemonSet
+    /// surges beside stay.
     pub(super) fn could_ever_run(&self) -> bool {
-        let Fit { wanted, placeable } =
-            self.again(|batch| batch.in_view(View::without_any_pod)).fit;
+        let Batch { view, pod_set, surge_nodes, .. } = &self.batch;
+        let mut alone = view.clone().without_any_pod();
+        if surge_nodes.is_some() {
+            for own in view.pods().own(*pod_set, true) {
+                alone = alone.with_pods(own.namespace, own.shape.clone(), own.members.into());
+            }
+        }
+        let Fit { wanted, placeable } = self.again(|batch| Batch { view: alone, ..batch }).fit;
         placeable > 0 || wanted == 0
+    }
+
+    /// Those that its pods are taken to get.
+    pub(super) fn sidecars(&self) -> Option<&Sidecars> {
+        self.assumed.iter().find_map(|one| match one {
+            Assumption::Sidecars(sidecars) => Some(sidecars),
+            _ => None,
+        })
     }
 
     pub(super) fn shortfall(&self) -> i64 {
@@ -127,6 +149,6 @@ impl<'a> Forecast<'a> {
 
     /// The line of a quota that has no room for the batch.
     pub(super) fn exceeded_quota(&self) -> Option<&Charge> {
-        self.tightest_charge.as_ref().filter(|charge| charge.room() < self.batch.size)
+        self.tightest_charge.as_ref().filter(|charge| charge.room() < self.batch.at_once())
     }
 }

@@ -20,7 +20,9 @@ mod margins;
 mod problem;
 #[cfg(test)]
 mod properties;
+mod rivals;
 mod scaling;
+mod sidecars;
 mod slips;
 mod sources;
 #[cfg(test)]
@@ -42,6 +44,7 @@ use self::slips::UnitSlip;
 pub use self::sources::may_grow;
 pub use self::together::judge_together;
 use self::verdict::Verdict;
+use crate::cluster::Arrival;
 use crate::cluster::view::View;
 use crate::finding::{Code, Finding, Message, Severity};
 use crate::objects::workload::Workload;
@@ -52,6 +55,7 @@ pub struct Judgement {
     /// Summed over the pod sets that were judged.
     pub fit: Option<Fit>,
     pub findings: Vec<Finding>,
+    pub arrival: Option<Arrival>,
 }
 
 /// Judges each pod set alone, and then all of them together. `view` is the cluster as it is, with a
@@ -88,6 +92,7 @@ impl Judgement {
         let sum = self.fit.get_or_insert(Fit { wanted: 0, placeable: 0 });
         sum.wanted += verdict.fit.wanted;
         sum.placeable += verdict.fit.placeable;
+        self.arrival = verdict.forecast().and_then(|one| rivals::arrival(case, &one.batch.replica));
 
         if let Some(problem) = &verdict.problem {
             let Some(excuse) = &verdict.excuse else {
@@ -98,13 +103,18 @@ impl Judgement {
             let mut message = Message::from(wording::excused(problem, excuse));
             // Nobody is denied, so the Event is all that tells the owner what would pass.
             if code == Code::FitLetThrough {
-                message.fixes = wording::fixes(problem, &fixes::find(case, problem));
+                message.fixes = wording::fixes(problem, &fixes::find(case, problem).fixes);
             }
             self.findings.push(case.finding(severity, code, message));
         }
-        for margin in verdict.fitting.iter().flat_map(|forecast| ThinMargin::find(case, forecast)) {
-            let message = wording::thin_margin(case, margin);
-            self.findings.push(case.finding(Severity::Warn, margin.code(), message));
+        if let Some(forecast) = &verdict.fitting {
+            for margin in ThinMargin::find(case, forecast) {
+                let message = wording::thin_margin(forecast, &margin);
+                self.findings.push(case.finding(Severity::Warn, margin.code(), message));
+            }
+        }
+        if !case.pod_set.template.spec.resource_claims.is_empty() {
+            self.findings.extend(not_judged(case, &Unjudged::Devices));
         }
         self.findings.extend(unit_slips(case));
     }

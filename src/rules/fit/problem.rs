@@ -1,10 +1,11 @@
 //! A forecast that falls short, and why it does.
 
 use super::forecast::Forecast;
+use crate::cluster::view::Missing;
 use crate::finding::Code;
-use crate::scheduling::VolumeConflict;
 use crate::scheduling::limit_range::Violation;
 use crate::scheduling::quota::Charge;
+use crate::scheduling::{Batch, VolumeConflict};
 
 pub(super) struct Problem<'a> {
     pub forecast: Forecast<'a>,
@@ -14,6 +15,8 @@ pub(super) struct Problem<'a> {
 
 /// In the order in which a pod meets them.
 pub(super) enum Cause {
+    /// A class that the pod names.
+    Missing(Missing),
     LimitRange(Violation),
     Quota(Charge),
     VolumeConflict(VolumeConflict),
@@ -24,13 +27,16 @@ pub(super) enum Cause {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Stage {
     EndState,
-    /// The one pod that a rollout must add before it deletes any. The end state would fit.
+    /// The pods that a rollout must add before it deletes any.
     Surge,
 }
 
 impl<'a> Problem<'a> {
     pub fn new(forecast: Forecast<'a>, stage: Stage) -> Self {
-        let cause = if let Some(violation) = &forecast.batch.replica.violation {
+        let Batch { replica, view, .. } = &forecast.batch;
+        let cause = if let Some(class) = replica.missing.iter().find(|one| !view.expects(one)) {
+            Cause::Missing(class.clone())
+        } else if let Some(violation) = &replica.violation {
             Cause::LimitRange(violation.clone())
         } else if let Some(charge) = forecast.exceeded_quota() {
             Cause::Quota(charge.clone())
@@ -53,7 +59,7 @@ impl<'a> Problem<'a> {
             (Stage::EndState, Cause::LimitRange(_)) => Code::FitLimitRange,
             (Stage::EndState, Cause::Quota(_)) => Code::FitQuota,
             (Stage::EndState, Cause::VolumeConflict(_)) => Code::FitVolumeConflict,
-            (Stage::EndState, Cause::Nodes) => Code::FitUnschedulable,
+            (Stage::EndState, Cause::Missing(_) | Cause::Nodes) => Code::FitUnschedulable,
         }
     }
 }

@@ -97,7 +97,7 @@ proptest! {
         let pod_set = workload.pod_sets().next().unwrap();
         let view = scene.view();
         let case = Case::open(pod_set, Change::Create, "", scene.context().policies, &view).unwrap();
-        let fixes = Verdict::of(case).problem.map(|problem| fixes::find(case, &problem)).unwrap_or_default();
+        let fixes = Verdict::of(case).problem.map(|problem| fixes::find(case, &problem).fixes).unwrap_or_default();
         for fix in fixes {
             let fixed = match &fix {
                 Fix::Nodes { count, like } => {

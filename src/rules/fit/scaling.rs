@@ -1,11 +1,13 @@
 //! How a pod set would fare with another number of replicas, for `what-if scale` and for HPAs.
 
+use super::assumption::Assumption;
 use super::case::{Case, policy_for};
 use super::change::Change;
 use super::excuse::Excuse;
-use super::fixes::{self, Fix};
+use super::fixes::{self, Advice, Fix};
 use super::forecast::Forecast;
 use super::problem::{Problem, Stage};
+use super::sidecars::Sidecars;
 use super::verdict::Verdict;
 use super::wording;
 use crate::cluster::view::View;
@@ -59,27 +61,27 @@ impl<'a> Scaling<'a> {
 
     /// Without fixes in its message, which take most of the time.
     pub fn prospect(&self, replicas: i64) -> Prospect {
-        self.at(replicas, |case| prospect(case, |_| Vec::new()))
+        self.at(replicas, |case| prospect(case, |_| Advice::default()))
     }
 
     pub fn prospect_with_fixes(&self, replicas: i64) -> Prospect {
         self.at(replicas, |case| prospect(case, |problem| fixes::find(case, problem)))
     }
 
-    /// At most how many replicas fit as things are. `None` if placement is not judged.
+    /// At most how many replicas fit as things are, with their sidecars. `None` if placement is not judged.
     pub fn most(&self) -> Option<i64> {
         self.at(TOO_MANY, |case| {
-            case.unjudged().is_none().then(|| Forecast::end_state(case, &[]).fit.placeable)
+            case.unjudged().is_none().then(|| with_sidecars(case).fit.placeable)
         })
     }
 
     /// Why one replica more than `most` does not fit.
     pub fn obstacle_after(&self, most: i64) -> Message {
         self.at(most + 1, |case| {
-            let problem = Problem::new(Forecast::end_state(case, &[]), Stage::EndState);
-            let mut fixes = fixes::find(case, &problem);
-            fixes.retain(|fix| !matches!(fix, Fix::Replicas(_)));
-            wording::shortfall(&problem, &fixes, &[])
+            let problem = Problem::new(with_sidecars(case), Stage::EndState);
+            let mut advice = fixes::find(case, &problem);
+            advice.fixes.retain(|fix| !matches!(fix, Fix::Replicas(_)));
+            wording::shortfall(&problem, &advice, &[])
         })
     }
 
@@ -111,7 +113,11 @@ impl<'a> Scaling<'a> {
     }
 }
 
-fn prospect<'c>(case: Case<'c>, fixes: impl Fn(&Problem<'c>) -> Vec<Fix>) -> Prospect {
+fn with_sidecars(case: Case) -> Forecast {
+    Forecast::end_state(case, Sidecars::expected(case).map(Assumption::Sidecars).as_slice())
+}
+
+fn prospect<'c>(case: Case<'c>, advice: impl Fn(&Problem<'c>) -> Advice) -> Prospect {
     if let Some(reason) = case.unjudged() {
         return Prospect::Unjudged(wording::unjudged(case.pod_set, &reason));
     }
@@ -122,7 +128,7 @@ fn prospect<'c>(case: Case<'c>, fixes: impl Fn(&Problem<'c>) -> Vec<Fix>) -> Pro
     };
     match excuse {
         None | Some(Excuse::Operated(_)) => {
-            let why = wording::shortfall(&problem, &fixes(&problem), &[]);
+            let why = wording::shortfall(&problem, &advice(&problem), &[]);
             Prospect::FallsShort { placeable, why, cause: wording::nearest_cause(&problem) }
         }
         Some(excuse) => Prospect::Depends { placeable, on: wording::excused(&problem, &excuse) },

@@ -11,7 +11,7 @@ use super::demand::Demand;
 use super::excuse::Excuse;
 use super::forecast::{Fit, Forecast};
 use super::problem::{Problem, Stage};
-use crate::objects::workload::Progress;
+use crate::objects::workload::{Placement, Progress};
 use crate::scheduling::growth::NewNodes;
 
 pub(super) struct Verdict<'a> {
@@ -45,6 +45,11 @@ impl<'a> Verdict<'a> {
         }
     }
 
+    /// The one that the verdict is about.
+    pub fn forecast(&self) -> Option<&Forecast<'a>> {
+        self.problem.as_ref().map(|problem| &problem.forecast).or(self.fitting.as_ref())
+    }
+
     /// `now` is the forecast without assumptions, where the `best` has some.
     fn short_of_room(case: Case<'a>, best: Attempt<'a>, now: Option<&Forecast<'a>>) -> Self {
         let (fit, problem) = (best.fit, best.into_problem());
@@ -76,6 +81,12 @@ pub(super) fn fits_under<'a>(case: Case<'a>, assumed: &[Assumption<'a>]) -> bool
     Attempt::of(case, assumed).fits()
 }
 
+/// What falls short under exactly these assumptions.
+pub(super) fn problem_under<'a>(case: Case<'a>, assumed: &[Assumption<'a>]) -> Option<Problem<'a>> {
+    let attempt = Attempt::of(case, assumed);
+    (!attempt.fits()).then(|| attempt.into_problem())
+}
+
 /// The case under some assumptions, up to the first stage that falls short.
 struct Attempt<'a> {
     /// Of that stage, or else of the end state.
@@ -89,9 +100,11 @@ impl<'a> Attempt<'a> {
     fn of(case: Case<'a>, assumed: &[Assumption<'a>]) -> Self {
         let end_state = Forecast::end_state(case, assumed);
         let fit = end_state.fit;
-        if end_state.shortfall() == 0 && starts_with_a_surge(case) {
+        // A DaemonSet that lacks room on some nodes still has to roll on the others.
+        let runs_in_part = case.pod_set.placement == Placement::EveryNode && fit.placeable > 0;
+        if (end_state.shortfall() == 0 || runs_in_part) && starts_with_a_surge(case) {
             let surge = Forecast::of(Demand::surge(case), assumed);
-            if surge.shortfall() > 0 {
+            if surge.shortfall() > 0 && (end_state.shortfall() == 0 || surge.fit.placeable == 0) {
                 return Self { forecast: surge, stage: Stage::Surge, fit };
             }
         }
@@ -148,7 +161,7 @@ fn is_idle(case: Case) -> bool {
 
 /// Whether a rollout must place a new pod first, and it is certain that all the old ones stay until
 /// then.
-fn starts_with_a_surge(case: Case) -> bool {
+pub(super) fn starts_with_a_surge(case: Case) -> bool {
     let pod_set = case.pod_set;
     let is_rolling = match case.change {
         Change::Create => false,
@@ -158,7 +171,6 @@ fn starts_with_a_surge(case: Case) -> bool {
     if !is_rolling || pod_set.surge_size() == 0 {
         return false;
     }
-    let running: i64 =
-        case.staying_pods().iter().map(|cohort| cohort.size() - cohort.pending()).sum();
-    running == pod_set.replicas
+    let running = case.running_pods();
+    running == pod_set.replicas || (pod_set.placement == Placement::EveryNode && running > 0)
 }

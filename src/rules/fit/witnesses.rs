@@ -3,7 +3,6 @@
 
 use super::assumption::{Assumption, Observed};
 use super::case::Case;
-use super::change::Change;
 use crate::cluster::projections::{Asked, Shape};
 use crate::cluster::view::View;
 use crate::objects::taint::Toleration;
@@ -17,11 +16,7 @@ impl<'a> Witnesses<'a> {
     /// A pod whose revision is not known is held against the stored template, unless it may be
     /// older than that.
     pub fn of(case: Case<'a>) -> Self {
-        let stored = match case.change {
-            Change::Create => return Self(Vec::new()),
-            Change::Update { old, .. } => old,
-            Change::Unchanged => case.pod_set,
-        };
+        let Some(stored) = case.stored() else { return Self(Vec::new()) };
         let has_no_older = matches!(stored.progress, Progress::Settled | Progress::Unreported);
         let as_stored = Asked::by(stored.template.spec.clone());
         let with_defaults = Replica::of(stored, None, &View::of(case.view.index())).shape;

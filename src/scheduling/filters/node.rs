@@ -18,6 +18,11 @@ pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
     } else {
         rejections.iter_mut().enumerate().for_each(|(id, slot)| *slot = judge(nodes.get(id)));
     }
+    if let Some(only) = &batch.surge_nodes {
+        let others =
+            rejections.iter_mut().enumerate().filter(|(id, _)| only.binary_search(id).is_err());
+        others.for_each(|(_, slot)| *slot = Some(Rejection::NoSuchNode));
+    }
 }
 
 fn rejection(replica: &Replica, node: &Node) -> Option<Rejection> {

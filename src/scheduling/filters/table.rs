@@ -88,6 +88,7 @@ fn batch<'a>(scene: &'a Scene, pod_set: PodSetRef<'a>) -> Batch<'a> {
         ordinals: Ordinals { range: 0..pod_set.replicas, running: BTreeSet::new() },
         ignored_resources: Vec::new(),
         old_pods_linger: false,
+        surge_nodes: None,
         pools: Rc::default(),
     }
 }

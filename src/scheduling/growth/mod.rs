@@ -55,9 +55,10 @@ struct Prospects<'n> {
 }
 
 impl NewNodes {
-    /// `today` is what the batch's own nodes allow. `None` if it has no pools.
+    /// `today` is what the batch's own nodes allow. `None` if it has no pools, or is for those nodes
+    /// alone.
     pub fn of(batch: &Batch, feasibility: &Feasibility, today: &Count) -> Option<Self> {
-        if batch.pools.is_empty() {
+        if batch.pools.is_empty() || batch.surge_nodes.is_some() {
             return None;
         }
         let (shared, classes) = (needs::shared(batch), needs::classes(batch));

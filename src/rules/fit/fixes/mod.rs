@@ -7,9 +7,10 @@ use std::collections::BTreeSet;
 use super::case::Case;
 use super::change::Change;
 use super::demand::Demand;
-use super::forecast::Forecast;
+use super::forecast::{Fit, Forecast};
 use super::problem::{Cause, Problem, Stage};
-use super::verdict::Verdict;
+use super::sidecars::{self, Sidecars};
+use super::verdict::{Verdict, starts_with_a_surge};
 use crate::cluster::kinds;
 use crate::objects::labels::Labels;
 use crate::objects::resources::Resource;
@@ -54,7 +55,25 @@ pub(super) enum Fix {
     },
 }
 
-pub(super) fn find<'a>(case: Case<'a>, problem: &Problem<'a>) -> Vec<Fix> {
+#[derive(Default)]
+pub(super) struct Advice {
+    pub fixes: Vec<Fix>,
+    /// The sidecars that the fixes leave room for, and what fits with those.
+    pub allows_for: Option<(Sidecars, Fit)>,
+}
+
+pub(super) fn find<'a>(case: Case<'a>, problem: &Problem<'a>) -> Advice {
+    let is_known = problem.forecast.sidecars().is_some();
+    let estimate = if is_known { None } else { sidecars::problem(case, &problem.forecast) };
+    let problem = estimate.as_ref().filter(|one| one.stage == problem.stage).unwrap_or(problem);
+    let sidecars = problem.forecast.sidecars().cloned();
+    Advice {
+        fixes: search(case, problem),
+        allows_for: sidecars.map(|sidecars| (sidecars, problem.forecast.fit)),
+    }
+}
+
+fn search<'a>(case: Case<'a>, problem: &Problem<'a>) -> Vec<Fix> {
     let forecast = &problem.forecast;
     let mut fixes = Vec::new();
     fixes.extend(match problem.stage {
@@ -64,7 +83,7 @@ pub(super) fn find<'a>(case: Case<'a>, problem: &Problem<'a>) -> Vec<Fix> {
     match &problem.cause {
         Cause::Quota(charge) if charge.unset_in.is_none() => {
             fixes.extend(request_within_quota(case, forecast, charge));
-            fixes.extend(larger_quota(forecast, charge));
+            fixes.extend(larger_quota(case, problem, charge));
         }
         Cause::Nodes => {
             fixes.extend(smaller_requests(case, forecast));
@@ -73,7 +92,7 @@ pub(super) fn find<'a>(case: Case<'a>, problem: &Problem<'a>) -> Vec<Fix> {
             for fix in forecast.new_nodes.iter().flat_map(|new| pools::find(case, forecast, new)) {
                 merge(&mut fixes, fix);
             }
-            fixes.extend(more_nodes(forecast));
+            fixes.extend(more_nodes(case, problem));
         }
         _ => {}
     }
@@ -106,46 +125,71 @@ fn fewer_replicas(case: Case, forecast: &Forecast) -> Option<Fix> {
     let most = what_if::largest_passing(forecast.fit.placeable, |replicas| {
         nodes_alone_decide(case, forecast) || passes(case, forecast, &Fix::Replicas(replicas))
     });
-    most.filter(|most| can_ask_for(case, *most)).map(Fix::Replicas)
+    most.filter(|most| !drops_a_member(case, *most) && can_ask_for(case, *most)).map(Fix::Replicas)
+}
+
+/// Taking members from a running stateful set can cost it its quorum or its data.
+fn drops_a_member(case: Case, replicas: i64) -> bool {
+    let pod_set = case.pod_set;
+    if pod_set.first_ordinal.is_none() && pod_set.claim_templates.is_empty() {
+        return false;
+    }
+    let running = case.running_pods();
+    running > 0 && replicas < case.stored().map_or(running, |stored| stored.replicas)
 }
 
 /// Whether a custom resource has a field for that, and its operator would follow.
 fn can_ask_for(case: Case, replicas: i64) -> bool {
     let Some(mapped) = &case.pod_set.mapped else { return true };
-    let before = match case.change {
-        Change::Create => 0,
-        Change::Update { old, .. } => old.replicas,
-        Change::Unchanged => case.pod_set.replicas,
-    };
+    let before = case.stored().map_or(0, |stored| stored.replicas);
     (mapped.can_shrink || replicas >= before)
         && mapped.settings_for(replicas, case.pod_set.replicas).next().is_some()
 }
 
 fn request_within_quota(case: Case, forecast: &Forecast, charge: &Charge) -> Option<Fix> {
     let resource = &charge.resource;
-    let share =
-        resource.round_down(charge.hard.saturating_sub(charge.used) / forecast.batch.size.max(1));
-    if share <= 0 || *resource == Resource::Pods {
+    let share = charge.hard.saturating_sub(charge.used) / forecast.batch.at_once().max(1);
+    let amount = resource.round_down(share - overhead(forecast, resource));
+    if amount <= 0 || *resource == Resource::Pods {
         return None;
     }
-    if_passing(case, forecast, Fix::Request(resource.clone(), share - overhead(forecast, resource)))
+    if_passing(case, forecast, Fix::Request(resource.clone(), amount))
+}
+
+/// A fix to the cluster must also let a rollout take its first step.
+fn first_step<'a>(case: Case<'a>, problem: &Problem<'a>) -> Option<Forecast<'a>> {
+    (problem.stage == Stage::EndState && starts_with_a_surge(case))
+        .then(|| Forecast::of(Demand::surge(case), &problem.forecast.assumed))
 }
 
 /// Only if this one line is all that stands in the way.
-fn larger_quota(forecast: &Forecast, charge: &Charge) -> Option<Fix> {
-    let size = forecast.batch.size;
-    let exceeded = quota::charges(&forecast.batch).iter().filter(|line| line.room() < size).count();
-    if exceeded != 1 || forecast.count.placeable < size {
-        return None;
+fn larger_quota<'a>(case: Case<'a>, problem: &Problem<'a>, charge: &Charge) -> Option<Fix> {
+    let mut needed = 0;
+    for Forecast { batch, count, .. } in first_step(case, problem).iter().chain([&problem.forecast])
+    {
+        for line in quota::charges(batch) {
+            if (&line.quota, &line.key) == (&charge.quota, &charge.key) {
+                needed = line.used.saturating_add(line.cost(batch.at_once())).max(needed);
+            } else if line.room() < batch.at_once() {
+                return None;
+            }
+        }
+        if count.placeable < batch.size {
+            return None;
+        }
     }
-    Some(Fix::Quota(charge.clone(), charge.used.saturating_add(charge.cost(size))))
+    Some(Fix::Quota(charge.clone(), needed))
 }
 
 fn smaller_requests<'a>(case: Case<'a>, forecast: &Forecast<'a>) -> Vec<Fix> {
     // A new request is a new template, under which no running pod is kept.
     let replacing =
         (forecast.kept > 0).then(|| Forecast::of(Demand::replacing_all(case), &forecast.assumed));
-    let Forecast { batch, feasibility, .. } = replacing.as_ref().unwrap_or(forecast);
+    let Forecast { batch, feasibility, count, .. } = replacing.as_ref().unwrap_or(forecast);
+    // Then any new template would do, whatever it requests.
+    if count.placeable >= batch.size {
+        return Vec::new();
+    }
     let is_proven = nodes_alone_decide(case, forecast) && !case.pod_set.placement.can_wait();
 
     let mut fixes = Vec::new();
@@ -192,13 +236,17 @@ fn no_node_selector(case: Case, forecast: &Forecast) -> Option<Fix> {
     if_passing(case, forecast, Fix::DropNodeSelector)
 }
 
-fn more_nodes(Forecast { batch, feasibility, count, .. }: &Forecast) -> Option<Fix> {
+fn more_nodes<'a>(case: Case<'a>, problem: &Problem<'a>) -> Option<Fix> {
+    let Forecast { batch, feasibility, count, .. } = &problem.forecast;
     // Each new node would need a pod of its own.
     if batch.pod_set.placement == Placement::EveryNode {
         return None;
     }
     let (count, like) = what_if::nodes_needed(batch, feasibility, count.placeable)?;
-    Some(Fix::Nodes { count, like: like.name })
+    let is_stuck = first_step(case, problem).is_some_and(|surge| {
+        surge.again(|batch| what_if::with_copies(&batch, &like, count)).shortfall() > 0
+    });
+    (!is_stuck).then_some(Fix::Nodes { count, like: like.name })
 }
 
 /// Whether nothing but the count decides, so that counting again is all the proof that a fix needs.
@@ -234,8 +282,11 @@ fn passes(case: Case, forecast: &Forecast, fix: &Fix) -> bool {
     };
     let fixed = fix.applied_to(&case.pod_set);
     let pod_set = PodSetRef { set: &fixed, ..case.pod_set };
-    let fitting = Verdict::of(Case { pod_set, change, ..case }).fitting;
-    fitting.is_some_and(|fixed| fixed.new_nodes.is_none() || forecast.new_nodes.is_some())
+    let case = Case { pod_set, change, ..case };
+    Verdict::of(case).fitting.is_some_and(|fixed| {
+        (fixed.new_nodes.is_none() || forecast.new_nodes.is_some())
+            && (forecast.sidecars().is_none() || sidecars::problem(case, &fixed).is_none())
+    })
 }
 
 impl Fix {

@@ -1,10 +1,14 @@
 //! The table of what is denied, warned about and left alone.
 
+mod advice;
 mod best_case;
 mod exemptions;
 mod groups;
 mod outgoing;
 mod pools;
+mod rivals;
+mod rollouts;
+mod sidecars;
 mod widening;
 
 use serde_json::{Value, json};
@@ -86,7 +90,6 @@ fn what_fit_cannot_know_is_not_judged() {
         json!({"schedulingGates": [{"name": "a"}]}),
         json!({"schedulerName": "volcano"}),
         json!({"nodeName": "node-1"}),
-        json!({"resourceClaims": [{"name": "gpu"}]}),
         json!({"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": vec![term("a", "b"); 65]}}}),
     ] {
         assert_eq!(on(1).codes(&big("Deployment", 9).with_pod(spec)), ["info fit-not-judged"]);
@@ -151,7 +154,7 @@ fn the_override_needs_a_reason_and_the_policys_consent() {
         big("StatefulSet", 2)
             .with(json!({"metadata": {"annotations": {"plimsoll.dev/allow-pending": reason}}}))
     };
-    assert_eq!(on(1).codes(&annotated("nodes come on Monday")), ["info fit-overridden"]);
+    assert_eq!(on(1).codes(&annotated("nodes come on Monday")), ["warn fit-overridden"]);
     assert_eq!(on(1).codes(&annotated(" ")), ["deny fit-unschedulable"]);
     let denial = on(1)
         .under("FitPolicy", &json!({"allowOverride": false}))

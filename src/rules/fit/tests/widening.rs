@@ -170,7 +170,7 @@ proptest! {
         let (pod_set, view) = (workload.pod_sets().next().unwrap(), scene.view());
         let case = Case::open(pod_set, Change::Create, "", scene.context().policies, &view).unwrap();
         let problem = Verdict::of(case).problem;
-        for fix in problem.map(|problem| fixes::find(case, &problem)).unwrap_or_default() {
+        for fix in problem.map(|problem| fixes::find(case, &problem).fixes).unwrap_or_default() {
             let mut fixed = sample.clone();
             let number = |name: &str| name.trim_start_matches("pool-").parse::<usize>().unwrap();
             match &fix {

@@ -61,6 +61,7 @@ fn clause(assumption: &Assumption, namespace: &str) -> String {
         Assumption::Devices(resources) => {
             format!("a DeviceClass provides {}", some_of(resources, 2))
         }
+        Assumption::Sidecars(_) => "its pods get sidecars".into(),
         Assumption::Resources(all) => {
             format!("its new pods request {}, as its others do", some_of(all.iter().map(amount), 2))
         }
@@ -93,6 +94,15 @@ fn owners(all: &[Outgoing], namespace: &str) -> String {
 
 fn amount(Observed { resource, request, .. }: &Observed) -> String {
     format!("{} of {resource}", resource.show(*request))
+}
+
+/// For a class without which no pod is created.
+pub(super) fn absent(class: &Missing) -> String {
+    match class {
+        Missing::PriorityClass(name) => format!("PriorityClass {name} does not exist"),
+        Missing::RuntimeClass(name) => format!("RuntimeClass {name} does not exist"),
+        other => format!("it waits until {}", missing(other)),
+    }
 }
 
 fn missing(missing: &Missing) -> String {

@@ -4,7 +4,7 @@ use super::pools;
 use crate::finding::Fixes;
 use crate::objects::field_path::FieldPath;
 use crate::objects::resources::Resource;
-use crate::objects::workload::{Fields, PodSet};
+use crate::objects::workload::{Fields, Placement, PodSet};
 use crate::rules::fit::fixes::Fix;
 use crate::rules::fit::problem::Problem;
 use crate::scheduling::Batch;
@@ -67,6 +67,9 @@ fn fewer_replicas(pod_set: &PodSet, most: i64) -> String {
 
 pub(super) fn one_unavailable(pod_set: &PodSet) -> String {
     match pod_set.mapped.as_ref().map(|mapped| &mapped.fields.max_unavailable) {
+        None if pod_set.placement == Placement::EveryNode => {
+            "updateStrategy.rollingUpdate.maxSurge: 0 with maxUnavailable: 1".into()
+        }
         None => "strategy.rollingUpdate.maxUnavailable: 1".into(),
         Some(None) => "maxUnavailable: 1".into(),
         Some(Some(field)) => format!("{field}: 1"),

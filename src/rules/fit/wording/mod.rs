@@ -2,21 +2,22 @@
 
 mod assumptions;
 mod fixes;
+mod margins;
 pub mod nodes;
 pub mod pools;
 
 pub(super) use self::fixes::fixes;
+pub(super) use self::margins::thin_margin;
 use super::assumption::Assumption;
-use super::case::{Case, OVERRIDE, Unjudged};
+use super::case::{OVERRIDE, Unjudged};
 use super::excuse::Excuse;
-use super::fixes::Fix;
+use super::fixes::{Advice, Fix};
 use super::forecast::{Fit, Forecast};
-use super::margins::ThinMargin;
 use super::problem::{Cause, Problem, Stage};
 use super::slips::UnitSlip;
 use crate::finding::{Message, Point};
 use crate::objects::resources::Resource;
-use crate::objects::workload::{Fields, Mapped, Placement, PodSetRef, Rollout};
+use crate::objects::workload::{Fields, Mapped, Placement, PodSetRef};
 use crate::scheduling::VolumeConflict;
 use crate::scheduling::joint::Overflow;
 use crate::scheduling::limit_range::{BrokenBound, Violation};
@@ -29,7 +30,8 @@ const SIDECARS_NOT_COUNTED: &str =
     "Leave room for any containers that the operator adds: they are not counted.";
 
 /// The problem, its causes and its fixes.
-pub(super) fn shortfall(problem: &Problem, fixes: &[Fix], slips: &[UnitSlip]) -> Message {
+pub(super) fn shortfall(problem: &Problem, advice: &Advice, slips: &[UnitSlip]) -> Message {
+    let fixes = &advice.fixes;
     let mut headline = headline(problem);
     if problem.is_about_nodes() && problem.stage == Stage::EndState {
         headline = format!("{headline} on {}", nodes_tried(&problem.forecast));
@@ -44,6 +46,12 @@ pub(super) fn shortfall(problem: &Problem, fixes: &[Fix], slips: &[UnitSlip]) ->
     }
     notes.extend(slips.iter().map(|slip| format!("Note that {}.", slip_clause(slip)).into()));
     notes.extend(best_case_note(problem));
+    if let Some((sidecars, Fit { placeable, .. })) = &advice.allows_for {
+        let with = margins::sidecars(sidecars);
+        notes.push(
+            format!("There is room for {placeable} with {with}. Any fix allows for those.").into(),
+        );
+    }
     let fixes = self::fixes(problem, fixes);
     Message { headline, causes: causes(problem), notes, fixes, override_hint: None }
 }
@@ -59,10 +67,12 @@ fn nodes_tried(forecast: &Forecast) -> String {
 
 /// The figures are those of the best case, so they can differ from what kubectl shows.
 fn best_case_note(Problem { forecast, .. }: &Problem) -> Option<Point> {
-    let shown = forecast
-        .assumed
-        .iter()
-        .filter(|one| !matches!(one, Assumption::Arrive(_) | Assumption::NodesAreAdded(_)));
+    let shown = forecast.assumed.iter().filter(|one| {
+        !matches!(
+            one,
+            Assumption::Arrive(_) | Assumption::NodesAreAdded(_) | Assumption::Sidecars(_)
+        )
+    });
     let clauses = assumptions::clauses(shown, forecast.batch.pod_set.namespace());
     (!clauses.is_empty()).then(|| format!("That is so even if {clauses}.").into())
 }
@@ -74,9 +84,17 @@ pub(super) fn override_hint() -> String {
 fn headline(problem: &Problem) -> String {
     let pod_set = problem.forecast.batch.pod_set;
     let verb = match problem.cause {
-        Cause::LimitRange(_) | Cause::Quota(_) => "created",
+        Cause::Missing(_) | Cause::LimitRange(_) | Cause::Quota(_) => "created",
         Cause::VolumeConflict(_) | Cause::Nodes => "placed",
     };
+    if problem.stage == Stage::Surge && pod_set.placement == Placement::EveryNode {
+        let (blocked, all) =
+            (problem.forecast.shortfall(), count(problem.forecast.fit.wanted, "node"));
+        return format!(
+            "{pod_set} cannot roll out: its strategy deletes no old pod until a new one runs \
+             beside it, which on {blocked} of {all} cannot be {verb}"
+        );
+    }
     if problem.stage == Stage::Surge {
         let old = count(pod_set.replicas, "old pod");
         let new = match (pod_set.surge_size(), problem.forecast.fit.placeable) {
@@ -122,6 +140,7 @@ fn causes(problem: &Problem) -> Vec<Point> {
             let of_pools = problem.forecast.new_nodes.iter().flat_map(pools::causes);
             return nodes::causes(&problem.forecast).into_iter().chain(of_pools).collect();
         }
+        Cause::Missing(class) => assumptions::absent(class),
         Cause::LimitRange(violation) => limit_range(violation),
         Cause::Quota(charge) => quota(charge),
         Cause::VolumeConflict(VolumeConflict { key, domain, claims: [a, b] }) => format!(
@@ -219,7 +238,9 @@ pub(super) fn unjudged(pod_set: PodSetRef, reason: &Unjudged) -> String {
         Unjudged::SchedulingGates => "it has scheduling gates".into(),
         Unjudged::OtherScheduler(name) => format!("it uses the scheduler {name}"),
         Unjudged::NodeName => "it sets nodeName".into(),
-        Unjudged::ResourceClaims => "it has resource claims".into(),
+        Unjudged::Devices => {
+            return format!("{pod_set}: the devices of its resource claims were not judged");
+        }
         Unjudged::TooLarge => "its pod template is too large to model".into(),
         Unjudged::NoNodes => "no nodes are known".into(),
         Unjudged::Gap(gap) => format!("the view of the cluster is incomplete ({gap})"),
@@ -229,28 +250,6 @@ pub(super) fn unjudged(pod_set: PodSetRef, reason: &Unjudged) -> String {
 
 pub(super) fn fits(pod_set: PodSetRef, fit: Fit) -> String {
     format!("{pod_set} fits: {} of {} can be placed.", fit.placeable, fit.wanted)
-}
-
-pub(super) fn thin_margin(Case { pod_set, view, .. }: Case, margin: ThinMargin) -> String {
-    match margin {
-        ThinMargin::NoSpareNode(node) => format!(
-            "{pod_set} fits with no node to spare: draining a node can leave a replica Pending \
-             ({} is one)",
-            view.nodes().name(node)
-        ),
-        ThinMargin::OutsideItsNamespacesNodes => format!(
-            "{pod_set} does not fit on the nodes that its namespace's node selector allows. \
-             It is allowed because the cluster may not apply that selector"
-        ),
-        ThinMargin::NoRoomToSurge if pod_set.rollout == Rollout::BlueGreen => format!(
-            "{pod_set} would deadlock on its next rollout: there is no room for a second set of pods"
-        ),
-        ThinMargin::NoRoomToSurge => format!(
-            "{pod_set} would deadlock on its next rollout: there is no room for a surge pod. \
-             Set {}",
-            fixes::one_unavailable(&pod_set)
-        ),
-    }
 }
 
 pub(super) fn slip(pod_set: PodSetRef, slip: &UnitSlip) -> String {
