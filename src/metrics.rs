@@ -1,11 +1,19 @@
-//! The Prometheus metrics. Every label takes its values from a fixed set or from the names of
-//! policies.
+//! The Prometheus metrics. Every label takes its values from a fixed set, from the names of
+//! policies, or from a bounded number of namespaces.
 
+use std::collections::BTreeSet;
+
+use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::{Metric, Registry};
+
+/// Denials in namespaces beyond so many are counted under a name that no namespace can have.
+const MOST_NAMESPACES: usize = 200;
+const OTHER_NAMESPACES: &str = "(other)";
+const LONGEST_NAMESPACE: usize = 63;
 
 type Fixed<const N: usize> = [(&'static str, &'static str); N];
 type Named<const N: usize> = [(&'static str, String); N];
@@ -15,6 +23,8 @@ pub struct Metrics {
     pub reviews: Family<Fixed<2>, Counter>,
     pub review_seconds: Family<Fixed<1>, Histogram, fn() -> Histogram>,
     findings: Family<(Named<1>, Fixed<3>), Counter>,
+    denials: Family<(Named<1>, Fixed<1>), Counter>,
+    namespaces_with_denials: Mutex<BTreeSet<String>>,
     pub refusals: Family<Fixed<1>, Counter>,
     pub watch_stale: Family<Named<1>, Gauge>,
     pub watch_lists: Family<Named<1>, Counter>,
@@ -52,6 +62,12 @@ impl Metrics {
                 "findings",
                 "Findings of requests that were not dry runs, by policy, code, severity and mode",
             ),
+            denials: add(
+                r,
+                "denials",
+                "Requests that were denied or would be, and were not dry runs, by namespace and mode",
+            ),
+            namespaces_with_denials: Mutex::default(),
             refusals: add(
                 r,
                 "refusals",
@@ -95,13 +111,22 @@ impl Metrics {
         severity: &'static str,
         mode: &'static str,
     ) {
-        // A name is a label's value as it is, so one from a file must not be able to end the label.
-        let policy = policy.replace(['"', '\\', '\n'], "_");
         self.findings
             .get_or_create(&(
-                [("policy", policy)],
+                [("policy", label_value(policy))],
                 [("code", code), ("severity", severity), ("mode", mode)],
             ))
+            .inc();
+    }
+
+    pub fn count_denial(&self, namespace: &str, mode: &'static str) {
+        let mut known = self.namespaces_with_denials.lock();
+        if known.len() < MOST_NAMESPACES && namespace.len() <= LONGEST_NAMESPACE {
+            known.insert(namespace.into());
+        }
+        let namespace = if known.contains(namespace) { namespace } else { OTHER_NAMESPACES };
+        self.denials
+            .get_or_create(&([("namespace", label_value(namespace))], [("mode", mode)]))
             .inc();
     }
 
@@ -122,6 +147,11 @@ impl Metrics {
     }
 }
 
+/// A value is written as it is, so a name from a file or a request must not be able to end it.
+fn label_value(name: &str) -> String {
+    name.replace(['"', '\\', '\n'], "_")
+}
+
 fn review_histogram() -> Histogram {
     Histogram::new([0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.025, 0.1, 0.5, 2.5])
 }
@@ -133,4 +163,19 @@ pub fn level(count: usize) -> i64 {
 
 pub fn resource_label(resource: &str) -> Named<1> {
     [("resource", resource.into())]
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn denials_are_counted_for_a_bounded_number_of_namespaces() {
+        let metrics = super::Metrics::new();
+        for number in (0..1000).chain([0]) {
+            metrics.count_denial(&format!("team-{number}"), "audit");
+        }
+        let text = metrics.encode();
+        assert_eq!(text.matches("plimsoll_denials_total{").count(), 201);
+        assert!(text.contains(r#"{namespace="team-0",mode="audit"} 2"#), "{text}");
+        assert!(text.contains(r#"{namespace="(other)",mode="audit"} 800"#), "{text}");
+    }
 }

@@ -125,6 +125,17 @@ impl Api {
         &self,
         collection: &Collection,
         objects: &ObjectRef,
+        each: impl FnMut(&RawValue),
+    ) -> Result<String, ApiError> {
+        self.list_where(collection, &objects.namespace, by_name(objects), each).await
+    }
+
+    /// The same for the objects of a namespace, or of all, that a field selector matches.
+    pub async fn list_where(
+        &self,
+        collection: &Collection,
+        namespace: &str,
+        field_selector: Option<String>,
         mut each: impl FnMut(&RawValue),
     ) -> Result<String, ApiError> {
         #[derive(Deserialize)]
@@ -133,12 +144,8 @@ impl Api {
             #[serde(borrow)]
             items: Option<Vec<&'a RawValue>>,
         }
-        let requests = collection.requests(&objects.namespace);
-        let mut params = ListParams {
-            field_selector: by_name(objects),
-            limit: Some(PAGE),
-            ..ListParams::default()
-        };
+        let requests = collection.requests(namespace);
+        let mut params = ListParams { field_selector, limit: Some(PAGE), ..ListParams::default() };
         loop {
             let text = call(self.client.request_text(requests.list(&params)?)).await?;
             let Page { metadata, items } = serde_json::from_str(&text)?;

@@ -1,7 +1,7 @@
 //! `plimsoll audit`: judges what already runs.
 
 use super::failure::Failure;
-use super::input::{ClusterFlags, PolicyFlags, World};
+use super::input::{ClusterFlags, PolicyFlags, Source, World, live};
 use super::output::{self, Format, Judged, Progress, Report};
 use crate::review::audit;
 
@@ -24,7 +24,11 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<bool, Failure> {
     let namespace = args.namespace.as_deref().filter(|_| !args.all_namespaces);
-    let world = World::load(&args.cluster.source().await?, &args.policies, namespace, &[]).await?;
+    let source = args.cluster.source().await?;
+    let mut world = World::load(&source, &args.policies, namespace, &[]).await?;
+    if let Source::Live(api) = &source {
+        world.cluster.failed_creates = live::failed_creates(api, namespace).await;
+    }
     let context = world.context();
 
     let subjects = audit::subjects(namespace, context);

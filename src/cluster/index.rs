@@ -33,6 +33,8 @@ pub struct Cluster {
     pub(super) selectors: HashMap<&'static Kind, Postings<Box<str>>>,
     /// The whole of each object that an installer policy names, or why it cannot be read.
     pub installer_objects: BTreeMap<ObjectRef, Result<Value, String>>,
+    /// The last `FailedCreate` Event of each object. Only `plimsoll audit` reads Events.
+    pub failed_creates: BTreeMap<ObjectRef, String>,
     pub custom: CustomResources,
     pub arrivals: Arrivals,
     pub(super) rewritten: Vec<Rewritten>,

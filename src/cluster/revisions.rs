@@ -7,7 +7,7 @@ use super::index::Cluster;
 use super::kinds;
 use super::projections::{Revision, Shape};
 use super::table::Objects;
-use crate::objects::meta::Owner;
+use crate::objects::meta::{ObjectRef, Owner};
 use crate::objects::workload::{
     Ownership, PodSetRef, REVISION_HASH, TEMPLATE_HASH, Workload, ordinal,
 };
@@ -32,6 +32,21 @@ impl Cluster {
                 && own.any(|cohort| cohort.shape.labels.get(REVISION_HASH) == Some(hash))
         });
         running.map(|(_, revision)| revision).collect()
+    }
+
+    /// A ReplicaSet that cannot create its pods, and whose controller is no workload of the index.
+    pub fn failing_replica_set(&self, namespace: &str, name: &str) -> Option<&Revision> {
+        let revision: &Revision = self.replica_sets().get(namespace, name)?;
+        let is_spoken_for = revision.controller.as_ref().and_then(kinds::of_owner).is_some();
+        (revision.complaint.is_some() && !is_spoken_for).then_some(revision)
+    }
+
+    /// All of those, of one namespace or of all.
+    pub fn failing_replica_sets(&self, namespace: Option<&str>) -> Vec<ObjectRef> {
+        let kind = kinds::workload("ReplicaSet");
+        let mut names = kind.map(|kind| self.names(kind, namespace)).unwrap_or_default();
+        names.retain(|one| self.failing_replica_set(&one.namespace, &one.name).is_some());
+        names
     }
 
     /// The revision that a pod was made from, if it is known.

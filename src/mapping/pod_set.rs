@@ -11,7 +11,7 @@ use crate::objects::field_path::FieldPath;
 use crate::objects::selector::Selector;
 use crate::objects::volume::Claim;
 use crate::objects::workload::{
-    Fields, Mapped, Ownership, Placement, PodSet, Progress, Rollout, Template,
+    Fields, Mapped, Ownership, Placement, PodSet, Progress, Reported, Rollout, Template,
 };
 use crate::policy::operator::{ClaimMapping, PodSetMapping, RolloutMapping, RolloutType};
 
@@ -67,6 +67,7 @@ pub(super) fn read(
         added_labels: &[],
         rollout,
         progress: Progress::Settled,
+        reported: Reported::default(),
         suspended: state.is_paused,
         is_queued: false,
         mapped: Some(Arc::new(mapped)),

@@ -50,6 +50,17 @@ pub struct Condition {
     pub message: String,
 }
 
+impl Condition {
+    /// Of these, the message of one that says why a controller makes no progress.
+    pub fn complaint(all: &[Self]) -> Option<Box<str>> {
+        let find = |kind: &str, status: &str| {
+            all.iter().find(|one| one.r#type == kind && one.status == status)
+        };
+        let found = find("ReplicaFailure", "True").or_else(|| find("Progressing", "False"))?;
+        Some(found.message.as_str().into())
+    }
+}
+
 /// An owner reference.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize)]
 #[serde(from = "OwnerReference")]

@@ -14,6 +14,7 @@ pub mod pod;
 pub mod quantity;
 mod relax;
 pub mod resources;
+pub mod security;
 pub mod selector;
 mod selector_syntax;
 pub mod taint;

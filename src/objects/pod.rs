@@ -1,4 +1,4 @@
-//! The parts of a pod that decide where it can run.
+//! The parts of a pod that decide whether it is created, and where it can run.
 
 use serde::Deserialize;
 
@@ -6,6 +6,7 @@ use super::affinity::{Affinity, PodTerm, SpreadConstraint};
 use super::labels::Labels;
 use super::meta::Unread;
 use super::resources::{Resource, ResourceList, Resources};
+use super::security::{Named, SecurityContext};
 use super::selector::NodeSelector;
 use super::taint::{Taint, Toleration};
 use super::volume::Volume;
@@ -23,6 +24,16 @@ pub struct PodSpec {
     pub topology_spread_constraints: Option<Vec<SpreadConstraint>>,
     pub tolerations: Vec<Toleration>,
     pub host_network: bool,
+    #[serde(rename = "hostPID")]
+    pub(super) host_pid: bool,
+    #[serde(rename = "hostIPC")]
+    pub(super) host_ipc: bool,
+    pub(super) host_users: Option<bool>,
+    pub(super) os: Option<Box<Named>>,
+    pub(super) security_context: Option<Box<SecurityContext>>,
+    service_account_name: Box<str>,
+    /// The older spelling of that.
+    service_account: Box<str>,
     pub volumes: Vec<Volume>,
     pub priority: Option<i32>,
     pub priority_class_name: String,
@@ -43,6 +54,7 @@ pub struct Container {
     pub ports: Vec<Port>,
     pub restart_policy: Option<Box<str>>,
     pub volume_mounts: Vec<Mount>,
+    pub(super) security_context: Option<Box<SecurityContext>>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -126,6 +138,18 @@ impl PodSpec {
 
     pub fn node_affinity(&self) -> Option<&NodeSelector> {
         self.affinity.as_ref()?.node.as_ref()?.required.as_ref()
+    }
+
+    /// `None` for `default`, which every namespace is given.
+    pub fn service_account(&self) -> Option<&str> {
+        let named = [&self.service_account_name, &self.service_account]
+            .into_iter()
+            .find(|name| !name.is_empty());
+        named.map(|name| &**name).filter(|name| *name != "default")
+    }
+
+    pub fn uses_default_scheduler(&self) -> bool {
+        matches!(self.scheduler_name.as_str(), "" | "default-scheduler")
     }
 
     pub fn runs_to_completion(&self) -> bool {

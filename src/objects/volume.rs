@@ -17,6 +17,12 @@ pub struct Volume {
     pub host_path: Option<Box<HostPath>>,
     pub persistent_volume_claim: Option<Box<ClaimSource>>,
     pub ephemeral: Option<Box<Ephemeral>>,
+    /// Storage that is named in the pod, with no claim.
+    #[serde(rename = "nfs", alias = "iscsi", alias = "fc", alias = "cephfs", alias = "rbd")]
+    #[serde(alias = "glusterfs", alias = "flexVolume", alias = "gitRepo", alias = "cinder")]
+    #[serde(alias = "awsElasticBlockStore", alias = "gcePersistentDisk", alias = "azureDisk")]
+    #[serde(alias = "azureFile", alias = "vsphereVolume", alias = "portworxVolume")]
+    pub inline_storage: Option<Unread>,
 }
 
 impl Volume {

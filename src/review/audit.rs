@@ -10,9 +10,15 @@ use crate::rules::fit::Change;
 use crate::rules::{Context, disruption, fit, installer, scrape, spread};
 
 /// Every workload, budget and HPA, and every resource that an operator policy describes.
-pub fn subjects(namespace: Option<&str>, Context { policies, cluster }: Context) -> Vec<ObjectRef> {
-    let mut all: Vec<_> = cluster.workloads(namespace).map(Workload::reference).collect();
-    all.extend(disruption::subjects(namespace, Context { policies, cluster }));
+pub fn subjects(namespace: Option<&str>, context: Context) -> Vec<ObjectRef> {
+    let mut all: Vec<_> = context.cluster.workloads(namespace).map(Workload::reference).collect();
+    all.extend(disruption::subjects(namespace, context));
+    all.extend(resources(namespace, context));
+    all
+}
+
+fn resources(namespace: Option<&str>, Context { policies, cluster }: Context) -> Vec<ObjectRef> {
+    let mut all = Vec::new();
     for kind in policies.custom_kinds() {
         if policies.describe(&kind) {
             let namespace = namespace.unwrap_or_default().into();
@@ -55,7 +61,7 @@ pub fn cordoned_nodes(context: Context) -> Vec<(ObjectRef, Outcome)> {
     cordons.filter_map(|cordon| Some((cordon.node.clone(), Outcome::of(cordon.judge()?)))).collect()
 }
 
-/// Adds the findings about installers' targets, and puts the worst first.
+/// Adds the findings about stray pods and installers' targets, and puts the worst first.
 pub fn complete(
     mut results: Vec<(ObjectRef, Outcome)>,
     namespace: Option<&str>,
@@ -63,7 +69,8 @@ pub fn complete(
 ) -> Vec<(ObjectRef, Outcome)> {
     drop_repeats(&mut results, context);
     drop_echoes(results.iter_mut().map(|(_, outcome)| outcome));
-    for (target, finding) in installer::audit(context) {
+    for (target, finding) in strays(namespace, context).into_iter().chain(installer::audit(context))
+    {
         if let Some((_, outcome)) = results.iter_mut().find(|(object, _)| *object == target) {
             outcome.findings.push(finding);
         } else if namespace.is_none_or(|only| only == target.namespace) {
@@ -72,6 +79,15 @@ pub fn complete(
     }
     results.sort_by(|a, b| rank(a).cmp(&rank(b)));
     results
+}
+
+fn strays(namespace: Option<&str>, context: Context) -> Vec<(ObjectRef, Finding)> {
+    let mapped_in = |namespace: &str| {
+        let names = resources(Some(namespace), context).into_iter();
+        let view = View::of(context.cluster);
+        names.filter_map(|name| mapping::stored(&name, context.policies, &view).ok()?).collect()
+    };
+    fit::strays(namespace, &mapped_in, context)
 }
 
 /// What keeps a resource's pods Pending is said of the resource, where it can be mended, and not

@@ -88,11 +88,13 @@ pub fn review_together(
         store(*request, &reviewed, policies, cluster);
         all.push(reviewed);
     }
-    // A budget or an HPA is judged by its workloads as the whole apply leaves them.
+    // A budget, an HPA and a hook are judged by the whole apply.
     for (request, reviewed) in requests.iter().zip(&mut all) {
         if disruption::is_about_workloads(request.subject) {
             *reviewed = review(*request, Context { policies, cluster });
         }
+        let context = Context { policies, cluster };
+        reviewed.outcome.findings.extend(fit::judge_hook(*request, requests, context));
     }
     drop_echoes(all.iter_mut().rev().map(|reviewed| &mut reviewed.outcome));
 

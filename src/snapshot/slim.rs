@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::cluster::projections::{AutoscalerStatus, POD_DEFAULT_ANNOTATIONS};
+use crate::cluster::projections::{AutoscalerStatus, ContainerStatus, POD_DEFAULT_ANNOTATIONS};
 use crate::cluster::{Kind, kinds};
 use crate::objects::Json;
 use crate::objects::field_path::{FieldPath, Step};
@@ -28,11 +28,27 @@ pub fn policy(object: &Value) -> Value {
 
 pub fn indexed(kind: &Kind, name: &ObjectRef, object: Value) -> Value {
     let report = autoscaler_report(kind, &object);
+    let failure = container_failure(kind, &object);
     let mut item = typed(name, slimmed(kind, object));
+    if let Some(reason) = failure {
+        item["status"]["containerStatuses"] = json!([{"state": {"waiting": {"reason": reason}}}]);
+    }
     if let Some(report) = report {
         item["data"] = json!({"status": report});
     }
     item
+}
+
+/// Of a pod's container statuses, only why one does not start.
+fn container_failure(kind: &Kind, object: &Value) -> Option<String> {
+    if *kind != kinds::PODS {
+        return None;
+    }
+    let lists = ["initContainerStatuses", "containerStatuses"].map(|key| &object["status"][key]);
+    let statuses = lists.into_iter().filter_map(Value::as_array).flatten();
+    let mut statuses =
+        statuses.filter_map(|status| Json::Tree(status).read::<ContainerStatus>().ok());
+    statuses.find_map(|status| status.failure().map(Into::into))
 }
 
 fn autoscaler_report(kind: &Kind, object: &Value) -> Option<String> {

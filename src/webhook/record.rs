@@ -21,6 +21,11 @@ pub fn record(server: &Server, phase: Phase, review: &Review, decided: &Decided,
     metrics.reviews.get_or_create(&[("webhook", phase.name()), ("result", result)]).inc();
     metrics.review_seconds.get_or_create(&[("webhook", phase.name())]).observe(took.as_secs_f64());
 
+    let denials = outcome.findings.iter().filter(|finding| finding.severity == Severity::Deny);
+    if let Some(mode) = denials.map(|finding| finding.mode).max().filter(|_| !review.is_dry_run) {
+        metrics.count_denial(&review.subject.namespace, mode.name());
+    }
+
     for finding in &outcome.findings {
         // A mutation that is made shows in the object. Everything else would otherwise leave no
         // trace.

@@ -1,5 +1,8 @@
 //! Reads a live cluster once, with whatever rights the user has.
 
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1::Event;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -8,7 +11,7 @@ use crate::cli::failure::Failure;
 use crate::cli::output::{self, Progress};
 use crate::cluster::{Gap, Kind, Scope, kinds};
 use crate::objects::meta::{Identity, ObjectRef};
-use crate::objects::to_value;
+use crate::objects::{read, to_value};
 use crate::policy::{API_VERSION, KINDS};
 
 /// Calls `each` with the objects of one kind, and returns whether the user may list them.
@@ -127,4 +130,23 @@ pub async fn configs(api: &Api, config: &ObjectRef) -> Result<Vec<Value>, Failur
         ));
     }
     Ok(found)
+}
+
+/// The latest message of each controller that has failed to create a pod. A StatefulSet, a DaemonSet
+/// and a Job say that nowhere else. Without it they are still reported, so a failure is ignored.
+pub async fn failed_creates(api: &Api, namespace: Option<&str>) -> BTreeMap<ObjectRef, String> {
+    let Ok(Some(events)) = api.locate(&ObjectRef::new("v1", "Event", "", "")).await else {
+        return BTreeMap::new();
+    };
+    let mut all = Vec::<Event>::new();
+    let selector = Some("reason=FailedCreate".into());
+    let collect = |json: &RawValue| all.extend(read::<Event>(json));
+    let _ = api.list_where(&events, namespace.unwrap_or_default(), selector, collect).await;
+    all.sort_by(|a, b| a.last_timestamp.cmp(&b.last_timestamp));
+    let each = all.into_iter().filter_map(|Event { involved_object: about, message, .. }| {
+        let name =
+            ObjectRef::new(&about.api_version?, &about.kind?, &about.namespace?, &about.name?);
+        Some((name, message?))
+    });
+    each.collect()
 }

@@ -171,7 +171,7 @@ impl LocalData {
 
 impl Unmodelled {
     fn of(spec: &PodSpec) -> Option<Self> {
-        if !matches!(spec.scheduler_name.as_str(), "" | "default-scheduler") {
+        if !spec.uses_default_scheduler() {
             return Some(Self::OtherScheduler(spec.scheduler_name.as_str().into()));
         }
         if !spec.resource_claims.is_empty() {

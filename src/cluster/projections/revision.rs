@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::pod::Asked;
 use crate::objects::Json;
 use crate::objects::labels::Labels;
-use crate::objects::meta::{Meta, Owner};
+use crate::objects::meta::{Condition, Meta, Owner};
 use crate::objects::workload::{TEMPLATE_HASH, Template};
 
 #[derive(Debug, Deserialize)]
@@ -24,6 +24,8 @@ pub struct Revision {
     pub asked: Asked,
     /// How many pods a ReplicaSet wants.
     pub replicas: i64,
+    /// Why it cannot create them.
+    pub complaint: Option<Box<str>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -32,18 +34,26 @@ struct RevisionObject {
     metadata: Meta,
     /// Of a ReplicaSet.
     spec: Value,
+    status: ReplicaSetStatus,
     /// Of a ControllerRevision.
     data: Value,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ReplicaSetStatus {
+    conditions: Vec<Condition>,
+}
+
 impl From<RevisionObject> for Revision {
-    fn from(RevisionObject { metadata, spec, data }: RevisionObject) -> Self {
+    fn from(RevisionObject { metadata, spec, status, data }: RevisionObject) -> Self {
         let template = spec.get("template").or(data.pointer("/spec/template"));
         let typed: Template =
             template.and_then(|tree| Json::Tree(tree).read().ok()).unwrap_or_default();
         let is_deleted = metadata.deletion_timestamp.is_some();
         Self {
             replicas: if is_deleted { 0 } else { spec["replicas"].as_i64().unwrap_or(1) },
+            complaint: Condition::complaint(&status.conditions),
             controller: metadata.controller().cloned(),
             labels: metadata.labels,
             fingerprint: template.map(Fingerprint::of),

@@ -16,7 +16,7 @@ use std::fmt;
 pub use self::kind::{REVISION_HASH, TEMPLATE_HASH, TemplateEdits, WorkloadKind};
 pub use self::mapped::{CustomKind, Fields, Mapped};
 pub use self::pod_set::{
-    LabelValue, Ownership, POD_INDEX, POD_NAME, Placement, PodSet, Suffix, Template,
+    LabelValue, Ownership, POD_INDEX, POD_NAME, Placement, PodSet, Reported, Suffix, Template,
     is_per_pod_label, maker_names, names_a_queue, ordinal,
 };
 pub use self::rollout::{IntOrString, Progress, Rollout};

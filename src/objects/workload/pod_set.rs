@@ -32,12 +32,22 @@ pub struct PodSet {
     pub added_labels: &'static [AddedLabel],
     pub rollout: Rollout,
     pub progress: Progress,
+    pub reported: Reported,
     /// It makes no pods here: it is suspended, or another controller manages it.
     pub suspended: bool,
     /// Kueue decides when its pods start, and where.
     pub is_queued: bool,
     /// `None` for a built-in workload.
     pub mapped: Option<Arc<Mapped>>,
+}
+
+/// What the controller's status says, for an audit.
+#[derive(Debug, Clone, Default)]
+pub struct Reported {
+    /// How many pods there should be now. `None` unless the controller has seen the present spec.
+    pub wanted: Option<i32>,
+    /// Why it cannot create pods, or has given up on a rollout.
+    pub complaint: Option<Box<str>>,
 }
 
 /// When and where the pods need a node.
@@ -61,6 +71,10 @@ impl Placement {
     /// Whether the workload is of use while some of its pods wait for room.
     pub fn can_wait(self) -> bool {
         matches!(self, Self::EveryNode | Self::Job | Self::RecurringJob | Self::SingleRun)
+    }
+
+    pub fn runs_to_completion(self) -> bool {
+        matches!(self, Self::Job | Self::RecurringJob | Self::SingleRun)
     }
 
     /// Whether pods that run now count towards the number of replicas.
@@ -137,7 +151,9 @@ impl Template {
             *annotations = annotations.filtered(is_relevant_annotation);
         }
         let PodSpec { volumes, containers, init_containers, .. } = &mut self.spec;
-        volumes.retain(|volume| volume.host_path.is_some() || volume.has_claim());
+        volumes.retain(|volume| {
+            volume.host_path.is_some() || volume.inline_storage.is_some() || volume.has_claim()
+        });
         volumes.shrink_to_fit();
         containers.shrink_to_fit();
         init_containers.shrink_to_fit();

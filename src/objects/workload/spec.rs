@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::kind::{Layout, Strategy, WorkloadKind};
-use super::pod_set::{Placement, PodSet, Template, TemplateMeta, names_a_queue};
+use super::pod_set::{Placement, PodSet, Reported, Template, TemplateMeta, names_a_queue};
 use super::rollout::{IntOrString, Progress, Rollout};
 use crate::objects::labels::Labels;
 use crate::objects::meta::{Condition, Meta, Parts};
@@ -33,6 +33,10 @@ pub(super) fn read_pod_set(
         name: Box::default(),
         replicas: spec.replicas.unwrap_or(1).max(0).into(),
         progress: progress(kind, &metadata, &spec, &status),
+        reported: Reported {
+            wanted: pods_wanted(kind, &metadata, &spec, &status),
+            complaint: Condition::complaint(&status.conditions),
+        },
         rollout: rollout(kind, spec.strategy),
         selector: spec.selector,
         template: spec.template,
@@ -95,6 +99,21 @@ fn progress(kind: &WorkloadKind, meta: &Meta, spec: &Spec, status: &Status) -> P
         Progress::Unobserved
     } else {
         Progress::Settled
+    }
+}
+
+fn pods_wanted(kind: &WorkloadKind, meta: &Meta, spec: &Spec, status: &Status) -> Option<i32> {
+    let is_seen = status.observed_generation >= meta.generation.max(1);
+    match kind.placement {
+        Placement::Replicas => is_seen.then(|| spec.replicas.unwrap_or(1)),
+        Placement::EveryNode => is_seen.then_some(status.desired_number_scheduled),
+        // Once a pod has ended, a Job may be backing off or winding down.
+        Placement::Job
+            if status.start_time.is_some() && (status.succeeded, status.failed) == (0, 0) =>
+        {
+            spec.replicas
+        }
+        _ => None,
     }
 }
 
@@ -195,5 +214,9 @@ struct Status {
     updated_replicas: i32,
     current_number_scheduled: i32,
     updated_number_scheduled: i32,
+    desired_number_scheduled: i32,
+    start_time: Option<Box<str>>,
+    succeeded: i32,
+    failed: i32,
     conditions: Vec<Condition>,
 }

@@ -114,7 +114,7 @@ impl<'a> Case<'a> {
         if !spec.scheduling_gates.is_empty() {
             return Some(Unjudged::SchedulingGates);
         }
-        if !matches!(spec.scheduler_name.as_str(), "" | "default-scheduler") {
+        if !spec.uses_default_scheduler() {
             return Some(Unjudged::OtherScheduler(spec.scheduler_name.clone()));
         }
         if !spec.node_name.is_empty() {
@@ -189,10 +189,11 @@ impl<'a> Case<'a> {
         self.policy.spec.allow_override && !matches!(self.change, Change::Unchanged)
     }
 
-    /// The reason in the workload's override annotation, if it has one that counts.
+    /// The reason in the workload's override annotation, if it has one that counts. In an audit
+    /// none does.
     pub fn override_reason(self) -> Option<&'a str> {
         let reason = self.pod_set.meta().annotations.get(OVERRIDE)?;
-        (self.policy.spec.allow_override && !reason.trim().is_empty()).then_some(reason)
+        (self.can_be_overridden() && !reason.trim().is_empty()).then_some(reason)
     }
 
     pub fn finding(self, severity: Severity, code: Code, message: impl Into<Message>) -> Finding {

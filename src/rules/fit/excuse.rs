@@ -6,7 +6,7 @@ use super::change::Change;
 use super::forecast::Forecast;
 use super::problem::{Cause, Problem, Stage};
 use crate::cluster::{Gap, kinds};
-use crate::finding::{Code, Severity};
+use crate::finding::Code;
 use crate::objects::workload::{PodSetRef, Progress};
 use crate::rules::Operator;
 use crate::scheduling::growth::NewNodes;
@@ -85,13 +85,13 @@ impl Excuse<'_> {
         }
     }
 
-    pub fn severity_and_code(&self) -> (Severity, Code) {
+    pub fn code(&self) -> Code {
         match self {
-            Self::Overridden(_) => (Severity::Warn, Code::FitOverridden),
-            Self::Waiting(_) => (Severity::Warn, Code::FitWaiting),
-            Self::Operated(_) | Self::AdoptsPods => (Severity::Warn, Code::FitLetThrough),
-            Self::MayGrow(_) => (Severity::Warn, Code::FitNeedsNodes),
-            _ => (Severity::Warn, Code::FitPending),
+            Self::Overridden(_) => Code::FitOverridden,
+            Self::Waiting(_) => Code::FitWaiting,
+            Self::Operated(_) | Self::AdoptsPods => Code::FitLetThrough,
+            Self::MayGrow(_) => Code::FitNeedsNodes,
+            _ => Code::FitPending,
         }
     }
 }

@@ -6,6 +6,9 @@
 //! `Problem`. The `Verdict` is a denial if it remains under every `Assumption` of the `best_case`,
 //! also with every node that its `sources` could add, and there is no `Excuse`. Then `fixes` looks
 //! for changes that would pass, and `wording` puts it all into a message.
+//!
+//! What is no proof gives warnings: `margins`, `sidecars`, `rivals`, `refusals` and `hooks`. An
+//! audit also reports the `symptoms` that the cluster shows, whatever the model says.
 
 mod assumption;
 mod best_case;
@@ -16,15 +19,19 @@ mod excuse;
 mod explain;
 mod fixes;
 mod forecast;
+mod hooks;
 mod margins;
 mod problem;
 #[cfg(test)]
 mod properties;
+mod refusals;
 mod rivals;
 mod scaling;
 mod sidecars;
 mod slips;
 mod sources;
+mod strays;
+mod symptoms;
 #[cfg(test)]
 mod tests;
 mod together;
@@ -35,13 +42,18 @@ pub mod wording;
 pub use self::case::policy_for;
 use self::case::{Case, Unjudged};
 pub use self::change::Change;
+use self::excuse::Excuse;
 pub use self::explain::explain;
 pub use self::forecast::{Fit, Forecast};
+pub use self::hooks::judge_hook;
 use self::margins::ThinMargin;
 use self::problem::Problem;
+use self::refusals::Refusal;
 pub use self::scaling::{Prospect, Scaling};
 use self::slips::UnitSlip;
 pub use self::sources::may_grow;
+pub use self::strays::strays;
+use self::symptoms::Symptom;
 pub use self::together::judge_together;
 use self::verdict::Verdict;
 use crate::cluster::Arrival;
@@ -83,41 +95,87 @@ pub fn judge(
 
 impl Judgement {
     fn add(&mut self, case: Case) {
-        if let Some(reason) = case.unjudged() {
-            self.findings.extend(not_judged(case, &reason));
-            self.findings.extend(unit_slips(case));
+        let refusals = Refusal::find(case);
+        let verdict = match case.unjudged() {
+            None => Some(Verdict::of(case)),
+            Some(reason) => {
+                self.findings.extend(not_judged(case, &reason));
+                None
+            }
+        };
+        let forecast = verdict.as_ref().and_then(Verdict::forecast);
+        self.arrival = forecast.and_then(|one| rivals::arrival(case, &one.batch.replica));
+        if let Some(Verdict { fit, .. }) = &verdict {
+            let sum = self.fit.get_or_insert(Fit { wanted: 0, placeable: 0 });
+            sum.wanted += fit.wanted;
+            sum.placeable += fit.placeable;
+        }
+
+        if let Some(Verdict { problem: Some(problem), excuse: None, .. }) = &verdict {
+            self.findings.push(denial(case, problem));
             return;
         }
-        let verdict = Verdict::of(case);
-        let sum = self.fit.get_or_insert(Fit { wanted: 0, placeable: 0 });
-        sum.wanted += verdict.fit.wanted;
-        sum.placeable += verdict.fit.placeable;
-        self.arrival = verdict.forecast().and_then(|one| rivals::arrival(case, &one.batch.replica));
-
-        if let Some(problem) = &verdict.problem {
-            let Some(excuse) = &verdict.excuse else {
-                self.findings.push(denial(case, problem));
-                return;
-            };
-            let (severity, code) = excuse.severity_and_code();
-            let mut message = Message::from(wording::excused(problem, excuse));
-            // Nobody is denied, so the Event is all that tells the owner what would pass.
-            if code == Code::FitLetThrough {
-                message.fixes = wording::fixes(problem, &fixes::find(case, problem).fixes);
-            }
-            self.findings.push(case.finding(severity, code, message));
-        }
-        if let Some(forecast) = &verdict.fitting {
-            for margin in ThinMargin::find(case, forecast) {
-                let message = wording::thin_margin(forecast, &margin);
-                self.findings.push(case.finding(Severity::Warn, margin.code(), message));
-            }
-        }
-        if !case.pod_set.template.spec.resource_claims.is_empty() {
-            self.findings.extend(not_judged(case, &Unjudged::Devices));
+        if let Some(symptom) =
+            Symptom::find(case).or_else(|| Symptom::away_from_disk(case, forecast?))
+        {
+            self.findings.push(stuck(case, &symptom, verdict.as_ref(), &refusals));
+        } else {
+            self.findings.extend(refusals.iter().map(|refusal| {
+                case.finding(
+                    Severity::Warn,
+                    Code::FitPodsRefused,
+                    wording::refused(case.pod_set, refusal),
+                )
+            }));
+            self.findings.extend(verdict.iter().flat_map(|verdict| warnings(case, verdict)));
         }
         self.findings.extend(unit_slips(case));
     }
+}
+
+/// Why a shortfall is allowed, and what is thin about a fit.
+fn warnings<'a>(case: Case<'a>, verdict: &Verdict<'a>) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    if let (Some(problem), Some(excuse)) = (&verdict.problem, &verdict.excuse) {
+        let code = excuse.code();
+        let mut message = Message::from(wording::excused(problem, excuse));
+        // Nobody is denied, so the Event is all that tells the owner what would pass.
+        if code == Code::FitLetThrough {
+            message.fixes = wording::fixes(problem, &fixes::find(case, problem).fixes);
+        }
+        findings.push(case.finding(Severity::Warn, code, message));
+    }
+    if let Some(forecast) = &verdict.fitting {
+        for margin in ThinMargin::find(case, forecast) {
+            let message = wording::thin_margin(forecast, &margin);
+            findings.push(case.finding(Severity::Warn, margin.code(), message));
+        }
+    }
+    if !case.pod_set.template.spec.resource_claims.is_empty() {
+        findings.extend(not_judged(case, &Unjudged::Devices));
+    }
+    findings
+}
+
+/// With the model's cause, where it has one that can be trusted.
+fn stuck<'a>(
+    case: Case<'a>,
+    symptom: &Symptom,
+    verdict: Option<&Verdict<'a>>,
+    refusals: &[Refusal],
+) -> Finding {
+    let message = match verdict {
+        Some(Verdict { problem: Some(problem), excuse: Some(excuse), .. })
+            if symptom.is_about_placement()
+                && refusals.is_empty()
+                && !matches!(excuse, Excuse::Gap(_) | Excuse::Doubt(_)) =>
+        {
+            let shortfall = wording::shortfall(problem, &fixes::find(case, problem), &[]);
+            wording::confirmed(shortfall, symptom, wording::hope(problem, excuse))
+        }
+        _ => wording::stuck(&case.pod_set, symptom, refusals),
+    };
+    case.finding(Severity::Deny, Code::FitStuck, message)
 }
 
 fn denial<'a>(case: Case<'a>, problem: &Problem<'a>) -> Finding {

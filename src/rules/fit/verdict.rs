@@ -11,6 +11,7 @@ use super::demand::Demand;
 use super::excuse::Excuse;
 use super::forecast::{Fit, Forecast};
 use super::problem::{Problem, Stage};
+use super::symptoms::Symptom;
 use crate::objects::workload::{Placement, Progress};
 use crate::scheduling::growth::NewNodes;
 
@@ -152,11 +153,12 @@ impl<'a> Attempt<'a> {
     }
 }
 
-/// In an audit, a Job or a DaemonSet is not stuck unless one of its pods is Pending.
+/// In an audit, a Job or a DaemonSet is not stuck unless the cluster shows that.
 fn is_idle(case: Case) -> bool {
     matches!(case.change, Change::Unchanged)
         && case.pod_set.placement.can_wait()
         && !case.has_pending_pods()
+        && Symptom::find(case).is_none()
 }
 
 /// Whether a rollout must place a new pod first, and it is certain that all the old ones stay until

@@ -1,11 +1,13 @@
 //! The table of what is denied, warned about and left alone.
 
 mod advice;
+mod audit;
 mod best_case;
 mod exemptions;
 mod groups;
 mod outgoing;
 mod pools;
+mod refusals;
 mod rivals;
 mod rollouts;
 mod sidecars;

@@ -5,9 +5,11 @@ mod fixes;
 mod margins;
 pub mod nodes;
 pub mod pools;
+mod stuck;
 
 pub(super) use self::fixes::fixes;
 pub(super) use self::margins::thin_margin;
+pub(super) use self::stuck::{confirmed, early_hook, refused, stuck};
 use super::assumption::Assumption;
 use super::case::{OVERRIDE, Unjudged};
 use super::excuse::Excuse;
@@ -221,6 +223,20 @@ pub(super) fn excused(problem: &Problem, excuse: &Excuse) -> String {
         Excuse::AdoptsPods => "It is allowed because it adopts running pods".into(),
     };
     format!("{headline} now. {why}. Cause: {}", nearest_cause(problem))
+}
+
+/// What may yet end a shortfall, as a sentence.
+pub(super) fn hope(problem: &Problem, excuse: &Excuse) -> Option<String> {
+    match excuse {
+        Excuse::Waiting(all) => {
+            let clauses = assumptions::clauses(all, problem.forecast.batch.pod_set.namespace());
+            Some(format!("That is so {} {clauses}.", assumptions::conjunction(all)))
+        }
+        Excuse::MayGrow(new_nodes) => {
+            Some(format!("{}.", pools::outlook(new_nodes, problem.forecast.shortfall())))
+        }
+        _ => None,
+    }
 }
 
 /// The one cause that a warning has room for. New nodes are the last resort, so theirs comes first.
