@@ -6,7 +6,7 @@ use super::kind::Scope::{Cluster, Named, Namespaced};
 use super::kind::{Kind, Projection, Storage, TableKind};
 use super::projections::{
     AutoscalerStatus, Budget, CsiDriver, CsiNode, DeviceClass, Hpa, LimitRange, Namespace,
-    NodePool, PersistentVolume, PriorityClass, Quota, Revision, RuntimeClass, Service,
+    NodePool, PersistentVolume, PriorityClass, Quota, Revision, RuntimeClass, Service, ServicePort,
     StorageCapacity, StorageClass,
 };
 use crate::objects::meta::{ObjectRef, Owner, Unread};
@@ -40,6 +40,8 @@ pub static NAMESPACES: TableKind<Namespace> = TableKind::new(Kind {
 impl Projection for Service {
     fn is_relevant(&self) -> bool {
         !self.annotations.is_empty()
+            || !self.labels.is_empty()
+            || self.ports.iter().any(ServicePort::is_forwarded)
     }
 }
 pub static SERVICES: TableKind<Service> = TableKind::new(Kind {

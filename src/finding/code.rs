@@ -57,6 +57,7 @@ codes! {
     ScrapeConflict = "scrape-conflict" from Index,
     ScrapePortTranslated = "scrape-port-translated" from Index,
     ScrapeMisplaced = "scrape-misplaced" from Request,
+    ScrapeIneffective = "scrape-ineffective" from Index,
     ScrapePodsBehind = "scrape-pods-behind" from Index,
     TemplateKept = "template-kept" from Mutation,
     FitUnschedulable = "fit-unschedulable" from Index,

@@ -1,4 +1,4 @@
-//! Services, for their scrape annotations.
+//! Services, for their scrape annotations and their ports.
 
 use serde::Deserialize;
 
@@ -11,6 +11,8 @@ use crate::objects::workload::IntOrString;
 pub struct Service {
     pub selector: Labels,
     pub annotations: Labels,
+    /// Only those that look like scrape annotations.
+    pub labels: Labels,
     pub ports: Box<[ServicePort]>,
 }
 
@@ -29,11 +31,19 @@ pub struct ServicePort {
     pub target_port: Option<IntOrString>,
 }
 
+impl ServicePort {
+    /// Whether the pods may listen on another number.
+    pub fn is_forwarded(&self) -> bool {
+        self.target_port.as_ref().is_some_and(|target| *target != IntOrString::Int(self.port))
+    }
+}
+
 impl From<Parts<ServiceSpec>> for Service {
     fn from(Parts { metadata, spec, .. }: Parts<ServiceSpec>) -> Self {
         Self {
             selector: spec.selector,
             annotations: metadata.annotations.filtered(is_relevant_annotation),
+            labels: metadata.labels.filtered(is_relevant_annotation),
             ports: spec.ports.into(),
         }
     }

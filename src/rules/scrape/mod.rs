@@ -5,6 +5,7 @@
 //! scrape controller onto running pods.
 
 mod copy;
+mod ineffective;
 mod offer;
 mod port;
 mod settings;
@@ -15,6 +16,7 @@ pub mod wording;
 use std::sync::Arc;
 
 pub use self::copy::{Changes, Copied};
+use self::ineffective::Effective;
 use self::offer::Offer;
 use super::request::Context;
 use crate::cluster::kinds;
@@ -103,9 +105,46 @@ fn opts_out(annotations: &Labels) -> bool {
     annotations.get(OPT_OUT) == Some("false")
 }
 
-/// Warns about scrape annotations on the workload itself, where Prometheus never looks.
-pub fn advise(pod_set: PodSetRef, context: Context) -> Option<Finding> {
-    let policy = policy(pod_set, context)?;
+/// Warns about settings that do nothing.
+pub fn advise(pod_set: PodSetRef, context: Context) -> Vec<Finding> {
+    let Some(policy) = policy(pod_set, context) else { return Vec::new() };
+    misplaced(pod_set, policy).into_iter().chain(ineffective(pod_set, policy, context)).collect()
+}
+
+fn ineffective(pod_set: PodSetRef, policy: &Policy, context: Context) -> Vec<Finding> {
+    let (labels, prefix) = (pod_set.template.labels(), &policy.spec.prefix);
+    let own = own_annotations(pod_set);
+    if opts_out(&pod_set.meta().annotations) || opts_out(&own) {
+        return Vec::new();
+    }
+    let (copy, _) = copy_for(pod_set, labels, &own, policy, context);
+    let copied: Labels =
+        copy.values.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect();
+    let effective = Effective {
+        own: settings::read(&own, prefix),
+        copied: settings::read(&copied, prefix),
+        source: &copy.source,
+    };
+    let services = context.cluster.services_selecting(pod_set.namespace(), labels);
+    let each = ineffective::find(pod_set, &effective, &services, prefix).into_iter().map(|one| {
+        Finding::new(
+            policy,
+            Severity::Warn,
+            Code::ScrapeIneffective,
+            wording::ineffective(pod_set, &one),
+        )
+    });
+    each.collect()
+}
+
+/// The template's annotations without what was copied to it.
+fn own_annotations(pod_set: PodSetRef) -> Labels {
+    let annotations = pod_set.template.annotations();
+    Copied::recorded_in(annotations).removed_from(annotations)
+}
+
+/// Prometheus never looks at the annotations of the workload itself.
+fn misplaced(pod_set: PodSetRef, policy: &Policy) -> Option<Finding> {
     let on_template = settings::read(pod_set.template.annotations(), &policy.spec.prefix);
     let mut misplaced = settings::read(&pod_set.meta().annotations, &policy.spec.prefix);
     misplaced.retain(|name, _| !on_template.contains_key(name));
@@ -147,9 +186,8 @@ pub fn pods_behind(pod_set: PodSetRef, policy: &Policy, context: Context) -> Vec
 
 pub fn audit(pod_set: PodSetRef, context: Context) -> Vec<Finding> {
     let Some(policy) = policy(pod_set, context) else { return Vec::new() };
-    let template = &pod_set.template;
-    let own = Copied::recorded_in(template.annotations()).removed_from(template.annotations());
-    let (wanted, warnings) = copy_for(pod_set, template.labels(), &own, policy, context);
+    let own = own_annotations(pod_set);
+    let (wanted, warnings) = copy_for(pod_set, pod_set.template.labels(), &own, policy, context);
 
     let mut findings = Vec::new();
     let behind = pods_behind(pod_set, policy, context);

@@ -41,7 +41,7 @@ fn by_name(name: &str, service: &Service, pod: &PodSpec) -> Option<i32> {
 }
 
 /// A number is translated only if it is a port of the Service and nothing shows it to be the pod's.
-fn translation(from: i32, service: &Service, pod: &PodSpec) -> Option<Translation> {
+pub(super) fn translation(from: i32, service: &Service, pod: &PodSpec) -> Option<Translation> {
     let is_declared = pod.ports().any(|port| port.number == from);
     if is_declared || service.ports.iter().any(|port| target(port, pod) == Some(from)) {
         return None;
@@ -50,7 +50,7 @@ fn translation(from: i32, service: &Service, pod: &PodSpec) -> Option<Translatio
     Some(Translation { from, to })
 }
 
-fn target(port: &ServicePort, pod: &PodSpec) -> Option<i32> {
+pub(super) fn target(port: &ServicePort, pod: &PodSpec) -> Option<i32> {
     match &port.target_port {
         None | Some(IntOrString::Int(0)) => Some(port.port),
         Some(IntOrString::Int(number)) => Some(*number),

@@ -95,3 +95,31 @@ fn annotations_on_the_workload_itself_get_a_warning() {
         ["warn scrape-misplaced"]
     );
 }
+
+#[test]
+fn settings_that_do_nothing_get_a_warning() {
+    let on_pod = |part: &str, key: &str, value: &str| json!({"spec": {"template": {"metadata": {part: {format!("prometheus.io/{key}"): value}}}}});
+    let forwarding = json!([{"port": 80, "targetPort": 8080}]);
+    let plain = scraped("a", None, &forwarding).with(json!({"metadata": {"annotations": null}}));
+    let label = json!({"metadata": {"labels": {"prometheus.io/scrape": "true"}}});
+    let both = on_pod("labels", "scrape", "true").with(on_pod("annotations", "scrape", "true"));
+    let switched_off =
+        on_pod("annotations", "port", "a").with(on_pod("annotations", "scrape", "False"));
+    for (behaviour, services, own, is_warned) in [
+        ("a label of the pod", vec![], on_pod("labels", "scrape", "true"), true),
+        ("of the workload", vec![], label.clone(), true),
+        ("of the Service", vec![plain.clone().with(label)], json!({}), true),
+        ("beside the annotation", vec![], both, false),
+        ("True", vec![], on_pod("annotations", "scrape", "True"), true),
+        ("yes", vec![], on_pod("annotations", "scrape", "yes"), true),
+        ("HTTPS", vec![], on_pod("annotations", "scheme", "HTTPS"), true),
+        ("a port's name", vec![], on_pod("annotations", "port", "metrics"), true),
+        ("two ports", vec![scraped("a", Some("8080,9102"), &forwarding)], json!({}), true),
+        ("the Service's port", vec![plain.clone()], on_pod("annotations", "port", "80"), true),
+        ("the pod's", vec![plain], on_pod("annotations", "port", "9102"), false),
+        ("no scraping is wanted", vec![], switched_off, false),
+    ] {
+        let expected = Vec::from_iter(is_warned.then_some("warn scrape-ineffective"));
+        assert_eq!(copied(services, &own).1, expected, "{behaviour}");
+    }
+}

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::copy::Copied;
+use super::ineffective::Ineffective;
 use super::port::Translation;
 use crate::objects::workload::PodSetRef;
 use crate::text::{count, some_of};
@@ -39,6 +40,32 @@ pub(super) fn misplaced(pod_set: PodSetRef, key: &str) -> String {
          Move it to the pod template or the Service",
         pod_set.workload.kind.name
     )
+}
+
+pub(super) fn ineffective(pod_set: PodSetRef, setting: &Ineffective) -> String {
+    let of = |service: &Option<&str>| {
+        service.map(|name| format!(" of Service {name}")).unwrap_or_default()
+    };
+    match setting {
+        Ineffective::Label { key, service } => {
+            let place = if service.is_some() { "the Service" } else { "the pod template" };
+            format!(
+                "{pod_set}: {key} is a label{}, and Prometheus reads annotations. \
+                 Make it an annotation of {place}",
+                of(service)
+            )
+        }
+        Ineffective::Value { key, value, expected, service } => format!(
+            "{pod_set}: Prometheus ignores {key}{}, because it takes {expected} and that is {value:?}",
+            of(service)
+        ),
+        Ineffective::ServicePort { key, service, translation: Translation { from, to } } => {
+            format!(
+                "{pod_set}: {key} is {from}, which is the port of Service {service}. \
+             Prometheus scrapes the pod, so name its targetPort, {to}"
+            )
+        }
+    }
 }
 
 pub(super) fn behind(pod_set: PodSetRef, pods: &[Arc<str>], wanted: &Copied) -> String {
