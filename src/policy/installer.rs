@@ -55,6 +55,10 @@ pub struct InstallerPolicySpec {
     /// Lists of named items. Replacing a whole list by one new item is denied.
     #[serde(default)]
     pub keyed_lists: Vec<KeyedList>,
+    /// Items of a list that something depends on. Losing the last one, or any while setting other
+    /// items, is denied. It defaults to the list of the shipped policy for the same config.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub guarded_items: Option<Vec<GuardedItems>>,
     /// Values that may change, but not be dropped or blanked.
     #[serde(default)]
     pub protected: Vec<FieldPath>,
@@ -86,6 +90,20 @@ pub struct KeyedList {
     /// The field that identifies an item. Without one, the whole item does.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
+}
+
+/// The items of a list that have one of some values in a field.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GuardedItems {
+    /// The list.
+    pub path: FieldPath,
+    /// The field that identifies an item.
+    pub key: String,
+    /// The field that marks an item. It holds a string, or a list of them.
+    pub field: String,
+    /// The values that mark an item. One that loses any of them is lost.
+    pub values: Vec<String>,
 }
 
 /// The installer's memory inside its config.
@@ -177,16 +195,23 @@ impl InstallerPolicySpec {
         self.state.as_ref().is_some_and(|state| state.restore)
     }
 
-    /// The chart leaves `retired` out, since Helm does not upgrade CRDs and an older one refuses
-    /// the field. So a policy without it gets the built-in list.
     pub fn retired_sections(&self) -> &[FieldPath] {
+        self.own_or_shipped(|policy| policy.retired.as_deref())
+    }
+
+    pub fn guarded_items(&self) -> &[GuardedItems] {
+        self.own_or_shipped(|policy| policy.guarded_items.as_deref())
+    }
+
+    /// The chart leaves some fields out, since Helm does not upgrade CRDs and an older one refuses
+    /// them. So a policy without such a field gets the built-in list.
+    fn own_or_shipped<T>(&self, field: fn(&Self) -> Option<&[T]>) -> &[T] {
         static SHIPPED: LazyLock<Vec<Policy>> = LazyLock::new(Policy::built_in);
-        if let Some(own) = &self.retired {
-            return own;
-        }
-        let mut shipped = SHIPPED.iter().filter_map(Policy::as_installer);
-        let same = shipped.find(|shipped| shipped.config == self.config);
-        same.and_then(|shipped| shipped.retired.as_deref()).unwrap_or_default()
+        let shipped = || {
+            let mut all = SHIPPED.iter().filter_map(Policy::as_installer);
+            field(all.find(|shipped| shipped.config == self.config)?)
+        };
+        field(self).or_else(shipped).unwrap_or_default()
     }
 
     pub fn targets(&self) -> impl Iterator<Item = (&Component, &Target)> {

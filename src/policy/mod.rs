@@ -43,10 +43,11 @@ pub const KINDS: [(&str, &str); 5] = [
     ("OperatorPolicy", "operatorpolicies"),
 ];
 
-const BUILT_IN: [&str; 16] = [
+const BUILT_IN: [&str; 17] = [
     include_str!("../../policies/fit.yaml"),
     include_str!("../../policies/scrape.yaml"),
     include_str!("../../policies/spread.yaml"),
+    include_str!("../../policies/installer-aws-auth.yaml"),
     include_str!("../../policies/installer-calico.yaml"),
     include_str!("../../policies/installer-helmchartconfig.yaml"),
     include_str!("../../policies/installer-istio.yaml"),

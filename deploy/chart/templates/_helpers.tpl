@@ -61,8 +61,9 @@ namespace: {{ .Release.Namespace | quote }}
 {{- range $path, $_ := .Files.Glob "policies/*.yaml" }}
   {{- range regexSplit "(?m)^---\\s*$" ($.Files.Get $path) -1 }}
     {{- $policy := fromYaml . }}
-    {{- /* An older CRD refuses this field, and the binary has the same list. */}}
+    {{- /* An older CRD refuses these fields, and the binary has the same lists. */}}
     {{- $_ := unset $policy.spec "retired" }}
+    {{- $_ := unset $policy.spec "guardedItems" }}
     {{- if eq $policy.kind "OperatorPolicy" }}
       {{- $_ := set $policy.spec "mode" (include "plimsoll.operatorsMode" $) }}
     {{- end }}

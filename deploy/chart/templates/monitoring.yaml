@@ -13,7 +13,8 @@ spec:
     matchLabels:
       {{- include "plimsoll.selectorLabels" . | nindent 6 }}
   endpoints:
-    - {port: ops, interval: {{ .Values.serviceMonitor.interval | quote }}}
+    # The `namespace` of a denial is the workload's, and not the target's.
+    - {port: ops, honorLabels: true, interval: {{ .Values.serviceMonitor.interval | quote }}}
 {{- end }}
 {{- if .Values.prometheusRule.enabled }}
 ---

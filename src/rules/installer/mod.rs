@@ -3,7 +3,7 @@
 //!
 //! A policy names a *config*, the *components* that the installer runs from it, and the *targets*
 //! that each run overwrites. An update of the config is an `Edit`, in which `state`, `reset`,
-//! `stale` and `shape` each look for a `Problem`. An update of a target gets a warning if the next
+//! `stale`, `shape` and `guarded` each look for a `Problem`. An update of a target gets a warning if the next
 //! run would undo it.
 //!
 //! Everything about a particular installer comes from its policy. Values reach a message only
@@ -12,6 +12,7 @@
 mod command;
 mod config;
 mod edit;
+mod guarded;
 mod moves;
 mod problem;
 mod reset;
@@ -92,7 +93,11 @@ fn judge(update: &Update, policy: &Policy, edit: &Edit, context: Context) -> Vec
     let (unavoidable, avoidable): (Vec<_>, Vec<_>) =
         resets.into_iter().partition(|reset| reset.is_unavoidable(edit));
 
-    let problems = problems(update, edit, avoidable, context);
+    let (removals, losses): (Vec<_>, Vec<_>) =
+        guarded::losses(edit).into_iter().partition(|loss| loss.is_deliberate);
+
+    let mut problems = problems(update, edit, avoidable, context);
+    problems.extend(losses.into_iter().map(Problem::LostItems));
     let token = override_token(&problems, edit);
     let mut findings = Vec::new();
     if !problems.is_empty() && edit.new.annotation(OVERRIDE) == Some(&token) {
@@ -107,6 +112,13 @@ fn judge(update: &Update, policy: &Policy, edit: &Edit, context: Context) -> Vec
 
     for reset in unavoidable.iter().filter(|reset| reset.is_tuned) {
         findings.push(warning(policy, Code::InstallerReset, wording::unavoidable(reset)));
+    }
+    for loss in &removals {
+        findings.push(warning(
+            policy,
+            Code::InstallerProtected,
+            wording::removed(subject, edit, loss),
+        ));
     }
     for (path, line) in &edit.new.unreadable {
         findings.push(warning(

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::command::Command;
 use super::edit::{Edit, OVERRIDE};
+use super::guarded::Loss;
 use super::reset::Reset;
 use crate::finding::Code;
 use crate::objects::field_path::FieldPath;
@@ -17,6 +18,7 @@ pub(super) enum Problem<'a> {
     Fragment { parent: FieldPath, touched: Vec<String>, dropped: Vec<String> },
     ClobberedList { list: FieldPath, lost: Vec<Value> },
     Protected(FieldPath),
+    LostItems(Loss),
 }
 
 impl Problem<'_> {
@@ -27,7 +29,7 @@ impl Problem<'_> {
             Self::StaleApply(_) => Code::InstallerStaleApply,
             Self::Fragment { .. } => Code::InstallerFragment,
             Self::ClobberedList { .. } => Code::InstallerClobberedList,
-            Self::Protected(_) => Code::InstallerProtected,
+            Self::Protected(_) | Self::LostItems(_) => Code::InstallerProtected,
         }
     }
 
@@ -43,7 +45,9 @@ impl Problem<'_> {
             Self::Fragment { parent, dropped, .. } => {
                 dropped.iter().map(|key| parent.key(key).into()).collect()
             }
-            Self::ClobberedList { list: path, .. } | Self::Protected(path) => {
+            Self::ClobberedList { list: path, .. }
+            | Self::Protected(path)
+            | Self::LostItems(Loss { list: path, .. }) => {
                 vec![path.to_string()]
             }
         }

@@ -44,6 +44,13 @@ pub(super) fn is_secret(
         || value.is_some_and(gives_itself_away)
 }
 
+/// The same for what identifies an item of a list. The list may itself be embedded YAML.
+pub(super) fn is_secret_item(policy: &InstallerPolicySpec, list: &FieldPath, key: &Value) -> bool {
+    is_secret_path(policy, list)
+        || policy.sensitive.iter().any(|inner| inner.is_within(list))
+        || gives_itself_away(key)
+}
+
 /// A telltale key, a `name`/`value` pair with a telltale name, or text with credentials in it.
 fn gives_itself_away(value: &Value) -> bool {
     match value {
@@ -78,7 +85,8 @@ pub fn mask_secrets(object: &mut Value, policy: &InstallerPolicySpec) {
     for path in policy.embedded_yaml.iter().flat_map(|pattern| pattern.expand(object)) {
         match path.get_mut(&mut tree) {
             Some(slot)
-                if unreadable.iter().any(|(broken, _)| *broken == path) || !slot.is_object() =>
+                if unreadable.iter().any(|(broken, _)| *broken == path)
+                    || !(slot.is_object() || slot.is_array()) =>
             {
                 redact::mask(slot)
             }

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::command::Command;
 use super::edit::{Edit, OVERRIDE};
+use super::guarded::Loss;
 use super::problem::Problem;
 use super::reset::Reset;
 use super::{secrets, state};
@@ -24,6 +25,11 @@ pub(super) fn denial(subject: &ObjectRef, edit: &Edit, problem: &Problem, token:
         Problem::Fragment { parent, touched, dropped } => fragment(parent, touched, dropped),
         Problem::ClobberedList { list, lost } => clobbered_list(edit, list, lost),
         Problem::Protected(path) => protected(edit, path),
+        Problem::LostItems(loss) => with_fix(
+            format!("{}.", takes_away(edit, loss)),
+            "Start from the live object, and keep those items. \
+             To remove one of several, do that in an edit of its own.",
+        ),
     };
     let hint =
         format!("To do it anyway, set the annotation {OVERRIDE}: \"{token}\" in the same edit.");
@@ -118,17 +124,29 @@ fn fragment(parent: &FieldPath, touched: &[String], dropped: &[String]) -> Messa
 
 fn clobbered_list(edit: &Edit, list: &FieldPath, lost: &[Value]) -> Message {
     let items = count(lost.len(), "item");
-    let is_secret = lost.iter().any(|key| secrets::is_secret(edit.policy, list, Some(key)));
-    let names = if is_secret {
-        String::new()
-    } else {
-        format!(" ({})", some_of(lost.iter().map(short), MOST_PATHS))
-    };
+    let names = keys_in_brackets(edit, list, lost);
     with_fix(
         format!("this edit replaces all {items} of {list}{names} by one new item."),
         "A merge patch replaces a list whole. \
          Send every item, or append with kubectl edit or a JSON patch.",
     )
+}
+
+/// Nothing, if any of them may be secret.
+fn keys_in_brackets(edit: &Edit, list: &FieldPath, keys: &[Value]) -> String {
+    if keys.iter().any(|key| secrets::is_secret_item(edit.policy, list, key)) {
+        return String::new();
+    }
+    format!(" ({})", some_of(keys.iter().map(short), MOST_PATHS))
+}
+
+fn takes_away(edit: &Edit, Loss { list, keys, mark, .. }: &Loss) -> String {
+    let (items, names) = (count(keys.len(), "item"), keys_in_brackets(edit, list, keys));
+    format!("this edit takes {mark} from {items} of {list}{names}")
+}
+
+pub(super) fn removed(subject: &ObjectRef, edit: &Edit, loss: &Loss) -> String {
+    format!("{subject}: {}. Whatever still uses that loses its access", takes_away(edit, loss))
 }
 
 fn protected(edit: &Edit, path: &FieldPath) -> Message {
