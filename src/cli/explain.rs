@@ -3,17 +3,18 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::failure::Failure;
 use super::input::{ClusterFlags, File, ObjectName, PolicyFlags, Source, World, submit};
-use super::output::{self, node_table, pool_table};
+use super::output::{self, node_table, nodes_json, pool_table, pools_json};
 use crate::cluster::view::View;
+use crate::finding::{Fixes, Message};
 use crate::objects::Json;
-use crate::objects::meta::Condition;
+use crate::objects::meta::{Condition, ObjectRef};
 use crate::objects::workload::Workload;
 use crate::review::{self, WorkloadChange};
-use crate::rules::fit::{self, Change};
+use crate::rules::fit::{self, Change, Explanation};
 use crate::text::printable;
 
 #[derive(clap::Args)]
@@ -34,17 +35,74 @@ pub struct Args {
     /// Show every node, not just the 20 most telling
     #[arg(long)]
     all_nodes: bool,
+    /// The output format; json has every node
+    #[arg(short, long, value_enum, value_name = "FORMAT", default_value_t)]
+    output: Format,
 }
 
-/// What is printed for one workload.
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+/// What is printed for one workload, in both formats.
 struct Section {
-    text: String,
+    object: ObjectRef,
     fits: bool,
+    text: String,
+    pod_sets: Vec<Value>,
+    conclusions: Vec<Value>,
 }
 
 impl Section {
-    fn say(&mut self, line: &str) {
-        let _ = writeln!(self.text, "{}", printable(line));
+    fn new(workload: &Workload) -> Self {
+        let object = workload.reference();
+        Self {
+            object,
+            fits: true,
+            text: String::new(),
+            pod_sets: Vec::new(),
+            conclusions: Vec::new(),
+        }
+    }
+
+    fn say(&mut self, message: impl Into<Message>) {
+        let message = message.into();
+        let _ = writeln!(self.text, "{}", printable(&message.to_string()));
+        let fixes = if let Fixes::AnyOf(all) = &message.fixes { all.as_slice() } else { &[] };
+        self.conclusions.push(json!({"message": message, "fixes": fixes}));
+    }
+
+    fn add(&mut self, explanation: Explanation, args: &Args) {
+        let Explanation { forecast, new_nodes, fit, conclusions, falls_short } = explanation;
+        match (forecast, args.output) {
+            (None, _) => {}
+            (Some((shown, forecast)), Format::Text) => {
+                let nodes = node_table(shown, &forecast, args.all_nodes);
+                for table in [nodes].into_iter().chain(new_nodes.as_ref().map(pool_table)) {
+                    let _ = writeln!(self.text, "{table}");
+                }
+            }
+            (Some((shown, forecast)), Format::Json) => self.pod_sets.push(json!({
+                "name": forecast.batch.pod_set.stem(),
+                "fit": fit,
+                "shows": shown,
+                "nodes": nodes_json(shown, &forecast),
+                "pools": new_nodes.as_ref().map_or(json!([]), pools_json),
+            })),
+        }
+        conclusions.into_iter().for_each(|conclusion| self.say(conclusion));
+        self.fits &= !falls_short;
+    }
+
+    fn to_json(&self) -> Value {
+        let mut result = json!(self.object);
+        result["fits"] = self.fits.into();
+        result["podSets"] = json!(self.pod_sets);
+        result["conclusions"] = json!(self.conclusions);
+        result
     }
 }
 
@@ -58,9 +116,15 @@ pub async fn run(args: Args) -> Result<bool, Failure> {
     if sections.is_empty() {
         return Err(Failure::new("the input holds no workload"));
     }
-    world.blind_spots().iter().for_each(|note| output::note(note));
-    let texts: Vec<_> = sections.iter().map(|section| section.text.as_str()).collect();
-    output::print(&texts.join("\n"))?;
+    let notes = world.blind_spots();
+    notes.iter().for_each(|note| output::note(note));
+    output::print(&match args.output {
+        Format::Text => sections.iter().map(|one| one.text.as_str()).collect::<Vec<_>>().join("\n"),
+        Format::Json => {
+            let results: Value = sections.iter().map(Section::to_json).collect();
+            output::json(&json!({"results": results, "notes": notes}))
+        }
+    })?;
     Ok(sections.iter().all(|section| section.fits))
 }
 
@@ -74,7 +138,7 @@ async fn explain_manifests(args: &Args, source: &Source) -> Result<(World, Vec<S
         let request = reviewed.validated(submission.request());
         let change = WorkloadChange::read(request, &world.policies, &View::of(&world.cluster));
         if let Some(change) = change.map_err(|error| submission.origin.fault(error))? {
-            sections.push(explain(change.workload(), change.for_fit(), &world, args.all_nodes));
+            sections.push(explain(change.workload(), change.for_fit(), &world, args));
         }
         review::store(submission.request(), &reviewed, &world.policies, &mut world.cluster);
     }
@@ -86,7 +150,7 @@ async fn explain_named(args: &Args, source: &Source) -> Result<(World, Vec<Secti
     let named = ObjectName::parse(&args.object, namespace)?;
     let Some((kind, name)) = named.built_in() else {
         let world = World::load(source, &args.policies, Some(namespace), &[]).await?;
-        let section = explain_running(&*named.workload(&world)?, &world, args.all_nodes);
+        let section = explain_running(&*named.workload(&world)?, &world, args);
         return Ok((world, vec![section]));
     };
     let world =
@@ -95,39 +159,41 @@ async fn explain_named(args: &Args, source: &Source) -> Result<(World, Vec<Secti
     let workload = Workload::read(kind, Json::Tree(stored), namespace)
         .map_err(|error| Failure::at(name, error))?;
     let section = if kind.is_pod() {
-        explain_pod(&workload, stored, &world, args.all_nodes)
+        explain_pod(&workload, stored, &world, args)
     } else {
-        explain_running(&workload, &world, args.all_nodes)
+        explain_running(&workload, &world, args)
     };
     Ok((world, vec![section]))
 }
 
-fn explain_running(workload: &Workload, world: &World, all_nodes: bool) -> Section {
-    let mut section = explain(workload, Change::Unchanged, world, all_nodes);
+fn explain_running(workload: &Workload, world: &World, args: &Args) -> Section {
+    let mut section = explain(workload, Change::Unchanged, world, args);
     let own = workload.pod_sets().flat_map(|pod_set| world.cluster.pods.own(pod_set, true));
     let pending = own.flat_map(|cohort| cohort.members).filter(|pod| pod.node.is_none());
     if section.fits
         && let Some(pod) = pending.map(|pod| &pod.name).min()
     {
-        section.say(&format!("{pod} is Pending although it fits. See: plimsoll explain pod/{pod}"));
+        section.say(format!("{pod} is Pending although it fits. See: plimsoll explain pod/{pod}"));
     }
     section
 }
 
-fn explain_pod(pod: &Workload, stored: &Value, world: &World, all_nodes: bool) -> Section {
+fn explain_pod(pod: &Workload, stored: &Value, world: &World, args: &Args) -> Section {
     let mut nodes = pod.pod_sets.iter().map(|set| &set.template.spec.node_name);
     if let Some(node) = nodes.find(|node| !node.is_empty()) {
-        let mut section = Section { text: String::new(), fits: true };
-        section.say(&format!("{pod} is already placed, on {node}."));
+        let mut section = Section::new(pod);
+        section.say(format!("{pod} is already placed, on {node}."));
         return section;
     }
-    let mut section = explain(pod, Change::Unchanged, world, all_nodes);
+    let mut section = explain(pod, Change::Unchanged, world, args);
     if section.fits {
-        section.say("It is Pending although nothing that Plimsoll models stands in its way.");
+        section.say(
+            "It is Pending although nothing that Plimsoll models stands in its way.".to_owned(),
+        );
     }
     match scheduler_message(stored) {
-        Some(message) => section.say(&format!("The scheduler says: {message}")),
-        None => section.say("The scheduler has said nothing about it."),
+        Some(message) => section.say(format!("The scheduler says: {message}")),
+        None => section.say("The scheduler has said nothing about it.".to_owned()),
     }
     section
 }
@@ -138,25 +204,9 @@ fn scheduler_message(pod: &Value) -> Option<String> {
     scheduled.map(|condition| condition.message).find(|message| !message.is_empty())
 }
 
-fn explain(
-    workload: &Workload,
-    change: Change<&Workload>,
-    world: &World,
-    all_nodes: bool,
-) -> Section {
-    let mut section = Section { text: String::new(), fits: true };
-    fit::explain(workload, change, &world.policies, &View::of(&world.cluster), |explanation| {
-        if let Some(forecast) = &explanation.forecast {
-            let table = node_table(forecast, &world.cluster.nodes, all_nodes);
-            let _ = writeln!(section.text, "{table}");
-        }
-        if let Some(new_nodes) = &explanation.new_nodes {
-            let _ = writeln!(section.text, "{}", pool_table(new_nodes));
-        }
-        for conclusion in &explanation.conclusions {
-            section.say(&conclusion.to_string());
-        }
-        section.fits &= explanation.fits;
-    });
+fn explain(workload: &Workload, change: Change<&Workload>, world: &World, args: &Args) -> Section {
+    let mut section = Section::new(workload);
+    let view = View::of(&world.cluster);
+    fit::explain(workload, change, &world.policies, &view, |one| section.add(one, args));
     section
 }

@@ -91,6 +91,18 @@ impl Resource {
         amount - amount % self.step()
     }
 
+    /// A part and its whole in one unit, as in `2000m/3920m`.
+    pub fn show_share(&self, part: i64, whole: i64) -> String {
+        let (unit, suffix) = match self {
+            Self::Cpu if part % 1000 == 0 && whole % 1000 == 0 => (1000, ""),
+            Self::Cpu => (1, "m"),
+            _ if !self.is_bytes() || whole < MEBIBYTE => (1, ""),
+            _ if part % (1 << 30) == 0 && whole % (1 << 30) == 0 => (1 << 30, "Gi"),
+            _ => (MEBIBYTE, "Mi"),
+        };
+        format!("{}{suffix}/{}{suffix}", part / unit, whole / unit)
+    }
+
     /// An amount as a valid quantity, exact where it is a whole number of steps and rounded down
     /// otherwise.
     pub fn show(&self, amount: i64) -> String {

@@ -12,6 +12,11 @@ fn warnings_for(case: &Value) -> &'static [&'static str] {
     match case["name"].as_str() {
         Some("pdb-blocks-drain") => &["budget-blocks-eviction"],
         Some("hpa-minimum") => &["hpa-does-not-fit"],
+        Some("hook-before-account") => &["fit-hook-too-early"],
+        Some("pod-security") => &["fit-pods-refused"],
+        Some("sidecar-past-quota") => &["fit-sidecars"],
+        Some("rival-takes-the-room") => &["fit-rivals"],
+        Some(name) if name.starts_with("scrape-") => &["scrape-ineffective"],
         _ => &EXCUSED,
     }
 }
@@ -36,5 +41,5 @@ fn every_field_case_gets_its_expected_verdict() {
         };
         assert!(as_expected, "{}: {} {run:?}", case["name"], case["why"]);
     }
-    assert_eq!(cases.lines().count(), 32);
+    assert_eq!(cases.lines().count(), 45);
 }

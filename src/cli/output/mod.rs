@@ -12,8 +12,8 @@ use std::io::{ErrorKind, Write};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::Value;
 
-pub(super) use self::nodes::node_table;
-pub(super) use self::pools::pool_table;
+pub(super) use self::nodes::{node_table, nodes_json};
+pub(super) use self::pools::{pool_table, pools_json};
 pub(super) use self::report::{Judged, Report};
 pub(super) use self::table::{Row, aligned};
 pub(super) use self::text::{BOLD, GREEN, RED, YELLOW};

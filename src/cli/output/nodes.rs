@@ -1,58 +1,93 @@
-//! The first table of `explain`: each node's load as bars, and what the node does for the workload.
+//! The first table of `explain`: each node's load, and what the node does for the workload.
 
 use std::fmt::Write;
+
+use serde_json::{Value, json};
 
 use super::table::{Row, aligned};
 use super::text::{GREEN, RED};
 use crate::cluster::NodeId;
-use crate::cluster::nodes::Nodes;
 use crate::cluster::projections::Node;
 use crate::objects::resources::Resource;
-use crate::rules::fit::{Forecast, wording};
+use crate::rules::fit::{Forecast, Shown, wording};
 use crate::scheduling::census::{Standing, standing};
 use crate::text::count;
 
 const MOST_ROWS: usize = 20;
 const BAR_WIDTH: usize = 10;
 
-/// The bars show the load in the `index`, which includes the pods that the forecast replaces.
-pub fn node_table(forecast: &Forecast, index: &Nodes, all_nodes: bool) -> String {
-    let nodes = forecast.batch.view.nodes();
-    let room = forecast.feasibility.room();
-    let mut standings: Vec<_> = nodes
-        .iter()
-        .filter_map(|(id, node)| Some((standing(&forecast.feasibility, nodes, id)?, id, node)))
-        .collect();
-    // Nodes with room come first, then those that nearly have it.
-    standings.sort_by_key(|(standing, id, node)| {
-        (room[*id] == 0, !matches!(standing, Standing::ShortOf(_)), &node.name)
-    });
-    let hidden = if all_nodes { 0 } else { standings.len().saturating_sub(MOST_ROWS) };
-    standings.truncate(standings.len() - hidden);
+struct NodeRow<'a> {
+    name: &'a str,
+    /// For each resource that is shown.
+    loads: Vec<Load<'a>>,
+    room: i64,
+    is_short: bool,
+    verdict: String,
+}
 
-    let resources = shown_resources(forecast);
-    let mut header = vec!["NODE".to_owned()];
-    header.extend(
-        resources.iter().map(|resource| format!("{} REQUESTED", resource.name().to_uppercase())),
-    );
-    let mut rows = vec![Row::header(header)];
-    for (standing, id, node) in standings {
-        let (style, verdict) = match standing {
-            Standing::HasRoom(_) => (GREEN, format!("has room for {}", room[id])),
-            _ => {
-                (RED, wording::nodes::reason(&forecast.batch, &forecast.feasibility, &standing, 1))
-            }
-        };
-        let mut cells = vec![node.name.to_string()];
-        cells.extend(resources.iter().map(|resource| gauge(resource, node, id, index)));
-        rows.push(Row::new(cells, &verdict, style));
+/// As in the index, which includes the pods that the forecast replaces.
+struct Load<'a> {
+    resource: &'a Resource,
+    requested: i64,
+    allocatable: i64,
+}
+
+pub fn node_table(shown: Shown, forecast: &Forecast, all_nodes: bool) -> String {
+    let mut nodes = rows(shown, forecast);
+    let hidden = if all_nodes { 0 } else { nodes.len().saturating_sub(MOST_ROWS) };
+    nodes.truncate(nodes.len() - hidden);
+
+    let resources = shown_resources(forecast).into_iter();
+    let titles = resources.map(|resource| format!("{} REQUESTED", resource.name().to_uppercase()));
+    let mut rows = vec![Row::header(["NODE".to_owned()].into_iter().chain(titles))];
+    for NodeRow { name, loads, room, verdict, .. } in nodes {
+        let cells = [name.to_owned()].into_iter().chain(loads.iter().map(gauge));
+        rows.push(Row::new(cells, &verdict, if room > 0 { GREEN } else { RED }));
     }
 
-    let mut table = aligned(&rows);
+    let mut table = String::new();
+    if shown == Shown::NextReplica {
+        table.push_str("No replica waits for a node. This is where one more could go:\n");
+    }
+    table.push_str(&aligned(&rows));
     if hidden > 0 {
         let _ = writeln!(table, "... and {} (--all-nodes shows them)", count(hidden, "more node"));
     }
     table
+}
+
+/// Every node. Amounts are whole numbers: millicores for cpu, and bytes for memory.
+pub fn nodes_json(shown: Shown, forecast: &Forecast) -> Value {
+    let each = rows(shown, forecast).into_iter().map(|NodeRow { name, loads, room, verdict, .. }| {
+        let resources = loads.into_iter().map(|Load { resource, requested, allocatable }| {
+            (resource.name(), json!({"requested": requested, "allocatable": allocatable}))
+        });
+        json!({"name": name, "room": room, "verdict": verdict, "resources": resources.collect::<Value>()})
+    });
+    each.collect()
+}
+
+/// Nodes with room come first, then those that nearly have it.
+fn rows<'a>(shown: Shown, forecast: &'a Forecast) -> Vec<NodeRow<'a>> {
+    let (batch, resources) = (&forecast.batch, shown_resources(forecast));
+    let feasibility = forecast.feasibility.within_reach_of_volumes();
+    let room = feasibility.room_by_every_rule();
+    let each = batch.view.nodes().iter().filter_map(|(id, node)| {
+        let standing = standing(&feasibility, batch.view.nodes(), id)?;
+        let (room, verdict) = match standing {
+            Standing::HasRoom(_) if shown == Shown::OnePerNode => {
+                (1, "has room for its pod".into())
+            }
+            Standing::HasRoom(_) => (room[id], format!("has room for {}", room[id])),
+            _ => (0, wording::nodes::reason(batch, &feasibility, &standing, 1)),
+        };
+        let loads = resources.iter().map(|resource| load(resource, node, id, forecast)).collect();
+        let is_short = matches!(standing, Standing::ShortOf(_));
+        Some(NodeRow { name: &node.name, loads, room, is_short, verdict })
+    });
+    let mut rows: Vec<_> = each.collect();
+    rows.sort_by_key(|row| (row.room == 0, !row.is_short, row.name));
+    rows
 }
 
 /// What the pod requests, or the number of pods if it requests nothing.
@@ -64,11 +99,15 @@ fn shown_resources<'a>(forecast: &'a Forecast) -> Vec<&'a Resource> {
     all.iter().map(|fit| &fit.resource).filter(|resource| **resource != Resource::Pods).collect()
 }
 
+fn load<'a>(resource: &'a Resource, node: &Node, id: NodeId, forecast: &Forecast) -> Load<'a> {
+    let pods = forecast.batch.view.index().nodes.load(id);
+    let requested = pods.map_or(0, |pods| pods.requested(resource, i32::MIN));
+    Load { resource, requested, allocatable: node.allocatable.get(resource) }
+}
+
 /// `[######....] 9846Mi/15600Mi`
-fn gauge(resource: &Resource, node: &Node, id: NodeId, index: &Nodes) -> String {
-    let requested = index.load(id).map_or(0, |load| load.requested(resource, i32::MIN));
-    let all = node.allocatable.get(resource);
-    let share = (i128::from(requested) * BAR_WIDTH as i128).checked_div(all.into()).unwrap_or(0);
-    let bar = "#".repeat(usize::try_from(share).unwrap_or(0).min(BAR_WIDTH));
-    format!("[{bar:.<BAR_WIDTH$}] {}/{}", resource.show(requested), resource.show(all))
+fn gauge(&Load { resource, requested, allocatable }: &Load) -> String {
+    let share = (i128::from(requested) * BAR_WIDTH as i128).checked_div(allocatable.into());
+    let bar = "#".repeat(usize::try_from(share.unwrap_or(0)).unwrap_or(0).min(BAR_WIDTH));
+    format!("[{bar:.<BAR_WIDTH$}] {}", resource.show_share(requested, allocatable))
 }

@@ -1,25 +1,43 @@
 //! The reasoning behind a verdict, for `plimsoll explain`.
 
-use super::case::{Case, policy_for};
+use serde::Serialize;
+
+use super::case::{Case, Unjudged, policy_for};
 use super::change::Change;
-use super::forecast::Forecast;
+use super::demand::Demand;
+use super::forecast::{Fit, Forecast};
 use super::margins::ThinMargin;
+use super::refusals::Refusal;
 use super::slips::UnitSlip;
 use super::verdict::Verdict;
 use super::{fixes, together, wording};
 use crate::cluster::view::View;
 use crate::finding::Message;
-use crate::objects::workload::Workload;
+use crate::objects::workload::{Placement, PodSet, PodSetRef, Workload};
 use crate::policy::{Active, FitPolicySpec, Mode, Policies};
 use crate::scheduling::growth::NewNodes;
 
+#[derive(Default)]
 pub struct Explanation<'a> {
     /// `None` where placement is not judged.
-    pub forecast: Option<Forecast<'a>>,
+    pub forecast: Option<(Shown, Forecast<'a>)>,
     /// `None` where nothing adds nodes.
     pub new_nodes: Option<NewNodes>,
+    pub fit: Option<Fit>,
     pub conclusions: Vec<Message>,
-    pub fits: bool,
+    pub falls_short: bool,
+}
+
+/// Which pods an explanation's forecast is about.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Shown {
+    /// Those that need a node.
+    Unplaced,
+    /// One more than there are, since all have a node.
+    NextReplica,
+    /// A DaemonSet's pod on each node.
+    OnePerNode,
 }
 
 /// Calls `show` for each pod set, also of a workload that no policy covers or that a controller
@@ -38,33 +56,67 @@ pub fn explain(
     for pod_set in workload.pod_sets() {
         let view = &together::view_for(pod_set, change, view);
         let change = change.to(pod_set);
-        show(explanation(Case { pod_set, change, user: "", policy, operator_policy: None, view }));
+        let case = Case { pod_set, change, user: "", policy, operator_policy: None, view };
+        let one_more = PodSet { replicas: pod_set.replicas + 1, ..pod_set.set.clone() };
+        let mut explanation = explanation(case, PodSetRef { set: &one_more, ..pod_set });
+        let refusals = Refusal::find(case).into_iter();
+        explanation.conclusions.extend(refusals.map(|one| wording::refused(pod_set, &one).into()));
+        show(explanation);
     }
     for finding in together::judge_sets(workload, change, "", policies, view) {
-        let conclusions = vec![finding.message];
-        show(Explanation { forecast: None, new_nodes: None, conclusions, fits: false });
+        show(Explanation {
+            conclusions: vec![finding.message],
+            falls_short: true,
+            ..Explanation::default()
+        });
     }
 }
 
-fn explanation(case: Case) -> Explanation {
+/// `one_more` is the case's set with another replica.
+fn explanation<'a>(case: Case<'a>, one_more: PodSetRef<'a>) -> Explanation<'a> {
     if let Some(reason) = case.unjudged() {
         let conclusions = vec![wording::unjudged(case.pod_set, &reason).into()];
-        return Explanation { forecast: None, new_nodes: None, conclusions, fits: true };
+        return Explanation { conclusions, ..Explanation::default() };
     }
     let Verdict { fit, problem, excuse, fitting } = Verdict::of(case);
-    let Some(problem) = problem else {
-        let mut conclusions = vec![wording::fits(case.pod_set, fit).into()];
-        if let Some(forecast) = &fitting {
-            let margins = ThinMargin::find(case, forecast);
-            conclusions
-                .extend(margins.iter().map(|one| wording::thin_margin(forecast, one).into()));
-        }
-        let new_nodes = fitting.as_ref().and_then(|forecast| forecast.at_full_growth(case));
-        return Explanation { forecast: fitting, new_nodes, conclusions, fits: true };
+    let falls_short = problem.is_some();
+    let mut conclusions = Vec::new();
+    let forecast = if let Some(problem) = problem {
+        let advice = fixes::find(case, &problem);
+        conclusions.push(wording::shortfall(&problem, &advice, &UnitSlip::find(case)));
+        conclusions.extend(excuse.map(|excuse| wording::excused(&problem, &excuse).into()));
+        Some(problem.forecast)
+    } else {
+        conclusions.push(wording::fits(case.pod_set, fit).into());
+        conclusions.extend(fitting.iter().flat_map(|forecast| caveats(case, forecast)));
+        fitting
     };
-    let fixes = fixes::find(case, &problem);
-    let mut conclusions = vec![wording::shortfall(&problem, &fixes, &UnitSlip::find(case))];
-    conclusions.extend(excuse.map(|excuse| wording::excused(&problem, &excuse).into()));
-    let new_nodes = problem.forecast.at_full_growth(case);
-    Explanation { forecast: Some(problem.forecast), new_nodes, conclusions, fits: false }
+    if !case.pod_set.template.spec.resource_claims.is_empty() {
+        conclusions.push(wording::unjudged(case.pod_set, &Unjudged::Devices).into());
+    }
+
+    let forecast = forecast.map(|forecast| shown(Case { pod_set: one_more, ..case }, forecast));
+    let new_nodes = forecast.as_ref().and_then(|(_, forecast)| forecast.at_full_growth(case));
+    Explanation { forecast, new_nodes, fit: Some(fit), conclusions, falls_short }
+}
+
+fn caveats<'a>(case: Case<'a>, forecast: &Forecast<'a>) -> Vec<Message> {
+    let margins = ThinMargin::find(case, forecast).into_iter();
+    let mut all: Vec<Message> =
+        margins.map(|one| wording::thin_margin(forecast, &one).into()).collect();
+    if forecast.kept > 0 {
+        let Forecast { batch, feasibility, .. } = Forecast::of(Demand::replacing_all(case), &[]);
+        all.extend(feasibility.bound_claim().map(|claim| wording::pinned(claim, &batch).into()));
+    }
+    all
+}
+
+fn shown<'a>(with_one_more: Case<'a>, forecast: Forecast<'a>) -> (Shown, Forecast<'a>) {
+    if with_one_more.pod_set.placement == Placement::EveryNode {
+        return (Shown::OnePerNode, forecast);
+    }
+    if forecast.batch.size > 0 {
+        return (Shown::Unplaced, forecast);
+    }
+    (Shown::NextReplica, Forecast::of(Demand::keeping_running(with_one_more), &forecast.assumed))
 }

@@ -90,7 +90,9 @@ fn away_from_disk<'a>(
 ) -> Option<ThinMargin<'a>> {
     let claim = feasibility.shared_disk()?.into();
     let mut towards = batch.replica.spec.affinity_terms().iter();
-    if towards.any(|term| term.topology_key == HOSTNAME) || !feasibility.has_choice_of_nodes() {
+    let keep_together = towards
+        .any(|term| term.topology_key == HOSTNAME && term.selects(&batch.replica.shape.labels));
+    if keep_together || !feasibility.has_choice_of_nodes() {
         return None;
     }
     if fit.wanted > 1 || (batch.size > 0 && feasibility.is_claim_in_use()) {

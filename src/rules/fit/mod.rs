@@ -43,7 +43,7 @@ pub use self::case::policy_for;
 use self::case::{Case, Unjudged};
 pub use self::change::Change;
 use self::excuse::Excuse;
-pub use self::explain::explain;
+pub use self::explain::{Explanation, Shown, explain};
 pub use self::forecast::{Fit, Forecast};
 pub use self::hooks::judge_hook;
 use self::margins::ThinMargin;

@@ -3,12 +3,8 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::fixes::{self, Fix};
-use super::{Case, Change, Verdict, judge};
-use crate::finding::Severity;
-use crate::objects::workload::Workload;
 use crate::scene::objects::{With, ZONE, node, pod, term, workload};
-use crate::scene::{Scene, parsed, seeded};
+use crate::scene::{Scene, seeded};
 
 #[derive(Debug, Clone)]
 struct Sample {
@@ -88,32 +84,5 @@ proptest! {
         let [before, after] = [&sample, &roomier].map(|sample| sample.scene().create(&sample.workload));
         prop_assert!(after.fit.unwrap().placeable >= before.fit.unwrap().placeable);
         prop_assert!(after.is_allowed() || !before.is_allowed());
-    }
-
-    #[test]
-    fn a_suggested_fix_passes(sample in samples()) {
-        let scene = sample.scene();
-        let workload = parsed(&sample.workload);
-        let pod_set = workload.pod_sets().next().unwrap();
-        let view = scene.view();
-        let case = Case::open(pod_set, Change::Create, "", scene.context().policies, &view).unwrap();
-        let fixes = Verdict::of(case).problem.map(|problem| fixes::find(case, &problem).fixes).unwrap_or_default();
-        for fix in fixes {
-            let fixed = match &fix {
-                Fix::Nodes { count, like } => {
-                    let like: usize = like.trim_start_matches("node-").parse().unwrap();
-                    let twin = |n: i64| node(like).with(json!({
-                        "metadata": {"name": format!("new-{n}"), "labels": {"kubernetes.io/hostname": format!("new-{n}")}},
-                        "status": {"allocatable": {"memory": format!("{}Gi", sample.nodes[like - 1].0)}},
-                    }));
-                    sample.scene().with((0..*count).map(twin))
-                }
-                Fix::Quota(_, bytes) => Sample { quota: Some(u32::try_from(bytes >> 30).unwrap() + 1), ..sample.clone() }.scene(),
-                _ => sample.scene(),
-            };
-            let workload = Workload { pod_sets: [fix.applied_to(&pod_set)].into(), ..workload.clone() };
-            let findings = judge(&workload, Change::Create, "", fixed.context().policies, &fixed.view()).findings;
-            prop_assert!(findings.iter().all(|finding| finding.severity != Severity::Deny), "{fix:?}: {findings:?}");
-        }
     }
 }

@@ -7,6 +7,7 @@ mod exemptions;
 mod groups;
 mod outgoing;
 mod pools;
+mod printed_fixes;
 mod refusals;
 mod rivals;
 mod rollouts;

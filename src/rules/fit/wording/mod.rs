@@ -20,10 +20,10 @@ use super::slips::UnitSlip;
 use crate::finding::{Message, Point};
 use crate::objects::resources::Resource;
 use crate::objects::workload::{Fields, Mapped, Placement, PodSetRef};
-use crate::scheduling::VolumeConflict;
 use crate::scheduling::joint::Overflow;
 use crate::scheduling::limit_range::{BrokenBound, Violation};
 use crate::scheduling::quota::Charge;
+use crate::scheduling::{Batch, VolumeConflict};
 use crate::text::{count, some_of};
 
 const REQUESTS_NOT_USAGE: &str =
@@ -266,6 +266,10 @@ pub(super) fn unjudged(pod_set: PodSetRef, reason: &Unjudged) -> String {
 
 pub(super) fn fits(pod_set: PodSetRef, fit: Fit) -> String {
     format!("{pod_set} fits: {} of {} can be placed.", fit.placeable, fit.wanted)
+}
+
+pub(super) fn pinned(claim: &str, batch: &Batch) -> String {
+    format!("A running replica can move only within reach of {}.", nodes::volume_of(claim, batch))
 }
 
 pub(super) fn slip(pod_set: PodSetRef, slip: &UnitSlip) -> String {
