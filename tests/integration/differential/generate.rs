@@ -4,9 +4,7 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::surroundings::Surroundings;
-use crate::harness::objects::{
-    self, HOSTNAME, REQUIRED, With, ZONE, global, object, term, workload,
-};
+use crate::harness::objects::{HOSTNAME, REQUIRED, With, ZONE, global, object, term, workload};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Action {
@@ -30,7 +28,7 @@ pub struct Case {
     pub(super) nodes: Vec<String>,
 }
 
-const FEATURES: [&str; 41] = [
+const FEATURES: [&str; 45] = [
     "anti-self-host",
     "anti-self-zone",
     "anti-other",
@@ -64,6 +62,10 @@ const FEATURES: [&str; 41] = [
     "bound-volumes",
     "bound-volumes",
     "free-volumes",
+    "attached-volumes",
+    "single-pod-claim",
+    "shared-disk",
+    "daemon-surge",
     "temporary-taints",
     "temporary-taints",
     "scale-down",
@@ -74,10 +76,30 @@ const FEATURES: [&str; 41] = [
     "namespace-selector",
 ];
 
+/// What a case of a DaemonSet's surge can have besides.
+const WITH_DAEMONS: [&str; 16] = [
+    "daemon-surge",
+    "anti-self-host",
+    "taints",
+    "cordon",
+    "node-selector",
+    "node-affinity",
+    "host-port",
+    "host-network",
+    "pod-count",
+    "gpu",
+    "ephemeral",
+    "limits-only",
+    "init",
+    "sidecar",
+    "overhead",
+    "finished-pods",
+];
+
 impl Case {
     pub fn new(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15));
-        let action = [
+        let mut action = [
             Action::Create,
             Action::Create,
             Action::Create,
@@ -90,15 +112,21 @@ impl Case {
         features.retain(|feature| {
             matches!(action, Action::Create | Action::Scale) || !feature.ends_with("volumes")
         });
+        let has_daemons = features.contains(&"daemon-surge");
+        if has_daemons {
+            action = Action::Roll;
+            features.retain(|feature| WITH_DAEMONS.contains(feature));
+        }
         features.sort_unstable();
         features.dedup();
         let has_volumes = features.iter().any(|feature| feature.ends_with("volumes"));
         let is_stateful =
             has_volumes || (matches!(action, Action::Create | Action::Scale) && rng.u8(..4) == 0);
         let name = format!("subject-{seed}");
-        let mut workload =
-            workload(if is_stateful { "StatefulSet" } else { "Deployment" }, &name, 1);
+        let kind = if is_stateful { "StatefulSet" } else { "Deployment" };
+        let mut workload = workload(if has_daemons { "DaemonSet" } else { kind }, &name, 1);
         workload = workload.with(match action {
+            _ if has_daemons => json!({"spec": {"updateStrategy": {"rollingUpdate": {"maxSurge": "100%", "maxUnavailable": 0}}}}),
             _ if is_stateful => json!({"spec": {"podManagementPolicy": "Parallel"}}),
             Action::Update => json!({"spec": {"strategy": {"type": "Recreate"}}}),
             _ => json!({}),
@@ -328,30 +356,6 @@ impl Case {
             self.pod(
                 json!({"affinity": {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": terms}}}}),
             );
-        }
-    }
-
-    fn add_volumes(&mut self, own: &str) {
-        let (is_bound, is_free) = (self.has("bound-volumes"), self.has("free-volumes"));
-        if !is_bound && !is_free {
-            return;
-        }
-        self.cluster.push(objects::local_class());
-        self.workload["spec"]["volumeClaimTemplates"] =
-            json!([{"metadata": {"name": "data"}, "spec": objects::claim_spec()}]);
-        for ordinal in 0..if is_free { self.rng.usize(1..6) } else { super::MOST_REPLICAS } {
-            let (name, node) = (format!("{own}-{ordinal}"), self.any_node());
-            let mut volume = objects::local_volume(&name, HOSTNAME, &node);
-            if is_bound && (!is_free || self.rng.bool()) {
-                let claim = format!("data-{name}");
-                volume["spec"]["claimRef"] = json!({"namespace": "default", "name": claim});
-                let bound =
-                    json!({"spec": objects::claim_spec().with(json!({"volumeName": name}))});
-                self.cluster
-                    .extend([volume, object("v1", "PersistentVolumeClaim", &claim).with(bound)]);
-            } else {
-                self.cluster.push(volume);
-            }
         }
     }
 

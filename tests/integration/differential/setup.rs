@@ -144,6 +144,8 @@ impl Trial<'_> {
             "/api/v1/persistentvolumes",
             "/api/v1/nodes",
             "/apis/storage.k8s.io/v1/storageclasses",
+            "/apis/storage.k8s.io/v1/csidrivers",
+            "/apis/storage.k8s.io/v1/csinodes",
             "/apis/node.k8s.io/v1/runtimeclasses",
             "/apis/scheduling.k8s.io/v1/priorityclasses/low",
             "/apis/scheduling.k8s.io/v1/priorityclasses/high",

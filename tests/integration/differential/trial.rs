@@ -20,6 +20,7 @@ pub enum Agreement {
     FalseDenial,
 }
 
+#[expect(clippy::struct_excessive_bools, reason = "each is one thing that the findings say")]
 struct Verdict {
     allowed: bool,
     /// How many replicas it expects to run once the case has played out.
@@ -27,6 +28,9 @@ struct Verdict {
     deadlocks: bool,
     /// It warns that fewer may, without saying how many.
     has_doubts: bool,
+    /// The same of a rollout's first step.
+    may_hang: bool,
+    findings: String,
 }
 
 pub struct Trial<'a> {
@@ -36,29 +40,62 @@ pub struct Trial<'a> {
     pub(super) path: String,
     /// What the same apply holds before the workload.
     pub(super) earlier_step: Option<Value>,
+    /// The node that has a shared disk before the request, and keeps it.
+    disk_node: Option<Value>,
 }
 
 impl<'a> Trial<'a> {
     pub fn new(plane: &'a ControlPlane, seed: u64, case: Case) -> Self {
         let path = format!("{}/subject-{seed}", collection_of(&case.workload));
-        Self { plane, seed, case, path, earlier_step: None }
+        Self { plane, seed, case, path, earlier_step: None, disk_node: None }
     }
 
-    pub fn run(mut self) -> Agreement {
+    /// Also returns the findings on the request.
+    pub fn run(mut self) -> (Agreement, String) {
         self.build_cluster();
-        let running = self.start_earlier_revision();
-        self.add_temporary_taints();
-        self.earlier_step = self.blue_scaled_down();
-        let agreement = if self.case.action == Action::Roll && running > 0 {
-            self.roll(running)
+        let (agreement, verdict) = if self.case.has("daemon-surge") {
+            self.surge_daemons()
         } else {
-            self.grow(running)
+            self.change_replicas()
         };
         if matches!(agreement, Agreement::Missed | Agreement::FalseDenial) {
             self.keep_evidence(agreement);
         }
         self.clear();
-        agreement
+        (agreement, verdict.findings)
+    }
+
+    fn change_replicas(&mut self) -> (Agreement, Verdict) {
+        let running = self.start_earlier_revision();
+        if running > 0 && self.case.action != Action::Update {
+            self.disk_node = self.own_pods().pop().map(|mut pod| pod["spec"]["nodeName"].take());
+        }
+        self.add_temporary_taints();
+        self.earlier_step = self.blue_scaled_down();
+        if self.case.action == Action::Roll && running > 0 {
+            self.roll(running)
+        } else {
+            self.grow(running)
+        }
+    }
+
+    /// A denial is false if any new pod gets a node.
+    fn surge_daemons(&mut self) -> (Agreement, Verdict) {
+        self.plane.api.create(&self.case.workload);
+        let running = self.observe(usize::MAX, 0);
+        self.case.workload["spec"]["template"]["metadata"]["labels"]["revision"] = "2".into();
+        self.snapshot();
+        let verdict = self.check(running);
+        self.plane.api.json("PATCH", &self.path, &self.case.workload);
+        let is_stuck = verdict.deadlocks || verdict.findings.contains("fit-pending");
+        let agreement = match self.observe(running, if is_stuck { 0 } else { running }) {
+            1.. if !verdict.allowed => Agreement::FalseDenial,
+            placed if placed == running => Agreement::AllFit,
+            _ if !verdict.allowed => Agreement::Denied,
+            _ if is_stuck => Agreement::Warned,
+            _ => Agreement::Missed,
+        };
+        (agreement, verdict)
     }
 
     /// Returns how many replicas run before the request that is judged.
@@ -96,7 +133,7 @@ impl<'a> Trial<'a> {
         if running < most { 0 } else { running }
     }
 
-    fn grow(&self, running: usize) -> Agreement {
+    fn grow(&self, running: usize) -> (Agreement, Verdict) {
         self.snapshot();
         let floor = if self.case.action == Action::Scale { running } else { 0 };
         let fitting = self.boundary(floor);
@@ -125,7 +162,7 @@ impl<'a> Trial<'a> {
         self.end_maintenance();
         // A warning's figure is that of the cluster as it was, which no longer holds.
         let is_a_bound = !verdict.allowed || !self.case.reaches_its_best_case();
-        match self.observe(
+        let agreement = match self.observe(
             asked,
             if verdict.has_doubts { fitting } else { verdict.placeable.max(fitting) },
         ) {
@@ -135,18 +172,22 @@ impl<'a> Trial<'a> {
             placed if placed < fitting => Agreement::Missed,
             _ if verdict.allowed => Agreement::Warned,
             _ => Agreement::Denied,
-        }
+        };
+        (agreement, verdict)
     }
 
-    fn roll(&self, running: usize) -> Agreement {
+    fn roll(&self, running: usize) -> (Agreement, Verdict) {
         self.snapshot();
         let verdict = self.check(running);
         self.scale_blue_down();
         self.plane.api.json("PATCH", &self.path, &self.manifest(running));
         self.end_maintenance();
-        let is_stuck = verdict.deadlocks || verdict.has_doubts || verdict.placeable < running;
+        let is_stuck = verdict.deadlocks
+            || verdict.has_doubts
+            || verdict.may_hang
+            || verdict.placeable < running;
         let placed = self.observe(running, if is_stuck { 0 } else { running });
-        match (is_stuck, placed) {
+        let agreement = match (is_stuck, placed) {
             (true, 1..) if !verdict.allowed && (verdict.deadlocks || placed == running) => {
                 Agreement::FalseDenial
             }
@@ -154,7 +195,8 @@ impl<'a> Trial<'a> {
             (true, _) if verdict.allowed => Agreement::Warned,
             (true, _) => Agreement::Denied,
             (false, _) => Agreement::Missed,
-        }
+        };
+        (agreement, verdict)
     }
 
     fn snapshot(&self) {
@@ -184,7 +226,10 @@ impl<'a> Trial<'a> {
             allowed: result["allowed"] == true,
             placeable,
             deadlocks: says("cannot roll out") && !will_fit,
-            has_doubts: says("its namespace's node selector allows"),
+            has_doubts: says("its namespace's node selector allows")
+                || says("may get a node that cannot attach"),
+            may_hang: says("can hang in a rollout"),
+            findings: result["findings"].to_string(),
         }
     }
 
@@ -225,7 +270,9 @@ impl<'a> Trial<'a> {
                 .iter()
                 .filter(|pod| pod["metadata"]["labels"]["revision"] == *revision)
                 .collect();
-            let placed = pods.iter().filter(|pod| pod["spec"]["nodeName"].is_string()).count();
+            let bound = pods.iter().filter(|pod| pod["spec"]["nodeName"].is_string()).count();
+            let placed =
+                if self.case.has("shared-disk") { self.beside_the_disk(&pods) } else { bound };
             let refused = pods
                 .iter()
                 .filter(|pod| is_refused(pod) && pod["status"]["nominatedNodeName"].is_null())
@@ -235,7 +282,7 @@ impl<'a> Trial<'a> {
             let now = (
                 placed,
                 all.len(),
-                placed + refused == pods.len() && (is_seen || pods.len() < asked),
+                bound + refused == pods.len() && (is_seen || pods.len() < asked),
             );
             if now != last {
                 (last, since) = (now, Instant::now());
@@ -251,6 +298,13 @@ impl<'a> Trial<'a> {
             }
             std::thread::sleep(Duration::from_millis(100));
         }
+    }
+
+    /// No controller attaches disks here, so the disk is where it was, or else where most pods are.
+    fn beside_the_disk(&self, pods: &[&Value]) -> usize {
+        let nodes = pods.iter().map(|pod| &pod["spec"]["nodeName"]).filter(|node| node.is_string());
+        let on = |node: &Value| nodes.clone().filter(|own| *own == node).count();
+        self.disk_node.as_ref().map_or_else(|| nodes.clone().map(on).max().unwrap_or(0), on)
     }
 
     fn keep_evidence(&self, agreement: Agreement) {
