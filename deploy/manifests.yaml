@@ -584,6 +584,38 @@ metadata:
     app.kubernetes.io/name: plimsoll
     app.kubernetes.io/version: 0.1.0
     helm.sh/chart: plimsoll-0.1.0
+  name: aws-auth
+spec:
+  config:
+    apiVersion: v1
+    kind: ConfigMap
+    name: aws-auth
+    namespace: kube-system
+  embeddedYaml:
+  - data.mapRoles
+  - data.mapUsers
+  exempt:
+    fieldManagers:
+    - eksctl
+    users:
+    - eks:*
+  keyedLists:
+  - key: rolearn
+    path: data.mapRoles
+  - key: userarn
+    path: data.mapUsers
+  mode: enforce
+---
+# Source: plimsoll/templates/policies.yaml
+apiVersion: plimsoll.dev/v1alpha1
+kind: InstallerPolicy
+metadata:
+  labels:
+    app.kubernetes.io/instance: plimsoll
+    app.kubernetes.io/managed-by: Helm
+    app.kubernetes.io/name: plimsoll
+    app.kubernetes.io/version: 0.1.0
+    helm.sh/chart: plimsoll-0.1.0
   name: calico
 spec:
   config:

@@ -107,7 +107,7 @@ const CHECKS: [Check; 17] = [
     }),
     (Level::Baseline, "added capabilities", |pod| adds_other_than(pod, &BASELINE_CAPABILITIES)),
     (Level::Baseline, "an Unconfined profile", is_unconfined),
-    (Level::Baseline, "its seLinuxOptions", sets_selinux),
+    (Level::Baseline, "seLinuxOptions", sets_selinux),
     (Level::Baseline, "an unmasked procMount", unmasks_proc),
     (Level::Baseline, "unsafe sysctls", |pod| {
         contexts(pod).flat_map(|one| &one.sysctls).any(|one| !SAFE_SYSCTLS.contains(&&*one.name))
@@ -115,14 +115,14 @@ const CHECKS: [Check; 17] = [
     (Level::Restricted, "inline storage volumes", |pod| {
         pod.volumes.iter().any(|one| one.inline_storage.is_some())
     }),
-    (Level::Restricted, "no runAsNonRoot: true", may_run_as_root),
-    (Level::Restricted, "runAsUser: 0", |pod| {
+    (Level::Restricted, "runAsNonRoot is not true", may_run_as_root),
+    (Level::Restricted, "runAsUser is 0", |pod| {
         pod.has_host_users() && contexts(pod).any(|one| one.run_as_user == Some(0))
     }),
-    (Level::Restricted, "no allowPrivilegeEscalation: false", |pod| {
+    (Level::Restricted, "allowPrivilegeEscalation is not false", |pod| {
         any_on_linux(pod, |own| own.and_then(|one| one.allow_privilege_escalation) != Some(false))
     }),
-    (Level::Restricted, "no capabilities.drop: [ALL]", |pod| {
+    (Level::Restricted, "capabilities.drop lacks ALL", |pod| {
         any_on_linux(pod, |own| !own.is_some_and(SecurityContext::drops_all))
     }),
     (Level::Restricted, "added capabilities", |pod| adds_other_than(pod, &["NET_BIND_SERVICE"])),

@@ -904,6 +904,37 @@ spec:
                       type: string
                     type: array
                 type: object
+              guardedItems:
+                description: >-
+                  Items of a list that something depends on. Losing the last one, or any while
+                  setting other items, is denied. It defaults to the list of the shipped policy for
+                  the same config.
+                items:
+                  description: The items of a list that have one of some values in a field.
+                  properties:
+                    field:
+                      description: The field that marks an item. It holds a string, or a list of them.
+                      type: string
+                    key:
+                      description: The field that identifies an item.
+                      type: string
+                    path:
+                      description: The list.
+                      minLength: 1
+                      type: string
+                    values:
+                      description: The values that mark an item. One that loses any of them is lost.
+                      items:
+                        type: string
+                      type: array
+                  required:
+                  - field
+                  - key
+                  - path
+                  - values
+                  type: object
+                nullable: true
+                type: array
               keyedLists:
                 description: Lists of named items. Replacing a whole list by one new item is denied.
                 items:

@@ -14,6 +14,8 @@ pub const API_PORT: u16 = 6443;
 const TOKEN: &str = "admin";
 /// The plugins that add to pods, and that are off by default.
 pub const ADMISSION_PLUGINS: &str = "--enable-admission-plugins=PodNodeSelector,PodTolerationRestriction,ExtendedResourceToleration";
+const DISABLED_PLUGINS: [&str; 3] =
+    ["TaintNodesByCondition", "StorageObjectInUseProtection", "ServiceAccount"];
 const CONTROLLERS: &str = "deployment,replicaset,statefulset,daemonset,replicationcontroller,job,garbagecollector,\
                            serviceaccount,serviceaccount-token,resourcequota,persistentvolume-binder,endpoint,clusterrole-aggregation";
 
@@ -67,6 +69,12 @@ impl ControlPlane {
         Self::launch("", &format!("--controllers=disruption,nodelifecycle {patience}"))
     }
 
+    /// With the controller that decides which node has a disk.
+    pub fn attaching() -> Self {
+        Self::launch("", "--controllers=attachdetach")
+    }
+
+    /// A plugin that is off in tests is on if the flags name it.
     pub fn start_with(extra_api_flags: &str) -> Self {
         Self::launch(extra_api_flags, "")
     }
@@ -86,12 +94,15 @@ impl ControlPlane {
              --initial-cluster=default=http://{ip}:2380 --unsafe-no-fsync --quota-backend-bytes=8000000000"
         );
         let etcd = spawn(&shell, "etcd", &[etcd]);
+        let mut disabled = DISABLED_PLUGINS.to_vec();
+        disabled.retain(|plugin| !extra_api_flags.contains(plugin));
         let api_flags = format!(
             "--etcd-servers=http://{ip}:2379 --cert-dir=certs --bind-address={ip} --advertise-address={ip} --secure-port={API_PORT} \
              --endpoint-reconciler-type=none --token-auth-file=tokens --authorization-mode=RBAC --service-account-key-file=sa.pub \
              --service-account-signing-key-file=sa.key --service-account-issuer=plimsoll-tests --service-cluster-ip-range={}/25 \
-             --disable-admission-plugins=TaintNodesByCondition,StorageObjectInUseProtection,ServiceAccount",
-            subnet.host(128)
+             --disable-admission-plugins={}",
+            subnet.host(128),
+            disabled.join(",")
         );
         let api_flags = vec![api_flags, old("--insecure-port=0"), extra_api_flags.into()];
         eventually("etcd listens", || std::net::TcpStream::connect((ip, 2379)).is_ok());

@@ -92,7 +92,10 @@ fn a_controller_that_makes_no_pods_is_quoted_or_explained() {
     assert_stuck(&on(1).with([deployment.clone()]), &["Its controller says: a webhook denied it"]);
 
     let set = seen(workload("StatefulSet", "app", 2), json!({}));
-    assert_stuck(&on(1).live().with([set.clone()]), &["has 0 of its 2 pods", "kubectl describe"]);
+    assert_stuck(
+        &on(1).live().with([set.clone()]),
+        &["needs 2 pods, and has 0", "kubectl describe"],
+    );
     assert_eq!(stuck(&on(1).with([set])), [""; 0], "a hand-written snapshot may leave pods out");
     let unseen = workload("StatefulSet", "app", 2);
     assert_eq!(stuck(&on(1).live().with([unseen.clone()])), [""; 0]);
@@ -114,7 +117,7 @@ fn an_ordered_set_is_at_work_while_its_pod_starts_and_stuck_behind_one_that_is_n
         |status: Value| with_pod(on(1), &set, |pod| pod.with(json!({"status": status})));
     assert_eq!(stuck(&with_status(json!({"phase": "Pending"}))), [""; 0]);
     let unready = json!({"conditions": [{"type": "Ready", "status": "False"}]});
-    assert_stuck(&with_status(unready), &["has 1 of its 2 pods", "until app-0 is Ready"]);
+    assert_stuck(&with_status(unready), &["needs 2 pods, and has 1", "until app-0 is Ready"]);
 }
 
 #[test]

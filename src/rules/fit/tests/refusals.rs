@@ -41,10 +41,8 @@ fn the_warning_names_the_level_and_what_breaks_it() {
         scene
             .create(&workload("DaemonSet", "app", 1).with_pod(json!({"hostPID": true})))
             .warnings(),
-        [
-            "DaemonSet default/app: its pods will be refused, because the namespace enforces the Pod \
-          Security level baseline, and they have host namespaces"
-        ]
+        ["DaemonSet default/app will get no new pods, because the pods break the namespace's Pod \
+          Security level baseline (host namespaces)"]
     );
 }
 

@@ -15,14 +15,14 @@ use crate::text::{count, one_line, some_of};
 const LONGEST_QUOTE: usize = 600;
 
 pub(in crate::rules::fit) fn refused(pod_set: PodSetRef, refusal: &Refusal) -> String {
-    format!("{pod_set}: its pods will be refused, because {}", cause(refusal))
+    format!("{pod_set} will get no new pods, because {}", cause(refusal))
 }
 
 fn cause(refusal: &Refusal) -> String {
     match refusal {
         Refusal::NoServiceAccount(name) => format!("ServiceAccount {name} does not exist"),
         Refusal::PodSecurity(level, violations) => format!(
-            "the namespace enforces the Pod Security level {}, and they have {}",
+            "the pods break the namespace's Pod Security level {} ({})",
             level.name(),
             some_of(violations, 4)
         ),
@@ -87,7 +87,7 @@ fn what_shows(symptom: &Symptom) -> String {
         }
         Symptom::Complaint(_) => "makes no progress".into(),
         Symptom::Lacking { made, wanted, .. } => {
-            format!("has {made} of its {}", count(wanted, "pod"))
+            format!("needs {}, and has {made}", count(wanted, "pod"))
         }
         Symptom::AwayFromDisk { pod, claim } => format!(
             "has a pod that cannot start: {pod} is on another node than the ReadWriteOnce disk \
