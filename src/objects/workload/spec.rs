@@ -35,6 +35,7 @@ pub(super) fn read_pod_set(
         progress: progress(kind, &metadata, &spec, &status),
         reported: Reported {
             wanted: pods_wanted(kind, &metadata, &spec, &status),
+            made: status.replicas.max(status.current_number_scheduled).max(status.active),
             complaint: Condition::complaint(&status.conditions),
         },
         rollout: rollout(kind, spec.strategy),
@@ -216,6 +217,7 @@ struct Status {
     updated_number_scheduled: i32,
     desired_number_scheduled: i32,
     start_time: Option<Box<str>>,
+    active: i32,
     succeeded: i32,
     failed: i32,
     conditions: Vec<Condition>,

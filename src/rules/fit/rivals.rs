@@ -109,8 +109,9 @@ fn has_room_for_all(forecast: &Forecast, waiting: &[Rival], arrivals: &[Arc<Arri
     let each = all
         .map(|(pod, pods)| rivals::most_displaced(pod, &forecast.feasibility).saturating_mul(pods));
     let displaced = each.fold(0, i64::saturating_add);
-    let affordable = forecast.tightest_charge.is_none() || arrivals.is_empty();
-    affordable && forecast.count.placeable - forecast.batch.size >= displaced
+    let shares_a_quota = forecast.tightest_charge.is_some()
+        && arrivals.iter().any(|one| one.workload.namespace == forecast.batch.pod_set.namespace());
+    !shares_a_quota && forecast.count.placeable - forecast.batch.size >= displaced
 }
 
 fn to_come<'r, 'a>(arrival: &'r Arrival, pods: usize) -> Rival<'r, 'a> {

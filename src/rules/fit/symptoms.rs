@@ -86,7 +86,8 @@ fn lacking(case: Case, pods: &[Cohort]) -> Option<Symptom> {
         return None;
     }
     let event = index.failed_creates.get(&case.pod_set.workload.reference()).cloned();
-    let made = pods.iter().map(|cohort| cohort.size()).sum();
+    let listed: i64 = pods.iter().map(|cohort| cohort.size()).sum();
+    let made = listed.max(case.pod_set.reported.made.into());
     let wanted = match case.pod_set.reported.wanted {
         Some(wanted) => wanted.into(),
         // Some controllers write no status for as long as their first pod is refused.

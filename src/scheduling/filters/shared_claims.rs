@@ -67,7 +67,7 @@ fn staying<'a>(
     holders.retain(|(cohort, pod)| {
         batch.view.pods().stays(*cohort, pod)
             && !batch.can_preempt(cohort.shape)
-            && (cohort.shape.belongs_to(batch.pod_set, true)
+            && (cohort.shape.belongs_to(batch.pod_set, false)
                 || !feasibility.awaits(Missing::ReleaseOf(claim.into()), &batch.view))
     });
     holders
@@ -95,7 +95,7 @@ mod tests {
 
     use crate::scene::objects::{
         DRIVER, HOSTNAME, REQUIRED, With, ZONE, csi_driver, disk, local_class, mounts, spread_on,
-        term,
+        term, workload,
     };
     use crate::scheduling::filters::table::{Row, neighbour, row, terminating};
 
@@ -121,7 +121,7 @@ mod tests {
         row("or be preempted").given([holder("web", 1)]).preempting().gives("8 8 8 8", 1);
         row("or is going").given([terminating(holder("web", 1))]).gives("8 8 8 8", 1);
         row("its own pod stays")
-            .given([holder("app", 1)])
+            .given([holder("app", 1).owned_by(&workload("StatefulSet", "app", 1))])
             .once_nothing_is_missing()
             .gives(in_use, 0);
     }

@@ -97,6 +97,12 @@ fn a_controller_that_makes_no_pods_is_quoted_or_explained() {
         &["needs 2 pods, and has 0", "kubectl describe"],
     );
     assert_eq!(stuck(&on(1).with([set])), [""; 0], "a hand-written snapshot may leave pods out");
+    let just_scaled = seen(workload("StatefulSet", "app", 2), json!({"replicas": 2}));
+    assert_eq!(
+        stuck(&on(1).live().with([just_scaled])),
+        [""; 0],
+        "its pods are newer than the list"
+    );
     let unseen = workload("StatefulSet", "app", 2);
     assert_eq!(stuck(&on(1).live().with([unseen.clone()])), [""; 0]);
     let signed_in = unseen.with_pod(json!({"serviceAccountName": "robot"}));
