@@ -1,5 +1,5 @@
 # EKS's map from IAM roles to Kubernetes groups. A node whose role is not in it cannot join, and running ones go
-# NotReady. Checked against the ConfigMap format of kubernetes-sigs/aws-iam-authenticator.
+# NotReady. Checked against the source of kubernetes-sigs/aws-iam-authenticator at commit 0321744, and not on EKS.
 apiVersion: plimsoll.dev/v1alpha1
 kind: InstallerPolicy
 metadata:
