@@ -13,7 +13,7 @@ pub(super) struct Loss {
     pub keys: Vec<Value>,
     /// One of the values that they lose.
     pub mark: String,
-    /// The edit does nothing else to the list, and leaves others like them.
+    /// The edit does nothing else to the list and leaves others like them, or it only respells them.
     pub is_deliberate: bool,
 }
 
@@ -49,7 +49,21 @@ fn loss(old: &Config, new: &Config, guard: &GuardedItems, list: FieldPath) -> Op
     let only_removes =
         new.iter().all(|item| old.iter().any(|before| same(Some(before), Some(item))));
     let leaves_one = new.iter().any(|item| marks(guard, item).next().is_some());
-    Some(Loss { list, keys, mark, is_deliberate: only_removes && leaves_one })
+    let has_a_successor = |key: &Value| {
+        let mut marked = new.iter().filter(|item| marks(guard, item).any(|kept| *kept == mark));
+        marked.any(|item| is_without_path(&item[&guard.key], key))
+    };
+    let is_deliberate = (only_removes && leaves_one) || keys.iter().all(has_a_successor);
+    Some(Loss { list, keys, mark, is_deliberate })
+}
+
+/// Whether `new` is `old` without what lies between its first and last slash. Taking the path out
+/// of a role's ARN is how an entry that never matched is repaired.
+fn is_without_path(new: &Value, old: &Value) -> bool {
+    let Some((first, rest)) = old.as_str().and_then(|old| old.split_once('/')) else {
+        return false;
+    };
+    rest.rsplit_once('/').is_some_and(|(_, last)| *new == format!("{first}/{last}"))
 }
 
 fn items<'a>(config: &'a Config, list: &FieldPath) -> &'a [Value] {
@@ -110,7 +124,16 @@ mod tests {
     }
 
     #[test]
-    fn so_is_the_list_itself_also_in_a_snapshot_but_not_against_eks() {
+    fn a_role_may_lose_its_path_but_not_gain_one() {
+        let (scene, plain) = (Scene::new([]), aws_auth("A"));
+        let with_path =
+            serde_json::from_str(&plain.to_string().replace("role/", "role/x/")).unwrap();
+        assert_eq!(codes(&scene, &with_path, &plain), "warn installer-protected");
+        assert_eq!(codes(&scene, &plain, &with_path), "deny installer-protected");
+    }
+
+    #[test]
+    fn the_list_itself_is_guarded_also_in_a_snapshot_but_not_against_eks() {
         let scene = Scene::new([]);
         let mut stored = aws_auth("Ab");
         let policies = &scene.context().policies.installer;
