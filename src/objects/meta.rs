@@ -117,7 +117,8 @@ impl Meta {
 
 /// Whether a label or an annotation turns a sidecar on or off, as `linkerd.io/inject` does.
 pub fn is_sidecar_switch(key: &str) -> bool {
-    key.ends_with("inject") || key.ends_with("injection")
+    const OTHERS: [&str; 2] = ["dapr.io/enabled", "gke-gcsfuse/volumes"];
+    key.ends_with("inject") || key.ends_with("injection") || OTHERS.contains(&key)
 }
 
 /// Whether an annotation is Plimsoll's own, switches a sidecar, or could be a scrape annotation

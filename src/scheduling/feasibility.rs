@@ -163,6 +163,11 @@ impl Feasibility {
         self.constraints.shared_disk.as_deref()
     }
 
+    /// The key of the replicas' first anti-affinity to each other, or spread constraint.
+    pub fn key_that_parts_replicas(&self) -> Option<&str> {
+        self.constraints.topology.first().map(|constraint| &*constraint.domains.key)
+    }
+
     /// Whether the scheduler has a choice of nodes. It knows nothing of where a disk is attached.
     pub fn has_choice_of_nodes(&self) -> bool {
         let is_open = |node: &NodeId| {

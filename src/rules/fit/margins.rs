@@ -2,8 +2,9 @@
 
 use super::best_case;
 use super::case::Case;
+use super::change::Change;
 use super::demand::Demand;
-use super::forecast::Forecast;
+use super::forecast::{Fit, Forecast};
 use super::problem::Problem;
 use super::rivals::Rivalry;
 use super::verdict::fits_under;
@@ -11,13 +12,15 @@ use super::{sidecars, sources};
 use crate::cluster::NodeId;
 use crate::finding::Code;
 use crate::objects::affinity::HOSTNAME;
-use crate::objects::workload::Placement;
+use crate::objects::workload::{Placement, Rollout};
 use crate::scheduling::{Batch, what_if};
 
 pub(super) enum ThinMargin<'a> {
     /// It does not fit without this node.
     NoSpareNode(NodeId),
     NoRoomToSurge,
+    /// This is what fits of a StatefulSet before its first old pod is replaced.
+    NoRoomBesideOldPods(Fit),
     /// It does not fit once it has its namespace's node selector, which the cluster may not apply.
     OutsideItsNamespacesNodes,
     /// That selector keeps a DaemonSet's pods off this many of the nodes that they are made for.
@@ -43,6 +46,7 @@ impl<'a> ThinMargin<'a> {
         if case.pod_set.placement.can_wait() || case.is_by_autoscaler() {
             return found;
         }
+        found.extend(beside_old_pods(case, forecast).map(Self::NoRoomBesideOldPods));
         let with_sidecars = sidecars::problem(case, forecast);
         if let Some(problem) = with_sidecars.filter(|one| !one.forecast.could_grow_to_fit(case)) {
             found.push(Self::NoRoomForSidecars(problem.into()));
@@ -51,6 +55,7 @@ impl<'a> ThinMargin<'a> {
         found.extend(Rivalry::find(case, forecast).map(Self::Rivals));
         found.extend(indispensable_node(case, forecast).map(Self::NoSpareNode));
         if lacks_room_to_surge(case, forecast) {
+            found.retain(|milder| !matches!(milder, Self::SurgeMayMissItsDisk(_)));
             found.push(Self::NoRoomToSurge);
         }
         found
@@ -60,7 +65,9 @@ impl<'a> ThinMargin<'a> {
         match self {
             Self::NoSpareNode(_) => Code::FitNoSpareNode,
             Self::NoRoomToSurge => Code::FitNextRollout,
-            Self::OutsideItsNamespacesNodes | Self::KeptOffNodes(_) => Code::FitPending,
+            Self::OutsideItsNamespacesNodes
+            | Self::KeptOffNodes(_)
+            | Self::NoRoomBesideOldPods(_) => Code::FitPending,
             Self::NoRoomForSidecars(_) => Code::FitSidecars,
             Self::Rivals(_) => Code::FitRivals,
             Self::MayMissItsDisk(_) | Self::SurgeMayMissItsDisk(_) => Code::FitSharedDisk,
@@ -82,6 +89,22 @@ fn under_namespaces_selector<'a>(
     }
     let kept_off = forecast.fit.wanted - Forecast::end_state(case, &assumed).fit.wanted;
     (kept_off > 0).then_some(ThinMargin::KeptOffNodes(kept_off))
+}
+
+/// A StatefulSet makes the replicas that it lacks before it rolls the others. Deleting an old pod by
+/// hand gets it past that, so a shortfall there is no proof.
+pub(super) fn beside_old_pods<'a>(case: Case<'a>, forecast: &Forecast<'a>) -> Option<Fit> {
+    let pod_set = case.pod_set;
+    let rolls_all = matches!(case.change, Change::Update { new_template: true, .. })
+        && pod_set.rollout == Rollout::DeleteFirst { partition: 0 };
+    if !rolls_all || pod_set.first_ordinal.is_none() || pod_set.mapped.is_some() {
+        return None;
+    }
+    if !(1..pod_set.replicas).contains(&case.running_pods()) {
+        return None;
+    }
+    let first = Forecast::of(Demand::keeping_running(case), &forecast.assumed);
+    (first.shortfall() > 0 && !first.could_grow_to_fit(case)).then_some(first.fit)
 }
 
 fn away_from_disk<'a>(

@@ -8,6 +8,7 @@ use super::case::Case;
 use super::change::Change;
 use super::demand::Demand;
 use super::forecast::{Fit, Forecast};
+use super::margins;
 use super::problem::{Cause, Problem, Stage};
 use super::sidecars::{self, Sidecars};
 use super::verdict::{Verdict, starts_with_a_surge};
@@ -197,13 +198,24 @@ fn smaller_requests<'a>(case: Case<'a>, forecast: &Forecast<'a>) -> Vec<Fix> {
         let Some(largest) = what_if::largest_request(feasibility, fit, batch.size) else {
             continue;
         };
-        let amount = fit.resource.round_down(largest - overhead(forecast, &fit.resource));
-        let fix = Fix::Request(fit.resource.clone(), amount);
-        if amount > 0 && (is_proven || passes(case, forecast, &fix)) {
-            fixes.push(fix);
-        }
+        let mut each = [Some(largest), largest_beside_kept(forecast, &fit.resource)].into_iter();
+        fixes.extend(each.find_map(|largest| {
+            let amount = fit.resource.round_down(largest? - overhead(forecast, &fit.resource));
+            let fix = Fix::Request(fit.resource.clone(), amount);
+            (amount > 0 && (is_proven || passes(case, forecast, &fix))).then_some(fix)
+        }));
     }
     fixes
+}
+
+/// A StatefulSet's new replicas have to fit while its old pods still run.
+fn largest_beside_kept(forecast: &Forecast, resource: &Resource) -> Option<i64> {
+    let Forecast { batch, feasibility, kept, .. } = forecast;
+    if *kept == 0 || batch.pod_set.first_ordinal.is_none() {
+        return None;
+    }
+    let fit = feasibility.resources().iter().find(|fit| fit.resource == *resource)?;
+    what_if::largest_request(feasibility, fit, batch.size)
 }
 
 /// Temporary taints and Kubernetes' own are left out: tolerating them is rarely what anyone wants.
@@ -285,6 +297,7 @@ fn passes(case: Case, forecast: &Forecast, fix: &Fix) -> bool {
     let case = Case { pod_set, change, ..case };
     Verdict::of(case).fitting.is_some_and(|fixed| {
         (fixed.new_nodes.is_none() || forecast.new_nodes.is_some())
+            && margins::beside_old_pods(case, &fixed).is_none()
             && (forecast.sidecars().is_none() || sidecars::problem(case, &fixed).is_none())
     })
 }

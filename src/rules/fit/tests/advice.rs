@@ -58,11 +58,27 @@ fn only_the_resource_that_is_short_is_to_be_lowered() {
     let scene = on(1).with(pods_of(&set(1).requesting("cpu", "3"), &[1]));
     let denial = scene.update(&set(1), &set(3)).denial().unwrap();
     assert!(!denial.contains("request of"), "{denial}");
+    let scene = on(1).with(pods_of(&set(1), &[1]));
     let denial = scene.update(&set(1), &set(5)).denial().unwrap();
     assert!(
-        denial.contains("a cpu request of 800m") && !denial.contains("memory request"),
+        denial.contains("a cpu request of 750m") && !denial.contains("memory request"),
         "{denial}"
     );
+}
+
+#[test]
+fn a_stateful_sets_new_replicas_must_fit_beside_its_old_pods() {
+    let set = |replicas, cpu| workload("StatefulSet", "app", replicas).requesting("cpu", cpu);
+    let scene = on(2).with(pods_of(&set(2, "3"), &[1, 2]));
+    let denial = scene.update(&set(2, "3"), &set(3, "3")).denial().unwrap();
+    assert!(denial.contains("a cpu request of 1 or less"), "{denial}");
+
+    let codes = |cpu| {
+        let findings = scene.update(&set(2, "3"), &set(3, cpu)).findings;
+        findings.iter().map(|one| one.code.name()).collect::<Vec<_>>()
+    };
+    assert!(codes("2").contains(&"fit-pending"));
+    assert_eq!(codes("1"), [""; 0]);
 }
 
 #[test]

@@ -75,7 +75,11 @@ fn a_new_workload_is_taken_to_be_like_most_of_its_namespace() {
     let on_request =
         on(1).with(injected(switched(app("a", 1), "enabled"))).with(plain("b")).with(plain("c"));
     assert!(!is_warned(&on_request, &new));
-    assert!(is_warned(&on_request, &switched(new, "enabled")));
+    assert!(is_warned(&on_request, &switched(new.clone(), "enabled")));
+
+    let dapr =
+        json!({"spec": {"template": {"metadata": {"annotations": {"dapr.io/enabled": "true"}}}}});
+    assert!(!is_warned(&on(1).with(injected(app("a", 1).with(dapr))), &new));
 }
 
 #[test]

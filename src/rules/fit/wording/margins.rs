@@ -33,6 +33,10 @@ pub(in crate::rules::fit) fn thin_margin(forecast: &Forecast, margin: &ThinMargi
             let with = problem.forecast.sidecars().map(sidecars).unwrap_or_default();
             format!("{} with {with}. Cause: {}", headline(problem), nearest_cause(problem))
         }
+        ThinMargin::NoRoomBesideOldPods(Fit { wanted, placeable }) => format!(
+            "{pod_set} replaces no old pod until all {wanted} replicas run, and only {placeable} \
+             fit until then. Change the template first, and scale up once it has rolled"
+        ),
         ThinMargin::Rivals(rivalry) => format!("{pod_set} fits, but {}", rivals(rivalry)),
         ThinMargin::MayMissItsDisk(claim) => format!(
             "{pod_set} may get a node that cannot attach the ReadWriteOnce disk of the claim \
@@ -55,6 +59,11 @@ fn no_surge(Forecast { batch, count, .. }: &Forecast) -> String {
         }
         Bottleneck::ReadWriteOncePod(claim) => {
             format!("a surge pod needs the ReadWriteOncePod claim {claim}, which the old pod has")
+        }
+        Bottleneck::SharedDisk(claim) => {
+            format!(
+                "a surge pod cannot join the old one on the node with the disk of the claim {claim}"
+            )
         }
         _ if pod_set.placement == Placement::EveryNode && holds_ports => {
             "a surge pod needs the host port that the old pod has".into()

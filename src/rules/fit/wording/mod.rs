@@ -98,15 +98,17 @@ fn headline(problem: &Problem) -> String {
         );
     }
     if problem.stage == Stage::Surge {
-        let old = count(pod_set.replicas, "old pod");
+        let keeps_the_old = match pod_set.replicas {
+            1 => "keeps the old pod".into(),
+            all => format!("deletes none of the {all} old pods"),
+        };
         let new = match (pod_set.surge_size(), problem.forecast.fit.placeable) {
             (1, _) => "one more runs, which cannot".into(),
             (_, 0) => "as many new ones run, and none can".into(),
             (_, placeable) => format!("as many new ones run, and only {placeable} can"),
         };
         return format!(
-            "{pod_set} cannot roll out: its strategy deletes none of the {old} \
-             until {new} be {verb}"
+            "{pod_set} cannot roll out: its strategy {keeps_the_old} until {new} be {verb}"
         );
     }
     if pod_set.workload.kind.is_pod() {

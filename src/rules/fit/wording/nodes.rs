@@ -7,6 +7,7 @@ use crate::finding::Point;
 use crate::objects::affinity::HOSTNAME;
 use crate::objects::resources::Resource;
 use crate::objects::taint::Taint;
+use crate::objects::workload::Placement;
 use crate::rules::fit::forecast::Forecast;
 use crate::scheduling::census::{Group, MOST_EXAMPLES, Standing, census};
 use crate::scheduling::{Batch, Bottleneck, Feasibility, Rejection, ResourceFit, place_of};
@@ -99,6 +100,9 @@ fn nodes_with_room(forecast: &Forecast, groups: &[(Standing, Group)]) -> Point {
     let takes_one_each = usize::try_from(forecast.count.placeable) == Ok(number);
 
     let rule = match &forecast.count.bottleneck {
+        Bottleneck::Room if forecast.batch.pod_set.placement == Placement::EveryNode => {
+            return format!("{nodes} {have} room for one pod{each}").into();
+        }
         Bottleneck::Room => {
             return Point::with_details(
                 format!("{nodes} {have} room for {replicas}"),
@@ -128,7 +132,11 @@ fn nodes_with_room(forecast: &Forecast, groups: &[(Standing, Group)]) -> Point {
         },
         Bottleneck::ReadWriteOncePod(claim) => format!("the claim {claim} is ReadWriteOncePod"),
         Bottleneck::SharedDisk(claim) => {
-            format!("all must be on one node, since the claim {claim} is a ReadWriteOnce disk")
+            let but = match forecast.feasibility.key_that_parts_replicas() {
+                Some(key) => format!(", but their rule on {key} keeps them apart"),
+                None => String::new(),
+            };
+            format!("all must be on one node, since the claim {claim} is a ReadWriteOnce disk{but}")
         }
         Bottleneck::AttachLimit(driver) => format!("no more volumes of {driver} can be attached"),
     };
