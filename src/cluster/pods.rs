@@ -173,7 +173,7 @@ impl Pods {
         self.get(namespace, name).is_some_and(|(cohort, member)| {
             *cohort.shape == pod.shape
                 && member.health == pod.health
-                && self.waiting.of_pod(cohort.id, name) == pod.wait
+                && self.waiting.of_pod(cohort.id, name) == pod.wait.as_ref()
                 && member.node.map_or("", |id| nodes.name(id)) == pod.node
         })
     }

@@ -1,22 +1,20 @@
-//! The few pods that do not run, so that finding them takes no sweep of all the others.
+//! The few pods that are not Ready, so that finding them takes no sweep of all the others.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-
-use internment::ArcIntern;
 
 use super::cohort::CohortId;
 use super::projections::{Step, Wait};
 
 /// Some pods of one cohort by name, each with what the cluster says of it.
-pub type Details = BTreeMap<Arc<str>, ArcIntern<str>>;
+pub type Details = BTreeMap<Arc<str>, Wait>;
 
 #[derive(Default)]
 pub struct Waiting(BTreeMap<(Step, CohortId), Details>);
 
 impl Waiting {
-    pub fn insert(&mut self, cohort: CohortId, pod: Arc<str>, Wait { step, detail }: Wait) {
-        self.0.entry((step, cohort)).or_default().insert(pod, detail);
+    pub fn insert(&mut self, cohort: CohortId, pod: Arc<str>, wait: Wait) {
+        self.0.entry((wait.step, cohort)).or_default().insert(pod, wait);
     }
 
     pub fn remove(&mut self, cohort: CohortId, pod: &str) {
@@ -30,10 +28,8 @@ impl Waiting {
         }
     }
 
-    pub fn of_pod(&self, cohort: CohortId, pod: &str) -> Option<Wait> {
-        Step::ALL.into_iter().find_map(|step| {
-            Some(Wait { step, detail: self.of_cohort(step, cohort)?.get(pod)?.clone() })
-        })
+    pub fn of_pod(&self, cohort: CohortId, pod: &str) -> Option<&Wait> {
+        Step::ALL.into_iter().find_map(|step| self.of_cohort(step, cohort)?.get(pod))
     }
 
     pub fn of_cohort(&self, step: Step, cohort: CohortId) -> Option<&Details> {

@@ -47,7 +47,9 @@ pub fn node_table(shown: Shown, forecast: &Forecast, all_nodes: bool) -> String 
 
     let mut table = String::new();
     if shown == Shown::NextReplica {
-        table.push_str("No replica waits for a node. This is where one more could go:\n");
+        table.push_str(
+            "As many replicas as it wants have a node. This is where one more could go:\n",
+        );
     }
     table.push_str(&aligned(&rows));
     if hidden > 0 {

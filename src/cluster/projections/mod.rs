@@ -34,4 +34,4 @@ pub use self::rescheduling::{ClaimTemplate, LocalData, PodClaim, Rescheduling, U
 pub use self::revision::{Fingerprint, Revision};
 pub use self::service::{Service, ServicePort};
 pub use self::storage::{PersistentVolume, StorageClass, VolumeSource};
-pub use self::wait::{CRASH_LOOP, ContainerStatus, Step, Wait};
+pub use self::wait::{ContainerStatus, PATIENCE, Step, Wait};

@@ -166,20 +166,19 @@ struct PodStatus {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct PodCondition {
     r#type: String,
     status: String,
     reason: String,
     message: String,
+    last_transition_time: Option<String>,
 }
 
 impl PodStatus {
     /// A hand-written snapshot may give no conditions. Its pods are Ready if they have a node.
     fn health(&self, has_node: bool) -> Health {
-        let has = |kind: &str, status: &str| {
-            self.conditions.iter().any(|one| one.r#type == kind && one.status == status)
-        };
+        let has = |kind: &str, status: &str| self.condition(kind, status).is_some();
         if !has_node && has("PodScheduled", "False") {
             Health::Unschedulable
         } else if !has_node || self.phase == "Pending" {
@@ -191,20 +190,24 @@ impl PodStatus {
         }
     }
 
+    fn condition(&self, kind: &str, status: &str) -> Option<&PodCondition> {
+        self.conditions.iter().find(|one| one.r#type == kind && one.status == status)
+    }
+
     fn wait(&self, spec: &PodSpec) -> Option<Wait> {
-        let mut conditions = self.conditions.iter();
-        let refusal = conditions.find(|one| one.r#type == "PodScheduled" && one.status == "False");
-        let (step, detail) = match refusal {
-            _ if !spec.node_name.is_empty() => {
-                let mut containers =
-                    self.init_container_statuses.iter().chain(&self.container_statuses);
-                (Step::Failing, containers.find_map(ContainerStatus::failure)?)
-            }
-            _ if !spec.scheduling_gates.is_empty() => (Step::Gated, ""),
-            Some(refusal) => (Step::Refused, refusal.message.as_str()),
-            None => (Step::Queued, ""),
-        };
-        Some(Wait { step, detail: detail.into() })
+        if spec.node_name.is_empty() {
+            return Some(match self.condition("PodScheduled", "False") {
+                _ if !spec.scheduling_gates.is_empty() => Wait::new(Step::Gated, ""),
+                Some(refusal) => Wait::new(Step::Refused, &refusal.message),
+                None => Wait::new(Step::Queued, ""),
+            });
+        }
+        let mut containers = self.init_container_statuses.iter().chain(&self.container_statuses);
+        if let Some(reason) = containers.find_map(ContainerStatus::failure) {
+            return Some(Wait::new(Step::Failing, reason));
+        }
+        let unready = self.condition("Ready", "False")?;
+        Some(Wait::since(Step::Unready, unready.last_transition_time.as_deref()))
     }
 
     fn is_resize_infeasible(&self) -> bool {
@@ -256,7 +259,10 @@ impl Pod {
             ..Shape::new(metadata.labels, &spec)
         };
         let health = status.health(!spec.node_name.is_empty());
-        let wait = status.wait(&spec).filter(|_| !shape.terminating);
+        let wait = match metadata.deletion_timestamp {
+            Some(deadline) => Some(Wait::since(Step::Terminating, Some(&deadline))),
+            None => status.wait(&spec),
+        };
         Ok(Some(Self { shape, node: spec.node_name, health, wait }))
     }
 }

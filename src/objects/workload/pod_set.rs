@@ -47,7 +47,7 @@ pub struct Reported {
     /// How many pods there should be now. `None` unless the controller has seen the present spec.
     pub wanted: Option<i32>,
     /// How many it has made. A list of pods can be older than this.
-    pub made: i32,
+    pub made: Option<i32>,
     /// Why it cannot create pods, or has given up on a rollout.
     pub complaint: Option<Box<str>>,
 }

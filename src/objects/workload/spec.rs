@@ -35,7 +35,7 @@ pub(super) fn read_pod_set(
         progress: progress(kind, &metadata, &spec, &status),
         reported: Reported {
             wanted: pods_wanted(kind, &metadata, &spec, &status),
-            made: status.replicas.max(status.current_number_scheduled).max(status.active),
+            made: status.replicas.or(status.current_number_scheduled).or(status.active),
             complaint: Condition::complaint(&status.conditions),
         },
         rollout: rollout(kind, spec.strategy),
@@ -86,8 +86,10 @@ fn progress(kind: &WorkloadKind, meta: &Meta, spec: &Spec, status: &Status) -> P
     let has_ended = status.conditions.iter().any(|condition| {
         matches!(&*condition.r#type, "Complete" | "Failed") && condition.status == "True"
     });
-    let has_old_pods = status.observed_generation > 0 && status.updated_replicas < status.replicas;
-    let has_old_daemons = status.updated_number_scheduled < status.current_number_scheduled;
+    let has_old_pods =
+        status.observed_generation > 0 && status.updated_replicas < status.replicas.unwrap_or(0);
+    let has_old_daemons =
+        status.updated_number_scheduled < status.current_number_scheduled.unwrap_or(0);
     if spec.paused {
         Progress::Paused
     } else if has_ended {
@@ -105,7 +107,11 @@ fn progress(kind: &WorkloadKind, meta: &Meta, spec: &Spec, status: &Status) -> P
 
 fn pods_wanted(kind: &WorkloadKind, meta: &Meta, spec: &Spec, status: &Status) -> Option<i32> {
     let is_seen = status.observed_generation >= meta.generation.max(1);
+    let is_settling =
+        spec.min_ready_seconds > 0 && status.available_replicas < status.ready_replicas;
     match kind.placement {
+        // A StatefulSet makes its next pod once the last has been Ready for that long.
+        Placement::Replicas if kind.has_ordinals && is_settling => None,
         Placement::Replicas => is_seen.then(|| spec.replicas.unwrap_or(1)),
         Placement::EveryNode => is_seen.then_some(status.desired_number_scheduled),
         // Once a pod has ended, a Job may be backing off or winding down.
@@ -132,6 +138,7 @@ struct Spec {
     volume_claim_templates: Vec<Claim>,
     ordinals: Ordinals,
     pod_management_policy: String,
+    min_ready_seconds: i32,
     suspend: bool,
     managed_by: Option<Box<str>>,
     paused: bool,
@@ -211,13 +218,15 @@ struct Ordinals {
 #[serde(default, rename_all = "camelCase")]
 struct Status {
     observed_generation: i64,
-    replicas: i32,
+    replicas: Option<i32>,
     updated_replicas: i32,
-    current_number_scheduled: i32,
+    ready_replicas: i32,
+    available_replicas: i32,
+    current_number_scheduled: Option<i32>,
     updated_number_scheduled: i32,
     desired_number_scheduled: i32,
     start_time: Option<Box<str>>,
-    active: i32,
+    active: Option<i32>,
     succeeded: i32,
     failed: i32,
     conditions: Vec<Condition>,

@@ -9,6 +9,7 @@ use super::forecast::{Fit, Forecast};
 use super::margins::ThinMargin;
 use super::refusals::Refusal;
 use super::slips::UnitSlip;
+use super::symptoms::Symptom;
 use super::verdict::Verdict;
 use super::{fixes, together, wording};
 use crate::cluster::view::View;
@@ -89,6 +90,9 @@ fn explanation<'a>(case: Case<'a>, one_more: PodSetRef<'a>) -> Explanation<'a> {
     } else {
         conclusions.push(wording::fits(case.pod_set, fit).into());
         conclusions.extend(fitting.iter().flat_map(|forecast| caveats(case, forecast)));
+        // A pod that waits for a node is explained by its own name.
+        let symptom = Symptom::find(case, fitting.as_ref()).filter(|one| !one.lacks_a_node());
+        conclusions.extend(symptom.map(|symptom| wording::stuck(&case.pod_set, &symptom, &[])));
         fitting
     };
     if !case.pod_set.template.spec.resource_claims.is_empty() {

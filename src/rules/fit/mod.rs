@@ -115,9 +115,7 @@ impl Judgement {
             self.findings.push(denial(case, problem));
             return;
         }
-        if let Some(symptom) =
-            Symptom::find(case).or_else(|| Symptom::away_from_disk(case, forecast?))
-        {
+        if let Some(symptom) = Symptom::find(case, forecast) {
             self.findings.push(stuck(case, &symptom, verdict.as_ref(), &refusals));
         } else {
             self.findings.extend(refusals.iter().map(|refusal| {

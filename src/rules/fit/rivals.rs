@@ -114,7 +114,7 @@ fn has_room_for_all(forecast: &Forecast, waiting: &[Rival], arrivals: &[Arc<Arri
     !shares_a_quota && forecast.count.placeable - forecast.batch.size >= displaced
 }
 
-fn to_come<'r, 'a>(arrival: &'r Arrival, pods: usize) -> Rival<'r, 'a> {
+fn to_come<'a>(arrival: &Arrival, pods: usize) -> Rival<'_, 'a> {
     Rival {
         namespace: &arrival.workload.namespace,
         shape: &arrival.pod,

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::case::policy_for;
 use super::symptoms::Symptom;
 use super::wording;
-use crate::cluster::projections::{CRASH_LOOP, Step};
+use crate::cluster::projections::Step;
 use crate::cluster::view::View;
 use crate::cluster::{Cohort, kinds};
 use crate::finding::{Code, Finding, Message, Severity};
@@ -55,7 +55,7 @@ fn stray_pods(
                 continue;
             }
             let owner = cluster.top_owner(cohort.shape, cohort.namespace);
-            for (name, _) in pods.iter().filter(|(_, detail)| ***detail != *CRASH_LOOP) {
+            for (name, _) in pods.iter().filter(|(_, wait)| !wait.is_crash_loop()) {
                 let (kind, own) =
                     owner.map_or((kinds::PODS.name, &**name), |one| (one.kind, one.name));
                 by_owner.entry((cohort.namespace, kind, own)).or_default().push((name, cohort));
@@ -64,7 +64,7 @@ fn stray_pods(
     }
     let each = by_owner.into_iter().filter_map(|((namespace, kind, name), pods)| {
         let (first, cohort) = pods.iter().min_by_key(|(pod, _)| *pod)?;
-        let wait = cluster.pods.waiting.of_pod(cohort.id, first)?;
+        let wait = cluster.pods.waiting.of_pod(cohort.id, first)?.clone();
         let symptom = Symptom::Waiting { pods: pods.len(), first: (*first).clone(), wait };
         let message = wording::stuck(&ObjectRef::new("", kind, namespace, name), &symptom, &[]);
         let pod = ObjectRef {

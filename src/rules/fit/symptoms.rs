@@ -8,9 +8,9 @@ use super::case::Case;
 use super::change::Change;
 use super::forecast::Forecast;
 use super::refusals::Refusal;
-use crate::cluster::projections::{CRASH_LOOP, Health, Step, Wait};
+use crate::cluster::projections::{Health, Step, Wait};
 use crate::cluster::{Cohort, Member, kinds};
-use crate::objects::workload::Progress;
+use crate::objects::workload::{Placement, Progress, Rollout};
 use crate::scheduling::Rejection;
 
 pub(super) enum Symptom {
@@ -26,7 +26,7 @@ pub(super) enum Symptom {
 
 impl Symptom {
     /// `None` outside an audit, and for work that waits its turn in a queue.
-    pub fn find(case: Case) -> Option<Self> {
+    pub fn find(case: Case, forecast: Option<&Forecast>) -> Option<Self> {
         if !matches!(case.change, Change::Unchanged) || case.pod_set.is_queued {
             return None;
         }
@@ -37,58 +37,75 @@ impl Symptom {
             .find_map(|step| waiting(case, &pods, step))
             .or_else(|| complaint.map(|message| Self::Complaint(message.into())))
             .or_else(|| lacking(case, &pods))
+            .or_else(|| away_from_disk(case, forecast?))
     }
 
-    /// The scheduler has placed such a pod, and no condition of it says what is wrong.
-    pub fn away_from_disk(case: Case, Forecast { feasibility, .. }: &Forecast) -> Option<Self> {
-        let claim =
-            feasibility.shared_disk().filter(|_| matches!(case.change, Change::Unchanged))?;
-        let is_cut_off = |pod: &&Member| {
-            let rejection = pod.node.and_then(|node| *feasibility.rejections().get(node)?);
-            pod.health == Health::Starting && matches!(rejection, Some(Rejection::ClaimInUse(_)))
-        };
-        let pods = case.staying_pods();
-        let cut_off = pods.iter().flat_map(|cohort| cohort.members).filter(is_cut_off);
-        Some(Self::AwayFromDisk {
-            pod: cut_off.map(|pod| pod.name.clone()).min()?,
-            claim: claim.into(),
-        })
+    pub fn lacks_a_node(&self) -> bool {
+        matches!(self, Self::Waiting { wait: Wait { step: Step::Refused | Step::Queued, .. }, .. })
     }
 
     /// Whether a shortfall of the model could be what is behind it.
     pub fn is_about_placement(&self) -> bool {
-        !matches!(self, Self::Waiting { wait: Wait { step: Step::Failing | Step::Gated, .. }, .. })
+        self.lacks_a_node() || !matches!(self, Self::Waiting { .. })
     }
+}
+
+/// The pods that have come to this step, and no further.
+fn at<'a>(step: Step, pods: &[Cohort], case: Case<'a>) -> Vec<(&'a Arc<str>, &'a Wait)> {
+    let waiting = &case.view.index().pods.waiting;
+    pods.iter().filter_map(|cohort| waiting.of_cohort(step, cohort.id)).flatten().collect()
 }
 
 fn waiting(case: Case, pods: &[Cohort], step: Step) -> Option<Symptom> {
-    // The default scheduler answers within moments. Another may never say anything.
-    if step == Step::Queued && case.pod_set.template.spec.uses_default_scheduler() {
-        return None;
-    }
-    let waiting = &case.view.index().pods.waiting;
-    let all = pods.iter().filter_map(|cohort| waiting.of_cohort(step, cohort.id)).flatten();
+    let mut stuck = at(step, pods, case);
     // A pod that crashes holds up a rollout. Otherwise that is the application's affair.
     let is_rolling = case.pod_set.progress == Progress::RollingOut;
-    let stuck: Vec<_> = all.filter(|(_, detail)| is_rolling || ***detail != *CRASH_LOOP).collect();
-    let (first, detail) = stuck.iter().min_by_key(|(name, _)| *name)?;
-    let wait = Wait { step, detail: (*detail).clone() };
-    Some(Symptom::Waiting { pods: stuck.len(), first: (*first).clone(), wait })
+    stuck.retain(|(_, wait)| wait.is_overdue() && (is_rolling || !wait.is_crash_loop()));
+    let (first, wait) = stuck.iter().copied().min_by_key(|(name, _)| *name)?;
+    holds_it_up(step, pods, case).then(|| Symptom::Waiting {
+        pods: stuck.len(),
+        first: first.clone(),
+        wait: wait.clone(),
+    })
+}
+
+/// Whether a pod that stays at this step makes the workload stuck.
+fn holds_it_up(step: Step, pods: &[Cohort], case: Case) -> bool {
+    let pod_set = case.pod_set;
+    match step {
+        Step::Failing | Step::Gated => true,
+        // In a rollout, a new pod is refused until the old one that makes way for it has gone.
+        Step::Refused => at(Step::Terminating, pods, case).iter().all(|(_, old)| old.is_overdue()),
+        // The default scheduler answers within moments. Another may never say anything.
+        Step::Queued => !pod_set.template.spec.uses_default_scheduler(),
+        // A Deployment has a deadline of its own, and complains when that is missed.
+        Step::Unready => {
+            let has_no_deadline =
+                pod_set.first_ordinal.is_some() || pod_set.placement == Placement::EveryNode;
+            has_no_deadline
+                && pod_set.progress == Progress::RollingOut
+                && pod_set.rollout != Rollout::OnDelete
+        }
+        Step::Terminating => {
+            pod_set.reported.wanted.is_some_and(|wanted| case.running_pods() < wanted.into())
+        }
+    }
 }
 
 fn lacking(case: Case, pods: &[Cohort]) -> Option<Symptom> {
-    let index = case.view.index();
-    let is_at_work = |cohort: &Cohort| {
-        let is_starting = cohort.members.iter().any(|pod| pod.health == Health::Starting);
-        cohort.shape.terminating || (is_starting && case.pod_set.is_ordered)
-    };
-    if !index.is_complete || index.gap(&kinds::PODS).is_some() || pods.iter().any(is_at_work) {
+    let (index, reported) = (case.view.index(), &case.pod_set.reported);
+    let listed: i64 = pods.iter().map(|cohort| cohort.size()).sum();
+    // A hand-written snapshot may leave pods out. It has not, if they are as many as the status says.
+    let are_all_listed = index.is_complete || reported.made.map(i64::from) == Some(listed);
+    if !are_all_listed
+        || index.gap(&kinds::PODS).is_some()
+        || pods.iter().any(|cohort| cohort.shape.terminating)
+    {
         return None;
     }
     let event = index.failed_creates.get(&case.pod_set.workload.reference()).cloned();
-    let listed: i64 = pods.iter().map(|cohort| cohort.size()).sum();
-    let made = listed.max(case.pod_set.reported.made.into());
-    let wanted = match case.pod_set.reported.wanted {
+    let made = listed.max(reported.made.unwrap_or(0).into());
+    let wanted = match reported.wanted {
         Some(wanted) => wanted.into(),
         // Some controllers write no status for as long as their first pod is refused.
         None if made == 0 && !case.pod_set.placement.runs_to_completion() => {
@@ -97,8 +114,29 @@ fn lacking(case: Case, pods: &[Cohort]) -> Option<Symptom> {
         }
         None => 0,
     };
-    let members = pods.iter().flat_map(|cohort| cohort.members);
-    let unready = members.filter(|pod| pod.health == Health::Unready && case.pod_set.is_ordered);
-    let unready = unready.map(|pod| pod.name.clone()).min();
-    (made < wanted).then_some(Symptom::Lacking { made, wanted, unready, event })
+    if made >= wanted {
+        return None;
+    }
+
+    let mut members = pods.iter().flat_map(|cohort| cohort.members);
+    if !case.pod_set.is_ordered || members.all(|pod| pod.health == Health::Ready) {
+        return Some(Symptom::Lacking { made, wanted, unready: None, event });
+    }
+    // An ordered set waits for a pod to be Ready, and is at work unless that takes too long.
+    let unready = [Step::Failing, Step::Unready].into_iter().flat_map(|step| at(step, pods, case));
+    let stalled = unready.filter(|(_, wait)| wait.is_overdue()).map(|(name, _)| name).min()?;
+    Some(Symptom::Lacking { made, wanted, unready: Some(stalled.clone()), event })
+}
+
+/// The scheduler has placed such a pod, and no condition of it says what is wrong.
+fn away_from_disk(case: Case, Forecast { feasibility, .. }: &Forecast) -> Option<Symptom> {
+    let claim = feasibility.shared_disk()?;
+    let is_cut_off = |pod: &&Member| {
+        let rejection = pod.node.and_then(|node| *feasibility.rejections().get(node)?);
+        pod.health == Health::Starting && matches!(rejection, Some(Rejection::ClaimInUse(_)))
+    };
+    let pods = case.staying_pods();
+    let cut_off = pods.iter().flat_map(|cohort| cohort.members).filter(is_cut_off);
+    let pod = cut_off.map(|pod| pod.name.clone()).min()?;
+    Some(Symptom::AwayFromDisk { pod, claim: claim.into() })
 }

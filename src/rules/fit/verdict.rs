@@ -158,7 +158,7 @@ fn is_idle(case: Case) -> bool {
     matches!(case.change, Change::Unchanged)
         && case.pod_set.placement.can_wait()
         && !case.has_pending_pods()
-        && Symptom::find(case).is_none()
+        && Symptom::find(case, None).is_none()
 }
 
 /// Whether a rollout must place a new pod first, and it is certain that all the old ones stay until

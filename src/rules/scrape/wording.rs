@@ -43,7 +43,7 @@ pub(super) fn misplaced(pod_set: PodSetRef, key: &str) -> String {
 }
 
 pub(super) fn ineffective(pod_set: PodSetRef, setting: &Ineffective) -> String {
-    let of = |service: &Option<&str>| {
+    let of = |service: Option<&str>| {
         service.map(|name| format!(" of Service {name}")).unwrap_or_default()
     };
     match setting {
@@ -52,12 +52,12 @@ pub(super) fn ineffective(pod_set: PodSetRef, setting: &Ineffective) -> String {
             format!(
                 "{pod_set}: {key} is a label{}, and Prometheus reads annotations. \
                  Make it an annotation of {place}",
-                of(service)
+                of(*service)
             )
         }
         Ineffective::Value { key, value, expected, service } => format!(
             "{pod_set}: Prometheus ignores {key}{}, because it takes {expected} and that is {value:?}",
-            of(service)
+            of(*service)
         ),
         Ineffective::ServicePort { key, service, translation: Translation { from, to } } => {
             format!(

@@ -1,5 +1,6 @@
 //! What an audit makes of the signs that a cluster gives.
 
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::{big, on};
@@ -40,6 +41,15 @@ fn refused(pod: Value) -> Value {
 
 fn failing(pod: Value, reason: &str) -> Value {
     pod.with(json!({"status": {"containerStatuses": [{"state": {"waiting": {"reason": reason}}}]}}))
+}
+
+fn minutes_ago(minutes: i64) -> String {
+    (Timestamp::now() - SignedDuration::from_mins(minutes)).to_string()
+}
+
+fn unready_for(minutes: i64) -> Value {
+    let since = minutes_ago(minutes);
+    json!({"conditions": [{"type": "Ready", "status": "False", "lastTransitionTime": since}]})
 }
 
 fn seen(workload: Value, status: Value) -> Value {
@@ -97,6 +107,8 @@ fn a_controller_that_makes_no_pods_is_quoted_or_explained() {
         &["needs 2 pods, and has 0", "kubectl describe"],
     );
     assert_eq!(stuck(&on(1).with([set])), [""; 0], "a hand-written snapshot may leave pods out");
+    let exported = seen(workload("StatefulSet", "app", 2), json!({"replicas": 0}));
+    assert_stuck(&on(1).with([exported]), &["needs 2 pods, and has 0"]);
     let just_scaled = seen(workload("StatefulSet", "app", 2), json!({"replicas": 2}));
     assert_eq!(
         stuck(&on(1).live().with([just_scaled])),
@@ -122,8 +134,49 @@ fn an_ordered_set_is_at_work_while_its_pod_starts_and_stuck_behind_one_that_is_n
     let with_status =
         |status: Value| with_pod(on(1), &set, |pod| pod.with(json!({"status": status})));
     assert_eq!(stuck(&with_status(json!({"phase": "Pending"}))), [""; 0]);
-    let unready = json!({"conditions": [{"type": "Ready", "status": "False"}]});
-    assert_stuck(&with_status(unready), &["needs 2 pods, and has 1", "until app-0 is Ready"]);
+    assert_eq!(stuck(&with_status(unready_for(9))), [""; 0]);
+    assert_stuck(
+        &with_status(unready_for(11)),
+        &["needs 2 pods, and has 1", "until app-0 is Ready"],
+    );
+    let crashing = with_pod(on(1), &set, |pod| {
+        failing(pod.with(json!({"status": unready_for(0)})), "CrashLoopBackOff")
+    });
+    assert_stuck(&crashing, &["until app-0 is Ready"]);
+
+    let settling =
+        set.with(json!({"spec": {"minReadySeconds": 60}, "status": {"readyReplicas": 1}}));
+    assert_eq!(stuck(&with_pod(on(1), &settling, |pod| pod)), [""; 0]);
+}
+
+#[test]
+fn a_rollout_without_a_deadline_hangs_on_a_pod_that_stays_unready() {
+    let scene = |updated, minutes| {
+        let status = json!({"replicas": 1, "updatedReplicas": updated});
+        let set = seen(workload("StatefulSet", "app", 1), status);
+        with_pod(on(1), &set, |pod| pod.with(json!({"status": unready_for(minutes)})))
+    };
+    assert_stuck(&scene(0, 11), &["has 1 pod not Ready for over 10 minutes in a rollout (app-0)"]);
+    assert_eq!(stuck(&scene(0, 9)), [""; 0]);
+    assert_eq!(stuck(&scene(1, 11)), [""; 0]);
+}
+
+#[test]
+fn a_pod_may_wait_for_the_one_that_it_replaces_unless_that_never_goes() {
+    let deleted = |pod: Value, minutes| {
+        pod.with(json!({"metadata": {"deletionTimestamp": minutes_ago(minutes)}}))
+    };
+    let set = seen(workload("StatefulSet", "app", 1), json!({"replicas": 1}));
+    assert_eq!(stuck(&with_pod(on(1), &set, |pod| deleted(pod, 9))), [""; 0]);
+    assert_stuck(&with_pod(on(1), &set, |pod| deleted(pod, 11)), &["terminating for over 10"]);
+
+    let rolling = |minutes| {
+        let daemons = workload("DaemonSet", "app", 1);
+        let [old, new] = pods_of(&daemons, &[1, 1]).try_into().unwrap();
+        on(1).live().with([daemons, deleted(old, minutes), refused(new)])
+    };
+    assert_eq!(stuck(&rolling(0)), [""; 0]);
+    assert_stuck(&rolling(11), &["that the scheduler has refused"]);
 }
 
 #[test]

@@ -41,8 +41,10 @@ fn the_warning_names_the_level_and_what_breaks_it() {
         scene
             .create(&workload("DaemonSet", "app", 1).with_pod(json!({"hostPID": true})))
             .warnings(),
-        ["DaemonSet default/app will get no new pods, because the pods break the namespace's Pod \
-          Security level baseline (host namespaces)"]
+        [
+            "DaemonSet default/app will get no new pods, because the pod spec breaks the namespace's Pod \
+          Security level baseline (host namespaces)"
+        ]
     );
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::cluster::projections::{Step, Wait};
+use crate::cluster::projections::{PATIENCE, Step, Wait};
 use crate::finding::{Message, Point};
 use crate::objects::meta::ObjectRef;
 use crate::objects::workload::PodSetRef;
@@ -15,14 +15,15 @@ use crate::text::{count, one_line, some_of};
 const LONGEST_QUOTE: usize = 600;
 
 pub(in crate::rules::fit) fn refused(pod_set: PodSetRef, refusal: &Refusal) -> String {
-    format!("{pod_set} will get no new pods, because {}", cause(refusal))
+    let fate = if pod_set.workload.kind.is_pod() { "be refused" } else { "get no new pods" };
+    format!("{pod_set} will {fate}, because {}", cause(refusal))
 }
 
 fn cause(refusal: &Refusal) -> String {
     match refusal {
         Refusal::NoServiceAccount(name) => format!("ServiceAccount {name} does not exist"),
         Refusal::PodSecurity(level, violations) => format!(
-            "the pods break the namespace's Pod Security level {} ({})",
+            "the pod spec breaks the namespace's Pod Security level {} ({})",
             level.name(),
             some_of(violations, 4)
         ),
@@ -75,12 +76,15 @@ pub(in crate::rules::fit) fn confirmed(
 fn what_shows(symptom: &Symptom) -> String {
     match symptom {
         Symptom::Waiting { pods, first, wait } => {
+            let minutes = PATIENCE.as_mins();
             let state = match (wait.step, pods) {
                 (Step::Refused, _) => "that the scheduler has refused",
                 (Step::Failing, 1) => "that does not start",
                 (Step::Failing, _) => "that do not start",
                 (Step::Gated, _) => "behind scheduling gates",
                 (Step::Queued, _) => "that its scheduler has not placed",
+                (Step::Unready, _) => &format!("not Ready for over {minutes} minutes in a rollout"),
+                (Step::Terminating, _) => &format!("terminating for over {minutes} minutes"),
             };
             let is_one = if *pods == 1 { "" } else { " is one" };
             format!("has {} {state} ({first}{is_one})", count(pods, "pod"))
@@ -98,7 +102,7 @@ fn what_shows(symptom: &Symptom) -> String {
 
 fn quote(symptom: &Symptom) -> Option<String> {
     let (who, words): (_, &str) = match symptom {
-        Symptom::Waiting { wait: Wait { step: Step::Failing, detail }, .. } => {
+        Symptom::Waiting { wait: Wait { step: Step::Failing, detail, .. }, .. } => {
             ("The kubelet", detail)
         }
         Symptom::Waiting { wait, .. } => ("The scheduler", &wait.detail),
