@@ -47,11 +47,14 @@ fn a_read_only_account_can_audit_explain_and_take_a_snapshot() {
     plane.accepts("kubectl create serviceaccount reader; kubectl create clusterrolebinding view --clusterrole=view --serviceaccount=default:reader");
     plane.write_kubeconfig("reader", Some(("default", "reader")), API_PORT);
     let limited = plane
-        .accepts("plimsoll audit --kubeconfig reader")
+        .exits(1, "plimsoll audit --kubeconfig reader")
         .saying("cannot read nodes (access is forbidden): placement is not judged");
-    limited.saying("scrape-pods-behind").not_saying("fit-");
+    limited
+        .saying("scrape-pods-behind")
+        .saying("The scheduler says")
+        .not_saying("fit-unschedulable");
     plane
-        .accepts("plimsoll snapshot --kubeconfig reader > blind.json; plimsoll audit --cluster blind.json")
+        .exits(1, "plimsoll snapshot --kubeconfig reader > blind.json; plimsoll audit --cluster blind.json")
         .saying("cannot read nodes");
 
     plane.accepts("kubectl create clusterrole read --verb=get,list --resource=nodes,pv,storageclasses,priorityclasses,runtimeclasses");
@@ -103,6 +106,7 @@ fn a_read_only_account_can_audit_explain_and_take_a_snapshot() {
 
     // A snapshot gives the live verdicts, also on a manifest whose env it does not hold.
     as_reader(0, "plimsoll snapshot | tee snapshot.json").not_saying("hunter2");
+    let report = as_reader(1, "plimsoll audit -o json").saying("Pod default/waiting").json();
     assert_eq!(as_reader(1, "plimsoll audit --cluster snapshot.json -o json").json(), report);
     plane.accepts("kubectl apply view-last-applied deployment/tight > same.yaml; sed 's/value: hunter2/value: other/' same.yaml > changed.yaml");
     for (file, code) in [("same.yaml", 0), ("changed.yaml", 1)] {

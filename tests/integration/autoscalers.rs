@@ -106,7 +106,7 @@ fn a_snapshot_gives_the_verdicts_and_the_rows_of_the_live_cluster() {
     let batch =
         workload("Deployment", "batch", 1).with_pod(json!({"nodeSelector": {"tier": "batch"}}));
     plane.write("manifest.json", list([in_zone("a"), batch]).to_string());
-    plane.accepts("plimsoll snapshot > cluster.json; cat cluster.json").not_saying("account");
+    plane.accepts("plimsoll snapshot > cluster.json; cat cluster.json").not_saying("this account");
 
     let live = plane.exits(1, "plimsoll explain -f manifest.json");
     let stored = plane.exits(1, "plimsoll explain -f manifest.json --cluster cluster.json");

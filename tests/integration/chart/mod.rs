@@ -92,7 +92,7 @@ fn install_audit_enforce_roll_back_and_uninstall() {
     });
     eventually("policies say how they are doing", || {
         let table = plane.accepts("kubectl get plimsoll").stdout;
-        table.matches(" audit ").count() == 24
+        table.matches(" audit ").count() == 25
             && table.contains("waiting for the kind IstioOperator")
     });
 

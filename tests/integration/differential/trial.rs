@@ -264,6 +264,7 @@ impl<'a> Trial<'a> {
     fn observe(&self, asked: usize, expected: usize) -> usize {
         let revision = &self.case.workload["spec"]["template"]["metadata"]["labels"]["revision"];
         let (mut last, mut since) = ((0, 0, false), Instant::now());
+        let mut has_retried = false;
         loop {
             let (all, workload) = (self.own_pods(), self.plane.api.get(&self.path));
             let pods: Vec<_> = all
@@ -296,7 +297,26 @@ impl<'a> Trial<'a> {
             if placed == asked || since.elapsed() > patience {
                 return placed;
             }
+            if since.elapsed() > Duration::from_secs(4) && !has_retried {
+                has_retried = true;
+                self.retry_nominated(&pods);
+            }
             std::thread::sleep(Duration::from_millis(100));
+        }
+    }
+
+    /// The scheduler can miss that a pod's victims have gone, and then looks again only after five minutes.
+    /// It sees a replacement at once.
+    fn retry_nominated(&self, pods: &[&Value]) {
+        for pod in pods {
+            if pod["spec"]["nodeName"].is_null() && pod["status"]["nominatedNodeName"].is_string() {
+                let name = pod["metadata"]["name"].as_str().unwrap();
+                self.plane.api.send(
+                    "DELETE",
+                    &format!("/api/v1/namespaces/default/pods/{name}"),
+                    "",
+                );
+            }
         }
     }
 
