@@ -57,7 +57,7 @@ fn a_read_only_account_can_audit_explain_and_take_a_snapshot() {
         .exits(1, "plimsoll snapshot --kubeconfig reader > blind.json; plimsoll audit --cluster blind.json")
         .saying("cannot read nodes");
 
-    plane.accepts("kubectl create clusterrole read --verb=get,list --resource=nodes,pv,storageclasses,priorityclasses,runtimeclasses");
+    plane.accepts("kubectl create clusterrole read --verb=get,list --resource=nodes,pv,storageclasses,priorityclasses,runtimeclasses,csidrivers,csinodes");
     plane.accepts(
         "kubectl create clusterrolebinding read --clusterrole=read --serviceaccount=default:reader",
     );
