@@ -241,7 +241,16 @@ impl Case {
                 (self.pick(&["TCP", "TCP", "UDP"]), self.pick(&["", "127.0.0.1", "127.0.0.2"]));
             container["ports"] = json!([{"containerPort": 80, "hostPort": 8080, "protocol": protocol, "hostIP": ip}]);
         }
-        let mut spec = json!({"nodeName": self.any_node(), "containers": [container], "terminationGracePeriodSeconds": 0});
+        let node = self.any_node();
+        // No kubelet runs two pods on one host port, and the scheduler frees it when either goes.
+        let holds_it = |pod: &Value| {
+            pod["spec"]["nodeName"] == node
+                && pod["spec"]["containers"][0]["ports"] == container["ports"]
+        };
+        if self.cluster.iter().any(holds_it) {
+            container.as_object_mut().unwrap().remove("ports");
+        }
+        let mut spec = json!({"nodeName": node, "containers": [container], "terminationGracePeriodSeconds": 0});
         let is_afar = self.has("anti-other-namespace") && self.rng.bool();
         if self.has("anti-symmetric") && self.rng.u8(..3) == 0 {
             let mut term = term(
