@@ -43,20 +43,24 @@ pub struct Parts<Spec, Status = Unread> {
 pub struct Unread {}
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Condition {
     pub r#type: String,
     pub status: String,
+    pub reason: String,
     pub message: String,
+    pub last_transition_time: Option<String>,
 }
 
 impl Condition {
+    pub fn find<'a>(all: &'a [Self], kind: &str, status: &str) -> Option<&'a Self> {
+        all.iter().find(|one| one.r#type == kind && one.status == status)
+    }
+
     /// Of these, the message of one that says why a controller makes no progress.
     pub fn complaint(all: &[Self]) -> Option<Box<str>> {
-        let find = |kind: &str, status: &str| {
-            all.iter().find(|one| one.r#type == kind && one.status == status)
-        };
-        let found = find("ReplicaFailure", "True").or_else(|| find("Progressing", "False"))?;
+        let found = Self::find(all, "ReplicaFailure", "True")
+            .or_else(|| Self::find(all, "Progressing", "False"))?;
         Some(found.message.as_str().into())
     }
 }

@@ -7,7 +7,7 @@ use super::rescheduling::{PodClaim, Rescheduling};
 use super::wait::{ContainerStatus, Step, Wait};
 use crate::objects::affinity::PodTerm;
 use crate::objects::labels::Labels;
-use crate::objects::meta::{Owner, Parts, Unread, is_relevant_annotation};
+use crate::objects::meta::{Condition, Owner, Parts, Unread, is_relevant_annotation};
 use crate::objects::pod::{Container, HostPort, PodSpec};
 use crate::objects::resources::{Amounts, Resource, Resources};
 use crate::objects::taint::Toleration;
@@ -160,19 +160,9 @@ fn sets_cpu_or_memory(resources: &Resources) -> bool {
 struct PodStatus {
     phase: String,
     resize: String,
-    conditions: Vec<PodCondition>,
+    conditions: Vec<Condition>,
     init_container_statuses: Vec<ContainerStatus>,
     container_statuses: Vec<ContainerStatus>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct PodCondition {
-    r#type: String,
-    status: String,
-    reason: String,
-    message: String,
-    last_transition_time: Option<String>,
 }
 
 impl PodStatus {
@@ -190,8 +180,8 @@ impl PodStatus {
         }
     }
 
-    fn condition(&self, kind: &str, status: &str) -> Option<&PodCondition> {
-        self.conditions.iter().find(|one| one.r#type == kind && one.status == status)
+    fn condition(&self, kind: &str, status: &str) -> Option<&Condition> {
+        Condition::find(&self.conditions, kind, status)
     }
 
     fn wait(&self, spec: &PodSpec) -> Option<Wait> {

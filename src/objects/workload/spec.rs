@@ -83,9 +83,9 @@ fn rollout(kind: &WorkloadKind, written: StrategySpec) -> Rollout {
 }
 
 fn progress(kind: &WorkloadKind, meta: &Meta, spec: &Spec, status: &Status) -> Progress {
-    let has_ended = status.conditions.iter().any(|condition| {
-        matches!(&*condition.r#type, "Complete" | "Failed") && condition.status == "True"
-    });
+    let has_ended = ["Complete", "Failed"]
+        .into_iter()
+        .any(|kind| Condition::find(&status.conditions, kind, "True").is_some());
     let has_old_pods =
         status.observed_generation > 0 && status.updated_replicas < status.replicas.unwrap_or(0);
     let has_old_daemons =
