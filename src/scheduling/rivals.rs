@@ -102,7 +102,8 @@ impl<'f> Floor<'f> {
             if room == 0 || was_turned_down() || !accepts() {
                 continue;
             }
-            for _ in (places.len()..rival.names.len()).zip(0..room) {
+            let unplaced = rival.names.len() - places.len();
+            for _ in (0..room).take(unplaced) {
                 places.push(id);
                 self.free.iter_mut().zip(&requests).for_each(|(free, request)| free[id] -= request);
             }

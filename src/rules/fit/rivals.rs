@@ -52,7 +52,10 @@ impl Rivalry {
         }
 
         let (batch, in_the_way) = rivals::after(&all, &forecast.batch, &forecast.feasibility);
-        let crowded = (!in_the_way.is_empty()).then(|| forecast.again(|_| batch))?;
+        if in_the_way.is_empty() {
+            return None;
+        }
+        let crowded = forecast.again(|_| batch);
         if crowded.shortfall() == 0 || crowded.could_grow_to_fit(case) {
             return None;
         }

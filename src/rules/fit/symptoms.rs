@@ -51,13 +51,13 @@ impl Symptom {
 }
 
 /// The pods that have come to this step, and no further.
-fn at<'a>(step: Step, pods: &[Cohort], case: Case<'a>) -> Vec<(&'a Arc<str>, &'a Wait)> {
+fn pods_at<'a>(step: Step, pods: &[Cohort], case: Case<'a>) -> Vec<(&'a Arc<str>, &'a Wait)> {
     let waiting = &case.view.index().pods.waiting;
     pods.iter().filter_map(|cohort| waiting.of_cohort(step, cohort.id)).flatten().collect()
 }
 
 fn waiting(case: Case, pods: &[Cohort], step: Step) -> Option<Symptom> {
-    let mut stuck = at(step, pods, case);
+    let mut stuck = pods_at(step, pods, case);
     // A pod that crashes holds up a rollout. Otherwise that is the application's affair.
     let is_rolling = case.pod_set.progress == Progress::RollingOut;
     stuck.retain(|(_, wait)| wait.is_overdue() && (is_rolling || !wait.is_crash_loop()));
@@ -75,7 +75,9 @@ fn holds_it_up(step: Step, pods: &[Cohort], case: Case) -> bool {
     match step {
         Step::Failing | Step::Gated => true,
         // In a rollout, a new pod is refused until the old one that makes way for it has gone.
-        Step::Refused => at(Step::Terminating, pods, case).iter().all(|(_, old)| old.is_overdue()),
+        Step::Refused => {
+            pods_at(Step::Terminating, pods, case).iter().all(|(_, old)| old.is_overdue())
+        }
         // The default scheduler answers within moments. Another may never say anything.
         Step::Queued => !pod_set.template.spec.uses_default_scheduler(),
         // A Deployment has a deadline of its own, and complains when that is missed.
@@ -95,7 +97,7 @@ fn holds_it_up(step: Step, pods: &[Cohort], case: Case) -> bool {
 fn lacking(case: Case, pods: &[Cohort]) -> Option<Symptom> {
     let (index, reported) = (case.view.index(), &case.pod_set.reported);
     let listed: i64 = pods.iter().map(|cohort| cohort.size()).sum();
-    // A hand-written snapshot may leave pods out. It has not, if they are as many as the status says.
+    // A hand-written snapshot may leave pods out, so it must list as many as the status counts.
     let are_all_listed = index.is_complete || reported.made.map(i64::from) == Some(listed);
     if !are_all_listed
         || index.gap(&kinds::PODS).is_some()
@@ -123,7 +125,8 @@ fn lacking(case: Case, pods: &[Cohort]) -> Option<Symptom> {
         return Some(Symptom::Lacking { made, wanted, unready: None, event });
     }
     // An ordered set waits for a pod to be Ready, and is at work unless that takes too long.
-    let unready = [Step::Failing, Step::Unready].into_iter().flat_map(|step| at(step, pods, case));
+    let unready =
+        [Step::Failing, Step::Unready].into_iter().flat_map(|step| pods_at(step, pods, case));
     let stalled = unready.filter(|(_, wait)| wait.is_overdue()).map(|(name, _)| name).min()?;
     Some(Symptom::Lacking { made, wanted, unready: Some(stalled.clone()), event })
 }

@@ -91,13 +91,21 @@ impl BatchConstraints {
 
     /// What a claim that is for one pod or one node allows. `None` if they share no such claim.
     pub fn count_by_shared_claims(&self, room: &[i64]) -> Option<Count> {
-        if let Some(claim) = self.single_pod_claim.clone() {
-            return Some(Count { placeable: 1, bottleneck: Bottleneck::ReadWriteOncePod(claim) });
+        let bottleneck = self.shared_claim_bottleneck()?;
+        if self.single_pod_claim.is_some() {
+            return Some(Count { placeable: 1, bottleneck });
         }
-        let bottleneck = Bottleneck::SharedDisk(self.shared_disk.clone()?);
         let mut room = room.to_vec();
         self.topology.iter().for_each(|constraint| constraint.cap_lone_nodes(&mut room));
         Some(Count { placeable: room.into_iter().max().unwrap_or(0), bottleneck })
+    }
+
+    /// The claim for one pod that they share, or else the disk.
+    pub fn shared_claim_bottleneck(&self) -> Option<Bottleneck> {
+        match &self.single_pod_claim {
+            Some(claim) => Some(Bottleneck::ReadWriteOncePod(claim.clone())),
+            None => self.shared_disk.clone().map(Bottleneck::SharedDisk),
+        }
     }
 
     /// Lowers each node's room to its volumes, and to one where replicas repel each other.

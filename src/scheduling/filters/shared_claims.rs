@@ -44,7 +44,7 @@ pub(super) fn filter(batch: &Batch, feasibility: &mut Feasibility) {
     }
 }
 
-/// Pods that are Ready on two nodes show that the volume is none, whatever its objects say.
+/// A volume that Ready pods use on two nodes is no disk, whatever its objects say.
 fn is_disk(
     batch: &Batch,
     feasibility: &mut Feasibility,
@@ -57,7 +57,8 @@ fn is_disk(
     !is_doubted && nodes_with_ready(holders).len() < 2
 }
 
-/// Another workload may be next to go in the same apply, or its pod may finish.
+/// The holders that keep the claim. In the best case another workload's do not, since that workload
+/// may be deleted in the same apply, or its pod may finish.
 fn staying<'a>(
     batch: &Batch,
     feasibility: &mut Feasibility,

@@ -178,7 +178,7 @@ fn limit_among_replicas(
     bidding: &Bidding,
 ) {
     let constraints = &feasibility.constraints;
-    if let Some(Count { bottleneck, .. }) = constraints.count_by_shared_claims(&[]) {
+    if let Some(bottleneck) = constraints.shared_claim_bottleneck() {
         let is_for_one = constraints.single_pod_claim.is_some() || constraints.is_one_per_node();
         let on_a_new_node = if is_for_one { 1 } else { UNLIMITED };
         count.lower_to(if constraints.is_claim_in_use { 0 } else { on_a_new_node }, || bottleneck);
