@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use serde_saphyr::granit_parser::{Event, ScalarStyle};
 
 use super::Item;
-use super::scalars::scalar;
+use super::scalars::{Scalars, scalar};
 
 /// Below the 128 levels that JSON is read to.
 const DEEPEST: usize = 100;
@@ -21,6 +21,7 @@ pub(super) struct Builder {
     open: Vec<Open>,
     anchors: HashMap<usize, Node>,
     copies_left: usize,
+    scalars: Scalars,
 }
 
 #[derive(Clone)]
@@ -43,8 +44,8 @@ struct Open {
 type Finished = Option<(Value, usize)>;
 
 impl Builder {
-    pub fn new(copy_budget: usize) -> Self {
-        Self { open: Vec::new(), anchors: HashMap::new(), copies_left: copy_budget }
+    pub fn new(copy_budget: usize, scalars: Scalars) -> Self {
+        Self { open: Vec::new(), anchors: HashMap::new(), copies_left: copy_budget, scalars }
     }
 
     /// Takes one event, and returns the document that it completes.
@@ -65,6 +66,7 @@ impl Builder {
                 };
                 let weight = NODE_WEIGHT + text.len();
                 let typed = if may_be_typed { scalar(&text) } else { None };
+                let typed = typed.filter(|value| self.scalars == Scalars::Typed || value.is_null());
                 let value = typed.unwrap_or_else(|| text.into_owned().into());
                 self.finish(Node { value, weight, depth: 0 }, anchor, line)
             }

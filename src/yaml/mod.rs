@@ -17,6 +17,7 @@ use serde_json::Value;
 use serde_saphyr::granit_parser::{Event, Parser};
 
 use self::builder::Builder;
+use self::scalars::Scalars;
 pub use self::write::to_string;
 
 /// What one text may cost.
@@ -60,13 +61,23 @@ pub fn each_piece<E>(
     text: &str,
     each: impl FnMut(Piece) -> Result<(), E>,
 ) -> Result<Result<(), YamlError>, E> {
-    parse(text, IN_A_FILE, each)
+    parse(text, IN_A_FILE, Scalars::Typed, each)
 }
 
 /// All documents of a text that arrived in a request, and so is held to a size.
 pub fn documents(text: &str) -> Result<Vec<Value>, YamlError> {
+    documents_with(text, Scalars::Typed)
+}
+
+/// The first of them, with booleans and numbers as they are written. Prometheus reads `regex: True`
+/// as the text `True`.
+pub fn document_of_text(text: &str) -> Result<Value, YamlError> {
+    Ok(documents_with(text, Scalars::Text)?.into_iter().next().unwrap_or_default())
+}
+
+fn documents_with(text: &str, scalars: Scalars) -> Result<Vec<Value>, YamlError> {
     let mut documents = Vec::new();
-    let Ok(parsed) = parse::<Infallible>(text, IN_A_REQUEST, |piece| {
+    let Ok(parsed) = parse::<Infallible>(text, IN_A_REQUEST, scalars, |piece| {
         if let Piece::Document(document, _) = piece {
             documents.push(document);
         }
@@ -78,9 +89,10 @@ pub fn documents(text: &str) -> Result<Vec<Value>, YamlError> {
 fn parse<E>(
     text: &str,
     budget: Budget,
+    scalars: Scalars,
     mut each: impl FnMut(Piece) -> Result<(), E>,
 ) -> Result<Result<(), YamlError>, E> {
-    let mut builder = Builder::new(budget.copies);
+    let mut builder = Builder::new(budget.copies, scalars);
     let fault = |line, cause: &str| Ok(Err(YamlError { line, cause: cause.into() }));
     for (seen, event) in Parser::new_from_str(text).enumerate() {
         let (event, line) = match event {

@@ -2,6 +2,13 @@
 
 use serde_json::Value;
 
+/// What becomes of an unquoted boolean or number.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Scalars {
+    Typed,
+    Text,
+}
+
 /// What an unquoted scalar means, unless it is text.
 pub(super) fn scalar(text: &str) -> Option<Value> {
     match text {
