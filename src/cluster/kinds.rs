@@ -6,10 +6,11 @@ use super::kind::Scope::{Cluster, Named, Namespaced};
 use super::kind::{Kind, Projection, Storage, TableKind};
 use super::projections::{
     AutoscalerStatus, Budget, CsiDriver, CsiNode, DeviceClass, Hpa, LimitRange, Namespace,
-    NodePool, PersistentVolume, PriorityClass, Quota, Revision, RuntimeClass, Service, ServicePort,
-    StorageCapacity, StorageClass,
+    NodePool, PersistentVolume, PriorityClass, Quota, Revision, RuntimeClass, StorageCapacity,
+    StorageClass,
 };
 use crate::objects::meta::{ObjectRef, Owner, Unread};
+use crate::objects::service::Service;
 use crate::objects::volume::Claim;
 use crate::objects::workload::{Placement, WorkloadKind};
 
@@ -37,13 +38,7 @@ pub static NAMESPACES: TableKind<Namespace> = TableKind::new(Kind {
     ..Kind::new("v1", "Namespace", "namespaces", Cluster)
 });
 
-impl Projection for Service {
-    fn is_relevant(&self) -> bool {
-        !self.annotations.is_empty()
-            || !self.labels.is_empty()
-            || self.ports.iter().any(ServicePort::is_forwarded)
-    }
-}
+impl Projection for Service {}
 pub static SERVICES: TableKind<Service> = TableKind::new(Kind {
     is_decisive: false,
     affects_scrape: true,

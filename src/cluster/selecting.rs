@@ -4,9 +4,10 @@ use super::index::Cluster;
 use super::kind::{Kind, TableKind};
 use super::kinds;
 use super::postings::{Key, Needs};
-use super::projections::{Budget, Service};
+use super::projections::Budget;
 use crate::objects::labels::Labels;
 use crate::objects::selector::Selector;
+use crate::objects::service::Service;
 
 impl Cluster {
     /// With their names, in order. A Service without a selector selects nothing.

@@ -10,6 +10,8 @@ use super::json::read;
 use super::labels::Labels;
 
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+/// What stands in for a value that is not kept.
+pub const HIDDEN: &str = "(hidden)";
 /// The field manager of a plain `kubectl apply`.
 pub const CLIENT_SIDE_APPLY: &str = "kubectl-client-side-apply";
 /// The field manager of Plimsoll's own writes.
@@ -135,13 +137,24 @@ pub fn is_sidecar_switch(key: &str) -> bool {
 }
 
 /// Whether an annotation is Plimsoll's own, switches a sidecar, or could be a scrape annotation
-/// under some prefix. The index keeps no others.
+/// under some prefix.
 pub fn is_relevant_annotation(key: &str) -> bool {
+    const SCRAPE_WORDS: [&str; 6] = ["scrape", "slow", "scheme", "path", "port", "probe"];
     let mut words = key.split(|c: char| !c.is_ascii_alphanumeric());
     key.starts_with("plimsoll.dev/")
         || is_sidecar_switch(key)
-        || matches!(words.clone().next_back(), Some("scrape" | "slow" | "scheme" | "path" | "port"))
+        || words.clone().next_back().is_some_and(|word| SCRAPE_WORDS.contains(&word))
         || words.any(|word| word == "param")
+}
+
+/// What the index keeps of a pod's or a Service's annotations. A scrape job can read any of them, but
+/// many values are long or differ from pod to pod, so of those only the key stays.
+pub fn kept_annotations(all: &Labels) -> Labels {
+    let each = all.iter().filter(|(key, _)| *key != LAST_APPLIED).map(|(key, value)| {
+        let is_kept = is_relevant_annotation(key) || matches!(value, "" | "true" | "false");
+        (key, if is_kept { value } else { HIDDEN })
+    });
+    each.collect()
 }
 
 /// Names one object, or with no name every object of a kind.

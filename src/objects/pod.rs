@@ -112,7 +112,7 @@ impl Port {
 }
 
 impl Container {
-    fn is_sidecar(&self) -> bool {
+    pub(super) fn is_sidecar(&self) -> bool {
         self.restart_policy.as_deref() == Some("Always")
     }
 }

@@ -18,6 +18,14 @@ pub fn setting_name(key: &str, prefix: &str) -> Option<String> {
     (NAMES.contains(&&*name) || name.starts_with("param_")).then_some(name)
 }
 
+/// The label that discovery makes of a key: the parts of `start`, and then the key.
+pub fn label_name(start: &[&str], key: &str) -> String {
+    let mut name = String::with_capacity(48 + key.len());
+    name.extend(start.iter().copied());
+    name.extend(sanitized(key));
+    name
+}
+
 fn sanitized(text: &str) -> impl Iterator<Item = char> {
     text.bytes().map(|byte| if byte.is_ascii_alphanumeric() { char::from(byte) } else { '_' })
 }

@@ -11,9 +11,9 @@ use std::fmt::Write;
 use serde_json::Value;
 
 pub use self::objects::AllowList;
+pub use crate::objects::meta::HIDDEN;
 
-/// What stands in for a value. A snapshot numbers those that it must tell apart: `(hidden 3)`.
-pub const HIDDEN: &str = "(hidden)";
+/// A snapshot numbers the hidden values that it must tell apart: `(hidden 3)`.
 pub const NUMBERED: &str = "(hidden ";
 /// An older snapshot has this, and 16 bits of the value's hash.
 pub const MASKED: &str = "redacted-";
@@ -27,6 +27,11 @@ pub fn unnumbered(value: &Value) -> Value {
 
 pub fn is_hidden(value: &Value) -> bool {
     value.as_str().is_some_and(|text| text == HIDDEN || number_of(text).is_some())
+}
+
+/// Whether a path or an address has a query or a user in it.
+pub fn may_hold_a_credential(text: &str) -> bool {
+    text.contains(['?', '=', '@'])
 }
 
 pub fn number_of(stand_in: &str) -> Option<usize> {

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use json_patch::{AddOperation, PatchOperation, ReplaceOperation};
 use serde_json::{Map, Value};
 
-use super::{HIDDEN, StandIn, unnumbered};
+use super::{HIDDEN, StandIn, may_hold_a_credential, unnumbered};
 use crate::objects::meta::{POD_DEFAULT_ANNOTATIONS, is_relevant_annotation};
 use crate::objects::scrape::{RECORD, setting_name};
 use crate::policy::{Policies, ScrapePolicySpec};
@@ -26,7 +26,7 @@ const FIELDS: &[(&str, &str)] = &[
     ("metadata", "name generateName namespace creationTimestamp deletionTimestamp"),
     ("spec", "nodeName schedulerName priorityClassName preemptionPolicy runtimeClassName"),
     ("spec", "serviceAccountName serviceAccount restartPolicy dnsPolicy"),
-    ("spec", "podManagementPolicy managedBy storageClassName volumeName volumeMode"),
+    ("spec", "type podManagementPolicy managedBy storageClassName volumeName volumeMode"),
     ("spec", "minAvailable maxUnavailable unhealthyPodEvictionPolicy extendedResourceName"),
     ("status", "phase resize startTime"),
     ("conditions", "type status reason lastTransitionTime"),
@@ -62,7 +62,7 @@ const ANNOTATIONS: &str = "plimsoll.dev/spread-injected plimsoll.dev/scrape-sour
     plimsoll.dev/allow-restart volume.beta.kubernetes.io/storage-class \
     storageclass.kubernetes.io/is-default-class storageclass.beta.kubernetes.io/is-default-class";
 /// The values of an annotation that switches a sidecar or scraping.
-const SWITCHES: &str = "true false enabled disabled yes no on off ingress http https";
+const SWITCHES: &str = "enabled disabled yes no on off ingress http https pushgateway";
 
 fn lists(words: &str, word: &str) -> bool {
     words.split(' ').any(|listed| listed == word)
@@ -150,9 +150,9 @@ impl AllowList {
     pub fn keeps_annotation(&self, key: &str, value: &str) -> bool {
         let mut names = self.scrape_prefixes.iter().filter_map(|prefix| setting_name(key, prefix));
         let is_scrape_setting =
-            names.any(|name| !name.starts_with("param_")) && !value.contains(['?', '=', '@']);
+            names.any(|name| !name.starts_with("param_")) && !may_hold_a_credential(value);
         let is_port = key.ends_with("port") && value.parse::<u16>().is_ok();
-        value.is_empty()
+        matches!(value, "" | "true" | "false")
             || lists(ANNOTATIONS, key)
             || POD_DEFAULT_ANNOTATIONS.contains(&key)
             || is_scrape_setting

@@ -15,7 +15,6 @@ mod quota;
 mod rescheduling;
 mod revision;
 mod scheduling_fields;
-mod service;
 mod storage;
 mod wait;
 
@@ -34,6 +33,5 @@ pub use self::quota::Quota;
 pub use self::rescheduling::{ClaimTemplate, LocalData, PodClaim, Rescheduling, Unmodelled};
 pub use self::revision::{Fingerprint, Revision};
 pub use self::scheduling_fields::{PodField, SchedulingFields};
-pub use self::service::{Service, ServicePort};
 pub use self::storage::{PersistentVolume, StorageClass, VolumeSource};
 pub use self::wait::{ContainerStatus, PATIENCE, Step, Wait};

@@ -7,8 +7,9 @@ use super::rescheduling::{PodClaim, Rescheduling, Unmodelled};
 use super::wait::{ContainerStatus, Step, Wait};
 use crate::objects::affinity::PodTerm;
 use crate::objects::labels::Labels;
-use crate::objects::meta::{Condition, Owner, Parts, Unread, is_relevant_annotation};
+use crate::objects::meta::{Condition, Owner, Parts, Unread, kept_annotations};
 use crate::objects::pod::{Container, HostPort, PodSpec};
+use crate::objects::ports::Containers;
 use crate::objects::resources::{Amounts, Resource, Resources};
 use crate::objects::taint::Toleration;
 use crate::objects::workload::{PodSetRef, is_per_pod_label};
@@ -50,6 +51,8 @@ pub struct Shape {
     /// Those that not every pod has.
     pub tolerations: Box<[Toleration]>,
     pub host_ports: Box<[HostPort]>,
+    /// Empty for a pod that does not exist yet.
+    pub declared_ports: Containers,
     /// Its required anti-affinity, which keeps later pods away too.
     pub anti_affinity: Box<[PodTerm]>,
     pub quota_scope: QuotaScope,
@@ -106,6 +109,7 @@ impl Shape {
                 .cloned()
                 .collect(),
             host_ports: spec.host_ports().into(),
+            declared_ports: Containers::default(),
             anti_affinity: spec
                 .anti_affinity_terms()
                 .iter()
@@ -249,7 +253,8 @@ impl Pod {
             container.resources.requests.fill_from(&container.resources.limits);
         }
         let shape = Shape {
-            annotations: metadata.annotations.filtered(is_relevant_annotation),
+            annotations: kept_annotations(&metadata.annotations),
+            declared_ports: Containers::of(&spec),
             controller: metadata.controller().cloned(),
             terminating: metadata.deletion_timestamp.is_some(),
             rescheduling: Some(ArcIntern::new(Rescheduling::of(&metadata, &spec))),

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::mapped::Mapped;
 use super::rollout::{Progress, Rollout};
 use crate::objects::labels::Labels;
-use crate::objects::meta::is_relevant_annotation;
+use crate::objects::meta::kept_annotations;
 use crate::objects::pod::PodSpec;
 use crate::objects::selector::Selector;
 use crate::objects::volume::Claim;
@@ -150,7 +150,7 @@ impl Template {
     /// Drops what no rule reads.
     pub(super) fn slim(&mut self) {
         if let Some(TemplateMeta { annotations: Some(annotations), .. }) = &mut self.metadata {
-            *annotations = annotations.filtered(is_relevant_annotation);
+            *annotations = kept_annotations(annotations);
         }
         self.spec.cut_if_too_large();
         let PodSpec { volumes, containers, init_containers, .. } = &mut self.spec;

@@ -2,8 +2,9 @@
 
 use super::port::{self, Translation};
 use super::settings::{self, Settings};
-use crate::cluster::projections::Service;
 use crate::objects::labels::Labels;
+use crate::objects::ports::Containers;
+use crate::objects::service::Service;
 use crate::objects::workload::PodSetRef;
 use crate::redact::HIDDEN;
 
@@ -108,10 +109,10 @@ fn service_port<'a>(
     own: &Settings,
     services: &[(&'a str, &Service)],
 ) -> Option<Ineffective<'a>> {
-    let (setting, pod) = (own.get("port")?, &pod_set.template.spec);
+    let (setting, pod) = (own.get("port")?, &Containers::of(&pod_set.template.spec));
     let number = setting.value.parse().ok()?;
     let mut ports = services.iter().flat_map(|(_, service)| &service.ports);
-    if ports.any(|one| port::target(one, pod) == Some(number)) {
+    if ports.any(|port| port.target(pod) == Some(number)) {
         return None;
     }
     services.iter().find_map(|(name, service)| {

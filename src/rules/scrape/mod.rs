@@ -62,7 +62,7 @@ pub fn copy_for(
     }
 
     // Those that ask for scraping come first, and among them the first by name.
-    offers.sort_by_key(|offer| !offer.asks_for_scraping());
+    offers.sort_by_key(|offer| !settings::ask_for_scraping(&offer.settings));
     for offer in &mut offers {
         offer.settings.retain(|name, _| !own.contains_key(name));
     }
@@ -97,7 +97,14 @@ fn offers<'a>(
         service.selector.is_subset_of(labels) && !opts_out(&service.annotations)
     });
     selecting
-        .filter_map(|(name, service)| Offer::new(name, service, &pod_set.template.spec, prefix))
+        .filter_map(|(name, service)| {
+            Offer::new(
+                name,
+                service,
+                &crate::objects::ports::Containers::of(&pod_set.template.spec),
+                prefix,
+            )
+        })
         .collect()
 }
 

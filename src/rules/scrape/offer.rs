@@ -2,8 +2,8 @@
 
 use super::port::{self, Translation};
 use super::settings::{self, Setting, Settings};
-use crate::cluster::projections::Service;
-use crate::objects::pod::PodSpec;
+use crate::objects::ports::Containers;
+use crate::objects::service::Service;
 
 pub(super) struct Offer<'a> {
     pub service: &'a str,
@@ -14,7 +14,7 @@ pub(super) struct Offer<'a> {
 
 impl<'a> Offer<'a> {
     /// `None` if the Service has no scrape annotation.
-    pub fn new(name: &'a str, service: &Service, pod: &PodSpec, prefix: &str) -> Option<Self> {
+    pub fn new(name: &'a str, service: &Service, pod: &Containers, prefix: &str) -> Option<Self> {
         let settings = settings::read(&service.annotations, prefix);
         if settings.is_empty() {
             return None;
@@ -22,18 +22,13 @@ impl<'a> Offer<'a> {
         let mut offer = Self { service: name, settings, translation: None };
         if let Some(written) = offer.settings.get_mut("port") {
             (written.value, offer.translation) = port::in_pod(&written.value, service, pod);
-        } else if offer.asks_for_scraping()
+        } else if settings::ask_for_scraping(&offer.settings)
             && let Some(port) = port::only_target(service, pod)
         {
             let setting = Setting { key: format!("{prefix}port"), value: port.to_string() };
             offer.settings.insert("port".into(), setting);
         }
         Some(offer)
-    }
-
-    pub fn asks_for_scraping(&self) -> bool {
-        let switches = ["scrape", "scrape_slow"].map(|name| self.settings.get(name));
-        switches.into_iter().flatten().any(|setting| setting.value == "true")
     }
 
     /// Whether the two have the same settings, however their keys are spelled.

@@ -1,8 +1,7 @@
 //! The port to scrape, as the pod knows it.
 
-use crate::cluster::projections::{Service, ServicePort};
-use crate::objects::pod::PodSpec;
-use crate::objects::workload::IntOrString;
+use crate::objects::ports::Containers;
+use crate::objects::service::Service;
 
 /// An annotation that named the Service's port where it should have named the pod's.
 #[derive(Debug, Clone, Copy)]
@@ -12,9 +11,9 @@ pub(super) struct Translation {
 }
 
 /// The pod's port behind a Service that has only one.
-pub(super) fn only_target(service: &Service, pod: &PodSpec) -> Option<i32> {
+pub(super) fn only_target(service: &Service, pod: &Containers) -> Option<i32> {
     let [only] = &*service.ports else { return None };
-    target(only, pod)
+    only.target(pod)
 }
 
 /// The value for the pod's annotation, given the one `written` on the Service. What cannot be
@@ -22,7 +21,7 @@ pub(super) fn only_target(service: &Service, pod: &PodSpec) -> Option<i32> {
 pub(super) fn in_pod(
     written: &str,
     service: &Service,
-    pod: &PodSpec,
+    pod: &Containers,
 ) -> (String, Option<Translation>) {
     let Ok(number) = written.parse() else {
         let resolved = by_name(written, service, pod);
@@ -35,29 +34,21 @@ pub(super) fn in_pod(
 }
 
 /// A name is looked for among the pod's ports, and then among the Service's.
-fn by_name(name: &str, service: &Service, pod: &PodSpec) -> Option<i32> {
+fn by_name(name: &str, service: &Service, pod: &Containers) -> Option<i32> {
     container_port(name, pod)
-        .or_else(|| target(service.ports.iter().find(|port| *port.name == *name)?, pod))
+        .or_else(|| service.ports.iter().find(|port| *port.name == *name)?.target(pod))
 }
 
 /// A number is translated only if it is a port of the Service and nothing shows it to be the pod's.
-pub(super) fn translation(from: i32, service: &Service, pod: &PodSpec) -> Option<Translation> {
+pub(super) fn translation(from: i32, service: &Service, pod: &Containers) -> Option<Translation> {
     let is_declared = pod.ports().any(|port| port.number == from);
-    if is_declared || service.ports.iter().any(|port| target(port, pod) == Some(from)) {
+    if is_declared || service.ports.iter().any(|port| port.target(pod) == Some(from)) {
         return None;
     }
-    let to = target(service.ports.iter().find(|port| port.port == from)?, pod)?;
+    let to = service.ports.iter().find(|port| port.port == from)?.target(pod)?;
     Some(Translation { from, to })
 }
 
-pub(super) fn target(port: &ServicePort, pod: &PodSpec) -> Option<i32> {
-    match &port.target_port {
-        None | Some(IntOrString::Int(0)) => Some(port.port),
-        Some(IntOrString::Int(number)) => Some(*number),
-        Some(IntOrString::String(name)) => container_port(name, pod),
-    }
-}
-
-fn container_port(name: &str, pod: &PodSpec) -> Option<i32> {
+fn container_port(name: &str, pod: &Containers) -> Option<i32> {
     pod.ports().find(|port| *port.name == *name).map(|port| port.number)
 }

@@ -23,3 +23,17 @@ pub(super) fn read(annotations: &Labels, prefix: &str) -> Settings {
     }
     settings
 }
+
+pub(super) fn ask_for_scraping(settings: &Settings) -> bool {
+    switch(settings).is_some()
+}
+
+/// The setting that asks for scraping.
+pub(super) fn switch(settings: &Settings) -> Option<&Setting> {
+    let switches = ["scrape", "scrape_slow"].map(|name| settings.get(name));
+    switches.into_iter().flatten().find(|setting| setting.value == "true")
+}
+
+pub(super) fn port(settings: &Settings) -> Option<i32> {
+    settings.get("port")?.value.parse().ok()
+}
