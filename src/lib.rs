@@ -21,6 +21,7 @@ mod rules;
 #[cfg(test)]
 mod scene;
 mod scheduling;
+mod scraping;
 mod snapshot;
 mod state;
 mod text;
