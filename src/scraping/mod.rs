@@ -7,7 +7,12 @@
 //! It knows nothing of the index, of requests or of policies. No type here can hold a credential.
 
 mod config;
+mod generate;
 mod job;
+mod monitor;
 mod pattern;
+mod prometheus;
 mod rule;
 mod scalar;
+mod scraper;
+mod workload;
