@@ -7,12 +7,27 @@
 //! It knows nothing of the index, of requests or of policies. No type here can hold a credential.
 
 mod config;
+mod discovery;
 mod generate;
 mod job;
+mod label_set;
 mod monitor;
 mod pattern;
 mod prometheus;
+mod relabel;
 mod rule;
 mod scalar;
 mod scraper;
+mod targets;
+#[cfg(test)]
+mod tests;
 mod workload;
+
+pub use self::config::{ConfigFile, ConfigFiles};
+pub use self::discovery::Pod;
+pub use self::job::{Job, Role};
+pub use self::monitor::{Endpoint, Monitor, MonitorKind, NamespaceSelector, ScrapeConfig};
+pub use self::prometheus::{GROUP, Prometheus, RESOURCE_KINDS, Refusal, Whereabouts};
+pub use self::rule::{Action, Origin, Rule};
+pub use self::scraper::{Program, Scraper, Source};
+pub use self::targets::{Dropped, JobList, Route, Scrapes, Target, scrape};
