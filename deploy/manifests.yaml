@@ -73,7 +73,14 @@ rules:
   - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list, watch]}
   - {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [list, watch]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [list, watch]}
-  # Whether a namespace with such a status runs something that may update nodes.
+  - apiGroups: [monitoring.coreos.com]
+    resources: [prometheuses, prometheusagents, servicemonitors, podmonitors, scrapeconfigs]
+    verbs: [list, watch]
+  # The config files of Prometheus and vmagent. Only a ConfigMap that one of them mounts is ever read.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [list, watch]
+  # Whose pods a scraper may list, and whether something beside an autoscaler's status may update nodes.
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
   # What the OperatorPolicies read.
   - {apiGroups: ["apps.kruise.io"], resources: ["clonesets","statefulsets"], verbs: [list, watch]}
@@ -541,6 +548,32 @@ webhooks:
         expression: >-
           !has(object.metadata.ownerReferences) || !object.metadata.ownerReferences.exists(o,
           has(o.controller) && o.controller && (request.kind.kind in ['Pod', 'ReplicaSet'] || o.kind == 'CronJob'))
+  - name: targets.plimsoll.dev
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+    failurePolicy: Ignore
+    clientConfig:
+      service:
+        namespace: "plimsoll-system"
+        name: plimsoll
+        path: /validate
+        port: 443
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","plimsoll-system"]
+    matchConditions:
+      - name: not-being-deleted
+        expression: "!has(object.metadata.deletionTimestamp)"
+      - name: not-made-by-a-controller
+        expression: >-
+          !has(object.metadata.ownerReferences) || !object.metadata.ownerReferences.exists(o,
+          has(o.controller) && o.controller && (request.kind.kind in ['Pod', 'ReplicaSet'] || o.kind == 'CronJob'))
+    rules:
+      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [services]}
+      - {operations: [CREATE, UPDATE], apiGroups: [monitoring.coreos.com], apiVersions: [v1], resources: [servicemonitors, podmonitors]}
   - name: disruptions.plimsoll.dev
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun

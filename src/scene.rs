@@ -2,12 +2,15 @@
 
 #[path = "../tests/integration/harness/objects.rs"]
 pub mod objects;
+#[path = "../tests/integration/harness/scrapers.rs"]
+pub mod scrapers;
 
 use std::borrow::Cow;
 
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
+use crate::cluster::scrapers::Rights;
 use crate::cluster::view::View;
 use crate::cluster::{Cluster, kinds};
 use crate::mapping;
@@ -17,6 +20,7 @@ use crate::objects::{Json, Object, read_value, to_raw};
 use crate::policy::{API_VERSION, Policies, Policy, Settings};
 use crate::review::{self, Outcome};
 use crate::rules::{Context, Request};
+use crate::scraping::ConfigFiles;
 
 pub struct Scene {
     cluster: Cluster,
@@ -45,6 +49,12 @@ impl Scene {
         for object in objects {
             let name = reference(&object);
             let Some(kind) = kinds::of(&name) else {
+                let scrapers = &mut self.cluster.scrapers;
+                scrapers.put_resource(&name, Json::Tree(&object)).unwrap();
+                if name.kind == "ConfigMap" {
+                    let files = ConfigFiles::read(Json::Tree(&object)).unwrap();
+                    scrapers.put_config_map(name.clone(), Some(Ok(files)));
+                }
                 mapping::store(&name, object, &self.policies, &mut self.cluster);
                 continue;
             };
@@ -78,6 +88,13 @@ impl Scene {
     pub fn hiding(mut self, plural: &str) -> Self {
         let kind = kinds::all().find(|kind| kind.plural == plural).unwrap();
         self.cluster.set_gap(kind, Some("hidden"));
+        self
+    }
+
+    /// With a scraper that may list the pods of one namespace alone.
+    pub fn confining(mut self, scraper: &Value, namespace: &str) -> Self {
+        let answers = ["default", namespace].map(|own| (own.to_owned(), own == namespace));
+        self.cluster.scrapers.put_rights(reference(scraper), Rights::Namespaces(answers.into()));
         self
     }
 

@@ -86,6 +86,9 @@ rbac:
   create: true
   # For the targets of your own InstallerPolicies, which need get, list and watch by resourceNames.
   extraRules: []
+  # The names of the ConfigMaps that hold your Prometheus's or vmagent's config. Empty lets Plimsoll read any ConfigMap,
+  # of which it follows only those that a scraper mounts.
+  scraperConfigMaps: []
 serviceAccount:
   create: true
   name: ""

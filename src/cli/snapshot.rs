@@ -45,7 +45,7 @@ pub async fn run(args: Args) -> Result<(), Failure> {
     let mut workloads = Cluster::default();
     let listing = live::list_all(&api, None, |kind, name, json| {
         match kind.project(&name.namespace, &name.name, Json::Text(json)) {
-            Ok(item) if item.is_relevant() || kind.snapshot_keeps_all => {
+            Ok(item) if item.is_relevant() => {
                 if let Ok(object) = to_value(json) {
                     list.push(&slimmer.indexed(kind, &name, object));
                 }

@@ -13,10 +13,12 @@ use super::autoscaler_trust::AutoscalerTrust;
 use super::custom::CustomResources;
 use super::kind::{Entry, Item, Kind, Storage, TableKind};
 use super::kinds;
+use super::monitors::FullName;
 use super::nodes::Nodes;
 use super::outgoing::Rewritten;
 use super::pods::Pods;
 use super::postings::Postings;
+use super::scrapers::Scrapers;
 use super::table::{Objects, Table};
 use crate::objects::labels::Labels;
 use crate::objects::meta::ObjectRef;
@@ -30,6 +32,9 @@ pub struct Cluster {
     tables: HashMap<&'static Kind, Table>,
     /// The names of the Services, and of the budgets, by what they select.
     pub(super) selectors: HashMap<&'static Kind, Postings<Box<str>>>,
+    /// The Services by their own labels, and the monitors by what they select.
+    pub(super) across_namespaces: HashMap<&'static Kind, Postings<FullName>>,
+    pub scrapers: Scrapers,
     /// The whole of each object that an installer policy names, or why it cannot be read.
     pub installer_objects: BTreeMap<ObjectRef, Result<Value, String>>,
     /// The last `FailedCreate` Event of each object. Only `plimsoll audit` reads Events.
@@ -87,6 +92,7 @@ impl Cluster {
         let gaps = kinds::all().map(|kind| (kind, reason)).collect();
         let mut cluster = Self { gaps, is_complete: true, ..Self::default() };
         cluster.autoscaler_trust.vouched = Some(BTreeSet::new());
+        cluster.scrapers.awaits_rights = true;
         cluster
     }
 
@@ -100,7 +106,7 @@ impl Cluster {
         match &item.entry {
             Entry::Pod(pod) => self.pods.holds(&item.namespace, &item.name, pod, &self.nodes),
             Entry::Node(node) => self.nodes.named(&item.name) == Some(node),
-            Entry::Irrelevant | Entry::Row(_) => false,
+            Entry::Irrelevant | Entry::Row(_) | Entry::Workload(..) => false,
         }
     }
 
@@ -114,6 +120,11 @@ impl Cluster {
                 self.unfile_selector(kind, &namespace, &name);
                 self.tables.entry(kind).or_default().put(&namespace, &name, row);
                 self.file_selector(kind, &namespace, &name);
+            }
+            Entry::Workload(row, scraper) => {
+                let reference = ObjectRef::new(kind.api_version, kind.name, &namespace, &name);
+                self.scrapers.put(reference, scraper.map(|scraper| *scraper));
+                self.tables.entry(kind).or_default().put(&namespace, &name, row);
             }
         }
     }
@@ -132,6 +143,9 @@ impl Cluster {
         self.unfile_selector(kind, namespace, name);
         if *kind == kinds::AUTOSCALER_STATUS.kind {
             self.autoscaler_trust.remember(namespace, Instant::now());
+        }
+        if matches!(kind.storage, Storage::Workloads(_)) {
+            self.scrapers.put(ObjectRef::new(kind.api_version, kind.name, namespace, name), None);
         }
         self.arrivals.forget(kind.name, namespace, name);
         match kind.storage {
@@ -228,6 +242,7 @@ impl Cluster {
         };
         if before.is_some() != reason.is_some() {
             self.pods.unsettle_all();
+            self.note_change_of_monitors(kind);
         }
     }
 

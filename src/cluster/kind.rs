@@ -13,9 +13,9 @@ use super::table::Row;
 use crate::objects::meta::{ObjectRef, group_of};
 use crate::objects::workload::{Workload, WorkloadKind};
 use crate::objects::{FieldError, Json};
+use crate::scraping::Scraper;
 
 #[derive(Debug, Clone, Copy)]
-#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own about a kind")]
 pub struct Kind {
     pub api_version: &'static str,
     pub name: &'static str,
@@ -33,8 +33,6 @@ pub struct Kind {
     pub may_be_unreadable: bool,
     /// For a top-level field that is named here, a snapshot keeps only these keys.
     pub snapshot_keys: &'static [(&'static str, &'static [&'static str])],
-    /// Whether a snapshot keeps even the objects that the index does not.
-    pub snapshot_keeps_all: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -97,11 +95,17 @@ pub(super) enum Entry {
     Node(Node),
     Pod(Box<Pod>),
     Row(Row),
+    /// With the scraper that it runs, if it does.
+    Workload(Row, Option<Box<Scraper>>),
 }
 
 impl Item {
     pub fn is_relevant(&self) -> bool {
         !matches!(self.entry, Entry::Irrelevant)
+    }
+
+    pub fn runs_a_scraper(&self) -> bool {
+        matches!(self.entry, Entry::Workload(_, Some(_)))
     }
 
     /// For a pod, the name of its controller.
@@ -130,7 +134,6 @@ impl Kind {
             when_unknown: Some("shortages that could depend on them are only warnings"),
             may_be_unreadable: false,
             snapshot_keys: &[],
-            snapshot_keeps_all: false,
         }
     }
 
@@ -198,7 +201,10 @@ impl Kind {
                     Entry::Row(Box::new(json.read::<Revision>()?))
                 }
                 workload if workload.is_derived() => Entry::Irrelevant,
-                workload => Entry::Row(Box::new(workload.slimmed())),
+                workload => {
+                    let scraper = Scraper::of_workload(&workload, json).map(Box::new);
+                    Entry::Workload(Box::new(workload.slimmed()), scraper)
+                }
             },
             Storage::Table(project) => project(json)?,
         };

@@ -13,6 +13,7 @@ use crate::objects::meta::{ObjectRef, Owner, Unread};
 use crate::objects::service::Service;
 use crate::objects::volume::Claim;
 use crate::objects::workload::{Placement, WorkloadKind};
+use crate::scraping::{Monitor, MonitorKind, ScrapeConfig};
 
 const NO_PLACEMENT: &str = "placement is not judged";
 const MAY_AUTOSCALE: &str = "an autoscaler cannot be ruled out, so shortages are only warnings";
@@ -43,8 +44,6 @@ pub static SERVICES: TableKind<Service> = TableKind::new(Kind {
     is_decisive: false,
     affects_scrape: true,
     when_unknown: Some("scrape annotations are not judged"),
-    // A manifest that adds annotations is merged with the stored Service.
-    snapshot_keeps_all: true,
     ..Kind::new("v1", "Service", "services", Namespaced)
 });
 
@@ -186,6 +185,39 @@ pub static HPAS: TableKind<Hpa> = TableKind::new(Kind {
     ..Kind::new("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers", Namespaced)
 });
 
+impl Projection for Monitor {}
+pub static SERVICE_MONITORS: TableKind<Monitor> =
+    TableKind::new(of_monitors("monitoring.coreos.com/v1", "ServiceMonitor", "servicemonitors"));
+pub static POD_MONITORS: TableKind<Monitor> =
+    TableKind::new(of_monitors("monitoring.coreos.com/v1", "PodMonitor", "podmonitors"));
+
+impl Projection for ScrapeConfig {
+    fn is_relevant(&self) -> bool {
+        self.is_about_pods()
+    }
+}
+pub static SCRAPE_CONFIGS: TableKind<ScrapeConfig> =
+    TableKind::new(of_monitors("monitoring.coreos.com/v1alpha1", "ScrapeConfig", "scrapeconfigs"));
+
+/// What a gap means is said of the Prometheus that needs them.
+const fn of_monitors(api_version: &'static str, name: &'static str, plural: &'static str) -> Kind {
+    Kind {
+        is_decisive: false,
+        when_unknown: None,
+        may_be_unreadable: true,
+        snapshot_keys: &[("status", &[])],
+        ..Kind::new(api_version, name, plural, Namespaced)
+    }
+}
+
+pub fn of_monitor(kind: MonitorKind) -> &'static Kind {
+    match kind {
+        MonitorKind::ServiceMonitor => &SERVICE_MONITORS.kind,
+        MonitorKind::PodMonitor => &POD_MONITORS.kind,
+        MonitorKind::ScrapeConfig => &SCRAPE_CONFIGS.kind,
+    }
+}
+
 static FIXED: &[&Kind] = &[
     &NODES,
     &PODS,
@@ -208,6 +240,9 @@ static FIXED: &[&Kind] = &[
     &CSI_NODES.kind,
     &STORAGE_CAPACITIES.kind,
     &SERVICE_ACCOUNTS.kind,
+    &SERVICE_MONITORS.kind,
+    &POD_MONITORS.kind,
+    &SCRAPE_CONFIGS.kind,
 ];
 
 /// One for each workload kind that makes pods.
@@ -286,7 +321,12 @@ mod tests {
 
     #[test]
     fn a_kind_that_is_granted_by_name_or_not_at_all_is_noticed() {
-        assert!(!is_granted(&Kind::new("v1", "ConfigMap", "configmaps", Namespaced)));
+        assert!(!is_granted(&Kind::new(
+            "openreports.io/v1alpha1",
+            "Report",
+            "reports",
+            Namespaced
+        )));
         assert!(!is_granted(&Kind::new("v1", "Endpoints", "endpoints", Namespaced)));
     }
 

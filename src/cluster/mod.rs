@@ -16,6 +16,7 @@ mod kind;
 pub mod kinds;
 #[cfg(test)]
 mod lookups;
+mod monitors;
 mod name_order;
 pub mod nodes;
 mod outgoing;
@@ -24,6 +25,7 @@ pub mod pods;
 mod postings;
 pub mod projections;
 mod revisions;
+pub mod scrapers;
 mod selecting;
 mod table;
 pub mod view;

@@ -7,15 +7,12 @@ use slab::Slab;
 
 use super::cohort::{Cohort, CohortId, Member, NodeId, SharedShape};
 use super::nodes::{Load, Nodes};
-use super::postings::{Key, Needs, Postings};
+use super::postings::{EVERY_NAMESPACE, Key, Needs, Postings};
 use super::projections::{Pod, Shape, Step};
 use super::waiting::{Details, Waiting};
 use crate::objects::labels::Labels;
 use crate::objects::selector::Selector;
 use crate::objects::workload::{PodSetRef, maker_names};
-
-/// Where a term that looks beyond its own namespace is filed.
-const EVERY_NAMESPACE: &str = "";
 
 #[derive(Default)]
 pub struct Pods {

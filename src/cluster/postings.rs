@@ -14,6 +14,9 @@ use crate::deadline::checkpoint;
 use crate::objects::labels::Labels;
 use crate::objects::selector::{Operator, Selector};
 
+/// Where a selector that looks beyond its own namespace is filed.
+pub(super) const EVERY_NAMESPACE: &str = "";
+
 #[derive(Debug, Clone, Copy, Hash)]
 pub(super) enum Key<'a> {
     /// What every set of labels has.

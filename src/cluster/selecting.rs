@@ -13,7 +13,7 @@ impl Cluster {
     /// With their names, in order. A Service without a selector selects nothing.
     pub fn services_selecting(&self, namespace: &str, labels: &Labels) -> Vec<(&str, &Service)> {
         let mut found = self.candidates(&kinds::SERVICES, namespace, labels);
-        found.retain(|(_, one)| !one.selector.is_empty() && one.selector.is_subset_of(labels));
+        found.retain(|(_, one)| one.selects(labels));
         found
     }
 
@@ -37,6 +37,7 @@ impl Cluster {
 
     /// Call it after an object has entered its table.
     pub(super) fn file_selector(&mut self, kind: &'static Kind, namespace: &str, name: &str) {
+        self.file_for_monitors(kind, namespace, name);
         if let Some(selector) = self.selector_of(kind, namespace, name) {
             let filed = self.selectors.entry(kind).or_default();
             filed.insert_needing(&Needs::of(&selector), namespace, &name.into());
@@ -45,6 +46,7 @@ impl Cluster {
 
     /// Call it before an object leaves its table.
     pub(super) fn unfile_selector(&mut self, kind: &Kind, namespace: &str, name: &str) {
+        self.unfile_for_monitors(kind, namespace, name);
         if let Some(selector) = self.selector_of(kind, namespace, name)
             && let Some(filed) = self.selectors.get_mut(kind)
         {

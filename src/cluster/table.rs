@@ -74,6 +74,13 @@ impl<'a, T: 'static> Objects<'a, T> {
         self.table.0.range::<str, _>((bound, bound)).flat_map(|(_, rows)| rows).filter_map(typed)
     }
 
+    /// Every object, after its namespace and its name.
+    pub fn with_names(&self) -> impl Iterator<Item = (&'a str, &'a str, &'a T)> + use<'a, T> {
+        self.table.0.iter().flat_map(|(namespace, rows)| {
+            rows.iter().filter_map(typed).map(move |(name, object)| (&**namespace, name, object))
+        })
+    }
+
     pub fn is_empty(&self) -> bool {
         self.table.0.is_empty()
     }

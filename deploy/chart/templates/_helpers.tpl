@@ -97,6 +97,13 @@ namespace: {{ .Release.Namespace | quote }}
 {{- toJson $groups }}
 {{- end }}
 
+{{/* Empty unless the release has a ScrapePolicy. */}}
+{{- define "plimsoll.scrapes" -}}
+{{- range (include "plimsoll.policies" . | fromJson).items }}
+  {{- if eq .kind "ScrapePolicy" }}yes{{ end }}
+{{- end }}
+{{- end }}
+
 {{/* How far the enforcing ScrapePolicies sync: "", "Pods" or "Templates". */}}
 {{- define "plimsoll.scrapeSync" -}}
 {{- $syncs := list }}

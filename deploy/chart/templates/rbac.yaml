@@ -34,7 +34,19 @@ rules:
   - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list, watch]}
   - {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [list, watch]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [list, watch]}
-  # Whether a namespace with such a status runs something that may update nodes.
+  - apiGroups: [monitoring.coreos.com]
+    resources: [prometheuses, prometheusagents, servicemonitors, podmonitors, scrapeconfigs]
+    verbs: [list, watch]
+  {{- if or .Values.rbac.scraperConfigMaps (include "plimsoll.scrapes" .) }}
+  # The config files of Prometheus and vmagent. Only a ConfigMap that one of them mounts is ever read.
+  - apiGroups: [""]
+    resources: [configmaps]
+    {{- with .Values.rbac.scraperConfigMaps }}
+    resourceNames: {{ toJson . }}
+    {{- end }}
+    verbs: [list, watch]
+  {{- end }}
+  # Whose pods a scraper may list, and whether something beside an autoscaler's status may update nodes.
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
   # What the OperatorPolicies read.
   {{- range $group, $plurals := include "plimsoll.operatorResources" . | fromJson }}
