@@ -1,4 +1,4 @@
-# Copies prometheus.io/* annotations from Services to the pods that they select.
+# Copies prometheus.io/* annotations from Services to the pods that need them, and warns of missing and doubled targets.
 apiVersion: plimsoll.dev/v1alpha1
 kind: ScrapePolicy
 metadata:

@@ -1,17 +1,23 @@
 //! What the scrape controller has yet to look at.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
+use tokio::time::{Instant, timeout_at};
 
 /// With more than this waiting, looking at everything costs little more.
 const MOST_PARTS: usize = 10_000;
+/// How long a scraper is given to load its new jobs, before a pod is left to depend on them.
+const TO_LOAD_JOBS: Duration = Duration::from_secs(8);
 
 #[derive(Default)]
 pub(super) struct ScrapeQueue {
     due: Mutex<Due>,
     on_change: Notify,
+    /// Then everything is due again.
+    jobs_are_new_until: Mutex<Option<Instant>>,
 }
 
 /// Everything is due until it has been taken, so the queue of a replica that does not lead stays
@@ -48,10 +54,30 @@ impl ScrapeQueue {
         self.on_change.notify_one();
     }
 
+    /// A later change does not prolong the wait, so that a stream of them cannot hold it for ever.
+    pub fn push_for_new_jobs(&self) {
+        self.jobs_are_new_until.lock().get_or_insert(Instant::now() + TO_LOAD_JOBS);
+        self.push_all();
+    }
+
+    pub fn are_jobs_new(&self) -> bool {
+        self.jobs_are_new_until.lock().is_some()
+    }
+
     /// Returns once something is due.
     pub async fn wait(&self) {
-        while matches!(&*self.due.lock(), Due::Parts(parts) if parts.is_empty()) {
-            self.on_change.notified().await;
+        loop {
+            if self.jobs_are_new_until.lock().take_if(|until| *until <= Instant::now()).is_some() {
+                self.push_all();
+            }
+            if !matches!(&*self.due.lock(), Due::Parts(parts) if parts.is_empty()) {
+                return;
+            }
+            let until = *self.jobs_are_new_until.lock();
+            match until {
+                Some(until) => drop(timeout_at(until, self.on_change.notified()).await),
+                None => self.on_change.notified().await,
+            }
         }
     }
 

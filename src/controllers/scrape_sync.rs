@@ -1,7 +1,8 @@
-//! Brings running pods' scrape annotations in line when a Service comes late, changes or goes.
+//! Brings running pods' scrape annotations in line when a Service comes late, changes or goes, and
+//! when a scraper's jobs change.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use tokio::time::{Interval, MissedTickBehavior, interval, sleep};
@@ -9,13 +10,14 @@ use tokio::time::{Interval, MissedTickBehavior, interval, sleep};
 use super::scrape_queue::{Due, Part, ScrapeQueue};
 use crate::api::{Api, ApiError};
 use crate::cluster::projections::Pod;
+use crate::deadline;
 use crate::metrics::Metrics;
 use crate::objects::Json;
 use crate::objects::field_path::FieldPath;
 use crate::objects::meta::ObjectRef;
-use crate::objects::workload::{PodSetRef, TemplateEdits, Workload, WorkloadKind};
+use crate::objects::workload::{TemplateEdits, Workload, WorkloadKind};
 use crate::policy::{Mode, ScrapeSync};
-use crate::rules::scrape::{self, Changes};
+use crate::rules::scrape::{self, Changes, Sync};
 use crate::rules::{Context, Operator};
 use crate::state::Store;
 
@@ -23,11 +25,12 @@ use crate::state::Store;
 const SETTLE: Duration = Duration::from_millis(500);
 const BETWEEN_WRITES: Duration = Duration::from_millis(50);
 const AFTER_FAILURE: Duration = Duration::from_secs(5);
+const LONGEST_FOR_ONE: Duration = Duration::from_millis(500);
 
 pub(super) async fn run(api: &Api, store: &Store, metrics: &Metrics, queue: &ScrapeQueue) {
     let mut pace = interval(BETWEEN_WRITES);
     pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    let mut writer = Writer { api, store, metrics, pace };
+    let mut writer = Writer { api, store, metrics, queue, pace };
     queue.push_all();
     loop {
         queue.wait().await;
@@ -69,82 +72,58 @@ fn synced_workloads(due: &Due, context: Context) -> BTreeSet<ObjectRef> {
             }
         }
     }
-    workloads.retain(|workload| Synced::of(workload, context).is_some());
+    workloads.retain(|workload| sync_of(workload, context).is_some());
     workloads.into_iter().map(Workload::reference).collect()
 }
 
-/// A workload whose annotations are to be kept in line, as the index has it now.
-struct Synced<'a> {
-    pod_set: PodSetRef<'a>,
-    policy: &'a scrape::Policy,
-    context: Context<'a>,
+/// `None` unless the workload's annotations are to be kept in line.
+fn sync_of<'a>(workload: &'a Workload, context: Context<'a>) -> Option<Sync<'a>> {
+    let pod_set = workload.editable_pod_set()?;
+    let policy = scrape::policy(pod_set, context)?;
+    let is_synced = policy.mode == Mode::Enforce
+        && policy.spec.sync != ScrapeSync::AdmissionOnly
+        && scrape::knows_services(context)
+        && workload.meta.deletion_timestamp.is_none();
+    is_synced.then_some(Sync { pod_set, policy, context, are_jobs_new: false })
 }
 
-impl<'a> Synced<'a> {
-    fn of(workload: &'a Workload, context: Context<'a>) -> Option<Self> {
-        let pod_set = workload.editable_pod_set()?;
-        let policy = scrape::policy(pod_set, context)?;
-        let is_synced = policy.mode == Mode::Enforce
-            && policy.spec.sync != ScrapeSync::AdmissionOnly
-            && scrape::knows_services(context)
-            && workload.meta.deletion_timestamp.is_none();
-        is_synced.then_some(Self { pod_set, policy, context })
+/// The workload itself if its template is to be patched, and then its pods that are.
+fn objects_behind(sync @ Sync { pod_set, policy, .. }: Sync) -> Vec<ObjectRef> {
+    let workload = pod_set.workload;
+    let mut behind = Vec::new();
+    let syncs_template = policy.spec.sync == ScrapeSync::Templates
+        && workload.kind.template_edits == TemplateEdits::Always
+        && Operator::of(workload).is_none();
+    if syncs_template && !sync.changes_to_template(pod_set).is_empty() {
+        behind.push(workload.reference());
     }
+    for pod in sync.pods_behind() {
+        behind.push(ObjectRef::new("v1", "Pod", pod_set.namespace(), &pod));
+    }
+    behind
+}
 
-    /// The workload itself if its template is to be patched, and then its pods that are.
-    fn objects_behind(&self) -> Vec<ObjectRef> {
-        let workload = self.pod_set.workload;
-        let mut behind = Vec::new();
-        let syncs_template = self.policy.spec.sync == ScrapeSync::Templates
-            && workload.kind.template_edits == TemplateEdits::Always
-            && Operator::of(workload).is_none();
-        if syncs_template && !self.changes_to_template(self.pod_set).is_empty() {
-            behind.push(workload.reference());
-        }
-        for pod in scrape::pods_behind(self.pod_set, self.policy, self.context) {
-            behind.push(ObjectRef::new("v1", "Pod", self.pod_set.namespace(), &pod));
-        }
-        behind
+/// For the workload or one of its pods, as the API server has just returned it.
+fn changes_to(sync: Sync, name: &ObjectRef, object: Json) -> Option<Changes> {
+    let kind = WorkloadKind::of(name)?;
+    if kind.is_pod() {
+        return Some(sync.changes_to_pod(&name.name, &Pod::read(object).ok()??.shape));
     }
-
-    /// For the workload or one of its pods, as the API server has just returned it.
-    fn changes_to(&self, kind: &'static WorkloadKind, object: Json) -> Option<Changes> {
-        if kind.is_pod() {
-            let pod = Pod::read(object).ok()??.shape;
-            return Some(scrape::changes(
-                self.pod_set,
-                &pod.labels,
-                &pod.annotations,
-                self.policy,
-                self.context,
-            ));
-        }
-        let current = Workload::read(kind, object, self.pod_set.namespace()).ok()?;
-        Some(self.changes_to_template(current.editable_pod_set()?))
-    }
-
-    fn changes_to_template(&self, current: PodSetRef) -> Changes {
-        let template = &current.template;
-        scrape::changes(
-            self.pod_set,
-            template.labels(),
-            template.annotations(),
-            self.policy,
-            self.context,
-        )
-    }
+    let current = Workload::read(kind, object, &name.namespace).ok()?;
+    Some(sync.changes_to_template(current.editable_pod_set()?))
 }
 
 struct Writer<'a> {
     api: &'a Api,
     store: &'a Store,
     metrics: &'a Metrics,
+    queue: &'a ScrapeQueue,
     pace: Interval,
 }
 
 impl Writer<'_> {
     async fn sync(&mut self, workload: &ObjectRef) -> Result<(), ApiError> {
-        let behind = self.if_still_synced(workload, |synced| Some(synced.objects_behind()));
+        let behind = self.if_still_synced(workload, |sync| Some(objects_behind(sync)));
         for object in behind.unwrap_or_default() {
             self.pace.tick().await;
             self.patch(workload, &object).await?;
@@ -157,7 +136,7 @@ impl Writer<'_> {
         let Some(kind) = WorkloadKind::of(name) else { return Ok(()) };
         let Some(object) = self.api.get(name).await? else { return Ok(()) };
         let changes =
-            self.if_still_synced(workload, |synced| synced.changes_to(kind, Json::Tree(&object)));
+            self.if_still_synced(workload, |sync| changes_to(sync, name, Json::Tree(&object)));
         let Some(changes) = changes.filter(|changes| !changes.is_empty()) else { return Ok(()) };
 
         let version = &object["metadata"]["resourceVersion"];
@@ -168,12 +147,24 @@ impl Writer<'_> {
         result.inspect(|()| tracing::info!(object = name.to_string(), "synced scrape annotations"))
     }
 
+    /// This runs on the thread of the watches, so a workload that takes too long is left as it is.
     fn if_still_synced<T>(
         &self,
         workload: &ObjectRef,
-        read: impl FnOnce(Synced) -> Option<T>,
+        read: impl FnOnce(Sync) -> Option<T>,
     ) -> Option<T> {
-        self.store
-            .with_context(|context| read(Synced::of(context.cluster.workload(workload)?, context)?))
+        let decide = |context: Context| {
+            let sync = sync_of(context.cluster.workload(workload)?, context)?;
+            read(Sync { are_jobs_new: self.queue.are_jobs_new(), ..sync })
+        };
+        let done =
+            deadline::until(Instant::now() + LONGEST_FOR_ONE, || self.store.with_context(decide));
+        done.unwrap_or_else(|| {
+            tracing::warn!(
+                object = workload.to_string(),
+                "too many targets to sync scrape annotations"
+            );
+            None
+        })
     }
 }

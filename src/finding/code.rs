@@ -63,6 +63,9 @@ codes! {
     ScrapeMisplaced = "scrape-misplaced" from Request,
     ScrapeIneffective = "scrape-ineffective" from Index,
     ScrapePodsBehind = "scrape-pods-behind" from Index,
+    ScrapeNoTarget = "scrape-no-target" from Index,
+    ScrapeTwice = "scrape-twice" from Index,
+    ScrapeUnknownJobs = "scrape-unknown-jobs" from Index,
     TemplateKept = "template-kept" from Mutation,
     FitUnschedulable = "fit-unschedulable" from Index,
     FitQuota = "fit-quota" from Index,
@@ -124,6 +127,11 @@ impl Code {
     /// Whether it is about two objects, and so is found with each.
     pub fn is_between_objects(self) -> bool {
         matches!(self, Self::BudgetBlocksEviction | Self::BudgetOverlap | Self::HpaDoesNotFit)
+            || self.is_about_targets()
+    }
+
+    pub fn is_about_targets(self) -> bool {
+        matches!(self, Self::ScrapeNoTarget | Self::ScrapeTwice)
     }
 
     pub fn is_fit(self) -> bool {

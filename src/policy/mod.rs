@@ -25,7 +25,7 @@ pub use self::matching::Match;
 pub use self::mode::Mode;
 pub use self::node_group::NodeGroup;
 pub use self::operator::OperatorPolicySpec;
-pub use self::scrape::{ScrapePolicySpec, ScrapeSync};
+pub use self::scrape::{Annotated, ScrapePolicySpec, ScrapeSync};
 pub use self::spread::SpreadPolicySpec;
 pub use self::status::PolicyStatus;
 use crate::objects::meta::{Header, ObjectRef};

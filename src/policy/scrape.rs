@@ -9,7 +9,8 @@ use super::mode::Mode;
 use super::status::PolicyStatus;
 use crate::objects::FieldError;
 
-/// Copies Prometheus annotations from Services to the pod templates that they select.
+/// Copies Prometheus annotations from Services to the pods that need them, and warns of missing and
+/// doubled targets.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema, CustomResource)]
 #[kube(
     group = "plimsoll.dev",
@@ -21,7 +22,7 @@ use crate::objects::FieldError;
 pub struct ScrapePolicySpec {
     /// enforce copies, warn tells the client what enforce would do, audit only records it.
     pub mode: Mode,
-    /// The workloads to copy to. Of several matching policies, the strictest applies.
+    /// The workloads, Services and monitors to look at. Of several matching policies, the strictest applies.
     pub r#match: Match,
     /// What comes before scrape, scrape_slow, scheme, path, port and param_* in an annotation's
     /// key.
@@ -30,6 +31,25 @@ pub struct ScrapePolicySpec {
     /// place. Templates patches the template too, which restarts the pods. AdmissionOnly waits for
     /// the next rollout.
     pub sync: ScrapeSync,
+    /// What the scrapers read whose jobs Plimsoll cannot, as when those are in a Secret.
+    pub scrapers: Vec<DeclaredScraper>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DeclaredScraper {
+    /// The namespace of its workload, or of its Prometheus resource.
+    pub namespace: String,
+    /// The name of that.
+    pub name: String,
+    /// Whose scrape annotations its jobs read: those of Pods, of Services, of both or of neither.
+    pub reads: Vec<Annotated>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub enum Annotated {
+    Pods,
+    Services,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -46,6 +66,7 @@ impl Default for ScrapePolicySpec {
             r#match: Match::default(),
             prefix: "prometheus.io/".into(),
             sync: ScrapeSync::Pods,
+            scrapers: Vec::new(),
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Judges what already runs.
 
+use foldhash::HashSet;
+
 use super::outcome::{Outcome, drop_echoes};
 use crate::cluster::kinds;
 use crate::cluster::view::View;
@@ -10,11 +12,15 @@ use crate::objects::workload::{Workload, WorkloadKind};
 use crate::rules::fit::Change;
 use crate::rules::{Context, disruption, fit, installer, scrape, spread};
 
-/// Every workload, budget and HPA, and every resource that an operator policy describes.
+/// Every workload, budget, HPA, Service, monitor and scraper, and every resource that an operator
+/// policy describes.
 pub fn subjects(namespace: Option<&str>, context: Context) -> Vec<ObjectRef> {
     let mut all: Vec<_> = context.cluster.workloads(namespace).map(Workload::reference).collect();
     all.extend(disruption::subjects(namespace, context));
     all.extend(resources(namespace, context));
+    all.extend(scrape::subjects(namespace, context));
+    let mut seen = HashSet::default();
+    all.retain(|name| seen.insert(name.clone()));
     all
 }
 
@@ -31,6 +37,12 @@ fn resources(namespace: Option<&str>, Context { policies, cluster }: Context) ->
 
 /// Nothing is said of one that has gone.
 pub fn subject(name: &ObjectRef, context: Context) -> Outcome {
+    let mut outcome = besides_scraping(name, context);
+    outcome.findings.extend(scrape::audit_subject(name, context));
+    outcome
+}
+
+fn besides_scraping(name: &ObjectRef, context: Context) -> Outcome {
     if let Some(built_in) = context.cluster.workload(name) {
         return workload(built_in, context);
     }
@@ -75,6 +87,7 @@ pub fn complete(
 ) -> Vec<(ObjectRef, Outcome)> {
     drop_repeats(&mut results, context);
     drop_echoes(results.iter_mut().map(|(_, outcome)| outcome));
+    results.retain(|(name, outcome)| !(scrape::is_about_pods(name) && outcome.findings.is_empty()));
     for (target, finding) in strays(namespace, context).into_iter().chain(installer::audit(context))
     {
         if let Some((_, outcome)) = results.iter_mut().find(|(object, _)| *object == target) {

@@ -11,9 +11,11 @@ use crate::cluster::{Cluster, kinds};
 use crate::finding::Code;
 use crate::mapping;
 use crate::objects::Object;
+use crate::objects::meta::ObjectRef;
 use crate::policy::Policies;
 use crate::rules::disruption::{self, Cordon};
-use crate::rules::{Context, Request, fit};
+use crate::rules::scrape::Patience;
+use crate::rules::{Context, Request, fit, scrape};
 
 pub struct Reviewed {
     pub outcome: Outcome,
@@ -88,13 +90,19 @@ pub fn review_together(
         store(*request, &reviewed, policies, cluster);
         all.push(reviewed);
     }
-    // A budget, an HPA and a hook are judged by the whole apply.
+    // A budget, an HPA, a hook and a target are judged by the whole apply.
+    let patience = patience_with(requests);
     for (request, reviewed) in requests.iter().zip(&mut all) {
         if disruption::is_about_workloads(request.subject) {
             *reviewed = review(*request, Context { policies, cluster });
         }
         let context = Context { policies, cluster };
         reviewed.outcome.findings.extend(fit::judge_hook(*request, requests, context));
+        if reviewed.outcome.is_allowed() {
+            let findings = &mut reviewed.outcome.findings;
+            findings.retain(|finding| !finding.code.is_about_targets());
+            findings.extend(scrape::judge_applied(request.subject, patience, context));
+        }
     }
     drop_echoes(all.iter_mut().rev().map(|reviewed| &mut reviewed.outcome));
 
@@ -133,4 +141,20 @@ pub fn review_together(
         }
     }
     all
+}
+
+/// The operator of a custom resource may yet make the pods and Services that others select.
+fn patience_with(requests: &[Request]) -> Patience {
+    let is_custom = |subject: &ObjectRef| {
+        let group = subject.group();
+        group.contains('.')
+            && !group.ends_with(".k8s.io")
+            && kinds::of(subject).is_none()
+            && subject.kind != "PrometheusRule"
+    };
+    if requests.iter().any(|request| is_custom(request.subject)) {
+        Patience::MoreMayCome
+    } else {
+        Patience::None
+    }
 }

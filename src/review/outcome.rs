@@ -94,6 +94,9 @@ impl Outcome {
                 (Mode::Warn, Severity::Info) if code.is_mutation() => {
                     lines.push(format!("Plimsoll would change {message}"));
                 }
+                (Mode::Warn | Mode::Enforce, Severity::Warn) if code.is_about_targets() => {
+                    lines.extend(message.lines());
+                }
                 (Mode::Warn | Mode::Enforce, Severity::Warn) => lines.push(message.to_string()),
                 _ => {}
             }

@@ -7,7 +7,7 @@ use crate::mapping::Mapping;
 use crate::objects::meta::{Parts, Unread};
 use crate::objects::workload::WorkloadKind;
 use crate::policy::is_policy;
-use crate::rules::{Context, Request, disruption, fit};
+use crate::rules::{Context, Request, disruption, fit, scrape};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Skip {
@@ -22,6 +22,7 @@ impl Skip {
         let is_judged = outcome.fit.is_some()
             || !outcome.findings.is_empty()
             || is_policy(subject)
+            || scrape::is_judged(subject, context)
             || kinds::of(subject) == Some(&kinds::NODES)
             || policies.installer.iter().any(|policy| policy.spec.names(subject));
         if is_judged {

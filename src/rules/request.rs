@@ -4,6 +4,7 @@ use json_patch::PatchOperation;
 
 use crate::cluster::Cluster;
 use crate::finding::Finding;
+use crate::objects::labels::Labels;
 use crate::objects::meta::{Meta, ObjectRef};
 use crate::objects::workload::{Workload, WorkloadKind};
 use crate::objects::{FieldError, Object};
@@ -65,7 +66,11 @@ pub struct Context<'a> {
 
 impl Context<'_> {
     /// Whether a policy's `match` selects an object.
-    pub(super) fn selects(&self, matcher: &Match, Meta { namespace, labels, .. }: &Meta) -> bool {
+    pub(super) fn selects(&self, matcher: &Match, meta: &Meta) -> bool {
+        self.selects_labels(matcher, &meta.namespace, &meta.labels)
+    }
+
+    pub(super) fn selects_labels(&self, matcher: &Match, namespace: &str, labels: &Labels) -> bool {
         let is_exempt = self.policies.settings.is_exempt(namespace);
         matcher.selects(namespace, is_exempt, labels, || self.cluster.namespace_labels(namespace))
     }

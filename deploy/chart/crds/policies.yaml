@@ -228,16 +228,18 @@ spec:
     schema:
       openAPIV3Schema:
         description: >-
-          Copies Prometheus annotations from Services to the pod templates that they
-          select.
+          Copies Prometheus annotations from Services to the pods that need them, and
+          warns of missing and doubled targets.
         properties:
           spec:
             description: >-
-              Copies Prometheus annotations from Services to the pod templates that they
-              select.
+              Copies Prometheus annotations from Services to the pods that need them, and
+              warns of missing and doubled targets.
             properties:
               match:
-                description: The workloads to copy to. Of several matching policies, the strictest applies.
+                description: >-
+                  The workloads, Services and monitors to look at. Of several matching policies,
+                  the strictest applies.
                 properties:
                   excludeNamespaces:
                     description: Never these namespaces.
@@ -340,6 +342,32 @@ spec:
                   What comes before scrape, scrape_slow, scheme, path, port and param_* in an
                   annotation's key.
                 type: string
+              scrapers:
+                description: >-
+                  What the scrapers read whose jobs Plimsoll cannot, as when those are in a
+                  Secret.
+                items:
+                  properties:
+                    name:
+                      description: The name of that.
+                      type: string
+                    namespace:
+                      description: The namespace of its workload, or of its Prometheus resource.
+                      type: string
+                    reads:
+                      description: "Whose scrape annotations its jobs read: those of Pods, of Services, of both or of neither."
+                      items:
+                        enum:
+                        - Pods
+                        - Services
+                        type: string
+                      type: array
+                  required:
+                  - name
+                  - namespace
+                  - reads
+                  type: object
+                type: array
               sync:
                 description: >-
                   What happens when a Service comes late, changes or goes. Pods annotates running

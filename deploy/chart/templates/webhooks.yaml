@@ -35,7 +35,12 @@ webhooks:
   {{- /* Plimsoll writes its rules from its OperatorPolicies. It never fails closed: operators write these objects too. */}}
   - {{ include "plimsoll.webhook" (dict "root" . "path" "/validate" "name" "operators") | indent 4 | trim }}
     {{- include "plimsoll.workloadFilters" . | nindent 4 }}
-  {{- /* These two only ever warn, so they never fail closed. */}}
+  {{- /* These three only ever warn, so they never fail closed. */}}
+  - {{ include "plimsoll.webhook" (dict "root" . "path" "/validate" "name" "targets") | indent 4 | trim }}
+    {{- include "plimsoll.workloadFilters" . | nindent 4 }}
+    rules:
+      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [services]}
+      - {operations: [CREATE, UPDATE], apiGroups: [monitoring.coreos.com], apiVersions: [v1], resources: [servicemonitors, podmonitors]}
   - {{ include "plimsoll.webhook" (dict "root" . "path" "/validate" "name" "disruptions") | indent 4 | trim }}
     {{- include "plimsoll.workloadFilters" . | nindent 4 }}
     rules:

@@ -59,6 +59,13 @@ impl Copied {
         Self::new(&self.source, values)
     }
 
+    pub(super) fn added_to(&self, annotations: &Labels) -> Labels {
+        let own = annotations.iter().map(|(key, value)| (key.into(), value.into()));
+        let mut all: BTreeMap<String, String> = own.collect();
+        all.extend(self.annotations());
+        all.into_iter().collect()
+    }
+
     pub fn removed_from(&self, annotations: &Labels) -> Labels {
         annotations.iter().filter(|(key, value)| !self.owns(key, value)).collect()
     }

@@ -43,7 +43,7 @@ use serde_json::Value;
 
 use self::additions::Additions;
 use self::version::Version;
-use self::wanted::Rules;
+use self::wanted::{EarlierCopy, Rules};
 use super::{Context, Mutation, Operator, Request, scrape};
 use crate::finding::{Code, Finding};
 use crate::objects::meta::FIELD_MANAGER;
@@ -79,7 +79,7 @@ pub fn mutate(
         && !has_predecessor
         && Additions::recorded_in(pod_set.template.annotations()).is_empty()
     {
-        let (additions, findings) = rules.wanted(pod_set, None);
+        let (additions, findings) = rules.wanted(pod_set, EarlierCopy::None);
         let patch = patch::adding(&additions, pod_set, pointer);
         return Ok(Mutation { patch, findings, is_provisional });
     }

@@ -10,7 +10,7 @@ use super::additions::without_empty_holders;
 use super::ownership::Ownership;
 use super::running;
 use super::version::{Version, without_our_annotations};
-use super::wanted::Rules;
+use super::wanted::{EarlierCopy, Rules};
 use crate::finding::{Code, Finding};
 use crate::objects::FieldError;
 use crate::objects::workload::PodSetRef;
@@ -127,7 +127,7 @@ fn rebuilt(
     let had = ownership.still_ours(&sent.recorded, &rules.spread_policies(sent.pod_set));
     let bare = sent.bare(&had)?;
     let (wanted, mut findings) =
-        rules.wanted(bare.pod_set(), copy_to_reuse(&had.copied, sent, stored, rules));
+        rules.wanted(bare.pod_set(), earlier_copy(&had.copied, sent, stored, rules));
     let template = bare.with(&wanted)?;
     let bare = bare.pod_set();
 
@@ -146,28 +146,28 @@ fn rebuilt(
     Ok((template, findings))
 }
 
-/// The two cases in which scrape annotations are not copied from the Services again.
-fn copy_to_reuse<'a>(
+/// In two cases scrape annotations are not copied from the Services again.
+fn earlier_copy<'a>(
     sent_copy: &'a Copied,
     sent: &Version,
     stored: Option<&'a Version>,
     rules: Rules,
-) -> Option<&'a Copied> {
+) -> EarlierCopy<'a> {
     // A copy other than the stored one is taken to be an earlier revision's, as `kubectl rollout
     // undo` sends. Refreshing it would make the controller start a new revision instead. An old
     // export of the workload looks the same, and keeps its copy too.
     let may_be_rollback =
         stored.is_some_and(|stored| sent.recorded.copied != stored.recorded.copied);
     if may_be_rollback && !sent_copy.is_empty() {
-        return Some(sent_copy);
+        return EarlierCopy::Reused(sent_copy);
     }
+    let known = [Some(sent_copy), stored.map(|stored| &stored.recorded.copied)];
+    let earlier = known.into_iter().flatten().find(|copy| !copy.is_empty());
     // While the Services are not known, what was copied is neither refreshed nor taken back.
-    if !scrape::knows_services(rules.context) {
-        return if sent_copy.is_empty() {
-            stored.map(|stored| &stored.recorded.copied)
-        } else {
-            Some(sent_copy)
-        };
+    match (earlier, scrape::knows_services(rules.context)) {
+        (Some(copy), false) => EarlierCopy::Reused(copy),
+        (None, false) if stored.is_some() => EarlierCopy::Reused(sent_copy),
+        (Some(_), true) => EarlierCopy::Refreshed,
+        (None, _) => EarlierCopy::None,
     }
-    None
 }

@@ -15,21 +15,26 @@ pub(super) struct Rules<'a> {
     pub context: Context<'a>,
 }
 
+/// The scrape annotations that were copied to a template before.
+#[derive(Clone, Copy)]
+pub(super) enum EarlierCopy<'a> {
+    None,
+    Refreshed,
+    /// It is used in place of what the Services have now.
+    Reused(&'a Copied),
+}
+
 impl<'a> Rules<'a> {
-    /// The additions, and the findings that describe them. An `earlier_copy` of scrape annotations
-    /// is used in place of what the Services have now.
-    pub fn wanted(
-        self,
-        bare: PodSetRef,
-        earlier_copy: Option<&Copied>,
-    ) -> (Additions, Vec<Finding>) {
+    /// The additions, and the findings that describe them.
+    pub fn wanted(self, bare: PodSetRef, earlier: EarlierCopy) -> (Additions, Vec<Finding>) {
         let mut findings = Vec::new();
         let injection = self.injection(bare, &mut findings);
-        let copied = match earlier_copy {
+        let copied = match earlier {
             // Its pods are annotated instead.
             _ if Operator::of(bare.workload).is_some() => Copied::default(),
-            Some(copied) => copied.without_keys_in(bare.template.annotations()),
-            None => self.copy(bare, &mut findings),
+            EarlierCopy::Reused(copied) => copied.without_keys_in(bare.template.annotations()),
+            EarlierCopy::Refreshed => self.copy(bare, true, &mut findings),
+            EarlierCopy::None => self.copy(bare, false, &mut findings),
         };
         (Additions { injection, copied }, findings)
     }
@@ -54,14 +59,12 @@ impl<'a> Rules<'a> {
         injection
     }
 
-    fn copy(self, bare: PodSetRef, findings: &mut Vec<Finding>) -> Copied {
+    fn copy(self, bare: PodSetRef, had_copy: bool, findings: &mut Vec<Finding>) -> Copied {
         let policy = scrape::policy(bare, self.context);
         let Some(policy) = policy.filter(|policy| policy.mode >= self.least_mode) else {
             return Copied::default();
         };
-        let template = &bare.template;
-        let (copied, warnings) =
-            scrape::copy_for(bare, template.labels(), template.annotations(), policy, self.context);
+        let (copied, warnings) = scrape::copy_for(bare, had_copy, policy, self.context);
         if !copied.is_empty() {
             let message = scrape::wording::copied(bare, &copied);
             findings.push(Finding::new(policy, Severity::Info, Code::ScrapeCopied, message));

@@ -1,10 +1,16 @@
 //! What the scrape rule says.
 
+mod targets;
+
 use std::sync::Arc;
 
+pub(super) use self::targets::{problem, shown};
 use super::copy::Copied;
 use super::ineffective::Ineffective;
 use super::port::Translation;
+use super::verdict::Harm;
+use crate::cluster::scrapers::Unreadable;
+use crate::objects::meta::ObjectRef;
 use crate::objects::workload::PodSetRef;
 use crate::text::{count, some_of};
 
@@ -27,10 +33,11 @@ pub(super) fn translated(
     pod_set: PodSetRef,
     service: &str,
     Translation { from, to }: Translation,
+    is_copied: bool,
 ) -> String {
+    let remedy = if is_copied { "The pods get its targetPort," } else { "Name its targetPort," };
     format!(
-        "{pod_set}: Service {service} asks to scrape port {from}, which is its own. \
-         The pods get its targetPort, {to}"
+        "{pod_set}: Service {service} asks to scrape port {from}, which is its own. {remedy} {to}"
     )
 }
 
@@ -81,4 +88,41 @@ pub(super) fn behind(pod_set: PodSetRef, pods: &[Arc<str>], wanted: &Copied) -> 
             wanted.source
         )
     }
+}
+
+pub(super) fn harmful_copy(
+    pod_set: PodSetRef,
+    pods: &[Arc<str>],
+    copy: &Copied,
+    harm: Harm,
+    can_leave_in_place: bool,
+) -> String {
+    let effect = match harm {
+        Harm::Doubles => "are scraped through their Service, and again for",
+        Harm::Hides => "lose a target to a relabel rule that drops pods with",
+    };
+    let remedy = if can_leave_in_place {
+        "Enforce mode takes that copy back, with no restart"
+    } else {
+        "It goes with the next rollout, or once that rule is removed"
+    };
+    format!(
+        "{pod_set}: its pods ({}) {effect} the copy from Service {}. {remedy}",
+        some_of(pods, 3),
+        copy.source
+    )
+}
+
+pub fn unknown_scraper(scraper: &ObjectRef, why: &Unreadable) -> String {
+    let ObjectRef { namespace, name, .. } = scraper;
+    let remedy = match why {
+        Unreadable::Invalid { .. } | Unreadable::Missing(_) => "Mend that".into(),
+        _ => format!(
+            "Say whose annotations it reads, in the ScrapePolicy's spec.scrapers: \
+             [{{namespace: {namespace}, name: {name}, reads: [Pods, Services]}}]"
+        ),
+    };
+    format!(
+        "The jobs of {scraper} are not known ({why}), so no new copy of scrape annotations is made. {remedy}"
+    )
 }

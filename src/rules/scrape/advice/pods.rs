@@ -1,0 +1,181 @@
+//! A pod that is scraped twice, or whose annotations get it no target.
+
+use super::fix::{Fix, ServiceFix, confirmed};
+use super::problem::{Cause, Fault, LastStep, Problem, rule_of};
+use super::proposal;
+use crate::objects::labels::Labels;
+use crate::objects::ports::{ContainerPort, DeclaredPorts};
+use crate::objects::workload::{IntOrString, PodSetRef};
+use crate::rules::scrape::offer::Offer;
+use crate::rules::scrape::opts_out;
+use crate::rules::scrape::sample::Sample;
+use crate::rules::scrape::settings::{self, Settings};
+use crate::rules::scrape::site::{Site, Surroundings};
+use crate::scraping::{Action, Dropped, Origin, Pod, Rule, Scrapes, Target};
+
+pub fn judge(sample: &Sample, prefix: &str, site: &Site) -> Option<Problem> {
+    let around = site.around(&sample.pod);
+    if around.scrapers.is_empty() {
+        return None;
+    }
+    let scrapes = around.scrape(&sample.pod);
+    let judged = Judged { sample, prefix, site, around: &around, scrapes: &scrapes };
+    match scrapes.doubles() {
+        Some(doubles) => judged.twice(&doubles),
+        None if scrapes.is_empty() && around.is_complete => judged.no_target(),
+        None => None,
+    }
+}
+
+struct Judged<'a> {
+    sample: &'a Sample<'a>,
+    prefix: &'a str,
+    site: &'a Site<'a>,
+    around: &'a Surroundings<'a>,
+    scrapes: &'a Scrapes<'a>,
+}
+
+impl Judged<'_> {
+    fn twice(&self, doubles: &[&Target]) -> Option<Problem> {
+        let first = doubles.first()?;
+        let is_mended = |after: &Scrapes| {
+            after.like(first).count() == 1
+                && self.scrapes.targets.iter().all(|target| after.like(target).next().is_some())
+        };
+        let causes = doubles.iter().rev().filter_map(|target| self.way_to_remove(target, doubles));
+        let mut fixes = confirmed(causes, self.sample, self.site, is_mended);
+        if fixes.is_empty() {
+            fixes = confirmed(keep_only(doubles, self.sample), self.sample, self.site, is_mended);
+        }
+        let fault = Fault::Twice {
+            scraper: first.route.scraper.clone(),
+            port: first.url.port,
+            path: first.url.path.clone(),
+            ways: doubles.iter().map(|target| (&target.route).into()).collect(),
+        };
+        Some(Problem { subject: self.sample.owner(), fault, fixes })
+    }
+
+    /// A monitor with no selector is meant for all pods, and is never the one to go.
+    fn way_to_remove(&self, Target { route, .. }: &Target, doubles: &[&Target]) -> Option<Fix> {
+        let service = self.around.services.iter().find(|(name, _)| Some(*name) == route.service);
+        if route.job.reads_annotations(self.prefix) {
+            let annotations =
+                service.map_or(&self.sample.pod.annotations, |(_, own)| &own.annotations);
+            let key = settings::switch(&settings::read(annotations, self.prefix))?.key.clone();
+            return Some(match service {
+                Some((name, _)) => Fix::Service((*name).into(), ServiceFix::RemoveAnnotation(key)),
+                None => Fix::RemovePodAnnotation { key },
+            });
+        }
+        let name = route.job.monitor.as_ref()?;
+        let (key, _) = self.site.monitor(name)?.spec.selector.wanted().last()?;
+        let is_all_its_own = doubles.iter().all(|own| own.route.job.monitor == route.job.monitor);
+        Some(match service.filter(|_| is_all_its_own) {
+            Some((service, _)) => {
+                Fix::Service((*service).into(), ServiceFix::RemoveLabel(key.into()))
+            }
+            None => Fix::DeleteMonitor(name.clone()),
+        })
+    }
+
+    fn no_target(&self) -> Option<Problem> {
+        let (pod, wish) = (&self.sample.pod, self.wish()?);
+        let is_mended = |after: &Scrapes| !after.targets.is_empty() && after.doubles().is_none();
+        let readers = self.scrapes.dropped.iter();
+        let readers = readers.filter(|dropped| dropped.route.job.reads_annotations(self.prefix));
+        let (cause, fixes) = if self.around.reads_annotations(&pod.namespace, self.prefix) {
+            let furthest = readers.rev().max_by_key(|dropped| dropped.step);
+            let cause = furthest.map_or(Cause::NotDiscovered, |dropped| {
+                Cause::Dropped(Box::new(LastStep::of(dropped, self.sample, self.around)))
+            });
+            (cause, confirmed(self.ways_in(&wish, furthest), self.sample, self.site, is_mended))
+        } else {
+            let scrapers = self.around.scrapers.iter().map(|jobs| jobs.scraper.clone());
+            let monitors = proposal::monitors(self.sample, &wish, self.around, self.site);
+            let mut fixes = confirmed(monitors, self.sample, self.site, is_mended);
+            fixes.truncate(1);
+            (Cause::NoReader(scrapers.collect()), fixes)
+        };
+        Some(Problem { subject: self.sample.owner(), fault: Fault::NoTarget(cause), fixes })
+    }
+
+    /// The settings by which the pod or one of its Services asks for scraping. `None` if none does.
+    fn wish(&self) -> Option<Settings> {
+        let Pod { annotations, containers, .. } = &self.sample.pod;
+        let own = settings::read(annotations, self.prefix);
+        if settings::ask_for_scraping(&own) {
+            return Some(own);
+        }
+        if own.contains_key("scrape") {
+            return None;
+        }
+        let services = self.around.services.iter().filter(|(_, own)| !opts_out(&own.annotations));
+        let offers =
+            services.filter_map(|(name, own)| Offer::new(name, own, containers, self.prefix));
+        offers.map(|offer| offer.settings).find(settings::ask_for_scraping)
+    }
+
+    fn ways_in(&self, wish: &Settings, furthest: Option<&Dropped>) -> Vec<Fix> {
+        let mut fixes = Vec::new();
+        let annotations: Labels = wish.values().map(|own| (&own.key, &own.value)).collect();
+        let services = self.around.services.iter();
+        if let Some(number) = settings::port(wish) {
+            let targets = services.clone().flat_map(|(_, service)| &service.ports);
+            let named = targets.filter_map(|port| match &port.target_port {
+                Some(IntOrString::String(name)) => Some(name.clone()),
+                _ => None,
+            });
+            let names = ["metrics".into()].into_iter().chain(named.take(2));
+            fixes.extend(names.filter_map(|name| declare_port(&self.sample.pod, name, number)));
+        }
+        let annotate = ServiceFix::Annotate(annotations);
+        fixes.extend(
+            services.take(2).map(|(name, _)| Fix::Service((*name).into(), annotate.clone())),
+        );
+        let is_switch = |dropped: &&Dropped| {
+            rule_of(dropped).is_some_and(|rule| rule.reads_switch(self.prefix))
+        };
+        fixes.extend(furthest.filter(|dropped| !is_switch(dropped)).and_then(remove_rule));
+        fixes
+    }
+}
+
+/// On the container that has the number already, or else on the first.
+pub fn declare_port(pod: &Pod, name: Box<str>, number: i32) -> Option<Fix> {
+    let mut containers = pod.containers.iter();
+    let holder = containers.find(|own| own.ports.iter().any(|port| port.number == number));
+    let container = holder.or_else(|| pod.containers.iter().next())?.name.clone();
+    Some(Fix::DeclarePort { container, port: ContainerPort { name, number, ..Default::default() } })
+}
+
+pub fn remove_rule(dropped: &Dropped) -> Option<Fix> {
+    let is_written = rule_of(dropped)?.origin == Origin::Written;
+    is_written
+        .then(|| Fix::RemoveRule { job: (*dropped.route.job.name).into(), step: dropped.step })
+}
+
+/// For a job that has the same target for each container: a rule that drops, of this workload's pods,
+/// all but the container which declares the port.
+fn keep_only(doubles: &[&Target], sample: &Sample) -> Option<Fix> {
+    let pod = &sample.pod;
+    let stem = sample.pod_set.map_or(&*pod.name, PodSetRef::stem);
+    let Target { route, url, .. } = doubles.first()?;
+    let declares =
+        |own: &&DeclaredPorts| own.ports.iter().any(|port| port.number == i32::from(url.port));
+    let server = pod.containers.iter().find(declares).or_else(|| pod.containers.iter().next())?;
+    let others = doubles.iter().filter_map(|target| target.route.container.as_deref());
+    let each = others
+        .filter(|name| *name != &*server.name)
+        .map(|name| format!("{};{stem}.*;{name}", pod.namespace));
+    let regex = each.collect::<Vec<_>>().join("|");
+    let sources = ["namespace", "pod_name", "pod_container_name"]
+        .map(|name| format!("__meta_kubernetes_{name}"));
+    let rule = Rule::filter(
+        Action::Drop,
+        &sources.each_ref().map(String::as_str),
+        &regex,
+        Origin::Written,
+    );
+    Some(Fix::AddRule { job: (*route.job.name).into(), monitor: route.job.monitor.clone(), rule })
+}

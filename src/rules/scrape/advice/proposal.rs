@@ -1,0 +1,109 @@
+//! Monitors that may get a pod the target which its annotations ask for.
+
+use serde_json::{Value, json};
+
+use super::fix::{Fix, labels_for};
+use crate::objects::labels::Labels;
+use crate::objects::meta::ObjectRef;
+use crate::redact::{HIDDEN, may_hold_a_credential};
+use crate::rules::scrape::sample::Sample;
+use crate::rules::scrape::settings::{self, Settings};
+use crate::rules::scrape::site::{Site, Surroundings, monitor_name};
+use crate::scraping::{MonitorKind, Pod};
+
+/// The plainest come first: those beside the pod, and those that name a port.
+pub fn monitors(sample: &Sample, wish: &Settings, around: &Surroundings, site: &Site) -> Vec<Fix> {
+    let (pod, mut found) = (&sample.pod, Vec::new());
+    let specs = specs(sample, wish, around);
+    let counts = |name: &ObjectRef| around.scrapers.iter().any(|jobs| jobs.scraper == name);
+    for (scraper, prometheus) in site.prometheuses().filter(|(name, _)| counts(name)) {
+        for namespace in [&pod.namespace, &scraper.namespace] {
+            for (kind, spec) in &specs {
+                let Some((selector, _)) = prometheus.selectors(*kind) else { continue };
+                let name = free_name(*kind, namespace, sample, site);
+                let mut metadata = json!({"name": name.name, "namespace": namespace});
+                if !selector.is_empty() {
+                    metadata["labels"] = json!(labels_for(selector, &Labels::default()));
+                }
+                let mut spec = spec.clone();
+                if *namespace != pod.namespace {
+                    spec["namespaceSelector"] = json!({"matchNames": [pod.namespace]});
+                }
+                let manifest = json!({"apiVersion": name.api_version, "kind": name.kind, "metadata": metadata, "spec": spec});
+                found.push(Fix::AddMonitor(name, manifest));
+            }
+        }
+    }
+    found
+}
+
+fn free_name(kind: MonitorKind, namespace: &str, sample: &Sample, site: &Site) -> ObjectRef {
+    let stem = sample.pod_set.map_or(&*sample.pod.name, |pod_set| pod_set.stem());
+    let plain = monitor_name(kind, namespace, stem);
+    match site.monitor(&plain) {
+        None => plain,
+        Some(_) => monitor_name(kind, namespace, &format!("{stem}-metrics")),
+    }
+}
+
+fn specs(sample: &Sample, wish: &Settings, around: &Surroundings) -> Vec<(MonitorKind, Value)> {
+    let Pod { labels, containers, .. } = &sample.pod;
+    let mut declared = containers.ports();
+    let Some(number) = settings::port(wish).or_else(|| Some(declared.next()?.number)) else {
+        return Vec::new();
+    };
+    let endpoint = |mut fields: Value| {
+        for name in ["path", "scheme"] {
+            if let Some(setting) = wish.get(name) {
+                let is_secret = may_hold_a_credential(&setting.value);
+                fields[name] = if is_secret { HIDDEN } else { &setting.value }.into();
+            }
+        }
+        json!([fields])
+    };
+    let selector = sample.pod_set.and_then(|pod_set| pod_set.set.selector.as_ref());
+    let selector = selector.map_or_else(|| json!({"matchLabels": labels}), |own| json!(own));
+    let of_pods = |fields| {
+        (
+            MonitorKind::PodMonitor,
+            json!({"selector": selector, "podMetricsEndpoints": endpoint(fields)}),
+        )
+    };
+
+    let mut specs = Vec::new();
+    if let Some(port) = containers.ports().find(|port| port.number == number) {
+        let is_named = !port.name.is_empty();
+        specs.push(of_pods(if is_named {
+            json!({"port": port.name})
+        } else {
+            json!({"targetPort": number})
+        }));
+    }
+    for (_, service) in around.services.iter().filter(|(_, own)| !own.labels.is_empty()).take(2) {
+        let Some(port) = service.ports.iter().find(|port| port.target(containers) == Some(number))
+        else {
+            continue;
+        };
+        let is_named = !port.name.is_empty();
+        let fields =
+            if is_named { json!({"port": port.name}) } else { json!({"targetPort": number}) };
+        let selector = json!({"matchLabels": lasting(&service.labels)});
+        specs.push((
+            MonitorKind::ServiceMonitor,
+            json!({"selector": selector, "endpoints": endpoint(fields)}),
+        ));
+    }
+    let to_port = json!({"sourceLabels": ["__meta_kubernetes_pod_ip"], "targetLabel": "__address__", "replacement": format!("$1:{number}")});
+    specs.push(of_pods(
+        json!({"relabelings": [to_port, {"action": "labeldrop", "regex": "container"}]}),
+    ));
+    specs
+}
+
+/// Without the labels that change with each release, unless there are no others.
+pub fn lasting(labels: &Labels) -> Labels {
+    let is_lasting = |key: &str| !["version", "chart", "hash"].iter().any(|end| key.ends_with(end));
+    Some(labels.filtered(is_lasting))
+        .filter(|kept| !kept.is_empty())
+        .unwrap_or_else(|| labels.clone())
+}
