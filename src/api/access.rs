@@ -13,33 +13,53 @@ impl Api {
         namespace: &str,
         accounts: &[String],
     ) -> Result<bool, ApiError> {
-        let reviews = kube::Api::<SubjectAccessReview>::all(self.client.clone());
         for account in accounts {
-            let answer =
-                call(reviews.create(&post_params(), &question(namespace, account))).await?;
-            if answer.status.is_some_and(|status| status.allowed) {
+            if self.may(namespace, account, right("update", "nodes", None)).await? {
                 return Ok(true);
             }
         }
         Ok(false)
     }
+
+    /// Whether a ServiceAccount of a namespace may list the pods `within` one, or with `None` all.
+    pub async fn may_list_pods(
+        &self,
+        namespace: &str,
+        account: &str,
+        within: Option<&str>,
+    ) -> Result<bool, ApiError> {
+        self.may(namespace, account, right("list", "pods", within)).await
+    }
+
+    async fn may(
+        &self,
+        namespace: &str,
+        account: &str,
+        right: ResourceAttributes,
+    ) -> Result<bool, ApiError> {
+        let groups = vec![
+            "system:authenticated".into(),
+            "system:serviceaccounts".into(),
+            format!("system:serviceaccounts:{namespace}"),
+        ];
+        let spec = SubjectAccessReviewSpec {
+            user: Some(format!("system:serviceaccount:{namespace}:{account}")),
+            groups: Some(groups),
+            resource_attributes: Some(right),
+            ..SubjectAccessReviewSpec::default()
+        };
+        let question = SubjectAccessReview { spec, ..SubjectAccessReview::default() };
+        let reviews = kube::Api::<SubjectAccessReview>::all(self.client.clone());
+        let answer = call(reviews.create(&post_params(), &question)).await?;
+        Ok(answer.status.is_some_and(|status| status.allowed))
+    }
 }
 
-fn question(namespace: &str, account: &str) -> SubjectAccessReview {
-    let groups = vec![
-        "system:authenticated".into(),
-        "system:serviceaccounts".into(),
-        format!("system:serviceaccounts:{namespace}"),
-    ];
-    let spec = SubjectAccessReviewSpec {
-        user: Some(format!("system:serviceaccount:{namespace}:{account}")),
-        groups: Some(groups),
-        resource_attributes: Some(ResourceAttributes {
-            verb: Some("update".into()),
-            resource: Some("nodes".into()),
-            ..ResourceAttributes::default()
-        }),
-        ..SubjectAccessReviewSpec::default()
-    };
-    SubjectAccessReview { spec, ..SubjectAccessReview::default() }
+fn right(verb: &str, resource: &str, namespace: Option<&str>) -> ResourceAttributes {
+    ResourceAttributes {
+        verb: Some(verb.into()),
+        resource: Some(resource.into()),
+        namespace: namespace.map(Into::into),
+        ..ResourceAttributes::default()
+    }
 }

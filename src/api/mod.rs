@@ -10,6 +10,7 @@ mod capabilities;
 mod connection;
 mod discovery;
 mod error;
+mod scraper_rights;
 
 use std::error::Error;
 use std::sync::Arc;
@@ -26,6 +27,7 @@ pub use self::capabilities::Capabilities;
 pub use self::discovery::Collection;
 use self::discovery::Discovery;
 pub use self::error::ApiError;
+pub use self::scraper_rights::ScraperRights;
 use crate::objects::meta::{FIELD_MANAGER, ObjectRef};
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);

@@ -16,6 +16,7 @@ pub mod registration;
 mod reports;
 mod scrape_queue;
 mod scrape_sync;
+mod scrapers;
 mod supervisor;
 mod watch;
 
@@ -27,6 +28,7 @@ use tokio::task::{LocalSet, spawn_local};
 pub use self::leader::Candidacy;
 use self::leader::Election;
 use self::registration::Registration;
+use self::scrape_queue::ScrapeQueue;
 pub use self::supervisor::supervise;
 use self::watch::{Watcher, Watches};
 use crate::api::Api;
@@ -55,7 +57,7 @@ impl Controllers {
 
     async fn start_and_lead(self, api: Api, stop: impl Future<Output = ()>) {
         let Self { store, readiness, metrics, .. } = self;
-        let scrape_queue = Arc::default();
+        let scrape_queue = Arc::<ScrapeQueue>::default();
         let catalogue = Arc::default();
 
         let watcher = Watcher::new(api.clone(), store.clone(), metrics.clone());
@@ -68,6 +70,7 @@ impl Controllers {
         start("autoscaler trust", &metrics, async move || {
             autoscaler_trust::keep(&own_watcher.api, &own_watcher.store, &own_readiness).await
         });
+        scrapers::start(&watcher, &readiness, &scrape_queue);
         if watcher.can_deny() {
             let watcher = watcher.clone();
             start("heartbeat", &metrics, async move || watcher.keep_heartbeat().await);

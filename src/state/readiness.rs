@@ -11,6 +11,8 @@ pub enum Awaited {
     Certificate,
     /// The first answers on which of their statuses to believe.
     Autoscalers,
+    /// The first answers on which of them count, and their config files.
+    Scrapers,
     /// The first list of the indexed kind with this plural.
     Objects(&'static str),
     /// The first list of the policy kind with this plural.
@@ -23,6 +25,7 @@ impl Awaited {
             Self::Start => "the watches to start",
             Self::Certificate => "certificate",
             Self::Autoscalers => "autoscalers",
+            Self::Scrapers => "scrapers",
             Self::Objects(plural) | Self::Policies(plural) => plural,
         }
     }

@@ -28,17 +28,28 @@ impl Watches {
         let mut policies = watcher.store.policy_changes();
         loop {
             if let Ok(wanted) = wanted(watcher).await {
-                let unwanted = self.0.extract_if(.., |objects, _| !wanted.contains(objects));
-                for (objects, watch) in unwanted.collect::<Vec<_>>() {
-                    watch.abort();
-                    let _ = watch.await;
-                    forget(&objects, &mut watcher.store.write());
-                }
-                for objects in wanted {
-                    self.0.entry(objects).or_insert_with_key(|objects| start(objects, watcher));
-                }
+                self.set(watcher, &wanted, start, forget).await;
             }
             let _ = tokio::time::timeout(POLL, policies.changed()).await;
+        }
+    }
+
+    /// The same, once.
+    pub async fn set(
+        &mut self,
+        watcher: &Watcher,
+        wanted: &[ObjectRef],
+        start: fn(&ObjectRef, &Watcher) -> JoinHandle<()>,
+        forget: fn(&ObjectRef, &mut Cluster),
+    ) {
+        let unwanted = self.0.extract_if(.., |objects, _| !wanted.contains(objects));
+        for (objects, watch) in unwanted.collect::<Vec<_>>() {
+            watch.abort();
+            let _ = watch.await;
+            forget(&objects, &mut watcher.store.write());
+        }
+        for objects in wanted {
+            self.0.entry(objects.clone()).or_insert_with(|| start(objects, watcher));
         }
     }
 }

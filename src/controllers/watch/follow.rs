@@ -55,8 +55,9 @@ impl<S: Sink> Watch<S> {
         decides: bool,
         sink: S,
     ) -> Self {
-        // OpenKruise has a StatefulSet of its own.
-        let is_custom = part.name.is_empty() && kinds::of(&part).is_none() && !is_policy(&part);
+        // These are the operator policies' kinds, and OpenKruise has a StatefulSet of its own.
+        let is_custom =
+            decides && part.name.is_empty() && kinds::of(&part).is_none() && !is_policy(&part);
         let name = if is_custom { part.qualified_kind() } else { part.to_string() };
         watcher.metrics.watch_stale.get_or_create(&resource_label(&name)).set(1);
         Self {
