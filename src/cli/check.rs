@@ -58,6 +58,7 @@ pub async fn run(args: Args) -> Result<bool, Failure> {
         results.map(|(one, reviewed)| judged(one, reviewed, world.context())).collect();
 
     let mut notes = world.blind_spots();
+    notes.extend(world.unknown_scrapers(|why| !why.is_hidden()));
     notes.extend(world.kinds_without_policy(submissions.iter().map(|one| &one.subject)));
     if results.iter().any(changes_template) {
         notes.extend(input.doubt_about_changes().map(Into::into));

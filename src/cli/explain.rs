@@ -1,4 +1,4 @@
-//! `plimsoll explain`: shows node by node why a workload fits or not.
+//! `plimsoll explain`: shows node by node why a workload fits or not, and how it is scraped.
 
 use std::fmt::Write;
 use std::path::PathBuf;
@@ -9,7 +9,7 @@ use super::failure::Failure;
 use super::input::{
     ChartFlags, ClusterFlags, Input, ObjectName, PolicyFlags, Source, World, submit,
 };
-use super::output::{self, node_table, nodes_json, pool_table, pools_json};
+use super::output::{self, node_table, nodes_json, pool_table, pools_json, target_table};
 use crate::cluster::view::View;
 use crate::finding::{Fixes, Message};
 use crate::objects::Json;
@@ -17,11 +17,12 @@ use crate::objects::meta::{Condition, ObjectRef};
 use crate::objects::workload::Workload;
 use crate::review::{self, WorkloadChange};
 use crate::rules::fit::{self, Change, Explanation};
+use crate::rules::scrape::{self, Scrape};
 use crate::text::printable;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A workload, a pod or an operator's resource, such as deploy/api or prometheus/main
+    /// A workload, a pod, a Service, a monitor or an operator's resource, such as deploy/api or svc/api
     #[arg(value_name = "KIND/NAME", required_unless_present = "filename", num_args = 1..=2)]
     object: Vec<String>,
     /// Explain the workloads in these manifests instead
@@ -57,17 +58,18 @@ struct Section {
     fits: bool,
     text: String,
     pod_sets: Vec<Value>,
+    scrapes: Vec<Scrape>,
     conclusions: Vec<Value>,
 }
 
 impl Section {
-    fn new(workload: &Workload) -> Self {
-        let object = workload.reference();
+    fn new(object: ObjectRef) -> Self {
         Self {
             object,
             fits: true,
             text: String::new(),
             pod_sets: Vec::new(),
+            scrapes: Vec::new(),
             conclusions: Vec::new(),
         }
     }
@@ -101,10 +103,29 @@ impl Section {
         self.fits &= !falls_short;
     }
 
+    /// It follows what fit has to say.
+    fn with_targets(mut self, explanation: scrape::Explanation) -> Self {
+        let scrape::Explanation { pod, targets, findings } = explanation;
+        if let Some(pod) = pod {
+            let gap = if self.text.is_empty() { "" } else { "\n" };
+            let _ = writeln!(self.text, "{gap}{}", target_table(&pod, &targets));
+        }
+        self.scrapes = targets;
+        findings.into_iter().for_each(|finding| self.say(finding.message));
+        self
+    }
+
+    /// Those of its first pod set.
+    fn with_targets_of(self, workload: &Workload, is_new: bool, world: &World) -> Self {
+        let of_pods = |pod_set| scrape::Explanation::of_pods(pod_set, is_new, world.context());
+        self.with_targets(workload.pod_sets().next().map(of_pods).unwrap_or_default())
+    }
+
     fn to_json(&self) -> Value {
         let mut result = json!(self.object);
         result["fits"] = self.fits.into();
         result["podSets"] = json!(self.pod_sets);
+        result["scrapes"] = json!(self.scrapes);
         result["conclusions"] = json!(self.conclusions);
         result
     }
@@ -118,9 +139,10 @@ pub async fn run(args: Args) -> Result<bool, Failure> {
         explain_manifests(&args, &source).await?
     };
     if sections.is_empty() {
-        return Err(Failure::new("the input holds no workload"));
+        return Err(Failure::new("the input holds no workload, Service or monitor"));
     }
-    let notes = world.blind_spots();
+    let mut notes = world.blind_spots();
+    notes.extend(world.unknown_scrapers(|why| !why.is_hidden()));
     notes.iter().for_each(|note| output::note(note));
     output::print(&match args.output {
         Format::Text => sections.iter().map(|one| one.text.as_str()).collect::<Vec<_>>().join("\n"),
@@ -142,9 +164,14 @@ async fn explain_manifests(args: &Args, source: &Source) -> Result<(World, Vec<S
         let request = reviewed.validated(submission.request());
         let change = WorkloadChange::read(request, &world.policies, &View::of(&world.cluster));
         if let Some(change) = change.map_err(|error| submission.origin.fault(error))? {
-            sections.push(explain(change.workload(), change.for_fit(), &world, args));
+            let section = explain(change.workload(), change.for_fit(), &world, args);
+            sections.push(section.with_targets_of(change.workload(), true, &world));
         }
         review::store(submission.request(), &reviewed, &world.policies, &mut world.cluster);
+    }
+    if sections.is_empty() {
+        sections
+            .extend(submissions.iter().filter_map(|own| explain_selecting(&own.subject, &world)));
     }
     Ok((world, sections))
 }
@@ -152,6 +179,11 @@ async fn explain_manifests(args: &Args, source: &Source) -> Result<(World, Vec<S
 async fn explain_named(args: &Args, source: &Source) -> Result<(World, Vec<Section>), Failure> {
     let namespace = args.namespace.as_deref().unwrap_or(source.default_namespace());
     let named = ObjectName::parse(&args.object, namespace)?;
+    if let Some(name) = named.selecting() {
+        let world = World::load(source, &args.policies, Some(namespace), &[]).await?;
+        let section = explain_selecting(&name, &world).ok_or_else(|| world.not_found(&name))?;
+        return Ok((world, vec![section]));
+    }
     let Some((kind, name)) = named.built_in() else {
         let world = World::load(source, &args.policies, Some(namespace), &[]).await?;
         let section = explain_running(&*named.workload(&world)?, &world, args);
@@ -163,7 +195,7 @@ async fn explain_named(args: &Args, source: &Source) -> Result<(World, Vec<Secti
     let workload = Workload::read(kind, Json::Tree(stored), namespace)
         .map_err(|error| Failure::at(name, error))?;
     let section = if kind.is_pod() {
-        explain_pod(&workload, stored, &world, args)
+        explain_pod(&workload, stored, &world, args).with_targets_of(&workload, false, &world)
     } else {
         explain_running(&workload, &world, args)
     };
@@ -179,13 +211,23 @@ fn explain_running(workload: &Workload, world: &World, args: &Args) -> Section {
     {
         section.say(format!("{pod} is Pending although it fits. See: plimsoll explain pod/{pod}"));
     }
-    section
+    section.with_targets_of(workload, false, world)
+}
+
+/// `None` unless it is a Service or a monitor that is there.
+fn explain_selecting(name: &ObjectRef, world: &World) -> Option<Section> {
+    let explanation = scrape::Explanation::of_selecting(name, world.context())?;
+    let mut section = Section::new(name.clone()).with_targets(explanation);
+    if section.text.is_empty() {
+        section.say(format!("{name} selects no pod that a known scraper may list."));
+    }
+    Some(section)
 }
 
 fn explain_pod(pod: &Workload, stored: &Value, world: &World, args: &Args) -> Section {
     let mut nodes = pod.pod_sets.iter().map(|set| &set.template.spec.node_name);
     if let Some(node) = nodes.find(|node| !node.is_empty()) {
-        let mut section = Section::new(pod);
+        let mut section = Section::new(pod.reference());
         section.say(format!("{pod} is already placed, on {node}."));
         return section;
     }
@@ -209,7 +251,7 @@ fn scheduler_message(pod: &Value) -> Option<String> {
 }
 
 fn explain(workload: &Workload, change: Change<&Workload>, world: &World, args: &Args) -> Section {
-    let mut section = Section::new(workload);
+    let mut section = Section::new(workload.reference());
     let view = View::of(&world.cluster);
     fit::explain(workload, change, &world.policies, &view, |one| section.add(one, args));
     section

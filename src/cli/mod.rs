@@ -37,7 +37,7 @@ enum Command {
     Check(check::Args),
     /// Judge what already runs
     Audit(audit::Args),
-    /// Show node by node why a workload or a pod fits or not
+    /// Show node by node why a workload or a pod fits or not, and how it is scraped
     Explain(explain::Args),
     /// Simulate a drain, an outage or a scale-up
     WhatIf(what_if::Args),

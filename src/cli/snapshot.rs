@@ -5,14 +5,15 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::failure::Failure;
-use super::input::{KubeFlags, PolicyFlags, live};
+use super::input::{KubeFlags, PolicyFlags, live, scrapers};
 use super::output;
 use crate::api::Api;
-use crate::cluster::{Cluster, kinds};
+use crate::cluster::{Cluster, Kind, kinds};
 use crate::objects::meta::{Header, ObjectRef};
 use crate::objects::{Json, to_value};
 use crate::policy::operator::Reads;
 use crate::policy::{Policies, Policy};
+use crate::scraping::MonitorKind;
 use crate::snapshot::{Slimmer, marker, resource, slim};
 
 #[derive(clap::Args)]
@@ -41,21 +42,16 @@ pub async fn run(args: Args) -> Result<(), Failure> {
     let slimmer = &mut Slimmer::new(&policies);
 
     let mut malformed = Vec::new();
-    // Each autoscaler's status, and the workloads beside it, which are listed later.
-    let mut workloads = Cluster::default();
+    // What the API server is asked about afterwards.
+    let mut kept = Cluster::default();
     let listing = live::list_all(&api, None, |kind, name, json| {
         match kind.project(&name.namespace, &name.name, Json::Text(json)) {
             Ok(item) if item.is_relevant() => {
                 if let Ok(object) = to_value(json) {
                     list.push(&slimmer.indexed(kind, &name, object));
                 }
-                let has_status = || {
-                    !workloads
-                        .names(&kinds::AUTOSCALER_STATUS.kind, Some(&name.namespace))
-                        .is_empty()
-                };
-                if *kind == kinds::AUTOSCALER_STATUS.kind || (kind.is_workload() && has_status()) {
-                    workloads.put(item);
+                if item.runs_a_scraper() || is_asked_about(kind, &name, &kept) {
+                    kept.put(item);
                 }
             }
             Ok(_) => {}
@@ -63,7 +59,8 @@ pub async fn run(args: Args) -> Result<(), Failure> {
         }
     });
     let mut hidden = listing.await?;
-    let vouched_autoscalers = Some(live::vouched_autoscalers(&api, &workloads).await);
+    let vouched_autoscalers = Some(live::vouched_autoscalers(&api, &kept).await);
+    scrapers::from_live(&api, None, &mut kept).await?;
 
     let mut of_installers = installer_items(&api, &policies, slimmer).await?;
     let resources = write_resources(&api, &policies, slimmer, &mut of_installers, &mut list).await;
@@ -83,9 +80,20 @@ pub async fn run(args: Args) -> Result<(), Failure> {
     }
     let mut marker = marker::new(&hidden, &resources, &provenance);
     marker[marker::CAPABILITIES] = json!(api.capabilities().await);
+    marker[marker::SCRAPERS] = json!(kept.scrapers.records());
     json_patch::merge(&mut marker, &json!(marker::Trust { vouched_autoscalers }));
     list.push(&marker);
     list.finish()
+}
+
+/// An autoscaler's status and the workloads beside it, which are listed later, and what shows where a
+/// scraper looks.
+fn is_asked_about(kind: &Kind, name: &ObjectRef, kept: &Cluster) -> bool {
+    let status = &kinds::AUTOSCALER_STATUS.kind;
+    kind == status
+        || (kind.is_workload() && !kept.names(status, Some(&name.namespace)).is_empty())
+        || *kind == kinds::SERVICES.kind
+        || MonitorKind::named(kind.name).is_some()
 }
 
 /// Prints a List as its items come, one on each line. Only [`Self::finish`] closes it, so one that

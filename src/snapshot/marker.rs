@@ -3,7 +3,8 @@
 //!
 //! `hidden` lists the kinds that its author could not read. A kind that its author's release did
 //! not index is just as unknown, so `read` lists those that were read beyond [`FIRST_KINDS`].
-//! `resources` lists the custom kinds that were read, each with the fields that were kept.
+//! `resources` lists the custom kinds that were read, each with the fields that were kept. `scrapers` has
+//! each scraper with its jobs, which the items no longer show.
 
 use std::collections::BTreeSet;
 
@@ -11,15 +12,17 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Provenance;
+use crate::cluster::scrapers::{Record, Scrapers};
 use crate::cluster::{Kind, kinds};
-use crate::objects::FieldError;
 use crate::objects::meta::ObjectRef;
+use crate::objects::{FieldError, Json};
 use crate::policy::API_VERSION;
 use crate::policy::operator::{Read, Reads};
 
 pub const KIND: &str = "PlimsollSnapshot";
 /// The field that has what a chart can ask about the cluster.
 pub const CAPABILITIES: &str = "capabilities";
+pub const SCRAPERS: &str = "scrapers";
 const FORMAT: u64 = 1;
 
 /// What every snapshot of format 1 either holds or lists as hidden. Never add to it.
@@ -99,6 +102,16 @@ pub fn hidden_kinds(marker: &Value) -> Result<Vec<&'static Kind>, FieldError> {
         return Err(FieldError::new("format", cause));
     }
     Ok(kinds::all().filter(|kind| !was_read(marker, kind.plural)).collect())
+}
+
+/// An older snapshot records none, so none is seen in it.
+pub fn scrapers(marker: &Value) -> Result<Scrapers, FieldError> {
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct Recorded {
+        scrapers: Vec<Record>,
+    }
+    Ok(Scrapers::from_records(Json::Tree(marker).read::<Recorded>()?.scrapers))
 }
 
 fn was_read(marker: &Value, plural: &str) -> bool {

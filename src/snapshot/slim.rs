@@ -11,6 +11,7 @@ use crate::objects::meta::{LAST_APPLIED, ObjectRef, last_applied, set_last_appli
 use crate::objects::workload::WorkloadKind;
 use crate::policy::API_VERSION;
 use crate::redact::unnumbered;
+use crate::scraping::{Monitor, MonitorKind, ScrapeConfig};
 
 /// Top-level fields that can hold anything, as a StorageClass's parameters can.
 const FREE_FORM: [&str; 4] = ["parameters", "data", "binaryData", "mountOptions"];
@@ -75,7 +76,11 @@ impl Slimmer<'_> {
         {
             self.allowed.hide(&["template"], template, &mut |value| self.vault.stand_in(value));
         }
+        let rules = scraping_rules(kind, &object);
         self.allowed.hide(&[], &mut object, &mut unnumbered);
+        if let Some(rules) = rules {
+            object["spec"] = rules;
+        }
         if let Some(applied) = applied {
             set_last_applied(&mut object, &self.slimmed(kind, workload, applied));
         }
@@ -107,6 +112,15 @@ fn autoscaler_report(kind: &Kind, object: &Value) -> Option<String> {
         return None;
     }
     Some(Json::Tree(object).read::<AutoscalerStatus>().ok()?.minimal_report())
+}
+
+/// The spec of a monitor as the index has it, which is without credentials.
+fn scraping_rules(kind: &Kind, object: &Value) -> Option<Value> {
+    let json = Json::Tree(object);
+    Some(match MonitorKind::named(kind.name)? {
+        MonitorKind::ScrapeConfig => json!(json.read::<ScrapeConfig>().ok()?.spec),
+        _ => json!(json.read::<Monitor>().ok()?.spec),
+    })
 }
 
 /// The items of a list from the API server do not say what they are.

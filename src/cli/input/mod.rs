@@ -8,6 +8,7 @@ mod manifests;
 mod object_name;
 mod render;
 mod resources;
+pub(super) mod scrapers;
 mod snapshot_file;
 mod spelling;
 mod submissions;

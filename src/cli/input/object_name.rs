@@ -4,11 +4,18 @@ use std::borrow::Cow;
 
 use super::world::World;
 use crate::cli::failure::Failure;
-use crate::cluster::kinds;
 use crate::cluster::view::View;
+use crate::cluster::{Kind, kinds};
 use crate::mapping;
 use crate::objects::meta::ObjectRef;
 use crate::objects::workload::{Workload, WorkloadKind};
+
+/// Each with its short name.
+static SELECTING: [(&Kind, &str); 3] = [
+    (&kinds::SERVICES.kind, "svc"),
+    (&kinds::SERVICE_MONITORS.kind, "smon"),
+    (&kinds::POD_MONITORS.kind, "pmon"),
+];
 
 pub struct ObjectName<'a> {
     /// Its kind, in any spelling.
@@ -32,6 +39,15 @@ impl<'a> ObjectName<'a> {
     pub fn built_in(&self) -> Option<(&'static WorkloadKind, ObjectRef)> {
         let kind = WorkloadKind::spelled(&self.spelling)?;
         Some((kind, ObjectRef::new(kind.api_version, kind.name, self.namespace, &self.name)))
+    }
+
+    /// `None` unless it is a Service or a monitor.
+    pub fn selecting(&self) -> Option<ObjectRef> {
+        let word = self.spelling.split('.').next()?;
+        let (kind, _) = SELECTING.into_iter().find(|(kind, short)| {
+            [kind.name, kind.plural, short].iter().any(|name| name.eq_ignore_ascii_case(word))
+        })?;
+        Some(ObjectRef::new(kind.api_version, kind.name, self.namespace, &self.name))
     }
 
     /// As the index holds it.

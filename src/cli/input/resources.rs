@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::live;
 use super::manifests::Document;
-use super::world::World;
+use super::world::{World, in_default_namespace};
 use crate::api::Api;
 use crate::cli::failure::Failure;
 use crate::cluster::kinds;
@@ -37,12 +37,8 @@ impl World {
         kinds: &[ObjectRef],
     ) -> Result<(), Failure> {
         if kinds.iter().any(|kind| kind.covers(&document.object)) {
-            let mut name = document.object.clone();
-            if name.namespace.is_empty() {
-                name.namespace = "default".into();
-            }
             let whole = to_value(&document.json).map_err(|error| document.origin.fault(error))?;
-            self.cluster.custom.put(&name, whole);
+            self.cluster.custom.put(&in_default_namespace(&document.object), whole);
         }
         Ok(())
     }

@@ -8,9 +8,9 @@ use serde_json::Value;
 use super::flags::{PolicyFlags, Source};
 use super::manifests::{Document, File, Origin};
 use super::render::Input;
-use super::spelling;
 use super::update::Update;
 use super::world::World;
+use super::{scrapers, spelling};
 use crate::api::Api;
 use crate::apply::Schema;
 use crate::cli::failure::Failure;
@@ -20,7 +20,7 @@ use crate::objects::workload::WorkloadKind;
 use crate::objects::{FieldError, Object};
 use crate::policy::is_policy;
 use crate::review::audit;
-use crate::rules::Request;
+use crate::rules::{Request, scrape};
 use crate::snapshot::Doubt;
 use crate::text::some_of;
 
@@ -104,6 +104,11 @@ impl<'a> Submission<'a> {
         {
             world.index_from_file(kind, subject, self.request().object.json())?;
         }
+        let request = self.request();
+        scrapers::put_resource(subject, request.object.json(), &mut world.cluster);
+        if let Some(workload) = request.workload()? {
+            world.cluster.scrapers.put_applied(workload, request.object.json());
+        }
         if !is_mapped && world.policies.custom_kinds().iter().any(|kind| kind.covers(subject)) {
             world.cluster.custom.put(subject, self.request().object.tree()?.clone());
         }
@@ -144,6 +149,9 @@ pub async fn submit<'a>(
     for submission in &mut submissions {
         submission.apply_to(&mut world).map_err(|error| submission.origin.fault(error))?;
     }
+    let objects = submissions.iter().map(|own| (&own.subject, own.request().object.json()));
+    scrapers::put_mounted(objects, &mut world.cluster);
+    scrapers::doubt_the_missing(&mut world.cluster);
     if let Source::Live(api) = source {
         let each = futures::stream::iter(&mut submissions);
         each.for_each_concurrent(DRY_RUNS, |submission| submission.ask_server(api)).await;
@@ -176,7 +184,8 @@ fn updates_where(submissions: &[Submission], test: fn(&Update) -> bool) -> Optio
 fn namesakes(submissions: &[Submission], world: &World) -> Option<String> {
     let new = submissions.iter().filter(|one| one.names_no_namespace && one.update.is_none());
     let new: BTreeMap<_, _> = new.map(|one| (anywhere(&one.subject), &one.subject)).collect();
-    let stored = audit::subjects(None, world.context());
+    let mut stored = audit::subjects(None, world.context());
+    stored.retain(|name| !scrape::is_about_pods(name));
     let subject = *stored.iter().find_map(|other| new.get(&anywhere(other)))?;
     let same = stored.iter().filter(|other| anywhere(other) == anywhere(subject));
     let namespaces: Vec<_> = same.map(|other| &other.namespace).collect();

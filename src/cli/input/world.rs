@@ -10,15 +10,17 @@ use serde_json::value::RawValue;
 use super::flags::{PolicyFlags, Source};
 use super::manifests::{Document, File};
 use super::snapshot_file::SnapshotFile;
-use super::{dump, live, resources};
+use super::{dump, live, resources, scrapers};
 use crate::api::Api;
 use crate::cli::failure::Failure;
 use crate::cli::output;
+use crate::cluster::scrapers::Unreadable;
 use crate::cluster::{Cluster, Gap, Kind, kinds};
 use crate::objects::meta::ObjectRef;
 use crate::objects::{FieldError, Json, read, to_value};
 use crate::policy::{InstallerPolicySpec, Policies, Policy, is_policy};
-use crate::rules::Context;
+use crate::rules::{Context, scrape};
+use crate::scraping::GROUP;
 use crate::snapshot::{Provenance, marker};
 
 /// Names an object whatever its API version.
@@ -90,6 +92,8 @@ impl World {
         let expected_kinds = resources::kinds_for(wanted, &world.policies);
         let (mut own, mut marker, mut is_empty) = (Vec::new(), None, true);
         let mut contents = dump::Contents::default();
+        // The scraper that mounts one may come after it.
+        let mut config_maps = Vec::new();
         File::each_document(&files, |document| {
             is_empty = false;
             contents.add(&document.object, &document.json);
@@ -102,7 +106,11 @@ impl World {
             if object.kind == marker::KIND {
                 marker = to_value(&json).ok();
             }
-            world.add_from_snapshot(&object, &json).map_err(|error| origin.fault(error))
+            world.add_from_snapshot(&object, &json).map_err(|error| origin.fault(error))?;
+            if object.kind == "ConfigMap" {
+                config_maps.push((in_default_namespace(&object), json));
+            }
+            Ok(())
         })?;
         if is_empty {
             let cause = "holds no object, so it describes no cluster. Did its export fail?";
@@ -124,7 +132,13 @@ impl World {
         }
         if let Some(marker) = marker {
             world.forget_unrecorded(&marker, &kinds);
+            // Its workloads and resources no longer show which are scrapers, or what they read.
+            world.cluster.scrapers =
+                marker::scrapers(&marker).map_err(|error| Failure::at(file.name(), error))?;
         } else {
+            let each = config_maps.iter().map(|(name, json)| (name, Json::Text(json)));
+            scrapers::put_mounted(each, &mut world.cluster);
+            scrapers::doubt_the_missing(&mut world.cluster);
             files.iter().flat_map(File::listed_kinds).for_each(|kind| contents.add_kind(&kind));
             contents.mark_what_is_left_out(&mut world.cluster);
         }
@@ -148,6 +162,13 @@ impl World {
         let object = placed(object);
         if let Some(kind) = kinds::of(&object) {
             self.index_from_file(kind, &object, Json::Text(json))?;
+        }
+        if object.group() == GROUP {
+            scrapers::put_resource(
+                &in_default_namespace(&object),
+                Json::Text(json),
+                &mut self.cluster,
+            );
         }
         if object.kind == marker::KIND {
             self.cluster.is_complete = true;
@@ -194,6 +215,7 @@ impl World {
             }
         }
 
+        scrapers::from_live(api, namespace, &mut world.cluster).await?;
         let vouched = live::vouched_autoscalers(api, &world.cluster).await;
         world.cluster.autoscaler_trust.vouched = Some(vouched);
         world
@@ -292,16 +314,30 @@ impl World {
             }
         }
         notes.extend(self.unknown_resources());
+        notes.extend(self.unknown_scrapers(Unreadable::is_hidden));
         notes
+    }
+
+    /// An audit has a finding for each of the others, which a command that judges manifests notes.
+    pub fn unknown_scrapers(&self, is_noted: fn(&Unreadable) -> bool) -> Vec<String> {
+        let noted =
+            scrape::unknown_scrapers(self.context()).into_iter().filter(|(_, why)| is_noted(why));
+        noted.map(|(name, why)| scrape::wording::unknown_scraper(&name, &why)).collect()
     }
 }
 
 /// In a snapshot, an indexed object that names no namespace is in the default one.
 fn placed(object: &ObjectRef) -> Cow<'_, ObjectRef> {
     if object.namespace.is_empty() && kinds::of(object).is_some_and(Kind::is_namespaced) {
-        return Cow::Owned(ObjectRef { namespace: "default".into(), ..object.clone() });
+        return Cow::Owned(in_default_namespace(object));
     }
     Cow::Borrowed(object)
+}
+
+/// Unless it names another.
+pub(super) fn in_default_namespace(object: &ObjectRef) -> ObjectRef {
+    let namespace = if object.namespace.is_empty() { "default" } else { &object.namespace };
+    ObjectRef { namespace: namespace.into(), ..object.clone() }
 }
 
 fn valid_policy(object: &Value) -> Option<Policy> {

@@ -9,6 +9,7 @@ mod report;
 mod sarif;
 mod survey;
 mod table;
+mod targets;
 mod text;
 
 use std::io::{ErrorKind, Write};
@@ -22,6 +23,7 @@ pub(super) use self::pools::{pool_table, pools_json};
 pub(super) use self::report::{FailOn, Judged, Report};
 pub(super) use self::survey::{SurveyRow, style_and_name};
 pub(super) use self::table::{Row, aligned};
+pub(super) use self::targets::target_table;
 pub(super) use self::text::BOLD;
 use super::failure::Failure;
 use crate::text::{inline, printable};
