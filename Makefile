@@ -7,7 +7,7 @@ BUILDER ?= docker build
 HOST = $(shell rustc --print host-tuple)
 TOOLS = $(or $(PLIMSOLL_TEST_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/plimsoll/tools/k8s-1.34.3/bin)
 
-.PHONY: demo test lint test-old differential drains upgrades bench fuzz generate image
+.PHONY: demo test lint test-old differential drains targets upgrades bench fuzz generate image
 
 demo: ## Start the server on a snapshot and send it the five examples
 	cargo build --locked --bins
@@ -21,8 +21,8 @@ lint: ## Formatting, clippy and shellcheck
 	cargo clippy --locked --all-targets --all-features -- -D warnings
 	shellcheck .ci/run
 
-test-old: ## The chart, the examples and upgrades on Kubernetes 1.20.3 with Helm 3
-	PLIMSOLL_TEST_KUBERNETES=1.20.3 cargo test --locked --test integration -- chart::install chart::a_users chart::disruptions examples:: as_helm_3
+test-old: ## The chart, the examples, upgrades and targets on Kubernetes 1.20.3 with Helm 3
+	PLIMSOLL_TEST_KUBERNETES=1.20.3 cargo test --locked --test integration -- chart::install chart::a_users chart::disruptions examples:: as_helm_3 random_targets
 
 differential: ## CASES random cases against the real scheduler, from SEED on
 	PLIMSOLL_CASES=$(CASES) PLIMSOLL_SEED=$(SEED) cargo test --locked --test integration random_cases -- --nocapture
@@ -31,10 +31,14 @@ drains: CASES = 300
 drains: ## CASES random clusters under the real kubectl drain, from SEED on
 	PLIMSOLL_CASES=$(CASES) PLIMSOLL_SEED=$(SEED) cargo test --locked --test integration random_drains -- --nocapture
 
+targets: CASES = 300
+targets: ## CASES random pods, Services and jobs against a real Prometheus, from SEED on
+	PLIMSOLL_CASES=$(CASES) PLIMSOLL_SEED=$(SEED) cargo test --locked --test integration random_targets -- --nocapture
+
 upgrades: ## Real upgrades of the charts in the folder CHARTS, each beside what check predicts
 	PLIMSOLL_CHARTS="$(abspath $(CHARTS))" cargo test --locked --test integration upgrades:: -- --nocapture
 
-bench: ## Plimsoll, a do-nothing handler and OPA; PARTS picks some of: rates scale what-if growth overload tenants soak apply watch
+bench: ## Plimsoll, a do-nothing handler and OPA; PARTS picks some of: rates scale scrape what-if growth overload tenants soak apply watch
 	cargo bench --locked --features internals --bench bench -- $(PARTS)
 
 fuzz: ## Each parser for SECONDS; needs cargo-fuzz and a nightly toolchain

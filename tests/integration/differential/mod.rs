@@ -8,6 +8,7 @@ mod recorded;
 mod setup;
 mod storage;
 mod surroundings;
+mod targets;
 mod trial;
 
 use std::sync::atomic::{AtomicU64, Ordering};

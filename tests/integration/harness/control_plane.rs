@@ -74,6 +74,10 @@ impl ControlPlane {
         Self::launch("", "--controllers=attachdetach")
     }
 
+    pub fn with_endpoint_slices() -> Self {
+        Self::launch("", "--controllers=endpointslice")
+    }
+
     /// A plugin that is off in tests is on if the flags name it.
     pub fn start_with(extra_api_flags: &str) -> Self {
         Self::launch(extra_api_flags, "")

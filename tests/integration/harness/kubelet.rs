@@ -1,5 +1,8 @@
 //! Stands in for every node's kubelet: a bound pod becomes Running and Ready, and a deleted one goes.
 
+use std::net::Ipv4Addr;
+use std::sync::atomic::{AtomicU32, Ordering};
+
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::{Api, DeleteParams, Patch, PatchParams, Preconditions};
@@ -11,6 +14,10 @@ use super::{RUNTIME, Subnet};
 
 /// The host within the test's subnet that is every pod's address.
 pub const POD_HOST: u8 = 100;
+
+/// A pod with this label gets an address of its own that is not on loopback, which Endpoints need.
+/// Nothing is sent to it.
+pub const ROUTABLE: &str = "routable";
 
 pub struct Kubelet(tokio::task::JoinHandle<()>);
 
@@ -42,12 +49,20 @@ async fn tend(client: kube::Client, pod: Option<Pod>, subnet: Subnet) {
         && status.and_then(|status| status.phase).as_deref() == Some("Pending")
     {
         // A pod can ask to have finished already.
-        let phase = metadata.labels.unwrap_or_default().remove("phase").unwrap_or("Running".into());
+        let mut labels = metadata.labels.unwrap_or_default();
+        let ip = if labels.contains_key(ROUTABLE) { next_address() } else { subnet.host(POD_HOST) };
+        let phase = labels.remove("phase").unwrap_or("Running".into());
         let ready = json!({"type": "Ready", "status": "True", "lastTransitionTime": metadata.creation_timestamp});
-        let status = json!({"phase": phase, "podIP": subnet.host(POD_HOST), "conditions": [ready]});
+        let status = json!({"phase": phase, "podIP": ip, "conditions": [ready]});
         let patch = Patch::Merge(json!({"metadata": {"uid": metadata.uid}, "status": status}));
         let _ = api.patch_status(&name, &PatchParams::default(), &patch).await;
     }
+}
+
+/// From the range that is set aside for tests of networks.
+fn next_address() -> Ipv4Addr {
+    static NEXT: AtomicU32 = AtomicU32::new(Ipv4Addr::new(198, 18, 0, 1).to_bits());
+    NEXT.fetch_add(1, Ordering::Relaxed).into()
 }
 
 impl Drop for Kubelet {

@@ -56,7 +56,7 @@ fn create(prefix: &Path) {
     let others: &[&str] = if minor_version() >= 30 {
         &["kubernetes-helm=4.2", "etcd=3.4", "prometheus=2.34", "opa=1.17"]
     } else {
-        &["kubernetes-helm=3", "etcd=3.4"]
+        &["kubernetes-helm=3", "etcd=3.4", "prometheus=2.34"]
     };
     let mut command = Command::new(installer);
     command

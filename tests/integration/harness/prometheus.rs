@@ -1,0 +1,62 @@
+//! A real Prometheus that discovers a control plane's pods.
+//!
+//! The API server refuses loopback addresses in Endpoints, so these pods have others. Every job goes
+//! through a proxy on loopback at which nothing listens, and so nothing is ever sent to them.
+
+use serde_json::{Value, json};
+
+use super::http::Http;
+use super::objects::With;
+use super::process::Process;
+use super::{ControlPlane, eventually, tools};
+
+pub struct Prometheus<'a> {
+    plane: &'a ControlPlane,
+    process: Process,
+    api: Http,
+    /// The file by which it signs in.
+    kubeconfig: &'a str,
+}
+
+impl<'a> Prometheus<'a> {
+    pub fn start(plane: &'a ControlPlane, kubeconfig: &'a str, jobs: &[Value]) -> Self {
+        write_config(plane, kubeconfig, jobs);
+        let address = format!("{}:9090", plane.subnet.host(3));
+        let mut command = plane.command(tools::path("prometheus"));
+        command.args(["--config.file=prometheus.json", "--web.listen-address", &address]);
+        let mut process = Process::spawn(&mut command, &plane.path("prometheus.log"));
+        let api = Http::new(&format!("http://{address}"), &plane.authority, None);
+        eventually("Prometheus is ready", || {
+            process.assert_running();
+            api.send("GET", "/-/ready", "").0 == 200
+        });
+        Self { plane, process, api, kubeconfig }
+    }
+
+    pub fn reload(&self, jobs: &[Value]) {
+        let count = || self.process.log().matches("Completed loading").count();
+        let before = count();
+        write_config(self.plane, self.kubeconfig, jobs);
+        self.process.signal("HUP");
+        eventually("Prometheus has loaded its jobs", || count() > before);
+    }
+
+    /// Its `activeTargets` and its `droppedTargets`.
+    pub fn targets(&self) -> [Vec<Value>; 2] {
+        let all = self.api.get("/api/v1/targets");
+        ["activeTargets", "droppedTargets"]
+            .map(|list| all["data"][list].as_array().unwrap().clone())
+    }
+}
+
+fn write_config(plane: &ControlPlane, kubeconfig: &str, jobs: &[Value]) {
+    let nowhere = json!({"proxy_url": format!("http://{}:9", plane.subnet.host(3))});
+    let mut jobs: Vec<_> = jobs.iter().map(|job| job.clone().with(nowhere.clone())).collect();
+    for job in &mut jobs {
+        for discovery in job["kubernetes_sd_configs"].as_array_mut().unwrap() {
+            discovery["kubeconfig_file"] = kubeconfig.into();
+        }
+    }
+    let config = json!({"global": {"scrape_interval": "1h"}, "scrape_configs": jobs});
+    plane.write("prometheus.json", config.to_string());
+}
