@@ -251,6 +251,6 @@ fn the_background_audit_writes_a_report_on_change_only_and_removes_it_when_empty
 
     plane.accepts("kubectl delete deployment stuck");
     eventually("the report follows", || reports()[0]["summary"]["fail"] == 0);
-    plane.accepts("kubectl delete deployments,statefulsets --all");
+    plane.accepts("kubectl delete deployments,statefulsets,services --all");
     eventually("the report is removed", || reports().is_empty());
 }

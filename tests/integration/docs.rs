@@ -83,3 +83,8 @@ fn every_metric_is_documented() {
     assert!(!registered.is_empty(), "found no metric in src/metrics.rs");
     assert_eq!(registered.len(), rows, "the docs list other metrics than {registered:?}");
 }
+
+#[test]
+fn the_page_on_scrape_shows_real_output() {
+    assert_current("docs/scrape.md");
+}

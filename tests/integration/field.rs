@@ -17,6 +17,10 @@ fn warnings_for(case: &Value) -> &'static [&'static str] {
         Some("sidecar-past-quota") => &["fit-sidecars"],
         Some("rival-takes-the-room") => &["fit-rivals"],
         Some(name) if name.starts_with("scrape-") => &["scrape-ineffective"],
+        Some(name) if name.contains("annotation-and") || name.contains("two-services") => {
+            &["scrape-twice"]
+        }
+        _ if case["topic"] == "scrape" => &["scrape-no-target"],
         _ => &EXCUSED,
     }
 }
@@ -36,10 +40,11 @@ fn every_field_case_gets_its_expected_verdict() {
             "deny" => run.code == 1,
             "warn" => run.code == 0 && is_warned,
             "flag" => run.code == 1 || (run.code == 0 && is_warned),
+            "quiet" => run.code == 0 && !run.stdout.contains(r#""severity": "warn""#),
             "allow" => run.code == 0,
             other => panic!("no verdict is called {other}"),
         };
         assert!(as_expected, "{}: {} {run:?}", case["name"], case["why"]);
     }
-    assert_eq!(cases.lines().count(), 52);
+    assert_eq!(cases.lines().count(), 64);
 }

@@ -64,7 +64,7 @@ fn sarif_is_valid_and_locates_every_result() {
         (&format!("{CHECK} \"$PWD/my app.yaml\""), "my%20app.yaml", 3),
         (&format!("{CHECK} - < 'my app.yaml'"), "stdin", 3),
         (
-            "plimsoll audit --cluster $REPO/examples/cluster.yaml",
+            "plimsoll audit -n kubesphere-monitoring-system --cluster $REPO/examples/cluster.yaml",
             "cluster/kubesphere-monitoring-system/Prometheus/k8s",
             1,
         ),

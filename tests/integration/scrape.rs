@@ -4,9 +4,13 @@ use serde_json::{Value, json};
 
 use crate::harness::http::Http;
 use crate::harness::kubelet::POD_HOST;
-use crate::harness::objects::{With, global, object, service, uids, workload};
+use crate::harness::objects::{With, global, list, object, service, uids, workload};
 use crate::harness::process::Process;
-use crate::harness::{ControlPlane, REPO, RUNTIME, eventually, tools, wait_for};
+use crate::harness::scrapers::{
+    MONITORING, annotation_job, asking, exporter, metrics_service, monitor, prometheus, server,
+    with_rule,
+};
+use crate::harness::{ControlPlane, RUNTIME, eventually, tools, wait_for};
 
 fn annotation<'a>(pod: &'a Value, name: &str) -> &'a Value {
     &pod["metadata"]["annotations"][format!("prometheus.io/{name}")]
@@ -146,33 +150,8 @@ fn a_policy_can_patch_templates_at_once_or_leave_running_pods_alone() {
     );
 }
 
-/// Two jobs as the stock Prometheus chart has them, and a third with the rule from the docs.
-fn prometheus_config() -> Value {
-    let docs = std::fs::read_to_string(format!("{REPO}/docs/scrape.md")).unwrap();
-    let documented: Vec<Value> = serde_saphyr::from_str(
-        docs.lines().find(|line| line.starts_with("- {action: drop")).unwrap(),
-    )
-    .unwrap();
-    let job = |name: &str, role: &str, of: &str, extra: &[Value]| {
-        let label =
-            |setting: &str| format!("__meta_kubernetes_{of}_annotation_prometheus_io_{setting}");
-        let rules = [
-            json!({"action": "keep", "source_labels": [label("scrape")], "regex": "true"}),
-            json!({"source_labels": [label("path")], "target_label": "__metrics_path__", "regex": "(.+)"}),
-            json!({"source_labels": ["__address__", label("port")], "target_label": "__address__", "regex": "([^:]+)(?::\\d+)?;(\\d+)", "replacement": "$1:$2"}),
-        ];
-        json!({"job_name": name, "kubernetes_sd_configs": [{"role": role, "kubeconfig_file": "kubeconfig"}], "relabel_configs": ([&rules, extra].concat())})
-    };
-    let jobs = [
-        job("pods", "pod", "pod", &[]),
-        job("stock", "endpoints", "service", &[]),
-        job("documented", "endpoints", "service", &documented),
-    ];
-    json!({"global": {"scrape_interval": "1s", "scrape_timeout": "1s"}, "scrape_configs": jobs})
-}
-
 #[test]
-fn prometheus_scrapes_the_pod_and_the_documented_rule_drops_the_duplicate() {
+fn a_prometheus_that_reads_only_pods_scrapes_what_the_service_asks_for() {
     let plane = ControlPlane::with_nodes(1);
     let _server = plane.serve("");
     let pod_ip = plane.subnet.host(POD_HOST);
@@ -193,25 +172,14 @@ fn prometheus_scrapes_the_pod_and_the_documented_rule_drops_the_duplicate() {
         }
     });
     plane.accepts("kubectl apply -f $REPO/examples/scrape");
-    let name = plane.settled("websocket", 1, 0)[0]["metadata"]["name"].clone();
+    plane.settled("websocket", 1, 0);
     await_path(&plane, "websocket", &json!("/websocket/metrics"));
 
-    // The API server refuses loopback addresses in Endpoints. Discovery needs only the reference to the pod, and the
-    // relabelling below points the target back at loopback before anything is scraped.
-    let address = json!({"ip": "192.0.2.1", "targetRef": {"kind": "Pod", "namespace": "default", "name": name}});
-    let copy = service("twin", "", "/websocket/metrics").with(json!({"spec": {"selector": null}}));
-    plane.given(&copy);
-    plane.given(
-        &crate::harness::objects::object("v1", "Endpoints", "twin")
-            .with(json!({"subsets": [{"addresses": [address], "ports": [{"port": 8080}]}]})),
-    );
-    let mut config = prometheus_config();
-    for job in &mut config["scrape_configs"].as_array_mut().unwrap()[1..] {
-        job["relabel_configs"]
-            .as_array_mut()
-            .unwrap()
-            .push(json!({"target_label": "__address__", "replacement": format!("{pod_ip}:8080")}));
-    }
+    let discovery =
+        json!({"kubernetes_sd_configs": [{"role": "pod", "kubeconfig_file": "kubeconfig"}]});
+    let often = json!({"scrape_interval": "1s", "scrape_timeout": "1s"});
+    let config =
+        json!({"global": often, "scrape_configs": [annotation_job("pod").with(discovery)]});
     plane.write("prometheus.json", config.to_string());
 
     let address = format!("{}:9090", plane.subnet.host(3));
@@ -221,38 +189,74 @@ fn prometheus_scrapes_the_pod_and_the_documented_rule_drops_the_duplicate() {
         &plane.path("prometheus.log"),
     );
     let prometheus = Http::new(&format!("http://{address}"), &plane.authority, None);
-    let jobs = wait_for("both the pod and the endpoint are scraped", || {
-        let answer: Value =
-            serde_json::from_str(&prometheus.send("GET", "/api/v1/query?query=sockets_open", "").1)
-                .ok()?;
-        let mut jobs: Vec<_> = answer["data"]["result"]
-            .as_array()?
-            .iter()
-            .map(|series| series["metric"]["job"].to_string())
-            .collect();
-        jobs.sort();
-        (jobs.len() >= 2).then_some(jobs)
+    let series = wait_for("the pod is scraped", || {
+        let answer = prometheus.send("GET", "/api/v1/query?query=sockets_open", "").1;
+        let answer: Value = serde_json::from_str(&answer).ok()?;
+        answer["data"]["result"].as_array().filter(|series| !series.is_empty()).cloned()
     });
-    assert_eq!(jobs, [r#""pods""#, r#""stock""#]);
-    let targets = prometheus.get("/api/v1/targets")["data"].take();
-    let of_job = |list: &str, job: &str| {
-        targets[list]
-            .as_array()
-            .unwrap()
-            .iter()
-            .filter(|t| t["discoveredLabels"]["job"] == job)
-            .cloned()
-            .collect::<Vec<_>>()
-    };
-    assert_eq!(
-        of_job("activeTargets", "pods")[0]["scrapeUrl"],
-        format!("http://{pod_ip}:8080/websocket/metrics")
-    );
-    assert!(of_job("activeTargets", "documented").is_empty());
-    assert!(
-        of_job("droppedTargets", "documented")
-            .iter()
-            .any(|target| target["discoveredLabels"]["__meta_kubernetes_pod_name"] == name)
-    );
+    assert_eq!((series.len(), &series[0]["value"][1]), (1, &json!("7")));
     app.abort();
+}
+
+#[test]
+fn a_snapshot_has_the_same_targets_as_its_cluster_and_no_credential() {
+    let plane = ControlPlane::with_nodes(1);
+    for kind in ["Prometheus", "ServiceMonitor", "PodMonitor"] {
+        plane.define(MONITORING, kind, "Namespaced");
+    }
+    plane.accepts(
+        "kubectl create namespace monitoring
+         kubectl create clusterrolebinding all --clusterrole=view --group=system:serviceaccounts:monitoring",
+    );
+    let token = json!({"target_label": "__param_token", "replacement": "hunter2"});
+    let secrets = json!({"bearer_token": "hunter2", "params": {"key": ["hunter2"]}});
+    let jobs = [
+        annotation_job("pod"),
+        annotation_job("endpoints"),
+        with_rule(annotation_job("endpointslice"), token).with(secrets),
+    ];
+    let endpoint =
+        json!({"port": "metrics", "path": "/m?key=hunter2", "proxyUrl": "http://me:hunter2@proxy"});
+    let remote = json!({"spec": {"remoteWrite": [{"url": "https://me:hunter2@store"}]}});
+    let others = [
+        prometheus().with(remote),
+        monitor("PodMonitor", "web", &endpoint),
+        monitor("ServiceMonitor", "web", &json!({"port": "metrics"})),
+        exporter("web", 1),
+        asking(metrics_service("web", "web"), "9102"),
+    ];
+    plane.given(&list(server("any", &jobs).into_iter().chain(others)));
+    plane.settled("web", 1, 0);
+    plane.accepts("plimsoll snapshot > cluster.json; cat cluster.json").not_saying("hunter2");
+
+    for object in ["deploy/web", "svc/web", "smon/web", "podmonitors.monitoring.coreos.com/web"] {
+        let [live, stored] = ["", "--cluster cluster.json"].map(|source| {
+            let run = plane.accepts(&format!("plimsoll explain {object} {source} -o json"));
+            run.not_saying("hunter2").json()["results"][0]["scrapes"].take()
+        });
+        let jobs: Vec<_> =
+            live.as_array().unwrap().iter().map(|own| own["job"].as_str().unwrap()).collect();
+        assert_eq!(
+            jobs,
+            [
+                "endpoints",
+                "endpointslice",
+                "podMonitor/default/web/0",
+                "serviceMonitor/default/web/0"
+            ]
+        );
+        assert_eq!(live, stored, "{object}");
+    }
+
+    // A manifest's own config file and monitor take the place of the stored ones.
+    let pods_only = server("any", &[annotation_job("pod")]);
+    let wrong = monitor("ServiceMonitor", "web", &json!({"port": "none"}));
+    plane.write(
+        "more.json",
+        list([pods_only[1].clone(), wrong, exporter("web", 1).requesting("cpu", "1m")]).to_string(),
+    );
+    for source in ["", "--cluster cluster.json"] {
+        let run = plane.accepts(&format!("plimsoll check more.json {source} -o json"));
+        run.saying("scrape-copied").saying("write port: metrics");
+    }
 }

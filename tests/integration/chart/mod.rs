@@ -6,6 +6,7 @@ mod operators;
 mod outage;
 mod rendering;
 mod replicas;
+mod scrape;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -78,13 +79,9 @@ fn install_audit_enforce_roll_back_and_uninstall() {
     helm(&plane, "--set webhook.failurePolicy=Fail");
     let mut replicas = Replicas::start(&plane);
     assert!(webhooks(&plane).iter().all(|webhook| webhook["failurePolicy"] == "Ignore"));
-    for action in [
-        "patch pods",
-        "patch deployments",
-        "list secrets -A",
-        "list configmaps -A",
-        "get secrets -n kube-system",
-    ] {
+    for action in
+        ["patch pods", "patch deployments", "list secrets -A", "get secrets -n kube-system"]
+    {
         assert!(!can(&plane, action), "{action}");
     }
     let would_deny =

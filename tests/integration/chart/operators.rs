@@ -38,11 +38,13 @@ fn an_upgrade_needs_the_crd_then_warns_and_denies_only_when_told_to() {
         scale.stderr.contains("spec.shards: 1")
     });
 
-    assert!(can(&plane, "watch prometheuses.monitoring.coreos.com -A"));
-    plane.accepts(&format!("{upgrade} --set policies.prometheus.enabled=false"));
+    plane.define("monitoring.coreos.com/v1", "Alertmanager", "Namespaced");
+    assert!(can(&plane, "watch alertmanagers.monitoring.coreos.com -A"));
+    let off = "policies.prometheus.enabled=false,policies.alertmanager.enabled=false";
+    plane.accepts(&format!("{upgrade} --set {off}"));
     eventually("its rule and its rights are gone", || {
         let webhooks = plane.accepts("kubectl get validatingwebhookconfigurations -o json");
         !webhooks.stdout.contains("prometheuses")
-            && !can(&plane, "watch prometheuses.monitoring.coreos.com -A")
+            && !can(&plane, "watch alertmanagers.monitoring.coreos.com -A")
     });
 }
