@@ -74,13 +74,25 @@ impl Feeder {
             return self.watch(plural == "pods", seconds).into_response();
         }
         let answer = match number("limit") {
-            Some(_) if query("fieldSelector").is_some() => self.page("", 0, 0),
+            Some(_) if let Some(selector) = query("fieldSelector") => self.named(selector),
             Some(limit) => {
                 self.page(plural, number("continue").unwrap_or(0) as usize, limit as usize)
+            }
+            None if plural == "subjectaccessreviews" => {
+                json!({"spec": {}, "status": {"allowed": true}})
             }
             None => discovery(uri.path()),
         };
         answer.to_string().into_response()
+    }
+
+    /// Only the extra objects are ever asked for by name.
+    fn named(&self, selector: &str) -> Value {
+        let is_named = |item: &&Value| {
+            item["metadata"]["name"].as_str().is_some_and(|name| selector.ends_with(name))
+        };
+        let items: Vec<_> = self.extra.iter().filter(is_named).collect();
+        json!({"metadata": {"resourceVersion": "1"}, "items": items})
     }
 
     fn page(&self, plural: &str, from: usize, limit: usize) -> Value {
@@ -143,7 +155,7 @@ fn event(kind: &str, object: &Value) -> String {
 fn discovery(path: &str) -> Value {
     if path == "/apis" {
         let group = |name| json!({"name": name, "versions": [{"groupVersion": format!("{name}/v1"), "version": "v1"}]});
-        return json!({"groups": (["apps", "batch", "policy", "storage.k8s.io"].map(group))});
+        return json!({"groups": (["apps", "batch", "policy", "storage.k8s.io", "monitoring.coreos.com"].map(group))});
     }
     let version = path.trim_start_matches("/apis/").trim_start_matches("/api/");
     let kinds = KINDS.iter().filter(|(served, ..)| *served == version);

@@ -22,7 +22,7 @@ pub fn run() {
 }
 
 /// Runs a command that is to find nothing wrong, and says how long it took and its peak memory.
-fn measured(shell: &Shell, arguments: &str) -> String {
+pub fn measured(shell: &Shell, arguments: &str) -> String {
     let started = Instant::now();
     let output = std::fs::File::create(shell.path("output")).unwrap();
     let mut command = shell.command(BINARY);

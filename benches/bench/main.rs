@@ -10,6 +10,7 @@ mod overload;
 mod rates;
 mod real;
 mod scale;
+mod scrape;
 mod synthetic;
 mod tenants;
 mod what_if;
@@ -19,9 +20,10 @@ fn main() {
     if args.first().is_some_and(|first| first == "floor") {
         return rates::serve_floor(&args[1]);
     }
-    let parts: [(&str, fn()); 9] = [
+    let parts: [(&str, fn()); 10] = [
         ("rates", rates::run),
         ("scale", scale::run),
+        ("scrape", scrape::run),
         ("what-if", what_if::run),
         ("growth", growth::run),
         ("overload", overload::run),

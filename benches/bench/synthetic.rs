@@ -11,12 +11,13 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::harness::objects::{HOSTNAME, REQUIRED, With, ZONE, budget, spread_on, term, workload};
+use crate::harness::scrapers::MONITORING;
 
 pub const PODS_PER_NODE: usize = 30;
 const HASH: &str = "6d4cf56db6";
 
 /// Each kind's API version, name and plural.
-pub const KINDS: [(&str, &str, &str); 12] = [
+pub const KINDS: [(&str, &str, &str); 16] = [
     ("v1", "Node", "nodes"),
     ("v1", "Pod", "pods"),
     ("v1", "Service", "services"),
@@ -29,6 +30,10 @@ pub const KINDS: [(&str, &str, &str); 12] = [
     ("batch/v1", "Job", "jobs"),
     ("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets"),
     ("storage.k8s.io/v1", "StorageClass", "storageclasses"),
+    ("v1", "ConfigMap", "configmaps"),
+    (MONITORING, "Prometheus", "prometheuses"),
+    (MONITORING, "ServiceMonitor", "servicemonitors"),
+    (MONITORING, "PodMonitor", "podmonitors"),
 ];
 
 #[derive(Clone, Copy, PartialEq)]
