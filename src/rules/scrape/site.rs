@@ -47,6 +47,8 @@ pub(super) struct Surroundings<'a> {
     pub has_unknown_jobs: bool,
     /// Every job has been seen, so a target that the model lacks does not exist.
     pub is_complete: bool,
+    /// There were too many jobs to go through.
+    pub is_cut_short: bool,
 }
 
 impl<'a> Site<'a> {
@@ -129,6 +131,7 @@ impl<'a> Site<'a> {
             scrapers: Vec::new(),
             has_unknown_jobs: false,
             is_complete: true,
+            is_cut_short: false,
         };
         for (name, scraper) in cluster.scrapers.reaching(&pod.namespace) {
             let own = cluster.own_jobs(name, scraper);
@@ -142,7 +145,8 @@ impl<'a> Site<'a> {
                 jobs.extend(self.monitors_jobs(name, prometheus, pod, &around.services));
             }
             if jobs.len() > MOST_JOBS {
-                (around.has_unknown_jobs, around.is_complete) = (true, false);
+                (around.has_unknown_jobs, around.is_complete, around.is_cut_short) =
+                    (true, false, true);
                 jobs.truncate(MOST_JOBS);
             }
             self.apply_edit(&mut jobs);

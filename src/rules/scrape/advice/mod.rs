@@ -45,6 +45,8 @@ pub(super) struct Adviser<'a> {
     patience: Patience,
     /// Every workload and monitor is judged in its own turn, as in an audit.
     has_others_judged: bool,
+    /// The monitors that have been seen to have a target.
+    yielding: BTreeSet<ObjectRef>,
     said: BTreeSet<String>,
     findings: Vec<Finding>,
 }
@@ -55,6 +57,7 @@ impl<'a> Adviser<'a> {
             site,
             patience,
             has_others_judged: false,
+            yielding: BTreeSet::new(),
             said: BTreeSet::new(),
             findings: Vec::new(),
         }
@@ -128,7 +131,8 @@ impl<'a> Adviser<'a> {
             };
             let looks_here =
                 monitor.namespaces(&name.namespace).is_none_or(|all| all.contains(&namespace));
-            if selects && looks_here && selector.wanted().next().is_some() {
+            let is_meant = selects && looks_here && selector.wanted().next().is_some();
+            if is_meant && !self.yielding.contains(&name) {
                 let judged = monitors::Judged { kind, name: &name, monitor, site };
                 self.judge_monitor(&judged, Patience::MoreMayCome);
             }
@@ -166,7 +170,11 @@ impl<'a> Adviser<'a> {
         };
         let Some(policy) = policy.filter(|_| !opts_out(&sample.pod.annotations)) else { return };
         sample.pod = sample.as_planned(site);
-        self.say(pods::judge(&sample, &policy.spec.prefix, site), policy);
+        let around = &site.around(&sample.pod);
+        let (scrapes, prefix) = (&around.scrape(&sample.pod), &policy.spec.prefix);
+        self.yielding
+            .extend(scrapes.targets.iter().filter_map(|own| own.route.job.monitor.clone()));
+        self.say(pods::Judged { sample: &sample, prefix, site, around, scrapes }.problem(), policy);
     }
 
     fn say(&mut self, problem: Option<Problem>, policy: &Policy) {

@@ -13,29 +13,24 @@ use crate::rules::scrape::settings::{self, Settings};
 use crate::rules::scrape::site::{Site, Surroundings};
 use crate::scraping::{Action, Dropped, Origin, Pod, Rule, Scrapes, Target};
 
-pub fn judge(sample: &Sample, prefix: &str, site: &Site) -> Option<Problem> {
-    let around = site.around(&sample.pod);
-    if around.scrapers.is_empty() {
-        return None;
-    }
-    let scrapes = around.scrape(&sample.pod);
-    let judged = Judged { sample, prefix, site, around: &around, scrapes: &scrapes };
-    match scrapes.doubles() {
-        Some(doubles) => judged.twice(&doubles),
-        None if scrapes.is_empty() && around.is_complete => judged.no_target(),
-        None => None,
-    }
-}
-
-struct Judged<'a> {
-    sample: &'a Sample<'a>,
-    prefix: &'a str,
-    site: &'a Site<'a>,
-    around: &'a Surroundings<'a>,
-    scrapes: &'a Scrapes<'a>,
+pub struct Judged<'a> {
+    pub sample: &'a Sample<'a>,
+    pub prefix: &'a str,
+    pub site: &'a Site<'a>,
+    pub around: &'a Surroundings<'a>,
+    pub scrapes: &'a Scrapes<'a>,
 }
 
 impl Judged<'_> {
+    pub fn problem(&self) -> Option<Problem> {
+        let is_known = !self.around.scrapers.is_empty() && self.around.is_complete;
+        match self.scrapes.doubles() {
+            Some(doubles) => self.twice(&doubles),
+            None if is_known && self.scrapes.is_empty() => self.no_target(),
+            None => None,
+        }
+    }
+
     fn twice(&self, doubles: &[&Target]) -> Option<Problem> {
         let first = doubles.first()?;
         let is_mended = |after: &Scrapes| {

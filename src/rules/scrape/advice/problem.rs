@@ -91,11 +91,15 @@ pub fn is_selected(dropped: &Dropped) -> bool {
     rule_of(dropped).is_none_or(|rule| rule.origin != Origin::Selector)
 }
 
-impl LastStep {
+impl Cause {
+    /// Whether it is that a monitor names a port which is not there.
     pub fn is_of_port(&self) -> bool {
-        self.rule.as_ref().is_some_and(|(_, rule)| rule.origin == Origin::Port)
+        let Self::Dropped(step) = self else { return false };
+        step.rule.as_ref().is_some_and(|(_, rule)| rule.origin == Origin::Port)
     }
+}
 
+impl LastStep {
     pub fn of(dropped: &Dropped, sample: &Sample, around: &Surroundings) -> Self {
         let route = &dropped.route;
         let rule = rule_of(dropped).map(|rule| {

@@ -59,6 +59,11 @@ fn a_well_run_cluster_gets_no_warning() {
     let resting = [exporter("resting", 0), asking(metrics_service("resting", "resting"), "9102")];
     let for_sidecars = monitor("PodMonitor", "any", &json!({"port": "envoy"}))
         .with(json!({"spec": {"selector": {"matchLabels": null}}}));
+    let switch = "__meta_kubernetes_pod_annotation_prometheus_io_scrape";
+    let rules =
+        json!({"relabelings": [{"action": "keep", "sourceLabels": [switch], "regex": "true"}]});
+    let for_annotations = monitor("PodMonitor", "any", &rules)
+        .with(json!({"spec": {"selector": {"matchLabels": null}}}));
     let meshed = web().with_pod(json!({"containers": [{"name": "proxy", "ports": [{"name": "envoy", "containerPort": 15090}]}]}));
     for objects in [
         [reading(&["pod", "endpointslice"]), vec![asking_service()], resting.into()].concat(),
@@ -77,6 +82,7 @@ fn a_well_run_cluster_gets_no_warning() {
         .concat(),
         vec![service.clone(), of_services(&json!({"port": "nothing takes monitors"}))],
         vec![secretive_server("main"), service],
+        vec![prometheus(), for_annotations],
     ] {
         let scene = Scene::new(objects.clone()).with(running(&web())).live();
         assert_says(&audited(&scene), &[]);
