@@ -10,6 +10,7 @@ use super::{HIDDEN, StandIn, may_hold_a_credential, unnumbered};
 use crate::objects::meta::{POD_DEFAULT_ANNOTATIONS, is_relevant_annotation};
 use crate::objects::scrape::{RECORD, setting_name};
 use crate::policy::{Policies, ScrapePolicySpec};
+use crate::text::lists;
 
 /// Mappings and lists that hold only labels, names and quantities.
 const WHOLE: &str = "labels matchLabels selector nodeSelector nodeTopology allowedTopologies \
@@ -63,10 +64,6 @@ const ANNOTATIONS: &str = "plimsoll.dev/spread-injected plimsoll.dev/scrape-sour
     storageclass.kubernetes.io/is-default-class storageclass.beta.kubernetes.io/is-default-class";
 /// The values of an annotation that switches a sidecar or scraping.
 const SWITCHES: &str = "enabled disabled yes no on off ingress http https pushgateway";
-
-fn lists(words: &str, word: &str) -> bool {
-    words.split(' ').any(|listed| listed == word)
-}
 
 fn is_whole(key: &str) -> bool {
     static KEYS: LazyLock<HashSet<&str>> = LazyLock::new(|| WHOLE.split(' ').collect());

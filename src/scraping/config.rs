@@ -5,16 +5,23 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::job::Job;
-use crate::objects::field_path::{FieldPath, Step, children};
+use super::job::{Job, Role};
+use super::rule::{Action, Rule};
+use crate::objects::field_path::{FieldPath, Step};
 use crate::objects::{FieldError, Json};
+use crate::text::lists;
 use crate::yaml::{self, YamlError, lines};
 
 const JOBS: &str = "scrape_configs";
 const RULES: &str = "relabel_configs";
+const DISCOVERY: &str = "kubernetes_sd_configs";
 /// The last three are vmagent's.
 const RULE_FIELDS: &str =
     "action source_labels separator regex target_label replacement modulus if match labels";
+/// Those that are valid, and that the model leaves out.
+const OTHER_ROLES: &str = "node ingress";
+const OTHER_ACTIONS: &str =
+    "replace_all labelmap_all keep_metrics drop_metrics keep_if_contains drop_if_contains graphite";
 
 /// Each file of a ConfigMap that a scraper mounts, by its key.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -81,24 +88,48 @@ fn read_config(tree: &Value) -> Result<Config, FieldError> {
         if job.name.is_empty() || !names.insert(&*job.name) {
             return Err(FieldError { field: path, cause: "a job needs a name of its own".into() });
         }
-        for (step, rule) in job.rules.iter().enumerate() {
-            let path = path.key(RULES).then(Step::Index(step));
-            if let Some(field) = path.get(tree).and_then(unknown_field) {
-                let cause = "a relabelling rule has no such field".into();
-                return Err(FieldError { field: path.then(field), cause });
-            }
-            if let Some((field, cause)) = rule.fault() {
-                return Err(FieldError { field: path.key(field), cause: cause.into() });
-            }
+        if let Some((field, cause)) = fault_in(job, &tree[JOBS][position]) {
+            return Err(FieldError { field: path.join(&field), cause: cause.into() });
         }
     }
     Ok(config)
 }
 
-fn unknown_field(rule: &Value) -> Option<Step> {
-    let is_known = |key: &str| RULE_FIELDS.split(' ').any(|field| field == key);
-    let mut fields = children(rule).map(|(step, _)| step);
-    fields.find(|step| !matches!(step, Step::Key(key) if is_known(key)))
+/// Prometheus refuses any field that it does not know, and goes on with the jobs that it had. Each
+/// release adds some to a job, so there only a misspelling of those that matter here is a fault.
+fn fault_in(job: &Job, written: &Value) -> Option<(FieldPath, &'static str)> {
+    let is_misspelled = |key: &&str| {
+        ["kubernetes", "relabel"].iter().any(|start| key.starts_with(start))
+            && ![DISCOVERY, RULES, "relabel_debug"].contains(key)
+    };
+    if let Some(key) = keys(written).find(is_misspelled) {
+        return Some((FieldPath::of_keys([key]), "a job has no such field"));
+    }
+    let item = |list: &str, position| FieldPath::of_keys([list]).then(Step::Index(position));
+    for (position, discovery) in job.discovery.iter().enumerate() {
+        let role = written[DISCOVERY][position]["role"].as_str().unwrap_or_default();
+        if discovery.role == Role::Other && !lists(OTHER_ROLES, role) {
+            return Some((item(DISCOVERY, position), "there is no such role"));
+        }
+    }
+    job.rules.iter().enumerate().find_map(|(position, rule)| {
+        let (field, cause) = fault_in_rule(rule, &written[RULES][position])?;
+        Some((item(RULES, position).key(field), cause))
+    })
+}
+
+fn fault_in_rule<'a>(rule: &Rule, written: &'a Value) -> Option<(&'a str, &'static str)> {
+    if let Some(key) = keys(written).find(|key| !lists(RULE_FIELDS, key)) {
+        return Some((key, "a relabelling rule has no such field"));
+    }
+    if rule.action == Action::Other && !lists(OTHER_ACTIONS, written["action"].as_str()?) {
+        return Some(("action", "there is no such action"));
+    }
+    rule.fault()
+}
+
+fn keys(mapping: &Value) -> impl Iterator<Item = &str> {
+    mapping.as_object().into_iter().flat_map(|fields| fields.keys().map(String::as_str))
 }
 
 /// A job that names an API server is about another cluster, unless all of them name one.

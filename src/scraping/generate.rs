@@ -57,6 +57,7 @@ impl Prometheus {
                 metrics_path: endpoint.path.clone(),
                 scheme: endpoint.scheme.clone(),
                 params: endpoint.params.clone(),
+                picks_metrics: !endpoint.metric_relabelings.is_empty(),
                 monitor: Some(name.clone()),
                 ..Job::default()
             }

@@ -6,8 +6,8 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::Value;
 
+use super::credential::{hidden, hidden_if_suspect};
 use super::rule::{self, Action, Origin, PARAMETER, Rule};
 use super::scalar::{Text, flag, is_default};
 use crate::objects::labels::Labels;
@@ -15,6 +15,9 @@ use crate::objects::meta::ObjectRef;
 use crate::objects::scrape::label_name;
 use crate::objects::selector::Selector;
 use crate::redact::{HIDDEN, may_hold_a_credential};
+
+/// Where a job for a prober, such as the blackbox exporter, puts the address that it has found.
+pub(super) const PROBED: &str = "__param_target";
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -24,7 +27,9 @@ pub struct Job {
     #[serde(rename = "kubernetesSDConfigs", alias = "kubernetes_sd_configs")]
     pub(super) discovery: Vec<Discovery>,
     #[serde(alias = "static_configs", skip_serializing_if = "is_default")]
-    pub(super) static_configs: Box<[StaticConfig]>,
+    pub(super) static_configs: Box<[Hosts]>,
+    #[serde(rename = "dnsSDConfigs", alias = "dns_sd_configs", skip_serializing_if = "is_default")]
+    pub(super) dns_configs: Box<[Hosts]>,
     #[serde(rename = "relabelings", alias = "relabel_configs")]
     #[serde(deserialize_with = "relabelings")]
     pub rules: Vec<Rule>,
@@ -37,10 +42,13 @@ pub struct Job {
     /// What Prometheus Operator made it from.
     #[serde(skip)]
     pub monitor: Option<ObjectRef>,
+    /// It is one of a monitor's endpoints, and keeps only some of the metrics.
+    #[serde(skip)]
+    pub(super) picks_metrics: bool,
 }
 
-/// Every value is hidden.
-pub(super) type Parameters = BTreeMap<String, [&'static str; 1]>;
+/// The values of each are hidden, together.
+pub(super) type Parameters = BTreeMap<String, [Text; 1]>;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -87,8 +95,8 @@ pub(super) struct WatchSelector {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct StaticConfig {
-    #[serde(deserialize_with = "hosts")]
+pub(super) struct Hosts {
+    #[serde(alias = "names", deserialize_with = "hosts")]
     targets: Box<[Text]>,
 }
 
@@ -113,15 +121,14 @@ fn relabelings<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Rule>, 
 }
 
 pub(super) fn path<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Text, D::Error> {
-    let path = Text::deserialize(deserializer)?;
-    Ok(if may_hold_a_credential(&path) { HIDDEN.into() } else { path })
+    Ok(hidden_if_suspect(&Text::deserialize(deserializer)?).into())
 }
 
 pub(super) fn parameters<'de, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<Parameters, D::Error> {
-    let names = BTreeMap::<String, Value>::deserialize(deserializer)?.into_keys();
-    Ok(names.map(|name| (name, [HIDDEN])).collect())
+    let all = BTreeMap::<String, Text>::deserialize(deserializer)?.into_iter();
+    Ok(all.map(|(name, values)| (name, [hidden(&values).into()])).collect())
 }
 
 fn api_server<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Text>, D::Error> {
@@ -173,7 +180,7 @@ impl Job {
     /// Whether it could make a target of a pod, or of its Service.
     pub(super) fn is_about_pods(&self) -> bool {
         self.discovery.iter().any(|discovery| discovery.role != Role::Other)
-            || !self.static_configs.is_empty()
+            || self.hosts().next().is_some()
     }
 
     /// `home` is the namespace of the scraper.
@@ -189,31 +196,29 @@ impl Job {
         self.rules.iter().any(|rule| rule.reads_switch(prefix))
     }
 
-    /// Whether it lists a Service's address among its static targets.
+    /// Those that it scrapes by name. A prober's are only asked about.
+    fn hosts(&self) -> impl Iterator<Item = &Text> {
+        let all = self.static_configs.iter().chain(&self.dns_configs).flat_map(|own| &own.targets);
+        all.filter(|_| self.rules.iter().all(|rule| *rule.target_label != *PROBED))
+    }
+
+    /// Whether one of its hosts is a Service's name in DNS.
     pub(super) fn names_service(&self, namespace: &str, service: &str, home: &str) -> bool {
-        self.static_configs.iter().flat_map(|config| &config.targets).any(|host| {
-            let mut parts = host.split('.');
+        self.hosts().any(|host| {
+            let mut parts = host.split('.').skip_while(|part| part.starts_with('_'));
             parts.next() == Some(service) && parts.next().unwrap_or(home) == namespace
         })
     }
 
-    /// The labels that every target starts with. Of a hidden value it is known only that it is this
-    /// job's.
-    pub(super) fn presets(&self) -> impl Iterator<Item = (Cow<'_, str>, Cow<'_, str>)> {
-        let hidden = || Cow::Owned(format!("(hidden value in {})", &*self.name));
-        let path = match &*self.metrics_path {
-            "" => "/metrics".into(),
-            HIDDEN => hidden(),
-            path => path.into(),
-        };
+    /// The labels that every target starts with.
+    pub(super) fn presets(&self) -> impl Iterator<Item = (Cow<'_, str>, &str)> {
+        let path = if self.metrics_path.is_empty() { "/metrics" } else { &self.metrics_path };
         let scheme = if self.scheme.eq_ignore_ascii_case("https") { "https" } else { "http" };
-        let fixed = [
-            ("job", (*self.name).into()),
-            ("__metrics_path__", path),
-            ("__scheme__", scheme.into()),
-        ];
-        let parameters =
-            self.params.keys().map(move |name| (format!("{PARAMETER}{name}").into(), hidden()));
+        let fixed = [("job", &*self.name), ("__metrics_path__", path), ("__scheme__", scheme)];
+        let parameters = self
+            .params
+            .iter()
+            .map(|(name, [value])| (format!("{PARAMETER}{name}").into(), &**value));
         fixed.into_iter().map(|(name, value)| (name.into(), value)).chain(parameters)
     }
 }

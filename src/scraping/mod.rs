@@ -7,6 +7,7 @@
 //! It knows nothing of the index, of requests or of policies. No type here can hold a credential.
 
 mod config;
+mod credential;
 mod discovery;
 mod generate;
 mod job;

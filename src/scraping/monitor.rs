@@ -76,6 +76,8 @@ pub struct Endpoint {
     #[serde(deserialize_with = "rule::without_credentials", skip_serializing_if = "is_default")]
     pub(super) relabelings: Box<[Rule]>,
     #[serde(skip_serializing_if = "is_default")]
+    pub(super) metric_relabelings: Box<[Present]>,
+    #[serde(skip_serializing_if = "is_default")]
     pub(super) interval: Text,
     #[serde(skip_serializing_if = "is_default")]
     pub(super) scrape_timeout: Text,

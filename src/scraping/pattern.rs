@@ -11,7 +11,7 @@ use crate::deadline::checkpoint;
 const LONGEST_SOURCE: usize = 8 << 10;
 /// In bytes, both for one compiled expression and for what it learns as it runs.
 const LARGEST_PROGRAM: usize = 128 << 10;
-const MOST_CACHED: usize = 256;
+const MOST_CACHED: usize = 384;
 
 /// Rules are kept as text, since thousands of monitors repeat a few expressions.
 static CACHE: LazyLock<RwLock<HashMap<Box<str>, Compiled>>> = LazyLock::new(RwLock::default);
@@ -44,8 +44,11 @@ pub(super) fn compiled(source: &str) -> Compiled {
     builder.octal(true).size_limit(LARGEST_PROGRAM).dfa_size_limit(LARGEST_PROGRAM);
     let regex = builder.build().ok().map(Arc::new);
     let mut cache = CACHE.write();
-    if cache.len() >= MOST_CACHED {
-        cache.clear();
+    // One goes at random: any fixed order would miss each time, once a pod's jobs have more than the cache holds.
+    if let Some(evicted) = cache.keys().nth(fastrand::usize(..MOST_CACHED)).cloned()
+        && cache.len() >= MOST_CACHED
+    {
+        cache.remove(&evicted);
     }
     cache.insert(source.into(), regex.clone());
     regex

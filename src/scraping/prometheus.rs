@@ -9,7 +9,7 @@ use super::scalar::{Text, is_default};
 use super::scraper::{Program, Scraper, Source};
 use crate::objects::labels::Labels;
 use crate::objects::meta::Parts;
-use crate::objects::selector::Selector;
+use crate::objects::selector::{Operator, Requirement, Selector};
 use crate::objects::{FieldError, Json};
 
 pub const GROUP: &str = "monitoring.coreos.com";
@@ -139,6 +139,14 @@ impl Prometheus {
     ) -> Result<(), Refusal<'_>> {
         self.select(kind, &monitor.labels, whereabouts)?;
         self.check_class(&monitor.spec.scrape_class)?;
+        if let Some(rule) =
+            monitor.spec.selector.match_expressions.iter().find(|own| !is_valid(own))
+        {
+            return Err(Refusal::Invalid(format!(
+                "its selector has the wrong values for {}",
+                rule.key
+            )));
+        }
         for endpoint in monitor.endpoints() {
             if self.file_access.deny && endpoint.names_a_file() {
                 return Err(Refusal::Invalid("it names a file, which that forbids".into()));
@@ -200,6 +208,10 @@ impl Prometheus {
             _ => Ok(()),
         }
     }
+}
+
+fn is_valid(rule: &Requirement) -> bool {
+    rule.values.is_empty() == matches!(rule.operator, Operator::Exists | Operator::DoesNotExist)
 }
 
 fn check_rules(rules: &[Rule]) -> Result<(), Refusal<'static>> {

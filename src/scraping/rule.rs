@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::pattern;
 use super::scalar::{Text, is_default, number};
+use super::{credential, pattern};
 use crate::objects::scrape::setting_name;
 use crate::redact::{HIDDEN, may_hold_a_credential};
 
@@ -106,10 +106,8 @@ impl Rule {
 
     /// Whether it reads the annotation that asks for scraping, on a pod or a Service.
     pub fn reads_switch(&self, prefix: &str) -> bool {
-        let keys = self
-            .source_labels
-            .iter()
-            .filter_map(|name| Some(name.split_once("_annotation")?.1.split_once('_')?.1));
+        let keys =
+            self.source_labels.iter().filter_map(|name| Some(name.split_once("_annotation_")?.1));
         keys.filter_map(|key| setting_name(key, prefix)).any(|name| name.starts_with("scrape"))
     }
 
@@ -120,6 +118,7 @@ impl Rule {
             self.action,
             Replace | HashMod | Lowercase | Uppercase | KeepEqual | DropEqual
         );
+        let is_about_names = matches!(self.action, Action::LabelDrop | Action::LabelKeep);
         if !pattern::is_valid(self.regex()) {
             Some(("regex", "its regex is not a regular expression"))
         } else if needs_target && self.target_label.is_empty() {
@@ -128,6 +127,9 @@ impl Rule {
             Some(("action", "hashmod needs a modulus"))
         } else if matches!(self.action, KeepEqual | DropEqual) && self.regex() != "(.*)" {
             Some(("regex", "its action takes no regex"))
+        } else if is_about_names && !(self.source_labels.is_empty() && self.target_label.is_empty())
+        {
+            Some(("action", "its action takes only a regex"))
         } else {
             None
         }
@@ -140,7 +142,7 @@ impl Rule {
             text.chars().all(|c| c.is_ascii_digit() || "${}:".contains(c)) && text.starts_with('$');
         if may_hold_a_credential(text) || (self.target_label.starts_with(PARAMETER) && !only_copies)
         {
-            self.replacement = Some(HIDDEN.into());
+            self.replacement = Some(credential::hidden(text).into());
         }
         if self.condition.is_some() {
             self.condition = Some(HIDDEN.into());

@@ -3,14 +3,16 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::credential::{hidden, hidden_if_suspect};
 use super::discovery::{Discovered, Discoverer, POD_IP, Pod};
-use super::job::{Discovery, Job, Role};
+use super::job::{Discovery, Job, PROBED, Role};
 use super::label_set::{ANYTHING, LabelSet, is_unknown};
 use super::relabel::{Fate, relabel};
 use super::rule::PARAMETER;
 use super::scraper::Program;
 use crate::objects::meta::ObjectRef;
 use crate::objects::service::Service;
+use crate::redact::HIDDEN;
 
 const ADDRESS: &str = "__address__";
 /// For one pod.
@@ -58,7 +60,7 @@ pub struct Target<'a> {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Url {
     pub port: u16,
-    pub path: String,
+    path: String,
     is_https: bool,
     host: String,
     query: Vec<(String, String)>,
@@ -127,7 +129,7 @@ impl<'a> Run<'a, '_> {
             let is_unchanged = Some(labels.get(ADDRESS)) == found.labels.get(ADDRESS);
             let is_kept = !matches!(fate, Fate::Dropped(..));
             scrapes.is_behind_an_address |=
-                is_kept && (is_unchanged || labels.get("__param_target").is_empty());
+                is_kept && (is_unchanged || labels.get(PROBED).is_empty());
             return;
         }
         let service = found.service.and_then(|at| self.services.get(at)).map(|(name, _)| *name);
@@ -215,10 +217,15 @@ impl Url {
         };
         let parameters = labels.iter().filter(|(name, _)| name.starts_with(PARAMETER));
         let mut query: Vec<_> =
-            parameters.map(|(name, value)| (name.into(), value.into())).collect();
+            parameters.map(|(name, value)| (name.into(), hidden(value).into())).collect();
         query.sort_unstable();
-        let path = ["/", path.strip_prefix('/').unwrap_or(path)].concat();
+        let path = hidden_if_suspect(path);
+        let path = ["/", path.strip_prefix('/').unwrap_or(&path)].concat();
         Some((Self { port, path, is_https, host: host.into(), query }, written.is_none()))
+    }
+
+    pub fn path(&self) -> &str {
+        if is_unknown(&self.path) { HIDDEN } else { &self.path }
     }
 
     /// Whether it is the pod itself that is asked, and not a proxy or a prober.
@@ -228,9 +235,15 @@ impl Url {
 }
 
 impl Target<'_> {
-    /// Whether one scraper asks for the same thing in both. Two scrapers each keep their own series.
-    pub fn repeats(&self, other: &Target) -> bool {
-        self.route.scraper == other.route.scraper && self.url == other.url
+    /// Whether one scraper gets the same metrics from both. Two scrapers each keep their own series,
+    /// and two endpoints of one monitor may share the metrics out.
+    fn repeats(&self, other: &Target) -> bool {
+        let (own, others) = (self.route.job, other.route.job);
+        let share_them_out = own.picks_metrics
+            && others.picks_metrics
+            && own.monitor == others.monitor
+            && own.name != others.name;
+        self.route.scraper == other.route.scraper && self.url == other.url && !share_them_out
     }
 }
 

@@ -42,7 +42,7 @@ fn targets(pod: &Pod, program: Program, jobs: Vec<Job>) -> String {
         format!(
             "{}{}{}",
             url.port,
-            url.path.replace("/metrics", ""),
+            url.path().replace("/metrics", ""),
             if *is_sure { "" } else { "?" }
         )
     });
@@ -212,6 +212,7 @@ fn a_monitor_becomes_the_jobs_that_the_operator_makes_of_it() {
             "",
         ),
         (selecting(json!({"key": "tier", "operator": "DoesNotExist"})), json!({}), "9102"),
+        (selecting(json!({"key": "tier", "operator": "In"})), json!({}), "invalid"),
         (elsewhere.clone(), json!({}), "9102"),
         (elsewhere, json!({"ignoreNamespaceSelectors": true}), ""),
         (plain(), json!({"scrapeClasses": dropping}), ""),
@@ -298,6 +299,7 @@ fn a_scraper_is_known_by_what_it_runs_and_its_file_by_what_it_mounts() {
         (json!({}), &projected, "b prometheus.yml"),
         (json!({}), &json!({"configMap": null, "secret": {}}), "Some(Secret)"),
         (json!({}), &json!({"configMap": null, "emptyDir": {}}), "Some(Elsewhere)"),
+        (json!({"image": "gke/prometheus-engine/prometheus:v2"}), &none, "None"),
         (json!({"image": "prometheus/alertmanager:v1"}), &none, "None"),
         (json!({"image": "prometheus-blackbox-exporter:v1"}), &none, "None"),
         (json!({"image": "kafka-prometheus:v1", "args": null}), &none, "None"),
@@ -313,6 +315,9 @@ fn a_broken_file_gives_its_line_and_quotes_nothing() {
         ("  relabel_configs:\n  - action: keep\n    regex: (hunter2\n", 6),
         ("  relabel_configs:\n  - action: keep\n    hunter2: a\n", 6),
         ("  relabel_configs: hunter2\n", 4),
+        ("  relabel_configs:\n  - action: hunter2\n", 5),
+        ("  kubernetes_sd_config: [{role: pod}]\n", 4),
+        ("  kubernetes_sd_configs:\n  - role: node\n  - role: hunter2\n", 6),
         ("- job_name: a\n", 4),
         ("  password: \"hunter2\n", 4),
     ] {

@@ -11,6 +11,8 @@ use crate::objects::meta::{Parts, Unread};
 use crate::objects::workload::{Placement, Workload};
 
 const CONFIG_IN_THE_IMAGE: &str = "/etc/prometheus/prometheus.yml";
+/// In the images of the clouds' collectors that are built on Prometheus, and read no annotations.
+const MANAGED: [&str; 1] = ["/prometheus-engine/"];
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -106,6 +108,9 @@ impl Container {
     fn program(&self) -> Option<Program> {
         if self.flag("promscrape.config").is_some() {
             return Some(Program::Vmagent);
+        }
+        if MANAGED.iter().any(|part| self.image.contains(part)) {
+            return None;
         }
         let image = self.image.split('@').next()?.rsplit('/').next()?;
         let (name, tag) = image.split_once(':').unwrap_or((image, ""));

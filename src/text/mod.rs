@@ -6,4 +6,4 @@ mod pattern;
 
 pub use self::english::{count, some_of};
 pub use self::escape::{inline, one_line, printable, shell_word};
-pub use self::pattern::any_fits;
+pub use self::pattern::{any_fits, lists};

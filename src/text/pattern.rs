@@ -14,6 +14,11 @@ fn fits(pattern: &str, text: &str) -> bool {
         .is_some_and(|rest| rest.ends_with(last))
 }
 
+/// Whether it is one of these `words`, which spaces part.
+pub fn lists(words: &str, word: &str) -> bool {
+    words.split(' ').any(|listed| listed == word)
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

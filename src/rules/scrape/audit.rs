@@ -116,7 +116,7 @@ fn pods_behind(pod_set: PodSetRef, policy: &Policy, site: &Site) -> Option<Findi
     names.sort_unstable();
     let (plan, wanted) = first?;
     let (code, message) = match plan.verdict {
-        Verdict::Harmful { harm, can_leave_in_place } => {
+        Verdict::Harmful { harm, can_leave_in_place } if plan.had == plan.offered => {
             let code = if harm == Harm::Doubles { Code::ScrapeTwice } else { Code::ScrapeNoTarget };
             (code, wording::harmful_copy(pod_set, &names, &plan.had, harm, can_leave_in_place))
         }

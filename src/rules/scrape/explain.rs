@@ -6,7 +6,6 @@ use super::advice::{self, Adviser, Patience};
 use super::audit::stored;
 use super::sample::{Sample, pod_of, running};
 use super::site::Site;
-use super::wording;
 use crate::finding::Finding;
 use crate::objects::meta::ObjectRef;
 use crate::objects::workload::PodSetRef;
@@ -84,7 +83,7 @@ impl Scrape {
             scraper: route.scraper.to_string(),
             job: (*route.job.name).into(),
             port: url.port,
-            path: wording::shown(&url.path).into(),
+            path: url.path().into(),
             service: route.service.map(Into::into),
             unsure: !is_sure,
             is_double: all.like(target).count() > 1,

@@ -5,7 +5,7 @@ use super::offer::Offer;
 use super::port::Translation;
 use super::sample::{Sample, running};
 use super::site::Site;
-use super::verdict::{self, Verdict};
+use super::verdict::{self, Port, Verdict};
 use super::{Policy, opts_out, policy, settings, wording};
 use crate::cluster::Cluster;
 use crate::finding::{Code, Finding, Severity};
@@ -22,6 +22,7 @@ pub(super) struct Plan {
     /// A Service that disagrees with the one whose settings are offered.
     rival: Option<String>,
     translation: Option<Translation>,
+    port: Port,
 }
 
 impl Plan {
@@ -29,8 +30,7 @@ impl Plan {
         let mut plan = Self::unjudged(pod_set, pod, prefix, site);
         if !plan.offered.is_empty() && !site.context.cluster.scrapers.is_empty() {
             let (around, copied) = (site.around(&plan.bare), plan.pod_with(&plan.offered));
-            let wrong_port = plan.translation.map(|translation| translation.from);
-            plan.verdict = verdict::judge(&plan.bare, &copied, wrong_port, &around, prefix);
+            plan.verdict = verdict::judge(&plan.bare, &copied, plan.port, &around, prefix);
         }
         plan
     }
@@ -40,7 +40,15 @@ impl Plan {
         let had = Copied::recorded_in(&pod.annotations);
         let bare = Pod { annotations: had.removed_from(&pod.annotations), ..pod.clone() };
         let (offered, verdict) = (Copied::default(), Verdict::NoScraper);
-        let mut plan = Self { bare, had, offered, verdict, rival: None, translation: None };
+        let mut plan = Self {
+            bare,
+            had,
+            offered,
+            verdict,
+            rival: None,
+            translation: None,
+            port: Port::Agrees,
+        };
         plan.choose_offer(pod_set, prefix, site);
         plan
     }
@@ -63,6 +71,7 @@ impl Plan {
 
         // Those that ask for scraping come first, and among them the first by name.
         offers.sort_by_key(|offer| !settings::ask_for_scraping(&offer.settings));
+        let asked = offers.first().and_then(|offer| settings::port(&offer.settings));
         for offer in &mut offers {
             offer.settings.retain(|name, _| !own.contains_key(name));
         }
@@ -70,6 +79,11 @@ impl Plan {
         let rival = others.iter().find(|other| !other.agrees_with(chosen));
         self.rival = rival.map(|other| other.service.into());
         self.translation = chosen.translation.filter(|_| !own.contains_key("port"));
+        self.port = match (self.translation, asked.zip(settings::port(&own))) {
+            (Some(translation), _) => Port::Mistaken(translation.from),
+            (None, Some((asked, own))) if asked != own => Port::Other,
+            (None, _) => Port::Agrees,
+        };
         let values = chosen.settings.values();
         let values = values.map(|setting| (setting.key.clone(), setting.value.clone()));
         self.offered = Copied::new(chosen.service, values.collect());
@@ -127,10 +141,19 @@ impl Plan {
 impl Sample<'_> {
     /// The pod with the copy that it is to have.
     pub fn as_planned(&self, site: &Site) -> Pod {
-        let matched = self.pod_set.and_then(|own| Some((own, policy(own, site.context)?)));
-        let Some((pod_set, policy)) = matched else { return self.pod.clone() };
-        let plan = Plan::of(pod_set, &self.pod, &policy.spec.prefix, site);
+        let Some((pod_set, plan)) = self.plan(site) else { return self.pod.clone() };
         plan.pod_with(&plan.for_template(pod_set, !plan.had.is_empty(), site.context.cluster))
+    }
+
+    /// The pod with what its Services offer, be that of use or not.
+    pub fn with_any_copy(&self, site: &Site) -> Pod {
+        self.plan(site).map_or_else(|| self.pod.clone(), |(_, plan)| plan.pod_with(&plan.offered))
+    }
+
+    fn plan(&self, site: &Site) -> Option<(PodSetRef<'_>, Plan)> {
+        let pod_set = self.pod_set?;
+        let prefix = &policy(pod_set, site.context)?.spec.prefix;
+        Some((pod_set, Plan::of(pod_set, &self.pod, prefix, site)))
     }
 }
 

@@ -25,11 +25,22 @@ pub(super) enum Harm {
     Hides,
 }
 
-/// `bare` and `copied` are the same pod. `wrong_port` is one that the Service asks for by mistake.
+/// How the Service's port stands to the pod's.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(super) enum Port {
+    #[default]
+    Agrees,
+    /// The Service names its own by mistake, so a target on this one does not work.
+    Mistaken(i32),
+    /// The pod's annotation names another, to which the Service's path does not belong.
+    Other,
+}
+
+/// `bare` and `copied` are the same pod.
 pub(super) fn judge(
     bare: &Pod,
     copied: &Pod,
-    wrong_port: Option<i32>,
+    port: Port,
     around: &Surroundings,
     prefix: &str,
 ) -> Verdict {
@@ -40,12 +51,16 @@ pub(super) fn judge(
     if around.has_unknown_jobs || without.may_have_more() || with.may_have_more() {
         return Verdict::Undecided;
     }
-    without.targets.retain(|target| Some(target.url.port.into()) != wrong_port);
+    let works = |target: &Target| port != Port::Mistaken(target.url.port.into());
+    without.targets.retain(works);
+    if port == Port::Other
+        && without.targets.iter().any(|target| with.like(target).next().is_none())
+    {
+        return Verdict::Undecided;
+    }
 
     let is_gain = |target: &Target| {
-        Some(target.url.port.into()) != wrong_port
-            && without.like(target).next().is_none()
-            && !is_stray(target, &without)
+        works(target) && without.like(target).next().is_none() && !is_stray(target, &without)
     };
     match harm(&without, &with) {
         Some(harm) if keeps_all(&with, &without) => {

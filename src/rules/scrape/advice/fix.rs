@@ -40,6 +40,7 @@ pub enum Fix {
         job: String,
         step: usize,
     },
+    All(Vec<Fix>),
 }
 
 #[derive(Clone, PartialEq)]
@@ -93,6 +94,9 @@ impl Fix {
                 pod.annotations = pod.annotations.filtered(|own| own != key);
             }
             Self::DeclarePort { container, port } => {
+                if pod.containers.ports().any(|own| own.name == port.name) {
+                    return None;
+                }
                 let mut containers: Vec<_> = pod.containers.iter().cloned().collect();
                 let ports = &mut containers.iter_mut().find(|own| own.name == *container)?.ports;
                 ports.retain(|own| own.number != port.number);
@@ -110,6 +114,7 @@ impl Fix {
                 fix.apply(&mut new_name, &mut monitor);
                 site.monitors.extend([(name.clone(), None), (new_name, Some(monitor))]);
             }
+            Self::All(all) => all.iter().try_for_each(|fix| fix.apply(pod, site))?,
             Self::DeleteMonitor(name) => site.monitors.push((name.clone(), None)),
             Self::AddMonitor(name, manifest) => {
                 site.monitors.push((name.clone(), Some(Json::Tree(manifest).read().ok()?)));

@@ -2,16 +2,17 @@
 
 use super::fix::{Fix, ServiceFix, confirmed};
 use super::problem::{Cause, Fault, LastStep, Problem, rule_of};
-use super::proposal;
+use super::{monitors, proposal};
 use crate::objects::labels::Labels;
 use crate::objects::ports::{ContainerPort, DeclaredPorts};
-use crate::objects::workload::{IntOrString, PodSetRef};
+use crate::objects::scrape::label_name;
+use crate::objects::workload::IntOrString;
 use crate::rules::scrape::offer::Offer;
-use crate::rules::scrape::opts_out;
 use crate::rules::scrape::sample::Sample;
 use crate::rules::scrape::settings::{self, Settings};
 use crate::rules::scrape::site::{Site, Surroundings};
-use crate::scraping::{Action, Dropped, Origin, Pod, Rule, Scrapes, Target};
+use crate::rules::scrape::{Copied, opts_out};
+use crate::scraping::{Action, Dropped, MonitorKind, Origin, Pod, Rule, Scrapes, Target};
 
 pub struct Judged<'a> {
     pub sample: &'a Sample<'a>,
@@ -37,7 +38,12 @@ impl Judged<'_> {
             after.like(first).count() == 1
                 && self.scrapes.targets.iter().all(|target| after.like(target).next().is_some())
         };
-        let causes = doubles.iter().rev().filter_map(|target| self.way_to_remove(target, doubles));
+        let removals: Vec<_> =
+            doubles.iter().map(|target| self.way_to_remove(target, doubles)).collect();
+        let causes = (0..removals.len()).filter_map(|kept| {
+            let others = removals.iter().enumerate().filter(|(position, _)| *position != kept);
+            others.map(|(_, fix)| fix.clone()).collect::<Option<_>>().map(Fix::All)
+        });
         let mut fixes = confirmed(causes, self.sample, self.site, is_mended);
         if fixes.is_empty() {
             fixes = confirmed(keep_only(doubles, self.sample), self.sample, self.site, is_mended);
@@ -45,13 +51,13 @@ impl Judged<'_> {
         let fault = Fault::Twice {
             scraper: first.route.scraper.clone(),
             port: first.url.port,
-            path: first.url.path.clone(),
+            path: first.url.path().into(),
             ways: doubles.iter().map(|target| (&target.route).into()).collect(),
         };
         Some(Problem { subject: self.sample.owner(), fault, fixes })
     }
 
-    /// A monitor with no selector is meant for all pods, and is never the one to go.
+    /// A monitor that serves others too is never the one to go.
     fn way_to_remove(&self, Target { route, .. }: &Target, doubles: &[&Target]) -> Option<Fix> {
         let service = self.around.services.iter().find(|(name, _)| Some(*name) == route.service);
         if route.job.reads_annotations(self.prefix) {
@@ -64,23 +70,24 @@ impl Judged<'_> {
             });
         }
         let name = route.job.monitor.as_ref()?;
-        let (key, _) = self.site.monitor(name)?.spec.selector.wanted().last()?;
-        let is_all_its_own = doubles.iter().all(|own| own.route.job.monitor == route.job.monitor);
-        Some(match service.filter(|_| is_all_its_own) {
-            Some((service, _)) => {
-                Fix::Service((*service).into(), ServiceFix::RemoveLabel(key.into()))
-            }
-            None => Fix::DeleteMonitor(name.clone()),
-        })
+        let (kind, monitor) = (MonitorKind::named(&name.kind)?, self.site.monitor(name)?);
+        let (key, _) = monitor.spec.selector.wanted().last()?;
+        let has_other_way = doubles.iter().any(|own| own.route.job.monitor != route.job.monitor);
+        let judged = monitors::Judged { kind, name, monitor, site: self.site };
+        if has_other_way && judged.selects_only(self.sample) {
+            return Some(Fix::DeleteMonitor(name.clone()));
+        }
+        Some(Fix::Service(service?.0.into(), ServiceFix::RemoveLabel(key.into())))
     }
 
     fn no_target(&self) -> Option<Problem> {
         let (pod, wish) = (&self.sample.pod, self.wish()?);
         let is_mended = |after: &Scrapes| !after.targets.is_empty() && after.doubles().is_none();
-        let readers = self.scrapes.dropped.iter();
-        let readers = readers.filter(|dropped| dropped.route.job.reads_annotations(self.prefix));
         let (cause, fixes) = if self.around.reads_annotations(&pod.namespace, self.prefix) {
-            let furthest = readers.rev().max_by_key(|dropped| dropped.step);
+            // A copy that would not help was not made, and its absence is not the cause.
+            let copied = self.sample.with_any_copy(self.site);
+            let scrapes = self.around.scrape(&copied);
+            let furthest = self.furthest(&scrapes, &copied);
             let cause = furthest.map_or(Cause::NotDiscovered, |dropped| {
                 Cause::Dropped(Box::new(LastStep::of(dropped, self.sample, self.around)))
             });
@@ -95,10 +102,29 @@ impl Judged<'_> {
         Some(Problem { subject: self.sample.owner(), fault: Fault::NoTarget(cause), fixes })
     }
 
+    /// Among the jobs for annotations, of those that find the pod or its Service annotated if any do.
+    fn furthest<'s>(&self, scrapes: &'s Scrapes, pod: &Pod) -> Option<&'s Dropped<'s>> {
+        let is_asked = |dropped: &Dropped| {
+            let service =
+                self.around.services.iter().find(|(name, _)| Some(*name) == dropped.route.service);
+            let annotations = service.map_or(&pod.annotations, |(_, own)| &own.annotations);
+            settings::ask_for_scraping(&settings::read(annotations, self.prefix))
+        };
+        let readers =
+            scrapes.dropped.iter().filter(|own| own.route.job.reads_annotations(self.prefix));
+        readers.rev().max_by_key(|own| (is_asked(own), !self.is_at_switch(own), own.step))
+    }
+
+    fn is_at_switch(&self, dropped: &Dropped) -> bool {
+        rule_of(dropped).is_some_and(|rule| rule.reads_switch(self.prefix))
+    }
+
     /// The settings by which the pod or one of its Services asks for scraping. `None` if none does.
     fn wish(&self) -> Option<Settings> {
         let Pod { annotations, containers, .. } = &self.sample.pod;
-        let own = settings::read(annotations, self.prefix);
+        // A mesh annotates every pod that it injects, which is no wish of the workload's.
+        let written = self.sample.pod_set.map_or(annotations, |own| own.set.template.annotations());
+        let own = settings::read(&Copied::recorded_in(written).removed_from(written), self.prefix);
         if settings::ask_for_scraping(&own) {
             return Some(own);
         }
@@ -121,17 +147,16 @@ impl Judged<'_> {
                 Some(IntOrString::String(name)) => Some(name.clone()),
                 _ => None,
             });
-            let names = ["metrics".into()].into_iter().chain(named.take(2));
+            let plain = self.sample.pod.containers.ports().all(|port| &*port.name != "metrics");
+            let names =
+                [if plain { "metrics" } else { "scraped" }.into()].into_iter().chain(named.take(2));
             fixes.extend(names.filter_map(|name| declare_port(&self.sample.pod, name, number)));
         }
         let annotate = ServiceFix::Annotate(annotations);
         fixes.extend(
             services.take(2).map(|(name, _)| Fix::Service((*name).into(), annotate.clone())),
         );
-        let is_switch = |dropped: &&Dropped| {
-            rule_of(dropped).is_some_and(|rule| rule.reads_switch(self.prefix))
-        };
-        fixes.extend(furthest.filter(|dropped| !is_switch(dropped)).and_then(remove_rule));
+        fixes.extend(furthest.filter(|dropped| !self.is_at_switch(dropped)).and_then(remove_rule));
         fixes
     }
 }
@@ -153,24 +178,20 @@ pub fn remove_rule(dropped: &Dropped) -> Option<Fix> {
 /// For a job that has the same target for each container: a rule that drops, of this workload's pods,
 /// all but the container which declares the port.
 fn keep_only(doubles: &[&Target], sample: &Sample) -> Option<Fix> {
-    let pod = &sample.pod;
-    let stem = sample.pod_set.map_or(&*pod.name, PodSetRef::stem);
-    let Target { route, url, .. } = doubles.first()?;
+    let (Target { route, url, .. }, pod) = (doubles.first()?, &sample.pod);
     let declares =
         |own: &&DeclaredPorts| own.ports.iter().any(|port| port.number == i32::from(url.port));
     let server = pod.containers.iter().find(declares).or_else(|| pod.containers.iter().next())?;
-    let others = doubles.iter().filter_map(|target| target.route.container.as_deref());
-    let each = others
-        .filter(|name| *name != &*server.name)
-        .map(|name| format!("{};{stem}.*;{name}", pod.namespace));
-    let regex = each.collect::<Vec<_>>().join("|");
-    let sources = ["namespace", "pod_name", "pod_container_name"]
-        .map(|name| format!("__meta_kubernetes_{name}"));
-    let rule = Rule::filter(
-        Action::Drop,
-        &sources.each_ref().map(String::as_str),
-        &regex,
-        Origin::Written,
-    );
+    let containers = doubles.iter().filter_map(|target| target.route.container.as_deref());
+    let others: Vec<_> = containers.filter(|name| *name != &*server.name).collect();
+
+    let mut wanted = vec![("__meta_kubernetes_namespace".to_owned(), pod.namespace.clone())];
+    for (key, value) in sample.pod_set?.set.selector.as_ref()?.match_labels.iter() {
+        wanted.push((label_name(&["__meta_kubernetes_pod_label_"], key), value.into()));
+    }
+    wanted.push(("__meta_kubernetes_pod_container_name".into(), format!("({})", others.join("|"))));
+    let (sources, values): (Vec<_>, Vec<_>) =
+        wanted.iter().map(|(name, value)| (&**name, &**value)).unzip();
+    let rule = Rule::filter(Action::Drop, &sources, &values.join(";"), Origin::Written);
     Some(Fix::AddRule { job: (*route.job.name).into(), monitor: route.job.monitor.clone(), rule })
 }

@@ -5,9 +5,11 @@ use serde_json::{Value, json};
 use super::fix::{Fix, labels_for};
 use crate::objects::labels::Labels;
 use crate::objects::meta::ObjectRef;
+use crate::objects::ports::Containers;
+use crate::objects::scrape::label_name;
 use crate::redact::{HIDDEN, may_hold_a_credential};
 use crate::rules::scrape::sample::Sample;
-use crate::rules::scrape::settings::{self, Settings};
+use crate::rules::scrape::settings::{self, Setting, Settings};
 use crate::rules::scrape::site::{Site, Surroundings, monitor_name};
 use crate::scraping::{MonitorKind, Pod};
 
@@ -48,19 +50,10 @@ fn free_name(kind: MonitorKind, namespace: &str, sample: &Sample, site: &Site) -
 
 fn specs(sample: &Sample, wish: &Settings, around: &Surroundings) -> Vec<(MonitorKind, Value)> {
     let Pod { labels, containers, .. } = &sample.pod;
-    let mut declared = containers.ports();
-    let Some(number) = settings::port(wish).or_else(|| Some(declared.next()?.number)) else {
-        return Vec::new();
-    };
-    let endpoint = |mut fields: Value| {
-        for name in ["path", "scheme"] {
-            if let Some(setting) = wish.get(name) {
-                let is_secret = may_hold_a_credential(&setting.value);
-                fields[name] = if is_secret { HIDDEN } else { &setting.value }.into();
-            }
-        }
-        json!([fields])
-    };
+    let path = wish.get("path").map_or("", |setting| &setting.value);
+    let is_printable = path != HIDDEN && !may_hold_a_credential(path);
+    let Some(number) = port(wish, containers).filter(|_| is_printable) else { return Vec::new() };
+    let endpoint = |fields: Value| json!([with_settings(fields, wish)]);
     let selector = sample.pod_set.and_then(|pod_set| pod_set.set.selector.as_ref());
     let selector = selector.map_or_else(|| json!({"matchLabels": labels}), |own| json!(own));
     let of_pods = |fields| {
@@ -98,6 +91,37 @@ fn specs(sample: &Sample, wish: &Settings, around: &Surroundings) -> Vec<(Monito
         json!({"relabelings": [to_port, {"action": "labeldrop", "regex": "container"}]}),
     ));
     specs
+}
+
+/// The one that the annotation gives by number or by name, or else the likeliest.
+fn port(wish: &Settings, containers: &Containers) -> Option<i32> {
+    let name = wish.get("port").map(|setting| &*setting.value);
+    let declared = containers
+        .ports()
+        .min_by_key(|port| (Some(&*port.name) != name, !is_for_metrics(&port.name)));
+    settings::port(wish).or(declared.map(|port| port.number))
+}
+
+/// By its name.
+pub fn is_for_metrics(port: &str) -> bool {
+    port.contains("metrics") || port.contains("prom")
+}
+
+/// A parameter can be a token, so it is left in the pod's annotation, and a rule reads it there.
+fn with_settings(mut endpoint: Value, wish: &Settings) -> Value {
+    let mut rules = endpoint["relabelings"].as_array().cloned().unwrap_or_default();
+    for (name, Setting { key, value }) in wish {
+        if name == "path" || name == "scheme" {
+            endpoint[name] = value.as_str().into();
+        } else if name.starts_with("param_") {
+            let source = label_name(&["__meta_kubernetes_pod_annotation_"], key);
+            rules.push(json!({"sourceLabels": [source], "targetLabel": format!("__{name}")}));
+        }
+    }
+    if !rules.is_empty() {
+        endpoint["relabelings"] = rules.into();
+    }
+    endpoint
 }
 
 /// Without the labels that change with each release, unless there are no others.

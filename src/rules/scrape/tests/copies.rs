@@ -6,8 +6,8 @@ use super::{asking_service, reading, running};
 use crate::rules::scrape::{Sync, policy};
 use crate::scene::objects::{With, object, revision};
 use crate::scene::scrapers::{
-    annotation_job, asking, exporter, metrics_service, monitor, prometheus, secretive_server,
-    server, skipping_copies, with_copy, with_rule,
+    annotated, annotation_job, asking, exporter, metrics_service, monitor, prometheus,
+    secretive_server, server, skipping_copies, with_copy, with_rule,
 };
 use crate::scene::{Scene, parsed};
 
@@ -56,6 +56,9 @@ fn what_the_scrapers_do_decides_whether_a_pod_has_a_copy() {
     let of_node = json!({"action": "keep", "source_labels": ["__meta_kubernetes_pod_node_name"], "regex": "a"});
     let by_name =
         json!({"job_name": "static", "static_configs": [{"targets": ["web.default.svc:9102"]}]});
+    let by_dns = json!({"job_name": "dns", "dns_sd_configs": [{"names": ["_metrics._tcp.web.default.svc"]}]});
+    let probing = json!([{"source_labels": ["__address__"], "target_label": "__param_target"}]);
+    let prober = by_name.clone().with(json!({"relabel_configs": probing}));
     let remote = services.clone().with(
         json!({"kubernetes_sd_configs": [{"role": "endpoints", "api_server": "https://other"}]}),
     );
@@ -91,9 +94,12 @@ fn what_the_scrapers_do_decides_whether_a_pod_has_a_copy() {
         ("a job for the Service's address", of(&[&pods, &by_name]), LEAVE),
         (
             "one needs it and one doubles",
-            [reading(&["pod", "endpoints"]), server("other", &[pods]).into()].concat(),
+            [reading(&["pod", "endpoints"]), server("other", std::slice::from_ref(&pods)).into()]
+                .concat(),
             LEAVE,
         ),
+        ("a job for its name in DNS", of(&[&pods, &by_dns]), LEAVE),
+        ("a prober of its address", of(&[&pods, &prober]), COPY),
         ("jobs in a Secret", vec![secretive_server("main")], LEAVE),
         ("a broken file", vec![stopped.clone(), broken], LEAVE),
         ("no file", vec![stopped], LEAVE),
@@ -120,6 +126,33 @@ fn a_copy_is_made_where_it_mends_the_port_and_not_for_a_stray_target() {
     let two_ports = json!({"metadata": {"annotations": {"prometheus.io/port": null}}, "spec": {"ports": [{"port": 1}, {"port": 2}]}});
     let undeclared = exporter("web", 1).with_pod(json!({"containers": [{"name": "main"}]}));
     assert!(!both(asking_service().with(two_ports), &undeclared));
+}
+
+#[test]
+fn a_services_path_is_not_copied_over_the_target_of_another_port() {
+    let with_path = |port| {
+        annotated(asking(metrics_service("web", "web"), port), &json!({"prometheus.io/path": "/m"}))
+    };
+    for (port, expected) in [("8080", false), ("9102", true)] {
+        let scene = Scene::new(reading(&["pod"])).with([with_path(port)]);
+        assert_eq!(has_copy(&scene.mutated(None, &asking(exporter("web", 1), "9102"))), expected);
+    }
+}
+
+#[test]
+fn a_hidden_parameter_still_tells_the_same_target_from_another() {
+    for (value, expected) in [("text", false), ("other", true)] {
+        let fixed = json!({"job_name": "fixed", "params": {"format": [value]}});
+        let service = annotated(asking_service(), &json!({"prometheus.io/param_format": "text"}));
+        let mut by_service = annotation_job("endpoints").with(fixed);
+        by_service["relabel_configs"]
+            .as_array_mut()
+            .unwrap()
+            .retain(|rule| rule["action"] != "labelmap");
+        let scene =
+            Scene::new(server("main", &[annotation_job("pod"), by_service])).with([service]);
+        assert_eq!(has_copy(&scene.mutated(None, &exporter("web", 1))), expected, "{value}");
+    }
 }
 
 #[test]

@@ -6,7 +6,7 @@ use super::{asking_service, reading, running};
 use crate::finding::Finding;
 use crate::review::audit;
 use crate::scene::Scene;
-use crate::scene::objects::{With, pods_of};
+use crate::scene::objects::{With, pods_of, revision};
 use crate::scene::scrapers::{
     annotated, annotation_job, asking, exporter, metrics_service, monitor, prometheus,
     secretive_server, server, skipping_copies, with_copy, with_rule, within,
@@ -131,6 +131,11 @@ fn a_workload_with_no_target_or_a_double_is_told_so_at_admission_and_in_an_audit
             &["relabel_configs[0]", "on Service web"],
         ),
         (
+            [not_default.clone(), vec![asking_service()]].concat(),
+            &web(),
+            &["relabel_configs[10]", "remove that rule"],
+        ),
+        (
             not_default,
             &asks,
             &[
@@ -153,7 +158,7 @@ fn a_workload_with_no_target_or_a_double_is_told_so_at_admission_and_in_an_audit
         (
             by_container.clone(),
             &two_containers,
-            &["for container main", r#""regex":"default;web.*;main""#],
+            &["for container main", r#""regex":"default;web;(main)""#],
         ),
         (by_container, &asks, &[]),
     ] {
@@ -194,6 +199,96 @@ fn a_monitor_with_no_target_is_told_which_step_drops_it() {
         assert_says(&said(scene.create(&monitor).findings), words);
         assert_says(&audited(&scene.with([monitor])), words);
     }
+}
+
+#[test]
+fn two_endpoints_on_one_port_are_a_double_only_if_they_get_the_same_metrics() {
+    let probing = |target: &str| json!({"relabelings": [{"targetLabel": "__param_target", "replacement": target}]});
+    let picking =
+        |action: &str| json!({"metricRelabelings": [{"action": action, "regex": "slow_.*"}]});
+    for (endpoints, words) in [
+        ([probing("a"), probing("a")], &["scrape-twice"][..]),
+        ([probing("a"), probing("b")], &[]),
+        ([picking("keep"), picking("drop")], &[]),
+    ] {
+        let endpoints = endpoints.map(|own| own.with(json!({"port": "metrics"})));
+        let monitor = of_services(&json!({})).with(json!({"spec": {"endpoints": endpoints}}));
+        let scene = Scene::new([prometheus(), metrics_service("web", "web"), monitor])
+            .with(running(&web()));
+        assert_says(&audited(&scene), words);
+    }
+}
+
+#[test]
+fn a_fix_is_whole_and_takes_no_target_from_others() {
+    let by_name = json!({"port": "metrics"});
+    let (of_pods, service) =
+        (monitor("PodMonitor", "web", &by_name), metrics_service("web", "web"));
+    let unlabelled =
+        |endpoint: &Value| of_services(endpoint).with(json!({"metadata": {"labels": null}}));
+    let sharing =
+        [running(&exporter("api", 1)), vec![metrics_service("api", "api").of_app("web")]].concat();
+    let triple = ["a", "b", "c"].map(|name| metrics_service(name, "web"));
+    for (objects, wanted, unwanted) in [
+        (
+            vec![service.clone(), of_services(&by_name), of_pods.clone()],
+            "delete ServiceMonitor",
+            "label",
+        ),
+        (
+            [sharing, vec![service.clone(), of_services(&by_name), of_pods.clone()]].concat(),
+            "label app from Service web",
+            "delete ServiceMonitor",
+        ),
+        (
+            [triple.to_vec(), vec![of_services(&by_name)]].concat(),
+            "Service b, and remove the label app from Service c",
+            "delete",
+        ),
+        (
+            vec![service.clone(), unlabelled(&json!({"port": "a"}))],
+            "label it release=stack, and write port: metrics",
+            "twice",
+        ),
+        (vec![service, unlabelled(&by_name), of_pods], "only those with the labels", "label it"),
+    ] {
+        let text = audited(&Scene::new(objects).with([prometheus()]).with(running(&web())));
+        assert!(text.contains(wanted) && !text.contains(unwanted), "{wanted}: {text}");
+    }
+}
+
+#[test]
+fn a_proposed_monitor_asks_for_what_the_annotations_do() {
+    for (annotations, wanted) in [
+        (json!({}), r#"[{"port":"metrics"}]"#),
+        (
+            json!({"prometheus.io/path": "/m", "prometheus.io/port": "8080"}),
+            r#"[{"port":"http","path":"/m"}]"#,
+        ),
+        (json!({"prometheus.io/param_token": "hunter2"}), r#""targetLabel":"__param_token""#),
+    ] {
+        let workload = annotated(web(), &annotations.with(json!({"prometheus.io/scrape": "true"})));
+        let text = said(Scene::new([prometheus()]).create(&workload).findings);
+        assert!(text.contains(wanted) && !text.contains("hunter2"), "{text}");
+    }
+}
+
+#[test]
+fn what_a_mesh_annotates_or_selects_by_is_no_wish_for_a_target() {
+    let present = "__meta_kubernetes_pod_annotationpresent_prometheus_io_scrape";
+    let keeping = |source: &str, regex: &str| json!({"action": "keep", "sourceLabels": [source], "regex": regex});
+    let rules =
+        [keeping("__meta_kubernetes_pod_container_name", "proxy"), keeping(present, "true")];
+    let for_proxies = monitor("PodMonitor", "any", &json!({"relabelings": rules})).with(
+        json!({"spec": {"selector": {"matchLabels": null}, "namespaceSelector": {"any": true}}}),
+    );
+    let scene = Scene::new([prometheus(), for_proxies, web()]).with(revision(
+        &asking(web(), "15020"),
+        "1",
+        &[1],
+    ));
+    assert_says(&audited(&scene), &[]);
+    assert_says(&audited(&scene.with([asking_service()])), &["This monitor would work"]);
 }
 
 #[test]

@@ -4,7 +4,7 @@ mod targets;
 
 use std::sync::Arc;
 
-pub(super) use self::targets::{problem, shown};
+pub(super) use self::targets::problem;
 use super::copy::Copied;
 use super::ineffective::Ineffective;
 use super::port::Translation;

@@ -16,7 +16,7 @@ pub fn problem(Problem { subject, fault, fixes }: &Problem) -> Message {
         Fault::Twice { scraper, port, path, ways } => {
             let times =
                 if ways.len() == 2 { "twice".into() } else { format!("{} times", ways.len()) };
-            let (path, ways) = (shown(path), described(ways));
+            let ways = described(ways);
             let headline = format!("{subject}: {scraper} scrapes :{port}{path} {times}, {ways}");
             (headline, "To have it scraped once")
         }
@@ -37,8 +37,8 @@ pub fn problem(Problem { subject, fault, fixes }: &Problem) -> Message {
     Message { headline, fixes: Fixes::Steps(steps), ..Message::default() }
 }
 
-/// A path can have a token in it.
-pub fn shown(text: &str) -> &str {
+/// What a rule has read can have a token in it.
+fn shown(text: &str) -> &str {
     if may_hold_a_credential(text) { HIDDEN } else { text }
 }
 
@@ -194,6 +194,7 @@ fn fix(fix: &Fix) -> String {
             format!("add {rule} to the relabel_configs of job {job}")
         }
         Fix::RemoveRule { .. } => "remove that rule".into(),
+        Fix::All(all) => all.iter().map(self::fix).collect::<Vec<_>>().join(", and "),
     }
 }
 

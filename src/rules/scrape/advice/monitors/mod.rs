@@ -7,11 +7,12 @@ mod selection;
 mod targets;
 
 use super::Patience;
-use super::fix::{Fix, MonitorFix, labels_for};
+use super::fix::{Fix, MonitorFix, confirmed, labels_for};
 use super::problem::{Cause, Fault, NotTaken, Problem};
 use crate::objects::meta::ObjectRef;
+use crate::rules::scrape::sample::Sample;
 use crate::rules::scrape::site::Site;
-use crate::scraping::{Monitor, MonitorKind, Program, Prometheus, Refusal};
+use crate::scraping::{Monitor, MonitorKind, Program, Prometheus, Refusal, Scrapes};
 
 pub struct Judged<'a> {
     pub kind: MonitorKind,
@@ -102,12 +103,33 @@ impl Judged<'_> {
                 Some(MonitorFix::Move(scraper.namespace.clone(), labels)),
             ),
         };
-        let is_taken = |fix: &MonitorFix| {
-            let (mut name, mut monitor) = (self.name.clone(), self.monitor.clone());
-            fix.apply(&mut name, &mut monitor);
-            self.ask(scraper, prometheus, &name, &monitor).is_ok()
+        let fix = fix.and_then(|fix| self.completed(fix, scraper, prometheus));
+        Some((Cause::NotTaken(scraper.clone(), self.kind, why), fix.into_iter().collect()))
+    }
+
+    /// With what else the monitor needs once the Prometheus takes it. `None` if that is not known, or
+    /// if it would then double a target.
+    fn completed(
+        &self,
+        fix: MonitorFix,
+        scraper: &ObjectRef,
+        prometheus: &Prometheus,
+    ) -> Option<Fix> {
+        let (mut name, mut monitor) = (self.name.clone(), self.monitor.clone());
+        fix.apply(&mut name, &mut monitor);
+        self.ask(scraper, prometheus, &name, &monitor).ok()?;
+
+        let mut site = self.site.clone();
+        site.monitors.extend([(self.name.clone(), None), (name.clone(), Some(monitor.clone()))]);
+        let taken = Judged { name: &name, monitor: &monitor, site: &site, ..*self };
+        let mut all = vec![Fix::Monitor(self.name.clone(), fix)];
+        if let Some((_, more)) = taken.without_target(scraper, prometheus, Patience::MoreMayCome) {
+            all.push(more.into_iter().next()?);
+        }
+        let is_once = |sample: &Sample| {
+            let is_mended = |after: &Scrapes| after.doubles().is_none();
+            !confirmed([Fix::All(all.clone())], sample, self.site, is_mended).is_empty()
         };
-        let fixes = fix.filter(is_taken).map(|fix| Fix::Monitor(self.name.clone(), fix));
-        Some((Cause::NotTaken(scraper.clone(), self.kind, why), fixes.into_iter().collect()))
+        taken.some_samples().iter().all(is_once).then_some(Fix::All(all))
     }
 }

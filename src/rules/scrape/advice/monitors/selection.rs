@@ -39,6 +39,19 @@ impl<'a> Judged<'a> {
         each.flatten().collect()
     }
 
+    /// Whether every pod that it selects is of the same workload as this one.
+    pub fn selects_only(&self, sample: &Sample) -> bool {
+        let selections = self.selections(self.monitor.namespaces(&self.name.namespace));
+        selections.len() <= MOST_SELECTED
+            && selections.iter().all(|own| {
+                own.selector.as_ref().is_some_and(|selector| {
+                    let mut samples =
+                        self.site.samples(selector, own.namespace, self.namesake_of(own));
+                    samples.all(|other| other.owner() == sample.owner())
+                })
+            })
+    }
+
     /// Within these namespaces, or with `None` all. It stops once there are too many.
     pub(super) fn selections(&self, namespaces: Option<Vec<&'a str>>) -> Vec<Selection<'a>> {
         let places = namespaces.map_or(vec![None], |named| named.into_iter().map(Some).collect());

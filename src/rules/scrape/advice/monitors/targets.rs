@@ -6,6 +6,7 @@ use crate::objects::meta::ObjectRef;
 use crate::rules::scrape::advice::fix::{Fix, MonitorFix, ServiceFix, confirmed};
 use crate::rules::scrape::advice::pods::{declare_port, remove_rule};
 use crate::rules::scrape::advice::problem::{Cause, LastStep, is_selected, rule_of};
+use crate::rules::scrape::advice::proposal::is_for_metrics;
 use crate::rules::scrape::advice::services::stand_in;
 use crate::rules::scrape::advice::{Patience, knows_all_pods};
 use crate::rules::scrape::knows_services;
@@ -117,9 +118,8 @@ impl Judged<'_> {
             None => pod.containers.ports().map(|port| (&*port.name, port.number)).collect(),
         };
         // Any port would give a target, so where one is the likely one, only that is offered.
-        let is_likely = |(name, number): &(&str, i32)| {
-            number.to_string() == wanted || name.contains("metrics") || name.contains("prom")
-        };
+        let is_likely =
+            |(name, number): &(&str, i32)| number.to_string() == wanted || is_for_metrics(name);
         if ports.iter().any(is_likely) {
             ports.retain(is_likely);
         }
