@@ -11,10 +11,16 @@ use crate::deadline::checkpoint;
 const LONGEST_SOURCE: usize = 8 << 10;
 /// In bytes, both for one compiled expression and for what it learns as it runs.
 const LARGEST_PROGRAM: usize = 128 << 10;
-const MOST_CACHED: usize = 384;
 
-/// Rules are kept as text, since thousands of monitors repeat a few expressions.
-static CACHE: LazyLock<RwLock<HashMap<Box<str>, Compiled>>> = LazyLock::new(RwLock::default);
+/// Rules are kept as text, and a compiled expression takes a hundred times as much memory. Those of a
+/// config file are run on every pod. A monitor's are run on few, and there can be thousands.
+pub(super) static OF_FILES: Cache = Cache::holding(1024);
+pub(super) static OF_MONITORS: Cache = Cache::holding(48);
+
+pub(super) struct Cache {
+    most: usize,
+    known: LazyLock<RwLock<HashMap<Box<str>, Compiled>>>,
+}
 
 /// `None` for an expression that is too large.
 type Compiled = Option<Arc<Regex>>;
@@ -24,34 +30,40 @@ pub(super) fn is_valid(source: &str) -> bool {
     is_plain(source) || source.len() > LONGEST_SOURCE || parser.parse(&anchored(source)).is_ok()
 }
 
-/// `None` if the expression is too large to run.
-pub(super) fn matches(source: &str, text: &str) -> Option<bool> {
-    if is_plain(source) && text.is_ascii() {
-        return Some(source.split('|').any(|word| is_spelled(word, text)));
+impl Cache {
+    const fn holding(most: usize) -> Self {
+        Self { most, known: LazyLock::new(RwLock::default) }
     }
-    Some(compiled(source)?.is_match(text))
-}
 
-pub(super) fn compiled(source: &str) -> Compiled {
-    if source.len() > LONGEST_SOURCE {
-        return None;
+    /// `None` if the expression is too large to run.
+    pub fn matches(&self, source: &str, text: &str) -> Option<bool> {
+        if is_plain(source) && text.is_ascii() {
+            return Some(source.split('|').any(|word| is_spelled(word, text)));
+        }
+        Some(self.compiled(source)?.is_match(text))
     }
-    if let Some(known) = CACHE.read().get(source) {
-        return known.clone();
+
+    pub fn compiled(&self, source: &str) -> Compiled {
+        if source.len() > LONGEST_SOURCE {
+            return None;
+        }
+        if let Some(known) = self.known.read().get(source) {
+            return known.clone();
+        }
+        checkpoint();
+        let mut builder = RegexBuilder::new(&anchored(source));
+        builder.octal(true).size_limit(LARGEST_PROGRAM).dfa_size_limit(LARGEST_PROGRAM);
+        let regex = builder.build().ok().map(Arc::new);
+        let mut known = self.known.write();
+        // Any fixed order of eviction would miss each time, once one pod needs more than it holds.
+        if known.len() >= self.most
+            && let Some(evicted) = known.keys().nth(fastrand::usize(..self.most)).cloned()
+        {
+            known.remove(&evicted);
+        }
+        known.insert(source.into(), regex.clone());
+        regex
     }
-    checkpoint();
-    let mut builder = RegexBuilder::new(&anchored(source));
-    builder.octal(true).size_limit(LARGEST_PROGRAM).dfa_size_limit(LARGEST_PROGRAM);
-    let regex = builder.build().ok().map(Arc::new);
-    let mut cache = CACHE.write();
-    // One goes at random: any fixed order would miss each time, once a pod's jobs have more than the cache holds.
-    if let Some(evicted) = cache.keys().nth(fastrand::usize(..MOST_CACHED)).cloned()
-        && cache.len() >= MOST_CACHED
-    {
-        cache.remove(&evicted);
-    }
-    cache.insert(source.into(), regex.clone());
-    regex
 }
 
 /// Whether it is only a choice of words, as each selector of a monitor is. Those need no compiling.
@@ -183,14 +195,14 @@ mod tests {
             (r"\x{41}\p{Greek}", "Aα", true),
         ] {
             assert!(is_valid(source), "{source}");
-            assert_eq!(matches(source, text), Some(expected), "{source} on {text}");
+            assert_eq!(OF_FILES.matches(source, text), Some(expected), "{source} on {text}");
         }
     }
 
     #[test]
     fn one_that_is_invalid_or_huge_gives_no_answer() {
         assert!(!is_valid("(a") && !is_valid("(?!a)") && !is_valid("*"));
-        assert_eq!(matches("((a{100}){100}){100}", "a"), None);
+        assert_eq!(OF_FILES.matches("((a{100}){100}){100}", "a"), None);
     }
 
     proptest! {
@@ -198,12 +210,12 @@ mod tests {
 
         #[test]
         fn a_plain_one_matches_as_if_it_were_compiled(source in "[ab.|]{0,5}", text in "[ab.]{0,3}") {
-            prop_assert_eq!(matches(&source, &text), compiled(&source).map(|regex| regex.is_match(&text)));
+            prop_assert_eq!(OF_FILES.matches(&source, &text), OF_FILES.compiled(&source).map(|regex| regex.is_match(&text)));
         }
 
         #[test]
         fn a_valid_one_compiles(source in r"[\\\[\]{}^:,&1dQEpé(){}-]{0,10}") {
-            prop_assert!(is_valid(&source) || compiled(&source).is_none());
+            prop_assert!(is_valid(&source) || OF_FILES.compiled(&source).is_none());
         }
     }
 }

@@ -6,8 +6,9 @@
 use md5::{Digest, Md5};
 
 use super::discovery::POD_IP;
+use super::job::Job;
 use super::label_set::{ANYTHING, LabelSet, is_unknown};
-use super::pattern;
+use super::pattern::{self, Cache};
 use super::rule::{Action, Rule};
 use crate::deadline::checkpoint;
 
@@ -25,9 +26,10 @@ pub(super) enum Fate {
     Dropped(usize, String),
 }
 
-pub(super) fn relabel<'a>(labels: &mut LabelSet<'a>, rules: &'a [Rule]) -> Fate {
+pub(super) fn relabel<'a>(labels: &mut LabelSet<'a>, job: &'a Job) -> Fate {
+    let cache = if job.monitor.is_some() { &pattern::OF_MONITORS } else { &pattern::OF_FILES };
     let mut fate = Fate::Kept;
-    for (position, rule) in rules.iter().enumerate() {
+    for (position, rule) in job.rules.iter().enumerate() {
         if position == MOST_RULES || labels.count_written() > MOST_WRITTEN {
             return Fate::Unsure;
         }
@@ -35,7 +37,7 @@ pub(super) fn relabel<'a>(labels: &mut LabelSet<'a>, rules: &'a [Rule]) -> Fate 
             checkpoint();
         }
         let value = source(labels, rule);
-        match apply(labels, rule, &value) {
+        match apply(labels, rule, &value, cache) {
             Some(true) => {}
             Some(false) => return Fate::Dropped(position, value),
             None if rule.target_label.is_empty() || rule.is_filter() => fate = Fate::Unsure,
@@ -53,26 +55,31 @@ fn source(labels: &LabelSet, rule: &Rule) -> String {
 }
 
 /// Whether the target stays. `None` if the rule's effect is not known.
-fn apply<'a>(labels: &mut LabelSet<'a>, rule: &'a Rule, value: &str) -> Option<bool> {
+fn apply<'a>(
+    labels: &mut LabelSet<'a>,
+    rule: &'a Rule,
+    value: &str,
+    cache: &Cache,
+) -> Option<bool> {
     if rule.condition.is_some() || rule.has_variables() {
         return None;
     }
     let target = &*rule.target_label;
     match rule.action {
-        Action::Keep => return matches(rule, value),
-        Action::Drop => return matches(rule, value).map(|matches| !matches),
+        Action::Keep => return matches(rule, value, cache),
+        Action::Drop => return matches(rule, value, cache).map(|matches| !matches),
         Action::KeepEqual => return are_equal([value, labels.get(target)]),
         Action::DropEqual => return are_equal([value, labels.get(target)]).map(|equal| !equal),
         Action::KeepIfEqual | Action::DropIfEqual => {
             let are_equal = are_equal(rule.source_labels.iter().map(|name| labels.get(name)))?;
             return Some(are_equal == (rule.action == Action::KeepIfEqual));
         }
-        Action::Replace => replace(labels, rule, value)?,
+        Action::Replace => replace(labels, rule, value, cache)?,
         Action::Lowercase => labels.set(target, known(value)?.to_lowercase()),
         Action::Uppercase => labels.set(target, known(value)?.to_uppercase()),
         Action::HashMod => labels.set(target, hash(value)?.checked_rem(rule.modulus)?.to_string()),
-        Action::LabelMap => map_names(labels, rule)?,
-        Action::LabelDrop | Action::LabelKeep => drop_names(labels, rule)?,
+        Action::LabelMap => map_names(labels, rule, cache)?,
+        Action::LabelDrop | Action::LabelKeep => drop_names(labels, rule, cache)?,
         Action::Other => return None,
     }
     Some(true)
@@ -82,11 +89,11 @@ fn known(value: &str) -> Option<&str> {
     (!is_unknown(value)).then_some(value)
 }
 
-fn matches(rule: &Rule, value: &str) -> Option<bool> {
+fn matches(rule: &Rule, value: &str, cache: &Cache) -> Option<bool> {
     if rule.depends_on_what_is_unknown_in(value) {
         return None;
     }
-    pattern::matches(rule.regex(), value)
+    cache.matches(rule.regex(), value)
 }
 
 fn are_equal<'v>(values: impl IntoIterator<Item = &'v str>) -> Option<bool> {
@@ -99,11 +106,11 @@ fn hash(value: &str) -> Option<u64> {
     Some(u64::from_be_bytes(*digest.last_chunk()?))
 }
 
-fn replace(labels: &mut LabelSet, rule: &Rule, value: &str) -> Option<()> {
+fn replace(labels: &mut LabelSet, rule: &Rule, value: &str, cache: &Cache) -> Option<()> {
     if rule.depends_on_what_is_unknown_in(value) {
         return None;
     }
-    let Some(captures) = pattern::compiled(rule.regex())?.captures(value) else { return Some(()) };
+    let Some(captures) = cache.compiled(rule.regex())?.captures(value) else { return Some(()) };
     let name = expanded(&captures, &rule.target_label)?;
     if is_label_name(&name) {
         labels.set(name, expanded(&captures, rule.replacement())?);
@@ -111,8 +118,8 @@ fn replace(labels: &mut LabelSet, rule: &Rule, value: &str) -> Option<()> {
     Some(())
 }
 
-fn map_names(labels: &mut LabelSet, rule: &Rule) -> Option<()> {
-    let regex = pattern::compiled(rule.regex())?;
+fn map_names(labels: &mut LabelSet, rule: &Rule, cache: &Cache) -> Option<()> {
+    let regex = cache.compiled(rule.regex())?;
     let mut mapped = Vec::new();
     for (name, value) in labels.iter().filter(|(name, _)| regex.is_match(name)) {
         mapped.push((
@@ -128,10 +135,10 @@ fn map_names(labels: &mut LabelSet, rule: &Rule) -> Option<()> {
     Some(())
 }
 
-fn drop_names(labels: &mut LabelSet, rule: &Rule) -> Option<()> {
+fn drop_names(labels: &mut LabelSet, rule: &Rule, cache: &Cache) -> Option<()> {
     let mut dropped = Vec::new();
     for (name, _) in labels.iter() {
-        if pattern::matches(rule.regex(), name)? == (rule.action == Action::LabelDrop) {
+        if cache.matches(rule.regex(), name)? == (rule.action == Action::LabelDrop) {
             dropped.push(name.to_owned());
         }
     }

@@ -123,7 +123,7 @@ impl<'a> Run<'a, '_> {
         let Some(mut labels) = first_labels(self.discoverer, discovery, found) else { return };
         let (job, program) = (self.job, self.discoverer.program());
         job.presets().for_each(|(name, value)| labels.set(name, value));
-        let fate = relabel(&mut labels, &job.rules);
+        let fate = relabel(&mut labels, job);
 
         if discovery.role == Role::Service {
             let is_unchanged = Some(labels.get(ADDRESS)) == found.labels.get(ADDRESS);

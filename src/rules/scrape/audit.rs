@@ -1,20 +1,19 @@
 //! Judges the Services, monitors, scrapers and workloads that the index holds.
 
 use super::advice::{Adviser, Patience, Selecting};
-use super::copy::Copied;
 use super::plan::Plan;
-use super::sample::{Sample, pod_of, running};
+use super::sample::{Sample, pod_from, pod_of, running};
 use super::site::Site;
 use super::verdict::{Harm, Verdict};
 use super::{
     Policy, advise_on_settings, knows_services, policy, policy_for, scrapers, settings, wording,
 };
-use crate::cluster::{Cluster, Kind, kinds};
+use crate::cluster::{Cluster, Cohort, Kind, kinds};
 use crate::finding::{Code, Finding, Severity};
 use crate::objects::meta::ObjectRef;
 use crate::objects::workload::{PodSetRef, Progress, Workload};
 use crate::rules::Context;
-use crate::scraping::MonitorKind;
+use crate::scraping::{MonitorKind, Pod};
 
 /// Whether it is a Service or a monitor, which are judged by the pods that they select.
 pub fn is_about_pods(subject: &ObjectRef) -> bool {
@@ -74,24 +73,28 @@ pub fn judge_applied(name: &ObjectRef, patience: Patience, context: Context) -> 
         return adviser.about(name, &object);
     }
     let pod_set = cluster.workload(name).and_then(Workload::editable_pod_set);
-    let sample = pod_set.map(|pod_set| Sample::of_stored(pod_set, cluster));
+    let sample = pod_set.map(|pod_set| Sample::of_stored(pod_set, cluster).planned(&site));
     sample.map(|sample| adviser.about_workload(&sample)).unwrap_or_default()
 }
 
 pub fn audit(pod_set: PodSetRef, context: Context) -> Vec<Finding> {
     let Some(policy) = policy(pod_set, context) else { return Vec::new() };
     let (site, cluster) = (Site::of(context), context.cluster);
-    let sample = Sample::of_stored(pod_set, cluster);
-    let plan = Plan::of(pod_set, &sample.pod, &policy.spec.prefix, &site);
+    let plan_for = |pod: &Pod| Plan::of(pod_set, pod, &policy.spec.prefix, &site);
+    let cohorts = running(pod_set, cluster).into_iter();
+    let mut plans: Vec<_> = cohorts.map(|cohort| (cohort, plan_for(&pod_of(cohort)))).collect();
+    let mut findings = Vec::new();
+    if knows_services(context) {
+        findings.extend(pods_behind(pod_set, &plans, policy, cluster));
+    }
 
-    let mut findings = Vec::from_iter(pods_behind(pod_set, policy, &site));
-    findings.extend(plan.warnings(
-        pod_set,
-        &plan.for_template(pod_set, !plan.had.is_empty(), cluster),
-        policy,
-    ));
+    plans.truncate(1);
+    let plan = plans.pop().map_or_else(|| plan_for(&pod_from(pod_set)), |(_, plan)| plan);
+    let copy = plan.for_template(pod_set, !plan.had.is_empty(), cluster);
+    findings.extend(plan.warnings(pod_set, &copy, policy));
     findings.extend(advise_on_settings(pod_set, policy, &site));
     if pod_set.replicas > 0 && pod_set.progress != Progress::Finished {
+        let sample = Sample { pod: plan.pod_with(&copy), pod_set: Some(pod_set) };
         findings.extend(Adviser::of_audit(&site).about_workload(&sample));
     }
     findings
@@ -99,16 +102,16 @@ pub fn audit(pod_set: PodSetRef, context: Context) -> Vec<Finding> {
 
 /// Running pods whose copy is missing, out of date or harmful. Where no scraper reads annotations,
 /// that is of no consequence.
-fn pods_behind(pod_set: PodSetRef, policy: &Policy, site: &Site) -> Option<Finding> {
-    let cluster = site.context.cluster;
+fn pods_behind(
+    pod_set: PodSetRef,
+    plans: &[(Cohort, Plan)],
+    policy: &Policy,
+    cluster: &Cluster,
+) -> Option<Finding> {
     let (mut names, mut first) = (Vec::new(), None);
-    for cohort in running(pod_set, cluster).into_iter().filter(|_| knows_services(site.context)) {
-        let pod = pod_of(cohort);
-        let plan = Plan::of(pod_set, &pod, &policy.spec.prefix, site);
-        let wanted: Copied = plan.for_pod(pod_set, cluster).unwrap_or_default();
-        if plan.verdict != Verdict::NoReader
-            && !plan.had.changes_to(&wanted, &pod.annotations).is_empty()
-        {
+    for (cohort, plan) in plans.iter().filter(|(_, plan)| plan.verdict != Verdict::NoReader) {
+        let wanted = plan.for_pod(pod_set, cluster).unwrap_or_default();
+        if !plan.had.changes_to(&wanted, &cohort.shape.annotations).is_empty() {
             names.extend(cohort.members.iter().map(|member| member.name.clone()));
             first.get_or_insert((plan, wanted));
         }

@@ -49,7 +49,8 @@ impl Explanation {
             None => Sample::of_template(pod_set, cluster),
         };
         let site = Site { workload: is_new.then_some(pod_set), ..Site::of(context) };
-        let findings = Adviser::of_change(&site, Patience::None).about_workload(&sample);
+        let findings =
+            Adviser::of_change(&site, Patience::None).about_workload(&sample.planned(&site));
         Self { findings, ..Self::of_sample(&sample, &site) }
     }
 

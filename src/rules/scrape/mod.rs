@@ -95,7 +95,7 @@ pub fn advise(pod_set: PodSetRef, context: Context) -> Vec<Finding> {
     let site = Site { workload: Some(pod_set), ..Site::of(context) };
     let mut findings = advise_on_settings(pod_set, policy, &site);
     if !context.cluster.scrapers.is_empty() {
-        let sample = Sample::of_template(pod_set, context.cluster);
+        let sample = Sample::of_template(pod_set, context.cluster).planned(&site);
         findings.extend(Adviser::of_change(&site, Patience::MoreMayCome).about_workload(&sample));
     }
     findings

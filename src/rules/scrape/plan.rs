@@ -139,10 +139,11 @@ impl Plan {
 }
 
 impl Sample<'_> {
-    /// The pod with the copy that it is to have.
-    pub fn as_planned(&self, site: &Site) -> Pod {
-        let Some((pod_set, plan)) = self.plan(site) else { return self.pod.clone() };
-        plan.pod_with(&plan.for_template(pod_set, !plan.had.is_empty(), site.context.cluster))
+    /// With the copy that the pod is to have.
+    pub fn planned(&self, site: &Site) -> Self {
+        let Some((pod_set, plan)) = self.plan(site) else { return self.clone() };
+        let copy = plan.for_template(pod_set, !plan.had.is_empty(), site.context.cluster);
+        Self { pod: plan.pod_with(&copy), pod_set: self.pod_set }
     }
 
     /// The pod with what its Services offer, be that of use or not.

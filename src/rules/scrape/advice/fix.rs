@@ -73,7 +73,7 @@ pub fn confirmed(
     let works = |fix: &Fix| {
         let (mut sample, mut site) = (sample.clone(), site.clone());
         fix.apply(&mut sample.pod, &mut site).is_some() && {
-            let pod = sample.as_planned(&site);
+            let pod = sample.planned(&site).pod;
             is_mended(&site.around(&pod).scrape(&pod))
         }
     };

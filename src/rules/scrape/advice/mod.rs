@@ -67,6 +67,7 @@ impl<'a> Adviser<'a> {
         Self { has_others_judged: true, ..Self::of_change(site, Patience::None) }
     }
 
+    /// The sample has the copy that it is to have.
     pub fn about_workload(mut self, sample: &Sample) -> Vec<Finding> {
         let pod = &sample.pod;
         if self.site.context.cluster.scrapers.is_empty() {
@@ -154,27 +155,25 @@ impl<'a> Adviser<'a> {
     fn judge_pods(&mut self, samples: Vec<Sample>, policy: &Policy) {
         for sample in samples {
             if !(self.has_others_judged && sample.pod_set.is_some()) {
-                self.judge_pod(&sample, Some(policy));
+                self.judge_pod(&sample.planned(self.site), Some(policy));
             }
         }
     }
 
-    /// The pod is judged with the copy that it is to have. One with no workload goes by the policy of
-    /// what selects it.
+    /// A pod with no workload goes by the policy of what selects it.
     fn judge_pod(&mut self, sample: &Sample, of_selector: Option<&Policy>) {
-        let (site, mut sample) = (self.site, sample.clone());
+        let site = self.site;
         let policy = match sample.pod_set {
             Some(pod_set) if opts_out(&pod_set.meta().annotations) => None,
             Some(pod_set) => policy(pod_set, site.context),
             None => of_selector,
         };
         let Some(policy) = policy.filter(|_| !opts_out(&sample.pod.annotations)) else { return };
-        sample.pod = sample.as_planned(site);
         let around = &site.around(&sample.pod);
         let (scrapes, prefix) = (&around.scrape(&sample.pod), &policy.spec.prefix);
         self.yielding
             .extend(scrapes.targets.iter().filter_map(|own| own.route.job.monitor.clone()));
-        self.say(pods::Judged { sample: &sample, prefix, site, around, scrapes }.problem(), policy);
+        self.say(pods::Judged { sample, prefix, site, around, scrapes }.problem(), policy);
     }
 
     fn say(&mut self, problem: Option<Problem>, policy: &Policy) {
