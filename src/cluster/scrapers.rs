@@ -54,6 +54,10 @@ impl Unreadable {
     pub fn is_hidden(&self) -> bool {
         matches!(self, Self::Hidden { .. })
     }
+
+    pub fn is_hidden_because(&self, reason: Option<&str>) -> bool {
+        matches!(self, Self::Hidden { why, .. } if Some(why.as_str()) == reason)
+    }
 }
 
 /// All that a snapshot keeps of one scraper.

@@ -74,6 +74,10 @@ impl<'a, T: 'static> Objects<'a, T> {
         self.table.0.range::<str, _>((bound, bound)).flat_map(|(_, rows)| rows).filter_map(typed)
     }
 
+    pub fn namespaces(&self) -> impl Iterator<Item = &'a str> + use<'a, T> {
+        self.table.0.keys().map(|namespace| &**namespace)
+    }
+
     /// Every object, after its namespace and its name.
     pub fn with_names(&self) -> impl Iterator<Item = (&'a str, &'a str, &'a T)> + use<'a, T> {
         self.table.0.iter().flat_map(|(namespace, rows)| {

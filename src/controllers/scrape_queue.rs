@@ -1,6 +1,7 @@
 //! What the scrape controller has yet to look at.
 
 use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -16,6 +17,7 @@ const TO_LOAD_JOBS: Duration = Duration::from_secs(8);
 pub(super) struct ScrapeQueue {
     due: Mutex<Due>,
     on_change: Notify,
+    changes_of_jobs: AtomicU64,
     /// Then everything is due again.
     jobs_are_new_until: Mutex<Option<Instant>>,
 }
@@ -54,13 +56,17 @@ impl ScrapeQueue {
         self.on_change.notify_one();
     }
 
-    /// A later change does not prolong the wait, so that a stream of them cannot hold it for ever.
-    pub fn push_for_new_jobs(&self) {
-        self.jobs_are_new_until.lock().get_or_insert(Instant::now() + TO_LOAD_JOBS);
-        self.push_all();
+    /// Given the scrapers' count of changes. A later change does not prolong the wait, so that a
+    /// stream of them cannot hold it for ever.
+    pub fn push_if_jobs_changed(&self, changes: u64) {
+        if self.changes_of_jobs.swap(changes, Relaxed) != changes {
+            self.jobs_are_new_until.lock().get_or_insert(Instant::now() + TO_LOAD_JOBS);
+            self.push_all();
+        }
     }
 
-    pub fn are_jobs_new(&self) -> bool {
+    pub fn are_jobs_new(&self, changes: u64) -> bool {
+        self.push_if_jobs_changed(changes);
         self.jobs_are_new_until.lock().is_some()
     }
 
@@ -102,5 +108,17 @@ mod tests {
 
         (0..=MOST_PARTS).for_each(|number| queue.push(&number.to_string(), None));
         assert_eq!(queue.take(), Due::Everywhere, "it has led, and no longer does");
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn new_jobs_make_everything_due_at_once_and_again_when_they_have_loaded() {
+        let (queue, started) = (ScrapeQueue::default(), Instant::now());
+        queue.take();
+        assert!(!queue.are_jobs_new(0) && queue.are_jobs_new(1));
+        assert_eq!(queue.take(), Due::Everywhere);
+
+        queue.wait().await;
+        assert_eq!((started.elapsed(), queue.are_jobs_new(1)), (TO_LOAD_JOBS, false));
+        assert_eq!(queue.take(), Due::Everywhere);
     }
 }

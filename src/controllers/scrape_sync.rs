@@ -155,7 +155,8 @@ impl Writer<'_> {
     ) -> Option<T> {
         let decide = |context: Context| {
             let sync = sync_of(context.cluster.workload(workload)?, context)?;
-            read(Sync { are_jobs_new: self.queue.are_jobs_new(), ..sync })
+            let are_jobs_new = self.queue.are_jobs_new(context.cluster.scrapers.changes());
+            read(Sync { are_jobs_new, ..sync })
         };
         let done =
             deadline::until(Instant::now() + LONGEST_FOR_ONE, || self.store.with_context(decide));

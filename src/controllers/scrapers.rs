@@ -45,8 +45,6 @@ pub(super) fn start(watcher: &Watcher, readiness: &Arc<Readiness>, queue: &Arc<S
 struct Keeper {
     watches: Watches,
     rights: ScraperRights,
-    /// The scrapers' count of changes, when it was last looked at.
-    seen_changes: u64,
     logged: BTreeSet<String>,
 }
 
@@ -62,7 +60,8 @@ impl Keeper {
                 cluster.scrapers.put_config_map(name.clone(), None);
             };
             self.watches.set(watcher, &mounted, watch_config_map, forget).await;
-            self.notice_changes(store, queue);
+            queue.push_if_jobs_changed(store.cluster.read().scrapers.changes());
+            self.log_unknown_jobs(store);
 
             let is_listed = |name: &ObjectRef| {
                 let cluster = store.cluster.read();
@@ -96,17 +95,12 @@ impl Keeper {
         has_asked_all
     }
 
-    fn notice_changes(&mut self, store: &Store, queue: &ScrapeQueue) {
-        let changes = store.cluster.read().scrapers.changes();
-        if std::mem::replace(&mut self.seen_changes, changes) == changes {
-            return;
-        }
-        queue.push_for_new_jobs();
+    /// Each once, for as long as it lasts.
+    fn log_unknown_jobs(&mut self, store: &Store) {
         let unknown = store.with_context(scrape::unknown_scrapers).into_iter();
-        let lasting = unknown.map(|(name, why)| scrape::wording::unknown_scraper(&name, &why));
-        let is_passing =
-            |line: &String| Health::NOT_LISTED.doubt().is_some_and(|why| line.contains(why));
-        let lines: BTreeSet<_> = lasting.filter(|line| !is_passing(line)).collect();
+        let lasting = unknown.filter(|(_, why)| !why.is_hidden_because(Health::NOT_LISTED.doubt()));
+        let lines: BTreeSet<_> =
+            lasting.map(|(name, why)| scrape::wording::unknown_scraper(&name, &why)).collect();
         lines.difference(&self.logged).for_each(|line| tracing::warn!("{line}"));
         self.logged = lines;
     }

@@ -6,6 +6,7 @@ use crate::cluster::kinds;
 use crate::cluster::scrapers::Unreadable;
 use crate::finding::{Code, Finding, Severity};
 use crate::objects::meta::ObjectRef;
+use crate::objects::service::Service;
 use crate::rules::Context;
 use crate::scraping::Scraper;
 
@@ -41,12 +42,15 @@ fn reaches_an_annotated_service(
     scraper: &ObjectRef,
     Context { policies, cluster }: Context,
 ) -> bool {
-    cluster.objects(&kinds::SERVICES).with_names().any(|(namespace, _, service)| {
+    let asks = |(_, service): (&str, &Service)| {
         let mut prefixes = policies.scrape.iter().map(|policy| &policy.spec.prefix);
+        prefixes
+            .any(|prefix| settings::ask_for_scraping(&settings::read(&service.annotations, prefix)))
+    };
+    let services = cluster.objects(&kinds::SERVICES);
+    services.namespaces().any(|namespace| {
         !policies.settings.is_exempt(namespace)
             && cluster.scrapers.may_list(scraper, namespace) == Some(true)
-            && prefixes.any(|prefix| {
-                settings::ask_for_scraping(&settings::read(&service.annotations, prefix))
-            })
+            && services.within(namespace).any(asks)
     })
 }

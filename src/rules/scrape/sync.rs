@@ -7,7 +7,7 @@ use super::copy::Changes;
 use super::plan::{Plan, running_have_a_copy};
 use super::sample::{pod_from, pod_named, pod_of, running};
 use super::site::Site;
-use super::verdict::Verdict;
+use super::verdict::{Harm, Verdict};
 use crate::cluster::projections::Shape;
 use crate::objects::workload::PodSetRef;
 use crate::rules::Context;
@@ -39,8 +39,10 @@ impl Sync<'_> {
 
     fn changes_to(self, pod: &Pod) -> Changes {
         let plan = Plan::of(self.pod_set, pod, &self.policy.spec.prefix, &Site::of(self.context));
-        // The job that is to take over may not run yet.
-        if self.are_jobs_new && matches!(plan.verdict, Verdict::Harmful { .. }) {
+        // The job that is to take over may not run yet. A copy that hides the pod from that job cannot
+        // wait, though: once the job has found the pod, it does not look at its annotations again.
+        if self.are_jobs_new && matches!(plan.verdict, Verdict::Harmful { harm: Harm::Doubles, .. })
+        {
             return Changes::new();
         }
         let wanted = plan.for_pod(self.pod_set, self.context.cluster);

@@ -14,6 +14,9 @@ use crate::rules::scrape::site::{Site, Surroundings};
 use crate::rules::scrape::{Copied, opts_out};
 use crate::scraping::{Action, Dropped, MonitorKind, Origin, Pod, Rule, Scrapes, Target};
 
+/// A fix with more steps is not looked for.
+const MOST_REMOVED: usize = 3;
+
 pub struct Judged<'a> {
     pub sample: &'a Sample<'a>,
     pub prefix: &'a str,
@@ -38,8 +41,11 @@ impl Judged<'_> {
             after.like(first).count() == 1
                 && self.scrapes.targets.iter().all(|target| after.like(target).next().is_some())
         };
-        let removals: Vec<_> =
-            doubles.iter().map(|target| self.way_to_remove(target, doubles)).collect();
+        let removals: Vec<_> = doubles
+            .iter()
+            .take(MOST_REMOVED + 1)
+            .map(|target| self.way_to_remove(target, doubles))
+            .collect();
         let causes = (0..removals.len()).filter_map(|kept| {
             let others = removals.iter().enumerate().filter(|(position, _)| *position != kept);
             others.map(|(_, fix)| fix.clone()).collect::<Option<_>>().map(Fix::All)
@@ -147,9 +153,9 @@ impl Judged<'_> {
                 Some(IntOrString::String(name)) => Some(name.clone()),
                 _ => None,
             });
-            let plain = self.sample.pod.containers.ports().all(|port| &*port.name != "metrics");
-            let names =
-                [if plain { "metrics" } else { "scraped" }.into()].into_iter().chain(named.take(2));
+            let is_taken = self.sample.pod.containers.ports().any(|port| &*port.name == "metrics");
+            let usual = if is_taken { "metrics-2" } else { "metrics" };
+            let names = [usual.into()].into_iter().chain(named.take(2));
             fixes.extend(names.filter_map(|name| declare_port(&self.sample.pod, name, number)));
         }
         let annotate = ServiceFix::Annotate(annotations);

@@ -207,3 +207,14 @@ fn new_jobs_never_patch_a_template_and_take_no_copy_until_they_have_loaded() {
         assert_eq!(found, expected, "{roles:?} {are_jobs_new}");
     }
 }
+
+#[test]
+fn a_copy_that_hides_the_pod_from_the_only_job_goes_before_that_is_loaded() {
+    let copied = with_copy(exporter("web", 1), "web");
+    let scraper = server("main", &[skipping_copies(annotation_job("endpoints"))]);
+    let scene = Scene::new(scraper).with([asking_service()]).with(running(&copied));
+    assert_eq!(
+        with_sync(&scene, &copied, |sync| Sync { are_jobs_new: true, ..sync }.pods_behind().len()),
+        1
+    );
+}

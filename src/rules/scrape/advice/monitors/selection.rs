@@ -45,9 +45,9 @@ impl<'a> Judged<'a> {
         selections.len() <= MOST_SELECTED
             && selections.iter().all(|own| {
                 own.selector.as_ref().is_some_and(|selector| {
-                    let mut samples =
-                        self.site.samples(selector, own.namespace, self.namesake_of(own));
-                    samples.all(|other| other.owner() == sample.owner())
+                    let samples =
+                        self.site.some_samples(selector, own.namespace, self.namesake_of(own));
+                    samples.iter().all(|other| other.owner() == sample.owner())
                 })
             })
     }
