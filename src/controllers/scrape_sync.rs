@@ -35,7 +35,9 @@ pub(super) async fn run(api: &Api, store: &Store, metrics: &Metrics, queue: &Scr
     loop {
         queue.wait().await;
         sleep(SETTLE).await;
-        let workloads = store.with_context(|context| synced_workloads(&queue.take(), context));
+        let parts = store.with_context(|context| parts_of(queue.take(), context)).into_iter();
+        let workloads =
+            parts.flat_map(|part| store.with_context(|context| synced_workloads(&part, context)));
         let mut has_failed = false;
         for workload in workloads {
             if let Err(error) = writer.sync(&workload).await {
@@ -58,20 +60,21 @@ pub(super) async fn run(api: &Api, store: &Store, metrics: &Metrics, queue: &Scr
     }
 }
 
-fn synced_workloads(due: &Due, context: Context) -> BTreeSet<ObjectRef> {
-    let cluster = context.cluster;
-    let mut workloads = Vec::new();
-    match due {
-        Due::Everywhere => workloads.extend(cluster.workloads(None)),
-        Due::Parts(parts) => {
-            for Part { namespace, maker } in parts {
-                match maker {
-                    None => workloads.extend(cluster.workloads(Some(namespace))),
-                    Some(maker) => workloads.extend(cluster.workloads_behind(namespace, maker)),
-                }
-            }
-        }
+/// Everything is gone through one namespace at a time, so that little is held at once.
+fn parts_of(due: Due, context: Context) -> BTreeSet<Part> {
+    if let Due::Parts(parts) = due {
+        return parts;
     }
+    let mut namespaces = BTreeSet::new();
+    namespaces.extend(context.cluster.workloads(None).map(|workload| &workload.meta.namespace));
+    namespaces.into_iter().map(|name| Part { namespace: name.clone(), maker: None }).collect()
+}
+
+fn synced_workloads(Part { namespace, maker }: &Part, context: Context) -> Vec<ObjectRef> {
+    let mut workloads: Vec<_> = match maker {
+        None => context.cluster.workloads(Some(namespace)).collect(),
+        Some(maker) => context.cluster.workloads_behind(namespace, maker).collect(),
+    };
     workloads.retain(|workload| sync_of(workload, context).is_some());
     workloads.into_iter().map(Workload::reference).collect()
 }

@@ -200,7 +200,7 @@ impl<'a> Discoverer<'a> {
             .flat_map(|container| container.ports.iter().map(move |port| (container, port)))
             .collect();
 
-        let target = |meta: Meta, declared: Option<&(&DeclaredPorts, &ContainerPort)>| {
+        let target = |meta: Meta, declared: Option<(&DeclaredPorts, &ContainerPort)>| {
             let mut meta = with_endpoints_object(meta, role, name, service);
             if let Some((container, port)) = declared {
                 meta = meta.with_container(container, Some(port));
@@ -219,9 +219,14 @@ impl<'a> Discoverer<'a> {
         let mut found = Vec::new();
         for (port, number) in &served {
             let meta = with_endpoint(self.at_port(*number), role, port, *number, &self.pod.name);
-            found.push(target(meta, declared.iter().rfind(|(_, own)| own.number == *number)));
+            let own = declared.iter().rfind(|(_, own)| own.number == *number);
+            // The container's port is found by its number alone, and is given the Service's protocol.
+            let own = own.map(|(container, own)| {
+                (*container, ContainerPort { protocol: port.protocol, ..(*own).clone() })
+            });
+            found.push(target(meta, own.as_ref().map(|(container, own)| (*container, own))));
         }
-        for pair @ (_, port) in &declared {
+        for pair @ (_, port) in declared {
             if served.iter().all(|(_, number)| *number != port.number) {
                 let extra = target(self.at_port(port.number), Some(pair));
                 found.push(Discovered { is_extra_port: true, ..extra });

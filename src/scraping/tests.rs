@@ -127,6 +127,16 @@ fn a_rule_that_goes_by_what_is_not_known_leaves_the_target_unsure() {
 }
 
 #[test]
+fn a_container_port_behind_a_service_has_the_services_protocol() {
+    let pod = pod(
+        json!({"containers": [{"name": "main", "ports": [{"containerPort": 9102, "protocol": "UDP"}]}]}),
+    );
+    let rule = "{action: keep, source_labels: [~pod_container_port_protocol], regex: TCP}";
+    assert_eq!(targets(&pod, Program::Prometheus2, jobs("endpoints", rule)), "9102");
+    assert_eq!(targets(&pod, Program::Prometheus2, jobs("pod", rule)), "");
+}
+
+#[test]
 fn prometheus_3_keeps_a_bare_address_apart_and_lists_init_containers_behind_a_service() {
     let port = |number: u16| json!([{"containerPort": number}]);
     let pod = pod(json!({
