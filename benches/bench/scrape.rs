@@ -17,9 +17,16 @@ use crate::{feeder, load};
 
 pub fn run() {
     let cluster = Synthetic::of(5000);
+    println!("without scrapers");
     let without = serve(cluster, Vec::new());
-    let with = serve(cluster, scrapers(cluster));
-    println!("memory: {:+.1}%", (f64::from(with) / f64::from(without) - 1.0) * 100.0);
+    // The stock jobs scrape the pods through their Services, so Plimsoll leaves them no copy.
+    for (name, has_copies) in
+        [("with scrapers", false), ("the same, while the copies are still there", true)]
+    {
+        println!("{name}");
+        let with = serve(Synthetic { has_copies, ..cluster }, scrapers(cluster));
+        println!("  that is {:+.1}%", (f64::from(with) / f64::from(without) - 1.0) * 100.0);
+    }
 
     for (name, per_namespace) in [("20 to a namespace", 20), ("all in one namespace", usize::MAX)] {
         for workloads in [1000, 10_000] {
@@ -79,7 +86,6 @@ fn monitor_of(cluster: Synthetic, number: usize) -> Value {
 /// Returns its memory in KiB, after the reviews.
 fn serve(cluster: Synthetic, extra: Vec<Value>) -> u32 {
     let (shell, has_scrapers) = (Shell::new(), !extra.is_empty());
-    println!("{}", if has_scrapers { "with scrapers" } else { "without scrapers" });
     let feeder = feeder::serve_with(&shell, cluster, extra);
     let server = Server::start(&shell, "--no-events");
     std::thread::sleep(Duration::from_secs(10));
@@ -91,7 +97,7 @@ fn serve(cluster: Synthetic, extra: Vec<Value>) -> u32 {
         .with(json!({"spec": {"template": {"metadata": {"annotations": {"restarted": "now"}}}}}));
     let rollout = review(&rolled, Some(&stored));
     let mutation = server.review("/mutate", &rolled, Some(&stored));
-    assert_eq!(mutation["patch"].is_string(), has_scrapers, "the copy goes beside both jobs");
+    assert_eq!(mutation["patch"].is_string(), has_scrapers && cluster.has_copies, "a copy goes");
     for (name, path, request) in [
         ("a rollout, mutated", "/mutate", &rollout),
         ("a rollout, validated", "/validate", &rollout),

@@ -54,11 +54,20 @@ pub struct Synthetic {
     pub replicas: usize,
     pub per_namespace: usize,
     pub mix: Mix,
+    /// Whether the pods have their Service's scrape annotations.
+    pub has_copies: bool,
 }
 
 impl Synthetic {
     pub fn of(nodes: usize) -> Self {
-        Self { nodes, workloads: nodes * 2, replicas: 15, per_namespace: 20, mix: Mix::Usual }
+        Self {
+            nodes,
+            workloads: nodes * 2,
+            replicas: 15,
+            per_namespace: 20,
+            mix: Mix::Usual,
+            has_copies: true,
+        }
     }
 
     /// What `object` takes for each object of a kind.
@@ -171,8 +180,9 @@ impl Synthetic {
 
         let copied = scrape_annotations();
         let record = json!({"plimsoll.dev/scrape-source": app(number), "plimsoll.dev/scrape-copied": copied.to_string()});
+        let copy = if self.has_copies { copied.with(record) } else { json!({}) };
         let checksum = json!({"checksum/config": format!("{number:064x}")});
-        let metadata = json!({"labels": self.metadata(number, "")["labels"], "annotations": copied.with(record).with(checksum)});
+        let metadata = json!({"labels": self.metadata(number, "")["labels"], "annotations": copy.with(checksum)});
         json!({"metadata": metadata, "spec": spec.with(json!({"affinity": affinity, "topologySpreadConstraints": spread}))})
     }
 
