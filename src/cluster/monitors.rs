@@ -14,11 +14,8 @@ use crate::scraping::{Monitor, MonitorKind};
 /// A namespace and a name.
 pub(super) type FullName = Arc<(Box<str>, Box<str>)>;
 
-pub struct Named<'a, T> {
-    pub namespace: &'a str,
-    pub name: &'a str,
-    pub object: &'a T,
-}
+/// An object after its namespace and its name, as `Objects::with_names` gives it.
+type Named<'a, T> = (&'a str, &'a str, &'a T);
 
 impl Cluster {
     pub fn monitor(&self, kind: MonitorKind, namespace: &str, name: &str) -> Option<&Monitor> {
@@ -49,9 +46,8 @@ impl Cluster {
         let Some(filed) = self.across_namespaces.get(kind) else { return Vec::new() };
         let mut found: Vec<Named<Service>> =
             self.named(kind, filed.meeting(&Needs::of(selector), namespace));
-        found.retain(|service| {
-            namespace.is_none_or(|only| only == service.namespace)
-                && selector.matches(&service.object.labels)
+        found.retain(|(home, _, service)| {
+            namespace.is_none_or(|only| only == *home) && selector.matches(&service.labels)
         });
         found
     }
@@ -63,7 +59,7 @@ impl Cluster {
     ) -> Vec<Named<'a, T>> {
         let each = names.into_iter().filter_map(|full| {
             let (namespace, name) = (&*full.0, &*full.1);
-            Some(Named { namespace, name, object: self.rows(Some(kind)).get(namespace, name)? })
+            Some((namespace, name, self.rows(Some(kind)).get(namespace, name)?))
         });
         each.collect()
     }

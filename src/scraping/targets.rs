@@ -253,6 +253,10 @@ impl<'a> Scrapes<'a> {
         self.targets.iter().filter(|own| own.repeats(target))
     }
 
+    pub fn has(&self, target: &Target) -> bool {
+        self.like(target).next().is_some()
+    }
+
     pub fn surely_has(&self, target: &Target) -> bool {
         self.like(target).any(|own| own.is_sure)
     }

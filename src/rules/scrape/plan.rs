@@ -20,7 +20,7 @@ pub(super) struct Plan {
     /// `NoScraper` where nothing is offered, so that an earlier copy goes.
     pub verdict: Verdict,
     /// A Service that disagrees with the one whose settings are offered.
-    rival: Option<String>,
+    disagreeing: Option<String>,
     translation: Option<Translation>,
     port: Port,
 }
@@ -45,7 +45,7 @@ impl Plan {
             had,
             offered,
             verdict,
-            rival: None,
+            disagreeing: None,
             translation: None,
             port: Port::Agrees,
         };
@@ -76,8 +76,8 @@ impl Plan {
             offer.settings.retain(|name, _| !own.contains_key(name));
         }
         let Some((chosen, others)) = offers.split_first() else { return };
-        let rival = others.iter().find(|other| !other.agrees_with(chosen));
-        self.rival = rival.map(|other| other.service.into());
+        let disagreeing = others.iter().find(|other| !other.agrees_with(chosen));
+        self.disagreeing = disagreeing.map(|other| other.service.into());
         self.translation = chosen.translation.filter(|_| !own.contains_key("port"));
         self.port = match (self.translation, asked.zip(settings::port(&own))) {
             (Some(translation), _) => Port::Mistaken(translation.from),
@@ -127,8 +127,9 @@ impl Plan {
         if self.verdict == Verdict::NoReader {
             return warnings;
         }
-        if let Some(rival) = self.rival.as_ref().filter(|_| !copied.is_empty()) {
-            warnings.push(warn(Code::ScrapeConflict, wording::conflict(pod_set, service, rival)));
+        if let Some(disagreeing) = self.disagreeing.as_ref().filter(|_| !copied.is_empty()) {
+            warnings
+                .push(warn(Code::ScrapeConflict, wording::conflict(pod_set, service, disagreeing)));
         }
         if let Some(translation) = self.translation {
             let message = wording::translated(pod_set, service, translation, !copied.is_empty());
@@ -141,20 +142,23 @@ impl Plan {
 impl Sample<'_> {
     /// With the copy that the pod is to have.
     pub fn planned(&self, site: &Site) -> Self {
-        let Some((pod_set, plan)) = self.plan(site) else { return self.clone() };
+        let Some((pod_set, prefix)) = self.with_prefix(site) else { return self.clone() };
+        let plan = Plan::of(pod_set, &self.pod, prefix, site);
         let copy = plan.for_template(pod_set, !plan.had.is_empty(), site.context.cluster);
         Self { pod: plan.pod_with(&copy), pod_set: self.pod_set }
     }
 
     /// The pod with what its Services offer, be that of use or not.
     pub fn with_any_copy(&self, site: &Site) -> Pod {
-        self.plan(site).map_or_else(|| self.pod.clone(), |(_, plan)| plan.pod_with(&plan.offered))
+        let Some((pod_set, prefix)) = self.with_prefix(site) else { return self.pod.clone() };
+        let plan = Plan::unjudged(pod_set, &self.pod, prefix, site);
+        plan.pod_with(&plan.offered)
     }
 
-    fn plan(&self, site: &Site) -> Option<(PodSetRef<'_>, Plan)> {
+    /// Its pod set, and the prefix of the policy that matches that.
+    fn with_prefix<'s>(&self, site: &Site<'s>) -> Option<(PodSetRef<'_>, &'s str)> {
         let pod_set = self.pod_set?;
-        let prefix = &policy(pod_set, site.context)?.spec.prefix;
-        Some((pod_set, Plan::of(pod_set, &self.pod, prefix, site)))
+        Some((pod_set, &policy(pod_set, site.context)?.spec.prefix))
     }
 }
 

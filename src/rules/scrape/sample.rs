@@ -128,7 +128,7 @@ impl Site<'_> {
         self.running_samples(selector, namespace).chain(templates)
     }
 
-    /// The first few of those, at a cost that does not grow with the namespace.
+    /// The first few of those. It looks among the templates only if no pod runs.
     pub fn some_samples<'s>(
         &'s self,
         selector: &Selector,
@@ -152,22 +152,18 @@ impl Site<'_> {
         let changed = self.workload.filter(|pod_set| is_selected(*pod_set, selector, namespace));
         let changed = changed.map(|pod_set| Sample::of_template(pod_set, cluster));
         let cohorts = cluster.pods.selected(selector, namespace).into_iter();
-        let running =
-            cohorts.filter(|cohort| !cohort.shape.terminating).filter_map(move |cohort| {
-                let pod_set = pod_set_of(cohort, cluster);
-                match pod_set {
-                    Some(own) if self.is_replaced(own) && is_selected(own, selector, namespace) => {
-                        None
-                    }
-                    Some(own)
-                        if own.progress == Progress::Unobserved
-                            && is_selected(own, selector, namespace) =>
-                    {
-                        Some(Sample::of_template(own, cluster))
-                    }
-                    _ => Some(Sample { pod: pod_of(cohort), pod_set }),
+        let staying = cohorts.filter(|cohort| !cohort.shape.terminating);
+        let running = staying.filter_map(move |cohort| {
+            let pod_set = pod_set_of(cohort, cluster);
+            // A template that has just changed stands for its pods, if the selector finds it too.
+            match pod_set.filter(|own| is_selected(*own, selector, namespace)) {
+                Some(own) if self.is_replaced(own) => None,
+                Some(own) if own.progress == Progress::Unobserved => {
+                    Some(Sample::of_template(own, cluster))
                 }
-            });
+                _ => Some(Sample { pod: pod_of(cohort), pod_set }),
+            }
+        });
         changed.into_iter().chain(running)
     }
 

@@ -15,7 +15,7 @@ use crate::objects::workload::PodSetRef;
 use crate::policy::Annotated;
 use crate::rules::Context;
 use crate::scraping::{
-    self, Job, JobList, Monitor, MonitorKind, Pod, Prometheus, Role, Rule, Scraper, Scrapes,
+    self, Job, JobList, Monitor, MonitorKind, Pod, Prometheus, Role, Route, Rule, Scraper, Scrapes,
     Source, Whereabouts,
 };
 
@@ -74,8 +74,7 @@ impl<'a> Site<'a> {
         selector: &Selector,
         namespace: Option<&str>,
     ) -> Vec<(&str, &str, &Service)> {
-        let stored = self.context.cluster.services_labelled(selector, namespace).into_iter();
-        let mut found: Vec<_> = stored.map(|own| (own.namespace, own.name, own.object)).collect();
+        let mut found = self.context.cluster.services_labelled(selector, namespace);
         for (ObjectRef { namespace: home, name, .. }, service) in &self.services {
             found.retain(|stored| (stored.0, stored.1) != (home, name));
             if namespace.is_none_or(|only| only == home) && selector.matches(&service.labels) {
@@ -112,7 +111,7 @@ impl<'a> Site<'a> {
         let mut names: Vec<_> = self.monitors.iter().map(|(name, _)| name.clone()).collect();
         for (kind, labels) in selected {
             let near = self.context.cluster.monitors_near(kind, namespace, labels).into_iter();
-            names.extend(near.map(|monitor| monitor_name(kind, monitor.namespace, monitor.name)));
+            names.extend(near.map(|(namespace, name, _)| monitor_name(kind, namespace, name)));
         }
         names.sort_unstable();
         names.dedup();
@@ -242,7 +241,12 @@ pub(super) fn declared_jobs(
     })
 }
 
-impl Surroundings<'_> {
+impl<'a> Surroundings<'a> {
+    /// The one through which a job came upon the pod.
+    pub fn service_of(&self, route: &Route) -> Option<(&'a str, &'a Service)> {
+        self.services.iter().copied().find(|(name, _)| Some(*name) == route.service)
+    }
+
     pub fn scrape(&self, pod: &Pod) -> Scrapes<'_> {
         scraping::scrape(pod, &self.services, &self.scrapers)
     }

@@ -26,9 +26,8 @@ pub(super) enum Harm {
 }
 
 /// How the Service's port stands to the pod's.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Port {
-    #[default]
     Agrees,
     /// The Service names its own by mistake, so a target on this one does not work.
     Mistaken(i32),
@@ -53,15 +52,12 @@ pub(super) fn judge(
     }
     let works = |target: &Target| port != Port::Mistaken(target.url.port.into());
     without.targets.retain(works);
-    if port == Port::Other
-        && without.targets.iter().any(|target| with.like(target).next().is_none())
-    {
+    if port == Port::Other && without.targets.iter().any(|target| !with.has(target)) {
         return Verdict::Undecided;
     }
 
-    let is_gain = |target: &Target| {
-        works(target) && without.like(target).next().is_none() && !is_stray(target, &without)
-    };
+    let is_gain =
+        |target: &Target| works(target) && !without.has(target) && !is_stray(target, &without);
     match harm(&without, &with) {
         Some(harm) if keeps_all(&with, &without) => {
             Verdict::Harmful { harm, can_leave_in_place: keeps_all_in_place(&with, &without) }
@@ -76,8 +72,7 @@ pub(super) fn judge(
 fn harm(without: &Scrapes, with: &Scrapes) -> Option<Harm> {
     let is_doubled =
         |target: &Target| with.like(target).count() > without.like(target).count().max(1);
-    let is_hidden =
-        |target: &Target| target.route.service.is_some() && with.like(target).next().is_none();
+    let is_hidden = |target: &Target| target.route.service.is_some() && !with.has(target);
     if with.targets.iter().any(is_doubled) {
         Some(Harm::Doubles)
     } else {

@@ -39,7 +39,7 @@ impl Judged<'_> {
         let first = doubles.first()?;
         let is_mended = |after: &Scrapes| {
             after.like(first).count() == 1
-                && self.scrapes.targets.iter().all(|target| after.like(target).next().is_some())
+                && self.scrapes.targets.iter().all(|target| after.has(target))
         };
         let removals: Vec<_> = doubles
             .iter()
@@ -65,7 +65,7 @@ impl Judged<'_> {
 
     /// A monitor that serves others too is never the one to go.
     fn way_to_remove(&self, Target { route, .. }: &Target, doubles: &[&Target]) -> Option<Fix> {
-        let service = self.around.services.iter().find(|(name, _)| Some(*name) == route.service);
+        let service = self.around.service_of(route);
         if route.job.reads_annotations(self.prefix) {
             let annotations =
                 service.map_or(&self.sample.pod.annotations, |(_, own)| &own.annotations);
@@ -111,8 +111,7 @@ impl Judged<'_> {
     /// Among the jobs for annotations, of those that find the pod or its Service annotated if any do.
     fn furthest<'s>(&self, scrapes: &'s Scrapes, pod: &Pod) -> Option<&'s Dropped<'s>> {
         let is_asked = |dropped: &Dropped| {
-            let service =
-                self.around.services.iter().find(|(name, _)| Some(*name) == dropped.route.service);
+            let service = self.around.service_of(&dropped.route);
             let annotations = service.map_or(&pod.annotations, |(_, own)| &own.annotations);
             settings::ask_for_scraping(&settings::read(annotations, self.prefix))
         };

@@ -106,7 +106,7 @@ impl LastStep {
             let before = route.job.rules.iter().take(dropped.step);
             (before.filter(|other| other.origin == rule.origin).count(), rule.clone())
         });
-        let service = around.services.iter().find(|(name, _)| Some(*name) == route.service);
+        let service = around.service_of(route);
         let service_ports = service.iter().flat_map(|(_, service)| &service.ports);
         Self {
             scraper: route.scraper.clone(),

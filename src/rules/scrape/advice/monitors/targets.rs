@@ -109,8 +109,7 @@ impl Judged<'_> {
             return remove_rule(dropped).into_iter().collect();
         };
         let (pod, wanted) = (&sample.pod, rule.regex());
-        let service =
-            around.services.iter().find(|(name, _)| Some(*name) == dropped.route.service).copied();
+        let service = around.service_of(&dropped.route);
         let mut ports: Vec<(&str, i32)> = match service {
             Some((_, service)) => {
                 service.ports.iter().map(|port| (&*port.name, port.port)).collect()
