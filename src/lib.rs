@@ -3,30 +3,15 @@
 //! The library is the `plimsoll` command and has no other stable interface. `docs/architecture.md`
 //! maps the modules.
 
-mod api;
-mod apply;
-mod certificates;
 mod cli;
-mod cluster;
-mod controllers;
-mod deadline;
-mod finding;
-mod mapping;
-mod metrics;
+mod client;
+mod engine;
+mod model;
 mod objects;
-mod policy;
-mod redact;
-mod review;
-mod rules;
 #[cfg(test)]
+#[path = "../tests/support/scene.rs"]
 mod scene;
-mod scheduling;
-mod scraping;
-mod snapshot;
-mod state;
-mod text;
-mod webhook;
-mod yaml;
+mod server;
 
 pub use cli::run;
 
@@ -34,5 +19,5 @@ pub use cli::run;
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals {
-    pub use crate::webhook::listener;
+    pub use crate::server::webhook::listener;
 }

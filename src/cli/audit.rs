@@ -4,7 +4,7 @@ use super::failure::Failure;
 use super::input::{ClusterFlags, PolicyFlags, Source, World, live};
 use super::output::{self, FailOn, Format, Judged, Overview, Progress, Report};
 use super::what_if;
-use crate::review::audit;
+use crate::engine::review::audit;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -6,12 +6,12 @@ use super::committable::Committable;
 use super::failure::Failure;
 use super::input::{ChartFlags, ClusterFlags, Input, PolicyFlags, Source, Submission, submit};
 use super::output::{self, FailOn, Format, Judged, Report};
-use crate::finding::{Code, Finding, Severity};
-use crate::redact::{AllowList, HIDDEN};
-use crate::review::{self, Reviewed, Skip, TemplateChange};
-use crate::rules::Context;
-use crate::snapshot::Doubt;
-use crate::text::some_of;
+use crate::cli::snapshot::Doubt;
+use crate::engine::finding::{Code, Finding, Severity};
+use crate::engine::review::{self, Reviewed, Skip, TemplateChange};
+use crate::engine::rules::Context;
+use crate::objects::redact::HIDDEN;
+use crate::objects::text::some_of;
 
 const NO_CLUSTER: &str =
     "no cluster was given, so placement and edits of stored objects were not judged";
@@ -117,7 +117,7 @@ fn judged(submission: &Submission, reviewed: Reviewed, context: Context) -> Judg
     if let Some(change) = &mut change {
         change.rolls &= outcome.is_allowed() && submission.refusal().is_none();
     }
-    let allowed = AllowList::of(context.policies);
+    let allowed = context.policies.allow_list();
     allowed.hide_in_patch(&mut outcome.patch);
     let diff = mutated.as_ref().map(|after| {
         [request.object, after].map(|object| {

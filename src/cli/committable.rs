@@ -5,16 +5,15 @@ use serde_json::Value;
 
 use super::failure::Failure;
 use super::input::{Input, Submission};
+use crate::engine::policy::Policies;
+use crate::engine::review;
+use crate::engine::rules::scrape::Copied;
+use crate::engine::rules::{Context, Request};
 use crate::objects::meta::ObjectRef;
+use crate::objects::text::some_of;
 use crate::objects::workload::{Template, WorkloadKind};
+use crate::objects::yaml;
 use crate::objects::{Json, Object};
-use crate::policy::Policies;
-use crate::redact::AllowList;
-use crate::review;
-use crate::rules::scrape::Copied;
-use crate::rules::{Context, Request};
-use crate::text::some_of;
-use crate::yaml;
 
 #[derive(Default)]
 pub struct Committable<'a> {
@@ -34,7 +33,7 @@ impl<'a> Committable<'a> {
         let mut all = Self::default();
         let written = all.as_written(submissions, input)?;
         let without_scrape = Policies { scrape: Vec::new(), ..context.policies.clone() };
-        let allowed = AllowList::of(context.policies);
+        let allowed = context.policies.allow_list();
         let services = written.iter().filter(|(one, _)| one.subject.kind == "Service");
         let annotations: Vec<_> = services.map(|(_, it)| &it["metadata"]["annotations"]).collect();
         for (submission, manifest) in &written {

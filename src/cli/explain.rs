@@ -10,15 +10,15 @@ use super::input::{
     ChartFlags, ClusterFlags, Input, ObjectName, PolicyFlags, Source, World, submit,
 };
 use super::output::{self, node_table, nodes_json, pool_table, pools_json, target_table};
-use crate::cluster::view::View;
-use crate::finding::{Fixes, Message};
+use crate::engine::finding::{Fixes, Message};
+use crate::engine::review::{self, WorkloadChange};
+use crate::engine::rules::fit::{self, Change, Explanation};
+use crate::engine::rules::scrape::{self, Scrape};
+use crate::model::cluster::view::View;
 use crate::objects::Json;
 use crate::objects::meta::{Condition, ObjectRef};
+use crate::objects::text::printable;
 use crate::objects::workload::Workload;
-use crate::review::{self, WorkloadChange};
-use crate::rules::fit::{self, Change, Explanation};
-use crate::rules::scrape::{self, Scrape};
-use crate::text::printable;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -10,7 +10,7 @@ mod input;
 mod output;
 mod runtime;
 mod serve;
-mod snapshot;
+pub mod snapshot;
 mod what_if;
 
 use std::io::Write;
@@ -20,8 +20,8 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::failure::Failure;
 use self::runtime::block_on;
-use crate::text::inline;
-use crate::yaml;
+use crate::objects::text::inline;
+use crate::objects::yaml;
 
 /// Stops four quiet Kubernetes failures at apply time.
 #[derive(Parser)]
@@ -67,7 +67,7 @@ pub fn run() -> ExitCode {
     let matches = Command::command()
         .bin_name(if is_plugin { "kubectl plimsoll" } else { "plimsoll" })
         .get_matches();
-    let _ = crate::certificates::crypto().install_default();
+    let _ = crate::server::certificates::crypto().install_default();
     match dispatch(Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())) {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::from(1),
@@ -89,7 +89,7 @@ fn dispatch(command: Command) -> Result<bool, Failure> {
         Command::Snapshot(args) => block_on(snapshot::run(args)).map(|()| true),
         Command::Print(Print::Crds) => {
             let documents: Vec<_> =
-                crate::policy::definitions().iter().map(yaml::to_string).collect();
+                crate::engine::policy::definitions().iter().map(yaml::to_string).collect();
             output::print(&documents.join("---\n")).map(|()| true)
         }
         Command::Print(Print::Completions { shell }) => {

@@ -4,6 +4,7 @@
 //! newer Kubernetes versions pass through untouched.
 
 pub mod affinity;
+pub mod deadline;
 pub mod field_path;
 mod json;
 pub mod label_values;
@@ -13,6 +14,7 @@ mod object;
 pub mod pod;
 pub mod ports;
 pub mod quantity;
+pub mod redact;
 mod relax;
 pub mod resources;
 pub mod scrape;
@@ -22,8 +24,10 @@ mod selector_syntax;
 pub mod service;
 pub mod size;
 pub mod taint;
+pub mod text;
 pub mod volume;
 pub mod workload;
+pub mod yaml;
 
 pub use self::json::{
     FieldError, Json, drop_nulls, read, read_quoting, read_value, to_raw, to_value, without_value,

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::labels::Labels;
-use crate::deadline::checkpoint;
+use crate::objects::deadline::checkpoint;
 
 /// Selects objects by label. An empty selector selects everything.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]

@@ -17,6 +17,7 @@ mod gate;
 mod harness;
 mod html;
 mod installer;
+mod layers;
 mod operators;
 mod refusals;
 mod released;

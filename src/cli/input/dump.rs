@@ -7,10 +7,10 @@ use foldhash::HashSet;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::cluster::{Cluster, Gap, Kind, kinds};
+use crate::model::cluster::{Cluster, Gap, Kind, kinds};
+use crate::model::scheduling::growth::NODE_POOL;
 use crate::objects::meta::{ObjectRef, Parts, Unread};
 use crate::objects::read;
-use crate::scheduling::growth::NODE_POOL;
 
 #[derive(Default)]
 pub(super) struct Contents {

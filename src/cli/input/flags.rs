@@ -6,10 +6,10 @@ use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 
 use super::manifests::File;
 use super::snapshot_file::SnapshotFile;
-use crate::api::{Api, Capabilities};
 use crate::cli::failure::Failure;
+use crate::client::{Api, Capabilities};
+use crate::engine::policy::{Mode, Policy, Settings};
 use crate::objects::without_value;
-use crate::policy::{Mode, Policy, Settings};
 
 #[derive(clap::Args, Clone)]
 pub struct KubeFlags {

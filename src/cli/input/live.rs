@@ -6,14 +6,14 @@ use k8s_openapi::api::core::v1::Event;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::api::{Api, ApiError};
 use crate::cli::failure::Failure;
 use crate::cli::output::{self, Progress};
-use crate::cluster::{Cluster, Gap, Kind, Scope, kinds};
+use crate::cli::snapshot::Provenance;
+use crate::client::{Api, ApiError};
+use crate::engine::policy::{API_VERSION, KINDS};
+use crate::model::cluster::{Cluster, Gap, Kind, Scope, kinds};
 use crate::objects::meta::{Identity, ObjectRef};
 use crate::objects::{read, to_value};
-use crate::policy::{API_VERSION, KINDS};
-use crate::snapshot::Provenance;
 
 pub fn provenance(api: &Api) -> Provenance {
     Provenance::now(api.context.clone(), api.host.clone())

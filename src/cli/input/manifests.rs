@@ -11,11 +11,11 @@ use serde_json::value::RawValue;
 
 use super::{files, spelling};
 use crate::cli::failure::Failure;
+use crate::engine::policy::Policy;
 use crate::objects::field_path::{FieldPath, Step};
 use crate::objects::meta::{Header, ObjectRef};
+use crate::objects::yaml::{self, Item, Piece, YamlError, lines};
 use crate::objects::{FieldError, Json, read, to_raw, to_value};
-use crate::policy::Policy;
-use crate::yaml::{self, Item, Piece, YamlError, lines};
 
 pub struct File {
     name: String,

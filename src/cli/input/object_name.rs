@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use super::world::World;
 use crate::cli::failure::Failure;
-use crate::cluster::view::View;
-use crate::cluster::{Kind, kinds};
-use crate::mapping;
+use crate::engine::mapping;
+use crate::model::cluster::view::View;
+use crate::model::cluster::{Kind, kinds};
 use crate::objects::meta::ObjectRef;
 use crate::objects::workload::{Workload, WorkloadKind};
 

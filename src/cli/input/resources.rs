@@ -8,14 +8,14 @@ use serde_json::Value;
 use super::live;
 use super::manifests::Document;
 use super::world::{World, in_default_namespace};
-use crate::api::Api;
 use crate::cli::failure::Failure;
-use crate::cluster::kinds;
+use crate::cli::snapshot::marker;
+use crate::client::Api;
+use crate::engine::policy::{Policies, Policy, Settings};
+use crate::model::cluster::kinds;
 use crate::objects::meta::ObjectRef;
+use crate::objects::text::some_of;
 use crate::objects::to_value;
-use crate::policy::{Policies, Policy, Settings};
-use crate::snapshot::marker;
-use crate::text::some_of;
 
 const NOT_RECORDED: &str = "not in the snapshot";
 

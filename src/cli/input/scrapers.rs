@@ -2,14 +2,14 @@
 //! scraper's rights, and the ConfigMaps that they mount.
 
 use super::live;
-use crate::api::{Api, ScraperRights};
 use crate::cli::failure::Failure;
 use crate::cli::output;
-use crate::cluster::Cluster;
-use crate::cluster::scrapers::resource_kinds;
+use crate::client::{Api, ScraperRights};
+use crate::model::cluster::Cluster;
+use crate::model::cluster::scrapers::resource_kinds;
+use crate::model::scraping::ConfigFiles;
 use crate::objects::Json;
 use crate::objects::meta::ObjectRef;
-use crate::scraping::ConfigFiles;
 
 /// Each scraper is asked about its likeliest namespaces first, so more rounds would add little.
 const MOST_ROUNDS: usize = 16;

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 
 use super::files;
 use super::manifests::File;
-use crate::api::Capabilities;
 use crate::cli::failure::Failure;
+use crate::cli::snapshot::marker;
+use crate::client::Capabilities;
 use crate::objects::{read_value, to_value};
-use crate::snapshot::marker;
 
 pub struct SnapshotFile {
     path: PathBuf,

@@ -1,10 +1,10 @@
 //! A kind that the API server would refuse, and that must not pass for one which no rule judges.
 
-use crate::cluster::kinds;
+use crate::engine::policy::{API_VERSION, KINDS, Policies};
+use crate::model::cluster::kinds;
 use crate::objects::FieldError;
 use crate::objects::meta::{ObjectRef, group_of};
 use crate::objects::workload::WorkloadKind;
-use crate::policy::{API_VERSION, KINDS, Policies};
 
 /// The groups of which the index holds every kind.
 const WHOLLY_KNOWN: [&str; 2] = ["apps", "batch"];

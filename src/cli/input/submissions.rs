@@ -11,18 +11,18 @@ use super::render::Input;
 use super::update::Update;
 use super::world::World;
 use super::{scrapers, spelling};
-use crate::api::Api;
-use crate::apply::Schema;
 use crate::cli::failure::Failure;
-use crate::cluster::kinds;
+use crate::cli::snapshot::Doubt;
+use crate::client::Api;
+use crate::engine::policy::is_policy;
+use crate::engine::review::audit;
+use crate::engine::rules::{Request, scrape};
+use crate::model::apply::Schema;
+use crate::model::cluster::kinds;
 use crate::objects::meta::{CLIENT_SIDE_APPLY, ObjectRef};
+use crate::objects::text::some_of;
 use crate::objects::workload::WorkloadKind;
 use crate::objects::{FieldError, Object};
-use crate::policy::is_policy;
-use crate::review::audit;
-use crate::rules::{Request, scrape};
-use crate::snapshot::Doubt;
-use crate::text::some_of;
 
 /// Cluster-scoped kinds that are common in manifests, besides those that the index holds.
 const CLUSTER_SCOPED: [&str; 3] = ["APIService", "CustomResourceDefinition", "IngressClass"];

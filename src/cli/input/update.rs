@@ -5,13 +5,13 @@ use kube::core::Status;
 use kube::core::response::StatusCause;
 use serde_json::Value;
 
-use crate::api::{Api, ApiError};
-use crate::apply::{Applied, Schema, Tool, apply};
+use crate::cli::snapshot::{Doubt, Revealed, reveal};
+use crate::client::{Api, ApiError};
+use crate::model::apply::{Applied, Schema, Tool, apply};
 use crate::objects::Object;
 use crate::objects::meta::ObjectRef;
+use crate::objects::text::some_of;
 use crate::objects::workload::TemplateEdits;
-use crate::snapshot::{Doubt, Revealed, reveal};
-use crate::text::some_of;
 
 const IMMUTABLE: &str = "field is immutable";
 

@@ -11,17 +11,17 @@ use super::flags::{PolicyFlags, Source};
 use super::manifests::{Document, File};
 use super::snapshot_file::SnapshotFile;
 use super::{dump, live, resources, scrapers};
-use crate::api::Api;
 use crate::cli::failure::Failure;
 use crate::cli::output;
-use crate::cluster::scrapers::Unreadable;
-use crate::cluster::{Cluster, Gap, Kind, kinds};
+use crate::cli::snapshot::{Provenance, marker};
+use crate::client::Api;
+use crate::engine::policy::{InstallerPolicySpec, Policies, Policy, is_policy};
+use crate::engine::rules::{Context, scrape};
+use crate::model::cluster::scrapers::Unreadable;
+use crate::model::cluster::{Cluster, Gap, Kind, kinds};
+use crate::model::scraping::GROUP;
 use crate::objects::meta::ObjectRef;
 use crate::objects::{FieldError, Json, read, to_value};
-use crate::policy::{InstallerPolicySpec, Policies, Policy, is_policy};
-use crate::rules::{Context, scrape};
-use crate::scraping::GROUP;
-use crate::snapshot::{Provenance, marker};
 
 /// Names an object whatever its API version.
 type Key = (String, String, String, String);

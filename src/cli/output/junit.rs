@@ -3,8 +3,8 @@
 use std::fmt::Write;
 
 use super::report::{FailOn, Judged, Report};
-use crate::finding::Finding;
-use crate::text::{inline, printable};
+use crate::engine::finding::Finding;
+use crate::objects::text::{inline, printable};
 
 fn xml(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")

@@ -4,8 +4,8 @@
 use std::fmt::Write;
 
 use super::report::{Judged, Report};
-use crate::finding::{Finding, Severity};
-use crate::text::{count, inline, printable};
+use crate::engine::finding::{Finding, Severity};
+use crate::objects::text::{count, inline, printable};
 
 /// GitHub takes 65,536 characters in a comment.
 const LONGEST: usize = 60_000;

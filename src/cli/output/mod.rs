@@ -26,8 +26,8 @@ pub(super) use self::table::{Row, aligned};
 pub(super) use self::targets::target_table;
 pub(super) use self::text::BOLD;
 use super::failure::Failure;
-use crate::text::{inline, printable};
-use crate::yaml;
+use crate::objects::text::{inline, printable};
+use crate::objects::yaml;
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub enum Format {

@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 
 use super::table::{Row, aligned};
 use super::text::{GREEN, RED};
-use crate::cluster::NodeId;
-use crate::cluster::projections::Node;
+use crate::engine::rules::fit::{Forecast, Shown, wording};
+use crate::model::cluster::NodeId;
+use crate::model::cluster::projections::Node;
+use crate::model::scheduling::census::{Standing, standing};
 use crate::objects::resources::Resource;
-use crate::rules::fit::{Forecast, Shown, wording};
-use crate::scheduling::census::{Standing, standing};
-use crate::text::count;
+use crate::objects::text::count;
 
 const MOST_ROWS: usize = 20;
 const BAR_WIDTH: usize = 10;

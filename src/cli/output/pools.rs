@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::table::{Row, aligned};
 use super::text::{GREEN, RED};
-use crate::rules::fit::wording;
-use crate::scheduling::growth::{Limit, NewNodes, Offer, Pool};
+use crate::engine::rules::fit::wording;
+use crate::model::scheduling::growth::{Limit, NewNodes, Offer, Pool};
 
 pub fn pool_table(new_nodes: &NewNodes) -> String {
     let mut rows = vec![Row::header(["NEW NODES FROM", "LIMITS USED"].map(String::from))];

@@ -6,11 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use super::html::Overview;
-use crate::finding::{Finding, Severity};
+use crate::engine::finding::{Finding, Severity};
+use crate::engine::policy::Mode;
+use crate::engine::review::{Outcome, Skip, TemplateChange};
 use crate::objects::meta::ObjectRef;
-use crate::policy::Mode;
-use crate::review::{Outcome, Skip, TemplateChange};
-use crate::text::{count, inline, some_of};
+use crate::objects::text::{count, inline, some_of};
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub enum FailOn {

@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 
 use super::report::{Judged, Report};
 use crate::cli::input::STANDARD_INPUT_NAME;
-use crate::finding::{Code, Finding, Severity};
+use crate::engine::finding::{Code, Finding, Severity};
 use crate::objects::meta::ObjectRef;
-use crate::redact::digest;
-use crate::text::{count, inline, printable};
+use crate::objects::redact::digest;
+use crate::objects::text::{count, inline, printable};
 
 const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
 /// GitHub refuses a run with more.

@@ -3,7 +3,7 @@
 use anstyle::Style;
 
 use super::text::{GREEN, RED, YELLOW};
-use crate::scheduling::disruption::Verdict;
+use crate::model::scheduling::disruption::Verdict;
 
 pub struct SurveyRow {
     pub title: String,

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use anstyle::Style;
 
 use super::text::BOLD;
-use crate::text::inline;
+use crate::objects::text::inline;
 
 pub struct Row {
     cells: Vec<String>,

@@ -2,8 +2,8 @@
 
 use super::table::{Row, aligned};
 use super::text::{GREEN, RED};
-use crate::rules::scrape::Scrape;
-use crate::text::inline;
+use crate::engine::rules::scrape::Scrape;
+use crate::objects::text::inline;
 
 pub fn target_table(pod: &str, targets: &[Scrape]) -> String {
     if targets.is_empty() {

@@ -6,9 +6,9 @@ use anstyle::{AnsiColor, Style};
 use serde_json::Value;
 
 use super::report::{Judged, Report};
-use crate::finding::{Finding, Severity};
-use crate::text::printable;
-use crate::yaml;
+use crate::engine::finding::{Finding, Severity};
+use crate::objects::text::printable;
+use crate::objects::yaml;
 
 pub const RED: Style = AnsiColor::Red.on_default();
 pub const GREEN: Style = AnsiColor::Green.on_default();

@@ -9,11 +9,11 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::flags::Args;
-use crate::certificates::{ServingCertificate, files};
 use crate::cli::failure::Failure;
-use crate::controllers::supervise;
-use crate::webhook::listener::{self, Workers};
-use crate::webhook::{self, Server};
+use crate::server::certificates::{ServingCertificate, files};
+use crate::server::controllers::supervise;
+use crate::server::webhook::listener::{self, Workers};
+use crate::server::webhook::{self, Server};
 
 pub(super) async fn until_stopped(
     args: &Args,

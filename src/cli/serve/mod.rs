@@ -15,14 +15,14 @@ pub use self::flags::Args;
 use super::failure::Failure;
 use super::input::{KubeFlags, SnapshotFile, World};
 use super::runtime::block_on;
-use crate::certificates::{CertificateError, Issued, ServingCertificate, files};
-use crate::cluster::Cluster;
-use crate::controllers::registration::{self, ManagedSecret};
-use crate::controllers::{Candidacy, Controllers, events};
-use crate::metrics::{Metrics, level};
-use crate::policy::Policies;
-use crate::state::{Awaited, Store};
-use crate::webhook::Server;
+use crate::engine::policy::Policies;
+use crate::model::cluster::Cluster;
+use crate::server::certificates::{CertificateError, Issued, ServingCertificate, files};
+use crate::server::controllers::registration::{self, ManagedSecret};
+use crate::server::controllers::{Candidacy, Controllers, events};
+use crate::server::metrics::{Metrics, level};
+use crate::server::state::{Awaited, Store};
+use crate::server::webhook::Server;
 
 const YEAR: Duration = Duration::from_hours(365 * 24);
 

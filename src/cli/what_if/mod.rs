@@ -12,9 +12,9 @@ use self::report::Scenario;
 use super::failure::Failure;
 use super::input::{ClusterFlags, PolicyFlags, World};
 use super::output::{self, SurveyRow};
-use crate::cluster::view::View;
-use crate::rules::fit;
-use crate::scheduling::disruption::{Action, Gatherer, Verdict};
+use crate::engine::rules::fit;
+use crate::model::cluster::view::View;
+use crate::model::scheduling::disruption::{Action, Gatherer, Verdict};
 
 #[derive(clap::Args)]
 #[command(
@@ -78,7 +78,7 @@ pub async fn run(args: Args) -> Result<bool, Failure> {
     let as_json = || json!({"scenarios": scenarios.iter().map(Scenario::to_json).collect::<Value>(), "notes": notes});
     output::print(&match args.output {
         Format::Json => output::json(&as_json()),
-        Format::Yaml => crate::yaml::to_string(&as_json()),
+        Format::Yaml => crate::objects::yaml::to_string(&as_json()),
         Format::Text if args.question.is_none() => grid::render(&grid::rows(&scenarios), args.all),
         Format::Text => {
             scenarios.iter().map(|one| one.render(args.all)).collect::<Vec<_>>().join("\n")

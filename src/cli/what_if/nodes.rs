@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::report::{Disrupted, Scenario};
 use crate::cli::failure::Failure;
 use crate::cli::output::Progress;
-use crate::cluster::view::View;
-use crate::cluster::{NodeId, kinds};
+use crate::model::cluster::view::View;
+use crate::model::cluster::{NodeId, kinds};
+use crate::model::scheduling::disruption::{Action, Disruption, Gatherer, cures};
 use crate::objects::affinity::ZONE_KEYS;
 use crate::objects::selector::Selector;
-use crate::scheduling::disruption::{Action, Disruption, Gatherer, cures};
 
 /// Cures are played for this many workloads of a scenario.
 const MOST_CURED: usize = 10;

@@ -6,11 +6,11 @@ use std::fmt::Write;
 use serde_json::{Value, json};
 
 use crate::cli::output::{BOLD, style_and_name};
-use crate::finding::Message;
+use crate::engine::finding::Message;
+use crate::engine::rules::disruption::wording::answers;
+use crate::model::scheduling::disruption::{Action, Answer, Cures, Impact, Verdict};
 use crate::objects::meta::ObjectRef;
-use crate::rules::disruption::wording::answers;
-use crate::scheduling::disruption::{Action, Answer, Cures, Impact, Verdict};
-use crate::text::{count, inline, some_of};
+use crate::objects::text::{count, inline, some_of};
 
 const MOST_WORKLOADS: usize = 20;
 const MOST_NAMES: usize = 10;

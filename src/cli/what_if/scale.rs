@@ -4,11 +4,11 @@
 use super::report::{Scaled, Scenario};
 use crate::cli::failure::Failure;
 use crate::cli::input::{ObjectName, World};
-use crate::cluster::view::View;
+use crate::engine::rules::disruption::wording::answers;
+use crate::engine::rules::fit::{Prospect, Scaling};
+use crate::model::cluster::view::View;
+use crate::model::scheduling::disruption::{Answer, Verdict};
 use crate::objects::workload::{Placement, PodSetRef};
-use crate::rules::disruption::wording::answers;
-use crate::rules::fit::{Prospect, Scaling};
-use crate::scheduling::disruption::{Answer, Verdict};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -80,7 +80,7 @@ fn every_option_renders_the_same_twice_and_with_no_bundle() {
         of_kind(&objects, "PrometheusRule")["spec"],
         of_kind(&objects, "ConfigMap")["data"]
     );
-    let source = std::fs::read_to_string(format!("{REPO}/src/metrics.rs")).unwrap();
+    let source = std::fs::read_to_string(format!("{REPO}/src/server/metrics.rs")).unwrap();
     for name in queries
         .split("plimsoll_")
         .skip(1)

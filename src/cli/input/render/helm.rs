@@ -12,12 +12,12 @@ use serde::Deserialize;
 use tempfile::NamedTempFile;
 
 use super::{Input, local, output_of};
-use crate::api::Capabilities;
 use crate::cli::failure::Failure;
 use crate::cli::input::files;
 use crate::cli::input::flags::{KubeFlags, Source};
 use crate::cli::input::manifests::File;
-use crate::yaml;
+use crate::client::Capabilities;
+use crate::objects::yaml;
 
 pub(super) const INDEX: &str = "Chart.yaml";
 /// Helm starts each document with this, and the name of its template.

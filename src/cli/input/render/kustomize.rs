@@ -6,7 +6,7 @@ use std::process::Command;
 use super::{local, output_of};
 use crate::cli::failure::Failure;
 use crate::cli::input::files;
-use crate::yaml;
+use crate::objects::yaml;
 
 pub(super) const NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 const MISSING: &str = "it is a kustomization, and neither kustomize nor kubectl is on the PATH to \

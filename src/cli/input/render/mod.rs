@@ -14,7 +14,7 @@ use super::files;
 use super::flags::{ClusterFlags, Source};
 use super::manifests::File;
 use crate::cli::failure::Failure;
-use crate::text::one_line;
+use crate::objects::text::one_line;
 
 const LONGEST_COMPLAINT: usize = 2000;
 

@@ -7,8 +7,8 @@ use maud::{Markup, html};
 
 use super::tally;
 use crate::cli::output::report::{Judged, Report};
-use crate::finding::{Finding, Fixes, Severity};
-use crate::text::inline;
+use crate::engine::finding::{Finding, Fixes, Severity};
+use crate::objects::text::inline;
 
 /// With more namespaces than this, each starts folded.
 const MOST_UNFOLDED: usize = 8;

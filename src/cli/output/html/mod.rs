@@ -13,9 +13,9 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use super::report::Report;
 use super::survey::SurveyRow;
 use crate::cli::failure::Failure;
-use crate::cluster::Cluster;
-use crate::snapshot::Provenance;
-use crate::text::inline;
+use crate::cli::snapshot::Provenance;
+use crate::model::cluster::Cluster;
+use crate::objects::text::inline;
 
 const STYLE: &str = include_str!("report.css");
 const SCRIPT: &str = include_str!("report.js");

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 
 use maud::{Markup, html};
 
-use crate::cluster::nodes::Nodes;
-use crate::cluster::projections::{CORDON, Node};
-use crate::cluster::{Cluster, kinds};
+use crate::model::cluster::nodes::Nodes;
+use crate::model::cluster::projections::{CORDON, Node};
+use crate::model::cluster::{Cluster, kinds};
 use crate::objects::affinity::ZONE_KEYS;
 use crate::objects::resources::Resource;
-use crate::text::{count, inline, some_of};
+use crate::objects::text::{count, inline, some_of};
 
 const SHOWN: [(Resource, &str); 3] =
     [(Resource::Cpu, "CPU"), (Resource::Memory, "Memory"), (Resource::Pods, "Pods")];

@@ -1,0 +1,162 @@
+//! The table of codes.
+
+use serde::Serialize;
+
+const MANUAL: &str = include_str!("../../../docs/findings.md");
+
+/// What gives rise to a finding.
+#[derive(PartialEq)]
+enum Source {
+    /// A patch that Plimsoll makes.
+    Mutation,
+    /// An annotation that admits what would be denied.
+    Override,
+    /// Other objects in the cluster, so the finding is only as current as the watches.
+    Index,
+    /// The request alone.
+    Request,
+}
+
+macro_rules! codes {
+    ($($variant:ident = $name:literal from $source:ident,)*) => {
+        /// The stable name of a kind of finding. Each has an entry in `docs/findings.md`.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+        pub enum Code {
+            $(#[serde(rename = $name)] $variant,)*
+        }
+
+        impl Code {
+            #[cfg(test)]
+            const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+
+            fn source(self) -> Source {
+                match self {
+                    $(Self::$variant => Source::$source,)*
+                }
+            }
+        }
+    };
+}
+
+codes! {
+    SpreadInjected = "spread-injected" from Mutation,
+    SpreadRemoved = "spread-removed" from Mutation,
+    SpreadPodRestored = "spread-pod-restored" from Mutation,
+    SpreadMissing = "spread-missing" from Request,
+    SpreadUnknownValue = "spread-unknown-value" from Request,
+    SpreadSelectsNothing = "spread-selects-nothing" from Index,
+    SpreadUnlabelledNodes = "spread-unlabelled-nodes" from Index,
+    SpreadHostPath = "spread-host-path" from Request,
+    SpreadSharedDomain = "spread-shared-domain" from Index,
+    SpreadUneven = "spread-uneven" from Index,
+    SpreadNotApplied = "spread-not-applied" from Request,
+    ScrapeCopied = "scrape-copied" from Mutation,
+    ScrapeRemoved = "scrape-removed" from Mutation,
+    ScrapeConflict = "scrape-conflict" from Index,
+    ScrapePortTranslated = "scrape-port-translated" from Index,
+    ScrapeMisplaced = "scrape-misplaced" from Request,
+    ScrapeIneffective = "scrape-ineffective" from Index,
+    ScrapePodsBehind = "scrape-pods-behind" from Index,
+    ScrapeNoTarget = "scrape-no-target" from Index,
+    ScrapeTwice = "scrape-twice" from Index,
+    ScrapeUnknownJobs = "scrape-unknown-jobs" from Index,
+    TemplateKept = "template-kept" from Mutation,
+    FitUnschedulable = "fit-unschedulable" from Index,
+    FitQuota = "fit-quota" from Index,
+    FitLimitRange = "fit-limit-range" from Index,
+    FitVolumeConflict = "fit-volume-conflict" from Index,
+    FitRolloutDeadlock = "fit-rollout-deadlock" from Index,
+    FitTogether = "fit-together" from Index,
+    FitStuck = "fit-stuck" from Index,
+    FitWaiting = "fit-waiting" from Index,
+    FitNeedsNodes = "fit-needs-nodes" from Index,
+    FitPending = "fit-pending" from Index,
+    FitLetThrough = "fit-let-through" from Index,
+    FitNoSpareNode = "fit-no-spare-node" from Index,
+    FitNextRollout = "fit-next-rollout" from Index,
+    FitPodsRefused = "fit-pods-refused" from Index,
+    FitHookTooEarly = "fit-hook-too-early" from Index,
+    FitSharedDisk = "fit-shared-disk" from Index,
+    FitSidecars = "fit-sidecars" from Index,
+    FitRivals = "fit-rivals" from Index,
+    FitUnitSlip = "fit-unit-slip" from Request,
+    FitOverridden = "fit-overridden" from Override,
+    FitNotJudged = "fit-not-judged" from Index,
+    BudgetBlocksEviction = "budget-blocks-eviction" from Index,
+    BudgetOverlap = "budget-overlap" from Index,
+    HpaDoesNotFit = "hpa-does-not-fit" from Index,
+    DrainWouldFail = "drain-would-fail" from Index,
+    InstallerLostState = "installer-lost-state" from Request,
+    InstallerReset = "installer-reset" from Index,
+    InstallerStaleApply = "installer-stale-apply" from Request,
+    InstallerFragment = "installer-fragment" from Request,
+    InstallerClobberedList = "installer-clobbered-list" from Request,
+    InstallerProtected = "installer-protected" from Request,
+    InstallerStateRestored = "installer-state-restored" from Mutation,
+    InstallerOverridden = "installer-overridden" from Override,
+    InstallerHandEdit = "installer-hand-edit" from Index,
+    InstallerSkipped = "installer-skipped" from Index,
+    PolicyInvalid = "policy-invalid" from Request,
+    UpdateRefused = "update-refused" from Request,
+    Unreadable = "unreadable" from Request,
+    OutOfTime = "out-of-time" from Request,
+}
+
+impl Code {
+    /// Its row in the manual: what it means, and what to do.
+    pub fn meaning(self) -> &'static str {
+        let start = format!("| `{}` |", self.name());
+        let row = MANUAL.lines().find_map(|line| line.strip_prefix(&start)?.split_once('|'));
+        row.map_or("", |(_severity, meaning)| meaning.trim_matches([' ', '|', '\r']))
+    }
+
+    pub fn is_mutation(self) -> bool {
+        self.source() == Source::Mutation
+    }
+
+    pub fn is_override(self) -> bool {
+        self.source() == Source::Override
+    }
+
+    /// Whether it is about two objects, and so is found with each.
+    pub fn is_between_objects(self) -> bool {
+        matches!(self, Self::BudgetBlocksEviction | Self::BudgetOverlap | Self::HpaDoesNotFit)
+            || self.is_about_targets()
+    }
+
+    pub fn is_about_targets(self) -> bool {
+        matches!(self, Self::ScrapeNoTarget | Self::ScrapeTwice)
+    }
+
+    pub fn is_fit(self) -> bool {
+        self.name().starts_with("fit-")
+    }
+
+    /// Whether it lets through a workload some of whose pods will wait, with no autoscaler to help.
+    pub fn is_waiting(self) -> bool {
+        matches!(self, Self::FitWaiting | Self::FitPending | Self::FitLetThrough)
+    }
+
+    pub(super) fn rests_on_index(self) -> bool {
+        self.source() == Source::Index
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_code_and_no_other_is_in_the_docs() {
+        let documented: Vec<_> = super::MANUAL
+            .lines()
+            .filter_map(|line| line.strip_prefix("| `")?.split('`').next())
+            .collect();
+        assert_eq!(documented, super::Code::ALL.iter().map(|code| code.name()).collect::<Vec<_>>());
+        assert!(super::Code::ALL.iter().all(|code| code.meaning().ends_with('.')));
+    }
+}

@@ -1,0 +1,153 @@
+//! What a review found, and what each finding's mode lets the client see of it.
+
+use std::collections::BTreeSet;
+
+use json_patch::PatchOperation;
+
+use crate::engine::finding::{Code, Finding, Message, Severity};
+use crate::engine::policy::{Mode, Policies};
+use crate::engine::rules::fit::Fit;
+use crate::model::cluster::Arrival;
+use crate::objects::FieldError;
+use crate::objects::meta::ObjectRef;
+use crate::objects::text::{one_line, printable};
+
+/// API servers may cut a longer warning.
+const LONGEST_WARNING: usize = 255;
+/// They cut all warnings once these pass 4,096 characters together.
+const MOST_WARNINGS: usize = 16;
+
+#[derive(Debug, Default)]
+pub struct Outcome {
+    /// From policies that enforce, and no others.
+    pub patch: Vec<PatchOperation>,
+    pub findings: Vec<Finding>,
+    pub fit: Option<Fit>,
+    /// The patch would restart pods, if the index has missed some.
+    pub is_provisional: bool,
+    /// The pods that are to come if the request is admitted.
+    pub arrival: Option<Arrival>,
+}
+
+impl Outcome {
+    pub fn of(finding: Finding) -> Self {
+        Self { findings: vec![finding], ..Self::default() }
+    }
+
+    /// Allows, with a warning that says `why`.
+    pub fn unreviewed(subject: &ObjectRef, code: Code, why: &str, policies: &Policies) -> Self {
+        let message = format!("{subject} was not reviewed, because {why}");
+        Self::of(Finding::general(policies.settings.cap, Severity::Warn, code, message))
+    }
+
+    pub(super) fn unreadable(subject: &ObjectRef, error: &FieldError, policies: &Policies) -> Self {
+        let why = format!("it could not be read: {error}");
+        Self::unreviewed(subject, Code::Unreadable, &why, policies)
+    }
+
+    pub fn is_allowed(&self) -> bool {
+        !self.findings.iter().any(Finding::denies)
+    }
+
+    /// Whether a denial, real or would-be, or the patch holds only if the index is current.
+    pub fn rests_on_index(&self) -> bool {
+        (self.is_provisional && !self.patch.is_empty())
+            || self.findings.iter().any(Finding::rests_on_index)
+    }
+
+    /// Turns such denials into warnings, and drops such a patch.
+    #[must_use]
+    pub fn doubted(mut self) -> Self {
+        if self.is_provisional {
+            return Self::default();
+        }
+        for finding in self.findings.iter_mut().filter(|finding| finding.rests_on_index()) {
+            let headline = &finding.message.headline;
+            finding.message =
+                format!("Allowed, because Plimsoll's view of the cluster may be stale: {headline}")
+                    .into();
+            (finding.severity, finding.for_sender) = (Severity::Warn, None);
+        }
+        self
+    }
+
+    pub fn denial(&self) -> Option<String> {
+        if self.is_allowed() {
+            return None;
+        }
+        let denials = self.findings.iter().filter(|finding| finding.denies());
+        let messages: Vec<_> =
+            denials.map(|finding| finding.message_for_sender().to_string()).collect();
+        Some(printable(&messages.join("\n\n")).into_owned())
+    }
+
+    /// One line each.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for finding @ Finding { severity, mode, code, .. } in &self.findings {
+            let message = finding.message_for_sender();
+            match (mode, severity) {
+                (Mode::Warn, Severity::Deny) => {
+                    let headline = format!("Plimsoll would deny this: {}", message.headline);
+                    lines.extend(Message { headline, ..message.clone() }.lines());
+                }
+                (Mode::Warn, Severity::Info) if code.is_mutation() => {
+                    lines.push(format!("Plimsoll would change {message}"));
+                }
+                (Mode::Warn | Mode::Enforce, Severity::Warn) if code.is_about_targets() => {
+                    lines.extend(message.lines());
+                }
+                (Mode::Warn | Mode::Enforce, Severity::Warn) => lines.push(message.to_string()),
+                _ => {}
+            }
+        }
+        lines.iter().take(MOST_WARNINGS).map(|line| one_line(line, LONGEST_WARNING)).collect()
+    }
+}
+
+/// What is found with each of two objects is kept for the first.
+pub(super) fn drop_echoes<'a>(outcomes: impl Iterator<Item = &'a mut Outcome>) {
+    let mut said = BTreeSet::new();
+    for outcome in outcomes {
+        outcome.findings.retain(|one| {
+            !one.code.is_between_objects() || said.insert(one.message.headline.clone())
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn denial(code: Code, mode: Mode) -> Outcome {
+        let message = Message { causes: vec!["a cause".into()], ..String::from("No").into() };
+        Outcome::of(Finding::general(mode, Severity::Deny, code, message))
+    }
+
+    #[test]
+    fn the_mode_decides_what_the_client_sees_of_a_denial() {
+        for (mode, refusal, warnings) in [
+            (Mode::Enforce, Some("No:\n  a cause"), &[][..]),
+            (Mode::Warn, None, &["Plimsoll would deny this: No:", "a cause"]),
+            (Mode::Audit, None, &[]),
+        ] {
+            let outcome = denial(Code::FitQuota, mode);
+            assert_eq!(outcome.denial().as_deref(), refusal, "{mode}");
+            assert_eq!(outcome.warnings(), warnings, "{mode}");
+        }
+    }
+
+    #[test]
+    fn a_stale_index_lifts_only_the_denials_that_rest_on_it() {
+        for (code, is_lifted) in [
+            (Code::FitUnschedulable, true),
+            (Code::InstallerReset, true),
+            (Code::InstallerFragment, false),
+            (Code::PolicyInvalid, false),
+        ] {
+            assert_eq!(denial(code, Mode::Enforce).doubted().is_allowed(), is_lifted, "{code:?}");
+        }
+        let warnings = denial(Code::FitQuota, Mode::Enforce).doubted().warnings();
+        assert_eq!(warnings, ["Allowed, because Plimsoll's view of the cluster may be stale: No"]);
+    }
+}

@@ -1,0 +1,62 @@
+//! What the warnings say, each in one line. `answers` has the words for `what-if`.
+
+pub mod answers;
+
+use std::collections::BTreeSet;
+
+use super::budgets::Deadlock;
+use super::hpas::Overreach;
+use crate::model::cluster::projections::Threshold;
+use crate::model::scheduling::budget::Standing;
+use crate::model::scheduling::disruption::Answer;
+use crate::objects::text::{count, shell_word, some_of};
+use crate::objects::workload::IntOrString;
+
+pub(super) fn deadlock(Deadlock { namespace, name, standing, owners }: &Deadlock) -> String {
+    let Standing { threshold, pods, .. } = standing;
+    let of = some_of(owners.iter().map(|(kind, name)| format!("{kind} {name}")), 2);
+    let of = if of.is_empty() { of } else { format!(" of {of}") };
+    let even = if *pods == 0 {
+        String::new()
+    } else {
+        format!(", even with {} Ready", count(pods, "pod"))
+    };
+    let fix = match threshold {
+        Threshold::Neither => "Set maxUnavailable: 1".into(),
+        _ if standing.expected == 0 && *pods > 0 => {
+            format!("Use a number as minAvailable: {}", answers::NO_SCALE)
+        }
+        Threshold::MinAvailable(IntOrString::Int(least)) => {
+            format!("Run {} replicas, or use maxUnavailable: 1", i64::from(*least) + 1)
+        }
+        _ => "Use maxUnavailable: 1".into(),
+    };
+    format!(
+        "PodDisruptionBudget {namespace}/{name} ({threshold}) allows no eviction{of}{even}, so a drain would hang. {fix}"
+    )
+}
+
+pub(super) fn overlap(namespace: &str, names: &BTreeSet<&str>) -> String {
+    format!(
+        "The PodDisruptionBudgets {} in {namespace} select the same pods. \
+         A pod with two cannot be evicted, so a drain would fail. Keep one",
+        some_of(names, 3)
+    )
+}
+
+pub(super) fn overreach(
+    Overreach { hpa, workload, field, replicas, placeable, cause }: &Overreach,
+) -> String {
+    format!(
+        "HorizontalPodAutoscaler {hpa} has {field}: {replicas}, and {workload} has room for {placeable}. \
+         Cause: {cause}"
+    )
+}
+
+pub(super) fn failing_drain(node: &str, answer: &Answer) -> String {
+    format!(
+        "Draining {node} would fail: {}. See: plimsoll what-if drain {}",
+        answers::summary(answer),
+        shell_word(node)
+    )
+}

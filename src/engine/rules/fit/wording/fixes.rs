@@ -1,0 +1,77 @@
+//! What would pass, in the workload's own fields.
+
+use super::pools;
+use crate::engine::finding::Fixes;
+use crate::engine::rules::fit::fixes::Fix;
+use crate::engine::rules::fit::problem::Problem;
+use crate::model::scheduling::Batch;
+use crate::model::scheduling::quota::Charge;
+use crate::objects::field_path::FieldPath;
+use crate::objects::resources::Resource;
+use crate::objects::text::count;
+use crate::objects::workload::{Fields, Placement, PodSet};
+
+pub(in crate::engine::rules::fit) fn fixes(problem: &Problem, fixes: &[Fix]) -> Fixes {
+    Fixes::AnyOf(fixes.iter().map(|one| fix(one, &problem.forecast.batch)).collect())
+}
+
+fn fix(fix: &Fix, batch: &Batch) -> String {
+    let built_in = Fields::default();
+    let fields = batch.pod_set.mapped.as_ref().map_or(&built_in, |mapped| &mapped.fields);
+    let node_selector = || fields.node_selector.as_ref().map(FieldPath::to_string);
+    match fix {
+        Fix::Replicas(replicas) => fewer_replicas(&batch.pod_set, *replicas),
+        Fix::Request(resource, amount) => {
+            let has_several_containers = batch.replica.spec.all_containers().count() > 1;
+            let place = if has_several_containers {
+                " for the whole pod".into()
+            } else {
+                within(fields.resources.as_ref())
+            };
+            let article = if *resource == Resource::EphemeralStorage { "an" } else { "a" };
+            format!("{article} {resource} request of {} or less{place}", resource.show(*amount))
+        }
+        Fix::Tolerate(one) => {
+            let value =
+                if one.value.is_empty() { String::new() } else { format!("={}", one.value) };
+            format!("a toleration for {}{value}{}", one.key, within(fields.tolerations.as_ref()))
+        }
+        Fix::Select { key, value, .. } => {
+            format!("{key}={value} in {}", node_selector().unwrap_or("the nodeSelector".into()))
+        }
+        Fix::DropNodeSelector => format!("no {}", node_selector().unwrap_or("nodeSelector".into())),
+        Fix::DropNodeAffinity => "no required node affinity".into(),
+        Fix::PoolLimit { pool, resource } => {
+            format!("a higher {} in {pool}", pools::limit_name(pool.kind, resource))
+        }
+        Fix::PoolLabel { pool, key, value } => format!("{pool} allowing {key}={value}"),
+        Fix::AllowUnavailable => one_unavailable(&batch.pod_set),
+        Fix::Nodes { count: 1, like } => format!("one more node like {like}"),
+        Fix::Nodes { count, like } => format!("{count} more nodes like {like}"),
+        Fix::Quota(Charge { key, resource, .. }, needed) => {
+            let rounded_up = resource.round_down(needed.saturating_add(resource.step() - 1));
+            format!("{key} of {} in the quota", resource.show(rounded_up))
+        }
+    }
+}
+
+fn within(field: Option<&FieldPath>) -> String {
+    field.map(|field| format!(" in {field}")).unwrap_or_default()
+}
+
+fn fewer_replicas(pod_set: &PodSet, most: i64) -> String {
+    let Some(mapped) = &pod_set.mapped else { return count(most, "replica") };
+    let settings = mapped.settings_for(most, pod_set.replicas);
+    settings.map(|(field, value)| format!("{field}: {value}")).collect::<Vec<_>>().join(" or ")
+}
+
+pub(super) fn one_unavailable(pod_set: &PodSet) -> String {
+    match pod_set.mapped.as_ref().map(|mapped| &mapped.fields.max_unavailable) {
+        None if pod_set.placement == Placement::EveryNode => {
+            "updateStrategy.rollingUpdate.maxSurge: 0 with maxUnavailable: 1".into()
+        }
+        None => "strategy.rollingUpdate.maxUnavailable: 1".into(),
+        Some(None) => "maxUnavailable: 1".into(),
+        Some(Some(field)) => format!("{field}: 1"),
+    }
+}

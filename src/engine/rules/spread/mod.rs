@@ -1,0 +1,59 @@
+//! Spread: which anti-affinity terms and spread constraints a workload should be given, and
+//! warnings about placement that looks intended and does not hold.
+
+mod advice;
+mod injection;
+mod running;
+#[cfg(test)]
+mod tests;
+pub mod wording;
+
+use self::advice::Advice;
+pub use self::injection::{Holder, Injection, LABEL, Policy, injection_for, picked, policies};
+use super::request::Context;
+use crate::engine::finding::{Finding, Severity};
+use crate::objects::workload::PodSetRef;
+
+/// Warnings about a workload as it would be stored.
+pub fn advise(pod_set: PodSetRef, context: Context) -> Vec<Finding> {
+    if !injection::can_spread(pod_set) {
+        return Vec::new();
+    }
+    findings(pod_set, &advice::on_template(pod_set, context), context)
+}
+
+/// The same for a workload that runs, with the replicas that sit together against its policy.
+pub fn audit(pod_set: PodSetRef, context: Context) -> Vec<Finding> {
+    let mut advice = running::advice(pod_set, context);
+    advice.extend(advice::missing(pod_set, context));
+    let mut all = findings(pod_set, &advice, context);
+    all.extend(advise(pod_set, context));
+    all
+}
+
+/// Advice comes under the policy that the workload picks. If it picks none, it still gets advice in
+/// the mode of any policy that it could pick.
+fn findings(pod_set: PodSetRef, advice: &[Advice], context: Context) -> Vec<Finding> {
+    if advice.is_empty() {
+        return Vec::new();
+    }
+    let mut could_pick = context
+        .policies
+        .spread
+        .iter()
+        .filter(|policy| context.selects(&policy.spec.r#match, pod_set.meta()));
+    let (policy, mode) = match (policies(pod_set, context).first(), could_pick.next()) {
+        (Some(picked), _) => (picked.name.as_str(), picked.mode),
+        (None, Some(other)) => ("", other.mode),
+        (None, None) => return Vec::new(),
+    };
+    let findings = advice.iter().map(|one| Finding {
+        policy: policy.into(),
+        code: one.code(),
+        severity: Severity::Warn,
+        mode,
+        message: wording::advice(pod_set, one).into(),
+        for_sender: None,
+    });
+    findings.collect()
+}

@@ -1,0 +1,100 @@
+//! Which of one workload's pods its controller is about to delete.
+
+use super::{Fate, Maker, Part};
+use crate::model::cluster::cohort::{Cohort, Member};
+use crate::model::cluster::index::Cluster;
+use crate::model::cluster::projections::{Revision, Shape};
+use crate::objects::workload::{Placement, PodSetRef, Workload, ordinal};
+
+type Departure<'a> = (Vec<Part<'a>>, Fate);
+
+impl Cluster {
+    /// `pods` are all that the maker has. A departure may turn out to hold none.
+    pub(super) fn departures<'a>(
+        &self,
+        maker: &Maker,
+        namespace: &str,
+        pods: &[Cohort<'a>],
+    ) -> Vec<Departure<'a>> {
+        if let Some(set) = self.rows::<Revision>(Some(maker.kind)).get(namespace, maker.name) {
+            return Vec::from_iter(surplus(pods, set.replicas));
+        }
+        let workload = self.rows::<Workload>(Some(maker.kind)).get(namespace, maker.name);
+        match workload.and_then(|workload| workload.pod_sets().next()) {
+            Some(pod_set) => self.departures_from(pod_set, pods),
+            None if maker.would_be_indexed => all_gone(pods),
+            None => Vec::new(),
+        }
+    }
+
+    pub(super) fn departures_from<'a>(
+        &self,
+        pod_set: PodSetRef,
+        pods: &[Cohort<'a>],
+    ) -> Vec<Departure<'a>> {
+        if pod_set.meta().deletion_timestamp.is_some() || pod_set.suspended {
+            return all_gone(pods);
+        }
+
+        // Which pods of a DaemonSet or a StatefulSet go is known, by their node or their number.
+        let (unwanted, rolled) = match (pod_set.placement, pod_set.first_ordinal) {
+            (Placement::EveryNode, _) => (
+                parts(pods, |pod, shape| self.is_misplaced(pod, shape, pod_set)),
+                parts(pods, |pod, shape| !self.is_misplaced(pod, shape, pod_set)),
+            ),
+            (_, Some(first)) => {
+                let end = first + pod_set.replicas;
+                let first_rolled = first + pod_set.rollout.partition();
+                let numbered = |which: &dyn Fn(i64) -> bool| {
+                    parts(pods, |pod, _| ordinal(&pod.name).is_some_and(which))
+                };
+                (
+                    numbered(&|n| !(first..end).contains(&n)),
+                    numbered(&|n| (first_rolled..end).contains(&n)),
+                )
+            }
+            (_, None) => {
+                let replaced = self.rolled(pod_set, parts(pods, |_, _| true));
+                return Vec::from_iter(replaced.or_else(|| surplus(pods, pod_set.replicas)));
+            }
+        };
+        [(unwanted, Fate::Gone)].into_iter().chain(self.rolled(pod_set, rolled)).collect()
+    }
+
+    fn rolled<'a>(&self, pod_set: PodSetRef, parts: Vec<Part<'a>>) -> Option<Departure<'a>> {
+        self.replacement(pod_set, &parts).map(|fate| (parts, fate))
+    }
+}
+
+fn all_gone<'a>(pods: &[Cohort<'a>]) -> Vec<Departure<'a>> {
+    vec![(parts(pods, |_, _| true), Fate::Gone)]
+}
+
+/// A controller deletes the pods that wait for a node before any that runs.
+fn surplus<'a>(pods: &[Cohort<'a>], wanted: i64) -> Option<Departure<'a>> {
+    let total: i64 = pods.iter().map(|cohort| cohort.size()).sum();
+    let running = total - pods.iter().map(|cohort| cohort.pending()).sum::<i64>();
+    if total <= wanted {
+        None
+    } else if wanted == 0 {
+        Some((parts(pods, |_, _| true), Fate::Gone))
+    } else if running <= wanted {
+        Some((parts(pods, |pod, _| pod.node.is_none()), Fate::Gone))
+    } else {
+        Some((
+            parts(pods, |_, _| true),
+            Fate::Thinned { leaving: running - wanted, staying: wanted },
+        ))
+    }
+}
+
+pub(super) fn parts<'a>(
+    pods: &[Cohort<'a>],
+    which: impl Fn(&Member, &Shape) -> bool,
+) -> Vec<Part<'a>> {
+    let each = pods.iter().map(|cohort| Part {
+        of: *cohort,
+        members: cohort.members.iter().filter(|pod| which(pod, cohort.shape)).cloned().collect(),
+    });
+    each.filter(|part| !part.members.is_empty()).collect()
+}

@@ -1,0 +1,114 @@
+//! The nodes of a view.
+
+use std::borrow::Cow;
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use crate::model::cluster::cohort::NodeId;
+use crate::model::cluster::nodes::Nodes;
+use crate::model::cluster::projections::Node;
+use crate::objects::resources::Resource;
+
+#[derive(Clone)]
+pub struct NodeView<'a> {
+    index: &'a Nodes,
+    /// Where the view differs from the index. `None` is a node that is removed.
+    changed: HashMap<NodeId, Option<Rc<Node>>>,
+    id_limit: usize,
+    len: usize,
+}
+
+impl<'a> NodeView<'a> {
+    pub(super) fn of(index: &'a Nodes) -> Self {
+        Self { index, changed: HashMap::default(), id_limit: index.id_limit(), len: index.len() }
+    }
+
+    #[inline]
+    pub fn get(&self, id: NodeId) -> Option<&Node> {
+        if !self.changed.is_empty()
+            && let Some(changed) = self.changed.get(&id)
+        {
+            return changed.as_deref();
+        }
+        self.index.get(id)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (NodeId, &Node)> {
+        (0..self.id_limit).filter_map(|id| Some((id, self.get(id)?)))
+    }
+
+    /// Every id but those of untainted nodes, each with its node if it has one.
+    pub fn tainted_or_vacant(&self) -> impl Iterator<Item = (NodeId, Option<&Node>)> {
+        let indexed = self.index.columns.is_untainted.iter().enumerate();
+        let unchanged =
+            indexed.filter(|(id, is_untainted)| !**is_untainted && !self.changed.contains_key(id));
+        let changed = self.changed.iter().map(|(id, node)| (*id, node.as_deref()));
+        let changed = changed.filter(|(_, node)| node.is_none_or(|node| !node.taints.is_empty()));
+        unchanged.map(|(id, _)| (id, self.index.get(id))).chain(changed)
+    }
+
+    /// For each id. It is 0 where there is no node.
+    pub fn allocatable(&self, resource: &Resource) -> Cow<'a, [i64]> {
+        match self.index.columns.of(resource) {
+            Some(column) if self.changed.is_empty() => Cow::Borrowed(&column.allocatable),
+            _ => {
+                let nodes = (0..self.id_limit).map(|id| self.get(id));
+                nodes.map(|node| node.map_or(0, |node| node.allocatable.get(resource))).collect()
+            }
+        }
+    }
+
+    /// What the index's pods of `priority` or higher leave of that.
+    pub(super) fn unrequested(&self, resource: &Resource, priority: i32) -> Vec<i64> {
+        let exactly = |id| {
+            let Some(node) = self.get(id) else { return 0 };
+            let requested =
+                self.index.load(id).map_or(0, |load| load.requested(resource, priority));
+            node.allocatable.get(resource).saturating_sub(requested)
+        };
+        let columns = &self.index.columns;
+        let Some(column) = columns.of(resource) else {
+            return (0..self.id_limit).map(exactly).collect();
+        };
+        let mut free = column.unrequested.clone();
+        free.resize(self.id_limit, 0);
+        let lowest = columns.lowest_priority.iter().enumerate();
+        let with_victims = lowest.filter(|(_, lowest)| **lowest < priority).map(|(id, _)| id);
+        with_victims.chain(self.changed.keys().copied()).for_each(|id| free[id] = exactly(id));
+        free
+    }
+
+    /// Empty where no node has this id.
+    pub fn name(&self, id: NodeId) -> &str {
+        self.get(id).map_or("", |node| &node.name)
+    }
+
+    /// Sorts the index's nodes by name, and after them those that the view has added.
+    #[inline]
+    pub fn rank(&self, id: NodeId) -> usize {
+        self.index.by_name.rank(id).unwrap_or(id)
+    }
+
+    /// Every id that has a node, in that order, and maybe some that have none.
+    pub fn ids_by_name(&self) -> impl Iterator<Item = NodeId> {
+        self.index.by_name.sorted().iter().copied().chain(self.index.id_limit()..self.id_limit)
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// One more than the highest [`NodeId`]: the length of a vector with an entry for each node.
+    pub fn id_limit(&self) -> usize {
+        self.id_limit
+    }
+
+    /// Replaces or removes the node with this id. The id [`Self::id_limit`] adds one.
+    pub(super) fn set(&mut self, id: NodeId, node: Option<Node>) {
+        self.len -= usize::from(self.get(id).is_some());
+        self.len += usize::from(node.is_some());
+        self.id_limit = self.id_limit.max(id + 1);
+        self.changed.insert(id, node.map(Rc::new));
+    }
+}

@@ -1,0 +1,90 @@
+//! The question that the model answers: these pods, on this cluster.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::growth::Pool;
+use super::replica::Replica;
+use crate::model::cluster::NodeId;
+use crate::model::cluster::projections::Shape;
+use crate::model::cluster::view::{Missing, View};
+use crate::objects::resources::Resource;
+use crate::objects::workload::PodSetRef;
+
+/// Identical pods that need a node, and the cluster that they meet.
+#[derive(Clone)]
+pub struct Batch<'a> {
+    /// The batch's own pods, and those that they replace, must be leaving in it.
+    pub view: View<'a>,
+    pub pod_set: PodSetRef<'a>,
+    /// Each of the pods.
+    pub replica: Replica,
+    pub size: i64,
+    pub ordinals: Ordinals,
+    /// What the scheduler is configured not to count.
+    pub ignored_resources: Vec<Resource>,
+    /// The pods that it replaces may still be there while it is placed, as outgoing pods may.
+    pub old_pods_linger: bool,
+    /// For a DaemonSet's surge: the nodes on which it replaces a pod, one after another. In order.
+    pub surge_nodes: Option<Rc<[NodeId]>>,
+    /// Where more nodes may come from.
+    pub pools: Rc<[Pool]>,
+}
+
+/// Which numbered pods are in a batch, and so which existing claims are theirs.
+#[derive(Clone)]
+pub struct Ordinals {
+    pub range: Range<i64>,
+    /// Those in the range that have a node already, and so are not in the batch.
+    pub running: BTreeSet<i64>,
+}
+
+impl Ordinals {
+    pub(super) fn contains(&self, ordinal: i64) -> bool {
+        self.range.contains(&ordinal) && !self.running.contains(&ordinal)
+    }
+}
+
+impl<'a> Batch<'a> {
+    pub(super) fn namespace(&self) -> &'a str {
+        self.pod_set.namespace()
+    }
+
+    pub(super) fn can_preempt(&self, pod: &Shape) -> bool {
+        pod.priority < self.replica.preempts_below
+    }
+
+    /// How many of its pods a quota must have room for at one time.
+    pub fn at_once(&self) -> i64 {
+        if self.surge_nodes.is_some() { self.size.min(1) } else { self.size }
+    }
+
+    /// The same batch in a view that `change` makes of this one.
+    #[must_use]
+    pub fn in_view(&self, change: impl FnOnce(View<'a>) -> View<'a>) -> Self {
+        let batch = self.clone();
+        Self { view: change(batch.view), ..batch }
+    }
+
+    /// The same batch once the `missing` objects exist, each with the contents that suit it best.
+    #[must_use]
+    pub fn after_arrival_of(&self, missing: &[Missing]) -> Self {
+        let mut batch = self.in_view(|view| view.with_expected(missing));
+        for object in missing {
+            match object {
+                Missing::PriorityClass(_) => batch.replica.preempts_below = i32::MAX,
+                Missing::RuntimeClass(_) => batch.replica.allow_any_placement(),
+                // The filter that needs one of the others asks the view whether it is expected.
+                _ => {}
+            }
+        }
+        batch
+    }
+
+    /// Whether the API server would accept the pods, quota aside.
+    pub fn can_be_created(&self) -> bool {
+        self.replica.violation.is_none()
+            && self.replica.missing.iter().all(|missing| self.view.expects(missing))
+    }
+}

@@ -1,0 +1,230 @@
+//! From a scenario's endings to its verdict.
+
+use std::collections::BTreeSet;
+
+use super::impact::{Impact, impacts};
+use super::orders::{Ending, endings, outlooks};
+use super::proof::{BestCase, never_evicted};
+use super::scenario::{Doubt, Owner, PodId, Scenario};
+use super::search::{self, Search};
+use super::state::{Outlook, Place};
+use crate::model::cluster::{Gap, kinds};
+
+/// How far the search goes to find a bad order that was not played, and to prove that none is good.
+const EFFORT_TO_DOUBT: usize = 500_000;
+const EFFORT_TO_PROVE: usize = 20_000_000;
+/// Pods are counted together around this many of those that are stranded.
+const MOST_OVERFLOWS_TRIED: usize = 4;
+
+/// The worst comes first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    Fails,
+    Unsure,
+    Safe,
+}
+
+pub struct Answer {
+    pub verdict: Verdict,
+    /// Why it is unsure, or how it fails where no one workload is sure to.
+    pub reasons: Vec<Reason>,
+    /// In the best ending if it fails, and otherwise in the worst. Those in trouble come first.
+    pub impacts: Vec<Impact>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Reason {
+    /// It fails because the pods do not all fit at once. Which is left out can vary.
+    Together,
+    /// Some orders end well, and some do not.
+    Order,
+    /// No order that was played ends well, and there are too many to try them all.
+    Unproven,
+    /// It ends well only if pods get Ready that are not.
+    Readiness,
+    NewNodes,
+    /// Pods on their way out may leave enough room.
+    Outgoing,
+    /// It takes a preemption, of which the outcome is not known.
+    Preemption,
+    /// A pod is preempted that nothing replaces.
+    Sacrifice,
+    /// This budget's operator may relax it.
+    OperatedBudget {
+        budget: String,
+        operator: String,
+    },
+    /// The scale of one of this budget's owners is not known.
+    EstimatedBudget(String),
+    /// This node is unreachable, so no kubelet confirms that its pods are gone.
+    DeadNode(Box<str>),
+    Doubt(Owner, Doubt),
+    Gap(Gap),
+}
+
+enum Proof {
+    /// Some pod is stuck in every order. For each of these, one of its own workload's is.
+    Stuck(Vec<PodId>),
+    /// No pod is stuck in this ending.
+    Refuted(Ending),
+    None,
+}
+
+impl Scenario {
+    pub fn answer(&self) -> Answer {
+        let played = outlooks(self).iter().flat_map(|outlook| endings(self, *outlook));
+        let mut endings: Vec<_> = played.collect();
+        if endings.iter().all(Ending::is_good)
+            && let Search::Found(bad) = search::find(self, EFFORT_TO_DOUBT, |one| !one.is_good())
+        {
+            endings.push(bad);
+        }
+        if let Some(best) =
+            endings.iter().min_by_key(|ending| ending.harm()).filter(|best| best.stuck > 0)
+        {
+            match self.prove_failure(best, &endings) {
+                Proof::Stuck(certain) => return self.failure(best, &certain),
+                Proof::Refuted(better) => endings.push(better),
+                Proof::None => {}
+            }
+        }
+        let reasons = self.reasons(&endings);
+        let verdict = if reasons.is_empty() { Verdict::Safe } else { Verdict::Unsure };
+        let worst = endings.iter().rev().max_by_key(|ending| ending.harm());
+        let impacts = worst.map(|ending| impacts(self, ending, &BTreeSet::new()));
+        Answer { verdict, reasons, impacts: impacts.unwrap_or_default() }
+    }
+
+    fn failure(&self, best: &Ending, certain: &[PodId]) -> Answer {
+        let owners: BTreeSet<_> = certain.iter().map(|pod| self.group_of(*pod).owner).collect();
+        let reasons = if owners.is_empty() { vec![Reason::Together] } else { Vec::new() };
+        Answer { verdict: Verdict::Fails, reasons, impacts: impacts(self, best, &owners) }
+    }
+
+    /// `best` is one of the `endings`, all of which leave some pod stuck.
+    fn prove_failure(&self, best: &Ending, endings: &[Ending]) -> Proof {
+        // A budget or a rule that is not known can only hold more pods.
+        let only_holds =
+            |gap: &Gap| *gap.kind == kinds::BUDGETS.kind || gap.reason == Gap::TOO_LARGE;
+        if !self.gaps.iter().all(only_holds) {
+            return Proof::None;
+        }
+        let best_case = BestCase::new(self, endings);
+        let mut stranded = self.one_of_each_sort(best);
+        stranded.retain(|pod| self.owner_of(*pod).doubt.is_none());
+        let mut certain = never_evicted(self);
+        certain.retain(|pod| self.is_surely_held(*pod));
+        certain.extend(stranded.iter().filter(|pod| best_case.strands(**pod)));
+        let mut suspects = stranded.iter().take(MOST_OVERFLOWS_TRIED);
+        let is_counted = !certain.is_empty()
+            || best_case.overflows_cluster()
+            || suspects.any(|pod| best_case.overflows_around(*pod));
+        if is_counted && !self.has_victims() {
+            return Proof::Stuck(certain);
+        }
+
+        // A preemption that no order showed could still make room, so the search has the last word.
+        let is_exact =
+            self.is_exact() && !stranded.iter().any(|pod| best_case.may_gain_from_outgoing(*pod));
+        let effort = if is_counted { EFFORT_TO_DOUBT } else { EFFORT_TO_PROVE };
+        match search::find(self, effort, |ending| ending.stuck == 0) {
+            Search::Found(better) => Proof::Refuted(better),
+            Search::Exhausted if is_exact => Proof::Stuck(certain),
+            Search::Exhausted | Search::GaveUp if is_counted => Proof::Stuck(certain),
+            Search::Exhausted | Search::GaveUp => Proof::None,
+        }
+    }
+
+    /// Of the displaced pods that end with no node, the first of each group and set of volumes.
+    fn one_of_each_sort(&self, ending: &Ending) -> Vec<PodId> {
+        let mut seen = BTreeSet::new();
+        let stranded = (0..self.displaced).filter(|pod| ending.places[*pod] == Place::Pending);
+        let first = stranded.filter(|pod| {
+            let pod = &self.pods[*pod];
+            seen.insert((
+                pod.group,
+                pod.volumes.as_ref().map(|one| one.reach.as_ptr()),
+                pod.held_by.is_some(),
+            ))
+        });
+        first.collect()
+    }
+
+    fn is_surely_held(&self, pod: PodId) -> bool {
+        // Its own controller may delete it, which no budget stops.
+        if self.owner_of(pod).doubt == Some(Doubt::Changing) {
+            return false;
+        }
+        match self.pods[pod].budgets.as_slice() {
+            [only] => self.budgets[*only].is_certain(),
+            several => several.iter().filter(|one| self.budgets[**one].owner.is_none()).count() > 1,
+        }
+    }
+
+    /// Whether nothing can happen that the simulation leaves out.
+    fn is_exact(&self) -> bool {
+        !self.can_grow
+            && !self.lacks_victims
+            && self.owners.iter().all(|owner| owner.doubt.is_none())
+            && self.budgets.iter().all(|budget| budget.is_certain())
+    }
+
+    /// Empty if it is safe.
+    fn reasons(&self, endings: &[Ending]) -> Vec<Reason> {
+        let mut reasons = self.reasons_for_harm(endings);
+        let has_moved = |pod: &PodId| {
+            *pod < self.displaced || endings.iter().any(|one| one.places[*pod] != Place::Original)
+        };
+        let moved = (0..self.pods.len()).filter(has_moved).map(|pod| self.group_of(pod));
+        let owners: BTreeSet<_> =
+            moved.filter(|group| group.is_replaced).map(|group| group.owner).collect();
+        for owner in owners.into_iter().map(|owner| &self.owners[owner]) {
+            reasons.extend(owner.doubt.clone().map(|doubt| Reason::Doubt(owner.clone(), doubt)));
+        }
+        let estimated = self.budgets.iter().filter(|budget| budget.standing.is_estimate);
+        reasons.extend(estimated.map(|budget| Reason::EstimatedBudget(budget.name.clone())));
+        reasons.extend(self.dead_node.map(|node| Reason::DeadNode(self.node_names[node].clone())));
+        reasons.extend(self.gaps.iter().copied().map(Reason::Gap));
+        if reasons.is_empty() && !endings.iter().all(Ending::is_good) {
+            reasons.push(Reason::Unproven);
+        }
+        reasons
+    }
+
+    fn reasons_for_harm(&self, endings: &[Ending]) -> Vec<Reason> {
+        let bad: Vec<_> = endings.iter().filter(|ending| !ending.is_good()).collect();
+        let Some(worst) = bad.iter().max_by_key(|ending| ending.harm()) else { return Vec::new() };
+        if worst.stuck == 0 {
+            return vec![Reason::Sacrifice];
+        }
+        if bad.iter().all(|ending| ending.outlook == Outlook::Unchanged) {
+            return vec![Reason::Readiness];
+        }
+        if bad.len() < endings.len() {
+            return vec![Reason::Order];
+        }
+        let mut reasons = Vec::new();
+        let held = (0..self.displaced).filter(|pod| worst.places[*pod] == Place::Original);
+        let budgets: BTreeSet<_> = held.flat_map(|pod| &self.pods[pod].budgets).collect();
+        for budget in budgets.into_iter().map(|budget| &self.budgets[*budget]) {
+            if let Some(operator) = budget.owner.clone() {
+                reasons.push(Reason::OperatedBudget { budget: budget.name.clone(), operator });
+            }
+        }
+        let stranded: Vec<_> =
+            (0..self.pods.len()).filter(|pod| worst.places[*pod] == Place::Pending).collect();
+        if stranded.is_empty() {
+            return reasons;
+        }
+        let outranks = |pod: &PodId| self.group_of(*pod).preempts_below > self.lowest_priority;
+        let best_case = BestCase::new(self, endings);
+        if self.can_grow {
+            reasons.push(Reason::NewNodes);
+        } else if self.lacks_victims && stranded.iter().any(outranks) {
+            reasons.push(Reason::Preemption);
+        } else if stranded.iter().any(|pod| best_case.may_gain_from_outgoing(*pod)) {
+            reasons.push(Reason::Outgoing);
+        }
+        reasons
+    }
+}

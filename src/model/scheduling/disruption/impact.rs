@@ -1,0 +1,171 @@
+//! What one ending means for each workload.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::orders::Ending;
+use super::scenario::{Guard, Obstacle, Owner, PodId, Scenario};
+use super::state::{Place, State};
+use crate::model::cluster::projections::{Health, LocalData};
+
+pub struct Impact {
+    pub owner: Owner,
+    /// How many of its pods must leave their node, or are added.
+    pub displaced: i64,
+    /// How many of its other pods give way to one of a higher priority.
+    pub preempted: i64,
+    /// How many replacements get no node, and why the first does not.
+    pub stranded: i64,
+    pub stranding: Option<Stranding>,
+    /// How many pods are not evicted, and why the first is not.
+    pub blocked: i64,
+    pub blockage: Option<Blockage>,
+    /// Some pod of it is stuck in every order.
+    pub is_certain: bool,
+    /// It tolerates the cordon, and so may come back to a drained node.
+    pub may_return: bool,
+    /// How many of its pods are Ready at the end.
+    pub stays_up: i64,
+    /// Each pod whose replacement found a node, with that node.
+    pub moves: Vec<(Arc<str>, Box<str>)>,
+    /// The pods that are gone for good.
+    pub lost_pods: Vec<Arc<str>>,
+    pub lost_data: BTreeSet<LocalData>,
+}
+
+pub struct Stranding {
+    pub pod: Arc<str>,
+    /// The pod that its StatefulSet waits for. Then no node is tried.
+    pub held_by: Option<Arc<str>>,
+    /// No new node would reach its volume.
+    pub is_pinned: bool,
+    /// Each with its number of nodes, the nearest misses first.
+    pub obstacles: Vec<(Obstacle, usize)>,
+}
+
+pub struct Blockage {
+    pub pod: Arc<str>,
+    pub is_ready: bool,
+    /// More than one is an error, whatever they allow.
+    pub budgets: Vec<Rc<Guard>>,
+    /// How many pods of the first are Ready at the end.
+    pub healthy: i64,
+}
+
+impl Impact {
+    pub fn is_stuck(&self) -> bool {
+        self.stranded + self.blocked > 0
+    }
+
+    fn new(owner: Owner, is_certain: bool) -> Self {
+        Self {
+            stays_up: owner.ready,
+            owner,
+            displaced: 0,
+            preempted: 0,
+            stranded: 0,
+            stranding: None,
+            blocked: 0,
+            blockage: None,
+            is_certain,
+            may_return: false,
+            moves: Vec::new(),
+            lost_pods: Vec::new(),
+            lost_data: BTreeSet::new(),
+        }
+    }
+
+    fn add(&mut self, id: PodId, state: &State) {
+        let scenario = state.scenario;
+        let pod = &scenario.pods[id];
+        if id < scenario.displaced {
+            self.displaced += 1;
+        } else {
+            self.preempted += 1;
+        }
+        self.may_return |= scenario.group_of(id).enters_closed && pod.origin.is_some();
+        let was_ready = pod.origin.is_some() && pod.health == Health::Ready;
+        self.stays_up += i64::from(state.is_ready(id)) - i64::from(was_ready);
+        self.lost_data.extend(scenario.group_of(id).local_data.iter().cloned());
+        match state.places[id] {
+            Place::Original => {
+                self.blocked += 1;
+                self.blockage.get_or_insert_with(|| blockage(id, state));
+            }
+            Place::Pending => {
+                self.stranded += 1;
+                self.stranding.get_or_insert_with(|| stranding(id, state));
+            }
+            Place::Bound(node) => {
+                self.moves.push((pod.name.clone(), scenario.node_names[node].clone()))
+            }
+            Place::Gone => self.lost_pods.push(pod.name.clone()),
+        }
+    }
+}
+
+/// `certain` has the owners that are stuck in every order.
+pub(super) fn impacts(
+    scenario: &Scenario,
+    ending: &Ending,
+    certain: &BTreeSet<usize>,
+) -> Vec<Impact> {
+    let state = ending.state(scenario);
+    let mut by_owner = BTreeMap::new();
+    for (pod, place) in ending.places.iter().enumerate() {
+        if pod < scenario.displaced || *place != Place::Original {
+            let owner = scenario.group_of(pod).owner;
+            let new = || Impact::new(scenario.owners[owner].clone(), certain.contains(&owner));
+            by_owner.entry(owner).or_insert_with(new).add(pod, &state);
+        }
+    }
+    let mut all: Vec<_> = by_owner.into_values().collect();
+    all.sort_by(|a, b| rank(a).cmp(&rank(b)));
+    all
+}
+
+fn rank(impact: &Impact) -> impl Ord {
+    let Owner { namespace, name, kind, .. } = &impact.owner;
+    (Reverse((impact.is_stuck(), impact.is_certain)), namespace, name, kind)
+}
+
+fn blockage(id: PodId, state: &State) -> Blockage {
+    let pod = &state.scenario.pods[id];
+    Blockage {
+        pod: pod.name.clone(),
+        is_ready: pod.health == Health::Ready,
+        budgets: pod.budgets.iter().map(|budget| state.scenario.budgets[*budget].clone()).collect(),
+        healthy: pod.budgets.first().map_or(0, |budget| state.healthy[*budget]),
+    }
+}
+
+fn stranding(id: PodId, state: &State) -> Stranding {
+    let scenario = state.scenario;
+    let (pod, filters) = (&scenario.pods[id], state.filters(id));
+    let mut by_rejection = HashMap::<_, usize>::default();
+    for rejection in filters.candidates(0).filter_map(|node| filters.rejection(node)) {
+        *by_rejection.entry(rejection).or_default() += 1;
+    }
+    let mut obstacles = BTreeMap::<_, usize>::new();
+    for (rejection, nodes) in by_rejection {
+        *obstacles.entry(filters.obstacle(rejection)).or_default() += nodes;
+    }
+    if let Some(volumes) = &pod.volumes {
+        let reaching = volumes.reach.iter().filter(|node| !scenario.is_closed[**node]).count();
+        obstacles.insert(Obstacle::Volume(volumes.claim.clone()), scenario.open_nodes - reaching);
+    }
+    obstacles.retain(|obstacle, nodes| {
+        *nodes > 0 && !matches!(obstacle, Obstacle::Closed | Obstacle::NoSuchNode)
+    });
+    let held_by = pod.held_by.as_ref().filter(|_| state.is_held(id));
+    Stranding {
+        pod: pod.name.clone(),
+        held_by: held_by.map(|predecessor| predecessor.name.clone()),
+        is_pinned: pod.volumes.as_ref().is_some_and(|volumes| volumes.is_pinned),
+        obstacles: obstacles.into_iter().collect(),
+    }
+}

@@ -1,0 +1,217 @@
+//! Plays a scenario to its end, in several of the ways in which it could go.
+//!
+//! Nobody can tell in which order the pods will reach the scheduler, nor how its profile scores
+//! the nodes. So the orders include the worst that are likely: small pods first, each to the
+//! roomiest node, which is how a large pod loses its place. They are seeded, so that one cluster
+//! always gets one answer.
+
+use std::collections::VecDeque;
+
+use fastrand::Rng;
+
+use super::preemption::Placement;
+use super::scenario::{PodId, Scenario};
+use super::state::{Outlook, Place, State};
+use crate::model::cluster::NodeId;
+use crate::objects::deadline::checkpoint;
+
+/// On a large cluster the scheduler too scores only the first feasible nodes that it finds.
+const MOST_NODES_SCORED: usize = 100;
+/// Random orders are added until about this many nodes have been scored.
+const EFFORT: usize = 20_000;
+const MOST_RANDOM_ORDERS: usize = 32;
+/// A node's share of a resource is counted in these parts.
+const PARTS: i64 = 1000;
+
+#[derive(Clone, Copy)]
+struct Order {
+    queue: Queue,
+    scoring: Scoring,
+    /// Each replacement is placed before the next eviction, and not after all that are allowed.
+    is_one_by_one: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Queue {
+    LargestFirst,
+    SmallestFirst,
+    Shuffled,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Scoring {
+    LeastAllocated,
+    MostAllocated,
+    Random,
+}
+
+/// The first is the one that an answer shows, if all are as good.
+const FIXED_ORDERS: [Order; 4] = [
+    Order { queue: Queue::LargestFirst, scoring: Scoring::LeastAllocated, is_one_by_one: false },
+    Order { queue: Queue::SmallestFirst, scoring: Scoring::LeastAllocated, is_one_by_one: false },
+    Order { queue: Queue::Shuffled, scoring: Scoring::MostAllocated, is_one_by_one: true },
+    Order { queue: Queue::Shuffled, scoring: Scoring::Random, is_one_by_one: true },
+];
+
+/// A state in which nothing more happens.
+#[derive(Clone)]
+pub(super) struct Ending {
+    pub outlook: Outlook,
+    pub places: Vec<Place>,
+    /// How many pods are not evicted, or have no node.
+    pub stuck: usize,
+    /// How many were preempted, and have no replacement.
+    pub sacrificed: usize,
+}
+
+impl Ending {
+    pub fn of(state: &State) -> Self {
+        let is_stuck =
+            |pod: &PodId| state.is_to_evict(*pod) || state.places[*pod] == Place::Pending;
+        let victims = state.places.iter().skip(state.scenario.displaced);
+        Self {
+            outlook: state.outlook,
+            places: state.places.clone(),
+            stuck: (0..state.places.len()).filter(is_stuck).count(),
+            sacrificed: victims.filter(|place| **place == Place::Gone).count(),
+        }
+    }
+
+    pub fn is_good(&self) -> bool {
+        self.harm() == (0, 0)
+    }
+
+    pub fn harm(&self) -> (usize, usize) {
+        (self.stuck, self.sacrificed)
+    }
+
+    pub fn state<'s>(&self, scenario: &'s Scenario) -> State<'s> {
+        let mut state = State::new(scenario, self.outlook);
+        state.put_back(self.places.iter().copied().enumerate().collect());
+        state
+    }
+}
+
+/// The outlooks that differ for this scenario.
+pub(super) fn outlooks(scenario: &Scenario) -> &'static [Outlook] {
+    if scenario.has_unready_pods() {
+        &[Outlook::Recovering, Outlook::Unchanged]
+    } else {
+        &[Outlook::Recovering]
+    }
+}
+
+pub(super) fn endings(scenario: &Scenario, outlook: Outlook) -> impl Iterator<Item = Ending> {
+    let cost = scenario.displaced * scenario.is_closed.len().min(MOST_NODES_SCORED);
+    let random = (0..(EFFORT / cost.max(1)).min(MOST_RANDOM_ORDERS)).map(|number| Order {
+        queue: Queue::Shuffled,
+        scoring: if number % 4 < 2 { Scoring::LeastAllocated } else { Scoring::Random },
+        is_one_by_one: number % 2 == 0,
+    });
+    FIXED_ORDERS.into_iter().chain(random).zip(1..).map(move |(order, seed)| {
+        Play { state: State::new(scenario, outlook), order, random: Rng::with_seed(seed) }.finish()
+    })
+}
+
+struct Play<'s> {
+    state: State<'s>,
+    order: Order,
+    random: Rng,
+}
+
+impl Play<'_> {
+    /// Evicts what the budgets allow and places what fits, until neither is possible.
+    fn finish(mut self) -> Ending {
+        let (mut to_evict, mut queue): (Vec<_>, Vec<_>) =
+            self.sorted().into_iter().partition(|pod| self.state.is_to_evict(*pod));
+        let mut unschedulable = Vec::new();
+        loop {
+            let before = to_evict.len();
+            to_evict.retain(|pod| {
+                if !self.state.can_evict(*pod) {
+                    return true;
+                }
+                self.state.move_to(*pod, self.state.evicted(*pod));
+                if self.order.is_one_by_one {
+                    unschedulable.extend(self.schedule(vec![*pod]).0);
+                } else {
+                    queue.push(*pod);
+                }
+                false
+            });
+            let has_evicted = to_evict.len() < before;
+            if !has_evicted {
+                queue.append(&mut unschedulable);
+            }
+            let (refused, has_placed) = self.schedule(std::mem::take(&mut queue));
+            unschedulable.extend(refused);
+            if !has_evicted && !has_placed {
+                return Ending::of(&self.state);
+            }
+        }
+    }
+
+    fn sorted(&mut self) -> Vec<PodId> {
+        let scenario = self.state.scenario;
+        let mut pods: Vec<_> = (0..scenario.displaced).collect();
+        let size = |pod: &PodId| {
+            let requests = scenario.group_of(*pod).requests.iter();
+            let node = scenario.pods[*pod].origin.unwrap_or(0);
+            let shares = requests
+                .map(|(at, amount)| share(*amount, scenario.supplies[*at].allocatable[node]));
+            shares.max().unwrap_or(0)
+        };
+        match self.order.queue {
+            Queue::LargestFirst => pods.sort_by_cached_key(|pod| -size(pod)),
+            Queue::SmallestFirst => pods.sort_by_cached_key(size),
+            Queue::Shuffled => self.random.shuffle(&mut pods),
+        }
+        pods
+    }
+
+    /// Tries each pod, and the replacements of its victims. Returns those that found no node, and
+    /// whether any found one.
+    fn schedule(&mut self, pods: Vec<PodId>) -> (Vec<PodId>, bool) {
+        checkpoint();
+        let (mut refused, mut has_placed) = (Vec::new(), false);
+        let mut queue = VecDeque::from(pods);
+        while let Some(pod) = queue.pop_front() {
+            if self.state.places[pod] != Place::Pending || self.state.is_held(pod) {
+                continue;
+            }
+            let placement = self.best_node(pod).map(|node| Placement { node, victims: Vec::new() });
+            let Some(placement) = placement.or_else(|| self.state.likely_preemption(pod)) else {
+                refused.push(pod);
+                continue;
+            };
+            self.state.bind(pod, &placement);
+            queue.extend(placement.victims);
+            has_placed = true;
+        }
+        (refused, has_placed)
+    }
+
+    fn best_node(&mut self, pod: PodId) -> Option<NodeId> {
+        let filters = self.state.filters(pod);
+        let scored = filters.feasible(self.random.usize(..)).take(MOST_NODES_SCORED);
+        let left = |node: &NodeId| left_beside(&self.state, pod, *node);
+        match self.order.scoring {
+            Scoring::LeastAllocated => scored.max_by_key(left),
+            Scoring::MostAllocated => scored.min_by_key(left),
+            Scoring::Random => scored.min_by_key(|_| self.random.u32(..)),
+        }
+    }
+}
+
+/// The shares of a node that stay free beside the pod, summed over what the pod requests.
+fn left_beside(state: &State, pod: PodId, node: NodeId) -> i64 {
+    let requests = state.scenario.group_of(pod).requests.iter();
+    let shares = requests.map(|(at, amount)| {
+        share(state.free[*at][node] - amount, state.scenario.supplies[*at].allocatable[node])
+    });
+    shares.fold(0, i64::saturating_add)
+}
+
+fn share(amount: i64, of: i64) -> i64 {
+    amount.saturating_mul(PARTS) / of.max(1)
+}

@@ -1,0 +1,94 @@
+//! Topology domains: the groups of nodes that share a value of one label, such as a zone.
+
+use std::cell::OnceCell;
+use std::hash::Hash;
+
+use foldhash::HashMap;
+
+use crate::model::cluster::NodeId;
+use crate::model::cluster::view::NodeView;
+use crate::objects::deadline::checkpoint;
+
+/// The domain of each node, numbered from 0. A node without the label has none.
+#[derive(Debug, Clone)]
+pub struct Domains {
+    /// The label.
+    pub key: String,
+    of_node: Vec<Option<u32>>,
+    pub len: usize,
+    /// How many nodes each has.
+    sizes: OnceCell<Vec<u32>>,
+}
+
+/// A figure for each node, summed by domain.
+pub struct Sums {
+    pub inside: Vec<i64>,
+    /// Of the nodes that are in no domain.
+    pub outside: i64,
+}
+
+impl Domains {
+    pub fn new(key: &str, nodes: &NodeView) -> Self {
+        Self::numbered(key, nodes.id_limit(), |id| nodes.get(id)?.labels.get(key))
+    }
+
+    /// Each node is a domain of its own, whatever its labels.
+    pub fn of_single_nodes(id_limit: usize) -> Self {
+        Self::numbered("", id_limit, Some)
+    }
+
+    fn numbered<V: Hash + Eq>(
+        key: &str,
+        id_limit: usize,
+        value_of: impl Fn(NodeId) -> Option<V>,
+    ) -> Self {
+        checkpoint();
+        let mut numbers = HashMap::default();
+        let mut of_node = Vec::with_capacity(id_limit);
+        for id in 0..id_limit {
+            let next = u32::try_from(numbers.len()).unwrap_or(u32::MAX);
+            of_node.push(value_of(id).map(|value| *numbers.entry(value).or_insert(next)));
+        }
+        Self { key: key.into(), of_node, len: numbers.len(), sizes: OnceCell::new() }
+    }
+
+    /// The domains of the nodes that `keep` accepts.
+    pub fn restricted(&self, keep: impl Fn(NodeId) -> bool) -> Self {
+        Self::numbered(&self.key, self.of_node.len(), |id| self.of(id).filter(|_| keep(id)))
+    }
+
+    /// Groups the nodes that share a domain in both.
+    pub fn intersected(&self, other: &Self) -> Self {
+        Self::numbered(&self.key, self.of_node.len(), |id| self.of(id).zip(other.of(id)))
+    }
+
+    #[inline]
+    pub fn of(&self, node: NodeId) -> Option<usize> {
+        self.of_node.get(node).copied().flatten().map(|domain| domain as usize)
+    }
+
+    /// How many domains have no node but these, which are all different.
+    pub fn count_within(&self, nodes: &[NodeId]) -> usize {
+        let mut given = HashMap::<_, u32>::default();
+        for domain in nodes.iter().filter_map(|node| self.of(*node)) {
+            *given.entry(domain).or_default() += 1;
+        }
+        let sizes = self.sizes.get_or_init(|| {
+            let mut sizes = vec![0; self.len];
+            self.of_node.iter().flatten().for_each(|domain| sizes[*domain as usize] += 1);
+            sizes
+        });
+        given.into_iter().filter(|(domain, nodes)| sizes[*domain] == *nodes).count()
+    }
+
+    pub fn sum(&self, per_node: &[i64]) -> Sums {
+        let mut sums = Sums { inside: vec![0; self.len], outside: 0 };
+        for (node, amount) in per_node.iter().enumerate() {
+            match self.of(node) {
+                Some(domain) => sums.inside[domain] += amount,
+                None => sums.outside += amount,
+            }
+        }
+        sums
+    }
+}

@@ -1,0 +1,94 @@
+//! The two webhooks.
+
+use std::time::Instant;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+
+use super::wire::Review;
+use crate::engine::finding::Finding;
+use crate::engine::review::{self, Outcome};
+use crate::engine::rules::Context;
+use crate::engine::rules::disruption::Cordon;
+use crate::objects::deadline;
+use crate::objects::{Json, Object};
+use crate::server::state::{Attempt, Store};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Phase {
+    Mutate,
+    Validate,
+}
+
+#[derive(Default)]
+pub struct Decided {
+    pub outcome: Outcome,
+    /// The object's uid, where the outcome may become an Event.
+    pub uid: Option<String>,
+    pub generate_name: Option<String>,
+    /// The object's controller, where some of its pods will wait.
+    pub owner: Option<OwnerReference>,
+}
+
+impl From<Outcome> for Decided {
+    fn from(outcome: Outcome) -> Self {
+        Self { outcome, ..Self::default() }
+    }
+}
+
+impl Phase {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Mutate => "mutate",
+            Self::Validate => "validate",
+        }
+    }
+
+    /// The drain that follows a cordon is simulated once the index's lock has been given back.
+    pub fn run_in(self, store: &Store, review: &Review, deadline: Instant) -> Attempt<Decided> {
+        let Attempt { result, rest } = store
+            .attempt(deadline, |context| (self.run(review, context), self.cordon(review, context)));
+        let result = result.and_then(|(mut decided, cordon)| {
+            if let Some(cordon) = cordon {
+                decided.outcome.findings.extend(deadline::until(deadline, || cordon.judge())?);
+            }
+            Some(decided)
+        });
+        Attempt { result, rest }
+    }
+
+    fn cordon(self, review: &Review, context: Context) -> Option<Cordon> {
+        match self {
+            Self::Mutate => None,
+            Self::Validate => review.with_request(|request| Cordon::requested(request, context))?,
+        }
+    }
+
+    pub fn run(self, review: &Review, context: Context) -> Decided {
+        let decided = review.with_request(|request| {
+            let mut decided = Decided::from(match self {
+                Self::Mutate => review::mutate(request, context),
+                Self::Validate => review::validate(request, context),
+            });
+            if self == Self::Validate && !review.is_dry_run && decided.outcome.is_allowed() {
+                let arrival = decided.outcome.arrival.take();
+                context.cluster.arrivals.admitted(request.subject, arrival, Instant::now());
+            }
+            if decided.outcome.findings.iter().any(Finding::is_decision) {
+                decided.uid = request.object.uid().map(Into::into);
+                decided.generate_name = request.object.generate_name().map(Into::into);
+            }
+            if decided.outcome.findings.iter().any(|finding| finding.code.is_waiting()) {
+                decided.owner = controller_of(request.object);
+            }
+            decided
+        });
+        decided.unwrap_or_default()
+    }
+}
+
+/// Read whole, since a workload keeps only its owner's group, kind and name.
+fn controller_of(object: &Object) -> Option<OwnerReference> {
+    let owners = object.tree().ok()?.pointer("/metadata/ownerReferences")?;
+    let owners: Vec<OwnerReference> = Json::Tree(owners).read().ok()?;
+    owners.into_iter().find(|owner| owner.controller == Some(true))
+}
