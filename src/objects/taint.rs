@@ -14,6 +14,14 @@ pub struct Taint {
     pub effect: Box<str>,
 }
 
+/// As `kubectl taint` takes it, without the effect.
+impl std::fmt::Display for Taint {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let equals = if self.value.is_empty() { "" } else { "=" };
+        write!(f, "{}{equals}{}", self.key, self.value)
+    }
+}
+
 impl Taint {
     pub fn of(key: &str, effect: &str) -> Self {
         Self { key: key.into(), value: "".into(), effect: effect.into() }

@@ -50,7 +50,7 @@ pub struct Ephemeral {
 }
 
 /// A PersistentVolumeClaim, or a template for one.
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(from = "Parts<ClaimSpec>")]
 pub struct Claim {
     pub name: Box<str>,
@@ -65,7 +65,7 @@ pub struct Claim {
 }
 
 /// How a volume can be used, or how a claim wants to use it.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Access {
     modes: u8,
     block: bool,

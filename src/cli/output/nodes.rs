@@ -9,7 +9,7 @@ use super::text::{GREEN, RED};
 use crate::engine::rules::fit::{Forecast, Shown, wording};
 use crate::model::cluster::NodeId;
 use crate::model::cluster::projections::Node;
-use crate::model::scheduling::census::{Standing, standing};
+use crate::model::scheduling::bound::census::{Standing, standing};
 use crate::objects::resources::Resource;
 use crate::objects::text::count;
 
@@ -72,16 +72,16 @@ pub fn nodes_json(shown: Shown, forecast: &Forecast) -> Value {
 /// Nodes with room come first, then those that nearly have it.
 fn rows<'a>(shown: Shown, forecast: &'a Forecast) -> Vec<NodeRow<'a>> {
     let (batch, resources) = (&forecast.batch, shown_resources(forecast));
-    let feasibility = forecast.feasibility.within_reach_of_volumes();
+    let feasibility = forecast.feasibility.within_reach_of_volumes(batch);
     let room = feasibility.room_by_every_rule();
     let each = batch.view.nodes().iter().filter_map(|(id, node)| {
-        let standing = standing(&feasibility, batch.view.nodes(), id)?;
+        let standing = standing(&feasibility, id)?;
         let (room, verdict) = match standing {
             Standing::HasRoom(_) if shown == Shown::OnePerNode => {
                 (1, "has room for its pod".into())
             }
             Standing::HasRoom(_) => (room[id], format!("has room for {}", room[id])),
-            _ => (0, wording::nodes::reason(batch, &feasibility, &standing, 1)),
+            _ => (0, wording::nodes::reason(&feasibility, &standing, 1)),
         };
         let loads = resources.iter().map(|resource| load(resource, node, id, forecast)).collect();
         let is_short = matches!(standing, Standing::ShortOf(_));

@@ -3,7 +3,7 @@
 use anstyle::Style;
 
 use super::text::{GREEN, RED, YELLOW};
-use crate::model::scheduling::disruption::Verdict;
+use crate::model::scheduling::simulate::Verdict;
 
 pub struct SurveyRow {
     pub title: String,

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::report::Scenario;
 use crate::cli::output::{BOLD, Row, SurveyRow, aligned, style_and_name};
 use crate::engine::rules::disruption::wording::answers;
-use crate::model::scheduling::disruption::Verdict;
+use crate::model::scheduling::simulate::Verdict;
 use crate::objects::text::count;
 
 const MOST_ROWS: usize = 30;

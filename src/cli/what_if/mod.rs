@@ -14,7 +14,7 @@ use super::input::{ClusterFlags, PolicyFlags, World};
 use super::output::{self, SurveyRow};
 use crate::engine::rules::fit;
 use crate::model::cluster::view::View;
-use crate::model::scheduling::disruption::{Action, Gatherer, Verdict};
+use crate::model::scheduling::simulate::{Action, Gatherer, Verdict};
 
 #[derive(clap::Args)]
 #[command(

@@ -7,7 +7,7 @@ use crate::cli::failure::Failure;
 use crate::cli::output::Progress;
 use crate::model::cluster::view::View;
 use crate::model::cluster::{NodeId, kinds};
-use crate::model::scheduling::disruption::{Action, Disruption, Gatherer, cures};
+use crate::model::scheduling::simulate::{Action, Disruption, Gatherer, cures};
 use crate::objects::affinity::ZONE_KEYS;
 use crate::objects::selector::Selector;
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::cli::output::{BOLD, style_and_name};
 use crate::engine::finding::Message;
 use crate::engine::rules::disruption::wording::answers;
-use crate::model::scheduling::disruption::{Action, Answer, Cures, Impact, Verdict};
+use crate::model::scheduling::simulate::{Action, Answer, Cures, Impact, Verdict};
 use crate::objects::meta::ObjectRef;
 use crate::objects::text::{count, inline, some_of};
 

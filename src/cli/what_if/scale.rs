@@ -7,7 +7,7 @@ use crate::cli::input::{ObjectName, World};
 use crate::engine::rules::disruption::wording::answers;
 use crate::engine::rules::fit::{Prospect, Scaling};
 use crate::model::cluster::view::View;
-use crate::model::scheduling::disruption::{Answer, Verdict};
+use crate::model::scheduling::simulate::{Answer, Verdict};
 use crate::objects::workload::{Placement, PodSetRef};
 
 #[derive(clap::Args)]

@@ -16,7 +16,6 @@ pub struct Load {
     requested: Amounts,
     pub(super) lowest_priority: Option<i32>,
     by_priority: Vec<(i32, Amounts)>,
-    pub(super) with_host_ports: Vec<SharedShape>,
     /// How many claims the pods mount. One that two of them share counts twice.
     pub claims: i64,
     pods: Vec<SharedShape>,
@@ -53,9 +52,6 @@ impl Load {
             None => self.by_priority.push((shape.priority, shape.requests.clone())),
         }
         self.claims += i64::try_from(shape.claims().len()).unwrap_or(0);
-        if !shape.host_ports.is_empty() {
-            self.with_host_ports.push(pod.clone());
-        }
         self.pods.push(pod);
     }
 
@@ -104,10 +100,6 @@ impl Nodes {
 
     pub fn load(&self, id: NodeId) -> Option<&Load> {
         Some(&self.slots.get(id)?.load)
-    }
-
-    pub(super) fn loads(&self) -> impl Iterator<Item = (NodeId, &Load)> {
-        self.slots.iter().map(|slot| &slot.load).enumerate()
     }
 
     pub fn name(&self, id: NodeId) -> &str {

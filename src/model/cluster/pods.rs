@@ -11,6 +11,7 @@ use super::postings::{EVERY_NAMESPACE, Key, Needs, Postings};
 use super::projections::{Pod, Shape, Step};
 use super::waiting::{Details, Waiting};
 use crate::objects::labels::Labels;
+use crate::objects::pod::HostPort;
 use crate::objects::selector::Selector;
 use crate::objects::workload::{PodSetRef, maker_names};
 
@@ -113,20 +114,26 @@ impl Pods {
         self.waiting.at(step).filter_map(|(id, pods)| Some((self.cohort(id)?, pods)))
     }
 
-    /// The pods that mount a claim, each with its cohort. A claim that is named after its pod is
-    /// found if the one name starts or ends the other.
-    pub fn mounting(&self, namespace: &str, claim: &str) -> Vec<(Cohort<'_>, &Member)> {
+    /// The pods that hold one of these host ports, and maybe others.
+    pub(super) fn may_hold(&self, ports: &[HostPort]) -> Vec<Cohort<'_>> {
+        let keys = ports.iter().map(|wanted| Key::HostPort(wanted.port));
+        self.within(self.by_key.under_any(keys, None), None).collect()
+    }
+
+    /// The pods that mount a claim: whole cohorts, and single pods that it is named after. Such a
+    /// one is found if its name starts or ends the claim's.
+    pub fn mounting(&self, namespace: &str, claim: &str) -> Vec<Cohort<'_>> {
         let filed = self.by_key.under(Key::Claim(claim), Some(namespace));
-        let sharing = self.within(filed, Some(namespace));
-        let mut found: Vec<_> = sharing
-            .flat_map(|cohort| cohort.members.iter().map(move |pod| (cohort, pod)))
-            .collect();
+        let sharing = self.within(filed, Some(namespace)).filter(|pods| pods.shape.shares(claim));
         let parts = claim.match_indices('-').flat_map(|(at, _)| [&claim[..at], &claim[at + 1..]]);
-        found.extend(parts.chain([claim]).filter_map(|name| self.get(namespace, name)));
-        found.retain(|(cohort, pod)| {
-            cohort.shape.claims().iter().any(|one| one.name.for_pod(&pod.name) == claim)
+        let named = parts.chain([claim]).filter_map(|name| self.get(namespace, name));
+        let owning = named.filter(|(cohort, pod)| {
+            let mut own = cohort.shape.claims().iter().filter(|own| own.name.shared().is_none());
+            own.any(|own| own.name.for_pod(&pod.name) == claim)
         });
-        found
+        let alone =
+            owning.map(|(cohort, pod)| Cohort { members: std::slice::from_ref(pod), ..cohort });
+        sharing.chain(alone).collect()
     }
 
     /// The cohort of one pod, and the pod.
@@ -284,6 +291,7 @@ fn keys_of(shape: &Shape) -> impl Iterator<Item = Key<'_>> {
     Key::of_labels(&shape.labels)
         .chain(makers.map(Key::Maker))
         .chain(shape.claims().iter().filter_map(|claim| claim.name.shared()).map(Key::Claim))
+        .chain(shape.host_ports.iter().map(|held| Key::HostPort(held.port)))
         .chain(shape.terminating.then_some(Key::Terminating))
         .chain(shape.is_cut().then_some(Key::Cut))
 }

@@ -29,6 +29,7 @@ pub(super) enum Key<'a> {
     Cut,
     /// Pods that all mount the claim of this name.
     Claim(&'a str),
+    HostPort(i32),
 }
 
 impl<'a> Key<'a> {

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::admission::Replica;
 use super::growth::Pool;
-use super::replica::Replica;
-use crate::model::cluster::NodeId;
 use crate::model::cluster::projections::Shape;
 use crate::model::cluster::view::{Missing, View};
+use crate::model::cluster::{Member, NodeId};
 use crate::objects::resources::Resource;
 use crate::objects::workload::PodSetRef;
 
@@ -32,6 +32,47 @@ pub struct Batch<'a> {
     pub pools: Rc<[Pool]>,
 }
 
+/// The part of a batch that plugins read. Pods that no known workload makes have one too.
+#[derive(Clone, Copy)]
+pub struct BatchRef<'a> {
+    pub view: &'a View<'a>,
+    pub namespace: &'a str,
+    pub replica: &'a Replica,
+    pub members: Members<'a>,
+    pub ignored_resources: &'a [Resource],
+    pub old_pods_linger: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Members<'a> {
+    /// This many new pods of a set, each known by its ordinal if it has one.
+    OfSet(PodSetRef<'a>, &'a Ordinals, i64),
+    /// These pods, which are simulated one by one. Each is known by its position.
+    Named(&'a [&'a Member]),
+}
+
+impl<'a> BatchRef<'a> {
+    pub(super) fn size(self) -> i64 {
+        match self.members {
+            Members::OfSet(.., size) => size,
+            Members::Named(pods) => pods.len().try_into().unwrap_or(i64::MAX),
+        }
+    }
+
+    pub(super) fn pod_set(self) -> Option<PodSetRef<'a>> {
+        if let Members::OfSet(pod_set, ..) = self.members { Some(pod_set) } else { None }
+    }
+
+    /// Whether other pods may move, and each replica is looked at alone.
+    pub(super) fn is_simulated(self) -> bool {
+        self.pod_set().is_none()
+    }
+
+    pub(super) fn can_preempt(self, pod: &Shape) -> bool {
+        pod.priority < self.replica.preempts_below
+    }
+}
+
 /// Which numbered pods are in a batch, and so which existing claims are theirs.
 #[derive(Clone)]
 pub struct Ordinals {
@@ -51,8 +92,15 @@ impl<'a> Batch<'a> {
         self.pod_set.namespace()
     }
 
-    pub(super) fn can_preempt(&self, pod: &Shape) -> bool {
-        pod.priority < self.replica.preempts_below
+    pub fn borrowed(&self) -> BatchRef<'_> {
+        BatchRef {
+            view: &self.view,
+            namespace: self.namespace(),
+            replica: &self.replica,
+            members: Members::OfSet(self.pod_set, &self.ordinals, self.size),
+            ignored_resources: &self.ignored_resources,
+            old_pods_linger: self.old_pods_linger,
+        }
     }
 
     /// How many of its pods a quota must have room for at one time.
@@ -75,7 +123,7 @@ impl<'a> Batch<'a> {
             match object {
                 Missing::PriorityClass(_) => batch.replica.preempts_below = i32::MAX,
                 Missing::RuntimeClass(_) => batch.replica.allow_any_placement(),
-                // The filter that needs one of the others asks the view whether it is expected.
+                // The plugin that needs one of the others asks the view whether it is expected.
                 _ => {}
             }
         }

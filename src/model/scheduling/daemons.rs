@@ -2,8 +2,8 @@
 //!
 //! They only shape advice and warnings. No denial rests on them.
 
+use super::admission::Replica;
 use super::batch::Batch;
-use super::replica::Replica;
 use crate::model::cluster::NodeId;
 use crate::model::cluster::projections::Shape;
 use crate::model::cluster::view::View;
@@ -38,11 +38,7 @@ impl<'a> Daemons<'a> {
         let is_running = |set: PodSetRef| {
             running.iter().any(|(home, pod)| *home == set.namespace() && pod.belongs_to(set, false))
         };
-        let to_come = self.0.iter().filter(|(set, pod)| {
-            pod.spec.selects_node(&node.name, &node.labels)
-                && node.taints.iter().all(|taint| pod.spec.tolerates(taint))
-                && !is_running(*set)
-        });
+        let to_come = self.0.iter().filter(|(set, pod)| pod.asks_for(node) && !is_running(*set));
         running.iter().map(|(_, pod)| *pod).chain(to_come.map(|(_, pod)| &pod.shape)).collect()
     }
 }

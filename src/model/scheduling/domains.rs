@@ -2,9 +2,11 @@
 
 use std::cell::OnceCell;
 use std::hash::Hash;
+use std::rc::Rc;
 
 use foldhash::HashMap;
 
+use super::cache::Cache;
 use crate::model::cluster::NodeId;
 use crate::model::cluster::view::NodeView;
 use crate::objects::deadline::checkpoint;
@@ -33,8 +35,17 @@ impl Domains {
     }
 
     /// Each node is a domain of its own, whatever its labels.
-    pub fn of_single_nodes(id_limit: usize) -> Self {
-        Self::numbered("", id_limit, Some)
+    pub fn of_single_nodes(nodes: &NodeView, cache: &Cache) -> Rc<Self> {
+        cache.get((), || {
+            let (len, sizes) = (nodes.id_limit(), OnceCell::new());
+            let of_node = (0..).take(len).map(Some).collect();
+            Rc::new(Self { key: String::new(), of_node, len, sizes })
+        })
+    }
+
+    /// All nodes are one domain.
+    pub fn of_whole_cluster(nodes: &NodeView, cache: &Cache) -> Rc<Self> {
+        cache.get((), || Rc::new(Self::numbered("", nodes.id_limit(), |_| Some(()))))
     }
 
     fn numbered<V: Hash + Eq>(
@@ -65,6 +76,13 @@ impl Domains {
     #[inline]
     pub fn of(&self, node: NodeId) -> Option<usize> {
         self.of_node.get(node).copied().flatten().map(|domain| domain as usize)
+    }
+
+    /// Whether each domain has one of these nodes.
+    pub fn holding(&self, nodes: impl Iterator<Item = NodeId>) -> Vec<bool> {
+        let mut holds = vec![false; self.len];
+        nodes.filter_map(|node| self.of(node)).for_each(|domain| holds[domain] = true);
+        holds
     }
 
     /// How many domains have no node but these, which are all different.

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::batch::Batch;
-use super::feasibility::{Feasibility, replicas_in};
+use super::bound::{Feasibility, replicas_in};
 use crate::model::cluster::projections::{Health, Node, Shape};
 use crate::model::cluster::view::View;
 use crate::model::cluster::{Cohort, Member, NodeId};
@@ -40,7 +40,7 @@ pub fn after<'a>(
     batch: &Batch<'a>,
     feasibility: &Feasibility,
 ) -> (Batch<'a>, Vec<usize>) {
-    let room = feasibility.within_reach_of_volumes().room();
+    let room = feasibility.within_reach_of_volumes(batch).room();
     let mut nodes: Vec<_> = batch.view.nodes().ids_by_name().collect();
     nodes.sort_by_key(|node| room[*node] > 0);
     let mut floor = Floor::new(rivals, &batch.view);
@@ -77,8 +77,9 @@ impl<'f> Floor<'f> {
         resources.sort_unstable();
         resources.dedup();
         resources.truncate(MOST_RESOURCES_COUNTED);
-        let free = view.unrequested(&resources, i32::MIN);
-        let free_now = View::of(view.index()).unrequested(&resources, i32::MIN);
+        let free = resources.iter().map(|own| view.unrequested(own, i32::MIN)).collect();
+        let free_now =
+            resources.iter().map(|own| View::of(view.index()).unrequested(own, i32::MIN)).collect();
         Self { view, resources, free, free_now }
     }
 

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::tally;
 use crate::cli::failure::Failure;
 use crate::cli::output::survey::{SurveyRow, style_and_name};
-use crate::model::scheduling::disruption::Verdict;
+use crate::model::scheduling::simulate::Verdict;
 use crate::objects::text::inline;
 
 pub(super) fn section(survey: Result<&[SurveyRow], &Failure>) -> Markup {

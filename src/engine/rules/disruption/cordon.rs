@@ -9,7 +9,7 @@ use crate::engine::rules::{Context, Request, fit};
 use crate::model::cluster::projections::CORDON;
 use crate::model::cluster::view::View;
 use crate::model::cluster::{NodeId, kinds};
-use crate::model::scheduling::disruption::{Disruption, Gatherer, Scenario, Verdict};
+use crate::model::scheduling::simulate::{Disruption, Gatherer, Scenario, Verdict};
 use crate::objects::Object;
 use crate::objects::meta::{ObjectRef, Parts};
 

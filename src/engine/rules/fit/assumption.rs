@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use super::sidecars::Sidecars;
 use crate::model::cluster::Outgoing;
-use crate::model::cluster::projections::{PodField, Shape};
+use crate::model::cluster::projections::{PodClaim, PodField, Shape};
 use crate::model::cluster::view::Missing;
 use crate::model::scheduling::growth::Pool;
 use crate::model::scheduling::{Batch, Replica};
@@ -174,7 +174,7 @@ fn rewrite(replica: &mut Replica, field: PodField, pod: &Shape) {
         PodField::PodAntiAffinity => (affinity.pod_anti, shape.anti_affinity) = (None, [].into()),
         PodField::TopologySpread => spec.topology_spread_constraints = None,
         PodField::HostPorts => shape.host_ports = [].into(),
-        PodField::Volumes => spec.volumes.clear(),
+        PodField::Volumes => replica.claims.retain(PodClaim::is_kept_by_one_pod),
         PodField::PriorityClass => {
             shape.quota_scope.priority_class.clone_from(&pod.quota_scope.priority_class);
             if pod.rescheduling.as_ref().is_none_or(|rules| !rules.never_preempts) {

@@ -13,7 +13,7 @@ use crate::model::cluster::kinds;
 use crate::model::cluster::projections::{Node, PodDefaults};
 use crate::model::cluster::view::Missing;
 use crate::model::scheduling::Batch;
-use crate::objects::resources::Resource;
+use crate::model::scheduling::plugins::node_resources_fit::may_be_a_device;
 use crate::objects::taint::{Taint, Toleration};
 
 const MEMORY_PRESSURE: &str = "node.kubernetes.io/memory-pressure";
@@ -156,18 +156,10 @@ fn for_quality_of_service(batch: &Batch) -> Vec<Toleration> {
     vec![Toleration::of(MEMORY_PRESSURE, "NoSchedule")]
 }
 
-/// Where the classes are not known, one may serve any resource that no node has.
 fn devices<'a>(batch: &Batch) -> Option<Assumption<'a>> {
-    let index = batch.view.index();
-    let is_served = |resource: &Resource| {
-        let mut classes = index.objects(&kinds::DEVICE_CLASSES).within("");
-        classes.any(|(name, class)| class.serves(name, resource))
-            || (index.hidden(&kinds::DEVICE_CLASSES.kind).is_some()
-                && index.nodes.iter().all(|node| node.allocatable.get(resource) == 0))
-    };
     let requested = batch.replica.shape.requests.iter().map(|(resource, _)| resource);
     let served: Vec<_> = requested
-        .filter(|resource| resource.name().contains('/') && is_served(resource))
+        .filter(|resource| may_be_a_device(resource, batch.view.index()))
         .cloned()
         .collect();
     (!served.is_empty()).then_some(Assumption::Devices(served))

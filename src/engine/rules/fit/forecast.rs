@@ -8,9 +8,9 @@ use super::case::Case;
 use super::change::Change;
 use super::demand::Demand;
 use super::sidecars::Sidecars;
+use crate::model::scheduling::admission::quota::{self, Charge};
 use crate::model::scheduling::growth::NewNodes;
-use crate::model::scheduling::quota::{self, Charge};
-use crate::model::scheduling::{Batch, Count, Feasibility, run_filters};
+use crate::model::scheduling::{Batch, Count, Feasibility};
 use crate::objects::workload::{Placement, Progress, Rollout};
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -40,7 +40,7 @@ pub struct Forecast<'a> {
 impl<'a> Forecast<'a> {
     pub(super) fn of(Demand { batch, kept }: Demand<'a>, assumed: &[Assumption<'a>]) -> Self {
         let mut batch = assuming(assumed, batch);
-        let feasibility = run_filters(&batch);
+        let feasibility = Feasibility::of(&batch);
         let count = if batch.pod_set.placement == Placement::EveryNode {
             batch.size = feasibility.selected_nodes();
             feasibility.count_for_daemon_set()

@@ -11,7 +11,8 @@ use super::verdict::fits_under;
 use super::{sidecars, sources};
 use crate::engine::finding::Code;
 use crate::model::cluster::NodeId;
-use crate::model::scheduling::{Batch, what_if};
+use crate::model::scheduling::Batch;
+use crate::model::scheduling::bound::what_if;
 use crate::objects::affinity::HOSTNAME;
 use crate::objects::workload::{Placement, Rollout};
 

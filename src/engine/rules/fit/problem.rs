@@ -3,8 +3,8 @@
 use super::forecast::Forecast;
 use crate::engine::finding::Code;
 use crate::model::cluster::view::Missing;
-use crate::model::scheduling::limit_range::Violation;
-use crate::model::scheduling::quota::Charge;
+use crate::model::scheduling::admission::limit_range::Violation;
+use crate::model::scheduling::admission::quota::Charge;
 use crate::model::scheduling::{Batch, VolumeConflict};
 
 pub(super) struct Problem<'a> {

@@ -13,7 +13,7 @@ use super::wording;
 use crate::engine::finding::Message;
 use crate::engine::policy::{Active, FitPolicySpec, Mode, Policies};
 use crate::model::cluster::view::View;
-use crate::model::scheduling::disruption::{self, Answer};
+use crate::model::scheduling::simulate::{self, Answer};
 use crate::objects::workload::{PodSet, PodSetRef, Progress};
 
 /// The most that a workload can ask for.
@@ -88,7 +88,7 @@ impl<'a> Scaling<'a> {
     /// Places the new replicas one by one. `None` if they are too many for that.
     pub fn simulate(&self, replicas: i64) -> Option<Answer> {
         self.at(replicas, |case| {
-            disruption::scale_up(&Forecast::end_state(case, &[]).batch, &case.staying_pods())
+            simulate::scale_up(&Forecast::end_state(case, &[]).batch, &case.staying_pods())
         })
     }
 

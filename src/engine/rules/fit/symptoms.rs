@@ -10,7 +10,7 @@ use super::forecast::Forecast;
 use super::refusals::Refusal;
 use crate::model::cluster::projections::{Health, Step, Wait};
 use crate::model::cluster::{Cohort, Member, kinds};
-use crate::model::scheduling::Rejection;
+use crate::model::scheduling::Miss;
 use crate::objects::workload::{Placement, Progress, Rollout};
 
 pub(super) enum Symptom {
@@ -138,8 +138,9 @@ fn lacking(case: Case, pods: &[Cohort]) -> Option<Symptom> {
 fn away_from_disk(case: Case, Forecast { feasibility, .. }: &Forecast) -> Option<Symptom> {
     let claim = feasibility.shared_disk()?;
     let is_cut_off = |pod: &&Member| {
-        let rejection = pod.node.and_then(|node| *feasibility.rejections().get(node)?);
-        pod.health == Health::Starting && matches!(rejection, Some(Rejection::ClaimInUse(_)))
+        let reason = pod.node.and_then(|node| feasibility.rejections().get(node));
+        pod.health == Health::Starting
+            && reason.is_some_and(|why| why.kind.miss == Miss::InUseElsewhere)
     };
     let pods = case.staying_pods();
     let cut_off = pods.iter().flat_map(|cohort| cohort.members).filter(is_cut_off);

@@ -12,7 +12,7 @@ use crate::engine::finding::{Code, Finding, Message, Severity};
 use crate::engine::policy::Policies;
 use crate::model::cluster::view::View;
 use crate::model::cluster::{Cluster, Cohort};
-use crate::model::scheduling::joint::{Joint, Overflow};
+use crate::model::scheduling::bound::joint::{Joint, Overflow};
 use crate::objects::workload::{PodSetRef, Progress, Workload};
 
 /// For each workload in order, a finding for each pod set that fits alone and not beside those

@@ -86,13 +86,13 @@ pub struct StorageCapacity {
 }
 
 impl StorageCapacity {
-    /// How many volumes of this size there is room for.
-    pub fn volumes_of(&self, size: Quantity) -> i64 {
-        if self.largest_volume.or(self.total).is_none_or(|largest| largest < size) {
-            return 0;
+    /// How many bytes it has left. `None` if it makes no volume of this size, however many that is.
+    pub fn bytes_for(&self, size: Quantity) -> Option<i64> {
+        match (self.total, self.largest_volume) {
+            (_, Some(largest)) if largest < size => None,
+            (Some(total), largest) => Some(total.max(largest.unwrap_or(total)).units()),
+            (None, largest) => largest.map(|_| i64::MAX),
         }
-        let in_total = self.total.and_then(|total| total.units().checked_div(size.units()));
-        in_total.unwrap_or(i64::MAX).max(1)
     }
 }
 

@@ -142,6 +142,11 @@ impl Shape {
         self.rescheduling.as_ref().map_or(&[], |pod| &pod.claims)
     }
 
+    /// Whether all such pods mount the claim of this name.
+    pub fn shares(&self, claim: &str) -> bool {
+        self.claims().iter().any(|own| own.name.shared() == Some(claim))
+    }
+
     /// Whether the two want the same host port.
     pub fn clashes_with(&self, other: &Self) -> bool {
         self.host_ports

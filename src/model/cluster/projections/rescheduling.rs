@@ -40,13 +40,12 @@ pub struct PodClaim {
     pub template: Option<ClaimTemplate>,
 }
 
-/// Each has the class of a new claim, which is the default class if `None`.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum ClaimTemplate {
     /// Each pod gets a new claim.
-    Ephemeral(Option<Box<str>>),
+    Ephemeral(Box<Claim>),
     /// A pod gets one unless there is one of that name, as in a StatefulSet.
-    Kept(Option<Box<str>>),
+    Kept(Box<Claim>),
 }
 
 /// A claim's name with the pod's own name cut out, so that a StatefulSet's pods share it.
@@ -117,12 +116,14 @@ fn resolved(constraint: &SpreadConstraint, own: &Labels) -> SpreadConstraint {
 }
 
 impl PodClaim {
-    fn of(volume: &Volume, pod: &str) -> Option<Self> {
+    /// `pod` is empty for a template.
+    pub fn of(volume: &Volume, pod: &str) -> Option<Self> {
         if let Some(ephemeral) = &volume.ephemeral {
             let name =
                 ClaimName { before: "".into(), after: Some(format!("-{}", volume.name).into()) };
-            let class = ephemeral.volume_claim_template.class.clone();
-            return Some(Self { name, template: Some(ClaimTemplate::Ephemeral(class)) });
+            let claim =
+                Claim { name: volume.name.clone(), ..ephemeral.volume_claim_template.clone() };
+            return Some(Self { name, template: Some(ClaimTemplate::Ephemeral(claim.into())) });
         }
         let source = volume.persistent_volume_claim.as_ref()?;
         Some(Self { name: ClaimName::new(&source.claim_name, pod), template: None })
@@ -132,7 +133,18 @@ impl PodClaim {
     pub fn from_template(template: &Claim) -> Self {
         let name =
             ClaimName { before: format!("{}-", template.name).into(), after: Some("".into()) };
-        Self { name, template: Some(ClaimTemplate::Kept(template.class.clone())) }
+        Self { name, template: Some(ClaimTemplate::Kept(template.clone().into())) }
+    }
+
+    /// Whether each pod has one of its own, which outlives it.
+    pub fn is_kept_by_one_pod(&self) -> bool {
+        self.name.shared().is_none() && !matches!(self.template, Some(ClaimTemplate::Ephemeral(_)))
+    }
+
+    pub fn template(&self) -> Option<&Claim> {
+        let (ClaimTemplate::Ephemeral(claim) | ClaimTemplate::Kept(claim)) =
+            self.template.as_ref()?;
+        Some(claim)
     }
 }
 

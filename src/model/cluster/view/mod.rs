@@ -1,7 +1,7 @@
 //! The cluster as it might be: the index, with a few things changed.
 //!
 //! A [`View`] starts as the index itself. Each `with_` or `without_` method changes one thing, at a
-//! cost that goes by the size of the change and not of the cluster. The filters cannot tell a
+//! cost that goes by the size of the change and not of the cluster. The plugins cannot tell a
 //! changed view from a real cluster, so every "what if" is the same model asked about another view.
 //!
 //! A view also records which kinds were read through it, and views that are cloned from it share
@@ -64,7 +64,7 @@ impl<'a> View<'a> {
     /// Adds a node that has no pods.
     #[must_use]
     pub fn with_node(mut self, node: Node) -> Self {
-        self.nodes.set(self.nodes.id_limit(), Some(node));
+        self.nodes.set(self.nodes.id_limit(), node);
         self
     }
 
@@ -73,16 +73,8 @@ impl<'a> View<'a> {
     pub fn with_node_edited(mut self, id: NodeId, edit: impl FnOnce(&mut Node)) -> Self {
         if let Some(mut node) = self.nodes.get(id).cloned() {
             edit(&mut node);
-            self.nodes.set(id, Some(node));
+            self.nodes.set(id, node);
         }
-        self
-    }
-
-    /// Removes a node. Its pods are then in no topology domain, and still count against quota.
-    #[must_use]
-    #[cfg_attr(not(test), expect(dead_code, reason = "no rule removes a node"))]
-    pub fn without_node(mut self, id: NodeId) -> Self {
-        self.nodes.set(id, None);
         self
     }
 
@@ -164,32 +156,26 @@ impl<'a> View<'a> {
         self.expected.contains(missing)
     }
 
-    /// For each resource, what each node has left once the staying pods of `priority` or higher
-    /// have their requests.
-    pub fn unrequested(&self, resources: &[&Resource], priority: i32) -> Vec<Vec<i64>> {
-        let each = resources.iter().map(|resource| {
-            if self.pods.is_cleared() {
-                self.nodes.allocatable(resource).into_owned()
-            } else {
-                self.nodes.unrequested(resource, priority)
-            }
-        });
-        let mut columns: Vec<_> = each.collect();
-
+    /// What each node has left of a resource once the staying pods of `priority` or higher have
+    /// their requests.
+    pub fn unrequested(&self, resource: &Resource, priority: i32) -> Vec<i64> {
+        let mut free = if self.pods.is_cleared() {
+            self.nodes.allocatable(resource).into_owned()
+        } else {
+            self.nodes.unrequested(resource, priority)
+        };
         let given_back = self.pods.removed().map(|cohort| (cohort, 1));
         let taken = self.pods.added().map(|cohort| (cohort, -1));
         for (cohort, sign) in given_back.chain(taken) {
             if cohort.shape.terminating || cohort.shape.priority < priority {
                 continue;
             }
-            for (resource, free) in resources.iter().zip(&mut columns) {
-                let change = sign * cohort.shape.requests.get(resource);
-                for id in cohort.nodes().filter(|id| self.nodes.get(*id).is_some()) {
-                    free[id] = free[id].saturating_add(change);
-                }
+            let change = sign * cohort.shape.requests.get(resource);
+            for id in cohort.nodes().filter(|id| self.nodes.get(*id).is_some()) {
+                free[id] = free[id].saturating_add(change);
             }
         }
-        columns
+        free
     }
 
     /// The kinds that have been read and cannot be trusted.

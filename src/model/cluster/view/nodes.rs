@@ -13,8 +13,8 @@ use crate::objects::resources::Resource;
 #[derive(Clone)]
 pub struct NodeView<'a> {
     index: &'a Nodes,
-    /// Where the view differs from the index. `None` is a node that is removed.
-    changed: HashMap<NodeId, Option<Rc<Node>>>,
+    /// Where the view differs from the index.
+    changed: HashMap<NodeId, Rc<Node>>,
     id_limit: usize,
     len: usize,
 }
@@ -29,7 +29,7 @@ impl<'a> NodeView<'a> {
         if !self.changed.is_empty()
             && let Some(changed) = self.changed.get(&id)
         {
-            return changed.as_deref();
+            return Some(changed);
         }
         self.index.get(id)
     }
@@ -43,8 +43,8 @@ impl<'a> NodeView<'a> {
         let indexed = self.index.columns.is_untainted.iter().enumerate();
         let unchanged =
             indexed.filter(|(id, is_untainted)| !**is_untainted && !self.changed.contains_key(id));
-        let changed = self.changed.iter().map(|(id, node)| (*id, node.as_deref()));
-        let changed = changed.filter(|(_, node)| node.is_none_or(|node| !node.taints.is_empty()));
+        let tainted = self.changed.iter().filter(|(_, node)| !node.taints.is_empty());
+        let changed = tainted.map(|(id, node)| (*id, Some(&**node)));
         unchanged.map(|(id, _)| (id, self.index.get(id))).chain(changed)
     }
 
@@ -104,11 +104,10 @@ impl<'a> NodeView<'a> {
         self.id_limit
     }
 
-    /// Replaces or removes the node with this id. The id [`Self::id_limit`] adds one.
-    pub(super) fn set(&mut self, id: NodeId, node: Option<Node>) {
-        self.len -= usize::from(self.get(id).is_some());
-        self.len += usize::from(node.is_some());
+    /// Replaces the node with this id. The id [`Self::id_limit`] adds one.
+    pub(super) fn set(&mut self, id: NodeId, node: Node) {
+        self.len += usize::from(self.get(id).is_none());
         self.id_limit = self.id_limit.max(id + 1);
-        self.changed.insert(id, node.map(Rc::new));
+        self.changed.insert(id, node.into());
     }
 }

@@ -89,14 +89,19 @@ impl<'a> PodView<'a> {
         self.remaining(self.index.pods.on_node(node, &self.index.nodes), [])
     }
 
-    /// Whether a pod of the index is staying.
-    pub fn stays(&self, cohort: Cohort, pod: &Member) -> bool {
-        let is_removed = |split: &Split| split.removed.iter().any(|gone| gone.name == pod.name);
-        let is_whole = |split: &Split| split.remaining.is_empty();
-        let split = self.splits.get(&cohort.id);
-        is_not_terminating(&cohort)
-            && !self.is_cleared
-            && !split.is_some_and(|split| is_whole(split) || is_removed(split))
+    /// The staying pods that mount a claim.
+    pub fn mounting(&self, namespace: &str, claim: &str) -> Vec<Cohort<'_>> {
+        let indexed = self.index.pods.mounting(namespace, claim).into_iter().map(|cohort| {
+            let (remaining, removed) = self.split(cohort);
+            let members = match cohort.members {
+                [pod] if removed.iter().any(|gone| gone.name == pod.name) => &[],
+                [_] => cohort.members,
+                _ => remaining,
+            };
+            Cohort { members, ..cohort }
+        });
+        let added = self.added_to(namespace).filter(|cohort| cohort.shape.shares(claim));
+        indexed.chain(added).filter(|pods| is_not_terminating(pods) && pods.size() > 0).collect()
     }
 
     /// The leaving pods that a selector matches.
@@ -147,24 +152,10 @@ impl<'a> PodView<'a> {
         self.is_cleared
     }
 
-    /// Each staying pod that holds a host port, with its node.
-    pub fn with_host_ports(&self) -> Vec<(NodeId, &Shape)> {
-        let mut holders = Vec::new();
-        if !self.is_cleared {
-            for (node, load) in self.index.nodes.loads() {
-                let whole =
-                    load.with_host_ports.iter().filter(|pod| !self.splits.contains_key(&pod.id()));
-                holders.extend(whole.map(|pod| (node, pod.get())));
-            }
-        }
-        let remaining =
-            self.splits.values().map(|split| Cohort { members: &split.remaining, ..split.of });
-        for cohort in remaining.chain(self.added()) {
-            if !cohort.shape.terminating && !cohort.shape.host_ports.is_empty() {
-                holders.extend(cohort.nodes().map(|node| (node, cohort.shape)));
-            }
-        }
-        holders
+    /// The staying pods that hold a host port which this one wants.
+    pub fn clashing_with(&self, pod: &Shape) -> Vec<Cohort<'_>> {
+        let candidates = self.remaining(self.index.pods.may_hold(&pod.host_ports), self.added());
+        candidates.filter(is_not_terminating).filter(|pods| pods.shape.clashes_with(pod)).collect()
     }
 
     /// The pods that are removed one by one, as opposed to by [`Self::clear`].

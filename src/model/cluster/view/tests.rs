@@ -11,12 +11,12 @@ use crate::objects::{Json, read_value};
 use crate::scene::objects::{With, node, pod};
 use crate::scene::{Scene, seeded};
 
-/// Everything that a filter can learn of nodes and staying pods, by name and in order.
+/// Everything that a plugin can learn of nodes and staying pods, by name and in order.
 fn reading(view: &View) -> Vec<String> {
     let nodes = view.nodes();
     let mut lines = vec![format!("{} nodes", nodes.len())];
     for priority in [0, 5] {
-        let free = view.unrequested(&[&Resource::Memory, &Resource::Pods], priority);
+        let free = [Resource::Memory, Resource::Pods].map(|own| view.unrequested(&own, priority));
         for (id, Node { name, taints, .. }) in nodes.iter() {
             lines.push(format!(
                 "{name} {taints:?} from {priority}: {} {}",
@@ -33,12 +33,9 @@ fn reading(view: &View) -> Vec<String> {
             ));
         }
     }
-    lines.extend(
-        view.pods()
-            .with_host_ports()
-            .iter()
-            .map(|(id, _)| format!("a port on {}", nodes.name(*id))),
-    );
+    let wanting = Pod::read(Json::Tree(&varied_pod("new", 1, 2))).unwrap().unwrap().shape;
+    let holders = view.pods().clashing_with(&wanting).into_iter().flat_map(Cohort::nodes);
+    lines.extend(holders.map(|id| format!("a port on {}", nodes.name(id))));
     lines.sort();
     lines
 }
@@ -105,13 +102,14 @@ proptest! {
 }
 
 #[test]
-fn nodes_added_removed_and_untainted_read_as_in_a_real_cluster() {
+fn nodes_added_and_untainted_read_as_in_a_real_cluster() {
     let cordoned = node(3).with(json!({"spec": {"unschedulable": true}}));
     let scene = Scene::new([tainted(1, "stays"), node(2), cordoned, pod("a", 3, "1Gi")]);
-    let view = scene.view().without_node(1).with_node(read_value(tainted(4, "new")).unwrap());
+    let view = scene.view().with_node(read_value(tainted(4, "new")).unwrap());
     let view = view.with_node_edited(2, |node| node.taints = Box::default());
 
-    let real = Scene::new([tainted(1, "stays"), node(3), tainted(4, "new"), pod("a", 3, "1Gi")]);
+    let real =
+        Scene::new([tainted(1, "stays"), node(2), node(3), tainted(4, "new"), pod("a", 3, "1Gi")]);
     assert_eq!(reading(&view), reading(&real.view()));
 }
 

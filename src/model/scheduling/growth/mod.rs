@@ -25,13 +25,11 @@ pub use self::outlook::Outlook;
 pub use self::pool::{KARPENTER, Limit, NODE_POOL, Pool, PoolId, PoolKind, State, short_name};
 pub use self::providers::every_value_of;
 use super::batch::Batch;
-use super::count::{Bottleneck, Count};
-use super::feasibility::{Feasibility, UNLIMITED};
-use super::filters::run_filters;
+use super::bound::{Bottleneck, Count, Feasibility, UNLIMITED};
 use crate::objects::affinity::HOSTNAME;
 use crate::objects::workload::Placement;
 
-/// Each class that [`class_to_report`] tries costs a run of the filters.
+/// Each class that [`class_to_report`] tries costs a run of the plugins.
 const MOST_CLASSES_TRIED: usize = 8;
 
 /// What the pools can do for a batch.
@@ -145,7 +143,7 @@ fn on_old_nodes<'p>(batch: &Batch, left_out: impl IntoIterator<Item = &'p Prospe
         rest.size -= class.replicas;
         rest.ordinals.running.extend(&class.ordinals);
     }
-    run_filters(&rest).count(rest.size).placeable.min(rest.size)
+    Feasibility::of(&rest).count(rest.size).placeable.min(rest.size)
 }
 
 /// The class whose refusals a denial shows: one that no pool serves and, if there are several,
@@ -177,7 +175,7 @@ fn limit_among_replicas(
     all: &[Prospects],
     bidding: &Bidding,
 ) {
-    let constraints = &feasibility.constraints;
+    let constraints = &feasibility.limits;
     if let Some(bottleneck) = constraints.shared_claim_bottleneck() {
         let is_for_one = constraints.single_pod_claim.is_some() || constraints.is_one_per_node();
         let on_a_new_node = if is_for_one { 1 } else { UNLIMITED };
@@ -205,7 +203,7 @@ fn domains(
             domains.extend(bidding.matcher.values_in(pool, range, key).listed()?.iter().cloned());
         }
     }
-    let room = run_filters(&without_spread(batch)).room();
+    let room = Feasibility::of(&without_spread(batch)).room();
     for (_, node) in batch.view.nodes().iter().filter(|(id, _)| room[*id] > 0) {
         domains.insert(node.labels.get(key)?.into());
     }

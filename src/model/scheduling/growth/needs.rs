@@ -8,7 +8,8 @@ use std::collections::BTreeSet;
 use super::providers::Vocabulary;
 use crate::model::cluster::projections::PersistentVolume;
 use crate::model::scheduling::batch::Batch;
-use crate::model::scheduling::filters::{closed_domains, keys_of_pod_affinity};
+use crate::model::scheduling::plugins::pod_affinity::modelled_terms;
+use crate::model::scheduling::plugins::pod_anti_affinity::closed_domains;
 use crate::model::scheduling::storage::{Storage, zones_in};
 use crate::objects::affinity::ZONE;
 use crate::objects::label_values::LabelValues;
@@ -117,12 +118,13 @@ pub(super) fn shared(batch: &Batch) -> Vec<Need> {
     needs.extend(of_shared_volumes(batch));
 
     let spread = pod.required_spread().map(|constraint| constraint.topology_key.as_str());
-    let keys: BTreeSet<_> = spread.chain(keys_of_pod_affinity(batch)).collect();
+    let near = modelled_terms(pod).iter().map(|term| term.topology_key.as_str());
+    let keys: BTreeSet<_> = spread.chain(near).collect();
     let present =
         keys.iter().map(|key| LabelRule::new(key, LabelValues::of(Operator::Exists, &[])));
     needs.extend(Need::of_all(Origin::TopologyKey, present));
 
-    let closed = closed_domains(batch);
+    let closed = closed_domains(batch.borrowed());
     let elsewhere = closed
         .iter()
         .map(|(key, taken)| LabelRule::new(key, LabelValues::of(Operator::NotIn, taken)));
@@ -132,22 +134,16 @@ pub(super) fn shared(batch: &Batch) -> Vec<Need> {
 }
 
 fn of_shared_volumes(batch: &Batch) -> Vec<Need> {
-    let Some(storage) = Storage::of(batch) else { return Vec::new() };
-    let mut needs = Vec::new();
-    for volume in storage.pod_volumes() {
-        let named = volume.persistent_volume_claim.as_ref();
-        let claim = named.and_then(|source| storage.claim(&source.claim_name));
-        let template = volume.ephemeral.as_ref().map(|one| &one.volume_claim_template);
-        needs.extend(claim.or(template).into_iter().flat_map(|one| of_claim(one, &storage)));
-    }
-    needs
+    let Some(storage) = Storage::of(batch.borrowed()) else { return Vec::new() };
+    let claims = storage.shared_claims().into_iter().chain(storage.ephemeral_claims());
+    claims.flat_map(|claim| of_claim(claim, &storage)).collect()
 }
 
 /// Every replica of the batch is in one class, and there is at least one class.
 pub(super) fn classes(batch: &Batch) -> Vec<ReplicaClass> {
     let mut classes: Vec<ReplicaClass> = Vec::new();
     let mut rest = ReplicaClass { needs: Vec::new(), replicas: batch.size, ordinals: Vec::new() };
-    if let Some(storage) = Storage::of(batch) {
+    if let Some(storage) = Storage::of(batch.borrowed()) {
         let existing = storage.existing_claims();
         for (ordinal, claims) in &existing {
             let each = claims.values().flat_map(|claim| of_claim(claim, &storage));

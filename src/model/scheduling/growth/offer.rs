@@ -9,8 +9,8 @@ use super::labels::{Matcher, Mismatch, NodeRange};
 use super::needs;
 use super::pool::{Limit, Pool, PoolKind};
 use crate::model::scheduling::batch::Batch;
+use crate::model::scheduling::bound::{Feasibility, ResourceFit, UNLIMITED};
 use crate::model::scheduling::daemons::{Daemons, requested_by};
-use crate::model::scheduling::feasibility::{Feasibility, ResourceFit, UNLIMITED};
 use crate::objects::label_values::LabelValues;
 use crate::objects::quantity::Quantity;
 use crate::objects::resources::{Amounts, Resource};
@@ -109,8 +109,7 @@ impl<'a> Bidding<'a> {
 
     fn offer_in(&self, pool: &Pool, range: &NodeRange) -> Offer {
         let mut doubt = range.undefined_label(pool).map(|key| Doubt::UndefinedLabel(key.into()));
-        let mut per_node =
-            if self.feasibility.constraints.is_one_per_node() { 1 } else { UNLIMITED };
+        let mut per_node = if self.feasibility.limits.is_one_per_node() { 1 } else { UNLIMITED };
         let daemons = OnceCell::new();
         for ResourceFit { resource, request, .. } in self.feasibility.resources() {
             let Some(largest) = self.sizes(pool, range, resource).largest else {

@@ -2,9 +2,11 @@
 //!
 //! Where drivers or their capacities cannot be read, each answer is the one that denies nothing.
 
+use std::collections::BTreeSet;
+
 use super::Storage;
-use crate::model::cluster::kinds;
 use crate::model::cluster::projections::{CsiDriver, StorageCapacity, VolumeSource};
+use crate::model::cluster::{NodeId, kinds};
 use crate::objects::volume::Claim;
 
 /// How a claim keeps the pods that share it from running together.
@@ -37,6 +39,22 @@ impl<'a> Storage<'a> {
         }
     }
 
+    /// The handles of a driver's volumes that a node has for its staying pods of `priority` or higher.
+    pub fn attached_to(&self, node: NodeId, driver: &str, priority: i32) -> BTreeSet<u64> {
+        let mut handles = BTreeSet::new();
+        for cohort in self.batch.view.pods().on_node(node) {
+            if cohort.shape.claims().is_empty() || cohort.shape.priority < priority {
+                continue;
+            }
+            for pod in cohort.members.iter().filter(|pod| pod.node == Some(node)) {
+                let names = cohort.shape.claims().iter().map(|claim| claim.name.for_pod(&pod.name));
+                let mounted = names.filter_map(|name| self.claims.get(cohort.namespace, &name));
+                handles.extend(mounted.filter_map(|claim| self.handle_of(claim, driver)));
+            }
+        }
+        handles
+    }
+
     /// It is the volume's access modes that the attach-detach controller goes by.
     pub fn exclusivity(&self, claim: &Claim) -> Option<Exclusive> {
         if claim.access.is_single_pod() {
@@ -66,12 +84,17 @@ impl<'a> Storage<'a> {
                 .is_some_and(|class| self.free_volumes_for(claim, class).is_empty())
     }
 
-    /// What a class's driver has published for it. `None` if the scheduler does not look at that.
-    pub fn capacities_of(&self, class_name: &str) -> Option<Vec<&'a StorageCapacity>> {
-        let class = self.class(class_name).filter(|class| class.waits_for_consumer)?;
-        self.driver(class.provisioner.as_deref()?).filter(|driver| driver.tracks_capacity)?;
-        let all = self.batch.view.index().if_known(&kinds::STORAGE_CAPACITIES)?.select(None);
-        Some(all.map(|(_, one)| one).filter(|one| *one.class == *class_name).collect())
+    /// Whether the scheduler goes by what a class's driver has published, and that is known.
+    pub fn tracks_capacity(&self, class_name: &str) -> bool {
+        let class = self.class(class_name).filter(|class| class.waits_for_consumer);
+        let driver = class.and_then(|class| self.driver(class.provisioner.as_deref()?));
+        driver.is_some_and(|driver| driver.tracks_capacity)
+            && self.batch.view.index().gap(&kinds::STORAGE_CAPACITIES.kind).is_none()
+    }
+
+    pub fn capacities_of(&self, class: &str) -> impl Iterator<Item = &'a StorageCapacity> {
+        let all = self.batch.view.index().objects(&kinds::STORAGE_CAPACITIES).select(None);
+        all.map(|(_, capacity)| capacity).filter(move |capacity| *capacity.class == *class)
     }
 
     fn driver(&self, name: &str) -> Option<&'a CsiDriver> {

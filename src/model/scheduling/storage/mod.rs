@@ -1,4 +1,4 @@
-//! Looks up a batch's claims, volumes and storage classes, for the filters and for quota.
+//! Looks up a batch's claims, volumes and storage classes, for the plugins and for quota.
 
 mod drivers;
 mod reach;
@@ -6,19 +6,19 @@ mod reach;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) use self::drivers::Exclusive;
-pub(super) use self::reach::{NodeFinder, is_local, zones_in};
-use super::batch::Batch;
-use super::feasibility::Feasibility;
-use crate::model::cluster::projections::{PersistentVolume, StorageClass};
-use crate::model::cluster::{Objects, kinds};
+pub(super) use self::reach::{NodeFinder, Reach, is_local, zones_in};
+use super::batch::{Batch, BatchRef, Members};
+use super::bound::Feasibility;
+use crate::model::cluster::projections::{PersistentVolume, PodClaim, StorageClass};
+use crate::model::cluster::{Cluster, Objects, kinds};
 use crate::objects::affinity::HOSTNAME;
-use crate::objects::volume::{Claim, Volume};
+use crate::objects::volume::Claim;
 
-/// By the replica's ordinal, and then by the position of the claim's template.
-pub(super) type ClaimsByOrdinal<'a> = BTreeMap<i64, BTreeMap<usize, &'a Claim>>;
+/// By the replica, and then by the claim's position among the pod's.
+pub(super) type ClaimsByReplica<'a> = BTreeMap<i64, BTreeMap<usize, &'a Claim>>;
 
 pub(super) struct Storage<'a> {
-    batch: &'a Batch<'a>,
+    batch: BatchRef<'a>,
     claims: Objects<'a, Claim>,
     volumes: Objects<'a, PersistentVolume>,
     classes: Objects<'a, StorageClass>,
@@ -26,10 +26,8 @@ pub(super) struct Storage<'a> {
 
 impl<'a> Storage<'a> {
     /// `None` for pods without claims, so that no verdict on them rests on these three kinds.
-    pub fn of(batch: &'a Batch<'a>) -> Option<Self> {
-        let has_claims = !batch.pod_set.claim_templates.is_empty()
-            || batch.replica.spec.volumes.iter().any(Volume::has_claim);
-        has_claims.then(|| Self {
+    pub fn of(batch: BatchRef<'a>) -> Option<Self> {
+        (!batch.replica.claims.is_empty()).then(|| Self {
             batch,
             claims: batch.view.objects(&kinds::CLAIMS),
             volumes: batch.view.objects(&kinds::VOLUMES),
@@ -37,24 +35,30 @@ impl<'a> Storage<'a> {
         })
     }
 
-    /// The pod's volumes, but for those that a claim template of the same name replaces.
-    pub fn pod_volumes(&self) -> impl Iterator<Item = &'a Volume> + use<'a> {
-        let Batch { pod_set, replica, .. } = self.batch;
-        replica.spec.volumes.iter().filter(|volume| {
-            !pod_set.claim_templates.iter().any(|template| template.name == volume.name)
-        })
+    /// The names of the claims that every replica mounts, each once.
+    pub fn shared_names(&self) -> BTreeSet<&'a str> {
+        self.batch.replica.claims.iter().filter_map(|claim| claim.name.shared()).collect()
     }
 
-    /// The existing claims that every replica mounts, each once.
+    /// Those of them that exist.
     pub fn shared_claims(&self) -> Vec<&'a Claim> {
-        let sources = self.pod_volumes().filter_map(|one| one.persistent_volume_claim.as_ref());
-        let names: BTreeSet<_> = sources.map(|source| &source.claim_name).collect();
-        names.into_iter().filter_map(|name| self.claim(name)).collect()
+        self.shared_names().into_iter().filter_map(|name| self.claim(name)).collect()
+    }
+
+    /// The templates of the claims that come and go with a pod.
+    pub fn ephemeral_claims(&self) -> impl Iterator<Item = &'a Claim> + use<'a> {
+        let claims = self.batch.replica.claims.iter();
+        claims.filter(|claim| !claim.is_kept_by_one_pod()).filter_map(PodClaim::template)
+    }
+
+    /// The claims that each replica keeps to itself, with their positions among the pod's.
+    pub fn kept_claims(&self) -> impl Iterator<Item = (usize, &'a PodClaim)> + use<'a> {
+        self.batch.replica.claims.iter().enumerate().filter(|(_, claim)| claim.is_kept_by_one_pod())
     }
 
     /// A claim that is being deleted is as good as gone.
     pub fn claim(&self, name: &str) -> Option<&'a Claim> {
-        self.claims.get(self.batch.namespace(), name).filter(|claim| !claim.deleting)
+        self.claims.get(self.batch.namespace, name).filter(|claim| !claim.deleting)
     }
 
     pub fn volume_of(&self, claim: &Claim) -> Option<&'a PersistentVolume> {
@@ -73,23 +77,34 @@ impl<'a> Storage<'a> {
         claim.class.as_deref().or_else(|| default_class(&self.classes))
     }
 
-    /// The claims that the batch's replicas have already, which are named
-    /// `<template>-<workload>-<ordinal>`.
-    pub fn existing_claims(&self) -> ClaimsByOrdinal<'a> {
-        let pod_set = self.batch.pod_set;
-        let mut by_ordinal = ClaimsByOrdinal::new();
-        for (position, template) in pod_set.claim_templates.iter().enumerate() {
-            let prefix = format!("{}-{}-", template.name, pod_set.stem());
-            for (name, claim) in self.claims.starting_with(pod_set.namespace(), &prefix) {
-                if let Ok(ordinal) = name[prefix.len()..].parse()
-                    && self.batch.ordinals.contains(ordinal)
-                    && !claim.deleting
-                {
-                    by_ordinal.entry(ordinal).or_default().insert(position, claim);
-                }
+    /// Those of the kept claims that exist.
+    pub fn existing_claims(&self) -> ClaimsByReplica<'a> {
+        let mut all = ClaimsByReplica::new();
+        for (position, kept) in self.kept_claims() {
+            for (replica, claim) in self.existing(kept) {
+                all.entry(replica).or_default().insert(position, claim);
             }
         }
-        by_ordinal
+        all
+    }
+
+    /// A set may ask for far more replicas than there are claims, so those are found by a prefix.
+    fn existing(&self, kept: &PodClaim) -> Vec<(i64, &'a Claim)> {
+        match self.batch.members {
+            Members::Named(pods) => {
+                let each = pods.iter().map(|pod| self.claim(&kept.name.for_pod(&pod.name)));
+                (0..).zip(each).filter_map(|(replica, claim)| Some((replica, claim?))).collect()
+            }
+            Members::OfSet(pod_set, ordinals, _) => {
+                let prefix = kept.name.for_pod(&format!("{}-", pod_set.stem()));
+                let named = self.claims.starting_with(self.batch.namespace, &prefix);
+                let numbered = named
+                    .filter_map(|(name, claim)| Some((name[prefix.len()..].parse().ok()?, claim)));
+                numbered
+                    .filter(|(ordinal, claim)| ordinals.contains(*ordinal) && !claim.deleting)
+                    .collect()
+            }
+        }
     }
 
     /// Whether an existing claim competes for the same volumes as new ones from `template`. One
@@ -112,9 +127,8 @@ impl<'a> Storage<'a> {
             return false;
         }
         if let Some((namespace, name)) = &volume.claim {
-            // It is reserved. A template's name is only the start of its claims' names.
-            let may_be_ours =
-                **namespace == *self.batch.namespace() && name.starts_with(&*claim.name);
+            // It is reserved. A template's name is only a part of its claims' names.
+            let may_be_ours = **namespace == *self.batch.namespace && name.contains(&*claim.name);
             return may_be_ours
                 && self.claims.get(namespace, name).is_none_or(|claim| claim.volume.is_none());
         }
@@ -147,11 +161,18 @@ pub(super) fn default_class<'a>(classes: &Objects<'a, StorageClass>) -> Option<&
     }
 }
 
-/// The one label that says where the volume of a claim is, if there is such a one.
-pub fn place_of<'a>(batch: &Batch<'a>, claim: &str) -> Option<(&'a str, &'a str)> {
-    let index = batch.view.index();
-    let claim = index.objects(&kinds::CLAIMS).get(batch.namespace(), claim)?;
-    reach::place_of(index.objects(&kinds::VOLUMES).get("", claim.volume.as_deref()?)?)
+/// A claim's volume and where it is, in words.
+pub fn volume_of(claim: &str, namespace: &str, index: &Cluster) -> String {
+    let bound = index.objects(&kinds::CLAIMS).get(namespace, claim);
+    let volume =
+        bound.and_then(|claim| index.objects(&kinds::VOLUMES).get("", claim.volume.as_deref()?));
+    match volume.and_then(reach::place_of) {
+        Some((key, zone)) if key.ends_with("zone") => {
+            format!("the volume of the claim {claim}, which is in zone {zone}")
+        }
+        Some((key, value)) => format!("the volume of the claim {claim}, which is on {key}={value}"),
+        None => format!("a volume for the claim {claim}"),
+    }
 }
 
 /// Two replicas that anti-affinity keeps apart, and whose volumes are in one domain. No new node
@@ -165,9 +186,9 @@ pub struct VolumeConflict {
 
 impl VolumeConflict {
     pub fn find(batch: &Batch, feasibility: &Feasibility) -> Option<Self> {
-        let storage = Storage::of(batch)?;
+        let storage = Storage::of(batch.borrowed())?;
         let existing = storage.existing_claims();
-        for key in feasibility.constraints.anti_affinity_keys() {
+        for key in feasibility.limits.anti_affinity_keys() {
             let mut claim_in = BTreeMap::new();
             for of_replica in existing.values() {
                 let fixed = of_replica

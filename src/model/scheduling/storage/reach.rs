@@ -1,11 +1,15 @@
 //! Which nodes can reach a volume.
 
+use std::hash::BuildHasher;
+use std::rc::Rc;
+
 use foldhash::HashMap;
+use foldhash::fast::FixedState;
 
 use crate::model::cluster::NodeId;
 use crate::model::cluster::projections::PersistentVolume;
 use crate::model::cluster::view::NodeView;
-use crate::model::scheduling::count::Reach;
+use crate::model::scheduling::cache::Cache;
 use crate::objects::deadline::checkpoint;
 use crate::objects::labels::Labels;
 use crate::objects::selector::{NodeSelector, NodeTerm, Operator};
@@ -21,87 +25,111 @@ const ZONE_LABELS: [(&str, &str); 4] = [
 /// How Kubernetes and the drivers of local volumes end the keys that name one node.
 const NODE_KEY_ENDINGS: [&str; 4] = ["/hostname", "/node", "/nodename", "/nodeid"];
 
-/// Finds nodes by label, so that thousands of local volumes do not each sweep thousands of nodes.
-pub struct NodeFinder<'a> {
-    nodes: &'a NodeView<'a>,
-    /// By a label's key, and then by its value. A key is entered when it is first asked for.
-    by_label: HashMap<&'a str, HashMap<&'a str, Vec<NodeId>>>,
-    answered: HashMap<&'a NodeSelector, Vec<NodeId>>,
+/// The nodes from which a volume can be used.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    Anywhere,
+    /// In order.
+    Only(Rc<[NodeId]>),
 }
 
-impl<'a> NodeFinder<'a> {
-    pub fn new(nodes: &'a NodeView<'a>) -> Self {
-        Self { nodes, by_label: HashMap::default(), answered: HashMap::default() }
-    }
-
-    /// Goes by the volume's node affinity, and by its zone labels.
-    pub fn reaching(&mut self, volume: &'a PersistentVolume) -> Reach {
-        checkpoint();
-        let is_zonal = has_zone(&volume.labels);
-        let mut found = match &volume.affinity {
-            Some(affinity) => self.matching(affinity),
-            None if is_zonal => self.all(),
-            None => return Reach::Anywhere,
-        };
-        // Which nodes have the CSI driver is not known, so either affinity will do.
-        if let Some(migrated) = &volume.migrated_affinity {
-            found.extend(self.matching(migrated));
-            found.sort_unstable();
-            found.dedup();
-        }
-        if is_zonal {
-            self.retain(&mut found, |labels| shares_zone(&volume.labels, labels));
-        }
-        Reach::Only(found)
-    }
-
-    /// In order.
-    pub fn matching(&mut self, selector: &'a NodeSelector) -> Vec<NodeId> {
-        if let Some(nodes) = self.answered.get(selector) {
-            return nodes.clone();
-        }
-        let mut nodes: Vec<_> =
-            selector.node_selector_terms.iter().flat_map(|term| self.matching_term(term)).collect();
+impl Reach {
+    pub fn of(mut nodes: Vec<NodeId>) -> Self {
         nodes.sort_unstable();
         nodes.dedup();
-        self.answered.insert(selector, nodes.clone());
-        nodes
+        Self::Only(nodes.into())
+    }
+
+    /// The nodes that any of them includes.
+    pub fn union<'r>(all: impl Iterator<Item = &'r Self>) -> Self {
+        let each: Option<Vec<_>> = all.map(Self::nodes).collect();
+        each.map_or(Self::Anywhere, |lists| Self::of(lists.concat()))
+    }
+
+    /// `None` if every node will do.
+    pub fn nodes(&self) -> Option<&[NodeId]> {
+        if let Self::Only(nodes) = self { Some(nodes) } else { None }
+    }
+
+    pub fn includes(&self, node: NodeId) -> bool {
+        self.nodes().is_none_or(|nodes| nodes.binary_search(&node).is_ok())
+    }
+
+    #[must_use]
+    pub fn intersection(&self, other: &Self) -> Self {
+        match self.nodes() {
+            None => other.clone(),
+            Some(_) if self == other || *other == Self::Anywhere => self.clone(),
+            Some(nodes) => {
+                Self::Only(nodes.iter().copied().filter(|id| other.includes(*id)).collect())
+            }
+        }
+    }
+}
+
+/// Finds nodes by label, so that thousands of local volumes do not each sweep thousands of nodes.
+#[derive(Clone, Copy)]
+pub struct NodeFinder<'a> {
+    pub nodes: &'a NodeView<'a>,
+    pub cache: &'a Cache,
+}
+
+impl NodeFinder<'_> {
+    /// Goes by the volume's node affinity, and by its zone labels.
+    pub fn reaching(self, volume: &PersistentVolume) -> Reach {
+        checkpoint();
+        let zones = ZONE_LABELS.map(|(key, _)| volume.labels.get(key));
+        let is_zonal = has_zone(&volume.labels);
+        self.cache.get((&volume.affinity, &volume.migrated_affinity, zones), || {
+            let mut found = match volume.affinity {
+                Some(_) => {
+                    volume.affinities().flat_map(|affinity| self.matching(affinity)).collect()
+                }
+                None if is_zonal => self.all(),
+                None => return Reach::Anywhere,
+            };
+            self.retain(&mut found, |labels| !is_zonal || shares_zone(&volume.labels, labels));
+            Reach::of(found)
+        })
+    }
+
+    pub fn matching(self, selector: &NodeSelector) -> Vec<NodeId> {
+        selector.node_selector_terms.iter().flat_map(|term| self.matching_term(term)).collect()
     }
 
     /// The scheduler ignores `matchFields` in a volume's affinity.
-    fn matching_term(&mut self, term: &'a NodeTerm) -> Vec<NodeId> {
+    fn matching_term(self, term: &NodeTerm) -> Vec<NodeId> {
         checkpoint();
         let requirements = &term.match_expressions;
-        let mut found = match requirements.iter().find(|one| one.operator == Operator::In) {
+        let mut found = match requirements.iter().find(|rule| rule.operator == Operator::In) {
             Some(listed) => self.labelled(&listed.key, &listed.values),
             None => self.all(),
         };
-        self.retain(&mut found, |labels| requirements.iter().all(|one| one.matches(labels)));
+        self.retain(&mut found, |labels| requirements.iter().all(|rule| rule.matches(labels)));
         found
     }
 
-    fn labelled(&mut self, key: &'a str, values: &[String]) -> Vec<NodeId> {
-        let by_value = self.by_label.entry(key).or_insert_with(|| group_by_label(self.nodes, key));
-        values.iter().filter_map(|value| by_value.get(value.as_str())).flatten().copied().collect()
+    /// The nodes with one of these values, and maybe others.
+    fn labelled(self, key: &str, values: &[String]) -> Vec<NodeId> {
+        let hash = |value: &str| FixedState::default().hash_one(value);
+        let by_value = self.cache.get(key, || {
+            let mut by_value = HashMap::<_, Vec<_>>::default();
+            for (id, node) in self.nodes.iter() {
+                by_value.entry(node.labels.get(key).map(hash)).or_default().push(id);
+            }
+            Rc::new(by_value)
+        });
+        let lists = values.iter().filter_map(|value| by_value.get(&Some(hash(value))));
+        lists.flatten().copied().collect()
     }
 
-    fn all(&self) -> Vec<NodeId> {
+    fn all(self) -> Vec<NodeId> {
         self.nodes.iter().map(|(id, _)| id).collect()
     }
 
-    fn retain(&self, ids: &mut Vec<NodeId>, keep: impl Fn(&Labels) -> bool) {
+    fn retain(self, ids: &mut Vec<NodeId>, keep: impl Fn(&Labels) -> bool) {
         ids.retain(|id| self.nodes.get(*id).is_some_and(|node| keep(&node.labels)));
     }
-}
-
-fn group_by_label<'a>(nodes: &'a NodeView, key: &str) -> HashMap<&'a str, Vec<NodeId>> {
-    let mut by_value = HashMap::<_, Vec<_>>::default();
-    for (id, node) in nodes.iter() {
-        if let Some(value) = node.labels.get(key) {
-            by_value.entry(value).or_default().push(id);
-        }
-    }
-    by_value
 }
 
 fn has_zone(labels: &Labels) -> bool {

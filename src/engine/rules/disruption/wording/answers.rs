@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::engine::finding::Point;
-use crate::engine::rules::fit::wording::nodes::untolerated;
 use crate::model::cluster::projections::{LocalData, Threshold, Unmodelled};
-use crate::model::scheduling::disruption::{
+use crate::model::scheduling::simulate::{
     Action, Answer, Blockage, Cure, Cures, Doubt, Guard, Impact, Obstacle, Reason, Stranding,
     Verdict,
 };
@@ -195,7 +194,7 @@ fn obstacle(obstacle: &Obstacle, nodes: usize) -> String {
         Obstacle::Spread(key) => format!("would break its spread on {key}"),
         Obstacle::Volume(claim) => format!("cannot reach the volume of the claim {claim}"),
         Obstacle::Cordoned => format!("{is} cordoned"),
-        Obstacle::Tainted(taint) => format!("{has} {}", untolerated(taint)),
+        Obstacle::Tainted(taint) => format!("{has} the untolerated taint {taint}"),
         Obstacle::NodeSelector => format!("{does} not match its nodeSelector"),
         Obstacle::NodeAffinity => format!("{does} not match its node affinity"),
         Obstacle::Closed | Obstacle::NoSuchNode => format!("{is} not usable"),

@@ -8,7 +8,7 @@ use super::budgets::Deadlock;
 use super::hpas::Overreach;
 use crate::model::cluster::projections::Threshold;
 use crate::model::scheduling::budget::Standing;
-use crate::model::scheduling::disruption::Answer;
+use crate::model::scheduling::simulate::Answer;
 use crate::objects::text::{count, shell_word, some_of};
 use crate::objects::workload::IntOrString;
 

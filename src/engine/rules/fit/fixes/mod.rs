@@ -13,9 +13,11 @@ use super::problem::{Cause, Problem, Stage};
 use super::sidecars::{self, Sidecars};
 use super::verdict::{Verdict, starts_with_a_surge};
 use crate::model::cluster::kinds;
+use crate::model::scheduling::Miss;
+use crate::model::scheduling::admission::quota::{self, Charge};
+use crate::model::scheduling::bound::what_if;
 use crate::model::scheduling::growth::PoolId;
-use crate::model::scheduling::quota::{self, Charge};
-use crate::model::scheduling::{Rejection, what_if};
+use crate::model::scheduling::plugins::node_affinity::NODE_SELECTOR;
 use crate::objects::labels::Labels;
 use crate::objects::resources::Resource;
 use crate::objects::taint::Toleration;
@@ -222,10 +224,10 @@ fn largest_beside_kept(forecast: &Forecast, resource: &Resource) -> Option<i64> 
 fn toleration(case: Case, forecast: &Forecast) -> Option<Fix> {
     let nodes = forecast.batch.view.nodes();
     let rejections = forecast.feasibility.rejections().iter().enumerate();
-    let untolerated = rejections.filter_map(|(id, rejection)| match rejection {
-        Some(Rejection::Taint(position)) => nodes.get(id)?.taints.get(usize::from(*position)),
-        _ => None,
-    });
+    let tainted =
+        rejections.filter(|(_, reason)| reason.is_some_and(|why| why.kind.miss == Miss::Tainted));
+    let untolerated =
+        tainted.filter_map(|(id, _)| forecast.batch.replica.untolerated(nodes.get(id)?));
     let is_temporary = |taint| case.policy.spec.is_temporary(taint);
     let first = untolerated
         .collect::<BTreeSet<_>>()
@@ -242,7 +244,7 @@ fn toleration(case: Case, forecast: &Forecast) -> Option<Fix> {
 }
 
 fn no_node_selector(case: Case, forecast: &Forecast) -> Option<Fix> {
-    if !forecast.feasibility.rejections().contains(&Some(Rejection::NodeSelector)) {
+    if !forecast.feasibility.rejections().iter().flatten().any(|why| why.kind == &NODE_SELECTOR) {
         return None;
     }
     if_passing(case, forecast, Fix::DropNodeSelector)

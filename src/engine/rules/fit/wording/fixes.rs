@@ -5,7 +5,7 @@ use crate::engine::finding::Fixes;
 use crate::engine::rules::fit::fixes::Fix;
 use crate::engine::rules::fit::problem::Problem;
 use crate::model::scheduling::Batch;
-use crate::model::scheduling::quota::Charge;
+use crate::model::scheduling::admission::quota::Charge;
 use crate::objects::field_path::FieldPath;
 use crate::objects::resources::Resource;
 use crate::objects::text::count;

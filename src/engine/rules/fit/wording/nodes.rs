@@ -5,11 +5,11 @@ use std::cmp::Reverse;
 use crate::engine::finding::Point;
 use crate::engine::rules::fit::forecast::Forecast;
 use crate::model::cluster::NodeId;
-use crate::model::scheduling::census::{Group, MOST_EXAMPLES, Standing, census};
-use crate::model::scheduling::{Batch, Bottleneck, Feasibility, Rejection, ResourceFit, place_of};
+use crate::model::scheduling::bound::census::{Group, MOST_EXAMPLES, Standing, census};
+use crate::model::scheduling::plugins::node_resources_fit;
+use crate::model::scheduling::{self, Batch, Bottleneck, Feasibility, Miss, ResourceFit};
 use crate::objects::affinity::HOSTNAME;
 use crate::objects::resources::Resource;
-use crate::objects::taint::Taint;
 use crate::objects::text::count;
 use crate::objects::workload::Placement;
 
@@ -24,7 +24,7 @@ pub(super) fn is_shortage(Forecast { feasibility, count, .. }: &Forecast) -> boo
     let rejections = feasibility.rejections();
     let mut resources = feasibility.resources().iter().filter(|fit| fit.resource != Resource::Pods);
     resources.any(|fit| {
-        (0..rejections.len()).any(|node| rejections[node].is_none() && fit.is_short_on(node))
+        (0..fit.free.len()).any(|node| rejections.accepts(node) && fit.is_short_on(node))
     })
 }
 
@@ -41,7 +41,7 @@ pub(super) fn causes(forecast: &Forecast) -> Vec<Point> {
         kept => causes.push(format!("{kept} replicas stay where they run").into()),
     }
 
-    let feasibility = &forecast.feasibility.within_reach_of_volumes();
+    let feasibility = &forecast.feasibility.within_reach_of_volumes(&forecast.batch);
     let (with_room, mut others) = groups(forecast, feasibility);
     if !with_room.is_empty() {
         causes.push(nodes_with_room(forecast, &with_room));
@@ -62,12 +62,9 @@ pub(super) fn causes(forecast: &Forecast) -> Vec<Point> {
 
 /// What is said of the nodes that came nearest to taking one more replica.
 pub(super) fn nearest_cause(forecast: &Forecast) -> String {
-    let feasibility = &forecast.feasibility.within_reach_of_volumes();
+    let feasibility = &forecast.feasibility.within_reach_of_volumes(&forecast.batch);
     let (with_room, others) = groups(forecast, feasibility);
     let nearest = others.iter().max_by_key(|(standing, _)| (is_asked_for(standing), standing));
-    let is_near = |standing: &Standing| {
-        is_asked_for(standing) && matches!(standing, Standing::Rejected(_) | Standing::ShortOf(_))
-    };
     match nearest {
         Some((standing, group)) if with_room.is_empty() || is_near(standing) => {
             nodes_without_room(forecast, feasibility, standing, group)
@@ -80,15 +77,18 @@ pub(super) fn nearest_cause(forecast: &Forecast) -> String {
 type Groups<'a> = Vec<(Standing<'a>, Group)>;
 
 /// Those with room, and the others.
-fn groups<'a>(forecast: &'a Forecast, feasibility: &Feasibility) -> (Groups<'a>, Groups<'a>) {
+fn groups<'a>(forecast: &Forecast, feasibility: &'a Feasibility) -> (Groups<'a>, Groups<'a>) {
     let all = census(feasibility, forecast.batch.view.nodes()).into_iter();
     all.partition(|(standing, _)| matches!(standing, Standing::HasRoom(_)))
 }
 
 /// Whether the pod's selector, its affinity and its volumes all allow the node.
 fn is_asked_for(standing: &Standing) -> bool {
-    use Rejection::{NodeAffinity, NodeSelector, Volume};
-    !matches!(standing, Standing::Rejected(NodeSelector | NodeAffinity | Volume(_)))
+    !matches!(standing, Standing::Rejected(reason) if reason.kind.miss < Miss::Tainted)
+}
+
+fn is_near(standing: &Standing) -> bool {
+    !matches!(standing, Standing::Rejected(reason) if reason.kind.miss <= Miss::Tainted)
 }
 
 fn nodes_with_room(forecast: &Forecast, groups: &[(Standing, Group)]) -> Point {
@@ -109,8 +109,8 @@ fn nodes_with_room(forecast: &Forecast, groups: &[(Standing, Group)]) -> Point {
                 examples(forecast, groups),
             );
         }
-        Bottleneck::HostPort => {
-            return format!("{nodes} {take} one replica{each} (a host port)").into();
+        Bottleneck::OnePerNode(what) => {
+            return format!("{nodes} {take} one replica{each} ({what})").into();
         }
         Bottleneck::AntiAffinity(key) if key == HOSTNAME && takes_one_each => {
             return format!("{nodes} {take} one replica{each} (anti-affinity on {key})").into();
@@ -145,13 +145,7 @@ fn nodes_with_room(forecast: &Forecast, groups: &[(Standing, Group)]) -> Point {
 
 /// A claim's volume, and where it is.
 pub fn volume_of(claim: &str, batch: &Batch) -> String {
-    match place_of(batch, claim) {
-        Some((key, zone)) if key.ends_with("zone") => {
-            format!("the volume of the claim {claim}, which is in zone {zone}")
-        }
-        Some((key, value)) => format!("the volume of the claim {claim}, which is on {key}={value}"),
-        None => format!("a volume for the claim {claim}"),
-    }
+    scheduling::volume_of(claim, batch.pod_set.namespace(), batch.view.index())
 }
 
 /// The figures of a few nodes with room.
@@ -191,7 +185,7 @@ fn nodes_without_room(
     standing: &Standing,
     group: &Group,
 ) -> String {
-    let reason = reason(&forecast.batch, feasibility, standing, group.nodes);
+    let reason = reason(feasibility, standing, group.nodes);
     let line = format!("{} {reason}", count(group.nodes, "node"));
     if let Standing::ShortOf(position) = standing
         && let Some(fit) = forecast.feasibility.resources().get(*position)
@@ -215,84 +209,12 @@ fn nearest_miss(node: &str, free: i64, fit: &ResourceFit, among: usize) -> Strin
 }
 
 /// What follows "3 nodes", or a node's name.
-pub fn reason(
-    batch: &Batch,
-    feasibility: &Feasibility,
-    standing: &Standing,
-    nodes: usize,
-) -> String {
-    let (is, has) = if nodes == 1 { ("is", "has") } else { ("are", "have") };
+pub fn reason(feasibility: &Feasibility, standing: &Standing, nodes: usize) -> String {
     match standing {
-        Standing::HasRoom(_) => format!("{has} room"),
-        Standing::Cordoned => format!("{is} cordoned"),
-        Standing::Tainted(taint) => format!("{has} {}", untolerated(taint)),
-        Standing::Rejected(rejection) => rejected(batch, feasibility, *rejection, nodes),
-        Standing::ShortOf(position) => match feasibility.resources().get(*position) {
-            Some(fit) if fit.resource != Resource::Pods => {
-                format!("{is} short of {}", fit.resource)
-            }
-            _ => format!("{is} at the limit of pods"),
-        },
-    }
-}
-
-pub fn untolerated(Taint { key, value, .. }: &Taint) -> String {
-    let equals = if value.is_empty() { "" } else { "=" };
-    format!("the untolerated taint {key}{equals}{value}")
-}
-
-fn rejected(
-    batch: &Batch,
-    feasibility: &Feasibility,
-    rejection: Rejection,
-    nodes: usize,
-) -> String {
-    let (is, has, does) = if nodes == 1 { ("is", "has", "does") } else { ("are", "have", "do") };
-    let spec = &batch.replica.spec;
-    match rejection {
-        Rejection::NodeSelector => {
-            format!("{does} not match the nodeSelector {}", spec.node_selector)
+        Standing::Rejected(reason) => reason.words(nodes),
+        Standing::ShortOf(at) => {
+            node_resources_fit::reason(&feasibility.resources()[*at].resource).words(nodes)
         }
-        Rejection::NodeAffinity => {
-            let affinity = spec.node_affinity().map(ToString::to_string).unwrap_or_default();
-            format!("{does} not match the node affinity {affinity}")
-        }
-        Rejection::MissingLabel(key) => format!("{has} no label {}", feasibility.name(key)),
-        Rejection::TopologySpread(key) => {
-            let key = feasibility.name(key);
-            format!("{has} too many of the pods that the spread on {key} counts")
-        }
-        Rejection::PodAffinity(key) => {
-            let key = feasibility.name(key);
-            format!("{has} no pod nearby that it needs affinity to (on {key})")
-        }
-        Rejection::PodAntiAffinity(key) => {
-            let key = feasibility.name(key);
-            format!("{has} a pod nearby that its anti-affinity avoids (on {key})")
-        }
-        Rejection::ExistingPodAntiAffinity(key) => {
-            let key = feasibility.name(key);
-            format!("{has} a pod nearby whose anti-affinity repels it (on {key})")
-        }
-        Rejection::Volume(claim) => {
-            format!("cannot reach {}", volume_of(feasibility.name(claim), batch))
-        }
-        Rejection::ClaimInUse(claim)
-            if feasibility.shared_disk() == Some(feasibility.name(claim)) =>
-        {
-            let claim = feasibility.name(claim);
-            format!(
-                "cannot attach the ReadWriteOnce disk of the claim {claim} while another node has it"
-            )
-        }
-        Rejection::ClaimInUse(claim) => {
-            let claim = feasibility.name(claim);
-            format!("cannot use the ReadWriteOncePod claim {claim} while a running pod has it")
-        }
-        Rejection::AttachLimit(driver) => {
-            format!("cannot attach enough volumes of {}", feasibility.name(driver))
-        }
-        Rejection::HostPort => format!("{has} one of its host ports in use"),
-        Rejection::NoSuchNode | Rejection::Taint(_) => format!("{is} not usable"),
+        Standing::HasRoom(_) => if nodes == 1 { "has room" } else { "have room" }.into(),
     }
 }

@@ -54,7 +54,7 @@ pub fn reason(pool: &Pool, offer: &Offer) -> String {
             _ => "is being deleted".into(),
         },
         Err(Refusal::Labels(mismatch)) => each_term(mismatch, pool_clash),
-        Err(Refusal::Taint(taint)) => format!("has {}", super::nodes::untolerated(taint)),
+        Err(Refusal::Taint(taint)) => format!("has the untolerated taint {taint}"),
         Err(Refusal::TooSmall { resource, largest: 0, .. }) => {
             format!("adds nodes with no {resource}")
         }

@@ -1,0 +1,234 @@
+//! ResourceQuota, which refuses a pod before the scheduler sees it.
+//!
+//! Each line of a quota that applies to a batch becomes a [`Charge`]: what is left of it, and what
+//! one replica costs.
+
+use crate::model::cluster::projections::{Quota, Shape};
+use crate::model::cluster::{Cohort, kinds};
+use crate::model::scheduling::batch::Batch;
+use crate::model::scheduling::storage::Storage;
+use crate::objects::deadline::checkpoint;
+use crate::objects::labels::Labels;
+use crate::objects::pod::PodSpec;
+use crate::objects::quantity::Quantity;
+use crate::objects::resources::Resource;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Charge {
+    pub quota: String,
+    /// The line's key, such as `requests.memory`.
+    pub key: String,
+    /// The unit of the amounts below.
+    pub resource: Resource,
+    pub hard: i64,
+    /// By what stays in the batch's view.
+    pub used: i64,
+    pub per_replica: i64,
+    /// A container that does not set what the quota tracks, so that no pod is created.
+    pub unset_in: Option<Box<str>>,
+    /// Replicas that have their claims already, and so are not charged for storage.
+    prepaid: i64,
+}
+
+impl Charge {
+    /// How many replicas the line has room for.
+    pub fn room(&self) -> i64 {
+        if self.unset_in.is_some() {
+            return 0;
+        }
+        let left = self.hard.saturating_sub(self.used).max(0);
+        left.checked_div(self.per_replica).unwrap_or(i64::MAX).saturating_add(self.prepaid)
+    }
+
+    pub fn cost(&self, replicas: i64) -> i64 {
+        self.per_replica.saturating_mul((replicas - self.prepaid).max(0))
+    }
+}
+
+pub fn charges(batch: &Batch) -> Vec<Charge> {
+    let mut charges = Vec::new();
+    for (quota_name, quota) in batch.view.objects(&kinds::QUOTAS).within(batch.namespace()) {
+        for (key, hard) in quota.hard.iter() {
+            checkpoint();
+            let line =
+                Line { quota_name, quota, key: key.name(), hard, reported: quota.used.get(key) };
+            charges.extend(match PodMeasure::of(line.key) {
+                Some(measure) => line.for_pods(batch, &measure),
+                None => line.for_claims(batch),
+            });
+        }
+    }
+    charges
+}
+
+/// Whether more is in use than a line allows that such a pod counts towards. Then a pod that goes
+/// may not be made again.
+pub fn is_overdrawn_for(quota: &Quota, pod: &Shape) -> bool {
+    let mut overdrawn = quota
+        .hard
+        .iter()
+        .filter(|(key, hard)| quota.used.get(key).is_some_and(|used| used > *hard));
+    is_in_scope(quota, pod)
+        && overdrawn.any(|(key, _)| {
+            PodMeasure::of(key.name()).is_some_and(|measure| measure.of_pod(pod) > 0)
+        })
+}
+
+/// One entry of a quota's `hard`.
+struct Line<'a> {
+    quota_name: &'a str,
+    quota: &'a Quota,
+    key: &'a str,
+    hard: Quantity,
+    /// The usage in the quota's status, which a hand-written snapshot may lack.
+    reported: Option<Quantity>,
+}
+
+impl Line<'_> {
+    /// The line as it stands, with replicas that cost nothing.
+    fn charge(&self, resource: Resource) -> Charge {
+        Charge {
+            quota: self.quota_name.into(),
+            key: self.key.into(),
+            hard: resource.round(self.hard),
+            used: self.reported.map_or(0, |used| resource.round(used)),
+            resource,
+            per_replica: 0,
+            unset_in: None,
+            prepaid: 0,
+        }
+    }
+
+    fn for_pods(&self, batch: &Batch, measure: &PodMeasure) -> Option<Charge> {
+        // An operator's own containers may have requests, and then its pods are not best-effort.
+        let may_escape = batch.pod_set.mapped.is_some()
+            && self.quota.scopes.iter().any(|scope| scope.key == "BestEffort");
+        (is_in_scope(self.quota, &batch.replica.shape) && !may_escape).then(|| Charge {
+            used: self
+                .used_by_staying_pods(batch, measure)
+                .saturating_add(self.kept_by_outgoing(batch, measure)),
+            per_replica: measure.of_pod(&batch.replica.shape),
+            unset_in: container_without(measure, &batch.replica.spec),
+            ..self.charge(measure.resource().clone())
+        })
+    }
+
+    fn used_by_staying_pods(&self, batch: &Batch, measure: &PodMeasure) -> i64 {
+        let pods = batch.view.pods();
+        let namespace = batch.namespace();
+        match self.reported {
+            // The API server goes by the reported figure, so that is corrected and not recomputed.
+            Some(reported) if !pods.is_cleared() => {
+                let leaving = self.sum(measure, pods.leaving(namespace).into_iter());
+                let added = self.sum(measure, pods.added_to(namespace));
+                let indexed = measure.resource().round(reported).saturating_sub(leaving).max(0);
+                indexed.saturating_add(added)
+            }
+            _ => self.sum(measure, pods.staying(namespace)),
+        }
+    }
+
+    /// What the namespace's workloads go on using, although the view has removed their pods.
+    fn kept_by_outgoing(&self, batch: &Batch, measure: &PodMeasure) -> i64 {
+        let cost = |pod: &Shape| if is_in_scope(self.quota, pod) { measure.of_pod(pod) } else { 0 };
+        let here = batch.view.outgoing().iter().filter(|one| one.namespace == batch.namespace());
+        here.map(|one| one.still_needs(cost)).fold(0, i64::saturating_add)
+    }
+
+    fn sum<'c>(&self, measure: &PodMeasure, cohorts: impl Iterator<Item = Cohort<'c>>) -> i64 {
+        cohorts
+            .filter(|cohort| is_in_scope(self.quota, cohort.shape))
+            .map(|cohort| measure.of_pod(cohort.shape).saturating_mul(cohort.size()))
+            .fold(0, i64::saturating_add)
+    }
+
+    /// The charge for the claims that each replica makes from its templates.
+    fn for_claims(&self, batch: &Batch) -> Option<Charge> {
+        if !self.quota.scopes.is_empty() {
+            return None;
+        }
+        let (class, measure) = match self.key.split_once(".storageclass.storage.k8s.io/") {
+            Some((class, measure)) => (Some(class), measure),
+            None => (None, self.key),
+        };
+        let counts_bytes = match measure {
+            "requests.storage" => true,
+            "persistentvolumeclaims" | "count/persistentvolumeclaims" => false,
+            _ => return None,
+        };
+        // `Pods` serves as the unit of any plain count.
+        let mut charge = self.charge(if counts_bytes { "storage".into() } else { Resource::Pods });
+        let Some(storage) = Storage::of(batch.borrowed()) else { return Some(charge) };
+        for template in &batch.pod_set.claim_templates {
+            if class.is_none() || storage.class_name_of(template) == class {
+                let cost = if counts_bytes { template.size.units() } else { 1 };
+                charge.per_replica = charge.per_replica.saturating_add(cost);
+            }
+        }
+        charge.prepaid = storage.existing_claims().len().try_into().unwrap_or(i64::MAX);
+        Some(charge)
+    }
+}
+
+/// What a quota's key measures in a pod.
+enum PodMeasure {
+    Requests(Resource),
+    Limits(Resource),
+}
+
+impl PodMeasure {
+    fn of(key: &str) -> Option<Self> {
+        if let Some(name) = key.strip_prefix("requests.") {
+            return (name != "storage").then(|| Self::Requests(name.into()));
+        }
+        if let Some(name) = key.strip_prefix("limits.") {
+            let resource = Resource::from(name);
+            return (!matches!(resource, Resource::Other(_))).then_some(Self::Limits(resource));
+        }
+        // A bare name means requests, as in `cpu`, unless it counts other objects, as `services`
+        // does.
+        let resource = if key == "count/pods" { Resource::Pods } else { key.into() };
+        let is_of_pods = !matches!(resource, Resource::Other(_)) || resource.is_hugepages();
+        is_of_pods.then_some(Self::Requests(resource))
+    }
+
+    fn resource(&self) -> &Resource {
+        let (Self::Requests(resource) | Self::Limits(resource)) = self;
+        resource
+    }
+
+    fn of_pod(&self, pod: &Shape) -> i64 {
+        match self {
+            Self::Requests(resource) => pod.requests.get(resource),
+            Self::Limits(resource) => pod.limits.get(resource),
+        }
+    }
+}
+
+fn is_in_scope(quota: &Quota, pod: &Shape) -> bool {
+    let pod = &pod.quota_scope;
+    quota.scopes.iter().all(|scope| match scope.key.as_str() {
+        "Terminating" => pod.has_deadline,
+        "NotTerminating" => !pod.has_deadline,
+        "BestEffort" => pod.best_effort,
+        "NotBestEffort" => !pod.best_effort,
+        "CrossNamespacePodAffinity" => pod.crosses_namespaces,
+        "PriorityClass" if pod.priority_class.is_empty() => scope.matches(&Labels::default()),
+        "PriorityClass" => scope.matches(&Labels::default().with(&scope.key, &pod.priority_class)),
+        _ => false,
+    })
+}
+
+/// A quota on cpu or memory refuses a container that does not set it, unless the pod sets resources
+/// as a whole.
+fn container_without(measure: &PodMeasure, pod: &PodSpec) -> Option<Box<str>> {
+    let has_pod_level = !pod.resources.is_empty();
+    if has_pod_level || !matches!(measure.resource(), Resource::Cpu | Resource::Memory) {
+        return None;
+    }
+    let unset = pod.all_containers().find(|container| match measure {
+        PodMeasure::Requests(resource) => container.resources.requests.get(resource).is_none(),
+        PodMeasure::Limits(resource) => container.resources.limits.get(resource).is_none(),
+    });
+    unset.map(|container| container.name.clone())
+}

@@ -1,0 +1,214 @@
+//! Asks the model again with one thing changed: a smaller request, more nodes, or a node drained.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::feasibility::{Feasibility, ResourceFit, replicas_in};
+use crate::model::cluster::NodeId;
+use crate::model::cluster::projections::Node;
+use crate::model::cluster::view::NodeView;
+use crate::model::scheduling::batch::Batch;
+use crate::model::scheduling::daemons::{Daemons, requested_by};
+use crate::model::scheduling::plugins::pod_affinity::POD_AFFINITY;
+use crate::model::scheduling::reason::Miss;
+use crate::objects::affinity::HOSTNAME;
+
+/// More new nodes than this is no advice.
+pub const MOST_NEW_NODES: i64 = 100;
+
+/// Of the sorts of node whose drain could matter, this many are tried.
+const MOST_DRAINS_TRIED: usize = 64;
+
+/// The largest number from 1 to `most` that `passes`, which must also pass every smaller number.
+pub fn largest_passing(most: i64, passes: impl Fn(i64) -> bool) -> Option<i64> {
+    if most < 1 {
+        return None;
+    }
+    if passes(most) {
+        return Some(most);
+    }
+    if !passes(1) {
+        return None;
+    }
+    let (mut passing, mut failing) = (0, most);
+    while failing - passing > 1 {
+        let middle = i64::midpoint(passing, failing);
+        if passes(middle) {
+            passing = middle;
+        } else {
+            failing = middle;
+        }
+    }
+    Some(passing)
+}
+
+/// The largest request for one resource, below today's, at which `wanted` replicas fit. It is a
+/// whole number of the resource's steps.
+pub fn largest_request(feasibility: &Feasibility, fit: &ResourceFit, wanted: i64) -> Option<i64> {
+    let others = feasibility.resources().iter().filter(|other| other.resource != fit.resource);
+    let room_by_others = feasibility.room_given(others);
+    if room_by_others.iter().sum::<i64>() < wanted {
+        return None;
+    }
+    let step = fit.resource.step();
+
+    // First a cheap search that leaves out how replicas limit each other. At most `wanted` nodes
+    // take part, and those with the most free are as good as any.
+    let nodes = fit.free.iter().copied().zip(room_by_others.iter().copied());
+    let mut roomiest: Vec<_> = nodes.filter(|(_, room)| *room > 0).collect();
+    if let Ok(wanted) = usize::try_from(wanted)
+        && wanted < roomiest.len()
+    {
+        roomiest.select_nth_unstable_by_key(wanted, |(free, _)| Reverse(*free));
+        roomiest.truncate(wanted);
+    }
+    let most_free = roomiest.iter().map(|(free, _)| *free).max()?;
+    let most_steps = largest_passing(most_free.min(fit.request - 1) / step, |steps| {
+        let each = roomiest.iter().map(|(free, room)| replicas_in(*free, steps * step).min(*room));
+        each.sum::<i64>() >= wanted
+    })?;
+
+    // Then the full count, which usually agrees at the first try.
+    let steps = largest_passing(most_steps, |steps| {
+        let mut room = room_by_others.clone();
+        fit.cap(&mut room, steps * step);
+        feasibility.limits.count(room, wanted).placeable >= wanted
+    })?;
+    Some(steps * step)
+}
+
+/// How many more nodes, like the one that is returned, would make the batch fit where `placeable`
+/// replicas do.
+pub fn nodes_needed(
+    batch: &Batch,
+    feasibility: &Feasibility,
+    placeable: i64,
+) -> Option<(i64, Node)> {
+    let wanted = batch.size;
+    let constraints = &feasibility.limits;
+    // A new node has no volumes and no pods to be near, and where it would be is not known.
+    let needs_neighbours = constraints.same_domain.is_some()
+        || feasibility.rejections.iter().flatten().any(|reason| reason.kind == &POD_AFFINITY);
+    if feasibility.depends_on_volumes() || needs_neighbours {
+        return None;
+    }
+
+    let (like, capacity) = largest_suitable_node(batch, feasibility)?;
+    let by_rules = if constraints.is_one_per_node() { 1 } else { wanted };
+    let attachable = feasibility.attach_limits.iter().map(|limit| limit.on_a_new_node);
+    let per_node = attachable.fold(capacity.min(by_rules), i64::min);
+    let needed = (wanted - placeable + per_node - 1).checked_div(per_node)?;
+    if !(1..=MOST_NEW_NODES).contains(&needed) {
+        return None;
+    }
+    // Where replicas do not limit each other and nothing tells a node from its copy, the division
+    // is proof enough.
+    let pod = &batch.replica.spec;
+    let is_proven = constraints.topology.is_empty()
+        && batch.replica.claims.is_empty()
+        && pod.node_affinity().is_none()
+        && !pod.depends_on_node_label(HOSTNAME);
+    let fits =
+        || Feasibility::of(&with_copies(batch, &like, needed)).count(wanted).placeable >= wanted;
+    (is_proven || fits()).then_some((needed, like))
+}
+
+/// The batch on a cluster with this many more nodes like that one.
+pub fn with_copies<'a>(batch: &Batch<'a>, like: &Node, nodes: i64) -> Batch<'a> {
+    batch
+        .in_view(|view| (0..nodes).fold(view, |view, number| view.with_node(copy_of(like, number))))
+}
+
+/// The node that would take the most replicas if it had only its DaemonSets' pods, and how many.
+/// Their requests are taken off its allocatable. Ties go by name.
+fn largest_suitable_node(batch: &Batch, feasibility: &Feasibility) -> Option<(Node, i64)> {
+    let daemons = Daemons::beside(batch);
+    let mut best: Option<(Node, i64)> = None;
+    for id in ever_larger_nodes(feasibility, batch.view.nodes()) {
+        let pods = daemons.on_a_node_like(id, batch);
+        if pods.iter().any(|pod| pod.clashes_with(&batch.replica.shape)) {
+            continue;
+        }
+        let mut node = batch.view.nodes().get(id)?.clone();
+        node.allocatable.subtract(&requested_by(pods));
+        let each = feasibility.resources().iter();
+        let capacity =
+            each.map(|fit| replicas_in(node.allocatable.get(&fit.resource), fit.request)).min()?;
+        if capacity > best.as_ref().map_or(0, |(_, most)| *most) {
+            best = Some((node, capacity));
+        }
+    }
+    best
+}
+
+/// In the order of their names, each suitable node that would take more replicas than all before
+/// it, if they were empty.
+fn ever_larger_nodes(feasibility: &Feasibility, nodes: &NodeView) -> Vec<NodeId> {
+    let resources = feasibility.resources().iter();
+    let sizes: Vec<_> =
+        resources.map(|fit| (nodes.allocatable(&fit.resource), fit.request)).collect();
+    // Multiplying rules out most nodes, and is much faster than dividing.
+    let holds = |id: NodeId, replicas: i64| {
+        sizes
+            .iter()
+            .all(|(allocatable, request)| allocatable[id] >= request.saturating_mul(replicas))
+    };
+    let (mut found, mut capacity) = (Vec::new(), 0_i64);
+    for id in nodes.ids_by_name() {
+        if holds(id, capacity.saturating_add(1)) && would_be_feasible_if_empty(feasibility, id) {
+            let each =
+                sizes.iter().map(|(allocatable, request)| replicas_in(allocatable[id], *request));
+            capacity = each.min().unwrap_or(i64::MAX);
+            found.push(id);
+        }
+    }
+    found
+}
+
+fn would_be_feasible_if_empty(feasibility: &Feasibility, node: NodeId) -> bool {
+    feasibility.rejections.get(node).is_none_or(|reason| match reason.kind.miss {
+        Miss::Repelled => reason.subject == HOSTNAME,
+        miss => miss == Miss::Occupied,
+    })
+}
+
+/// A node like this one, with a name of its own.
+pub fn copy_of(node: &Node, number: i64) -> Node {
+    let mut copy = node.clone();
+    copy.name = format!("{} (new {number})", node.name).into();
+    copy.labels = node.labels.with(HOSTNAME, &copy.name);
+    copy
+}
+
+/// Whether a count of `placeable` still reaches `replicas` without the roomiest node. That
+/// settles a drain on most clusters.
+pub fn has_ample_room(feasibility: &Feasibility, placeable: i64, replicas: i64) -> bool {
+    placeable - feasibility.room().into_iter().max().unwrap_or(0) >= replicas
+}
+
+/// A node without which the batch does not fit.
+///
+/// Spread is left out, because whether a drained node still counts as a domain depends on how it is
+/// drained. So are volumes: a replica on a local volume waits out any drain, however many nodes
+/// there are.
+pub fn indispensable_node(batch: &Batch, feasibility: &Feasibility) -> Option<NodeId> {
+    let (constraints, room) = (feasibility.limits.only_pod_affinity(), feasibility.room());
+    // Of the nodes that share every domain, the roomiest is missed most. Ties go by name.
+    let mut sorts = BTreeMap::<_, (i64, NodeId)>::new();
+    for id in batch.view.nodes().ids_by_name().filter(|id| room[*id] > 0) {
+        let (nodes, roomiest) = sorts.entry(constraints.shared_domains_of(id)).or_insert((0, id));
+        *nodes += 1;
+        if room[id] > room[*roomiest] {
+            *roomiest = id;
+        }
+    }
+    // Where they outnumber the replicas, any of them can stand in for another.
+    let mut scarce: Vec<_> =
+        sorts.into_values().filter(|(nodes, _)| *nodes <= batch.size).collect();
+    scarce.sort_by_key(|(nodes, id)| (*nodes, batch.view.nodes().rank(*id)));
+    scarce.into_iter().take(MOST_DRAINS_TRIED).map(|(_, id)| id).find(|id| {
+        let mut room = room.clone();
+        room[*id] = 0;
+        constraints.count(room, batch.size).placeable < batch.size
+    })
+}

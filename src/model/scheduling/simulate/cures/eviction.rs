@@ -1,0 +1,88 @@
+//! Changes to a budget, or to its pods, after which it lets a workload's pods go.
+
+use std::rc::Rc;
+
+use super::{Cure, Trial, smallest_passing};
+use crate::model::cluster::projections::Threshold;
+use crate::model::scheduling::budget::Standing;
+use crate::model::scheduling::simulate::proof::never_evicted;
+use crate::model::scheduling::simulate::scenario::{Guard, Scenario};
+use crate::objects::workload::IntOrString;
+
+impl Trial<'_, '_> {
+    /// Whether a budget holds one of its pods even if every replacement finds a node.
+    pub(super) fn is_held(&self, scenario: &Scenario) -> bool {
+        never_evicted(scenario).into_iter().any(|pod| scenario.owner_of(pod).is(self.owner))
+    }
+
+    /// For a pod that has these `budgets`.
+    pub(super) fn eviction_cures(&self, budgets: &[Rc<Guard>], is_ready: bool) -> Vec<Cure> {
+        if let [only] = budgets {
+            return self.relaxations(self.scenario, only, is_ready);
+        }
+        let alone: Vec<_> =
+            budgets.iter().map(|budget| (budget, with_only(self.scenario, budget))).collect();
+        let enough = alone.iter().filter(|(_, scenario)| !self.is_held(scenario));
+        let cures: Vec<_> =
+            enough.map(|(budget, _)| Cure::OnlyBudget(budget.name.clone())).collect();
+        let Some((first, scenario)) = alone.first().filter(|_| cures.is_empty()) else {
+            return cures;
+        };
+        let relaxations = self.relaxations(scenario, first, is_ready).into_iter();
+        relaxations
+            .map(|cure| Cure::All(vec![Cure::OnlyBudget(first.name.clone()), cure]))
+            .collect()
+    }
+
+    fn relaxations(&self, scenario: &Scenario, budget: &Rc<Guard>, is_ready: bool) -> Vec<Cure> {
+        let Standing { threshold, ready, expected, pods, .. } = &budget.standing;
+        let passes = |edit: &dyn Fn(&mut Standing)| {
+            let mut edited = scenario.clone();
+            for own in edited.budgets.iter_mut().filter(|own| Rc::ptr_eq(own, budget)) {
+                edit(&mut Rc::make_mut(own).standing);
+            }
+            !self.is_held(&edited)
+        };
+        let mut cures = Vec::new();
+        if !is_ready && passes(&|standing| standing.always_allows_unready = true) {
+            cures.push(Cure::AlwaysAllow);
+        }
+        // Only a number as `minAvailable` stays as it is when replicas are added.
+        let is_a_number = matches!(threshold, Threshold::MinAvailable(IntOrString::Int(_)));
+        let could_come =
+            if is_a_number { budget.standing.desired() + pods } else { expected - ready };
+        let more = smallest_passing(could_come, |more| passes(&|standing| standing.ready += more));
+        cures.extend(more.map(Cure::MoreReady));
+
+        // That form is also the only one that counts pods whose owner has no scale.
+        let relaxed = |step: i64| {
+            let number = |number: i64| IntOrString::Int(number.try_into().unwrap_or(i32::MAX));
+            if is_a_number || *expected == 0 {
+                Threshold::MinAvailable(number((*pods).max(1) - step))
+            } else {
+                Threshold::MaxUnavailable(number(step))
+            }
+        };
+        let step = smallest_passing(*pods.max(expected), |step| {
+            passes(&|standing| {
+                standing.threshold = relaxed(step);
+                standing.expected = if *expected == 0 { *pods } else { *expected };
+            })
+        });
+        cures.extend(step.map(|step| Cure::Threshold(relaxed(step))));
+        cures
+    }
+}
+
+/// The pods of this budget have no other.
+fn with_only(scenario: &Scenario, budget: &Rc<Guard>) -> Scenario {
+    let mut edited = scenario.clone();
+    for pod in &mut edited.pods {
+        if let Some(kept) =
+            pod.budgets.iter().find(|own| Rc::ptr_eq(&scenario.budgets[**own], budget))
+        {
+            pod.budgets = vec![*kept];
+        }
+    }
+    edited
+}
