@@ -50,7 +50,7 @@ pub struct Parts<Spec, Status = Unread> {
 }
 
 /// A mapping of which nothing is read.
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Deserialize)]
 pub struct Unread {}
 
 #[derive(Default, Deserialize)]

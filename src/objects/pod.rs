@@ -11,7 +11,7 @@ use super::selector::{NodeSelector, Operator};
 use super::taint::{Taint, Toleration};
 use super::volume::Volume;
 
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 #[expect(clippy::struct_excessive_bools, reason = "Kubernetes has three of them")]
 pub struct PodSpec {
@@ -50,7 +50,7 @@ pub struct PodSpec {
     pub is_cut: bool,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Container {
     pub name: Box<str>,
@@ -61,7 +61,7 @@ pub struct Container {
     pub(super) security_context: Option<Box<SecurityContext>>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Port {
     pub name: Box<str>,
@@ -74,7 +74,7 @@ pub struct Port {
     pub protocol: Box<str>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Mount {
     pub name: Box<str>,
@@ -166,6 +166,27 @@ impl PodSpec {
             .into_iter()
             .find(|name| !name.is_empty());
         named.map(|name| &**name).filter(|name| *name != "default")
+    }
+
+    /// Only what the API server's own admission reads, apart from Pod Security.
+    #[must_use]
+    pub fn for_admission(&self) -> Self {
+        let slim = |Container { name, resources, restart_policy, .. }: &Container| Container {
+            name: name.clone(),
+            resources: resources.clone(),
+            restart_policy: restart_policy.clone(),
+            ..Container::default()
+        };
+        Self {
+            containers: self.containers.iter().map(slim).collect(),
+            init_containers: self.init_containers.iter().map(slim).collect(),
+            resources: self.resources.clone(),
+            overhead: self.overhead.clone(),
+            service_account_name: self.service_account().unwrap_or_default().into(),
+            priority_class_name: self.priority_class_name.clone(),
+            runtime_class_name: self.runtime_class_name.clone(),
+            ..Self::default()
+        }
     }
 
     pub fn uses_default_scheduler(&self) -> bool {

@@ -121,7 +121,7 @@ impl Resource {
 }
 
 /// The `resources` of a container, a pod or a claim.
-#[derive(Debug, Clone, Default, PartialEq, serde::Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, serde::Deserialize)]
 #[serde(default)]
 pub struct Resources {
     pub requests: ResourceList,
@@ -135,7 +135,7 @@ impl Resources {
 }
 
 /// Quantities by resource, as written.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct ResourceList(Vec<(Resource, Quantity)>);
 
 impl ResourceList {
@@ -282,6 +282,13 @@ impl Amounts {
         for (resource, amount) in other.iter() {
             self.set(resource, self.get(resource).saturating_add(amount));
         }
+    }
+
+    pub fn quantities(&self) -> ResourceList {
+        let each = self.iter().filter(|(resource, _)| **resource != Resource::Pods);
+        ResourceList(
+            each.map(|(resource, amount)| (resource.clone(), resource.quantity(amount))).collect(),
+        )
     }
 
     /// Lowers each amount to that in `most`.

@@ -36,14 +36,14 @@ const SAFE_SYSCTLS: [&str; 12] = [
 const SELINUX_TYPES: [&str; 5] =
     ["", "container_t", "container_init_t", "container_kvm_t", "container_engine_t"];
 
-#[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Hash)]
 pub enum Level {
     Baseline,
     Restricted,
 }
 
 /// A pod's or a container's. Each has some of the fields.
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct SecurityContext {
     privileged: bool,
@@ -59,20 +59,20 @@ pub struct SecurityContext {
     sysctls: Box<[Named]>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default)]
 struct Capabilities {
     add: Box<[Box<str>]>,
     drop: Box<[Box<str>]>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default)]
 struct Profile {
     r#type: Box<str>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default)]
 struct SeLinux {
     r#type: Box<str>,
@@ -80,13 +80,13 @@ struct SeLinux {
     role: Box<str>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Windows {
     host_process: bool,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default)]
 pub struct Named {
     name: Box<str>,
@@ -134,6 +134,11 @@ const CHECKS: [Check; 17] = [
 ];
 
 impl Level {
+    /// The lowest that a pod breaks.
+    pub fn broken_by(pod: &PodSpec) -> Option<Self> {
+        CHECKS.iter().find(|(.., is_broken)| is_broken(pod)).map(|(level, ..)| *level)
+    }
+
     /// From a namespace's label. Admission takes a value that it does not know for the strictest.
     pub fn named(name: &str) -> Option<Self> {
         match name {

@@ -27,10 +27,6 @@ impl Taint {
         Self { key: key.into(), value: "".into(), effect: effect.into() }
     }
 
-    pub fn is_tolerated_by_all(&self) -> bool {
-        &*self.effect == "NoExecute" && TOLERATED_BY_ALL.contains(&&*self.key)
-    }
-
     pub fn keeps_pods_off(&self) -> bool {
         matches!(&*self.effect, "NoSchedule" | "NoExecute")
     }

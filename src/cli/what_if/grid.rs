@@ -38,7 +38,7 @@ pub fn render(scenarios: &[SurveyRow], shows_all: bool) -> String {
     let all = count(scenarios.len(), "scenario");
     let _ = writeln!(text, "\n{BOLD}{all}: {fail} failing, {unsure} unsure, {safe} safe{BOLD:#}");
     if fail + unsure > 0 {
-        text.push_str("For causes and cures, ask about one: plimsoll what-if drain NODE, or lose -l SELECTOR\n");
+        text.push_str("For causes and fixes, ask about one: plimsoll what-if drain NODE, or lose -l SELECTOR\n");
     }
     text
 }

@@ -12,9 +12,9 @@ use self::report::Scenario;
 use super::failure::Failure;
 use super::input::{ClusterFlags, PolicyFlags, World};
 use super::output::{self, SurveyRow};
-use crate::engine::rules::fit;
+use crate::engine::rules::disruption;
 use crate::model::cluster::view::View;
-use crate::model::scheduling::simulate::{Action, Gatherer, Verdict};
+use crate::model::scheduling::simulate::{Action, Verdict};
 
 #[derive(clap::Args)]
 #[command(
@@ -58,7 +58,7 @@ enum Format {
 /// Each node drained and each zone lost, the worst first.
 pub fn survey(world: &World) -> Result<Vec<SurveyRow>, Failure> {
     let view = View::of(&world.cluster);
-    let gatherer = &mut Gatherer::new(&view, fit::may_grow(&world.policies, &view));
+    let gatherer = &disruption::gatherer(&world.policies, &view);
     Ok(grid::rows(&nodes::survey(gatherer)?))
 }
 
@@ -66,7 +66,7 @@ pub async fn run(args: Args) -> Result<bool, Failure> {
     let source = args.cluster.source().await?;
     let world = World::load(&source, &args.policies, None, &[]).await?;
     let view = View::of(&world.cluster);
-    let gatherer = &mut Gatherer::new(&view, fit::may_grow(&world.policies, &view));
+    let gatherer = &disruption::gatherer(&world.policies, &view);
     let notes = world.blind_spots();
     notes.iter().for_each(|note| output::note(note));
     let scenarios = match &args.question {

@@ -7,12 +7,12 @@ use crate::cli::failure::Failure;
 use crate::cli::output::Progress;
 use crate::model::cluster::view::View;
 use crate::model::cluster::{NodeId, kinds};
-use crate::model::scheduling::simulate::{Action, Disruption, Gatherer, cures};
+use crate::model::scheduling::simulate::{Action, Disruption, Gatherer, fixes};
 use crate::objects::affinity::ZONE_KEYS;
 use crate::objects::selector::Selector;
 
-/// Cures are played for this many workloads of a scenario.
-const MOST_CURED: usize = 10;
+/// Remedies are played for this many workloads of a scenario.
+const MOST_FIXED: usize = 10;
 
 #[derive(clap::Args)]
 pub struct NodeFlags {
@@ -24,30 +24,26 @@ pub struct NodeFlags {
     selector: Option<Selector>,
 }
 
-pub fn ask(
-    action: Action,
-    flags: &NodeFlags,
-    gatherer: &mut Gatherer,
-) -> Result<Scenario, Failure> {
+pub fn ask(action: Action, flags: &NodeFlags, gatherer: &Gatherer) -> Result<Scenario, Failure> {
     let view = gatherer.view();
     let is_by_zone = |selector: &Selector| selector.keys().all(|key| ZONE_KEYS.contains(&key));
     let is_lost_zone = action == Action::Lose && flags.selector.as_ref().is_some_and(is_by_zone);
     let disruption = Disruption { action, nodes: flags.nodes(view)?, is_lost_zone };
     let scenario = gatherer.disruption(&disruption);
     let answer = scenario.answer();
-    let stuck = answer.impacts.iter().take_while(|impact| impact.is_stuck()).take(MOST_CURED);
-    let cures = stuck.map(|impact| cures(gatherer, &disruption, &scenario, impact)).collect();
+    let stuck = answer.impacts.iter().take_while(|impact| impact.is_stuck()).take(MOST_FIXED);
+    let fixes = stuck.map(|impact| fixes(gatherer, &disruption, &scenario, impact)).collect();
     Ok(Scenario::Disrupted(Disrupted {
         action,
         nodes: names(&disruption, view),
         zone: None,
         answer,
-        cures,
+        fixes,
     }))
 }
 
 /// The worst come first.
-pub fn survey(gatherer: &mut Gatherer) -> Result<Vec<Scenario>, Failure> {
+pub fn survey(gatherer: &Gatherer) -> Result<Vec<Scenario>, Failure> {
     let view = gatherer.view();
     let nodes = sorted_nodes(view)?;
     let mut zones = BTreeMap::<_, Vec<_>>::new();
@@ -70,7 +66,7 @@ pub fn survey(gatherer: &mut Gatherer) -> Result<Vec<Scenario>, Failure> {
         progress.step(zone.or(nodes.first().map(String::as_str)).unwrap_or_default());
         let answer = gatherer.disruption(&disruption).answer();
         let (action, zone) = (disruption.action, zone.map(Into::into));
-        all.push(Disrupted { action, nodes, zone, answer, cures: Vec::new() });
+        all.push(Disrupted { action, nodes, zone, answer, fixes: Vec::new() });
     }
     all.sort_by_cached_key(Disrupted::rank);
     Ok(all.into_iter().map(Scenario::Disrupted).collect())

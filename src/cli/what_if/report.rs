@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use crate::cli::output::{BOLD, style_and_name};
 use crate::engine::finding::Message;
 use crate::engine::rules::disruption::wording::answers;
-use crate::model::scheduling::simulate::{Action, Answer, Cures, Impact, Verdict};
+use crate::engine::rules::fit::wording::fix;
+use crate::model::scheduling::simulate::{Action, Answer, Impact, Remedies, Verdict};
 use crate::objects::meta::ObjectRef;
 use crate::objects::text::{count, inline, some_of};
 
@@ -27,7 +28,7 @@ pub struct Disrupted {
     pub zone: Option<String>,
     pub answer: Answer,
     /// For the first few of the answer's impacts.
-    pub cures: Vec<Cures>,
+    pub fixes: Vec<Remedies>,
 }
 
 pub struct Scaled {
@@ -118,8 +119,8 @@ impl Disrupted {
             impacts.iter().enumerate().filter(|(_, one)| one.is_stuck() || !one.moves.is_empty());
         for (position, impact) in replaced.by_ref().take(most_workloads) {
             lines.extend(lines_of(impact));
-            let cures = self.cures.get(position).map(answers::cures).unwrap_or_default();
-            lines.extend(cures.into_iter().map(|sentence| format!("  {sentence}")));
+            let fixes = self.fixes.get(position).map(answers::fixes).unwrap_or_default();
+            lines.extend(fixes.into_iter().map(|sentence| format!("  {sentence}")));
         }
         if let more @ 1.. = replaced.count() {
             lines.push(format!("... and {} (--all shows them)", count(more, "more workload")));
@@ -146,7 +147,7 @@ impl Disrupted {
     fn to_json(&self) -> Value {
         let Answer { verdict, reasons, impacts } = &self.answer;
         let workloads =
-            impacts.iter().enumerate().map(|(at, impact)| json_of(impact, self.cures.get(at)));
+            impacts.iter().enumerate().map(|(at, impact)| json_of(impact, self.fixes.get(at)));
         let mut scenario = json!({
             "action": self.verb(),
             "nodes": self.nodes,
@@ -226,13 +227,13 @@ fn lines_of(impact: &Impact) -> Vec<String> {
     Message { causes: answers::causes(impact), ..answers::headline(impact).into() }.lines()
 }
 
-fn json_of(impact: &Impact, cures: Option<&Cures>) -> Value {
+fn json_of(impact: &Impact, fixes: Option<&Remedies>) -> Value {
     let budgets = impact.blockage.iter().flat_map(|blockage| &blockage.budgets);
     let causes = answers::causes(impact)
         .into_iter()
         .flat_map(|cause| [cause.text].into_iter().chain(cause.details));
-    let cures =
-        cures.into_iter().flat_map(|both| both.of_eviction.iter().chain(&both.of_placement));
+    let fixes =
+        fixes.into_iter().flat_map(|both| both.of_eviction.iter().chain(&both.of_placement));
     json!({
         "kind": impact.owner.kind,
         "namespace": impact.owner.namespace,
@@ -245,7 +246,7 @@ fn json_of(impact: &Impact, cures: Option<&Cures>) -> Value {
         "replicas": impact.owner.pods,
         "staysUp": impact.stays_up,
         "causes": causes.collect::<Value>(),
-        "fixes": cures.map(answers::cure).collect::<Value>(),
+        "fixes": fixes.map(|change| fix(change, None)).collect::<Value>(),
         "placements": placements(impact).collect::<Value>(),
         "lostPods": impact.lost_pods,
         "lostData": impact.lost_data.iter().map(answers::local_data).collect::<Value>(),

@@ -9,6 +9,7 @@ use super::mode::Mode;
 use super::node_group::NodeGroup;
 use super::status::PolicyStatus;
 use crate::objects::FieldError;
+use crate::objects::resources::Resource;
 use crate::objects::taint::Taint;
 use crate::objects::text::any_fits;
 
@@ -117,6 +118,10 @@ impl Default for FitPolicySpec {
 }
 
 impl FitPolicySpec {
+    pub fn ignored_resources(&self) -> Vec<Resource> {
+        self.ignored_resources.iter().map(|name| name.as_str().into()).collect()
+    }
+
     pub fn is_temporary(&self, taint: &Taint) -> bool {
         let Taint { key, value, effect } = taint;
         let spellings = [

@@ -143,7 +143,7 @@ impl Pods {
         Some((cohort, cohort.members.get(place.member as usize)?))
     }
 
-    pub(super) fn cohort(&self, id: CohortId) -> Option<Cohort<'_>> {
+    pub fn cohort(&self, id: CohortId) -> Option<Cohort<'_>> {
         let (shape, members) = self.cohorts.get(id as usize)?;
         Some(Cohort { id, namespace: shape.namespace(), shape: shape.get(), members })
     }
@@ -158,7 +158,7 @@ impl Pods {
     }
 
     /// Every cohort of every namespace.
-    pub(super) fn all(&self) -> impl Iterator<Item = Cohort<'_>> {
+    pub fn all(&self) -> impl Iterator<Item = Cohort<'_>> {
         self.cohorts.iter().filter_map(|(id, _)| self.cohort(narrow(id)))
     }
 

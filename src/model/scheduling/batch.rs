@@ -52,6 +52,16 @@ pub enum Members<'a> {
 }
 
 impl<'a> BatchRef<'a> {
+    pub(super) fn of_pods(
+        view: &'a View<'a>,
+        namespace: &'a str,
+        replica: &'a Replica,
+        pods: &'a [&'a Member],
+    ) -> Self {
+        let members = Members::Named(pods);
+        Self { view, namespace, replica, members, ignored_resources: &[], old_pods_linger: false }
+    }
+
     pub(super) fn size(self) -> i64 {
         match self.members {
             Members::OfSet(.., size) => size,

@@ -48,6 +48,7 @@ pub struct Rule {
     pub reason: Reason,
 }
 
+#[derive(Clone)]
 pub struct PodRule<'a> {
     pub rule: Rule,
     pub counted: Vec<Cohort<'a>>,
@@ -73,10 +74,10 @@ pub enum Test {
     SameNode,
 }
 
-/// A domain may end with at most `max_skew` more of the counted pods than the emptiest has.
+/// A domain may end with at most `max` more of the counted pods than the emptiest has.
 #[derive(Debug, Clone)]
 pub struct Skew {
-    pub max_skew: i64,
+    pub max: i64,
     pub min_domains: usize,
     /// A node with a taint that the pod does not tolerate is in no domain.
     pub honors_taints: bool,

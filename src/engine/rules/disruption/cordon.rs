@@ -5,11 +5,11 @@ use serde::Deserialize;
 use super::wording;
 use crate::engine::finding::{Code, Finding, Severity};
 use crate::engine::policy::Active;
-use crate::engine::rules::{Context, Request, fit};
+use crate::engine::rules::{Context, Request};
 use crate::model::cluster::projections::CORDON;
 use crate::model::cluster::view::View;
 use crate::model::cluster::{NodeId, kinds};
-use crate::model::scheduling::simulate::{Disruption, Gatherer, Scenario, Verdict};
+use crate::model::scheduling::simulate::{Disruption, Scenario, Verdict};
 use crate::objects::Object;
 use crate::objects::meta::{ObjectRef, Parts};
 
@@ -51,7 +51,7 @@ impl Cordon {
             return Vec::new();
         };
         let view = View::of(context.cluster);
-        let mut gatherer = Gatherer::new(&view, fit::may_grow(context.policies, &view));
+        let gatherer = super::gatherer(context.policies, &view);
         let each = nodes.iter().map(|id| Self {
             node: ObjectRef { name: view.nodes().name(*id).into(), ..kinds::NODES.objects() },
             policy: Active { name: name.clone(), mode: *mode, spec: () },

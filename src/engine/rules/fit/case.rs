@@ -8,6 +8,7 @@ use crate::engine::finding::{Code, Finding, Message, Severity};
 use crate::engine::policy::{Active, FitPolicySpec, Mode, OperatorPolicySpec, Policies};
 use crate::model::cluster::view::View;
 use crate::model::cluster::{Cohort, Gap, kinds};
+use crate::model::scheduling::admission::Refusal;
 use crate::objects::labels::Labels;
 use crate::objects::size::MOST_RULES;
 use crate::objects::workload::{Ownership, PodSetRef, Progress};
@@ -194,6 +195,18 @@ impl<'a> Case<'a> {
 
     pub fn has_pending_pods(self) -> bool {
         self.staying_pods().iter().any(|cohort| cohort.pending() > 0)
+    }
+
+    /// Those besides quota and limits. An account may be next in the same apply, and admission may
+    /// change a pod or exempt it, so these are warnings. An operator's pods have accounts and
+    /// security settings of which its policy says nothing.
+    pub fn refusals(self) -> Vec<Refusal> {
+        if self.pod_set.mapped.is_some() {
+            return Vec::new();
+        }
+        let checks = [Refusal::for_its_account, Refusal::by_pod_security];
+        let (pod, namespace) = (&self.pod_set.template.spec, self.pod_set.namespace());
+        checks.iter().filter_map(|check| check(pod, namespace, self.view.index())).collect()
     }
 
     pub fn can_be_overridden(self) -> bool {

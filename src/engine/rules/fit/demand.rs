@@ -92,14 +92,13 @@ fn sibling_of_new_pods<'a>(case: Case, own: &[Cohort<'a>]) -> Option<Cohort<'a>>
 fn batch<'a>(case: Case<'a>, view: View<'a>, size: i64, sibling: Option<Cohort>) -> Batch<'a> {
     let pod_set = case.pod_set;
     let first = pod_set.first_ordinal.unwrap_or(0);
-    let ignored = &case.policy.spec.ignored_resources;
     Batch {
         replica: Replica::of(pod_set, sibling.map(|cohort| &cohort.shape.labels), &view),
         view,
         pod_set,
         size,
         ordinals: Ordinals { range: first..first + pod_set.replicas, running: BTreeSet::new() },
-        ignored_resources: ignored.iter().map(|name| name.as_str().into()).collect(),
+        ignored_resources: case.policy.spec.ignored_resources(),
         old_pods_linger: false,
         surge_nodes: None,
         pools: Rc::default(),

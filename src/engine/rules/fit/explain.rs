@@ -7,7 +7,6 @@ use super::change::Change;
 use super::demand::Demand;
 use super::forecast::{Fit, Forecast};
 use super::margins::ThinMargin;
-use super::refusals::Refusal;
 use super::slips::UnitSlip;
 use super::symptoms::Symptom;
 use super::verdict::Verdict;
@@ -58,7 +57,7 @@ pub fn explain(
         let case = Case { pod_set, change, user: "", policy, operator_policy: None, view };
         let one_more = PodSet { replicas: pod_set.replicas + 1, ..pod_set.set.clone() };
         let mut explanation = explanation(case, PodSetRef { set: &one_more, ..pod_set });
-        let refusals = Refusal::find(case).into_iter();
+        let refusals = case.refusals().into_iter();
         explanation.conclusions.extend(refusals.map(|one| wording::refused(pod_set, &one).into()));
         show(explanation);
     }

@@ -50,7 +50,7 @@ impl<'a> Forecast<'a> {
         };
         let new_nodes = NewNodes::of(&batch, &feasibility, &count);
         let room = new_nodes.as_ref().map_or(&count, |new_nodes| &new_nodes.count).placeable;
-        let tightest_charge = quota::charges(&batch).into_iter().min_by_key(Charge::room);
+        let tightest_charge = quota::charges(batch.borrowed()).into_iter().min_by_key(Charge::room);
         let affordable = tightest_charge.as_ref().map(Charge::room);
         let affordable = affordable.filter(|room| *room < batch.at_once()).unwrap_or(i64::MAX);
         let placed = if batch.can_be_created() { batch.size.min(room).min(affordable) } else { 0 };

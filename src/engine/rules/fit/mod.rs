@@ -7,7 +7,7 @@
 //! also with every node that its `sources` could add, and there is no `Excuse`. Then `fixes` looks
 //! for changes that would pass, and `wording` puts it all into a message.
 //!
-//! What is no proof gives warnings: `margins`, `sidecars`, `rivals`, `refusals` and `hooks`. An
+//! What is no proof gives warnings: `margins`, `sidecars`, `rivals`, `hooks` and a refusal. An
 //! audit also reports the `symptoms` that the cluster shows, whatever the model says.
 
 mod assumption;
@@ -24,7 +24,6 @@ mod margins;
 mod problem;
 #[cfg(test)]
 mod properties;
-mod refusals;
 mod rivals;
 mod scaling;
 mod sidecars;
@@ -49,7 +48,6 @@ pub use self::forecast::{Fit, Forecast};
 pub use self::hooks::judge_hook;
 use self::margins::ThinMargin;
 use self::problem::Problem;
-use self::refusals::Refusal;
 pub use self::scaling::{Prospect, Scaling};
 use self::slips::UnitSlip;
 pub use self::sources::may_grow;
@@ -62,6 +60,7 @@ use crate::engine::finding::{Code, Finding, Message, Severity};
 use crate::engine::policy::Policies;
 use crate::model::cluster::view::View;
 use crate::model::cluster::{Arrival, kinds};
+use crate::model::scheduling::admission::Refusal;
 use crate::objects::workload::Workload;
 
 #[derive(Debug, Default)]
@@ -117,7 +116,7 @@ pub fn unseen_cluster(Context { policies, cluster }: Context) -> Option<Finding>
 
 impl Judgement {
     fn add(&mut self, case: Case) {
-        let refusals = Refusal::find(case);
+        let refusals = case.refusals();
         let verdict = match case.unjudged() {
             None => Some(Verdict::of(case)),
             Some(reason) => {

@@ -4,7 +4,7 @@ use super::assumption::Assumption;
 use super::case::{Case, policy_for};
 use super::change::Change;
 use super::excuse::Excuse;
-use super::fixes::{self, Advice, Fix};
+use super::fixes::{self, Advice};
 use super::forecast::Forecast;
 use super::problem::{Problem, Stage};
 use super::sidecars::Sidecars;
@@ -13,6 +13,7 @@ use super::wording;
 use crate::engine::finding::Message;
 use crate::engine::policy::{Active, FitPolicySpec, Mode, Policies};
 use crate::model::cluster::view::View;
+use crate::model::scheduling::Fix;
 use crate::model::scheduling::simulate::{self, Answer};
 use crate::objects::workload::{PodSet, PodSetRef, Progress};
 

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use super::case::Case;
 use super::change::Change;
 use super::forecast::Forecast;
-use super::refusals::Refusal;
 use crate::model::cluster::projections::{Health, Step, Wait};
 use crate::model::cluster::{Cohort, Member, kinds};
 use crate::model::scheduling::Miss;
@@ -113,7 +112,7 @@ fn lacking(case: Case, pods: &[Cohort]) -> Option<Symptom> {
         Some(wanted) => wanted.into(),
         // Some controllers write no status for as long as their first pod is refused.
         None if made == 0 && !case.pod_set.placement.runs_to_completion() => {
-            let is_refused = event.is_some() || !Refusal::find(case).is_empty();
+            let is_refused = event.is_some() || !case.refusals().is_empty();
             if is_refused { case.pod_set.replicas } else { 0 }
         }
         None => 0,

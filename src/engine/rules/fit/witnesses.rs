@@ -123,7 +123,8 @@ impl<'a> Witnesses<'a> {
                 }
             }
         }
-        let matters = || batch.replica.violation.is_some() || !quota::charges(batch).is_empty();
+        let matters =
+            || batch.replica.violation.is_some() || !quota::charges(batch.borrowed()).is_empty();
         (!lowered.is_empty() && matters()).then_some(Assumption::LimitsAreLowered(lowered))
     }
 
@@ -154,7 +155,7 @@ fn is_refused_for_lack_of(resource: &Resource, batch: &Batch) -> bool {
     let is_too_little = |broken: &Violation| broken.resource == *resource && broken.is_too_little();
     let is_best_effort = batch.replica.shape.quota_scope.best_effort;
     batch.replica.violation.as_ref().is_some_and(is_too_little)
-        || quota::charges(batch).iter().any(|charge| {
+        || quota::charges(batch.borrowed()).iter().any(|charge| {
             (charge.resource == *resource && charge.unset_in.is_some())
                 || (is_best_effort && charge.room() < batch.at_once())
         })

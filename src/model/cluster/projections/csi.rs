@@ -86,13 +86,17 @@ pub struct StorageCapacity {
 }
 
 impl StorageCapacity {
-    /// How many bytes it has left. `None` if it makes no volume of this size, however many that is.
-    pub fn bytes_for(&self, size: Quantity) -> Option<i64> {
-        match (self.total, self.largest_volume) {
-            (_, Some(largest)) if largest < size => None,
-            (Some(total), largest) => Some(total.max(largest.unwrap_or(total)).units()),
-            (None, largest) => largest.map(|_| i64::MAX),
+    pub fn bytes_left(&self) -> i64 {
+        match self.total {
+            Some(total) => total.max(self.largest_volume.unwrap_or(total)).units(),
+            None => self.largest_volume.map_or(0, |_| i64::MAX),
         }
+    }
+
+    /// How many volumes of this size there is room for.
+    pub fn volumes_of(&self, size: Quantity) -> i64 {
+        let is_too_large = self.largest_volume.is_some_and(|largest| largest < size);
+        if is_too_large { 0 } else { self.bytes_left() / size.units().max(1) }
     }
 }
 

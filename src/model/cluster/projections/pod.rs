@@ -132,6 +132,11 @@ impl Shape {
         !self.terminating && self.rescheduling.as_ref().is_none_or(|pod| !pod.stays_with_node)
     }
 
+    /// Whether a DaemonSet of any API group made it, for one node.
+    pub fn is_for_one_node(&self) -> bool {
+        self.controller.as_ref().is_some_and(|owner| owner.kind() == "DaemonSet")
+    }
+
     /// Whether it was too large for the index to keep its rules.
     pub fn is_cut(&self) -> bool {
         self.rescheduling.as_ref().is_some_and(|pod| pod.unmodelled == Some(Unmodelled::TooLarge))

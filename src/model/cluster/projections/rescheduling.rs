@@ -1,16 +1,17 @@
 //! What decides where a running pod's replacement can go, and what is lost when the pod leaves.
 //!
-//! An operator's pods have no template in the index, and admission may have added to any pod. So
+//! A webhook may have added to any pod, and an operator's pods have no template in the index. So
 //! this is read from the pod itself. Most pods say the same, and share one copy.
 
 use crate::objects::affinity::{PodTerm, SpreadConstraint};
 use crate::objects::labels::Labels;
-use crate::objects::meta::{Meta, Owner};
+use crate::objects::meta::Meta;
 use crate::objects::pod::PodSpec;
-use crate::objects::selector::{NodeSelector, Operator, Selector};
+use crate::objects::security::Level;
+use crate::objects::selector::{NodeSelector, Operator};
 use crate::objects::taint::{Taint, UNREACHABLE};
 use crate::objects::volume::{Claim, Volume};
-use crate::objects::workload::is_per_pod_label;
+use crate::objects::workload::TEMPLATE_HASH;
 
 const MIRROR: &str = "kubernetes.io/config.mirror";
 
@@ -31,6 +32,10 @@ pub struct Rescheduling {
     /// It tolerates an unreachable node for ever, and so is never evicted from one.
     pub outlasts_node: bool,
     pub unmodelled: Option<Unmodelled>,
+    /// The lowest level of Pod Security that would refuse it.
+    pub breaks: Option<Level>,
+    /// It stands in for a template that the index cannot have.
+    pub own_spec: Option<Box<PodSpec>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -71,16 +76,16 @@ pub enum LocalData {
 pub enum Unmodelled {
     OtherScheduler(Box<str>),
     ResourceClaims,
-    /// A rule about other pods that tells a set's replicas apart.
-    PerPodRule,
     /// It has so many rules that the index has kept none.
     TooLarge,
 }
 
 impl Rescheduling {
     pub fn of(meta: &Meta, spec: &PodSpec) -> Self {
-        let controller = meta.controller().map(Owner::kind);
-        if matches!(controller, Some("DaemonSet" | "Node"))
+        let controller = meta.controller();
+        let is_made_by = |group, kind| controller.is_some_and(|owner| owner.is_a(group, kind));
+        if is_made_by("apps", "DaemonSet")
+            || is_made_by("", "Node")
             || meta.annotations.get(MIRROR).is_some()
         {
             let unmodelled = spec.is_cut.then_some(Unmodelled::TooLarge);
@@ -88,6 +93,8 @@ impl Rescheduling {
         }
         let affinity = spec.affinity_terms().iter().map(|term| term.resolved(&meta.labels));
         let spread = spec.required_spread().map(|constraint| resolved(constraint, &meta.labels));
+        let has_template =
+            is_made_by("apps", "StatefulSet") || meta.labels.get(TEMPLATE_HASH).is_some();
         let unreachable = Taint::of(UNREACHABLE, "NoExecute");
         let mut matching =
             spec.tolerations.iter().filter(|one| one.tolerates(&unreachable)).peekable();
@@ -103,6 +110,8 @@ impl Rescheduling {
             outlasts_node: matching.peek().is_some() && matching.all(|one| one.seconds.is_none()),
             runs_to_completion: spec.runs_to_completion(),
             unmodelled: Unmodelled::of(spec),
+            breaks: Level::broken_by(spec),
+            own_spec: controller.filter(|_| !has_template).map(|_| spec.for_admission().into()),
         }
     }
 }
@@ -185,23 +194,13 @@ impl LocalData {
 }
 
 impl Unmodelled {
-    fn of(spec: &PodSpec) -> Option<Self> {
+    pub fn of(spec: &PodSpec) -> Option<Self> {
         if spec.is_cut {
             return Some(Self::TooLarge);
         }
         if !spec.uses_default_scheduler() {
             return Some(Self::OtherScheduler(spec.scheduler_name.as_str().into()));
         }
-        if !spec.resource_claims.is_empty() {
-            return Some(Self::ResourceClaims);
-        }
-        let terms = spec.affinity_terms().iter().chain(spec.anti_affinity_terms());
-        let of_terms = terms.map(|term| &term.label_selector);
-        let selectors = of_terms.chain(spec.required_spread().map(|one| &one.label_selector));
-        selectors
-            .flatten()
-            .flat_map(Selector::keys)
-            .any(is_per_pod_label)
-            .then_some(Self::PerPodRule)
+        (!spec.resource_claims.is_empty()).then_some(Self::ResourceClaims)
     }
 }

@@ -50,7 +50,7 @@ impl PodField {
 }
 
 /// One digest for each label, term, port and so on. In order.
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct SchedulingFields(Box<[(PodField, u32)]>);
 
 impl SchedulingFields {
@@ -62,21 +62,26 @@ impl SchedulingFields {
     /// The fields from which the pod has lost something. What was only added takes no room back.
     pub fn rewritten_in(&self, pod: &Shape) -> Vec<PodField> {
         let Some(rules) = pod.rescheduling.as_deref() else { return Vec::new() };
-        let has = Self::of_pod(pod, rules).0;
-        let lost = self.0.iter().filter(|digest| has.binary_search(digest).is_err());
-        let mut fields: Vec<_> = lost.map(|(field, _)| *field).collect();
-        fields.dedup();
+        let mut fields = self.lacking_in(&Self::of_pod(pod, rules));
         fields.retain(|field| !rules.stays_with_node || field.is_known_of_every_pod());
         fields
     }
 
-    fn of_pod(pod: &Shape, rules: &Rescheduling) -> Self {
+    /// The fields in which it has something that the `other` has not.
+    pub fn lacking_in(&self, other: &Self) -> Vec<PodField> {
+        let lost = self.0.iter().filter(|digest| other.0.binary_search(digest).is_err());
+        let mut fields: Vec<_> = lost.map(|(field, _)| *field).collect();
+        fields.dedup();
+        fields
+    }
+
+    pub fn of_pod(pod: &Shape, rules: &Rescheduling) -> Self {
         let node_terms = rules.node_affinity.iter().flat_map(|all| &all.node_selector_terms);
         let requirements = node_terms.clone().flat_map(|term| &term.match_expressions);
         let spread = rules.spread.iter().map(|constraint| {
             (&constraint.topology_key, constraint.max_skew, labels_of(&constraint.label_selector))
         });
-        let claims = rules.claims.iter().filter_map(|claim| claim.name.shared());
+        let claims = rules.claims.iter().filter(|claim| !claim.is_kept_by_one_pod());
         let is_other_scheduler = matches!(rules.unmodelled, Some(Unmodelled::OtherScheduler(_)));
 
         let mut all = Vec::new();

@@ -23,7 +23,7 @@ pub use self::autoscalers::{Autoscalers, Report};
 pub use self::missing::Missing;
 pub use self::nodes::NodeView;
 pub use self::pods::PodView;
-use super::cohort::{Cohort, Member, NodeId};
+use super::cohort::{Cohort, CohortId, Member, NodeId};
 use super::index::{Cluster, Gap};
 use super::kind::{Kind, TableKind};
 use super::kinds;
@@ -81,8 +81,12 @@ impl<'a> View<'a> {
     /// Adds pods of one shape.
     #[must_use]
     pub fn with_pods(mut self, namespace: &str, shape: Shape, members: Vec<Member>) -> Self {
-        self.pods.add(namespace, shape, members);
+        self.add_pods(namespace, shape, members);
         self
+    }
+
+    pub fn add_pods(&mut self, namespace: &str, shape: Shape, members: Vec<Member>) -> CohortId {
+        self.pods.add(namespace, shape, members)
     }
 
     /// Removes the members that `which` picks from cohorts of this view, or of one that it was

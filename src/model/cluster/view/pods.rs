@@ -52,11 +52,6 @@ impl<'a> PodView<'a> {
         self.remaining(self.index.pods.cohorts(namespace), self.added_to(namespace))
     }
 
-    /// The staying pods of every namespace.
-    pub fn all(&self) -> impl Iterator<Item = Cohort<'_>> {
-        self.remaining(self.index.pods.all(), self.added()).filter(is_not_terminating)
-    }
-
     pub fn staying(&self, namespace: &str) -> impl Iterator<Item = Cohort<'_>> {
         self.cohorts(namespace).filter(is_not_terminating)
     }
@@ -206,9 +201,10 @@ impl<'a> PodView<'a> {
         self.added.iter_mut().for_each(|added| added.members.clear());
     }
 
-    pub(super) fn add(&mut self, namespace: &str, shape: Shape, members: Vec<Member>) {
+    pub(super) fn add(&mut self, namespace: &str, shape: Shape, members: Vec<Member>) -> CohortId {
         let id = self.added.last().map_or(self.index.pods.id_limit(), |last| last.id + 1);
         self.added.push(Added { id, namespace: namespace.into(), shape: shape.into(), members });
+        id
     }
 }
 

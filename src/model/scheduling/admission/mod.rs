@@ -2,13 +2,21 @@
 
 pub mod limit_range;
 pub mod quota;
+mod refusal;
+mod replacement;
+
+use internment::ArcIntern;
 
 use self::limit_range::Violation;
+pub use self::refusal::Refusal;
+pub(super) use self::replacement::Replacement;
 use crate::model::cluster::kinds;
-use crate::model::cluster::projections::{CORDON, Node, PodClaim, Shape};
+use crate::model::cluster::projections::{CORDON, Node, PodClaim, Rescheduling, Shape};
 use crate::model::cluster::view::{Missing, View};
+use crate::objects::affinity::{Affinity, Required};
 use crate::objects::deadline::checkpoint;
 use crate::objects::labels::Labels;
+use crate::objects::meta::Meta;
 use crate::objects::pod::PodSpec;
 use crate::objects::taint::{TOLERATED_BY_ALL, Taint, Toleration};
 use crate::objects::workload::{LabelValue, Placement, PodSetRef};
@@ -18,7 +26,7 @@ use crate::objects::workload::{LabelValue, Placement, PodSetRef};
 const NEW_REVISION: &str = "(new)";
 
 /// Every API server creates these, but a snapshot may not hold them.
-pub(super) const SYSTEM_PRIORITIES: [(&str, i32); 2] =
+const SYSTEM_PRIORITIES: [(&str, i32); 2] =
     [("system-node-critical", 2_000_001_000), ("system-cluster-critical", 2_000_000_000)];
 
 /// The DaemonSet controller adds these, with the effect `NoSchedule`.
@@ -54,27 +62,73 @@ pub struct Replica {
 impl Replica {
     /// `sibling` has the labels of a running pod of the same revision, if there is one.
     pub fn of(pod_set: PodSetRef, sibling: Option<&Labels>, view: &View) -> Self {
-        checkpoint();
         let mut spec = pod_set.template.spec.clone();
+        if pod_set.placement == Placement::EveryNode {
+            add_tolerations_of_daemons(&mut spec);
+        }
+        let mut replica =
+            Self::admitted(spec, pod_labels(pod_set, sibling), pod_set.namespace(), view);
+        replica.claims = claims(&replica.spec, pod_set);
+        replica
+            .violation
+            .take_if(|broken| pod_set.mapped.is_some() && !broken.survives_more_containers());
+        replica
+    }
+
+    fn admitted(mut spec: PodSpec, labels: Labels, namespace: &str, view: &View) -> Self {
+        checkpoint();
         spec.default_requests();
         let missing_priority = apply_priority_class(&mut spec, view);
-        let violation = limit_range::apply(&mut spec, pod_set.namespace(), view)
-            .filter(|violation| pod_set.mapped.is_none() || violation.survives_more_containers());
+        let violation = limit_range::apply(&mut spec, namespace, view);
         let missing_runtime = apply_runtime_class(&mut spec, view);
-        add_tolerations(&mut spec, pod_set.placement);
+        Self {
+            missing: missing_runtime.into_iter().chain(missing_priority).collect(),
+            possible_tolerations: extended_resource_tolerations(&spec),
+            violation,
+            ..Self::new(Shape::new(labels, &spec), spec)
+        }
+    }
 
-        let shape = Shape::new(pod_labels(pod_set, sibling), &spec);
+    fn new(shape: Shape, mut spec: PodSpec) -> Self {
+        spec.tolerations.extend(TOLERATED_BY_ALL.map(|key| Toleration::of(key, "NoExecute")));
         let never_preempts = spec.preemption_policy.as_deref() == Some("Never");
         Self {
             preempts_below: if never_preempts { i32::MIN } else { shape.priority },
-            missing: missing_runtime.into_iter().chain(missing_priority).collect(),
-            possible_tolerations: extended_resource_tolerations(&spec),
-            may_select_any_nodes: false,
-            claims: claims(&spec, pod_set),
             spec,
             shape,
-            violation,
+            claims: Vec::new(),
+            possible_tolerations: Vec::new(),
+            may_select_any_nodes: false,
+            missing: Vec::new(),
+            violation: None,
         }
+    }
+
+    /// A copy of a pod of the index. Its `spec` has only the rules of its placement.
+    pub fn like(pod: &Shape) -> Self {
+        let plain = Rescheduling::default();
+        let rules = pod.rescheduling.as_deref().unwrap_or(&plain);
+        let mut spec = PodSpec::default();
+        spec.node_selector = rules.node_selector.clone();
+        spec.affinity = Some(Affinity {
+            node: Some(Required { required: rules.node_affinity.clone() }),
+            pod: Some(Required { required: Some(rules.affinity.to_vec()) }),
+            pod_anti: Some(Required { required: Some(pod.anti_affinity.to_vec()) }),
+        });
+        spec.topology_spread_constraints = Some(rules.spread.to_vec());
+        spec.tolerations = pod.tolerations.to_vec();
+        spec.preemption_policy = rules.never_preempts.then(|| "Never".into());
+        Self { claims: rules.claims.to_vec(), ..Self::new(pod.clone(), spec) }
+    }
+
+    /// As the index would hold it once it exists.
+    pub fn as_pod(&self) -> Shape {
+        let meta = Meta { labels: self.shape.labels.clone(), ..Meta::default() };
+        let rules = Rescheduling {
+            claims: self.claims.as_slice().into(),
+            ..Rescheduling::of(&meta, &self.spec)
+        };
+        Shape { rescheduling: Some(ArcIntern::new(rules)), ..self.shape.clone() }
     }
 
     /// For something unknown that can bring any toleration and any node selector with it.
@@ -165,15 +219,10 @@ fn apply_priority_class(spec: &mut PodSpec, view: &View) -> Option<Missing> {
     None
 }
 
-fn add_tolerations(spec: &mut PodSpec, placement: Placement) {
-    let tolerations = &mut spec.tolerations;
-    tolerations.extend(TOLERATED_BY_ALL.map(|key| Toleration::of(key, "NoExecute")));
-    if placement == Placement::EveryNode {
-        tolerations.extend(TOLERATED_BY_DAEMONS.map(|key| Toleration::of(key, "NoSchedule")));
-        if spec.host_network {
-            tolerations.push(Toleration::of(TOLERATED_BY_HOST_NETWORK_DAEMONS, "NoSchedule"));
-        }
-    }
+fn add_tolerations_of_daemons(spec: &mut PodSpec) {
+    let on_host = spec.host_network.then_some(TOLERATED_BY_HOST_NETWORK_DAEMONS);
+    let keys = TOLERATED_BY_DAEMONS.into_iter().chain(on_host);
+    spec.tolerations.extend(keys.map(|key| Toleration::of(key, "NoSchedule")));
 }
 
 fn extended_resource_tolerations(spec: &PodSpec) -> Vec<Toleration> {

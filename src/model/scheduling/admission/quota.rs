@@ -5,7 +5,7 @@
 
 use crate::model::cluster::projections::{Quota, Shape};
 use crate::model::cluster::{Cohort, kinds};
-use crate::model::scheduling::batch::Batch;
+use crate::model::scheduling::batch::BatchRef;
 use crate::model::scheduling::storage::Storage;
 use crate::objects::deadline::checkpoint;
 use crate::objects::labels::Labels;
@@ -45,9 +45,9 @@ impl Charge {
     }
 }
 
-pub fn charges(batch: &Batch) -> Vec<Charge> {
+pub fn charges(batch: BatchRef) -> Vec<Charge> {
     let mut charges = Vec::new();
-    for (quota_name, quota) in batch.view.objects(&kinds::QUOTAS).within(batch.namespace()) {
+    for (quota_name, quota) in batch.view.objects(&kinds::QUOTAS).within(batch.namespace) {
         for (key, hard) in quota.hard.iter() {
             checkpoint();
             let line =
@@ -59,19 +59,6 @@ pub fn charges(batch: &Batch) -> Vec<Charge> {
         }
     }
     charges
-}
-
-/// Whether more is in use than a line allows that such a pod counts towards. Then a pod that goes
-/// may not be made again.
-pub fn is_overdrawn_for(quota: &Quota, pod: &Shape) -> bool {
-    let mut overdrawn = quota
-        .hard
-        .iter()
-        .filter(|(key, hard)| quota.used.get(key).is_some_and(|used| used > *hard));
-    is_in_scope(quota, pod)
-        && overdrawn.any(|(key, _)| {
-            PodMeasure::of(key.name()).is_some_and(|measure| measure.of_pod(pod) > 0)
-        })
 }
 
 /// One entry of a quota's `hard`.
@@ -99,9 +86,9 @@ impl Line<'_> {
         }
     }
 
-    fn for_pods(&self, batch: &Batch, measure: &PodMeasure) -> Option<Charge> {
+    fn for_pods(&self, batch: BatchRef, measure: &PodMeasure) -> Option<Charge> {
         // An operator's own containers may have requests, and then its pods are not best-effort.
-        let may_escape = batch.pod_set.mapped.is_some()
+        let may_escape = batch.pod_set().is_some_and(|set| set.mapped.is_some())
             && self.quota.scopes.iter().any(|scope| scope.key == "BestEffort");
         (is_in_scope(self.quota, &batch.replica.shape) && !may_escape).then(|| Charge {
             used: self
@@ -113,9 +100,9 @@ impl Line<'_> {
         })
     }
 
-    fn used_by_staying_pods(&self, batch: &Batch, measure: &PodMeasure) -> i64 {
+    fn used_by_staying_pods(&self, batch: BatchRef, measure: &PodMeasure) -> i64 {
         let pods = batch.view.pods();
-        let namespace = batch.namespace();
+        let namespace = batch.namespace;
         match self.reported {
             // The API server goes by the reported figure, so that is corrected and not recomputed.
             Some(reported) if !pods.is_cleared() => {
@@ -129,9 +116,9 @@ impl Line<'_> {
     }
 
     /// What the namespace's workloads go on using, although the view has removed their pods.
-    fn kept_by_outgoing(&self, batch: &Batch, measure: &PodMeasure) -> i64 {
+    fn kept_by_outgoing(&self, batch: BatchRef, measure: &PodMeasure) -> i64 {
         let cost = |pod: &Shape| if is_in_scope(self.quota, pod) { measure.of_pod(pod) } else { 0 };
-        let here = batch.view.outgoing().iter().filter(|one| one.namespace == batch.namespace());
+        let here = batch.view.outgoing().iter().filter(|one| one.namespace == batch.namespace);
         here.map(|one| one.still_needs(cost)).fold(0, i64::saturating_add)
     }
 
@@ -143,7 +130,7 @@ impl Line<'_> {
     }
 
     /// The charge for the claims that each replica makes from its templates.
-    fn for_claims(&self, batch: &Batch) -> Option<Charge> {
+    fn for_claims(&self, batch: BatchRef) -> Option<Charge> {
         if !self.quota.scopes.is_empty() {
             return None;
         }
@@ -158,8 +145,10 @@ impl Line<'_> {
         };
         // `Pods` serves as the unit of any plain count.
         let mut charge = self.charge(if counts_bytes { "storage".into() } else { Resource::Pods });
-        let Some(storage) = Storage::of(batch.borrowed()) else { return Some(charge) };
-        for template in &batch.pod_set.claim_templates {
+        let Some(storage) = Storage::of(batch).filter(|_| !batch.is_simulated()) else {
+            return Some(charge);
+        };
+        for template in storage.kept_claims().filter_map(|(_, kept)| kept.template()) {
             if class.is_none() || storage.class_name_of(template) == class {
                 let cost = if counts_bytes { template.size.units() } else { 1 };
                 charge.per_replica = charge.per_replica.saturating_add(cost);

@@ -68,7 +68,7 @@ pub struct MutualLimits {
     /// They have affinity to each other: the first may start in any of these domains, and the rest
     /// must join it.
     pub same_domain: Option<Domains>,
-    pub topology: Vec<TopologyLimit>,
+    pub(super) topology: Vec<TopologyLimit>,
     pub(super) volumes: Vec<VolumeLimit>,
 }
 

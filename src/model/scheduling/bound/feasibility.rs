@@ -221,6 +221,12 @@ impl Feasibility {
         count
     }
 
+    /// The same, if no node takes more than its entry in `room` either.
+    pub fn count_within(&self, room: &[i64], goal: i64) -> i64 {
+        let both = self.room().into_iter().zip(room).map(|(own, given)| own.min(*given));
+        self.limits.count(both.collect(), goal).placeable
+    }
+
     /// One that leaves a node less room than its resources do.
     fn binding_attach_limit(&self) -> Option<&AttachLimit> {
         self.attach_limits.iter().find(|limit| {

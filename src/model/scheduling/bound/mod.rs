@@ -22,8 +22,7 @@ mod topology;
 mod volumes;
 pub mod what_if;
 
-pub(super) use self::count::MutualLimits;
 pub use self::count::{Bottleneck, Count};
 pub use self::feasibility::{Feasibility, ResourceFit};
 pub(super) use self::feasibility::{UNLIMITED, replicas_in, sum};
-pub(super) use self::topology::{Spread, TopologyLimit, TopologyRule};
+pub(super) use self::rules::Counted;

@@ -132,7 +132,7 @@ impl Feasibility {
         {
             fewest_present[domain] += 1;
         }
-        let Skew { max_skew, min_domains, .. } = *skew;
+        let Skew { max: max_skew, min_domains, .. } = *skew;
         let spread = Spread { max_skew, min_domains, most_present, fewest_present };
         if rule.counts_itself {
             self.limits

@@ -8,7 +8,7 @@ use crate::model::cluster::NodeId;
 use crate::model::cluster::projections::Node;
 use crate::model::cluster::view::NodeView;
 use crate::model::scheduling::batch::Batch;
-use crate::model::scheduling::daemons::{Daemons, requested_by};
+use crate::model::scheduling::daemons::Daemons;
 use crate::model::scheduling::plugins::pod_affinity::POD_AFFINITY;
 use crate::model::scheduling::reason::Miss;
 use crate::objects::affinity::HOSTNAME;
@@ -122,15 +122,13 @@ pub fn with_copies<'a>(batch: &Batch<'a>, like: &Node, nodes: i64) -> Batch<'a> 
 /// The node that would take the most replicas if it had only its DaemonSets' pods, and how many.
 /// Their requests are taken off its allocatable. Ties go by name.
 fn largest_suitable_node(batch: &Batch, feasibility: &Feasibility) -> Option<(Node, i64)> {
-    let daemons = Daemons::beside(batch);
+    let daemons = Daemons::of(batch.view.index(), Some(batch.pod_set.workload));
     let mut best: Option<(Node, i64)> = None;
     for id in ever_larger_nodes(feasibility, batch.view.nodes()) {
-        let pods = daemons.on_a_node_like(id, batch);
+        let (node, pods) = daemons.new_node_like(id)?;
         if pods.iter().any(|pod| pod.clashes_with(&batch.replica.shape)) {
             continue;
         }
-        let mut node = batch.view.nodes().get(id)?.clone();
-        node.allocatable.subtract(&requested_by(pods));
         let each = feasibility.resources().iter();
         let capacity =
             each.map(|fit| replicas_in(node.allocatable.get(&fit.resource), fit.request)).min()?;

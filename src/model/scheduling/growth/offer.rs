@@ -192,7 +192,9 @@ impl<'a> Bidding<'a> {
 
     /// What is requested by the DaemonSets that may land on a node in this range.
     fn daemons_in(&self, pool: &Pool, range: &NodeRange) -> Amounts {
-        let daemons = self.daemons.get_or_init(|| Daemons::beside(self.batch));
+        let daemons = self.daemons.get_or_init(|| {
+            Daemons::of(self.batch.view.index(), Some(self.batch.pod_set.workload))
+        });
         let landing = daemons.pods().filter(|pod| {
             pool.taints.iter().all(|taint| pod.spec.tolerates(taint))
                 && self.matcher.narrow(pool, vec![range.clone()], &needs::of_pod(&pod.spec)).is_ok()

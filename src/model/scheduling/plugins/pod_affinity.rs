@@ -5,6 +5,7 @@
 
 use super::terms;
 use crate::model::cluster::Cohort;
+use crate::model::cluster::projections::Health;
 use crate::model::cluster::view::Missing;
 use crate::model::scheduling::batch::BatchRef;
 use crate::model::scheduling::constraints::{Constraints, Effect, Rule, Test};
@@ -21,9 +22,12 @@ pub static POD_AFFINITY: ReasonKind = ReasonKind {
 pub(super) fn constrain(constraints: &mut Constraints) {
     let batch = constraints.batch;
     let written = modelled_terms(&batch.replica.spec);
-    if written.len() < batch.replica.spec.affinity_terms().len() {
-        constraints.doubt(Effect::Either, terms::PER_POD_RULE);
-    }
+    batch
+        .replica
+        .spec
+        .affinity_terms()
+        .iter()
+        .for_each(|term| terms::doubt_if_unknown(term, constraints));
     let terms: Vec<_> =
         written.iter().map(|term| term.resolved(&batch.replica.shape.labels)).collect();
     let Some(first) = terms.first() else { return };
@@ -44,6 +48,12 @@ pub(super) fn constrain(constraints: &mut Constraints) {
     let has_target = nodes.any(|node| domains.iter().any(|of_term| of_term.of(node).is_some()));
     if !has_target && !counts_itself && constraints.awaits(missing_target(&terms)) {
         return;
+    }
+    // A target that the scheduler has refused is likely to go on waiting.
+    let mut waiting =
+        staying.iter().flat_map(|cohort| cohort.members).filter(|pod| pod.node.is_none());
+    if waiting.any(|pod| !has_target || pod.health == Health::Starting) || !leaving.is_empty() {
+        constraints.doubt(Effect::Helps, "has affinity to a pod that is Pending or terminating");
     }
     for domains in domains {
         let reason = POD_AFFINITY.about(&domains.key);

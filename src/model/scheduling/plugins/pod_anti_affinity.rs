@@ -11,7 +11,7 @@ use super::terms;
 use crate::model::cluster::projections::Shape;
 use crate::model::cluster::{Cohort, NodeId};
 use crate::model::scheduling::batch::BatchRef;
-use crate::model::scheduling::constraints::{Constraints, Effect, Rule, Test};
+use crate::model::scheduling::constraints::{Constraints, Rule, Test};
 use crate::model::scheduling::reason::{Miss, ReasonKind};
 use crate::objects::affinity::{HOSTNAME, PodTerm};
 use crate::objects::workload::is_per_pod_label;
@@ -21,7 +21,7 @@ pub static POD_ANTI_AFFINITY: ReasonKind = ReasonKind {
     name: "PodAntiAffinity",
     words: "has a pod nearby that its anti-affinity avoids (on {})",
 };
-static EXISTING_POD_ANTI_AFFINITY: ReasonKind = ReasonKind {
+pub static EXISTING_POD_ANTI_AFFINITY: ReasonKind = ReasonKind {
     miss: Miss::Repelled,
     name: "ExistingPodAntiAffinity",
     words: "has a pod nearby whose anti-affinity repels it (on {})",
@@ -39,8 +39,8 @@ struct Conflicts<'a> {
 
 pub(super) fn constrain(constraints: &mut Constraints) {
     let batch = constraints.batch;
-    if batch.is_simulated() && meets_a_per_pod_rule(batch) {
-        constraints.doubt(Effect::Either, terms::PER_POD_RULE);
+    if batch.is_simulated() {
+        doubt_unknown_terms(constraints);
     }
     // The hostname comes last. A node that is refused for that alone shows that a new one would
     // help.
@@ -60,15 +60,18 @@ pub(super) fn constrain(constraints: &mut Constraints) {
     }
 }
 
-/// Whether the pod has such a term, or another pod has one that may select it.
-fn meets_a_per_pod_rule(batch: BatchRef) -> bool {
+fn doubt_unknown_terms(constraints: &mut Constraints) {
+    let batch = constraints.batch;
     let labels = &batch.replica.shape.labels;
+    let may_select = |term: &&PodTerm| {
+        let selector = term.label_selector.as_ref();
+        selector.is_some_and(|all| all.about(|key| !is_per_pod_label(key)).matches(labels))
+    };
     let others = batch.view.pods().may_repel(batch.namespace, labels);
-    let theirs = others.flat_map(|cohort| &cohort.shape.anti_affinity);
-    let mut unmodelled =
-        theirs.filter(|term| !terms::is_modelled(term)).flat_map(|term| &term.label_selector);
-    !batch.replica.spec.anti_affinity_terms().iter().all(terms::is_modelled)
-        || unmodelled.any(|selector| selector.about(|key| !is_per_pod_label(key)).matches(labels))
+    let theirs = others.flat_map(|cohort| &cohort.shape.anti_affinity).filter(may_select);
+    for term in batch.replica.spec.anti_affinity_terms().iter().chain(theirs) {
+        terms::doubt_if_unknown(term, constraints);
+    }
 }
 
 /// For each topology key but the hostname, the values where even a new node would take no replica.
@@ -100,13 +103,11 @@ fn conflicts(batch: BatchRef<'_>) -> BTreeMap<&str, Conflicts<'_>> {
 
 fn find_by_own_terms<'a>(batch: BatchRef<'a>, by_key: &mut BTreeMap<&'a str, Conflicts<'a>>) {
     let pods = batch.view.pods();
-    // Only the term as it is written shows a `matchLabelKeys` that is not modelled.
-    let written = batch.replica.spec.anti_affinity_terms();
-    for (term, written) in batch.replica.shape.anti_affinity.iter().zip(written) {
-        if !terms::is_modelled(written) {
-            continue;
-        }
-        let conflicts = by_key.entry(&term.topology_key).or_default();
+    for written in
+        batch.replica.spec.anti_affinity_terms().iter().filter(|term| terms::is_modelled(term))
+    {
+        let term = &written.resolved(&batch.replica.shape.labels);
+        let conflicts = by_key.entry(&written.topology_key).or_default();
         conflicts.among_replicas |= terms::selects_own_replicas(term, batch);
         let find = |selector: &_, namespace: Option<&str>| pods.selected(selector, namespace);
         conflicts.avoided.extend(terms::selected_by(term, batch, find));

@@ -37,7 +37,7 @@ pub(super) fn constrain(constraints: &mut Constraints) {
         }
         let (domains, doubtful_nodes) = eligible_domains(spread, constraints);
         let skew = Skew {
-            max_skew: spread.max_skew.max(1).into(),
+            max: spread.max_skew.max(1).into(),
             min_domains: spread.min_domains.and_then(|count| count.try_into().ok()).unwrap_or(1),
             honors_taints: spread.honors_taints(),
             doubtful_nodes,

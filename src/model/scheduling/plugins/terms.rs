@@ -3,7 +3,7 @@
 use crate::model::cluster::view::View;
 use crate::model::cluster::{Cohort, kinds};
 use crate::model::scheduling::batch::BatchRef;
-use crate::model::scheduling::constraints::Constraints;
+use crate::model::scheduling::constraints::{Constraints, Effect};
 use crate::model::scheduling::reason::{Miss, ReasonKind};
 use crate::objects::affinity::PodTerm;
 use crate::objects::selector::Selector;
@@ -13,6 +13,18 @@ static MISSING_LABEL: ReasonKind =
     ReasonKind { miss: Miss::Unsuitable, name: "MissingLabel", words: "has no label {}" };
 
 pub(super) const PER_POD_RULE: &str = "has a rule about single replicas, which is not modelled";
+
+/// Doubts a term of the pod's, or one that may select it, if its pods cannot be told.
+pub(super) fn doubt_if_unknown(term: &PodTerm, constraints: &mut Constraints) {
+    let goes_by_namespace = term.namespace_selector.as_ref().is_some_and(|own| !own.is_empty());
+    if !is_modelled(term) {
+        constraints.doubt(Effect::Either, PER_POD_RULE);
+    } else if goes_by_namespace
+        && constraints.batch.view.index().gap(&kinds::NAMESPACES.kind).is_some()
+    {
+        constraints.doubt(Effect::Either, "meets a rule about namespaces, which are not known");
+    }
+}
 
 pub(super) fn require_label(key: &str, constraints: &mut Constraints) {
     constraints.require(key, |node| node.labels.get(key).is_some(), || MISSING_LABEL.about(key));

@@ -188,13 +188,10 @@ impl<'a> Binder<'a, '_> {
                 return Some([VolumePool { replicas: UNLIMITED, reach: allowed?, source }].into());
             }
             let allowed = allowed.unwrap_or(Reach::Anywhere);
-            let each = self.storage.capacities_of(name).filter_map(|capacity| {
-                let bytes = capacity.bytes_for(size)?;
-                Some(VolumePool {
-                    replicas: (bytes / size.units()).min(UNLIMITED),
-                    reach: Reach::of(finder.matching(&capacity.nodes)).intersection(&allowed),
-                    source: PoolSource::Provisioner(Some(bytes)),
-                })
+            let each = self.storage.capacities_of(name).map(|capacity| VolumePool {
+                replicas: capacity.volumes_of(size).min(UNLIMITED),
+                reach: Reach::of(finder.matching(&capacity.nodes)).intersection(&allowed),
+                source: PoolSource::Provisioner(Some(capacity.bytes_left())),
             });
             Some(each.collect())
         })

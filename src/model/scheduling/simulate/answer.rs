@@ -1,20 +1,23 @@
 //! From a scenario's endings to its verdict.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::impact::{Impact, impacts};
 use super::orders::{Ending, endings, outlooks};
 use super::proof::{BestCase, never_evicted};
-use super::scenario::{Doubt, Owner, PodId, Scenario};
+use super::scenario::{Owner, PodId, Scenario};
 use super::search::{self, Search};
-use super::state::{Outlook, Place};
+use super::simulation::{Outlook, Place};
 use crate::model::cluster::{Gap, kinds};
+use crate::model::scheduling::constraints::{Doubt, Effect};
 
 /// How far the search goes to find a bad order that was not played, and to prove that none is good.
 const EFFORT_TO_DOUBT: usize = 500_000;
 const EFFORT_TO_PROVE: usize = 20_000_000;
 /// Pods are counted together around this many of those that are stranded.
 const MOST_OVERFLOWS_TRIED: usize = 4;
+/// Of the doubts that may make a bad ending good, this many are given.
+const MOST_HOPES: usize = 3;
 
 /// The worst comes first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,13 +30,13 @@ pub enum Verdict {
 pub struct Answer {
     pub verdict: Verdict,
     /// Why it is unsure, or how it fails where no one workload is sure to.
-    pub reasons: Vec<Reason>,
+    pub reasons: Vec<Caveat>,
     /// In the best ending if it fails, and otherwise in the worst. Those in trouble come first.
     pub impacts: Vec<Impact>,
 }
 
 #[derive(Debug, Clone)]
-pub enum Reason {
+pub enum Caveat {
     /// It fails because the pods do not all fit at once. Which is left out can vary.
     Together,
     /// Some orders end well, and some do not.
@@ -48,7 +51,7 @@ pub enum Reason {
     /// It takes a preemption, of which the outcome is not known.
     Preemption,
     /// A pod is preempted that nothing replaces.
-    Sacrifice,
+    LostVictim,
     /// This budget's operator may relax it.
     OperatedBudget {
         budget: String,
@@ -97,7 +100,7 @@ impl Scenario {
 
     fn failure(&self, best: &Ending, certain: &[PodId]) -> Answer {
         let owners: BTreeSet<_> = certain.iter().map(|pod| self.group_of(*pod).owner).collect();
-        let reasons = if owners.is_empty() { vec![Reason::Together] } else { Vec::new() };
+        let reasons = if owners.is_empty() { vec![Caveat::Together] } else { Vec::new() };
         Answer { verdict: Verdict::Fails, reasons, impacts: impacts(self, best, &owners) }
     }
 
@@ -111,7 +114,7 @@ impl Scenario {
         }
         let best_case = BestCase::new(self, endings);
         let mut stranded = self.one_of_each_sort(best);
-        stranded.retain(|pod| self.owner_of(*pod).doubt.is_none());
+        stranded.retain(|pod| self.owner_of(*pod).can_be_counted());
         let mut certain = never_evicted(self);
         certain.retain(|pod| self.is_surely_held(*pod));
         certain.extend(stranded.iter().filter(|pod| best_case.strands(**pod)));
@@ -152,7 +155,7 @@ impl Scenario {
 
     fn is_surely_held(&self, pod: PodId) -> bool {
         // Its own controller may delete it, which no budget stops.
-        if self.owner_of(pod).doubt == Some(Doubt::Changing) {
+        if self.owner_of(pod).is_changing {
             return false;
         }
         match self.pods[pod].budgets.as_slice() {
@@ -161,54 +164,82 @@ impl Scenario {
         }
     }
 
-    /// Whether nothing can happen that the simulation leaves out.
+    /// Whether nothing that the simulation leaves out could make it end better.
     fn is_exact(&self) -> bool {
         !self.can_grow
             && !self.lacks_victims
-            && self.owners.iter().all(|owner| owner.doubt.is_none())
+            && self
+                .owners
+                .iter()
+                .flat_map(|owner| &owner.doubts)
+                .all(|doubt| doubt.effect == Effect::Hinders)
             && self.budgets.iter().all(|budget| budget.is_certain())
     }
 
     /// Empty if it is safe.
-    fn reasons(&self, endings: &[Ending]) -> Vec<Reason> {
+    fn reasons(&self, endings: &[Ending]) -> Vec<Caveat> {
         let mut reasons = self.reasons_for_harm(endings);
-        let has_moved = |pod: &PodId| {
-            *pod < self.displaced || endings.iter().any(|one| one.places[*pod] != Place::Original)
-        };
-        let moved = (0..self.pods.len()).filter(has_moved).map(|pod| self.group_of(pod));
-        let owners: BTreeSet<_> =
-            moved.filter(|group| group.is_replaced).map(|group| group.owner).collect();
-        for owner in owners.into_iter().map(|owner| &self.owners[owner]) {
-            reasons.extend(owner.doubt.clone().map(|doubt| Reason::Doubt(owner.clone(), doubt)));
-        }
+        reasons.extend(self.doubts(endings));
         let estimated = self.budgets.iter().filter(|budget| budget.standing.is_estimate);
-        reasons.extend(estimated.map(|budget| Reason::EstimatedBudget(budget.name.clone())));
-        reasons.extend(self.dead_node.map(|node| Reason::DeadNode(self.node_names[node].clone())));
-        reasons.extend(self.gaps.iter().copied().map(Reason::Gap));
+        reasons.extend(estimated.map(|budget| Caveat::EstimatedBudget(budget.name.clone())));
+        reasons.extend(self.dead_node.map(|node| Caveat::DeadNode(self.node_names[node].clone())));
+        reasons.extend(self.gaps.iter().copied().map(Caveat::Gap));
         if reasons.is_empty() && !endings.iter().all(Ending::is_good) {
-            reasons.push(Reason::Unproven);
+            reasons.push(Caveat::Unproven);
         }
         reasons
     }
 
-    fn reasons_for_harm(&self, endings: &[Ending]) -> Vec<Reason> {
+    /// One for each workload that moves. A doubt that can only help is given where pods are stuck.
+    fn doubts(&self, endings: &[Ending]) -> Vec<Caveat> {
+        let mut is_stranded_by_owner = BTreeMap::<_, bool>::new();
+        for pod in (0..self.pods.len()).filter(|pod| self.group_of(*pod).is_replaced) {
+            let mut places = endings.iter().map(|ending| ending.places[pod]);
+            if pod < self.displaced || places.clone().any(|place| place != Place::Original) {
+                let is_stranded = is_stranded_by_owner.entry(self.group_of(pod).owner).or_default();
+                *is_stranded |= places.any(|place| place == Place::Pending);
+            }
+        }
+        let (mut threats, mut hopes) = (Vec::new(), Vec::new());
+        for (owner, is_stranded) in is_stranded_by_owner {
+            let owner = &self.owners[owner];
+            let caveat = |doubt: &Doubt| Caveat::Doubt(owner.clone(), doubt.clone());
+            match owner
+                .doubts
+                .iter()
+                .find(|doubt| matches!(doubt.effect, Effect::Hinders | Effect::Either))
+            {
+                Some(threat) => threats.push(caveat(threat)),
+                None => hopes.extend(owner.doubts.first().map(|hope| (!is_stranded, caveat(hope)))),
+            }
+        }
+        hopes.sort_by_key(|(is_placed, _)| *is_placed);
+        let hopes_given =
+            if endings.iter().all(|ending| ending.stuck > 0) { MOST_HOPES } else { 0 };
+        threats
+            .into_iter()
+            .chain(hopes.into_iter().take(hopes_given).map(|(_, hope)| hope))
+            .collect()
+    }
+
+    fn reasons_for_harm(&self, endings: &[Ending]) -> Vec<Caveat> {
         let bad: Vec<_> = endings.iter().filter(|ending| !ending.is_good()).collect();
         let Some(worst) = bad.iter().max_by_key(|ending| ending.harm()) else { return Vec::new() };
         if worst.stuck == 0 {
-            return vec![Reason::Sacrifice];
+            return vec![Caveat::LostVictim];
         }
         if bad.iter().all(|ending| ending.outlook == Outlook::Unchanged) {
-            return vec![Reason::Readiness];
+            return vec![Caveat::Readiness];
         }
         if bad.len() < endings.len() {
-            return vec![Reason::Order];
+            return vec![Caveat::Order];
         }
         let mut reasons = Vec::new();
         let held = (0..self.displaced).filter(|pod| worst.places[*pod] == Place::Original);
         let budgets: BTreeSet<_> = held.flat_map(|pod| &self.pods[pod].budgets).collect();
         for budget in budgets.into_iter().map(|budget| &self.budgets[*budget]) {
             if let Some(operator) = budget.owner.clone() {
-                reasons.push(Reason::OperatedBudget { budget: budget.name.clone(), operator });
+                reasons.push(Caveat::OperatedBudget { budget: budget.name.clone(), operator });
             }
         }
         let stranded: Vec<_> =
@@ -219,11 +250,11 @@ impl Scenario {
         let outranks = |pod: &PodId| self.group_of(*pod).preempts_below > self.lowest_priority;
         let best_case = BestCase::new(self, endings);
         if self.can_grow {
-            reasons.push(Reason::NewNodes);
+            reasons.push(Caveat::NewNodes);
         } else if self.lacks_victims && stranded.iter().any(outranks) {
-            reasons.push(Reason::Preemption);
+            reasons.push(Caveat::Preemption);
         } else if stranded.iter().any(|pod| best_case.may_gain_from_outgoing(*pod)) {
-            reasons.push(Reason::Outgoing);
+            reasons.push(Caveat::Outgoing);
         }
         reasons
     }

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use foldhash::HashMap;
-
 use super::orders::Ending;
-use super::scenario::{Guard, Obstacle, Owner, PodId, Scenario};
-use super::state::{Place, State};
+use super::scenario::{Owner, Pdb, PodId, Scenario};
+use super::simulation::{Place, Simulation};
 use crate::model::cluster::projections::{Health, LocalData};
+use crate::model::scheduling::admission::Refusal;
+use crate::model::scheduling::reason::{Miss, Reason};
 
 pub struct Impact {
     pub owner: Owner,
@@ -41,17 +41,19 @@ pub struct Stranding {
     pub pod: Arc<str>,
     /// The pod that its StatefulSet waits for. Then no node is tried.
     pub held_by: Option<Arc<str>>,
-    /// No new node would reach its volume.
-    pub is_pinned: bool,
+    /// Why the API server does not create it. Then none is tried either.
+    pub refusal: Option<Refusal>,
     /// Each with its number of nodes, the nearest misses first.
-    pub obstacles: Vec<(Obstacle, usize)>,
+    pub reasons: Vec<(Reason, usize)>,
+    /// Its position in the scenario.
+    pub(super) id: PodId,
 }
 
 pub struct Blockage {
     pub pod: Arc<str>,
     pub is_ready: bool,
     /// More than one is an error, whatever they allow.
-    pub budgets: Vec<Rc<Guard>>,
+    pub budgets: Vec<Rc<Pdb>>,
     /// How many pods of the first are Ready at the end.
     pub healthy: i64,
 }
@@ -79,7 +81,7 @@ impl Impact {
         }
     }
 
-    fn add(&mut self, id: PodId, state: &State) {
+    fn add(&mut self, id: PodId, state: &Simulation) {
         let scenario = state.scenario;
         let pod = &scenario.pods[id];
         if id < scenario.displaced {
@@ -133,39 +135,38 @@ fn rank(impact: &Impact) -> impl Ord {
     (Reverse((impact.is_stuck(), impact.is_certain)), namespace, name, kind)
 }
 
-fn blockage(id: PodId, state: &State) -> Blockage {
+fn blockage(id: PodId, state: &Simulation) -> Blockage {
     let pod = &state.scenario.pods[id];
     Blockage {
         pod: pod.name.clone(),
         is_ready: pod.health == Health::Ready,
         budgets: pod.budgets.iter().map(|budget| state.scenario.budgets[*budget].clone()).collect(),
-        healthy: pod.budgets.first().map_or(0, |budget| state.healthy[*budget]),
+        healthy: pod.budgets.first().map_or(0, |budget| state.healthy(*budget)),
     }
 }
 
-fn stranding(id: PodId, state: &State) -> Stranding {
+fn stranding(id: PodId, state: &Simulation) -> Stranding {
     let scenario = state.scenario;
     let (pod, filters) = (&scenario.pods[id], state.filters(id));
-    let mut by_rejection = HashMap::<_, usize>::default();
-    for rejection in filters.candidates(0).filter_map(|node| filters.rejection(node)) {
-        *by_rejection.entry(rejection).or_default() += 1;
-    }
-    let mut obstacles = BTreeMap::<_, usize>::new();
-    for (rejection, nodes) in by_rejection {
-        *obstacles.entry(filters.obstacle(rejection)).or_default() += nodes;
-    }
+    let mut by_reason = BTreeMap::<_, usize>::new();
+    let open = filters.candidates(0).filter(|node| filters.is_open(*node));
+    open.filter_map(|node| filters.reason(node))
+        .for_each(|why| *by_reason.entry(why).or_default() += 1);
     if let Some(volumes) = &pod.volumes {
         let reaching = volumes.reach.iter().filter(|node| !scenario.is_closed[**node]).count();
-        obstacles.insert(Obstacle::Volume(volumes.claim.clone()), scenario.open_nodes - reaching);
+        by_reason.insert(&volumes.reason, scenario.open_nodes - reaching);
     }
-    obstacles.retain(|obstacle, nodes| {
-        *nodes > 0 && !matches!(obstacle, Obstacle::Closed | Obstacle::NoSuchNode)
-    });
+    by_reason.retain(|reason, nodes| *nodes > 0 && reason.kind.miss != Miss::Vacant);
     let held_by = pod.held_by.as_ref().filter(|_| state.is_held(id));
     Stranding {
         pod: pod.name.clone(),
         held_by: held_by.map(|predecessor| predecessor.name.clone()),
-        is_pinned: pod.volumes.as_ref().is_some_and(|volumes| volumes.is_pinned),
-        obstacles: obstacles.into_iter().collect(),
+        refusal: scenario.group_of(id).refusal.clone(),
+        reasons: by_reason
+            .into_iter()
+            .rev()
+            .map(|(reason, nodes)| (reason.clone(), nodes))
+            .collect(),
+        id,
     }
 }

@@ -10,8 +10,8 @@ use std::collections::VecDeque;
 use fastrand::Rng;
 
 use super::preemption::Placement;
-use super::scenario::{PodId, Scenario};
-use super::state::{Outlook, Place, State};
+use super::scenario::{PodId, Scenario, Supply};
+use super::simulation::{Outlook, Place, Simulation};
 use crate::model::cluster::NodeId;
 use crate::objects::deadline::checkpoint;
 
@@ -57,23 +57,27 @@ const FIXED_ORDERS: [Order; 4] = [
 #[derive(Clone)]
 pub(super) struct Ending {
     pub outlook: Outlook,
+    /// A pod that waits for a disk is as good as Pending.
     pub places: Vec<Place>,
     /// How many pods are not evicted, or have no node.
     pub stuck: usize,
     /// How many were preempted, and have no replacement.
-    pub sacrificed: usize,
+    pub lost_victims: usize,
 }
 
 impl Ending {
-    pub fn of(state: &State) -> Self {
-        let is_stuck =
-            |pod: &PodId| state.is_to_evict(*pod) || state.places[*pod] == Place::Pending;
-        let victims = state.places.iter().skip(state.scenario.displaced);
+    pub fn of(state: &Simulation) -> Self {
+        let (scenario, mut places) = (state.scenario, state.places.clone());
+        for pod in scenario.sharing_disks.iter().filter(|pod| state.waits_for_a_disk(**pod)) {
+            places[*pod] = Place::Pending;
+        }
+        let is_stuck = |pod: &PodId| state.is_to_evict(*pod) || places[*pod] == Place::Pending;
+        let victims = places.iter().skip(scenario.displaced);
         Self {
             outlook: state.outlook,
-            places: state.places.clone(),
-            stuck: (0..state.places.len()).filter(is_stuck).count(),
-            sacrificed: victims.filter(|place| **place == Place::Gone).count(),
+            stuck: (0..places.len()).filter(is_stuck).count(),
+            lost_victims: victims.filter(|place| **place == Place::Gone).count(),
+            places,
         }
     }
 
@@ -82,12 +86,12 @@ impl Ending {
     }
 
     pub fn harm(&self) -> (usize, usize) {
-        (self.stuck, self.sacrificed)
+        (self.stuck, self.lost_victims)
     }
 
-    pub fn state<'s>(&self, scenario: &'s Scenario) -> State<'s> {
-        let mut state = State::new(scenario, self.outlook);
-        state.put_back(self.places.iter().copied().enumerate().collect());
+    pub fn state<'s>(&self, scenario: &'s Scenario) -> Simulation<'s> {
+        let mut state = Simulation::new(scenario, self.outlook);
+        self.places.iter().enumerate().for_each(|(pod, place)| state.move_to(pod, *place));
         state
     }
 }
@@ -108,18 +112,21 @@ pub(super) fn endings(scenario: &Scenario, outlook: Outlook) -> impl Iterator<It
         scoring: if number % 4 < 2 { Scoring::LeastAllocated } else { Scoring::Random },
         is_one_by_one: number % 2 == 0,
     });
+    let mut state = Simulation::new(scenario, outlook);
+    let start = state.mark();
     FIXED_ORDERS.into_iter().chain(random).zip(1..).map(move |(order, seed)| {
-        Play { state: State::new(scenario, outlook), order, random: Rng::with_seed(seed) }.finish()
+        state.revert(start);
+        Play { state: &mut state, order, random: Rng::with_seed(seed) }.finish()
     })
 }
 
-struct Play<'s> {
-    state: State<'s>,
+struct Play<'p, 's> {
+    state: &'p mut Simulation<'s>,
     order: Order,
     random: Rng,
 }
 
-impl Play<'_> {
+impl Play<'_, '_> {
     /// Evicts what the budgets allow and places what fits, until neither is possible.
     fn finish(mut self) -> Ending {
         let (mut to_evict, mut queue): (Vec<_>, Vec<_>) =
@@ -131,7 +138,7 @@ impl Play<'_> {
                 if !self.state.can_evict(*pod) {
                     return true;
                 }
-                self.state.move_to(*pod, self.state.evicted(*pod));
+                self.state.evict(*pod);
                 if self.order.is_one_by_one {
                     unschedulable.extend(self.schedule(vec![*pod]).0);
                 } else {
@@ -146,7 +153,7 @@ impl Play<'_> {
             let (refused, has_placed) = self.schedule(std::mem::take(&mut queue));
             unschedulable.extend(refused);
             if !has_evicted && !has_placed {
-                return Ending::of(&self.state);
+                return Ending::of(self.state);
             }
         }
     }
@@ -155,10 +162,9 @@ impl Play<'_> {
         let scenario = self.state.scenario;
         let mut pods: Vec<_> = (0..scenario.displaced).collect();
         let size = |pod: &PodId| {
-            let requests = scenario.group_of(*pod).requests.iter();
+            let requests = scenario.group_of(*pod).next.requests.iter();
             let node = scenario.pods[*pod].origin.unwrap_or(0);
-            let shares = requests
-                .map(|(at, amount)| share(*amount, scenario.supplies[*at].allocatable[node]));
+            let shares = requests.map(|(at, amount)| share(*amount, &scenario.supplies[*at], node));
             shares.max().unwrap_or(0)
         };
         match self.order.queue {
@@ -176,7 +182,7 @@ impl Play<'_> {
         let (mut refused, mut has_placed) = (Vec::new(), false);
         let mut queue = VecDeque::from(pods);
         while let Some(pod) = queue.pop_front() {
-            if self.state.places[pod] != Place::Pending || self.state.is_held(pod) {
+            if !self.state.is_queued(pod) {
                 continue;
             }
             let placement = self.best_node(pod).map(|node| Placement { node, victims: Vec::new() });
@@ -194,7 +200,7 @@ impl Play<'_> {
     fn best_node(&mut self, pod: PodId) -> Option<NodeId> {
         let filters = self.state.filters(pod);
         let scored = filters.feasible(self.random.usize(..)).take(MOST_NODES_SCORED);
-        let left = |node: &NodeId| left_beside(&self.state, pod, *node);
+        let left = |node: &NodeId| left_beside(self.state, pod, *node);
         match self.order.scoring {
             Scoring::LeastAllocated => scored.max_by_key(left),
             Scoring::MostAllocated => scored.min_by_key(left),
@@ -204,14 +210,14 @@ impl Play<'_> {
 }
 
 /// The shares of a node that stay free beside the pod, summed over what the pod requests.
-fn left_beside(state: &State, pod: PodId, node: NodeId) -> i64 {
-    let requests = state.scenario.group_of(pod).requests.iter();
+fn left_beside(state: &Simulation, pod: PodId, node: NodeId) -> i64 {
+    let requests = state.scenario.group_of(pod).next.requests.iter();
     let shares = requests.map(|(at, amount)| {
-        share(state.free[*at][node] - amount, state.scenario.supplies[*at].allocatable[node])
+        share(state.free(*at, node) - amount, &state.scenario.supplies[*at], node)
     });
     shares.fold(0, i64::saturating_add)
 }
 
-fn share(amount: i64, of: i64) -> i64 {
-    amount.saturating_mul(PARTS) / of.max(1)
+fn share(amount: i64, supply: &Supply, node: NodeId) -> i64 {
+    supply.allocatable.get(node).map_or(0, |whole| amount.saturating_mul(PARTS) / whole.max(&1))
 }

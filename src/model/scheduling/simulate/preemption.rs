@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::scenario::PodId;
-use super::state::{Place, State};
+use super::simulation::{Place, Simulation};
 use crate::model::cluster::NodeId;
 
 /// The sets of more pods than this on one node are too many to try.
@@ -19,18 +19,16 @@ pub(super) struct Placement {
     pub victims: Vec<PodId>,
 }
 
-impl State<'_> {
+impl Simulation<'_> {
     /// The scheduler's choice: on each node it spares the most important pods that it can, and it
     /// takes the node whose victims are the least important, and then the fewest.
     pub fn likely_preemption(&mut self, pod: PodId) -> Option<Placement> {
-        let scenario = self.scenario;
-        let priority = |victim: &PodId| scenario.group_of(*victim).priority;
         let mut options = Vec::new();
         for (node, mut victims) in self.lesser_pods(pod) {
             if !self.fits_without(pod, node, &victims) {
                 continue;
             }
-            victims.sort_by_key(|victim| Reverse(priority(victim)));
+            victims.sort_by_key(|victim| Reverse(self.footprint(*victim).priority));
             for spared in victims.clone() {
                 let fewer = without(&victims, spared);
                 if self.fits_without(pod, node, &fewer) {
@@ -39,7 +37,10 @@ impl State<'_> {
             }
             options.push(Placement { node, victims });
         }
-        options.into_iter().min_by_key(|one| (one.victims.first().map(priority), one.victims.len()))
+        let priority = |victim: &PodId| self.footprint(*victim).priority;
+        options
+            .into_iter()
+            .min_by_key(|Placement { victims, .. }| (victims.first().map(priority), victims.len()))
     }
 
     /// Every choice in which no victim could be spared. `None` if there are too many, or the `effort` runs out.
@@ -73,19 +74,9 @@ impl State<'_> {
         Some(options)
     }
 
-    /// Returns where each pod was, in the order in which to put them back.
-    pub fn bind(&mut self, pod: PodId, placement: &Placement) -> Vec<(PodId, Place)> {
-        let mut before = vec![(pod, self.move_to(pod, Place::Bound(placement.node)))];
-        for victim in &placement.victims {
-            before.push((*victim, self.move_to(*victim, self.evicted(*victim))));
-        }
-        before
-    }
-
-    pub fn put_back(&mut self, before: Vec<(PodId, Place)>) {
-        for (pod, place) in before {
-            self.move_to(pod, place);
-        }
+    pub fn bind(&mut self, pod: PodId, placement: &Placement) {
+        self.move_to(pod, Place::Bound(placement.node));
+        placement.victims.iter().for_each(|victim| self.evict(*victim));
     }
 
     /// By node, those that the pod can preempt on the nodes that it could ever use.
@@ -99,8 +90,8 @@ impl State<'_> {
         let (filters, volumes) = (self.filters(pod), scenario.pods[pod].volumes.as_ref());
         for other in 0..scenario.pods.len() {
             if let Some(node) = self.node_of(other)
-                && scenario.group_of(other).priority < preempts_below
-                && filters.fixed_rejection(node).is_none()
+                && self.footprint(other).priority < preempts_below
+                && filters.is_usable(node)
                 && volumes.is_none_or(|volumes| volumes.reach.binary_search(&node).is_ok())
             {
                 by_node.entry(node).or_default().push(other);
@@ -110,10 +101,10 @@ impl State<'_> {
     }
 
     fn fits_without(&mut self, pod: PodId, node: NodeId, others: &[PodId]) -> bool {
-        let before =
-            others.iter().map(|other| (*other, self.move_to(*other, Place::Gone))).collect();
-        let fits = self.filters(pod).rejection(node).is_none();
-        self.put_back(before);
+        let before = self.mark();
+        others.iter().for_each(|other| self.move_to(*other, Place::Gone));
+        let fits = self.filters(pod).is_feasible(node);
+        self.revert(before);
         fits
     }
 }

@@ -1,26 +1,25 @@
 //! Shows by counting that a pod stays stuck in every order.
 //!
-//! Each argument takes the best case, as the [upper bound](crate::model::scheduling) does: every other
-//! replacement finds a node elsewhere, and whatever can be preempted is.
+//! Each argument takes the best case: every other replacement finds a node elsewhere, and whatever
+//! can be preempted is. What the rules then allow is for the bound to say.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::orders::Ending;
-use super::scenario::{Counter, PodId, Rule, Scenario, Test};
-use super::state::{Outlook, Place, State};
+use super::scenario::{PodId, Scenario};
+use super::simulation::{Outlook, Place, Simulation};
 use crate::model::cluster::NodeId;
 use crate::model::cluster::projections::Health;
-use crate::model::scheduling::bound::{MutualLimits, Spread, TopologyLimit, TopologyRule};
-use crate::model::scheduling::bound::{UNLIMITED, replicas_in, sum};
-use crate::model::scheduling::domains::Domains;
+use crate::model::scheduling::bound::{Counted, Feasibility, UNLIMITED, replicas_in, sum};
+use crate::model::scheduling::constraints::{Rule, Test};
 
 /// Each resource is counted in slots of this many sizes at most.
 const MOST_SLOT_SIZES: usize = 8;
 
 /// The pods that their budgets hold although every replacement is Ready at once.
 pub(super) fn never_evicted(scenario: &Scenario) -> Vec<PodId> {
-    let mut state = State::new(scenario, Outlook::Recovering);
+    let mut state = Simulation::new(scenario, Outlook::Recovering);
     let mut held: Vec<_> = (0..scenario.displaced).filter(|pod| state.is_to_evict(*pod)).collect();
     // Replacing an unready pod adds to a budget, and evicting a bare one spends it for good.
     held.sort_by_key(|pod| {
@@ -42,10 +41,17 @@ pub(super) fn never_evicted(scenario: &Scenario) -> Vec<PodId> {
     }
 }
 
+/// The pods of a group that are yet to be evicted. The last replacement is placed when all have gone.
+#[derive(Clone, Copy, PartialEq)]
+enum OldPods {
+    MayStay,
+    Gone,
+}
+
 /// The cluster once every displaced pod has left its node.
 pub(super) struct BestCase<'s> {
     scenario: &'s Scenario,
-    state: State<'s>,
+    state: Simulation<'s>,
     /// Pods below this priority are taken to be preempted.
     preempted_below: i32,
     /// The pods of each group that need a node.
@@ -55,10 +61,10 @@ pub(super) struct BestCase<'s> {
 impl<'s> BestCase<'s> {
     /// A pod preempts only where no node takes it, which the `endings` show.
     pub fn new(scenario: &'s Scenario, endings: &[Ending]) -> Self {
-        let mut state = State::new(scenario, Outlook::Recovering);
+        let mut state = Simulation::new(scenario, Outlook::Recovering);
         let mut members = BTreeMap::<_, Vec<_>>::new();
         for pod in 0..scenario.displaced {
-            state.move_to(pod, state.evicted(pod));
+            state.evict(pod);
             if state.places[pod] == Place::Pending {
                 members.entry(scenario.pods[pod].group).or_default().push(pod);
             }
@@ -78,10 +84,10 @@ impl<'s> BestCase<'s> {
     /// Whether some replacement of this pod's group gets no node, whatever the others do.
     pub fn strands(&self, pod: PodId) -> bool {
         let scenario = self.scenario;
-        if self.state.is_held(pod) || self.is_pinned_out(pod) {
+        let Some(members) = self.members.get(&scenario.pods[pod].group) else { return false };
+        if !self.state.is_queued(pod) || self.is_pinned_out(pod) {
             return true;
         }
-        let Some(members) = self.members.get(&scenario.pods[pod].group) else { return false };
         if scenario.can_grow {
             return false;
         }
@@ -97,14 +103,14 @@ impl<'s> BestCase<'s> {
 
     fn falls_short(&self, pod: PodId, members: &[PodId]) -> bool {
         let (room, wanted) = (self.room(pod, members), count_of(members));
-        let placeable = |room: Vec<i64>, lingering: bool| {
-            self.constraints(members, lingering).count(room, wanted).placeable
-        };
-        let filters = self.state.filters(pod);
-        // The last replacement is placed when all of the group's old pods have gone.
-        filters.candidates(0).all(|node| room[node] == 0)
-            || placeable(room.clone(), true) < wanted
-            || placeable(room, false) == 0
+        let beside_old_pods = self.bound(pod, members, OldPods::MayStay);
+        let own_room = beside_old_pods.room();
+        let has_no_node =
+            self.state.filters(pod).candidates(0).all(|node| room[node].min(own_room[node]) == 0);
+        let are_too_many = || beside_old_pods.count_within(&room, wanted) < wanted;
+        let last_has_no_node =
+            || self.bound(pod, members, OldPods::Gone).count_within(&room, wanted) == 0;
+        has_no_node || are_too_many() || last_has_no_node()
     }
 
     /// Whether the pods need more of a resource than the nodes of this one have. A pod fills
@@ -114,20 +120,20 @@ impl<'s> BestCase<'s> {
         if scenario.can_grow || self.may_gain_from_outgoing(pod) {
             return false;
         }
-        let filters = self.state.filters(pod);
-        let nodes: BTreeSet<_> =
-            filters.candidates(0).filter(|node| filters.fixed_rejection(*node).is_none()).collect();
+        let nodes: BTreeSet<_> = self.state.filters(pod).usable().collect();
         let is_confined = |other: &PodId| {
-            let theirs = self.state.filters(*other);
-            let mut usable =
-                theirs.candidates(0).filter(|node| theirs.fixed_rejection(*node).is_none());
-            scenario.owner_of(*other).doubt.is_none()
-                && (self.has_the_nodes_of(pod, *other) || usable.all(|node| nodes.contains(&node)))
+            let stays_within =
+                || self.state.filters(*other).usable().all(|node| nodes.contains(&node));
+            scenario.owner_of(*other).can_be_counted()
+                && (self.has_the_nodes_of(pod, *other) || stays_within())
         };
-        let rivals: Vec<_> = self.members.values().flatten().copied().filter(is_confined).collect();
-        scenario.group_of(pod).requests.iter().any(|(supply, own)| {
-            let amounts: Vec<_> =
-                rivals.iter().map(|rival| scenario.group_of(*rival).request(*supply)).collect();
+        let confined: Vec<_> =
+            self.members.values().flatten().copied().filter(is_confined).collect();
+        scenario.group_of(pod).least_requests.iter().any(|(supply, own)| {
+            let amounts: Vec<_> = confined
+                .iter()
+                .map(|other| scenario.group_of(*other).least_request(*supply))
+                .collect();
             let sizes: BTreeSet<_> =
                 amounts.iter().copied().filter(|size| (1..=*own).contains(size)).collect();
             sizes.into_iter().rev().take(MOST_SLOT_SIZES).chain([1]).any(|size| {
@@ -146,19 +152,27 @@ impl<'s> BestCase<'s> {
         }
         let may_return = scenario.groups.iter().any(|group| group.enters_closed);
         let needs_a_node = |pod: PodId| {
-            scenario.group_of(pod).is_replaced && scenario.owner_of(pod).doubt.is_none()
+            scenario.group_of(pod).is_replaced && scenario.owner_of(pod).can_be_counted()
         };
-        (0..scenario.supplies.len()).any(|supply| {
-            let request = |pod: PodId| scenario.group_of(pod).request(supply);
-            let open = self.state.free[supply]
-                .iter()
-                .zip(&scenario.is_closed)
-                .filter(|(_, is_closed)| may_return || !**is_closed);
-            let freed = (scenario.displaced..scenario.pods.len())
-                .filter(|pod| !needs_a_node(*pod))
-                .map(request);
-            let needed = (0..scenario.displaced).filter(|pod| needs_a_node(*pod)).map(request);
-            sum(needed) > sum(open.map(|(free, _)| (*free).max(0)).chain(freed))
+        let open = || {
+            (0..scenario.is_closed.len()).filter(|node| may_return || !scenario.is_closed[*node])
+        };
+        let mut resources =
+            (0..scenario.supplies.len()).filter(|at| scenario.supplies[*at].resource.is_some());
+        resources.any(|supply| {
+            let needed = (0..scenario.displaced).filter(|pod| needs_a_node(*pod));
+            let needed = needed.map(|pod| scenario.group_of(pod).least_request(supply));
+            let freed = (scenario.displaced..scenario.pods.len()).map(|victim| {
+                let group = scenario.group_of(victim);
+                let held = group
+                    .running
+                    .requests
+                    .iter()
+                    .find(|(of, _)| *of == supply)
+                    .map_or(0, |(_, amount)| *amount);
+                (held - if needs_a_node(victim) { group.least_request(supply) } else { 0 }).max(0)
+            });
+            sum(needed) > sum(open().map(|node| self.state.free(supply, node).max(0)).chain(freed))
         })
     }
 
@@ -172,21 +186,21 @@ impl<'s> BestCase<'s> {
 
     /// Whether a node that the pod could use has pods that are about to leave.
     pub fn may_gain_from_outgoing(&self, pod: PodId) -> bool {
-        let filters = self.state.filters(pod);
-        let mut nodes = filters.candidates(0).filter(|node| self.scenario.has_outgoing[*node]);
-        nodes.any(|node| filters.fixed_rejection(node).is_none())
+        self.state.filters(pod).usable().any(|node| self.scenario.has_outgoing[node])
     }
 
     fn free(&self, supply: usize, node: NodeId) -> i64 {
         let of_all = &self.scenario.supplies[supply];
-        let preemptable = of_all
-            .free_above
-            .get(&self.preempted_below)
-            .map_or(0, |free| free[node].saturating_sub(of_all.free[node]));
-        self.state.free[supply][node].saturating_add(preemptable)
+        let preemptible = match of_all.free_above.get(&self.preempted_below) {
+            Some(free) => free[node].saturating_sub(of_all.free[node]),
+            // Which volumes the victims have is not worked out.
+            None if self.preempted_below > self.scenario.lowest_priority => i64::MAX,
+            None => 0,
+        };
+        self.state.free(supply, node).saturating_add(preemptible)
     }
 
-    /// How many of the group's pods each node takes, if they were not in each other's way.
+    /// How many of the group's pods each open node has the volumes and the supplies for.
     fn room(&self, pod: PodId, members: &[PodId]) -> Vec<i64> {
         let scenario = self.scenario;
         let (group, filters) = (scenario.group_of(pod), self.state.filters(pod));
@@ -199,119 +213,67 @@ impl<'s> BestCase<'s> {
             }
         }
         for (node, room) in room.iter_mut().enumerate() {
-            let by_requests = group
-                .requests
-                .iter()
-                .map(|(supply, amount)| replicas_in(self.free(*supply, node), *amount));
-            let is_rejected = filters.fixed_rejection(node).is_some();
-            *room = if is_rejected { 0 } else { by_requests.fold(*room + anywhere, i64::min) };
-        }
-        for rule in &group.rules {
-            let is_open = self.open_domains(rule);
-            for (node, room) in room.iter_mut().enumerate() {
-                let domain = self.state.domain(rule.counter, node);
-                if !domain.map_or(rule.test == Test::Apart, |domain| is_open[domain]) {
-                    *room = 0;
-                }
-            }
+            let requests = group.least_requests.iter().filter(|(_, amount)| *amount > 0);
+            let by_requests =
+                requests.map(|(supply, amount)| replicas_in(self.free(*supply, node), *amount));
+            *room = if filters.is_open(node) {
+                by_requests.fold(*room + anywhere, i64::min)
+            } else {
+                0
+            };
         }
         room
     }
 
-    /// The domains that a rule may ever let a pod into.
-    fn open_domains(&self, rule: &Rule) -> Vec<bool> {
-        let staying = self.staying(rule.counter, self.preempted_below).into_iter();
-        match rule.test {
-            Test::Apart => staying.map(|pods| pods == 0).collect(),
-            Test::Near if !self.counts_moving_pods(rule.counter) => {
-                staying.map(|pods| pods > 0).collect()
-            }
-            Test::Near | Test::Spread { .. } => staying.map(|_| true).collect(),
+    fn bound(&self, pod: PodId, members: &[PodId], old_pods: OldPods) -> Feasibility {
+        let group = self.scenario.group_of(pod);
+        let mut feasibility = Feasibility::among(Rc::unwrap_or_clone(group.nodes.clone()));
+        for (rule, counter) in &group.rules {
+            let counts = |node| self.state.domain(*counter, node).is_some();
+            let domains = Rc::new(self.scenario.counters[*counter].domains.restricted(counts));
+            let counted = self.counted(rule, *counter, members, old_pods);
+            feasibility.add_rule(&Rule { domains, ..rule.clone() }, &counted);
         }
+        feasibility
     }
 
-    /// How many of the counted pods each domain keeps, of this priority or a higher one.
-    fn staying(&self, counter: usize, priority: i32) -> Vec<i64> {
-        let scenario = self.scenario;
-        let mut counts = vec![0; scenario.counters[counter].domains.len];
-        for (node, own) in &scenario.counters[counter].residents {
-            if let Some(domain) = self.state.domain(counter, *node) {
-                counts[domain] += i64::from(*own >= priority && !scenario.is_closed[*node]);
-            }
-        }
-        counts
-    }
-
-    /// Whether a counted pod is displaced, or could be preempted and come back elsewhere.
-    fn counts_moving_pods(&self, counter: usize) -> bool {
-        let mut residents = self.scenario.counters[counter].residents.iter();
-        residents.any(|(node, own)| self.scenario.is_closed[*node] || *own < self.preempted_below)
-            || self
-                .members
-                .keys()
-                .any(|group| self.scenario.groups[*group].counted_by.contains(&counter))
-    }
-
-    /// How the group's pods limit each other. With `lingering`, the old pods may all still be there.
-    fn constraints(&self, members: &[PodId], lingering: bool) -> MutualLimits {
-        let group = self.scenario.group_of(members[0]);
-        let own = group.rules.iter().filter(|rule| group.counted_by.contains(&rule.counter));
-        let topology = own.filter_map(|rule| {
-            let counter = &self.scenario.counters[rule.counter];
-            let (domains, rule) = match rule.test {
-                Test::Near => return None,
-                Test::Apart => ((*counter.domains).clone(), TopologyRule::AntiAffinity),
-                Test::Spread { max_skew, min_domains } => {
-                    let domains = counter
-                        .domains
-                        .restricted(|node| self.state.domain(rule.counter, node).is_some());
-                    let [most_present, fewest_present] =
-                        self.present(counter, &domains, members, lingering);
-                    let spread = Spread { max_skew, min_domains, most_present, fewest_present };
-                    (domains, TopologyRule::Spread(spread))
-                }
-            };
-            Some(TopologyLimit { domains: domains.into(), rule })
-        });
-        let mut limits = MutualLimits::default();
-        limits.topology.extend(topology);
-        limits
-    }
-
-    /// The most and the fewest counted pods that each domain has, besides the group's replacements.
-    fn present(
+    fn counted(
         &self,
-        counter: &Counter,
-        domains: &Domains,
+        rule: &Rule,
+        counter: usize,
         members: &[PodId],
-        lingering: bool,
-    ) -> [Vec<i64>; 2] {
+        old_pods: OldPods,
+    ) -> Counted {
         let scenario = self.scenario;
-        let (mut most, mut fewest) = (vec![0; domains.len], vec![0; domains.len]);
-        // The other counted pods that move could land in any domain.
-        let mut arrivals = 0;
-        for (node, priority) in &counter.residents {
-            let is_moving = scenario.is_closed[*node] || *priority < self.preempted_below;
-            arrivals += i64::from(is_moving);
-            if let Some(domain) = domains.of(*node) {
-                most[domain] += 1;
-                fewest[domain] += i64::from(!is_moving);
+        let group = scenario.group_of(members[0]);
+        let own = if group.next.counted_by.contains(&counter) { count_of(members) } else { 0 };
+        let mut counted =
+            Counted { pending: scenario.counters[counter].arrivals - own, ..Counted::default() };
+        for (node, priority) in scenario.counters[counter].residents.iter().copied() {
+            let is_victim = priority < self.preempted_below;
+            counted.pending += i64::from(is_victim && !scenario.is_closed[node]);
+            if is_victim || scenario.is_closed[node] {
+                counted.leaving.push(node)
+            } else {
+                counted.staying.push(node)
             }
         }
-        for origin in members.iter().filter_map(|pod| scenario.pods[*pod].origin) {
-            arrivals -= 1;
-            if let Some(domain) = domains.of(origin).filter(|_| !lingering) {
-                most[domain] -= 1;
+        // Under affinity, a replacement that has joined an old pod lets the next one in.
+        let is_spread = matches!(rule.test, Test::Spread(_));
+        if old_pods == OldPods::Gone && is_spread && group.running.counted_by.contains(&counter) {
+            for origin in members.iter().filter_map(|pod| scenario.pods[*pod].origin) {
+                if let Some(at) = counted.leaving.iter().position(|node| *node == origin) {
+                    counted.leaving.swap_remove(at);
+                }
             }
         }
-        [most.into_iter().map(|present| present + arrivals).collect(), fewest]
+        counted
     }
 }
 
 /// Whether some node would take the pod, were it not for other pods.
-fn has_a_node_to_try(state: &State, pod: PodId) -> bool {
-    let filters = state.filters(pod);
-    filters.candidates(0).any(|node| filters.fixed_rejection(node).is_none())
+fn has_a_node_to_try(state: &Simulation, pod: PodId) -> bool {
+    state.filters(pod).usable().next().is_some()
 }
 
 fn count_of(pods: &[PodId]) -> i64 {

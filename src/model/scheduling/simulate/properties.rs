@@ -51,7 +51,7 @@ proptest! {
         let scene = Scene::new((1..=5).map(node).chain(apps));
         let action = if is_lost { Action::Lose } else { Action::Drain };
         let view = scene.view();
-        let scenario = Gatherer::new(&view, false).disruption(&Disruption { action, nodes: (0..closed).collect(), is_lost_zone: false });
+        let scenario = Gatherer::new(&view, false, |_, _| Vec::new()).disruption(&Disruption { action, nodes: (0..closed).collect(), is_lost_zone: false });
         let has_good_order = matches!(search::find(&scenario, 5_000_000, |ending| ending.stuck == 0), Search::Found(_));
         prop_assert!(!(has_good_order && scenario.answer().verdict == Verdict::Fails));
         // The played orders may hide a count that is wrong, so each is asked alone too.

@@ -7,16 +7,18 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::model::cluster::projections::{Health, LocalData, Unmodelled};
-use crate::model::cluster::{Gap, NodeId};
+use crate::model::cluster::projections::{Health, LocalData};
+use crate::model::cluster::{Gap, NodeId, TopOwner};
+use crate::model::scheduling::admission::Refusal;
 use crate::model::scheduling::budget::Standing;
+use crate::model::scheduling::constraints::{Doubt, Effect, Rule};
 use crate::model::scheduling::domains::Domains;
+use crate::model::scheduling::reason::{Reason, Rejections};
 use crate::objects::resources::Resource;
-use crate::objects::taint::Taint;
 
 pub(super) type PodId = usize;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Scenario {
     /// Empty where no node has the id.
     pub(super) node_names: Rc<[Box<str>]>,
@@ -32,8 +34,10 @@ pub struct Scenario {
     /// The displaced pods, and after them those that they could preempt.
     pub(super) pods: Vec<Pod>,
     pub(super) displaced: usize,
+    /// Those of them that share a disk with another pod.
+    pub(super) sharing_disks: Vec<PodId>,
     pub(super) counters: Vec<Counter>,
-    pub(super) budgets: Vec<Rc<Guard>>,
+    pub(super) budgets: Vec<Rc<Pdb>>,
     /// Some pods could be preempted, and they are too many to be among `pods`.
     pub(super) lacks_victims: bool,
     pub(super) lowest_priority: i32,
@@ -45,14 +49,19 @@ pub struct Scenario {
     pub(super) gaps: Vec<Gap>,
 }
 
-/// One resource that some pod requests.
+/// Something of which each pod takes an amount: a resource, attachments or storage.
 #[derive(Clone)]
 pub(super) struct Supply {
-    pub resource: Resource,
+    pub reason: Reason,
+    /// `None` for attachments and storage.
+    pub resource: Option<Resource>,
+    /// Empty for those, which play no part in scoring a node.
     pub allocatable: Rc<[i64]>,
     pub free: Rc<[i64]>,
     /// For each priority that can preempt, what is free without the pods below it.
     pub free_above: BTreeMap<i32, Rc<[i64]>>,
+    /// Where several nodes draw on one amount: for each, the node under which that is kept.
+    pub pooled_under: Option<Rc<[NodeId]>>,
 }
 
 /// A workload, or a bare pod.
@@ -65,47 +74,42 @@ pub struct Owner {
     pub pods: i64,
     pub ready: i64,
     pub runs_to_completion: bool,
-    pub doubt: Option<Doubt>,
-}
-
-/// Why a workload's new pods may not do what the simulation says.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Doubt {
-    Unmodelled(Unmodelled),
-    /// Its pods run on a node that has none of this, so something else provides it.
-    Resource(Resource),
-    /// This claim has no volume that is known.
-    Claim(String),
-    /// This claim needs a free volume, since nothing is known to provision one.
-    StaticVolumes(String),
-    NodeName,
     /// Its controller is replacing or deleting its pods anyway.
-    Changing,
-    OverQuota(String),
-    MissingPriorityClass(String),
-    /// Its pods are not evicted from a lost node, or may be placed on one.
-    ToleratesLoss,
+    pub is_changing: bool,
+    pub doubts: Vec<Doubt>,
 }
 
-/// The pods of one cohort, or one bare pod.
+/// Pods that are alike as they run, and whose replacements are alike too.
 #[derive(Clone)]
 pub(super) struct Group {
     pub owner: usize,
+    pub running: Footprint,
+    /// All that follows is about the replacements.
+    pub next: Footprint,
+    /// They request at least this.
+    pub least_requests: Vec<(usize, i64)>,
+    pub preempts_below: i32,
+    pub nodes: Rc<Rejections>,
+    /// They tolerate the cordon, and so may come back to a drained node.
+    pub enters_closed: bool,
+    /// Each with its counter.
+    pub rules: Vec<(Rule, usize)>,
+    /// The counters of the volumes that they share with other pods.
+    pub shared_volumes: Vec<usize>,
+    /// Whether a pod that leaves its node gets a successor.
+    pub is_replaced: bool,
+    pub refusal: Option<Refusal>,
+    pub local_data: Box<[LocalData]>,
+}
+
+/// What a pod on a node means to the others.
+#[derive(Clone, Default)]
+pub(super) struct Footprint {
     /// Each is a position among the supplies, and an amount.
     pub requests: Vec<(usize, i64)>,
     pub priority: i32,
-    pub preempts_below: i32,
-    pub nodes: Rc<NodeFilter>,
-    /// The same if it had no selector and no node affinity.
-    pub tolerated_nodes: Rc<NodeFilter>,
-    /// It tolerates the cordon, and so may come back to a drained node.
-    pub enters_closed: bool,
-    pub rules: Vec<Rule>,
-    /// The counters that count its pods.
+    /// The counters that count it.
     pub counted_by: Vec<usize>,
-    /// Whether a pod that leaves its node gets a successor on any other.
-    pub is_replaced: bool,
-    pub local_data: Box<[LocalData]>,
 }
 
 #[derive(Clone)]
@@ -117,6 +121,8 @@ pub(super) struct Pod {
     pub health: Health,
     pub volumes: Option<Volumes>,
     pub budgets: Vec<usize>,
+    /// Those of its replacement. One that selects pods by zone has the nodes in that zone.
+    pub next_budgets: Vec<(usize, Option<Rc<[bool]>>)>,
     pub held_by: Option<Predecessor>,
 }
 
@@ -125,8 +131,9 @@ pub(super) struct Pod {
 pub(super) struct Volumes {
     /// In order.
     pub reach: Rc<[NodeId]>,
-    /// The claim that rules out the most.
+    /// The claim that rules out the most, and the words for that.
     pub claim: String,
+    pub reason: Reason,
     /// No new node would reach it: it is local, or in the zone that is lost.
     pub is_pinned: bool,
 }
@@ -139,69 +146,35 @@ pub(super) struct Predecessor {
     pub may_recover: bool,
 }
 
-/// What the selector, the node affinity and the tolerations of a pod say of each node.
-pub(super) struct NodeFilter {
-    /// For each node, a position among the obstacles.
-    pub rejections: Vec<Option<u16>>,
-    pub obstacles: Vec<Obstacle>,
-}
-
 /// Counts some pods by the domain of their node.
 #[derive(Clone)]
 pub(super) struct Counter {
     pub domains: Rc<Domains>,
     /// The node and the priority of each, before anything happens.
     pub residents: Vec<(NodeId, i32)>,
+    /// How many of the displaced pods have a replacement that it counts.
+    pub arrivals: i64,
     /// How many domains have only closed nodes.
     pub closed_domains: usize,
     /// Closed nodes do not count, as under `nodeTaintsPolicy: Honor`.
     pub skips_closed: bool,
+    pub subject: Subject,
 }
 
-/// A filter that goes by other pods.
-#[derive(Clone)]
-pub(super) struct Rule {
-    pub counter: usize,
-    pub test: Test,
-    pub obstacle: Obstacle,
+/// What the pods of a counter have in common.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Subject {
+    /// A rule selects them.
+    Rule,
+    /// A disk, which only one node can have.
+    Disk,
+    /// A volume, which takes one of this supply on each node that has any of them.
+    Attachment(usize),
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Test {
-    /// The domain has none of the counted pods: anti-affinity, or a host port.
-    Apart,
-    /// It has one: affinity.
-    Near,
-    Spread {
-        max_skew: i64,
-        min_domains: usize,
-    },
-}
-
-/// Why a node does not take a pod. A string is a topology key, unless it says otherwise.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Obstacle {
-    ShortOf(Resource),
-    HostPort,
-    AntiAffinity(String),
-    /// Another pod's anti-affinity.
-    Repelled(String),
-    Affinity(String),
-    Spread(String),
-    /// By the claim's name.
-    Volume(String),
-    Cordoned,
-    Tainted(Taint),
-    NodeSelector,
-    NodeAffinity,
-    /// It is drained or lost.
-    Closed,
-    NoSuchNode,
-}
-
-/// A budget.
+/// A PodDisruptionBudget.
 #[derive(Debug, Clone)]
-pub struct Guard {
+pub struct Pdb {
     pub name: String,
     pub standing: Standing,
     /// An operator that made it, and may relax it once the node is cordoned.
@@ -228,12 +201,21 @@ impl Scenario {
     }
 
     /// How many more of a budget's pods may get Ready by themselves.
-    pub(super) fn coming(&self, Guard { standing, .. }: &Guard) -> i64 {
+    pub(super) fn coming(&self, Pdb { standing, .. }: &Pdb) -> i64 {
         standing.starting + if self.can_grow { standing.unschedulable } else { 0 }
     }
 }
 
 impl Owner {
+    /// Whether a count that leaves no room for its pods proves that they get no node.
+    pub(super) fn can_be_counted(&self) -> bool {
+        self.doubts.iter().all(|doubt| matches!(doubt.effect, Effect::Hinders | Effect::Shrinks))
+    }
+
+    pub(super) fn is_named(&self, owner: TopOwner, namespace: &str) -> bool {
+        (&*self.kind, &*self.namespace, &*self.name) == (owner.kind, namespace, owner.name)
+    }
+
     pub(super) fn is(&self, other: &Self) -> bool {
         (&self.kind, &self.namespace, &self.name) == (&other.kind, &other.namespace, &other.name)
     }
@@ -246,18 +228,20 @@ impl std::fmt::Display for Owner {
 }
 
 impl Group {
-    pub fn request(&self, supply: usize) -> i64 {
-        self.requests.iter().find(|(of, _)| *of == supply).map_or(0, |(_, amount)| *amount)
+    pub fn least_request(&self, supply: usize) -> i64 {
+        self.least_requests.iter().find(|(of, _)| *of == supply).map_or(0, |(_, amount)| *amount)
     }
 }
 
-impl NodeFilter {
-    pub fn obstacle(&self, node: NodeId) -> Option<&Obstacle> {
-        self.obstacles.get(usize::from(self.rejections[node]?))
+impl Supply {
+    /// The position of a node's amount in [`Self::free`].
+    #[inline]
+    pub fn slot(&self, node: NodeId) -> NodeId {
+        self.pooled_under.as_ref().map_or(node, |pools| pools[node])
     }
 }
 
-impl Guard {
+impl Pdb {
     /// Whether a pod that it holds now is sure to stay held.
     pub fn is_certain(&self) -> bool {
         self.owner.is_none() && !self.standing.is_estimate

@@ -10,8 +10,9 @@ use foldhash::quality::FixedState;
 
 use super::orders::{Ending, outlooks};
 use super::preemption::Placement;
-use super::scenario::{Pod, PodId, Scenario, Test};
-use super::state::{Place, State};
+use super::scenario::{Pod, PodId, Scenario};
+use super::simulation::Simulation;
+use crate::model::scheduling::constraints::Test;
 use crate::objects::deadline::checkpoint;
 
 const MOST_PODS: usize = 16;
@@ -33,9 +34,9 @@ pub(super) fn find(scenario: &Scenario, effort: usize, is_wanted: fn(&Ending) ->
     }
     let mut result = Search::Exhausted;
     for outlook in outlooks(scenario) {
-        let mut state = State::new(scenario, *outlook);
+        let mut state = Simulation::new(scenario, *outlook);
         for pod in (0..scenario.displaced).filter(|pod| can_leave_at_once(scenario, *pod)) {
-            state.move_to(pod, state.evicted(pod));
+            state.evict(pod);
         }
         let sorts = (0..scenario.pods.len()).map(|pod| first_of_its_sort(scenario, pod)).collect();
         match (Explorer { state, sorts, seen: HashSet::default(), effort, is_wanted }).explore(0) {
@@ -49,10 +50,12 @@ pub(super) fn find(scenario: &Scenario, effort: usize, is_wanted: fn(&Ending) ->
 
 /// No budget holds the pod, and its presence helps no other, so nothing is gained by waiting.
 fn can_leave_at_once(scenario: &Scenario, pod: PodId) -> bool {
-    let counted_by = &scenario.group_of(pod).counted_by;
+    let counted_by = &scenario.group_of(pod).running.counted_by;
     let mut rules = scenario.groups.iter().flat_map(|group| &group.rules);
     scenario.pods[pod].budgets.is_empty()
-        && !rules.any(|rule| rule.test != Test::Apart && counted_by.contains(&rule.counter))
+        && !rules.any(|(rule, counter)| {
+            matches!(rule.test, Test::Affinity | Test::Spread(_)) && counted_by.contains(counter)
+        })
 }
 
 fn first_of_its_sort(scenario: &Scenario, pod: PodId) -> PodId {
@@ -68,7 +71,7 @@ fn first_of_its_sort(scenario: &Scenario, pod: PodId) -> PodId {
 }
 
 struct Explorer<'s> {
-    state: State<'s>,
+    state: Simulation<'s>,
     sorts: Vec<PodId>,
     seen: HashSet<u64>,
     effort: usize,
@@ -98,15 +101,16 @@ impl Explorer<'_> {
             };
         }
         for step in steps {
-            let before = match step {
-                Step::Evict(pod) => vec![(pod, self.state.move_to(pod, self.state.evicted(pod)))],
+            let before = self.state.mark();
+            match step {
+                Step::Evict(pod) => self.state.evict(pod),
                 Step::Bind(pod, placement) => self.state.bind(pod, &placement),
-            };
+            }
             let result = self.explore(depth + 1);
             if !matches!(result, Search::Exhausted) {
                 return result;
             }
-            self.state.put_back(before);
+            self.state.revert(before);
         }
         Search::Exhausted
     }
@@ -118,7 +122,7 @@ impl Explorer<'_> {
             if self.state.is_to_evict(pod) && self.state.can_evict(pod) {
                 steps.push(Step::Evict(pod));
             }
-            if self.state.places[pod] == Place::Pending && !self.state.is_held(pod) {
+            if self.state.is_queued(pod) {
                 steps.extend(self.placements(pod)?.into_iter().map(|one| Step::Bind(pod, one)));
             }
         }

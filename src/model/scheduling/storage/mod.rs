@@ -152,7 +152,7 @@ impl<'a> Storage<'a> {
 
 /// The empty name if there is none. `None` if there are several, since the API server's choice
 /// among them is not known.
-pub(super) fn default_class<'a>(classes: &Objects<'a, StorageClass>) -> Option<&'a str> {
+fn default_class<'a>(classes: &Objects<'a, StorageClass>) -> Option<&'a str> {
     let mut defaults = classes.within("").filter(|(_, class)| class.is_default);
     match (defaults.next(), defaults.next()) {
         (None, _) => Some(""),

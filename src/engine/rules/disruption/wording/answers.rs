@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 
 use crate::engine::finding::Point;
-use crate::model::cluster::projections::{LocalData, Threshold, Unmodelled};
+use crate::engine::rules::fit::wording::fix;
+use crate::model::cluster::projections::{LocalData, Threshold};
 use crate::model::scheduling::simulate::{
-    Action, Answer, Blockage, Cure, Cures, Doubt, Guard, Impact, Obstacle, Reason, Stranding,
-    Verdict,
+    Action, Answer, Blockage, Caveat, Impact, Pdb, Remedies, Stranding, Verdict,
 };
-use crate::objects::resources::Resource;
 use crate::objects::text::{count, some_of};
 
 pub(super) const NO_SCALE: &str = "that form needs every pod's owner to have a scale";
@@ -17,7 +16,7 @@ const OLD_PODS_FIRST: &str = "A StatefulSet replaces a pod on a lost node only o
 pub const TOO_MANY_TO_PLACE: &str = "the new pods are too many to be placed one by one";
 pub const NOT_ALL_PLACED: &str = "the count allows it, but a pod was left without a node when the new \
      ones were placed one by one, each as large as the running ones";
-const MOST_OBSTACLES: usize = 6;
+const MOST_REASONS: usize = 6;
 const MOST_NAMED: usize = 4;
 
 /// What matters most, in a few words. Empty if it is safe.
@@ -38,56 +37,33 @@ pub fn summary(answer: &Answer) -> String {
     }
 }
 
-pub fn reason(reason: &Reason) -> String {
+pub fn reason(reason: &Caveat) -> String {
     match reason {
-        Reason::Together => {
+        Caveat::Together => {
             "the pods do not all fit at once, and which is left out can vary".into()
         }
-        Reason::Order => "the order in which the pods are placed decides".into(),
-        Reason::Unproven => {
+        Caveat::Order => "the order in which the pods are placed decides".into(),
+        Caveat::Unproven => {
             "no order that was tried placed every pod, but not all were tried".into()
         }
-        Reason::Readiness => "it depends on pods getting Ready that are not".into(),
-        Reason::NewNodes => "new nodes are needed, which an autoscaler may add".into(),
-        Reason::Outgoing => "it depends on the room that outgoing pods leave".into(),
-        Reason::Preemption => {
+        Caveat::Readiness => "it depends on pods getting Ready that are not".into(),
+        Caveat::NewNodes => "new nodes are needed, which an autoscaler may add".into(),
+        Caveat::Outgoing => "it depends on the room that outgoing pods leave".into(),
+        Caveat::Preemption => {
             "pods would be preempted, and too many could be to simulate that".into()
         }
-        Reason::Sacrifice => "a pod may be preempted that nothing replaces".into(),
-        Reason::OperatedBudget { budget, operator } => {
+        Caveat::LostVictim => "a pod may be preempted that nothing replaces".into(),
+        Caveat::OperatedBudget { budget, operator } => {
             format!("PodDisruptionBudget {budget} holds a pod, and {operator} may relax it")
         }
-        Reason::EstimatedBudget(budget) => {
+        Caveat::EstimatedBudget(budget) => {
             format!("how many pods PodDisruptionBudget {budget} expects is not known")
         }
-        Reason::DeadNode(node) => {
+        Caveat::DeadNode(node) => {
             format!("{node} is unreachable, so the drain waits until its pods are force-deleted")
         }
-        Reason::Doubt(owner, one) => format!("{owner} {}", doubt(one)),
-        Reason::Gap(gap) => format!("{} are not known ({})", gap.kind.plural, gap.reason),
-    }
-}
-
-fn doubt(doubt: &Doubt) -> String {
-    match doubt {
-        Doubt::Unmodelled(Unmodelled::OtherScheduler(name)) => format!("uses the scheduler {name}"),
-        Doubt::Unmodelled(Unmodelled::ResourceClaims) => {
-            "has resource claims, which are not modelled".into()
-        }
-        Doubt::Unmodelled(Unmodelled::PerPodRule) => {
-            "has a rule about single replicas, which is not modelled".into()
-        }
-        Doubt::Unmodelled(Unmodelled::TooLarge) => "has a pod that is too large to model".into(),
-        Doubt::Resource(resource) => format!("requests {resource}, which its node does not list"),
-        Doubt::Claim(claim) => format!("has the claim {claim}, whose volume is not known"),
-        Doubt::StaticVolumes(claim) => format!("needs a free volume for the claim {claim}"),
-        Doubt::NodeName => "sets nodeName".into(),
-        Doubt::Changing => "is being rolled, scaled or deleted".into(),
-        Doubt::OverQuota(quota) => {
-            format!("is over ResourceQuota {quota}, which may refuse a new pod")
-        }
-        Doubt::MissingPriorityClass(class) => format!("names PriorityClass {class}, which is gone"),
-        Doubt::ToleratesLoss => "tolerates an unreachable node, so its pods may stay on one".into(),
+        Caveat::Doubt(owner, doubt) => format!("{owner} {}", doubt.words),
+        Caveat::Gap(gap) => format!("{} are not known ({})", gap.kind.plural, gap.reason),
     }
 }
 
@@ -156,49 +132,26 @@ pub fn causes(impact: &Impact) -> Vec<Point> {
     stranded.chain(impact.blockage.iter().map(|one| blockage(one).into())).collect()
 }
 
-fn stranding(Stranding { pod, held_by, obstacles, .. }: &Stranding) -> Point {
+fn stranding(Stranding { pod, held_by, refusal, reasons, .. }: &Stranding) -> Point {
     if let Some(predecessor) = held_by {
         return format!("{pod} is not created until {predecessor} is Ready").into();
     }
-    if obstacles.is_empty() {
+    if let Some(refusal) = refusal {
+        return format!("the replacement of {pod} is refused, because {refusal}").into();
+    }
+    if reasons.is_empty() {
         return format!("no node is left for {pod}").into();
     }
-    let mut details: Vec<_> = obstacles
+    let mut details: Vec<_> = reasons
         .iter()
-        .take(MOST_OBSTACLES)
-        .map(|(one, nodes)| format!("{} {}", count(nodes, "node"), obstacle(one, *nodes)))
+        .take(MOST_REASONS)
+        .map(|(why, nodes)| format!("{} {}", count(nodes, "node"), why.words(*nodes)))
         .collect();
-    let others: usize = obstacles.iter().skip(MOST_OBSTACLES).map(|(_, nodes)| nodes).sum();
+    let others: usize = reasons.iter().skip(MOST_REASONS).map(|(_, nodes)| nodes).sum();
     if others > 0 {
         details.push(format!("{} ruled out for other reasons", count(others, "more node")));
     }
     Point::with_details(format!("no other node takes {pod}"), details)
-}
-
-/// What follows "3 nodes".
-fn obstacle(obstacle: &Obstacle, nodes: usize) -> String {
-    let (is, has, does) = if nodes == 1 { ("is", "has", "does") } else { ("are", "have", "do") };
-    match obstacle {
-        Obstacle::ShortOf(Resource::Pods) => format!("{is} at the limit of pods"),
-        Obstacle::ShortOf(resource) => format!("{is} short of {resource}"),
-        Obstacle::HostPort => format!("{has} one of its host ports in use"),
-        Obstacle::AntiAffinity(key) => {
-            format!("{has} a pod nearby that its anti-affinity avoids (on {key})")
-        }
-        Obstacle::Repelled(key) => {
-            format!("{has} a pod nearby whose anti-affinity repels it (on {key})")
-        }
-        Obstacle::Affinity(key) => {
-            format!("{has} no pod nearby that it needs affinity to (on {key})")
-        }
-        Obstacle::Spread(key) => format!("would break its spread on {key}"),
-        Obstacle::Volume(claim) => format!("cannot reach the volume of the claim {claim}"),
-        Obstacle::Cordoned => format!("{is} cordoned"),
-        Obstacle::Tainted(taint) => format!("{has} the untolerated taint {taint}"),
-        Obstacle::NodeSelector => format!("{does} not match its nodeSelector"),
-        Obstacle::NodeAffinity => format!("{does} not match its node affinity"),
-        Obstacle::Closed | Obstacle::NoSuchNode => format!("{is} not usable"),
-    }
 }
 
 fn budget_names(blockage: &Blockage) -> String {
@@ -214,7 +167,7 @@ fn blockage(blockage: &Blockage) -> String {
     let [only] = blockage.budgets.as_slice() else {
         return format!("{names} select {pod}, and a pod with two cannot be evicted");
     };
-    let Guard { standing, .. } = &**only;
+    let Pdb { standing, .. } = &**only;
     let why = match &standing.threshold {
         Threshold::Neither => "it allows nothing without one of them".into(),
         _ if standing.expected == 0 => NO_SCALE.into(),
@@ -225,44 +178,16 @@ fn blockage(blockage: &Blockage) -> String {
 }
 
 /// One sentence for each list that has any.
-pub fn cures(Cures { of_eviction, of_placement }: &Cures) -> Vec<String> {
+pub fn fixes(Remedies { of_eviction, of_placement }: &Remedies) -> Vec<String> {
     let lists = [("let it be evicted", of_eviction), ("give it a node", of_placement)];
     let sentences = lists.into_iter().filter(|(_, list)| !list.is_empty()).map(|(effect, list)| {
         let subject = if list.len() == 1 { "This" } else { "Any one of these" };
         format!(
             "{subject} would {effect}: {}.",
-            list.iter().map(cure).collect::<Vec<_>>().join("; ")
+            list.iter().map(|change| fix(change, None)).collect::<Vec<_>>().join("; ")
         )
     });
     sentences.collect()
-}
-
-pub fn cure(cure: &Cure) -> String {
-    match cure {
-        Cure::OnlyBudget(name) => format!("no budget but {name} for these pods"),
-        Cure::MoreReady(pods) => count(pods, "more Ready pod"),
-        Cure::Finish => "waiting until it has finished".into(),
-        Cure::AlwaysAllow => "unhealthyPodEvictionPolicy: AlwaysAllow in the budget".into(),
-        Cure::Threshold(threshold) => format!("{threshold} in the budget"),
-        Cure::Recover(pod) => format!("{pod} getting Ready"),
-        Cure::Uncordon(node) => format!("uncordoning {node}"),
-        Cure::HonorTaints(key) => format!("nodeTaintsPolicy: Honor in its spread on {key}"),
-        Cure::ScheduleAnyway(key) => {
-            format!("whenUnsatisfiable: ScheduleAnyway in its spread on {key}")
-        }
-        Cure::PreferApart(key) => format!("preferred instead of required anti-affinity on {key}"),
-        Cure::PreferNear(key) => format!("preferred instead of required affinity on {key}"),
-        Cure::AnyNode => "no nodeSelector and no required node affinity".into(),
-        Cure::Request(resource, amount) => {
-            format!("a request of {} {resource} or less", resource.show(*amount))
-        }
-        Cure::PortableVolume(claim) => {
-            format!("a volume that other nodes reach, for the claim {claim}")
-        }
-        Cure::All(all) => all.iter().map(self::cure).collect::<Vec<_>>().join(", together with "),
-        Cure::Nodes { count: 1, like } => format!("one more node like {like}"),
-        Cure::Nodes { count, like } => format!("{count} more nodes like {like}"),
-    }
 }
 
 pub fn local_data(data: &LocalData) -> String {

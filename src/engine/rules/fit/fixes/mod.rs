@@ -13,50 +13,13 @@ use super::problem::{Cause, Problem, Stage};
 use super::sidecars::{self, Sidecars};
 use super::verdict::{Verdict, starts_with_a_surge};
 use crate::model::cluster::kinds;
-use crate::model::scheduling::Miss;
 use crate::model::scheduling::admission::quota::{self, Charge};
 use crate::model::scheduling::bound::what_if;
-use crate::model::scheduling::growth::PoolId;
 use crate::model::scheduling::plugins::node_affinity::NODE_SELECTOR;
-use crate::objects::labels::Labels;
+use crate::model::scheduling::{Fix, Miss};
 use crate::objects::resources::Resource;
 use crate::objects::taint::Toleration;
-use crate::objects::workload::{IntOrString, Placement, PodSet, PodSetRef, Rollout};
-
-#[derive(Debug, Clone, PartialEq)]
-pub(super) enum Fix {
-    Replicas(i64),
-    /// For the pod as a whole, without its overhead.
-    Request(Resource, i64),
-    Tolerate(Toleration),
-    /// Another entry in the node selector.
-    Select {
-        instead_of: String,
-        key: String,
-        value: String,
-    },
-    DropNodeSelector,
-    DropNodeAffinity,
-    /// `maxUnavailable: 1`.
-    AllowUnavailable,
-    Nodes {
-        count: i64,
-        like: Box<str>,
-    },
-    /// Raise this line of a quota to this amount.
-    Quota(Charge, i64),
-    /// Raise this limit. By how much depends on the sizes that the cloud has.
-    PoolLimit {
-        pool: PoolId,
-        resource: Resource,
-    },
-    /// Let a NodePool's nodes have this label.
-    PoolLabel {
-        pool: PoolId,
-        key: String,
-        value: String,
-    },
-}
+use crate::objects::workload::{Placement, PodSetRef};
 
 #[derive(Default)]
 pub(super) struct Advice {
@@ -170,7 +133,7 @@ fn larger_quota<'a>(case: Case<'a>, problem: &Problem<'a>, charge: &Charge) -> O
     let mut needed = 0;
     for Forecast { batch, count, .. } in first_step(case, problem).iter().chain([&problem.forecast])
     {
-        for line in quota::charges(batch) {
+        for line in quota::charges(batch.borrowed()) {
             if (&line.quota, &line.key) == (&charge.quota, &charge.key) {
                 needed = line.used.saturating_add(line.cost(batch.at_once())).max(needed);
             } else if line.room() < batch.at_once() {
@@ -302,42 +265,4 @@ fn passes(case: Case, forecast: &Forecast, fix: &Fix) -> bool {
             && margins::beside_old_pods(case, &fixed).is_none()
             && (forecast.sidecars().is_none() || sidecars::problem(case, &fixed).is_none())
     })
-}
-
-impl Fix {
-    /// Fixes to the cluster leave the pod set as it is.
-    pub(super) fn applied_to(&self, pod_set: &PodSet) -> PodSet {
-        let mut fixed = pod_set.clone();
-        let spec = &mut fixed.template.spec;
-        match self {
-            Self::Replicas(replicas) => fixed.replicas = *replicas,
-            Self::Request(resource, amount) => {
-                // Only the total matters, so the first container is given all of it.
-                for (position, container) in spec.all_containers_mut().enumerate() {
-                    let share = if position == 0 { *amount } else { 0 };
-                    container.resources.requests.set(resource, resource.quantity(share));
-                }
-                if spec.resources.requests.get(resource).is_some() {
-                    spec.resources.requests.set(resource, resource.quantity(*amount));
-                }
-            }
-            Self::Tolerate(toleration) => spec.tolerations.push(toleration.clone()),
-            Self::Select { instead_of, key, value } => {
-                let others = spec.node_selector.filtered(|own| own != instead_of);
-                spec.node_selector = others.with(key, value);
-            }
-            Self::DropNodeAffinity => spec.affinity.iter_mut().for_each(|all| all.node = None),
-            Self::DropNodeSelector => spec.node_selector = Labels::default(),
-            Self::AllowUnavailable => {
-                if let Rollout::Surge { max_unavailable, .. } = &mut fixed.rollout {
-                    *max_unavailable = IntOrString::Int(1);
-                }
-            }
-            Self::Nodes { .. }
-            | Self::Quota(..)
-            | Self::PoolLimit { .. }
-            | Self::PoolLabel { .. } => {}
-        }
-        fixed
-    }
 }

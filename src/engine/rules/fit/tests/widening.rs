@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 
 use super::{claimed, on, pinned};
 use crate::engine::finding::Severity;
-use crate::engine::rules::fit::fixes::{self, Fix};
+use crate::engine::rules::fit::fixes;
 use crate::engine::rules::fit::{Case, Change, Verdict, judge};
+use crate::model::scheduling::Fix;
 use crate::objects::workload::Workload;
 use crate::scene::objects::{
     REQUIRED, With, ZONE, node_affinity, node_pool, pods_of, term, workload,

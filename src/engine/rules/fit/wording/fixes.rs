@@ -2,9 +2,8 @@
 
 use super::pools;
 use crate::engine::finding::Fixes;
-use crate::engine::rules::fit::fixes::Fix;
 use crate::engine::rules::fit::problem::Problem;
-use crate::model::scheduling::Batch;
+use crate::model::scheduling::Fix;
 use crate::model::scheduling::admission::quota::Charge;
 use crate::objects::field_path::FieldPath;
 use crate::objects::resources::Resource;
@@ -12,17 +11,23 @@ use crate::objects::text::count;
 use crate::objects::workload::{Fields, Placement, PodSet};
 
 pub(in crate::engine::rules::fit) fn fixes(problem: &Problem, fixes: &[Fix]) -> Fixes {
-    Fixes::AnyOf(fixes.iter().map(|one| fix(one, &problem.forecast.batch)).collect())
+    let pod_set = Some(problem.forecast.batch.pod_set.set);
+    Fixes::AnyOf(fixes.iter().map(|change| fix(change, pod_set)).collect())
 }
 
-fn fix(fix: &Fix, batch: &Batch) -> String {
+/// Without the `pod_set` it is in the words of a built-in workload.
+pub fn fix(change: &Fix, pod_set: Option<&PodSet>) -> String {
     let built_in = Fields::default();
-    let fields = batch.pod_set.mapped.as_ref().map_or(&built_in, |mapped| &mapped.fields);
+    let mapped = pod_set.and_then(|set| set.mapped.as_ref());
+    let fields = mapped.map_or(&built_in, |mapped| &mapped.fields);
     let node_selector = || fields.node_selector.as_ref().map(FieldPath::to_string);
-    match fix {
-        Fix::Replicas(replicas) => fewer_replicas(&batch.pod_set, *replicas),
+    match change {
+        Fix::Replicas(replicas) => {
+            pod_set.map(|set| fewer_replicas(set, *replicas)).unwrap_or_default()
+        }
         Fix::Request(resource, amount) => {
-            let has_several_containers = batch.replica.spec.all_containers().count() > 1;
+            let has_several_containers =
+                pod_set.is_some_and(|set| set.template.spec.all_containers().count() > 1);
             let place = if has_several_containers {
                 " for the whole pod".into()
             } else {
@@ -45,7 +50,28 @@ fn fix(fix: &Fix, batch: &Batch) -> String {
             format!("a higher {} in {pool}", pools::limit_name(pool.kind, resource))
         }
         Fix::PoolLabel { pool, key, value } => format!("{pool} allowing {key}={value}"),
-        Fix::AllowUnavailable => one_unavailable(&batch.pod_set),
+        Fix::AllowUnavailable => pod_set.map(one_unavailable).unwrap_or_default(),
+        Fix::HonorTaints(key) => format!("nodeTaintsPolicy: Honor in its spread on {key}"),
+        Fix::ScheduleAnyway(key) => {
+            format!("whenUnsatisfiable: ScheduleAnyway in its spread on {key}")
+        }
+        Fix::PreferAntiAffinity(key) => {
+            format!("preferred instead of required anti-affinity on {key}")
+        }
+        Fix::PreferAffinity(key) => format!("preferred instead of required affinity on {key}"),
+        Fix::PortableVolume(claim) => {
+            format!("a volume that other nodes reach, for the claim {claim}")
+        }
+        Fix::Uncordon(node) => format!("uncordoning {node}"),
+        Fix::OnlyBudget(name) => format!("no budget but {name} for these pods"),
+        Fix::Threshold(threshold) => format!("{threshold} in the budget"),
+        Fix::AlwaysAllow => "unhealthyPodEvictionPolicy: AlwaysAllow in the budget".into(),
+        Fix::MoreReady(pods) => count(pods, "more Ready pod"),
+        Fix::Finish => "waiting until it has finished".into(),
+        Fix::Recover(pod) => format!("{pod} getting Ready"),
+        Fix::All(all) => {
+            all.iter().map(|part| fix(part, pod_set)).collect::<Vec<_>>().join(", together with ")
+        }
         Fix::Nodes { count: 1, like } => format!("one more node like {like}"),
         Fix::Nodes { count, like } => format!("{count} more nodes like {like}"),
         Fix::Quota(Charge { key, resource, .. }, needed) => {

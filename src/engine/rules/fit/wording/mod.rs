@@ -7,18 +7,19 @@ pub mod nodes;
 pub mod pools;
 mod stuck;
 
+pub use self::fixes::fix;
 pub(super) use self::fixes::fixes;
 pub(super) use self::margins::thin_margin;
 pub(super) use self::stuck::{confirmed, early_hook, refused, stuck};
 use super::assumption::Assumption;
 use super::case::{OVERRIDE, Unjudged};
 use super::excuse::Excuse;
-use super::fixes::{Advice, Fix};
+use super::fixes::Advice;
 use super::forecast::{Fit, Forecast};
 use super::problem::{Cause, Problem, Stage};
 use super::slips::UnitSlip;
 use crate::engine::finding::{Message, Point};
-use crate::model::scheduling::admission::limit_range::{BrokenBound, Violation};
+use crate::model::scheduling::Fix;
 use crate::model::scheduling::admission::quota::Charge;
 use crate::model::scheduling::bound::joint::Overflow;
 use crate::model::scheduling::{Batch, VolumeConflict};
@@ -145,60 +146,14 @@ fn causes(problem: &Problem) -> Vec<Point> {
             return nodes::causes(&problem.forecast).into_iter().chain(of_pools).collect();
         }
         Cause::Missing(class) => assumptions::absent(class),
-        Cause::LimitRange(violation) => limit_range(violation),
-        Cause::Quota(charge) => quota(charge),
+        Cause::LimitRange(violation) => violation.to_string(),
+        Cause::Quota(charge) => charge.to_string(),
         Cause::VolumeConflict(VolumeConflict { key, domain, claims: [a, b] }) => format!(
             "the claims {a} and {b} are both bound to volumes on {key}={domain}, \
              where anti-affinity allows one replica"
         ),
     };
     vec![only.into()]
-}
-
-fn limit_range(Violation { range, container, resource, bound }: &Violation) -> String {
-    let who = container.as_ref().map_or("the pod".into(), |name| format!("container {name}"));
-    let rule = match *bound {
-        BrokenBound::Min { asked, min } => {
-            let (min, asked) = (resource.show(min), amount_or_none(resource, asked));
-            format!("needs a {resource} request of {min} or more, and {who} has {asked}")
-        }
-        BrokenBound::Max { asked, max } => {
-            let (max, asked) = (resource.show(max), amount_or_none(resource, asked));
-            format!("needs a {resource} limit of {max} or less, and {who} has {asked}")
-        }
-        BrokenBound::DefaultLimit { asked, limit } => {
-            let (limit, asked) = (resource.show(limit), resource.show(asked));
-            format!(
-                "gives {who} a {resource} limit of {limit}, below its request of {asked}: \
-                 set a limit"
-            )
-        }
-        BrokenBound::Ratio { request, limit, most_thousandths } => {
-            let (limit, request) = (resource.show(limit), resource.show(request));
-            let percent = most_thousandths / 10;
-            format!(
-                "needs a {resource} limit of at most {percent}% of the request, \
-                 and {who} has {limit} for {request}"
-            )
-        }
-    };
-    format!("LimitRange {range} {rule}")
-}
-
-fn amount_or_none(resource: &Resource, amount: Option<i64>) -> String {
-    amount.map_or("none".into(), |amount| resource.show(amount))
-}
-
-fn quota(charge: &Charge) -> String {
-    let Charge { quota, key, resource, .. } = charge;
-    if let Some(container) = &charge.unset_in {
-        return format!("ResourceQuota {quota} tracks {key}, so container {container} must set it");
-    }
-    let [hard, used, each] =
-        [charge.hard, charge.used, charge.per_replica].map(|amount| resource.show(amount));
-    format!(
-        "ResourceQuota {quota} allows {key} of {hard}, {used} is in use, and a replica needs {each}"
-    )
 }
 
 /// One line, with the excuse ahead of the cause so that it survives being cut.

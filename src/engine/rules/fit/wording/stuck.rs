@@ -4,11 +4,11 @@ use std::fmt::Display;
 
 use crate::engine::finding::{Message, Point};
 use crate::engine::rules::fit::hooks::Tool;
-use crate::engine::rules::fit::refusals::Refusal;
 use crate::engine::rules::fit::symptoms::Symptom;
 use crate::model::cluster::projections::{PATIENCE, Step, Wait};
+use crate::model::scheduling::admission::Refusal;
 use crate::objects::meta::ObjectRef;
-use crate::objects::text::{count, one_line, some_of};
+use crate::objects::text::{count, one_line};
 use crate::objects::workload::PodSetRef;
 
 /// A controller's message can quote a whole pod.
@@ -16,18 +16,7 @@ const LONGEST_QUOTE: usize = 600;
 
 pub(in crate::engine::rules::fit) fn refused(pod_set: PodSetRef, refusal: &Refusal) -> String {
     let fate = if pod_set.workload.kind.is_pod() { "be refused" } else { "get no new pods" };
-    format!("{pod_set} will {fate}, because {}", cause(refusal))
-}
-
-fn cause(refusal: &Refusal) -> String {
-    match refusal {
-        Refusal::NoServiceAccount(name) => format!("ServiceAccount {name} does not exist"),
-        Refusal::PodSecurity(level, violations) => format!(
-            "the pod spec breaks the namespace's Pod Security level {} ({})",
-            level.name(),
-            some_of(violations, 4)
-        ),
-    }
+    format!("{pod_set} will {fate}, because {refusal}")
 }
 
 pub(in crate::engine::rules::fit) fn early_hook(
@@ -49,7 +38,8 @@ pub(in crate::engine::rules::fit) fn stuck(
     symptom: &Symptom,
     refusals: &[Refusal],
 ) -> Message {
-    let mut causes: Vec<Point> = refusals.iter().map(|one| cause(one).into()).collect();
+    let mut causes: Vec<Point> =
+        refusals.iter().map(|refusal| refusal.to_string().into()).collect();
     let mut notes = Vec::from_iter(quote(symptom).map(Point::from));
     match symptom {
         Symptom::Lacking { unready: Some(pod), .. } => {

@@ -95,7 +95,7 @@ struct QuotaSum {
 impl Joint {
     /// Accepts the batch, or returns why it overflows.
     pub fn add(&mut self, batch: &Batch) -> Option<Overflow> {
-        let charges = quota::charges(batch);
+        let charges = quota::charges(batch.borrowed());
         if let Some(overflow) = charges.iter().find_map(|charge| self.over_quota(batch, charge)) {
             return Some(overflow);
         }

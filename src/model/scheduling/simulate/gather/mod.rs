@@ -1,26 +1,36 @@
 //! Reads a scenario out of the index.
 //!
-//! The work goes by the number of pods that move, and not by the size of the cluster: each finds
-//! the pods that its rules are about by label, and takes what it needs of the nodes from `shared`.
+//! The work goes by the number of pods that move, and not by the size of the cluster. What takes a
+//! sweep of the nodes is cached for all the scenarios of one cluster.
 
+mod budgets;
+mod constraints;
+mod counters;
 mod owners;
-mod rules;
-mod shared;
-mod volumes;
+mod supplies;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
+use std::rc::Rc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
-use self::shared::{MOST_VICTIMS, NodeRules, Shared};
-use super::scenario::{Doubt, Group, Pod, Scenario, Supply};
-use crate::model::cluster::projections::{Budget, CORDON, Rescheduling, Shape};
+use self::budgets::Budgets;
+use self::counters::Counters;
+use super::scenario::{Owner, Scenario, Subject};
+use crate::model::cluster::projections::Shape;
 use crate::model::cluster::view::View;
-use crate::model::cluster::{Cohort, CohortId, Gap, Kind, Member, NodeId, kinds};
-use crate::objects::deadline::checkpoint;
+use crate::model::cluster::{
+    Cohort, CohortId, Gap, Kind, Member, NodeId, Outgoing, TopOwner, kinds,
+};
+use crate::model::scheduling::admission::{Replacement, Replica};
+use crate::model::scheduling::cache::Cache;
+use crate::model::scheduling::{Batch, Fix};
+use crate::objects::labels::Labels;
 use crate::objects::resources::Resource;
-use crate::objects::taint::{Taint, UNREACHABLE};
+use crate::objects::taint::UNREACHABLE;
+
+/// More pods than this that could be preempted are not simulated.
+const MOST_VICTIMS: usize = 500;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Action {
@@ -44,258 +54,266 @@ impl Disruption {
     }
 }
 
+/// For a workload's namespace and labels, what the scheduler is configured not to count.
+type IgnoredResources<'a> = Rc<dyn Fn(&str, &Labels) -> Vec<Resource> + 'a>;
+
 /// Gathers the scenarios of one cluster.
 pub struct Gatherer<'a> {
-    shared: Shared<'a>,
-    can_grow: bool,
+    view: &'a View<'a>,
+    ignored_resources: IgnoredResources<'a>,
+    cache: Cache,
+    outgoing: HashSet<CohortId>,
+    /// It has no pod yet.
+    blank: Scenario,
 }
 
-impl<'a> Gatherer<'a> {
-    pub fn new(view: &'a View<'a>, can_grow: bool) -> Self {
-        Self { shared: Shared::new(view), can_grow }
-    }
-
-    pub fn disruption(&mut self, disruption: &Disruption) -> Scenario {
-        let index = self.shared.view.index();
-        let mut cohorts = BTreeMap::new();
-        for node in &disruption.nodes {
-            let on_it = index.pods.on_node(*node, &index.nodes).into_iter();
-            let leaving = on_it.filter(|cohort| cohort.shape.is_evicted_by_drains());
-            cohorts.extend(leaving.map(|cohort| (cohort.id, cohort)));
-        }
-        let mut gathering = Gathering::new(self, disruption);
-        for cohort in cohorts.into_values() {
-            let is_closed = &gathering.scenario.is_closed;
-            let on_them =
-                cohort.members.iter().filter(|pod| pod.node.is_some_and(|node| is_closed[node]));
-            gathering.add(cohort, on_them.collect());
-        }
-        gathering.finish()
-    }
-
-    /// For the pods that the view has added to a namespace, which have no node.
-    pub(super) fn growth(&mut self, namespace: &str) -> Scenario {
-        let nothing = Disruption::drain(Vec::new());
-        let view = self.shared.view;
-        let mut gathering = Gathering::new(self, &nothing);
-        for cohort in view.pods().added_to(namespace) {
-            gathering.add(cohort, cohort.members.iter().collect());
-        }
-        gathering.finish()
-    }
-
-    pub fn view(&self) -> &'a View<'a> {
-        self.shared.view
-    }
+/// Some pods of one cohort that may need another node.
+struct Movers<'a> {
+    namespace: &'a str,
+    /// `None` for pods that a scale-up adds.
+    running: Option<Cohort<'a>>,
+    /// `None` for a bare pod.
+    owner: Option<TopOwner<'a>>,
+    members: Vec<&'a Member>,
+    next: Rc<Replacement>,
+    /// What has been changed about their workload.
+    fixes: &'a [Fix],
 }
 
 /// A scenario in the making.
-struct Gathering<'g, 'a> {
-    shared: &'g mut Shared<'a>,
-    disruption: &'g Disruption,
+struct Gathering<'a> {
+    gatherer: &'a Gatherer<'a>,
+    disruption: &'a Disruption,
     scenario: Scenario,
-    /// By cohort, and for a bare pod by its name.
-    groups: HashMap<(CohortId, Option<&'a str>), usize>,
-    /// These two are by namespace and name, and the first also by kind.
+    /// By kind, namespace and name.
     owners: HashMap<[&'a str; 3], usize>,
-    budgets: HashMap<[&'a str; 2], usize>,
-    /// The counters that count each cohort, whether or not it has a group.
-    counted_by: HashMap<CohortId, Vec<usize>>,
+    /// By namespace, quota and line: how much more the replacements use than their pods.
+    quota_growth: HashMap<(&'a str, String, String), i64>,
+    budgets: Budgets<'a>,
+    counters: Counters,
 }
 
-fn rescheduling(shape: &Shape) -> &Rescheduling {
-    static PLAIN: LazyLock<Rescheduling> = LazyLock::new(Rescheduling::default);
-    shape.rescheduling.as_deref().unwrap_or(&PLAIN)
-}
-
-impl<'g, 'a> Gathering<'g, 'a> {
-    fn new(
-        Gatherer { shared, can_grow }: &'g mut Gatherer<'a>,
-        disruption: &'g Disruption,
+impl<'a> Gatherer<'a> {
+    pub fn new(
+        view: &'a View<'a>,
+        can_grow: bool,
+        ignored_resources: impl Fn(&str, &Labels) -> Vec<Resource> + 'a,
     ) -> Self {
-        let mut is_closed = vec![false; shared.node_names.len()];
-        disruption.nodes.iter().for_each(|node| is_closed[*node] = true);
-        let scenario = Scenario {
-            node_names: shared.node_names.clone(),
-            is_closed,
-            open_nodes: shared.view.nodes().len().saturating_sub(disruption.nodes.len()),
-            has_outgoing: shared.has_outgoing.clone(),
-            supplies: Vec::new(),
-            owners: Vec::new(),
-            groups: Vec::new(),
-            pods: Vec::new(),
-            displaced: 0,
-            counters: Vec::new(),
-            budgets: Vec::new(),
-            lacks_victims: false,
-            lowest_priority: shared.lowest_priority,
-            can_grow: *can_grow,
-            dead_node: None,
-            gaps: Vec::new(),
+        let (nodes, index) = (view.nodes(), view.index());
+        let (mut has_outgoing, mut outgoing) = (vec![false; nodes.id_limit()], HashSet::default());
+        for cohort in index.outgoing().iter().flat_map(Outgoing::cohorts) {
+            outgoing.insert(cohort.id);
+            cohort.nodes().for_each(|node| has_outgoing[node] = true);
+        }
+        let blank = Scenario {
+            node_names: (0..nodes.id_limit()).map(|id| nodes.name(id).into()).collect(),
+            has_outgoing: has_outgoing.into(),
+            lowest_priority: index.nodes.lowest_priority(),
+            can_grow,
+            ..Scenario::default()
         };
-        let (groups, owners, budgets, counted_by) = Default::default();
+        let ignored_resources = Rc::new(ignored_resources);
+        Self { view, ignored_resources, cache: Cache::default(), outgoing, blank }
+    }
+
+    pub fn view(&self) -> &'a View<'a> {
+        self.view
+    }
+
+    /// For the same cluster with other nodes, to which no more are added.
+    pub(super) fn in_view<'v>(&'v self, view: &'v View<'v>) -> Gatherer<'v> {
+        Gatherer::new(view, false, &*self.ignored_resources)
+    }
+
+    pub fn disruption(&self, disruption: &Disruption) -> Scenario {
+        self.fixed(disruption, None)
+    }
+
+    /// The same, once one workload has these fixes.
+    pub(super) fn fixed(
+        &self,
+        disruption: &Disruption,
+        fixes: Option<(&Owner, &[Fix])>,
+    ) -> Scenario {
+        let (index, gathering) = (self.view.index(), Gathering::new(self, disruption));
+        let on_nodes =
+            disruption.nodes.iter().flat_map(|node| index.pods.on_node(*node, &index.nodes));
+        // kubectl evicts the pods of another API group's DaemonSet. An outage just takes them away.
+        let leaves = |pods: &Cohort| match disruption.action {
+            Action::Drain => pods.shape.is_evicted_by_drains(),
+            Action::Lose => pods.shape.is_evicted_by_drains() && !pods.shape.is_for_one_node(),
+        };
+        let cohorts: BTreeMap<_, _> = on_nodes.filter(leaves).map(|pods| (pods.id, pods)).collect();
+        let is_closed = &gathering.scenario.is_closed;
+        let each =
+            cohorts.into_values().flat_map(|pods| self.movers(pods, |node| is_closed[node], fixes));
+        let displaced = each.collect();
+        gathering.finish(displaced, fixes)
+    }
+
+    pub(super) fn scale_up(
+        &self,
+        batch: &Batch,
+        members: &[Member],
+        running: &[Cohort],
+    ) -> Scenario {
+        let namespace = batch.namespace();
+        let owner =
+            running.first().and_then(|pods| self.view.index().top_owner(pods.shape, namespace));
+        let new = Movers {
+            namespace,
+            running: None,
+            owner: Some(owner.unwrap_or(TopOwner::of(batch.pod_set.workload))),
+            members: members.iter().collect(),
+            next: Replacement::beside(running, batch.borrowed()).into(),
+            fixes: &[],
+        };
+        let displaced = if members.is_empty() { Vec::new() } else { vec![new] };
+        Gathering::new(self, &Disruption::drain(Vec::new())).finish(displaced, None)
+    }
+
+    /// Those of a cohort that are on some nodes. Each bare pod is on its own.
+    fn movers<'m>(
+        &'m self,
+        pods: Cohort<'m>,
+        is_on: impl Fn(NodeId) -> bool,
+        fixes: Option<(&Owner, &'m [Fix])>,
+    ) -> Vec<Movers<'m>> {
+        let namespace = pods.namespace;
+        let owner = self.view.index().top_owner(pods.shape, namespace);
+        let mut members: Vec<_> =
+            pods.members.iter().filter(|pod| pod.node.is_some_and(&is_on)).collect();
+        members.sort_by_key(|pod| (pod.name.len(), &pod.name));
+        let mut next = self.cache.get(pods.id, || {
+            Rc::new(if is_replaced(pods.shape) {
+                Replacement::of(pods, self.view)
+            } else {
+                Replacement::just_like(Replica::like(pods.shape))
+            })
+        });
+        let is_fixed = |fixed: &Owner| owner.is_some_and(|own| fixed.is_named(own, namespace));
+        let fixes = fixes.filter(|(fixed, _)| is_fixed(fixed)).map_or(&[][..], |(_, fixes)| fixes);
+        fixes.iter().for_each(|fix| Rc::make_mut(&mut next).apply(fix));
+        let together = if owner.is_some() { members.len().max(1) } else { 1 };
+        let each = members.chunks(together).map(|members| Movers {
+            namespace,
+            running: Some(pods),
+            owner,
+            members: members.to_vec(),
+            next: next.clone(),
+            fixes,
+        });
+        each.collect()
+    }
+
+    /// The pods below a priority. `None` if they are too many.
+    fn victims(&self, below: i32) -> Option<Vec<Cohort<'a>>> {
+        let pods = &self.view.index().pods;
+        let ids: Option<Rc<[_]>> = self.cache.get(below, || {
+            let lower =
+                pods.all().filter(|pods| pods.shape.priority < below && !pods.shape.terminating);
+            let (mut ids, mut victims) = (Vec::new(), 0);
+            for cohort in lower {
+                victims += cohort.nodes().count();
+                ids.push(Some(cohort.id).filter(|_| victims <= MOST_VICTIMS)?);
+            }
+            Some(ids.into())
+        });
+        Some(ids?.iter().filter_map(|id| pods.cohort(*id)).collect())
+    }
+}
+
+fn is_replaced(pod: &Shape) -> bool {
+    pod.controller.is_some() && pod.is_evicted_by_drains()
+}
+
+impl Movers<'_> {
+    /// The cohort under which plugins find the replacements. It is that of the pods that run, unless
+    /// other pods' rules could tell the two apart. Then it is added to the view.
+    fn next_cohort(&self, view: &mut View) -> CohortId {
+        let Replica { shape: next, claims, .. } = &self.next.replica;
+        let same = self.running.filter(|Cohort { shape, .. }| {
+            (&shape.labels, &shape.host_ports, &shape.anti_affinity, shape.claims())
+                == (&next.labels, &next.host_ports, &next.anti_affinity, claims.as_slice())
+        });
+        same.map_or_else(
+            || {
+                let pending =
+                    self.members.iter().map(|pod| Member { node: None, ..(*pod).clone() });
+                view.add_pods(self.namespace, self.next.replica.as_pod(), pending.collect())
+            },
+            |pods| pods.id,
+        )
+    }
+}
+
+impl<'a> Gathering<'a> {
+    fn new(gatherer: &'a Gatherer<'a>, disruption: &'a Disruption) -> Self {
+        let mut scenario = gatherer.blank.clone();
+        scenario.is_closed = vec![false; scenario.node_names.len()];
+        disruption.nodes.iter().for_each(|node| scenario.is_closed[*node] = true);
+        scenario.open_nodes = gatherer.view.nodes().len().saturating_sub(disruption.nodes.len());
+        let (owners, quota_growth, budgets, counters) = Default::default();
         let mut gathering =
-            Self { shared, disruption, scenario, groups, owners, budgets, counted_by };
+            Self { gatherer, disruption, scenario, owners, quota_growth, budgets, counters };
         gathering.depend_on(&kinds::NODES);
         gathering.depend_on(&kinds::PODS);
         gathering
     }
 
     /// Adds the pods that the displaced ones could preempt, and ties the parts together.
-    fn finish(mut self) -> Scenario {
-        self.scenario.displaced = self.scenario.pods.len();
-        if self.scenario.displaced > 0 && self.shared.view.index().pods.has_cut_pod() {
-            self.scenario.gaps.push(Gap { kind: &kinds::PODS, reason: Gap::TOO_LARGE });
-        }
-        if self.disruption.action == Action::Drain {
-            let nodes = self.shared.view.nodes();
-            let mut origins = self.scenario.pods.iter().filter_map(|pod| pod.origin);
-            self.scenario.dead_node =
-                origins.find(|id| nodes.get(*id).is_some_and(|node| node.has_taint(UNREACHABLE)));
-        }
-        let priorities = self.scenario.groups.iter().map(|group| group.preempts_below);
+    fn finish(mut self, mut all: Vec<Movers<'a>>, fixes: Option<(&Owner, &'a [Fix])>) -> Scenario {
+        let (gatherer, scenario) = (self.gatherer, &mut self.scenario);
+        scenario.displaced = all.iter().map(|movers| movers.members.len()).sum();
+        let priorities = all.iter().map(|movers| movers.next.replica.preempts_below);
         let priorities: BTreeSet<_> =
-            priorities.filter(|own| *own > self.shared.lowest_priority).collect();
+            priorities.filter(|own| *own > scenario.lowest_priority).collect();
         if let Some(highest) = priorities.last() {
-            self.add_victims(*highest);
+            let victims = gatherer.victims(*highest).filter(|_| scenario.displaced <= MOST_VICTIMS);
+            scenario.lacks_victims = victims.is_none();
+            let is_open = |node: NodeId| !scenario.is_closed[node];
+            all.extend(
+                victims
+                    .into_iter()
+                    .flatten()
+                    .flat_map(|pods| gatherer.movers(pods, is_open, fixes)),
+            );
         }
-        for supply in &mut self.scenario.supplies {
-            let each =
-                priorities.iter().map(|own| (*own, self.shared.free(&supply.resource, *own)));
-            supply.free_above = each.collect();
+
+        let mut view = gatherer.view.clone();
+        let cohorts: Vec<_> = all.iter().map(|movers| movers.next_cohort(&mut view)).collect();
+        for (movers, next_cohort) in all.iter().zip(cohorts) {
+            self.add(movers, next_cohort, &view);
         }
-        for ((cohort, _), group) in self.groups {
-            self.scenario.groups[group].counted_by =
-                self.counted_by.get(&cohort).cloned().unwrap_or_default();
-        }
+        self.counters.finish(&mut self.scenario);
+        self.budgets.finish(&all, &mut self.scenario, gatherer);
+        self.allow_for_preemption(&priorities);
+        self.note_what_is_unknown();
+        let shares_a_disk = |pod: &usize| {
+            let rules = &self.scenario.group_of(*pod).rules;
+            rules
+                .iter()
+                .any(|(_, counter)| self.scenario.counters[*counter].subject == Subject::Disk)
+        };
+        self.scenario.sharing_disks = (0..self.scenario.pods.len()).filter(shares_a_disk).collect();
         self.scenario
     }
 
-    fn add_victims(&mut self, below: i32) {
-        let victims =
-            self.shared.victims(below).filter(|_| self.scenario.displaced <= MOST_VICTIMS);
-        let Some(victims) = victims else {
-            self.scenario.lacks_victims = true;
-            return;
-        };
-        for cohort in victims.iter() {
-            let is_closed = &self.scenario.is_closed;
-            let elsewhere =
-                cohort.members.iter().filter(|pod| pod.node.is_some_and(|node| !is_closed[node]));
-            self.add(*cohort, elsewhere.collect());
+    fn note_what_is_unknown(&mut self) {
+        let (view, scenario) = (self.gatherer.view, &mut self.scenario);
+        if scenario.displaced > 0 && view.index().pods.has_cut_pod() {
+            scenario.gaps.push(Gap { kind: &kinds::PODS, reason: Gap::TOO_LARGE });
         }
-    }
-
-    fn add(&mut self, cohort: Cohort<'a>, mut members: Vec<&'a Member>) {
-        members.sort_by_key(|pod| (pod.name.len(), &pod.name));
-        let budgets =
-            self.shared.view.index().budgets_selecting(cohort.namespace, &cohort.shape.labels);
-        let unready = self.unready_predecessors(cohort);
-        for member in members {
-            let is_bare = cohort.shape.controller.is_none() && member.node.is_some();
-            let key = (cohort.id, is_bare.then_some(&*member.name));
-            if !self.groups.contains_key(&key) {
-                let group = self.group(cohort, member, is_bare);
-                self.groups.insert(key, self.scenario.groups.len());
-                self.scenario.groups.push(group);
-            }
-            let group = self.groups[&key];
-            let volumes = self.volumes(cohort, member).unwrap_or_else(|doubt| {
-                self.doubt(self.scenario.groups[group].owner, doubt);
-                None
-            });
-            let budgets = self.budgets_of(member, cohort.namespace, &budgets);
-            let held_by = self.predecessor(member, &unready);
-            let Member { name, node: origin, health } = member.clone();
-            self.scenario.pods.push(Pod { name, group, origin, health, volumes, budgets, held_by });
+        if self.disruption.action == Action::Drain {
+            let mut origins =
+                scenario.pods[..scenario.displaced].iter().filter_map(|pod| pod.origin);
+            scenario.dead_node = origins
+                .find(|id| view.nodes().get(*id).is_some_and(|node| node.has_taint(UNREACHABLE)));
         }
-    }
-
-    /// The positions of those that have a say in the pod's eviction, of the ones that select its shape.
-    fn budgets_of(
-        &mut self,
-        pod: &Member,
-        namespace: &'a str,
-        selecting: &[(&'a str, &Budget)],
-    ) -> Vec<usize> {
-        if self.disruption.action == Action::Lose || pod.node.is_none() {
-            return Vec::new();
-        }
-        self.depend_on(&kinds::BUDGETS.kind);
-        let own = selecting.iter().filter(|(_, budget)| budget.selects_pod_named(&pod.name));
-        let positions = own.map(|(name, budget)| {
-            *self.budgets.entry([namespace, name]).or_insert_with(|| {
-                self.scenario.budgets.push(self.shared.guard(namespace, name, budget));
-                self.scenario.budgets.len() - 1
-            })
-        });
-        positions.collect()
-    }
-
-    fn group(&mut self, cohort: Cohort<'a>, first: &'a Member, is_bare: bool) -> Group {
-        checkpoint();
-        let (shape, pod) = (cohort.shape, rescheduling(cohort.shape));
-        let owner = self.owner(cohort, first);
-        let node_rules = NodeRules::of(pod, &shape.tolerations);
-        let tolerates_closed = node_rules.tolerates(&match self.disruption.action {
-            Action::Drain => Taint::of(CORDON, "NoSchedule"),
-            Action::Lose => Taint::of(UNREACHABLE, "NoSchedule"),
-        });
-        let is_lost = self.disruption.action == Action::Lose;
-        if is_lost && (tolerates_closed || pod.outlasts_node) {
-            self.doubt(owner, Doubt::ToleratesLoss);
-        }
-        let mut requests = Vec::new();
-        for (resource, amount) in shape.requests.iter() {
-            let home = first.node.and_then(|node| self.shared.view.nodes().get(node));
-            if resource.is_extended()
-                && home.is_some_and(|node| node.allocatable.get(resource) == 0)
-            {
-                self.doubt(owner, Doubt::Resource(resource.clone()));
-            } else {
-                requests.push((self.supply(resource), amount));
-            }
-        }
-        let is_replaced = !is_bare && !pod.stays_with_node;
-        Group {
-            owner,
-            requests,
-            priority: shape.priority,
-            preempts_below: if pod.never_preempts { i32::MIN } else { shape.priority },
-            nodes: self.shared.node_filter(node_rules),
-            tolerated_nodes: self.shared.node_filter(node_rules.tolerations_alone()),
-            enters_closed: tolerates_closed && !is_lost,
-            rules: if is_replaced {
-                self.rules(cohort, node_rules, tolerates_closed)
-            } else {
-                Vec::new()
-            },
-            counted_by: Vec::new(),
-            is_replaced,
-            local_data: pod.local_data.clone(),
-        }
-    }
-
-    fn supply(&mut self, resource: &Resource) -> usize {
-        let supplies = &mut self.scenario.supplies;
-        supplies.iter().position(|supply| supply.resource == *resource).unwrap_or_else(|| {
-            supplies.push(Supply {
-                resource: resource.clone(),
-                allocatable: self.shared.allocatable(resource),
-                free: self.shared.free(resource, i32::MIN),
-                free_above: BTreeMap::new(),
-            });
-            supplies.len() - 1
-        })
-    }
-
-    /// The first doubt about a workload is enough.
-    fn doubt(&mut self, owner: usize, doubt: Doubt) {
-        self.scenario.owners[owner].doubt.get_or_insert(doubt);
     }
 
     fn depend_on(&mut self, kind: &'static Kind) {
-        if let Some(gap) = self.shared.view.index().gap(kind)
+        if let Some(gap) = self.gatherer.view.index().gap(kind)
             && self.scenario.gaps.iter().all(|known| known.kind != kind)
         {
             self.scenario.gaps.push(gap);

@@ -1,80 +1,124 @@
-//! What a pod's controller will do about it: whether it makes the same pod again, and when.
+//! What a pod's controller will do about it: whether it makes the next one, and when.
 
-use super::{Gathering, rescheduling};
-use crate::model::cluster::projections::{Health, Shape};
-use crate::model::cluster::{Cohort, Member, TopOwner, kinds};
-use crate::model::scheduling::admission::SYSTEM_PRIORITIES;
-use crate::model::scheduling::admission::quota;
-use crate::model::scheduling::simulate::scenario::{Doubt, Owner, Predecessor};
-use crate::objects::workload::{PodSet, Progress, ordinal};
+use super::{Action, Gathering, Movers, is_replaced};
+use crate::model::cluster::projections::Health;
+use crate::model::cluster::{Member, TopOwner};
+use crate::model::scheduling::admission::{Replica, quota};
+use crate::model::scheduling::batch::BatchRef;
+use crate::model::scheduling::constraints::{Doubt, Effect};
+use crate::model::scheduling::simulate::scenario::{Owner, Predecessor};
+use crate::objects::taint::{Taint, UNREACHABLE};
+use crate::objects::workload::{PodSet, Progress, Rollout, ordinal};
 
-impl<'a> Gathering<'_, 'a> {
-    /// The position of a cohort's owner. A bare pod is its own, and the `first` of its group.
-    pub(super) fn owner(&mut self, cohort: Cohort<'a>, first: &'a Member) -> usize {
-        let (index, namespace) = (self.shared.view.index(), cohort.namespace);
-        let top = index.top_owner(cohort.shape, namespace);
-        let (kind, name) = top.map_or(("Pod", &*first.name), |top| (top.kind, top.name));
+impl<'a> Gathering<'a> {
+    /// The position of their owner, which gets the plugins' `doubts`. A bare pod is its own.
+    pub(super) fn owner(&mut self, movers: &Movers<'a>, doubts: &[Doubt]) -> usize {
+        let (index, namespace, first) =
+            (self.gatherer.view.index(), movers.namespace, movers.members[0]);
+        let (kind, name) = movers.owner.map_or(("Pod", &*first.name), |top| (top.kind, top.name));
+        let running = movers.running.and_then(|pods| pods.shape.rescheduling.as_deref());
         let owners = &mut self.scenario.owners;
         let owner = *self.owners.entry([kind, namespace, name]).or_insert_with(|| {
-            let alone = Cohort { members: std::slice::from_ref(first), ..cohort };
-            let all = top.map_or(vec![alone], |top| index.pods_under(top, namespace));
-            let members = all.iter().flat_map(|pods| pods.members);
+            let cohorts = movers.owner.into_iter().flat_map(|top| index.pods_under(top, namespace));
+            let bare = Some(first).filter(|_| movers.owner.is_none());
+            let all: Vec<_> = cohorts.flat_map(|pods| pods.members).chain(bare).collect();
             owners.push(Owner {
                 kind: kind.into(),
                 namespace: namespace.into(),
                 name: name.into(),
-                pods: all.iter().map(|pods| pods.size()).sum(),
-                ready: members.map(|pod| i64::from(pod.health == Health::Ready)).sum(),
-                runs_to_completion: rescheduling(cohort.shape).runs_to_completion,
-                doubt: None,
+                pods: all.iter().map(|_| 1).sum(),
+                ready: all.iter().map(|pod| i64::from(pod.health == Health::Ready)).sum(),
+                runs_to_completion: running.is_some_and(|pod| pod.runs_to_completion),
+                is_changing: false,
+                doubts: Vec::new(),
             });
             owners.len() - 1
         });
-        if let Some(doubt) = top.and_then(|top| self.doubt_about(cohort, top)) {
-            self.doubt(owner, doubt);
+        if movers.running.is_none_or(|pods| is_replaced(pods.shape)) {
+            self.doubt_controller(owner, movers);
+            movers
+                .next
+                .doubts
+                .iter()
+                .chain(doubts)
+                .for_each(|doubt| self.doubt(owner, doubt.clone()));
+            self.charge_quotas(owner, movers);
         }
         owner
     }
 
-    fn doubt_about(&self, cohort: Cohort, top: TopOwner) -> Option<Doubt> {
-        let set = pod_set(top);
-        let is_rolling = set
-            .is_some_and(|set| matches!(set.progress, Progress::RollingOut | Progress::Unobserved));
-        if is_rolling || self.shared.outgoing.contains(&cohort.id) {
-            return Some(Doubt::Changing);
+    pub(super) fn doubt(&mut self, owner: usize, doubt: Doubt) {
+        let doubts = &mut self.scenario.owners[owner].doubts;
+        // The first of each effect is enough.
+        if doubts.iter().all(|known| known.effect != doubt.effect) {
+            doubts.push(doubt);
         }
-        if let Some(unmodelled) = &rescheduling(cohort.shape).unmodelled {
-            return Some(Doubt::Unmodelled(unmodelled.clone()));
-        }
-        if set.is_some_and(|set| !set.template.spec.node_name.is_empty()) {
-            return Some(Doubt::NodeName);
-        }
-        if self.lacks_priority_class(cohort.shape) {
-            return Some(Doubt::MissingPriorityClass(
-                cohort.shape.quota_scope.priority_class.to_string(),
-            ));
-        }
-        let mut quotas = self.shared.view.objects(&kinds::QUOTAS).within(cohort.namespace);
-        let (name, _) = quotas.find(|(_, quota)| quota::is_overdrawn_for(quota, cohort.shape))?;
-        Some(Doubt::OverQuota(name.into()))
     }
 
-    fn lacks_priority_class(&self, pod: &Shape) -> bool {
-        let (index, name) = (self.shared.view.index(), &*pod.quota_scope.priority_class);
-        let would_be_listed =
-            index.is_complete && index.gap(&kinds::PRIORITY_CLASSES.kind).is_none();
-        would_be_listed
-            && !name.is_empty()
-            && SYSTEM_PRIORITIES.iter().all(|(system, _)| *system != name)
-            && index.objects(&kinds::PRIORITY_CLASSES).get("", name).is_none()
+    fn doubt_controller(&mut self, owner: usize, movers: &Movers) {
+        let is_rolling = movers.owner.and_then(pod_set).is_some_and(|set| match set.progress {
+            Progress::RollingOut => set.rollout != Rollout::OnDelete,
+            progress => progress == Progress::Unobserved,
+        });
+        if is_rolling
+            || movers.running.is_some_and(|pods| self.gatherer.outgoing.contains(&pods.id))
+        {
+            self.scenario.owners[owner].is_changing = true;
+            self.doubt(owner, Effect::Either.because("is being rolled, scaled or deleted"));
+        }
+        let Some(pod) = movers.running.map(|pods| pods.shape) else { return };
+        let stays = pod.rescheduling.as_ref().is_some_and(|rules| rules.outlasts_node)
+            || movers.next.replica.spec.tolerates(&Taint::of(UNREACHABLE, "NoSchedule"));
+        if self.disruption.action == Action::Lose && stays {
+            let words = "tolerates an unreachable node, so its pods may stay on one";
+            self.doubt(owner, Effect::Either.because(words));
+        }
+        if pod.is_for_one_node() {
+            self.doubt(owner, Effect::Helps.because("may make its next pod for the same node"));
+        }
+        let home = movers.members[0].node.and_then(|id| self.gatherer.view.nodes().get(id));
+        let mut extended = pod.requests.iter().filter(|(resource, _)| resource.is_extended());
+        if let Some((resource, _)) =
+            extended.find(|(own, _)| home.is_some_and(|node| node.allocatable.get(own) == 0))
+        {
+            self.doubt(
+                owner,
+                Effect::Helps.because(format!("requests {resource}, which its node does not list")),
+            );
+        }
+    }
+
+    /// A replacement is created once its pod has gone, so a quota needs room only for what it adds.
+    fn charge_quotas(&mut self, owner: usize, movers: &Movers<'a>) {
+        let (view, namespace) = (self.gatherer.view, movers.namespace);
+        let charges =
+            |replica: &Replica| quota::charges(BatchRef::of_pods(view, namespace, replica, &[]));
+        let new = charges(&movers.next.replica);
+        let running = movers.running.filter(|_| !new.is_empty());
+        let old = running.map(|pods| charges(&Replica::like(pods.shape))).unwrap_or_default();
+        let pods: i64 = movers.members.iter().map(|_| 1).sum();
+        for charge in new.into_iter().filter(|charge| charge.per_replica > 0) {
+            let before =
+                old.iter().find(|other| (&other.quota, &other.key) == (&charge.quota, &charge.key));
+            let added = (charge.per_replica - before.map_or(0, |old| old.per_replica)).max(0);
+            let growth =
+                self.quota_growth.entry((namespace, charge.quota.clone(), charge.key)).or_default();
+            *growth = growth.saturating_add(added.saturating_mul(pods));
+            if charge.used.saturating_add(*growth) > charge.hard {
+                let words = format!(
+                    "would be over ResourceQuota {}, which may refuse a new pod",
+                    charge.quota
+                );
+                self.doubt(owner, Effect::Hinders.because(words));
+            }
+        }
     }
 
     /// The pods that are not Ready, in a StatefulSet that waits for each before it makes the next.
-    pub(super) fn unready_predecessors(&self, cohort: Cohort<'a>) -> Vec<&'a Member> {
-        let index = self.shared.view.index();
-        let top = index.top_owner(cohort.shape, cohort.namespace);
-        let ordered = top.filter(|top| pod_set(*top).is_some_and(|set| set.is_ordered));
-        let pods = ordered.into_iter().flat_map(|top| index.pods_under(top, cohort.namespace));
+    pub(super) fn unready_predecessors(&self, movers: &Movers) -> Vec<&'a Member> {
+        let index = self.gatherer.view.index();
+        let ordered = movers.owner.filter(|top| pod_set(*top).is_some_and(|set| set.is_ordered));
+        let pods = ordered.into_iter().flat_map(|top| index.pods_under(top, movers.namespace));
         pods.flat_map(|pods| pods.members).filter(|pod| pod.health != Health::Ready).collect()
     }
 

@@ -5,7 +5,7 @@ mod placement;
 
 use serde_json::{Value, json};
 
-use super::{Action, Answer, Disruption, Gatherer, Verdict, cures};
+use super::{Action, Answer, Disruption, Gatherer, Verdict, fixes};
 use crate::engine::rules::disruption::wording::answers;
 use crate::model::cluster::view::View;
 use crate::scene::Scene;
@@ -51,7 +51,7 @@ impl Row {
             nodes: nodes.iter().map(|number| number - 1).collect(),
             is_lost_zone: false,
         };
-        let mut gatherer = Gatherer::new(&view, self.can_grow);
+        let gatherer = Gatherer::new(&view, self.can_grow, |_, _| Vec::new());
         let scenario = gatherer.disruption(&disruption);
         let answer = scenario.answer();
         let mut words = vec![format!("{:?}", answer.verdict)];
@@ -64,7 +64,7 @@ impl Row {
                     .into_iter()
                     .flat_map(|cause| [cause.text, cause.details.join(", ")]),
             );
-            words.extend(answers::cures(&cures(&gatherer, &disruption, &scenario, impact)));
+            words.extend(answers::fixes(&fixes(&gatherer, &disruption, &scenario, impact)));
         }
         (answer, words.join("\n"))
     }

@@ -35,7 +35,7 @@ fn a_replacement_meets_the_filters() {
     row("room", 2).running(sized("web", "5Gi"), &[1, 2]).drained(&[
         "Fails",
         "short of memory",
-        "a request of 3Gi memory or less",
+        "a memory request of 3Gi or less",
     ]);
     let port = json!({"containers": [{"name": "main", "ports": [{"hostPort": 80}]}]});
     row("a host port", 2).running(db().with_pod(port), &[1, 2]).drained(&["Fails", "host ports"]);
@@ -86,7 +86,7 @@ fn a_volume_keeps_its_pod_within_reach() {
 }
 
 #[test]
-fn where_no_one_change_is_enough_the_cure_has_two() {
+fn where_no_one_change_is_enough_the_fix_has_two() {
     row("either budget holds it", 3)
         .running(db(), &[1, 2])
         .given([least_available(2), budget("other", "db", json!({"maxUnavailable": 0}))])
@@ -95,11 +95,11 @@ fn where_no_one_change_is_enough_the_cure_has_two() {
         db().requesting("memory", "5Gi").with_pod(json!({"nodeSelector": {HOSTNAME: "node-1"}}));
     row("a selector", 2)
         .running(picky.clone(), &[1])
-        .drained(&["Fails", "a node: no nodeSelector and no required node affinity."]);
+        .drained(&["Fails", "a node: no nodeSelector."]);
     row("and no room", 2)
         .running(picky, &[1])
         .given([pod("a", 2, "4Gi")])
-        .drained(&["Fails", "node affinity, together with one more node"]);
+        .drained(&["Fails", "no nodeSelector, together with one more node"]);
 }
 
 #[test]
@@ -132,7 +132,9 @@ fn preemption_makes_no_room_in_a_full_cluster() {
         row.running(app(number), &[1, 2, 3, 4, 5, 6])
     });
     let view = full.scene.view();
-    let answer = Gatherer::new(&view, false).disruption(&Disruption::drain(vec![0])).answer();
+    let answer = Gatherer::new(&view, false, |_, _| Vec::new())
+        .disruption(&Disruption::drain(vec![0]))
+        .answer();
     assert_eq!(answer.verdict, Verdict::Fails);
 }
 

@@ -8,74 +8,41 @@ mod placement;
 use super::gather::{Disruption, Gatherer};
 use super::impact::Impact;
 use super::scenario::{Owner, Scenario};
-use crate::model::cluster::projections::Threshold;
+use crate::model::scheduling::Fix;
 use crate::model::scheduling::bound::what_if::largest_passing;
-use crate::objects::resources::Resource;
 
 /// Playing a scenario with more pods again for each change would take too long.
 const MOST_PODS: usize = 2000;
 
-/// A string is a topology key, unless it says otherwise.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Cure {
-    /// Of the pod's budgets, keep only the one of this name.
-    OnlyBudget(String),
-    /// The budget gets this many more Ready pods.
-    MoreReady(i64),
-    /// The pod runs to its end first.
-    Finish,
-    AlwaysAllow,
-    Threshold(Threshold),
-    /// This pod, which a StatefulSet waits for, gets Ready.
-    Recover(String),
-    /// By the node's name.
-    Uncordon(Box<str>),
-    HonorTaints(String),
-    ScheduleAnyway(String),
-    PreferApart(String),
-    PreferNear(String),
-    /// No node selector and no required node affinity.
-    AnyNode,
-    Request(Resource, i64),
-    /// By the claim's name.
-    PortableVolume(String),
-    Nodes {
-        count: i64,
-        like: Box<str>,
-    },
-    /// Where no one change is enough.
-    All(Vec<Cure>),
-}
-
 /// Any one of each list would do. The smallest change comes first.
 #[derive(Default)]
-pub struct Cures {
-    pub of_eviction: Vec<Cure>,
-    pub of_placement: Vec<Cure>,
+pub struct Remedies {
+    pub of_eviction: Vec<Fix>,
+    pub of_placement: Vec<Fix>,
 }
 
 /// For one `impact` of a `scenario`, which the `gatherer` made of the `disruption`.
-pub fn cures(
+pub fn fixes(
     gatherer: &Gatherer,
     disruption: &Disruption,
     scenario: &Scenario,
     impact: &Impact,
-) -> Cures {
-    let mut cures = Cures::default();
+) -> Remedies {
+    let mut fixes = Remedies::default();
     if scenario.displaced > MOST_PODS {
-        return cures;
+        return fixes;
     }
     let trial = Trial { gatherer, disruption, scenario, owner: &impact.owner };
     if let Some(blockage) = impact.blockage.as_ref().filter(|_| trial.is_held(scenario)) {
-        cures.of_eviction = trial.eviction_cures(&blockage.budgets, blockage.is_ready);
+        fixes.of_eviction = trial.eviction_fixes(&blockage.budgets, blockage.is_ready);
         if impact.owner.runs_to_completion {
-            cures.of_eviction.insert(0, Cure::Finish);
+            fixes.of_eviction.insert(0, Fix::Finish);
         }
     }
     if let Some(stranding) = trial.stranding() {
-        cures.of_placement = trial.placement_cures(&stranding);
+        fixes.of_placement = trial.placement_fixes(&stranding);
     }
-    cures
+    fixes
 }
 
 /// Tries changes for one workload in one scenario.

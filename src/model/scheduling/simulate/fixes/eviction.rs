@@ -2,11 +2,12 @@
 
 use std::rc::Rc;
 
-use super::{Cure, Trial, smallest_passing};
+use super::{Trial, smallest_passing};
 use crate::model::cluster::projections::Threshold;
+use crate::model::scheduling::Fix;
 use crate::model::scheduling::budget::Standing;
 use crate::model::scheduling::simulate::proof::never_evicted;
-use crate::model::scheduling::simulate::scenario::{Guard, Scenario};
+use crate::model::scheduling::simulate::scenario::{Pdb, Scenario};
 use crate::objects::workload::IntOrString;
 
 impl Trial<'_, '_> {
@@ -16,25 +17,23 @@ impl Trial<'_, '_> {
     }
 
     /// For a pod that has these `budgets`.
-    pub(super) fn eviction_cures(&self, budgets: &[Rc<Guard>], is_ready: bool) -> Vec<Cure> {
+    pub(super) fn eviction_fixes(&self, budgets: &[Rc<Pdb>], is_ready: bool) -> Vec<Fix> {
         if let [only] = budgets {
             return self.relaxations(self.scenario, only, is_ready);
         }
         let alone: Vec<_> =
             budgets.iter().map(|budget| (budget, with_only(self.scenario, budget))).collect();
         let enough = alone.iter().filter(|(_, scenario)| !self.is_held(scenario));
-        let cures: Vec<_> =
-            enough.map(|(budget, _)| Cure::OnlyBudget(budget.name.clone())).collect();
-        let Some((first, scenario)) = alone.first().filter(|_| cures.is_empty()) else {
-            return cures;
+        let fixes: Vec<_> =
+            enough.map(|(budget, _)| Fix::OnlyBudget(budget.name.clone())).collect();
+        let Some((first, scenario)) = alone.first().filter(|_| fixes.is_empty()) else {
+            return fixes;
         };
         let relaxations = self.relaxations(scenario, first, is_ready).into_iter();
-        relaxations
-            .map(|cure| Cure::All(vec![Cure::OnlyBudget(first.name.clone()), cure]))
-            .collect()
+        relaxations.map(|fix| Fix::All(vec![Fix::OnlyBudget(first.name.clone()), fix])).collect()
     }
 
-    fn relaxations(&self, scenario: &Scenario, budget: &Rc<Guard>, is_ready: bool) -> Vec<Cure> {
+    fn relaxations(&self, scenario: &Scenario, budget: &Rc<Pdb>, is_ready: bool) -> Vec<Fix> {
         let Standing { threshold, ready, expected, pods, .. } = &budget.standing;
         let passes = |edit: &dyn Fn(&mut Standing)| {
             let mut edited = scenario.clone();
@@ -43,16 +42,16 @@ impl Trial<'_, '_> {
             }
             !self.is_held(&edited)
         };
-        let mut cures = Vec::new();
+        let mut fixes = Vec::new();
         if !is_ready && passes(&|standing| standing.always_allows_unready = true) {
-            cures.push(Cure::AlwaysAllow);
+            fixes.push(Fix::AlwaysAllow);
         }
         // Only a number as `minAvailable` stays as it is when replicas are added.
         let is_a_number = matches!(threshold, Threshold::MinAvailable(IntOrString::Int(_)));
         let could_come =
             if is_a_number { budget.standing.desired() + pods } else { expected - ready };
         let more = smallest_passing(could_come, |more| passes(&|standing| standing.ready += more));
-        cures.extend(more.map(Cure::MoreReady));
+        fixes.extend(more.map(Fix::MoreReady));
 
         // That form is also the only one that counts pods whose owner has no scale.
         let relaxed = |step: i64| {
@@ -69,18 +68,19 @@ impl Trial<'_, '_> {
                 standing.expected = if *expected == 0 { *pods } else { *expected };
             })
         });
-        cures.extend(step.map(|step| Cure::Threshold(relaxed(step))));
-        cures
+        fixes.extend(step.map(|step| Fix::Threshold(relaxed(step))));
+        fixes
     }
 }
 
 /// The pods of this budget have no other.
-fn with_only(scenario: &Scenario, budget: &Rc<Guard>) -> Scenario {
+fn with_only(scenario: &Scenario, budget: &Rc<Pdb>) -> Scenario {
     let mut edited = scenario.clone();
     for pod in &mut edited.pods {
         if let Some(kept) =
             pod.budgets.iter().find(|own| Rc::ptr_eq(&scenario.budgets[**own], budget))
         {
+            pod.next_budgets.retain(|(own, _)| own == kept);
             pod.budgets = vec![*kept];
         }
     }

@@ -1,0 +1,130 @@
+//! Which nodes take a pod at one moment: each constraint as kube-scheduler tests it.
+
+use std::ops::RangeInclusive;
+
+use super::scenario::{Group, PodId, Subject, Volumes};
+use super::simulation::Simulation;
+use crate::model::cluster::NodeId;
+use crate::model::scheduling::constraints::{Rule, Skew, Test};
+use crate::model::scheduling::reason::Reason;
+
+pub(super) struct Filters<'f> {
+    simulation: &'f Simulation<'f>,
+    group: &'f Group,
+    volumes: Option<&'f Volumes>,
+    /// For each rule, how many of the counted pods the node's domain may have.
+    allowed: Vec<RangeInclusive<i64>>,
+}
+
+impl Simulation<'_> {
+    pub fn filters(&self, pod: PodId) -> Filters<'_> {
+        let group = self.scenario.group_of(pod);
+        let allowed =
+            group.rules.iter().map(|(rule, counter)| self.allowed(rule, *counter)).collect();
+        Filters {
+            simulation: self,
+            group,
+            volumes: self.scenario.pods[pod].volumes.as_ref(),
+            allowed,
+        }
+    }
+
+    fn allowed(&self, rule: &Rule, counter: usize) -> RangeInclusive<i64> {
+        // The first of several pods with affinity to each other may start anywhere.
+        let is_first = rule.counts_itself && self.counts[counter].is_empty();
+        match &rule.test {
+            Test::AntiAffinity | Test::OnePerNode(_) | Test::OnePerCluster => 0..=0,
+            Test::Affinity if !is_first => 1..=i64::MAX,
+            Test::Affinity | Test::SameNode => 0..=i64::MAX,
+            Test::Spread(skew) => {
+                0..=self.fewest(skew, counter) + skew.max - i64::from(rule.counts_itself)
+            }
+        }
+    }
+
+    /// The pods in a spread's emptiest domain.
+    fn fewest(&self, skew: &Skew, counter: usize) -> i64 {
+        let (counts, counter) = (&self.counts[counter], &self.scenario.counters[counter]);
+        let domains = counter.domains.len - counter.closed_domains;
+        let has_minimum = counts.len() >= domains && domains >= skew.min_domains;
+        if has_minimum { counts.values().copied().min().unwrap_or(0) } else { 0 }
+    }
+}
+
+impl<'f> Filters<'f> {
+    /// The nodes that reach the pod's volumes, from one that `start` picks.
+    pub fn candidates(&self, start: usize) -> impl Iterator<Item = NodeId> {
+        let reach = self.volumes.map(|volumes| &*volumes.reach);
+        let len = reach.map_or(self.simulation.scenario.is_closed.len(), <[_]>::len);
+        let first = start.checked_rem(len).unwrap_or(0);
+        (first..len).chain(0..first).map(move |at| reach.map_or(at, |nodes| nodes[at]))
+    }
+
+    /// Those of them that would take it, were it not for other pods.
+    pub fn usable(&self) -> impl Iterator<Item = NodeId> {
+        self.candidates(0).filter(|node| self.is_usable(*node))
+    }
+
+    pub fn feasible(&self, start: usize) -> impl Iterator<Item = NodeId> {
+        self.candidates(start).filter(|node| self.is_feasible(*node))
+    }
+
+    #[inline]
+    pub fn is_open(&self, node: NodeId) -> bool {
+        self.group.enters_closed || !self.simulation.scenario.is_closed[node]
+    }
+
+    #[inline]
+    pub fn is_usable(&self, node: NodeId) -> bool {
+        self.is_open(node) && self.group.nodes.accepts(node)
+    }
+
+    /// For one of the candidates.
+    #[inline]
+    pub fn is_feasible(&self, node: NodeId) -> bool {
+        self.is_usable(node) && self.broken_rule(node).is_none() && self.shortage(node).is_none()
+    }
+
+    /// Why an open candidate does not run the pod. Room comes last, so a node that lacks it lacks
+    /// nothing else that the scheduler checks.
+    pub fn reason(&self, node: NodeId) -> Option<&'f Reason> {
+        let mut rules = self.group.rules.iter();
+        let disk = rules.find(|(_, counter)| self.simulation.is_disk_elsewhere(*counter, node));
+        let by_scheduler = self.group.nodes.get(node).or_else(|| self.broken_rule(node));
+        by_scheduler.or_else(|| self.shortage(node)).or(disk.map(|(rule, _)| &rule.reason))
+    }
+
+    #[inline]
+    fn broken_rule(&self, node: NodeId) -> Option<&'f Reason> {
+        let mut rules = self.group.rules.iter().zip(&self.allowed);
+        let broken =
+            rules.find(|((rule, counter), allowed)| match self.simulation.domain(*counter, node) {
+                Some(domain) => {
+                    !allowed.contains(self.simulation.counts[*counter].get(&domain).unwrap_or(&0))
+                }
+                // Only anti-affinity lets a pod onto a node without the topology label.
+                None => !rule.test.repels(),
+            });
+        broken.map(|((rule, _), _)| &rule.reason)
+    }
+
+    #[inline]
+    fn shortage(&self, node: NodeId) -> Option<&'f Reason> {
+        let mut requests = self.group.next.requests.iter();
+        let (supply, _) = requests.find(|(supply, amount)| {
+            let needed = amount + self.shared_volumes_to_attach(*supply, node);
+            needed > 0 && self.simulation.free(*supply, node) < needed
+        })?;
+        Some(&self.simulation.scenario.supplies[*supply].reason)
+    }
+
+    #[inline]
+    fn shared_volumes_to_attach(&self, supply: usize, node: NodeId) -> i64 {
+        let Simulation { scenario, counts, .. } = self.simulation;
+        let is_new = |counter: usize| {
+            scenario.counters[counter].subject == Subject::Attachment(supply)
+                && !counts[counter].contains_key(&node)
+        };
+        self.group.shared_volumes.iter().map(|counter| i64::from(is_new(*counter))).sum()
+    }
+}

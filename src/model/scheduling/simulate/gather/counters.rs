@@ -1,0 +1,131 @@
+//! Turns the pods that a rule counts into a counter, which rules about the same pods share.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::Gathering;
+use crate::model::cluster::projections::CORDON;
+use crate::model::cluster::{Cohort, CohortId, Member};
+use crate::model::scheduling::batch::BatchRef;
+use crate::model::scheduling::constraints::{PodRule, Test};
+use crate::model::scheduling::domains::Domains;
+use crate::model::scheduling::simulate::scenario::{Counter, Group, Scenario, Subject};
+use crate::objects::taint::Taint;
+
+/// All the pods of a cohort, or the one of this name.
+type Pods = (CohortId, Option<Arc<str>>);
+
+#[derive(Default)]
+pub(super) struct Counters {
+    known: HashMap<(*const Domains, bool, Subject, Vec<Pods>), usize>,
+    counting: HashMap<Pods, Vec<usize>>,
+    /// For each group.
+    enrolled: Vec<Enrolment>,
+}
+
+struct Enrolment {
+    running: Option<CohortId>,
+    next: CohortId,
+    /// Its pod, if it has only one.
+    only: Option<Arc<str>>,
+}
+
+impl Gathering<'_> {
+    pub(super) fn add_rule(
+        &mut self,
+        group: &mut Group,
+        pods: &PodRule,
+        tolerates_closed: bool,
+        batch: BatchRef,
+    ) {
+        let mut domains = pods.rule.domains.clone();
+        let honors_taints = matches!(&pods.rule.test, Test::Spread(skew) if skew.honors_taints);
+        // A node that has just been cordoned has its taint by the time that a pod is placed.
+        if honors_taints && !batch.replica.spec.tolerates(&Taint::of(CORDON, "NoSchedule")) {
+            let is_open =
+                |id| batch.view.nodes().get(id).is_some_and(|node| !node.has_taint(CORDON));
+            domains = self
+                .gatherer
+                .cache
+                .get(Rc::as_ptr(&domains), || Rc::new(domains.restricted(is_open)));
+        }
+        let subject =
+            if matches!(pods.rule.test, Test::SameNode) { Subject::Disk } else { Subject::Rule };
+        let counter =
+            self.counter(domains, &pods.counted, honors_taints && !tolerates_closed, subject);
+        if pods.rule.counts_itself {
+            group.next.counted_by.push(counter);
+        }
+        group.rules.push((pods.rule.clone(), counter));
+    }
+
+    pub(super) fn counter(
+        &mut self,
+        domains: Rc<Domains>,
+        counted: &[Cohort],
+        skips_closed: bool,
+        subject: Subject,
+    ) -> usize {
+        let each = counted.iter().map(|cohort| match cohort.members {
+            [only] => (cohort.id, Some(only.name.clone())),
+            _ => (cohort.id, None),
+        });
+        let Counters { known, counting, .. } = &mut self.counters;
+        let key = (Rc::as_ptr(&domains), skips_closed, subject, each.collect());
+        *known.entry(key).or_insert_with_key(|(.., all)| {
+            let id = self.scenario.counters.len();
+            all.iter().for_each(|pods| counting.entry(pods.clone()).or_default().push(id));
+            let residents = counted
+                .iter()
+                .flat_map(|pods| pods.nodes().map(|node| (node, pods.shape.priority)));
+            let closed_domains =
+                if skips_closed { domains.count_within(&self.disruption.nodes) } else { 0 };
+            let residents = residents.collect();
+            self.scenario.counters.push(Counter {
+                domains,
+                residents,
+                arrivals: 0,
+                closed_domains,
+                skips_closed,
+                subject,
+            });
+            id
+        })
+    }
+}
+
+impl Counters {
+    /// Groups come in the order of their positions.
+    pub fn enrol(&mut self, group: usize, running: Option<CohortId>, next: CohortId, pod: &Member) {
+        match self.enrolled.get_mut(group) {
+            Some(several) => several.only = None,
+            None => self.enrolled.push(Enrolment { running, next, only: Some(pod.name.clone()) }),
+        }
+    }
+
+    /// Tells each group which counters count it, now that all are known.
+    pub fn finish(&self, scenario: &mut Scenario) {
+        for (group, Enrolment { running, next, only }) in
+            scenario.groups.iter_mut().zip(&self.enrolled)
+        {
+            for (footprint, cohort) in
+                [(&mut group.running, *running), (&mut group.next, Some(*next))]
+            {
+                let keys = cohort.into_iter().flat_map(|id| [(id, None), (id, only.clone())]);
+                footprint
+                    .counted_by
+                    .extend(keys.filter_map(|key| self.counting.get(&key)).flatten());
+                footprint.counted_by.sort_unstable();
+                footprint.counted_by.dedup();
+            }
+        }
+        for pod in &scenario.pods[..scenario.displaced] {
+            let group = &scenario.groups[pod.group];
+            for counter in group.next.counted_by.iter().filter(|_| group.is_replaced) {
+                scenario.counters[*counter].arrivals += 1;
+            }
+        }
+    }
+}

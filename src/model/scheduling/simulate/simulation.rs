@@ -1,0 +1,253 @@
+//! One moment of a scenario: where each pod is, and what the eviction API would do next.
+//!
+//! A replacement is taken to be Ready as soon as it has a node, and its disks.
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+
+use super::scenario::{Counter, Footprint, PodId, Scenario, Subject};
+use crate::model::cluster::NodeId;
+use crate::model::cluster::projections::Health;
+
+/// A disk stays with the pods that have it, so each of those outweighs any number of replacements.
+const HOLDS_THE_DISK: i64 = 1 << 32;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Place {
+    /// It has not been evicted.
+    Original,
+    /// Its replacement needs a node.
+    Pending,
+    /// Its replacement is on this node.
+    Bound(NodeId),
+    /// It was evicted, and has no replacement.
+    Gone,
+}
+
+/// What becomes of the pods that are not Ready.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Outlook {
+    /// Those that are starting get Ready, and so does every replacement.
+    Recovering,
+    /// None does, and neither do their replacements.
+    Unchanged,
+}
+
+pub(super) struct Simulation<'s> {
+    pub scenario: &'s Scenario,
+    pub outlook: Outlook,
+    pub places: Vec<Place>,
+    /// By supply, and then by its slot.
+    free: Vec<Vec<i64>>,
+    /// For each counter, the domains that have any pod.
+    pub counts: Vec<HashMap<usize, i64>>,
+    /// For each budget, with the pods that wait for a disk.
+    ready: Vec<i64>,
+    /// Where each pod that has moved was before.
+    undo: Vec<(PodId, Place)>,
+}
+
+/// A moment to revert to.
+#[derive(Clone, Copy)]
+pub(super) struct Mark(usize);
+
+impl<'s> Simulation<'s> {
+    /// Before the first eviction.
+    pub fn new(scenario: &'s Scenario, outlook: Outlook) -> Self {
+        let places = scenario.pods.iter().map(|pod| match pod.origin {
+            Some(_) => Place::Original,
+            None => Place::Pending,
+        });
+        let ready = scenario.budgets.iter().map(|budget| match outlook {
+            Outlook::Recovering => budget.standing.ready + scenario.coming(budget),
+            Outlook::Unchanged => budget.standing.ready,
+        });
+        let mut simulation = Self {
+            scenario,
+            outlook,
+            places: places.collect(),
+            free: scenario.supplies.iter().map(|supply| supply.free.to_vec()).collect(),
+            counts: vec![HashMap::default(); scenario.counters.len()],
+            ready: ready.collect(),
+            undo: Vec::new(),
+        };
+        for (id, counter) in scenario.counters.iter().enumerate() {
+            for (node, _) in &counter.residents {
+                simulation.count(id, *node, weight(counter, Place::Original));
+            }
+        }
+        simulation
+    }
+
+    pub fn move_to(&mut self, pod: PodId, place: Place) {
+        self.undo.push((pod, self.places[pod]));
+        self.put(pod, place);
+    }
+
+    /// Evicts or preempts it.
+    pub fn evict(&mut self, pod: PodId) {
+        self.move_to(
+            pod,
+            if self.scenario.group_of(pod).is_replaced { Place::Pending } else { Place::Gone },
+        );
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark(self.undo.len())
+    }
+
+    pub fn revert(&mut self, Mark(moves): Mark) {
+        for (pod, place) in self.undo.split_off(moves).into_iter().rev() {
+            self.put(pod, place);
+        }
+    }
+
+    fn put(&mut self, pod: PodId, place: Place) {
+        self.tally(pod, -1);
+        self.places[pod] = place;
+        self.tally(pod, 1);
+    }
+
+    fn tally(&mut self, pod: PodId, sign: i64) {
+        let Some(node) = self.node_of(pod) else { return };
+        let (scenario, footprint) = (self.scenario, self.footprint(pod));
+        for (supply, amount) in &footprint.requests {
+            let free = &mut self.free[*supply][scenario.supplies[*supply].slot(node)];
+            *free = free.saturating_sub(sign.saturating_mul(*amount));
+        }
+        for id in &footprint.counted_by {
+            let counter = &scenario.counters[*id];
+            let is_first_or_last = self.count(*id, node, sign * weight(counter, self.places[pod]));
+            if is_first_or_last && let Subject::Attachment(supply) = counter.subject {
+                self.free[supply][node] -= sign;
+            }
+        }
+        if self.is_ready(pod) {
+            let is_original = self.places[pod] == Place::Original;
+            budgets_on(scenario, pod, node, is_original)
+                .for_each(|budget| self.ready[budget] += sign);
+        }
+    }
+
+    /// Returns whether the node's domain had none of the pods before, or has none now.
+    fn count(&mut self, counter: usize, node: NodeId, change: i64) -> bool {
+        let Some(domain) = self.domain(counter, node) else { return false };
+        let count = self.counts[counter].entry(domain).or_default();
+        *count += change;
+        *count == change || (*count == 0 && self.counts[counter].remove(&domain).is_some())
+    }
+}
+
+/// Reading the moment.
+impl<'s> Simulation<'s> {
+    pub fn node_of(&self, pod: PodId) -> Option<NodeId> {
+        match self.places[pod] {
+            Place::Original => self.scenario.pods[pod].origin,
+            Place::Bound(node) => Some(node),
+            Place::Pending | Place::Gone => None,
+        }
+    }
+
+    pub fn footprint(&self, pod: PodId) -> &'s Footprint {
+        let group = self.scenario.group_of(pod);
+        if self.places[pod] == Place::Original { &group.running } else { &group.next }
+    }
+
+    #[inline]
+    pub fn free(&self, supply: usize, node: NodeId) -> i64 {
+        self.free[supply][self.scenario.supplies[supply].slot(node)]
+    }
+
+    #[inline]
+    pub fn domain(&self, counter: usize, node: NodeId) -> Option<usize> {
+        let Counter { domains, skips_closed, .. } = &self.scenario.counters[counter];
+        domains.of(node).filter(|_| !(*skips_closed && self.scenario.is_closed[node]))
+    }
+
+    /// Whether a counter's disk is attached to another node than this one.
+    pub fn is_disk_elsewhere(&self, counter: usize, node: NodeId) -> bool {
+        let holders = self.counts[counter].iter();
+        self.scenario.counters[counter].subject == Subject::Disk
+            && holders
+                .max_by_key(|(node, pods)| (**pods, Reverse(**node)))
+                .is_some_and(|(own, _)| *own != node)
+    }
+
+    /// Whether its replacement has a node, and cannot start there.
+    pub fn waits_for_a_disk(&self, pod: PodId) -> bool {
+        let Place::Bound(node) = self.places[pod] else { return false };
+        let rules = &self.scenario.group_of(pod).rules;
+        rules.iter().any(|(_, counter)| self.is_disk_elsewhere(*counter, node))
+    }
+
+    pub fn is_ready(&self, pod: PodId) -> bool {
+        let is_recovering = self.outlook == Outlook::Recovering;
+        match (self.places[pod], self.scenario.pods[pod].health) {
+            (Place::Pending | Place::Gone, _) | (Place::Original, Health::Unready) => false,
+            (_, Health::Ready) => true,
+            _ => is_recovering,
+        }
+    }
+
+    /// How many of a budget's pods are Ready.
+    pub fn healthy(&self, budget: usize) -> i64 {
+        let sharing = self.scenario.sharing_disks.iter().copied();
+        let waiting = sharing.filter(|pod| self.waits_for_a_disk(*pod) && self.is_ready(*pod));
+        let placed = waiting.filter_map(|pod| Some((pod, self.node_of(pod)?)));
+        let budgets = placed.flat_map(|(pod, node)| budgets_on(self.scenario, pod, node, false));
+        self.ready[budget] - budgets.map(|own| i64::from(own == budget)).sum::<i64>()
+    }
+
+    /// The eviction API's answer.
+    pub fn can_evict(&self, pod: PodId) -> bool {
+        let pod = &self.scenario.pods[pod];
+        match pod.budgets.as_slice() {
+            _ if pod.health == Health::Starting => true,
+            [] => true,
+            [only] => {
+                let standing = &self.scenario.budgets[*only].standing;
+                standing.allows(pod.health == Health::Ready, self.healthy(*only))
+            }
+            [..] => false,
+        }
+    }
+
+    /// Whether its StatefulSet makes no replacement, because an earlier pod is not Ready.
+    pub fn is_held(&self, pod: PodId) -> bool {
+        let predecessor = self.scenario.pods[pod].held_by.as_ref();
+        predecessor
+            .is_some_and(|earlier| !earlier.may_recover || self.outlook == Outlook::Unchanged)
+    }
+
+    /// Whether its replacement has been created, and waits for a node.
+    pub fn is_queued(&self, pod: PodId) -> bool {
+        self.places[pod] == Place::Pending
+            && !self.is_held(pod)
+            && self.scenario.group_of(pod).refusal.is_none()
+    }
+
+    /// Whether it is a displaced pod that has yet to be evicted.
+    pub fn is_to_evict(&self, pod: PodId) -> bool {
+        pod < self.scenario.displaced && self.places[pod] == Place::Original
+    }
+}
+
+fn weight(counter: &Counter, place: Place) -> i64 {
+    if counter.subject == Subject::Disk && place == Place::Original { HOLDS_THE_DISK } else { 1 }
+}
+
+/// The budgets that select a pod, or its replacement, on this node.
+fn budgets_on(
+    scenario: &Scenario,
+    pod: PodId,
+    node: NodeId,
+    is_original: bool,
+) -> impl Iterator<Item = usize> {
+    let pod = &scenario.pods[pod];
+    let (running, next) =
+        if is_original { (&*pod.budgets, &[][..]) } else { (&[][..], &*pod.next_budgets) };
+    let selecting =
+        next.iter().filter(move |(_, nodes)| nodes.as_ref().is_none_or(|nodes| nodes[node]));
+    running.iter().copied().chain(selecting.map(|(budget, _)| *budget))
+}
