@@ -57,8 +57,15 @@ pub struct Container {
     pub resources: Resources,
     pub ports: Vec<Port>,
     pub restart_policy: Option<Box<str>>,
+    pub(super) restart_policy_rules: Box<[RestartRule]>,
     pub volume_mounts: Vec<Mount>,
     pub(super) security_context: Option<Box<SecurityContext>>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default)]
+pub(super) struct RestartRule {
+    action: Box<str>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Deserialize)]
@@ -187,6 +194,18 @@ impl PodSpec {
             runtime_class_name: self.runtime_class_name.clone(),
             ..Self::default()
         }
+    }
+
+    /// What a node must have in its `declaredFeatures`.
+    pub fn node_features(&self) -> Vec<&'static str> {
+        let mut rules = self.all_containers().flat_map(|own| &own.restart_policy_rules);
+        let restarts_all = rules.any(|rule| &*rule.action == "RestartAllContainers");
+        let hides_users = self.host_network && self.host_users == Some(false);
+        let features = [
+            restarts_all.then_some("RestartAllContainersOnContainerExits"),
+            hides_users.then_some("UserNamespacesHostNetworkSupport"),
+        ];
+        features.into_iter().flatten().collect()
     }
 
     pub fn uses_default_scheduler(&self) -> bool {

@@ -1,5 +1,7 @@
 //! Taints and tolerations.
 
+use std::cmp::Ordering;
+
 use serde::{Deserialize, Serialize};
 
 pub const UNREACHABLE: &str = "node.kubernetes.io/unreachable";
@@ -71,8 +73,14 @@ impl Toleration {
     pub fn tolerates(&self, taint: &Taint) -> bool {
         let covers_effect = self.effect.is_empty() || self.effect == taint.effect;
         let covers_key = self.key.is_empty() || self.key == taint.key;
-        // An operator that is newer than `Equal` and `Exists` is given the benefit of the doubt.
-        let compares_value = matches!(&*self.operator, "" | "Equal");
-        covers_effect && covers_key && (!compares_value || self.value == taint.value)
+        let order = || Some(taint.value.parse::<i64>().ok()?.cmp(&self.value.parse().ok()?));
+        let covers_value = || match &*self.operator {
+            "" | "Equal" => self.value == taint.value,
+            "Gt" => order().is_some_and(Ordering::is_gt),
+            "Lt" => order().is_some_and(Ordering::is_lt),
+            // That is `Exists`, or a newer operator, which is given the benefit of the doubt.
+            _ => true,
+        };
+        covers_effect && covers_key && covers_value()
     }
 }

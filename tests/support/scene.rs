@@ -58,8 +58,7 @@ impl Scene {
                 mapping::store(&name, object, &self.policies, &mut self.cluster);
                 continue;
             };
-            self.cluster
-                .put(kind.project(&name.namespace, &name.name, Json::Tree(&object)).unwrap());
+            self.cluster.load(kind, &name, Json::Tree(&object)).unwrap();
         }
         self
     }

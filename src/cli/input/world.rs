@@ -200,20 +200,15 @@ impl World {
         // Notes wait until the progress bar has gone.
         let mut malformed = Vec::new();
         let listing = live::list_all(api, namespace, |kind, object, json| {
-            if let Err(error) = world.index(kind, &object, Json::Text(json)) {
-                malformed.push((kind, format!("skipping {object}: {error}")));
+            if let Err(error) = world.cluster.load(kind, &object, Json::Text(json)) {
+                malformed.push(format!("skipping {object}: {error}"));
             }
             let _ = world.store_if_wanted(&object, json);
         });
         for kind in listing.await? {
             world.cluster.set_gap(kind, Some(Gap::FORBIDDEN));
         }
-        for (kind, note) in malformed {
-            output::note(&note);
-            if kind.needs_every_object() {
-                world.cluster.set_gap(kind, Some(Gap::MALFORMED));
-            }
-        }
+        malformed.iter().for_each(|note| output::note(note));
 
         scrapers::from_live(api, namespace, &mut world.cluster).await?;
         let vouched = live::vouched_autoscalers(api, &world.cluster).await;
@@ -253,26 +248,15 @@ impl World {
         Ok(())
     }
 
-    fn index(
-        &mut self,
-        kind: &'static Kind,
-        name: &ObjectRef,
-        json: Json,
-    ) -> Result<(), FieldError> {
-        self.cluster.put(kind.project(&name.namespace, &name.name, json)?);
-        Ok(())
-    }
-
     pub(super) fn index_from_file(
         &mut self,
         kind: &'static Kind,
         name: &ObjectRef,
         json: Json,
     ) -> Result<(), FieldError> {
-        match self.index(kind, name, json) {
+        match self.cluster.load(kind, name, json) {
             Err(error) if kind.may_be_unreadable => {
                 output::note(&format!("skipping {name}: {error}"));
-                self.cluster.set_gap(kind, Some(Gap::MALFORMED));
                 Ok(())
             }
             indexed => indexed,

@@ -45,17 +45,16 @@ pub async fn run(args: Args) -> Result<(), Failure> {
     // What the API server is asked about afterwards.
     let mut kept = Cluster::default();
     let listing = live::list_all(&api, None, |kind, name, json| {
-        match kind.project(&name.namespace, &name.name, Json::Text(json)) {
-            Ok(item) if item.is_relevant() => {
-                if let Ok(object) = to_value(json) {
-                    list.push(&slimmer.indexed(kind, &name, object));
-                }
-                if item.runs_a_scraper() || is_asked_about(kind, &name, &kept) {
-                    kept.put(item);
-                }
+        let (item, fault) = kind.project(&name.namespace, &name.name, Json::Text(json));
+        if let Some(error) = fault {
+            malformed.push((kind, format!("skipping {name}: {error}")));
+        } else if item.is_relevant() {
+            if let Ok(object) = to_value(json) {
+                list.push(&slimmer.indexed(kind, &name, object));
             }
-            Ok(_) => {}
-            Err(error) => malformed.push((kind, format!("skipping {name}: {error}"))),
+            if item.runs_a_scraper() || is_asked_about(kind, &name, &kept) {
+                kept.put(item);
+            }
         }
     });
     let mut hidden = listing.await?;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::Slimmer;
 use crate::engine::policy::API_VERSION;
 use crate::model::apply::{Schema, trim_managed_fields};
-use crate::model::cluster::projections::{AutoscalerStatus, ContainerStatus};
+use crate::model::cluster::projections::{AutoscalerStatus, ContainerStatus, Pod};
 use crate::model::cluster::{Kind, kinds};
 use crate::model::scraping::{Monitor, MonitorKind, ScrapeConfig};
 use crate::objects::Json;
@@ -31,7 +31,7 @@ pub fn policy(object: &Value) -> Value {
 impl Slimmer<'_> {
     pub fn indexed(&mut self, kind: &Kind, name: &ObjectRef, object: Value) -> Value {
         let report = autoscaler_report(kind, &object);
-        let failure = container_failure(kind, &object);
+        let statuses = container_statuses(kind, &object);
         let managers = is_deployed(kind, &object).then(|| json!({"metadata": object["metadata"]}));
         let workload = WorkloadKind::of(name).filter(|_| managers.is_some());
         let mut item = typed(name, self.slimmed(kind, workload, object));
@@ -41,9 +41,8 @@ impl Slimmer<'_> {
         if let Some(workload) = workload {
             self.vault.seal(&mut item, Schema::Workload(workload));
         }
-        if let Some(reason) = failure {
-            item["status"]["containerStatuses"] =
-                json!([{"state": {"waiting": {"reason": reason}}}]);
+        if !statuses.is_empty() {
+            item["status"]["containerStatuses"] = statuses.into();
         }
         if let Some(report) = report {
             item["data"] = json!({"status": report});
@@ -95,16 +94,20 @@ fn is_deployed(kind: &Kind, object: &Value) -> bool {
     kind.is_namespaced() && *kind != kinds::PODS && !is_revision
 }
 
-/// Of a pod's container statuses, only why one does not start.
-fn container_failure(kind: &Kind, object: &Value) -> Option<String> {
+/// Of a pod's container statuses, only why one does not start, and their resources during a resize.
+fn container_statuses(kind: &Kind, object: &Value) -> Vec<Value> {
     if *kind != kinds::PODS {
-        return None;
+        return Vec::new();
     }
+    let is_resizing = Pod::is_resizing(Json::Tree(object));
     let lists = ["initContainerStatuses", "containerStatuses"].map(|key| &object["status"][key]);
-    let statuses = lists.into_iter().filter_map(Value::as_array).flatten();
-    let mut statuses =
-        statuses.filter_map(|status| Json::Tree(status).read::<ContainerStatus>().ok());
-    statuses.find_map(|status| status.failure().map(Into::into))
+    let each = lists.into_iter().filter_map(Value::as_array).flatten().flat_map(|status| {
+        let read = Json::Tree(status).read::<ContainerStatus>().unwrap_or_default();
+        let failure = read.failure().map(|why| json!({"state": {"waiting": {"reason": why}}}));
+        let granted = || json!({"name": status["name"], "resources": status["resources"]});
+        failure.into_iter().chain(is_resizing.then(granted))
+    });
+    each.collect()
 }
 
 fn autoscaler_report(kind: &Kind, object: &Value) -> Option<String> {

@@ -124,12 +124,6 @@ impl Code {
         self.source() == Source::Override
     }
 
-    /// Whether it is about two objects, and so is found with each.
-    pub fn is_between_objects(self) -> bool {
-        matches!(self, Self::BudgetBlocksEviction | Self::BudgetOverlap | Self::HpaDoesNotFit)
-            || self.is_about_targets()
-    }
-
     pub fn is_about_targets(self) -> bool {
         matches!(self, Self::ScrapeNoTarget | Self::ScrapeTwice)
     }

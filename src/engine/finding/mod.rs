@@ -7,6 +7,8 @@
 mod code;
 mod message;
 
+use std::fmt::Display;
+
 use serde::Serialize;
 
 pub use self::code::Code;
@@ -26,6 +28,20 @@ pub struct Finding {
     /// What the client is told instead, where that shows values which it has sent.
     #[serde(skip)]
     pub for_sender: Option<Box<Message>>,
+    /// The object that it is about, if it is also found when another is reviewed.
+    #[serde(skip)]
+    pub object: Option<String>,
+    /// The field or the other object that it is about, where one object can have several such.
+    #[serde(skip)]
+    pub part: String,
+}
+
+/// What stays the same about a finding when its numbers or its words change.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Key {
+    code: Code,
+    object: String,
+    part: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -53,14 +69,7 @@ impl Finding {
         code: Code,
         message: impl Into<Message>,
     ) -> Self {
-        Self {
-            policy: policy.name.clone(),
-            code,
-            severity,
-            mode: policy.mode,
-            message: message.into(),
-            for_sender: None,
-        }
+        Self { policy: policy.name.clone(), ..Self::general(policy.mode, severity, code, message) }
     }
 
     pub fn general(
@@ -76,7 +85,19 @@ impl Finding {
             mode,
             message: message.into(),
             for_sender: None,
+            object: None,
+            part: String::new(),
         }
+    }
+
+    #[must_use]
+    pub fn about(self, object: impl Display, part: impl Into<String>) -> Self {
+        Self { object: Some(object.to_string()), part: part.into(), ..self }
+    }
+
+    pub fn key(&self, reviewed: impl Display) -> Key {
+        let object = self.object.clone().unwrap_or_else(|| reviewed.to_string());
+        Key { code: self.code, object, part: self.part.clone() }
     }
 
     pub fn message_for_sender(&self) -> &Message {

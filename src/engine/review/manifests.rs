@@ -70,10 +70,8 @@ pub fn store(request: Request, reviewed: &Reviewed, policies: &Policies, cluster
     }
     if !workload.kind.is_pod() && !workload.is_derived() {
         cluster.put_workload(workload);
-    } else if let Some(kind) = kinds::of(subject)
-        && let Ok(item) = kind.project(&subject.namespace, &subject.name, request.object.json())
-    {
-        cluster.put(item);
+    } else if let Some(kind) = kinds::of(subject) {
+        let _ = cluster.load(kind, subject, request.object.json());
     }
 }
 

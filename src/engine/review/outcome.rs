@@ -1,6 +1,6 @@
 //! What a review found, and what each finding's mode lets the client see of it.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 
 use json_patch::PatchOperation;
 
@@ -107,11 +107,9 @@ impl Outcome {
 
 /// What is found with each of two objects is kept for the first.
 pub(super) fn drop_echoes<'a>(outcomes: impl Iterator<Item = &'a mut Outcome>) {
-    let mut said = BTreeSet::new();
+    let mut said = HashSet::new();
     for outcome in outcomes {
-        outcome.findings.retain(|one| {
-            !one.code.is_between_objects() || said.insert(one.message.headline.clone())
-        });
+        outcome.findings.retain(|found| found.object.is_none() || said.insert(found.key("")));
     }
 }
 

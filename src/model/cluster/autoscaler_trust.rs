@@ -96,7 +96,7 @@ mod tests {
         cluster.autoscaler_trust.vouched =
             vouched.map(|all| all.iter().map(|&name| name.into()).collect());
         let status = kinds::AUTOSCALER_STATUS.kind.project(namespace, NAME, Json::Tree(&json!({})));
-        cluster.put(status.unwrap());
+        cluster.put(status.0);
         cluster
     }
 

@@ -23,6 +23,7 @@ use super::table::{Objects, Table};
 use crate::objects::labels::Labels;
 use crate::objects::meta::ObjectRef;
 use crate::objects::workload::{Workload, maker_names};
+use crate::objects::{FieldError, Json};
 
 #[derive(Default)]
 pub struct Cluster {
@@ -52,6 +53,8 @@ pub struct Cluster {
     /// For a snapshot that says so.
     pub taken_at: Option<Timestamp>,
     gaps: HashMap<&'static Kind, &'static str>,
+    /// The namespace and name of each object that is left out because it cannot be read.
+    malformed: HashMap<&'static Kind, BTreeSet<(String, String)>>,
     pub autoscaler_trust: AutoscalerTrust,
 }
 
@@ -106,13 +109,32 @@ impl Cluster {
         match &item.entry {
             Entry::Pod(pod) => self.pods.holds(&item.namespace, &item.name, pod, &self.nodes),
             Entry::Node(node) => self.nodes.named(&item.name) == Some(node),
-            Entry::Irrelevant | Entry::Row(_) | Entry::Workload(..) => false,
+            _ => false,
         }
     }
 
+    /// The way in for every object, from a file, a list or a watch. One that cannot be read is left
+    /// out, which makes a gap if the kind needs all of its objects.
+    pub fn load(
+        &mut self,
+        kind: &'static Kind,
+        name: &ObjectRef,
+        json: Json,
+    ) -> Result<(), FieldError> {
+        let (item, fault) = kind.project(&name.namespace, &name.name, json);
+        self.put(item);
+        fault.map_or(Ok(()), Err)
+    }
+
+    /// The half of [`Self::load`] that needs the index to itself.
     pub fn put(&mut self, Item { kind, namespace, name, entry }: Item) {
         self.unsettle(kind, &namespace, &name);
+        self.set_malformed(kind, &namespace, &name, false);
         match entry {
+            Entry::Malformed => {
+                self.remove(kind, &namespace, &name);
+                self.set_malformed(kind, &namespace, &name, true);
+            }
             Entry::Irrelevant => self.remove(kind, &namespace, &name),
             Entry::Node(node) => self.nodes.put(&name, node),
             Entry::Pod(pod) => self.pods.put(&namespace, &name, *pod, &mut self.nodes),
@@ -141,6 +163,7 @@ impl Cluster {
     pub fn remove(&mut self, kind: &'static Kind, namespace: &str, name: &str) {
         self.unsettle(kind, namespace, name);
         self.unfile_selector(kind, namespace, name);
+        self.set_malformed(kind, namespace, name, false);
         if *kind == kinds::AUTOSCALER_STATUS.kind {
             self.autoscaler_trust.remember(namespace, Instant::now());
         }
@@ -166,7 +189,9 @@ impl Cluster {
                 refused(self.tables.get(kind).into_iter().flat_map(Table::names), keep)
             }
         };
-        for (namespace, name) in gone {
+        let malformed = self.malformed.get(kind).into_iter().flatten();
+        let unread = refused(malformed.map(|(namespace, name)| (&**namespace, &**name)), keep);
+        for (namespace, name) in gone.into_iter().chain(unread) {
             self.remove(kind, &namespace, &name);
         }
     }
@@ -236,18 +261,39 @@ impl Cluster {
 
     /// Records why a kind cannot be trusted, or with `None` that it can.
     pub fn set_gap(&mut self, kind: &'static Kind, reason: Option<&'static str>) {
-        let before = match reason {
+        let had_gap = self.gap(kind).is_some();
+        match reason {
             Some(reason) => self.gaps.insert(kind, reason),
             None => self.gaps.remove(kind),
         };
-        if before.is_some() != reason.is_some() {
+        self.follow_gap(kind, had_gap);
+    }
+
+    fn set_malformed(&mut self, kind: &'static Kind, namespace: &str, name: &str, is: bool) {
+        if is || self.malformed(kind) > 0 {
+            let (had_gap, key) = (self.gap(kind).is_some(), (namespace.into(), name.into()));
+            let all = self.malformed.entry(kind).or_default();
+            _ = if is { all.insert(key) } else { all.remove(&key) };
+            self.follow_gap(kind, had_gap);
+        }
+    }
+
+    fn follow_gap(&mut self, kind: &'static Kind, had_gap: bool) {
+        if had_gap != self.gap(kind).is_some() {
             self.pods.unsettle_all();
             self.note_change_of_monitors(kind);
         }
     }
 
+    /// How many objects of a kind are left out.
+    pub fn malformed(&self, kind: &Kind) -> usize {
+        self.malformed.get(kind).map_or(0, BTreeSet::len)
+    }
+
     pub fn gap(&self, kind: &'static Kind) -> Option<Gap> {
-        Some(Gap { kind, reason: self.gaps.get(kind)? })
+        let needs_all = kind.needs_every_object() || (self.is_from_file && kind.may_be_unreadable);
+        let lacks_one = || (needs_all && self.malformed(kind) > 0).then_some(Gap::MALFORMED);
+        Some(Gap { kind, reason: self.gaps.get(kind).copied().or_else(lacks_one)? })
     }
 
     /// A gap behind which there may well be objects that would lift a denial.
@@ -285,8 +331,8 @@ mod tests {
             json!({"apiVersion": "batch/v1", "kind": "Job", "name": "app", "controller": true});
         let pod = json!({"metadata": {"ownerReferences": [owner]}, "spec": spec});
         let mut cluster = Cluster { is_complete: true, ..Cluster::default() };
-        cluster.put(jobs.project("default", "app", Json::Tree(&job)).unwrap());
-        cluster.put(kinds::PODS.project("default", "app-x", Json::Tree(&pod)).unwrap());
+        cluster.put(jobs.project("default", "app", Json::Tree(&job)).0);
+        cluster.put(kinds::PODS.project("default", "app-x", Json::Tree(&pod)).0);
         assert!(cluster.outgoing().is_empty());
         (cluster, jobs)
     }
@@ -318,13 +364,11 @@ mod tests {
         let mut cluster = Cluster::default();
         cluster.put_workload(parsed(&daemons));
         cluster.put(
-            kinds::PODS
-                .project("default", "app-0", Json::Tree(&pods_of(&daemons, &[1])[0]))
-                .unwrap(),
+            kinds::PODS.project("default", "app-0", Json::Tree(&pods_of(&daemons, &[1])[0])).0,
         );
         for (pool, outgoing) in [("a", 0), ("b", 1)] {
             let node = node(1).with(json!({"metadata": {"labels": {"pool": pool}}}));
-            cluster.put(kinds::NODES.project("", "node-1", Json::Tree(&node)).unwrap());
+            cluster.put(kinds::NODES.project("", "node-1", Json::Tree(&node)).0);
             assert_eq!(cluster.outgoing().len(), outgoing, "{pool}");
         }
     }

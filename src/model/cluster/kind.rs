@@ -92,6 +92,7 @@ pub struct Item {
 pub(super) enum Entry {
     /// The object matters to no review, as a finished pod does not.
     Irrelevant,
+    Malformed,
     Node(Node),
     Pod(Box<Pod>),
     Row(Row),
@@ -185,13 +186,23 @@ impl Kind {
         self.name == object.kind && self.group() == object.group() && is_in_scope
     }
 
+    /// What the index keeps of an object, and why it cannot be read if it cannot.
     pub fn project(
         &'static self,
         namespace: &str,
         name: &str,
         json: Json,
-    ) -> Result<Item, FieldError> {
-        let entry = match self.storage {
+    ) -> (Item, Option<FieldError>) {
+        let (entry, fault) = match self.entry(namespace, json) {
+            Ok(entry) => (entry, None),
+            Err(fault) => (Entry::Malformed, Some(fault)),
+        };
+        let namespace = if self.is_namespaced() { namespace } else { "" };
+        (Item { kind: self, namespace: namespace.into(), name: name.into(), entry }, fault)
+    }
+
+    fn entry(&self, namespace: &str, json: Json) -> Result<Entry, FieldError> {
+        Ok(match self.storage {
             Storage::Nodes => Entry::Node(json.read()?),
             Storage::Pods => {
                 Pod::read(json)?.map_or(Entry::Irrelevant, |pod| Entry::Pod(Box::new(pod)))
@@ -207,9 +218,7 @@ impl Kind {
                 }
             },
             Storage::Table(project) => project(json)?,
-        };
-        let namespace = if self.is_namespaced() { namespace } else { "" };
-        Ok(Item { kind: self, namespace: namespace.into(), name: name.into(), entry })
+        })
     }
 }
 

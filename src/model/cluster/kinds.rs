@@ -21,7 +21,7 @@ const MAY_AUTOSCALE: &str = "an autoscaler cannot be ruled out, so shortages are
 pub static NODES: Kind = Kind {
     storage: Storage::Nodes,
     when_unknown: Some(NO_PLACEMENT),
-    snapshot_keys: &[("status", &["allocatable", "capacity"])],
+    snapshot_keys: &[("status", &["allocatable", "capacity", "declaredFeatures"])],
     ..Kind::new("v1", "Node", "nodes", Cluster)
 };
 

@@ -2,10 +2,11 @@
 
 use super::cohort::Cohort;
 use super::index::Cluster;
+use super::kind::Kind;
 use super::kinds;
 use super::projections::{Hpa, Revision, Shape};
 use crate::objects::meta::Owner;
-use crate::objects::workload::{TEMPLATE_HASH, Workload};
+use crate::objects::workload::{PodSetRef, TEMPLATE_HASH, Workload};
 
 /// A pod's controller or, where that is a ReplicaSet, the ReplicaSet's own.
 #[derive(Clone, Copy)]
@@ -14,11 +15,16 @@ pub struct TopOwner<'a> {
     pub name: &'a str,
     /// `None` for an operator's kind, and for what the index lacks.
     pub workload: Option<&'a Workload>,
+    /// The pod's own controller by name, if that is a ReplicaSet which the index holds.
+    pub replica_set: Option<(&'a str, &'a Revision)>,
+    /// `None` for a kind that the index does not hold.
+    pub(super) table: Option<&'static Kind>,
 }
 
 impl<'a> TopOwner<'a> {
     pub fn of(workload: &'a Workload) -> Self {
-        Self { kind: workload.kind_name(), name: &workload.meta.name, workload: Some(workload) }
+        let (kind, name) = (workload.kind_name(), &workload.meta.name);
+        Self { kind, name, workload: Some(workload), replica_set: None, table: None }
     }
 
     pub fn is(self, other: TopOwner) -> bool {
@@ -34,19 +40,28 @@ impl Cluster {
             return Some(self.named_by(owner, namespace));
         }
         if let Some(revision) = self.replica_sets::<Revision>().get(namespace, &owner.name) {
-            return Some(self.named_by(revision.controller.as_ref().unwrap_or(owner), namespace));
+            let top = self.named_by(revision.controller.as_ref().unwrap_or(owner), namespace);
+            return Some(TopOwner { replica_set: Some((&owner.name, revision)), ..top });
         }
         // A hand-written snapshot may hold a Deployment and its pods, and no ReplicaSet.
         let hash = pod.labels.get(TEMPLATE_HASH);
         let stem = hash.and_then(|hash| owner.name.strip_suffix(hash)?.strip_suffix('-'));
         let Some(name) = stem else { return Some(self.named_by(owner, namespace)) };
-        let workload = self.rows(kinds::workload("Deployment")).get(namespace, name);
-        Some(TopOwner { kind: "Deployment", name, workload })
+        let table = kinds::workload("Deployment");
+        let workload = self.rows(table).get(namespace, name);
+        Some(TopOwner { kind: "Deployment", name, workload, replica_set: None, table })
     }
 
     fn named_by<'a>(&'a self, owner: &'a Owner, namespace: &str) -> TopOwner<'a> {
-        let workload = self.rows(kinds::of_owner(owner)).get(namespace, &owner.name);
-        TopOwner { kind: owner.kind(), name: &owner.name, workload }
+        let table = kinds::of_owner(owner);
+        let workload = self.rows(table).get(namespace, &owner.name);
+        TopOwner { kind: owner.kind(), name: &owner.name, workload, replica_set: None, table }
+    }
+
+    /// The template of some pods. The index leaves out a CronJob's Jobs, so this goes by names.
+    pub fn pod_set_of<'a>(&'a self, pods: Cohort<'a>) -> Option<PodSetRef<'a>> {
+        let named = self.workloads_behind(pods.namespace, &pods.shape.controller.as_ref()?.name);
+        named.flat_map(Workload::pod_sets).find(|set| pods.shape.belongs_to(*set, false))
     }
 
     /// The HPAs that scale a workload, with their names. A stale table gives none.

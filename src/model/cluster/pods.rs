@@ -12,6 +12,7 @@ use super::projections::{Pod, Shape, Step};
 use super::waiting::{Details, Waiting};
 use crate::objects::labels::Labels;
 use crate::objects::pod::HostPort;
+use crate::objects::resources::Amounts;
 use crate::objects::selector::Selector;
 use crate::objects::workload::{PodSetRef, maker_names};
 
@@ -63,7 +64,7 @@ impl Pods {
 
     /// The pods of a workload with this name, and maybe others.
     pub(super) fn made_by(&self, name: &str, namespace: &str) -> Vec<Cohort<'_>> {
-        let made = self.by_key.under(Key::Maker(name), Some(namespace));
+        let made = self.by_key.under(Key::Owner(name), Some(namespace));
         self.within(made, Some(namespace)).collect()
     }
 
@@ -107,6 +108,12 @@ impl Pods {
     pub fn has_cut_pod(&self) -> bool {
         let mut candidates = self.within(self.by_key.under(Key::Cut, None), None);
         candidates.any(|pods| pods.shape.is_cut() && pods.nodes().next().is_some())
+    }
+
+    /// The pods whose resize down has yet to be carried out, with what each still holds.
+    pub fn shrinking(&self) -> impl Iterator<Item = (Cohort<'_>, &Amounts)> {
+        let candidates = self.within(self.by_key.under(Key::Shrinking, None), None);
+        candidates.filter_map(|pods| Some((pods, pods.shape.unreleased()?)))
     }
 
     /// The pods of every namespace that have come this far and no further, by cohort.
@@ -289,7 +296,8 @@ impl Pods {
 fn keys_of(shape: &Shape) -> impl Iterator<Item = Key<'_>> {
     let makers = shape.controller.iter().flat_map(|owner| maker_names(&owner.name));
     Key::of_labels(&shape.labels)
-        .chain(makers.map(Key::Maker))
+        .chain(shape.unreleased().map(|_| Key::Shrinking))
+        .chain(makers.map(Key::Owner))
         .chain(shape.claims().iter().filter_map(|claim| claim.name.shared()).map(Key::Claim))
         .chain(shape.host_ports.iter().map(|held| Key::HostPort(held.port)))
         .chain(shape.terminating.then_some(Key::Terminating))

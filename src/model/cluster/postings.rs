@@ -23,10 +23,12 @@ pub(super) enum Key<'a> {
     Any,
     Label(&'a str, &'a str),
     /// Pods that may be of a workload with this name.
-    Maker(&'a str),
+    Owner(&'a str),
     Terminating,
     /// Pods that were too large to keep whole.
     Cut,
+    /// Pods that hold more than they request.
+    Shrinking,
     /// Pods that all mount the claim of this name.
     Claim(&'a str),
     HostPort(i32),

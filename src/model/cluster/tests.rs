@@ -102,7 +102,7 @@ proptest! {
             let (namespace, name) = (NAMESPACES[namespace], &name.to_string());
             for (kind, make) in [(&kinds::PODS, varied_pod as fn(u8) -> Value), (&kinds::SERVICES.kind, varied_service), (&kinds::BUDGETS.kind, varied_budget)] {
                 match variety {
-                    Some(variety) => cluster.put(kind.project(namespace, name, Json::Tree(&make(variety))).unwrap()),
+                    Some(variety) => cluster.put(kind.project(namespace, name, Json::Tree(&make(variety))).0),
                     None => cluster.remove(kind, namespace, name),
                 }
             }
@@ -125,7 +125,7 @@ fn the_pods_of_a_stateful_set_share_one_cohort() {
         let name = format!("db-{ordinal}");
         let own = json!({"statefulset.kubernetes.io/pod-name": name, "apps.kubernetes.io/pod-index": ordinal.to_string()});
         let pod = pod.with(json!({"metadata": {"labels": own}}));
-        cluster.put(kinds::PODS.project("default", &name, Json::Tree(&pod)).unwrap());
+        cluster.put(kinds::PODS.project("default", &name, Json::Tree(&pod)).0);
     }
     assert_eq!(cluster.pods.cohorts("default").map(Cohort::size).collect::<Vec<_>>(), [3]);
 }

@@ -54,7 +54,7 @@ pub fn shares<'a>(budget: &Budget, namespace: &'a str, index: &'a Cluster) -> Ve
     let mut by_owner = BTreeMap::new();
     for cohort in index.pods.selected(selector, Some(namespace)) {
         let owner = index.top_owner(cohort.shape, namespace);
-        let scale = Scale::of_pod(cohort.shape, namespace, owner, index);
+        let scale = Scale::of_pod(cohort.shape, owner);
         let key = (owner.map(|owner| (owner.kind, owner.name)), scale);
         let (share, is_replacing) =
             by_owner.entry(key).or_insert((Share::healthy(owner, scale, 0), false));
@@ -107,12 +107,7 @@ impl<'a> Scale<'a> {
         }
     }
 
-    fn of_pod(
-        pod: &'a Shape,
-        namespace: &str,
-        top: Option<TopOwner<'a>>,
-        index: &'a Cluster,
-    ) -> Self {
+    fn of_pod(pod: &'a Shape, top: Option<TopOwner<'a>>) -> Self {
         let (Some(owner), Some(top)) = (&pod.controller, top) else { return Self::Unmanaged };
         if let Some(workload) = top.workload {
             return Self::of_workload(workload);
@@ -121,11 +116,8 @@ impl<'a> Scale<'a> {
             return Self::Unscalable;
         }
         // Under anything but a Deployment, a ReplicaSet speaks for itself.
-        let is_alone = owner.is_a("apps", "ReplicaSet") && top.kind != "Deployment";
-        match index.revision_of(pod, namespace) {
-            Some(revision) if is_alone => Self::Of(owner.kind(), &owner.name, revision.replicas),
-            _ => Self::Unknown,
-        }
+        let alone = top.replica_set.filter(|_| top.kind != "Deployment");
+        alone.map_or(Self::Unknown, |(name, set)| Self::Of(owner.kind(), name, set.replicas))
     }
 }
 

@@ -5,9 +5,10 @@
 
 use std::sync::Arc;
 
+use super::admission::Replica;
 use super::batch::Batch;
 use super::bound::{Feasibility, replicas_in};
-use crate::model::cluster::projections::{Health, Node, Shape};
+use crate::model::cluster::projections::{Health, Shape};
 use crate::model::cluster::view::View;
 use crate::model::cluster::{Cohort, Member, NodeId};
 use crate::objects::deadline::checkpoint;
@@ -92,8 +93,7 @@ impl<'f> Floor<'f> {
             let asked = free.iter().zip(&requests).filter(|(_, request)| **request > 0);
             asked.map(|(free, request)| replicas_in(free[node], *request)).min().unwrap_or(0)
         };
-        let is_one_per_node =
-            !rival.shape.anti_affinity.is_empty() || !rival.shape.host_ports.is_empty();
+        let (pod, is_one_per_node) = (Replica::like(rival.shape), rival.shape.keeps_to_itself());
 
         let mut places = Vec::new();
         for &id in nodes {
@@ -102,8 +102,7 @@ impl<'f> Floor<'f> {
             }
             let room = room_in(&self.free, id).min(if is_one_per_node { 1 } else { i64::MAX });
             let was_turned_down = || rival.is_refused && room_in(&self.free_now, id) > 0;
-            let accepts =
-                || self.view.nodes().get(id).is_some_and(|node| asks_for(rival.shape, node));
+            let accepts = || self.view.nodes().get(id).is_some_and(|node| pod.asks_for(node));
             if room == 0 || was_turned_down() || !accepts() {
                 continue;
             }
@@ -120,13 +119,4 @@ impl<'f> Floor<'f> {
         });
         each.collect()
     }
-}
-
-fn asks_for(pod: &Shape, node: &Node) -> bool {
-    let is_selected = pod.rescheduling.as_ref().is_none_or(|rules| {
-        rules.node_selector.is_subset_of(&node.labels)
-            && rules.node_affinity.as_ref().is_none_or(|all| all.matches(&node.name, &node.labels))
-    });
-    is_selected
-        && node.taints.iter().all(|taint| pod.tolerations.iter().any(|one| one.tolerates(taint)))
 }

@@ -1,10 +1,9 @@
 //! What may leave the cluster, in a snapshot, a message or a diff.
 //!
-//! Any text can be a secret, so text is hidden unless it is listed here. `allow_list` is for
-//! Kubernetes' own fields, and `settings` for an installer's config, of which no field is known.
+//! Any text can be a secret, so text is hidden unless `allow_list` has its field. Of an installer's
+//! config no field is known, so its rule has a list of its own.
 
 mod allow_list;
-pub mod settings;
 
 use std::fmt::Write;
 

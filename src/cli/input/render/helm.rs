@@ -29,7 +29,7 @@ const MISSING: &str = "it is a chart, and helm is not on the PATH to render it. 
 #[command(next_help_heading = "For a chart")]
 pub struct ChartFlags {
     /// The release's name [default: the chart's]
-    #[arg(long, alias = "release-name", value_name = "NAME")]
+    #[arg(long, value_name = "NAME")]
     release: Option<String>,
     /// A file of values, as Helm takes it
     #[arg(long, value_name = "FILE")]

@@ -109,14 +109,18 @@ fn findings(
     namespace: &str,
     names: &BTreeSet<&str>,
 ) -> Vec<Finding> {
-    let mut all: Vec<_> =
-        deadlocks.iter().map(|one| (Code::BudgetBlocksEviction, wording::deadlock(one))).collect();
-    if names.len() > 1 {
-        all.push((Code::BudgetOverlap, wording::overlap(namespace, names)));
-    }
-    all.into_iter()
-        .map(|(code, message)| Finding::new(policy, Severity::Warn, code, message))
-        .collect()
+    let warning = |code, message, budget: &str| {
+        let budget = ObjectRef::new("", kinds::BUDGETS.kind.name, namespace, budget);
+        Finding::new(policy, Severity::Warn, code, message).about(budget, "")
+    };
+    let blocked = deadlocks
+        .iter()
+        .map(|stuck| warning(Code::BudgetBlocksEviction, wording::deadlock(stuck), stuck.name));
+    let overlap = names.first().filter(|_| names.len() > 1).map(|first| Finding {
+        part: names.iter().skip(1).copied().collect::<Vec<_>>().join(" "),
+        ..warning(Code::BudgetOverlap, wording::overlap(namespace, names), first)
+    });
+    blocked.chain(overlap).collect()
 }
 
 /// `workloads` are taken as they are given, whatever the index holds of them. An operator's budget

@@ -5,6 +5,7 @@ use crate::engine::finding::{Code, Finding, Severity};
 use crate::engine::mapping;
 use crate::engine::rules::Context;
 use crate::engine::rules::fit::{self, Change, Prospect, Scaling};
+use crate::model::cluster::kinds;
 use crate::model::cluster::projections::Hpa;
 use crate::model::cluster::view::View;
 use crate::objects::meta::ObjectRef;
@@ -75,5 +76,6 @@ fn overreach(
     };
     let message =
         wording::overreach(&Overreach { hpa: name, workload, field, replicas, placeable, cause });
-    Some(Finding::new(policy, Severity::Warn, Code::HpaDoesNotFit, message))
+    let hpa = ObjectRef::new("", kinds::HPAS.kind.name, &meta.namespace, name);
+    Some(Finding::new(policy, Severity::Warn, Code::HpaDoesNotFit, message).about(hpa, field))
 }

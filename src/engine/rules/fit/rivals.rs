@@ -5,13 +5,11 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use internment::ArcIntern;
-
 use super::case::Case;
 use super::change::Change;
 use super::forecast::{Fit, Forecast};
 use crate::model::cluster::Arrival;
-use crate::model::cluster::projections::{Rescheduling, Shape, Step};
+use crate::model::cluster::projections::{Shape, Step};
 use crate::model::scheduling::rivals::{self, Rival};
 use crate::model::scheduling::{Batch, Replica};
 use crate::objects::workload::Placement;
@@ -80,7 +78,8 @@ fn waiting<'a>(case: Case<'a>, batch: &Batch) -> Vec<Rival<'a, 'a>> {
         let is_own = cohort.namespace == case.pod_set.namespace()
             && cohort.shape.belongs_to(case.pod_set, true);
         // A DaemonSet's pod is for one node, and the index does not keep which.
-        !is_own && cohort.shape.is_evicted_by_drains() && goes_first(cohort.shape, batch)
+        let is_movable = cohort.shape.is_evicted_by_drains() && !cohort.shape.is_for_one_node();
+        !is_own && is_movable && goes_first(cohort.shape, batch)
     });
     let each = others.map(|(step, (cohort, pods))| Rival {
         namespace: cohort.namespace,
@@ -136,23 +135,17 @@ fn name_of(case: Case, rival: &Rival) -> String {
 
 /// What later reviews should reckon with if the request is admitted. An operator's resource is left
 /// to the workloads that are made from it.
-pub(super) fn arrival(case: Case, Replica { spec, shape, .. }: &Replica) -> Option<Arrival> {
+pub(super) fn arrival(case: Case, replica: &Replica) -> Option<Arrival> {
     let pod_set = case.pod_set;
     let starts_now = !matches!(pod_set.placement, Placement::EveryNode | Placement::RecurringJob);
     let grows = case.stored().is_none_or(|stored| stored.replicas < pod_set.replicas);
     if case.user.is_empty() || pod_set.mapped.is_some() || !starts_now || !grows {
         return None;
     }
-    let picks_nodes = !spec.node_selector.is_empty() || spec.node_affinity().is_some();
-    let rules = picks_nodes.then(|| Rescheduling {
-        node_selector: spec.node_selector.clone(),
-        node_affinity: spec.node_affinity().cloned(),
-        ..Rescheduling::default()
-    });
     Some(Arrival {
         workload: pod_set.workload.reference(),
         selector: pod_set.selector.clone(),
         replicas: pod_set.replicas,
-        pod: Shape { rescheduling: rules.map(ArcIntern::new), ..shape.clone() },
+        pod: replica.as_pod(),
     })
 }

@@ -78,12 +78,8 @@ fn stray_pods(
 }
 
 fn is_spoken_for(cohort: Cohort, mapped: &[Workload], context: Context) -> bool {
-    let controller = cohort.shape.controller.as_ref().map_or("", |owner| &owner.name);
-    let built_in = context.cluster.workloads_behind(cohort.namespace, controller);
-    built_in
-        .chain(mapped)
-        .flat_map(Workload::pod_sets)
-        .any(|set| cohort.shape.belongs_to(set, true))
+    context.cluster.pod_set_of(cohort).is_some()
+        || mapped.iter().flat_map(Workload::pod_sets).any(|set| cohort.shape.belongs_to(set, true))
 }
 
 fn stuck(

@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::config::Config;
+use super::secrets::may_keep;
 use crate::engine::policy::InstallerPolicySpec;
 use crate::objects::field_path::{FieldPath, Step};
-use crate::objects::redact::settings::may_keep;
 use crate::objects::yaml;
 
 type StandIn<'a> = &'a mut dyn FnMut(&FieldPath, &Value) -> Value;

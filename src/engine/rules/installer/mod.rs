@@ -7,7 +7,7 @@
 //! run would undo it.
 //!
 //! Everything about a particular installer comes from its policy. Values reach a message only
-//! if `redact::settings` allows it.
+//! if `secrets` allows it.
 
 mod command;
 mod config;
@@ -17,6 +17,7 @@ mod hide;
 mod moves;
 mod problem;
 mod reset;
+mod secrets;
 mod shape;
 mod stale;
 mod state;
@@ -114,7 +115,11 @@ fn judge(update: &Update, policy: &Policy, edit: &Edit, context: Context) -> Vec
     }
 
     for reset in unavoidable.iter().filter(|reset| reset.is_tuned) {
-        findings.push(warning(policy, Code::InstallerReset, wording::unavoidable(reset)));
+        let part = format!("{} {}", reset.target, reset.path);
+        findings.push(Finding {
+            part,
+            ..warning(policy, Code::InstallerReset, wording::unavoidable(reset))
+        });
     }
     for loss in &removals {
         findings.push(warning(
@@ -163,7 +168,8 @@ fn problems<'a>(
 }
 
 fn hand_edit(policy: &Policy, reset: &Reset) -> Finding {
-    warning(policy, Code::InstallerHandEdit, wording::hand_edit(&policy.spec, reset))
+    let message = wording::hand_edit(&policy.spec, reset);
+    Finding { part: reset.path.to_string(), ..warning(policy, Code::InstallerHandEdit, message) }
 }
 
 fn warning(policy: &Policy, code: Code, message: String) -> Finding {

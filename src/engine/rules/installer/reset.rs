@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::config::{Config, same};
 use super::edit::Edit;
+use super::secrets::may_record;
 use super::state::is_closed;
 use super::update::Update;
 use crate::engine::policy::InstallerPolicySpec;
@@ -11,7 +12,6 @@ use crate::engine::policy::installer::{Component, Field, Target};
 use crate::model::cluster::{Cluster, kinds};
 use crate::objects::field_path::{FieldPath, children};
 use crate::objects::meta::{CLIENT_SIDE_APPLY, ObjectRef, last_applied, managers_of};
-use crate::objects::redact::settings::may_record;
 use crate::objects::redact::{is_hidden, mask_of};
 use crate::objects::workload::WorkloadKind;
 

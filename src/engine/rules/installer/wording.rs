@@ -7,6 +7,7 @@ use super::edit::{Edit, OVERRIDE};
 use super::guarded::Loss;
 use super::problem::Problem;
 use super::reset::Reset;
+use super::secrets::{may_echo, may_record};
 use super::state;
 use crate::engine::finding::{Fixes, Message, Point};
 use crate::engine::policy::InstallerPolicySpec;
@@ -14,7 +15,6 @@ use crate::engine::policy::installer::Component;
 use crate::objects::field_path::{FieldPath, Step};
 use crate::objects::meta::ObjectRef;
 use crate::objects::redact::HIDDEN;
-use crate::objects::redact::settings::{may_echo, may_record};
 use crate::objects::text::{count, one_line, some_of};
 
 const MOST_PATHS: usize = 10;

@@ -154,7 +154,7 @@ impl Site<'_> {
         let cohorts = cluster.pods.selected(selector, namespace).into_iter();
         let staying = cohorts.filter(|cohort| !cohort.shape.terminating);
         let running = staying.filter_map(move |cohort| {
-            let pod_set = pod_set_of(cohort, cluster);
+            let pod_set = cluster.pod_set_of(cohort);
             // A template that has just changed stands for its pods, if the selector finds it too.
             match pod_set.filter(|own| is_selected(*own, selector, namespace)) {
                 Some(own) if self.is_replaced(own) => None,
@@ -175,10 +175,4 @@ impl Site<'_> {
 fn is_selected(pod_set: PodSetRef, selector: &Selector, namespace: Option<&str>) -> bool {
     namespace.is_none_or(|only| only == pod_set.namespace())
         && selector.matches(pod_set.template.labels())
-}
-
-fn pod_set_of<'c>(cohort: Cohort<'c>, cluster: &'c Cluster) -> Option<PodSetRef<'c>> {
-    let controller = cohort.shape.controller.as_ref()?;
-    let makers = cluster.workloads_behind(cohort.namespace, &controller.name);
-    makers.flat_map(Workload::pod_sets).find(|pod_set| cohort.shape.belongs_to(*pod_set, false))
 }

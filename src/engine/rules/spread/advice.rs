@@ -1,5 +1,6 @@
 //! Placement that looks intended and does not hold.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use super::injection::{Injection, LABEL, injection_for, policies, self_repelling_terms};
@@ -7,6 +8,8 @@ use crate::engine::finding::Code;
 use crate::engine::rules::{Context, Operator};
 use crate::model::cluster::Cluster;
 use crate::model::cluster::projections::Node;
+use crate::model::cluster::view::View;
+use crate::model::scheduling::Replica;
 use crate::objects::pod::PodSpec;
 use crate::objects::selector::Selector;
 use crate::objects::workload::{PodSetRef, is_per_pod_label};
@@ -23,6 +26,17 @@ pub(super) enum Advice<'a> {
 }
 
 impl Advice<'_> {
+    /// The topology key that it is about, if any.
+    pub fn key(&self) -> &str {
+        match self {
+            Self::SelectsNothing { key, .. }
+            | Self::UnlabelledNodes { key, .. }
+            | Self::SharedDomain { key, .. }
+            | Self::Uneven { key, .. } => key,
+            _ => "",
+        }
+    }
+
     pub fn code(&self) -> Code {
         match self {
             Self::UnknownValue { .. } => Code::SpreadUnknownValue,
@@ -112,14 +126,13 @@ fn unlabelled_nodes<'a>(pod_set: PodSetRef<'a>, context: Context<'a>) -> Vec<Adv
     if policies(pod_set, context).is_empty() {
         return advice;
     }
+    let asks_for = asks_for(pod_set, context.cluster);
     for key in self_repelling_terms(pod_set, context).map(|term| term.topology_key.as_str()) {
         let mut nodes: Vec<_> = context
             .cluster
             .nodes
             .iter()
-            .filter(|node| {
-                node.labels.get(key).is_none() && can_run_on(&pod_set.template.spec, node)
-            })
+            .filter(|node| node.labels.get(key).is_none() && asks_for(node))
             .map(|node| &*node.name)
             .collect();
         if !nodes.is_empty() {
@@ -130,9 +143,13 @@ fn unlabelled_nodes<'a>(pod_set: PodSetRef<'a>, context: Context<'a>) -> Vec<Adv
     advice
 }
 
-pub(super) fn can_run_on(pod: &PodSpec, node: &Node) -> bool {
-    pod.selects_node(&node.name, &node.labels)
-        && node.taints.iter().all(|taint| pod.tolerates(taint))
+/// Whether the set's pods ask for a node. They are made only once a node is in question.
+pub(super) fn asks_for(pod_set: PodSetRef, cluster: &Cluster) -> impl Fn(&Node) -> bool {
+    let pod = LazyCell::new(move || {
+        let pod = Replica::of(pod_set, None, &View::of(cluster));
+        Replica { possible_tolerations: Vec::new(), ..pod }
+    });
+    move |node| pod.asks_for(node)
 }
 
 /// Numbered replicas each keep data of their own, and two on one node would share a `hostPath`.

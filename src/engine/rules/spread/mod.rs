@@ -48,6 +48,8 @@ fn findings(pod_set: PodSetRef, advice: &[Advice], context: Context) -> Vec<Find
         (None, None) => return Vec::new(),
     };
     let findings = advice.iter().map(|one| Finding {
+        object: None,
+        part: one.key().into(),
         policy: policy.into(),
         code: one.code(),
         severity: Severity::Warn,

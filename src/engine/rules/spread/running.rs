@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::advice::{Advice, can_run_on};
+use super::advice::{Advice, asks_for};
 use super::injection::policies;
 use crate::engine::rules::Context;
 use crate::model::cluster::projections::Node;
@@ -52,8 +52,9 @@ fn uneven<'a>(
     }
     let namespace = cluster.objects(&kinds::NAMESPACES).get("", pod_set.namespace());
     let defaults = namespace.and_then(|namespace| namespace.pod_defaults.as_ref());
+    let asks_for = asks_for(pod_set, cluster);
     let is_usable = |node: &&Node| {
-        can_run_on(&pod_set.template.spec, node)
+        asks_for(node)
             && defaults.is_none_or(|defaults| defaults.node_selector.is_subset_of(&node.labels))
     };
     let mut domains = pods_by_domain(pod_set, key, cluster);

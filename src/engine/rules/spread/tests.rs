@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::engine::review::audit;
-use crate::scene::objects::{With, ZONE, node, pod, pods_of, term, workload};
+use crate::scene::objects::{With, ZONE, global, node, pod, pods_of, term, workload};
 use crate::scene::{Scene, parsed};
 
 const HOST: &str = "kubernetes.io/hostname";
@@ -116,5 +116,19 @@ fn an_audit_reports_zones_that_are_further_apart_than_the_skew() {
         let warnings = audit::workload(&parsed(&set), scene.context()).warnings();
         let found = warnings.iter().map(|line| line.split([':', ',']).nth(1).unwrap().trim());
         assert_eq!(found.collect::<Vec<_>>(), Vec::from_iter(expected), "{placed:?}");
+    }
+}
+
+#[test]
+fn a_zone_that_the_runtime_class_rules_out_is_not_counted_as_empty() {
+    let app = labelled("even-zones")
+        .with(json!({"spec": {"replicas": 2}}))
+        .with_pod(json!({"runtimeClassName": "sandbox"}));
+    for (selector, is_uneven) in [(json!({ZONE: "a"}), false), (json!({}), true)] {
+        let class = global("node.k8s.io/v1", "RuntimeClass", "sandbox")
+            .with(json!({"scheduling": {"nodeSelector": selector}}));
+        let scene = Scene::new([node(1), node(2), class]).with(pods_of(&app, &[1, 1]));
+        let findings = super::audit(parsed(&app).pod_sets().next().unwrap(), scene.context());
+        assert_eq!(findings.iter().any(|found| found.code.name() == "spread-uneven"), is_uneven);
     }
 }

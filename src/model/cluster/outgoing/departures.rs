@@ -1,30 +1,33 @@
 //! Which of one workload's pods its controller is about to delete.
 
-use super::{Fate, Maker, Part};
+use super::{Fate, Part};
 use crate::model::cluster::cohort::{Cohort, Member};
 use crate::model::cluster::index::Cluster;
-use crate::model::cluster::projections::{Revision, Shape};
-use crate::objects::workload::{Placement, PodSetRef, Workload, ordinal};
+use crate::model::cluster::owners::TopOwner;
+use crate::model::cluster::projections::Shape;
+use crate::objects::workload::{Placement, PodSetRef, ordinal};
 
 type Departure<'a> = (Vec<Part<'a>>, Fate);
 
 impl Cluster {
-    /// `pods` are all that the maker has. A departure may turn out to hold none.
+    /// `pods` are all that the owner has. A departure may turn out to hold none.
     pub(super) fn departures<'a>(
         &self,
-        maker: &Maker,
-        namespace: &str,
+        owner: TopOwner,
         pods: &[Cohort<'a>],
     ) -> Vec<Departure<'a>> {
-        if let Some(set) = self.rows::<Revision>(Some(maker.kind)).get(namespace, maker.name) {
+        if let Some((_, set)) = owner.replica_set.filter(|_| owner.kind == "ReplicaSet") {
             return Vec::from_iter(surplus(pods, set.replicas));
         }
-        let workload = self.rows::<Workload>(Some(maker.kind)).get(namespace, maker.name);
-        match workload.and_then(|workload| workload.pod_sets().next()) {
-            Some(pod_set) => self.departures_from(pod_set, pods),
-            None if maker.would_be_indexed => all_gone(pods),
-            None => Vec::new(),
+        if let Some(pod_set) = owner.workload.and_then(|workload| workload.pod_sets().next()) {
+            return self.departures_from(pod_set, pods);
         }
+        // The index leaves out a CronJob's Jobs, whose names end in a number. A hand-written
+        // snapshot may leave out any workload, but for the Deployment of a ReplicaSet that it holds.
+        let is_left_out = owner.kind == "Job" && ordinal(owner.name).is_some();
+        let is_listed = owner.replica_set.is_some() || (self.is_complete && !is_left_out);
+        let is_deleted = is_listed && owner.table.is_some_and(|kind| self.gap(kind).is_none());
+        if is_deleted { all_gone(pods) } else { Vec::new() }
     }
 
     pub(super) fn departures_from<'a>(

@@ -14,10 +14,9 @@ use self::departures::parts;
 pub(super) use self::rewritten::Rewritten;
 use super::cohort::{Cohort, CohortId, Member};
 use super::index::Cluster;
-use super::kind::Kind;
 use super::kinds;
-use super::projections::{Namespace, Revision, Shape};
-use crate::objects::workload::{PodSetRef, TEMPLATE_HASH, Workload, ordinal};
+use super::projections::{Namespace, Shape};
+use crate::objects::workload::{PodSetRef, Workload};
 
 /// Pods of one workload that share a fate.
 pub struct Outgoing<'a> {
@@ -75,14 +74,6 @@ impl Outgoing<'_> {
     }
 }
 
-/// The workload that some pods were made for.
-struct Maker<'a> {
-    kind: &'static Kind,
-    name: &'a str,
-    /// Whether it would be in the index if it existed.
-    would_be_indexed: bool,
-}
-
 impl Cluster {
     /// In the order of their namespaces.
     pub fn outgoing(&self) -> Vec<Outgoing<'_>> {
@@ -124,16 +115,18 @@ impl Cluster {
             return (vec![Outgoing { kind, namespace, name, parts, fate }], ids);
         }
 
-        let mut by_maker = BTreeMap::new();
+        let mut by_owner = BTreeMap::new();
         for cohort in staying {
-            if let Some(maker) = self.maker_of(cohort.shape, namespace) {
-                let key = (maker.kind.name, maker.name);
-                by_maker.entry(key).or_insert((maker, Vec::new())).1.push(cohort);
+            let Some(mut owner) = self.top_owner(cohort.shape, namespace) else { continue };
+            // Under a controller of no kind that the index holds, a ReplicaSet speaks for itself.
+            if let (None, Some((name, _))) = (owner.table, owner.replica_set) {
+                (owner.kind, owner.name) = ("ReplicaSet", name);
             }
+            by_owner.entry((owner.kind, owner.name)).or_insert((owner, Vec::new())).1.push(cohort);
         }
         let (mut all, mut ids) = (Vec::new(), Vec::new());
-        for ((kind, name), (maker, pods)) in by_maker {
-            let mut departures = self.departures(&maker, namespace, &pods);
+        for ((kind, name), (owner, pods)) in by_owner {
+            let mut departures = self.departures(owner, &pods);
             departures.retain(|(parts, _)| !parts.is_empty());
             if !departures.is_empty() {
                 ids.extend(pods.iter().map(|cohort| cohort.id));
@@ -143,32 +136,5 @@ impl Cluster {
             }
         }
         (all, ids)
-    }
-
-    /// A hand-written snapshot may hold pods and not their workloads. One that holds a ReplicaSet
-    /// is taken to hold its Deployment too.
-    fn maker_of<'a>(&'a self, pod: &'a Shape, namespace: &str) -> Option<Maker<'a>> {
-        let maker = |kind: &'static Kind, name, is_listed: bool| Maker {
-            kind,
-            name,
-            would_be_indexed: is_listed && self.gap(kind).is_none(),
-        };
-        let owner = pod.controller.as_ref()?;
-        if owner.is_a("apps", "ReplicaSet") {
-            if let Some(revision) = self.replica_sets::<Revision>().get(namespace, &owner.name) {
-                // If its controller is of no kind that the index holds, it speaks for itself.
-                let known =
-                    revision.controller.as_ref().filter(|above| kinds::of_owner(above).is_some());
-                let owner = known.unwrap_or(owner);
-                return Some(maker(kinds::of_owner(owner)?, &owner.name, true));
-            }
-            if let Some(hash) = pod.labels.get(TEMPLATE_HASH) {
-                let name = owner.name.strip_suffix(hash)?.strip_suffix('-')?;
-                return Some(maker(kinds::workload("Deployment")?, name, self.is_complete));
-            }
-        }
-        // The index leaves out a CronJob's Jobs, whose names end in a number.
-        let is_left_out = owner.is_a("batch", "Job") && ordinal(&owner.name).is_some();
-        Some(maker(kinds::of_owner(owner)?, &owner.name, self.is_complete && !is_left_out))
     }
 }

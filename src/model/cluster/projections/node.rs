@@ -21,6 +21,7 @@ pub struct Node {
     /// The node is cordoned and has not been given the taint yet, so the one in `taints` is ours.
     cordon_is_implied: bool,
     pub allocatable: Amounts,
+    pub declared_features: Box<[Box<str>]>,
 }
 
 impl Node {
@@ -46,8 +47,9 @@ struct NodeSpec {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct NodeStatus {
+    declared_features: Box<[Box<str>]>,
     allocatable: ResourceList,
     capacity: ResourceList,
 }
@@ -73,6 +75,7 @@ impl From<Parts<NodeSpec, NodeStatus>> for Node {
             taints: taints.into(),
             cordon_is_implied,
             allocatable: allocatable.rounded(),
+            declared_features: status.declared_features,
         }
     }
 }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::rescheduling::{PodClaim, Rescheduling, Unmodelled};
 use super::wait::{ContainerStatus, Step, Wait};
-use crate::objects::affinity::PodTerm;
+use crate::objects::affinity::{HOSTNAME, PodTerm};
 use crate::objects::labels::Labels;
 use crate::objects::meta::{Condition, Owner, Parts, Unread, kept_annotations};
 use crate::objects::pod::{Container, HostPort, PodSpec};
@@ -142,6 +142,14 @@ impl Shape {
         self.rescheduling.as_ref().is_some_and(|pod| pod.unmodelled == Some(Unmodelled::TooLarge))
     }
 
+    /// What it holds beyond its requests, if anything.
+    pub fn unreleased(&self) -> Option<&Amounts> {
+        self.rescheduling
+            .as_ref()
+            .map(|pod| &pod.unreleased)
+            .filter(|held| held.iter().next().is_some())
+    }
+
     /// Those of a DaemonSet's or a static pod are not known.
     pub fn claims(&self) -> &[PodClaim] {
         self.rescheduling.as_ref().map_or(&[], |pod| &pod.claims)
@@ -157,6 +165,13 @@ impl Shape {
         self.host_ports
             .iter()
             .any(|held| other.host_ports.iter().any(|port| port.clashes_with(held)))
+    }
+
+    /// Whether no two such pods share a node.
+    pub fn keeps_to_itself(&self) -> bool {
+        let mut terms = self.anti_affinity.iter().filter(|term| term.topology_key == HOSTNAME);
+        !self.host_ports.is_empty()
+            || terms.any(|term| !term.names_namespaces() && term.selects(&self.labels))
     }
 
     /// Whether such a pod is the set's own. With `adopting`, so is an orphan that it selects.
@@ -220,6 +235,13 @@ impl PodStatus {
         Some(Wait::since(Step::Unready, unready.last_transition_time.as_deref()))
     }
 
+    fn is_resizing(&self) -> bool {
+        let kinds = ["PodResizePending", "PodResizeInProgress"];
+        !self.resize.is_empty()
+            || self.is_resize_infeasible()
+            || kinds.iter().any(|kind| self.condition(kind, "True").is_some())
+    }
+
     fn is_resize_infeasible(&self) -> bool {
         self.resize == "Infeasible"
             || self.conditions.iter().any(|condition| condition.reason == "Infeasible")
@@ -248,28 +270,42 @@ impl Granted {
 }
 
 impl Pod {
+    /// Whether its containers' statuses say how much of its node it holds.
+    pub fn is_resizing(json: Json) -> bool {
+        json.read::<Parts<Unread, PodStatus>>().is_ok_and(|pod| pod.status.is_resizing())
+    }
+
     /// `None` for a pod that has finished, and so holds nothing.
     pub fn read(json: Json) -> Result<Option<Self>, FieldError> {
         let Parts::<PodSpec, PodStatus> { metadata, mut spec, status } = json.read()?;
         if matches!(status.phase.as_str(), "Succeeded" | "Failed") {
             return Ok(None);
         }
-        // The scheduler then goes by what the pod has, and not by what its spec asks for.
-        if status.is_resize_infeasible() {
-            json.read::<Parts<Unread, Granted>>()?.status.replace_resources_in(&mut spec);
+        // The scheduler goes by the more of what the pod has and what its spec asks for, unless the
+        // node has refused that.
+        let mut granted = Amounts::default();
+        if status.is_resizing() {
+            let mut running = spec.clone();
+            json.read::<Parts<Unread, Granted>>()?.status.replace_resources_in(&mut running);
+            granted = running.requests().rounded();
+            if status.is_resize_infeasible() {
+                spec = running;
+            }
         }
         spec.cut_if_too_large();
         for container in spec.all_containers_mut() {
             container.resources.requests.fill_from(&container.resources.limits);
         }
-        let shape = Shape {
+        let rescheduling = Rescheduling::of(&metadata, &spec);
+        let mut shape = Shape {
             annotations: kept_annotations(&metadata.annotations),
             declared_ports: Containers::of(&spec),
             controller: metadata.controller().cloned(),
             terminating: metadata.deletion_timestamp.is_some(),
-            rescheduling: Some(ArcIntern::new(Rescheduling::of(&metadata, &spec))),
             ..Shape::new(metadata.labels, &spec)
         };
+        let unreleased = granted.beyond(&shape.requests);
+        shape.rescheduling = Some(ArcIntern::new(Rescheduling { unreleased, ..rescheduling }));
         let health = status.health(!spec.node_name.is_empty());
         let wait = match metadata.deletion_timestamp {
             Some(deadline) => Some(Wait::since(Step::Terminating, Some(&deadline))),

@@ -7,6 +7,7 @@ use crate::objects::affinity::{PodTerm, SpreadConstraint};
 use crate::objects::labels::Labels;
 use crate::objects::meta::Meta;
 use crate::objects::pod::PodSpec;
+use crate::objects::resources::Amounts;
 use crate::objects::security::Level;
 use crate::objects::selector::{NodeSelector, Operator};
 use crate::objects::taint::{Taint, UNREACHABLE};
@@ -27,6 +28,9 @@ pub struct Rescheduling {
     pub spread: Box<[SpreadConstraint]>,
     pub claims: Box<[PodClaim]>,
     pub local_data: Box<[LocalData]>,
+    pub node_features: Vec<&'static str>,
+    /// What it holds beyond its requests, until its node has carried out a resize.
+    pub unreleased: Amounts,
     pub never_preempts: bool,
     pub runs_to_completion: bool,
     /// It tolerates an unreachable node for ever, and so is never evicted from one.
@@ -106,6 +110,8 @@ impl Rescheduling {
             spread: spread.collect(),
             claims: spec.volumes.iter().filter_map(|one| PodClaim::of(one, &meta.name)).collect(),
             local_data: spec.volumes.iter().filter_map(|one| LocalData::of(one, spec)).collect(),
+            node_features: spec.node_features(),
+            unreleased: Amounts::default(),
             never_preempts: spec.preemption_policy.as_deref() == Some("Never"),
             outlasts_node: matching.peek().is_some() && matching.all(|one| one.seconds.is_none()),
             runs_to_completion: spec.runs_to_completion(),

@@ -149,7 +149,7 @@ proptest! {
         for (number, arrives) in events {
             let name = format!("node-{number}");
             if arrives {
-                cluster.put(kinds::NODES.project("", &name, Json::Tree(&node(number))).unwrap());
+                cluster.put(kinds::NODES.project("", &name, Json::Tree(&node(number))).0);
             } else {
                 cluster.remove(&kinds::NODES, "", &name);
             }

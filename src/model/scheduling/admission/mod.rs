@@ -46,6 +46,7 @@ pub struct Replica {
     pub shape: Shape,
     /// Those of its volumes, and of its controller's claim templates.
     pub claims: Vec<PodClaim>,
+    pub node_features: Vec<&'static str>,
     /// It can evict pods whose priority is lower than this.
     pub preempts_below: i32,
     /// Tolerations that it may have besides those in `spec`, as it does if the
@@ -94,6 +95,7 @@ impl Replica {
         let never_preempts = spec.preemption_policy.as_deref() == Some("Never");
         Self {
             preempts_below: if never_preempts { i32::MIN } else { shape.priority },
+            node_features: spec.node_features(),
             spec,
             shape,
             claims: Vec::new(),
@@ -118,7 +120,8 @@ impl Replica {
         spec.topology_spread_constraints = Some(rules.spread.to_vec());
         spec.tolerations = pod.tolerations.to_vec();
         spec.preemption_policy = rules.never_preempts.then(|| "Never".into());
-        Self { claims: rules.claims.to_vec(), ..Self::new(pod.clone(), spec) }
+        let (claims, node_features) = (rules.claims.to_vec(), rules.node_features.clone());
+        Self { claims, node_features, ..Self::new(pod.clone(), spec) }
     }
 
     /// As the index would hold it once it exists.

@@ -146,6 +146,7 @@ impl Replacement {
                     .push(Effect::Helps.because("may not get its namespace's node selector"));
             }
         }
+        self.replica.node_features.extend(&made.node_features);
         if has_extra_rules {
             self.doubts.push(Effect::Helps.because("has a pod with rules that its template lacks"));
         }

@@ -12,7 +12,6 @@ use crate::model::cluster::{Cohort, Fate, NodeId, Outgoing};
 use crate::model::scheduling::batch::BatchRef;
 use crate::model::scheduling::bound::{Feasibility, ResourceFit, replicas_in, sum};
 use crate::model::scheduling::plugins::pod_anti_affinity;
-use crate::objects::affinity::HOSTNAME;
 
 pub(super) fn most_replicas(batch: BatchRef, feasibility: &Feasibility) -> Option<i64> {
     let holds_room = |outgoing: &&Outgoing| {
@@ -102,7 +101,7 @@ fn room_as_they_leave(
 fn by_the_best_arrivals(batch: BatchRef, feasibility: &Feasibility, old: &Outgoing) -> Option<i64> {
     let Fate::Replaced { by, count, in_place } = &old.fate else { return None };
     let arrivals = usize::try_from(*count).ok()?;
-    let on_one_node = if *in_place || keeps_to_itself(by) { 1 } else { *count };
+    let on_one_node = if *in_place || by.keeps_to_itself() { 1 } else { *count };
     let nodes: Vec<NodeId> = if *in_place {
         old.cohorts().flat_map(Cohort::nodes).collect()
     } else {
@@ -146,12 +145,4 @@ fn room_beside(pod: &Shape, pods: i64, node: NodeId, feasibility: &Feasibility) 
 fn blocks(batch: BatchRef, pod: &Shape, namespace: &str, node: NodeId) -> bool {
     pod.clashes_with(&batch.replica.shape)
         || pod_anti_affinity::cannot_share(batch, pod, namespace, node)
-}
-
-/// Whether no two such pods share a node.
-fn keeps_to_itself(pod: &Shape) -> bool {
-    !pod.host_ports.is_empty()
-        || pod.anti_affinity.iter().any(|term| {
-            term.topology_key == HOSTNAME && !term.names_namespaces() && term.selects(&pod.labels)
-        })
 }

@@ -4,6 +4,7 @@
 //! [`Constraints`]. Where it cannot tell, it adds a doubt and no constraint.
 
 pub mod node_affinity;
+mod node_declared_features;
 mod node_ports;
 pub mod node_resources_fit;
 mod node_volume_limits;
@@ -13,7 +14,7 @@ pub mod pod_topology_spread;
 pub mod taint_toleration;
 mod terms;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 pub mod volume_binding;
 mod volume_restrictions;
 
@@ -26,6 +27,7 @@ use crate::objects::deadline::checkpoint;
 const PLUGINS: &[fn(&mut Constraints)] = &[
     node_affinity::constrain,
     taint_toleration::constrain,
+    node_declared_features::constrain,
     node_resources_fit::constrain,
     pod_topology_spread::constrain,
     pod_affinity::constrain,

@@ -72,6 +72,16 @@ mod tests {
                 .pod(json!({"tolerations": [toleration]}))
                 .gives(expected, placeable);
         }
+        let ranked = [(1, "999"), (2, "950"), (3, "800"), (4, "high")].map(|(number, value)| {
+            let taint = json!({"key": "sla", "value": value, "effect": "NoSchedule"});
+            node(number).with(json!({"spec": {"taints": [taint]}}))
+        });
+        for (operator, expected) in [("Gt", "8 Taint Taint Taint"), ("Lt", "Taint Taint 8 Taint")] {
+            row("a comparison is of the taint's number with the toleration's")
+                .given(ranked.clone())
+                .pod(json!({"tolerations": [{"key": "sla", "operator": operator, "value": "950"}]}))
+                .gives(expected, 8);
+        }
         row("a RuntimeClass that is still to come may tolerate anything")
             .given(nodes)
             .pod(json!({"runtimeClassName": "sandbox"}))

@@ -78,7 +78,7 @@ impl Row {
     }
 }
 
-fn batch<'a>(scene: &'a Scene, pod_set: PodSetRef<'a>) -> Batch<'a> {
+pub fn batch<'a>(scene: &'a Scene, pod_set: PodSetRef<'a>) -> Batch<'a> {
     let view = scene.view();
     Batch {
         replica: Replica::of(pod_set, None, &view),

@@ -13,11 +13,11 @@ mod services;
 
 use std::collections::BTreeSet;
 
-use self::problem::{Fault, Problem};
+use self::problem::Problem;
 use super::sample::Sample;
 use super::site::{Site, monitor_name};
 use super::{Policy, opts_out, policy, policy_for, settings, wording};
-use crate::engine::finding::{Code, Finding, Severity};
+use crate::engine::finding::{Finding, Severity};
 use crate::engine::rules::Context;
 use crate::model::cluster::kinds;
 use crate::model::scraping::{Monitor, MonitorKind};
@@ -47,7 +47,6 @@ pub(super) struct Adviser<'a> {
     has_others_judged: bool,
     /// The monitors that have been seen to have a target.
     yielding: BTreeSet<ObjectRef>,
-    said: BTreeSet<String>,
     findings: Vec<Finding>,
 }
 
@@ -58,7 +57,6 @@ impl<'a> Adviser<'a> {
             patience,
             has_others_judged: false,
             yielding: BTreeSet::new(),
-            said: BTreeSet::new(),
             findings: Vec::new(),
         }
     }
@@ -178,13 +176,11 @@ impl<'a> Adviser<'a> {
 
     fn say(&mut self, problem: Option<Problem>, policy: &Policy) {
         let Some(problem) = problem else { return };
-        let code = match problem.fault {
-            Fault::Twice { .. } => Code::ScrapeTwice,
-            Fault::NoTarget(_) => Code::ScrapeNoTarget,
-        };
-        let message = wording::problem(&problem);
-        if self.said.insert(message.headline.clone()) {
-            self.findings.push(Finding::new(policy, Severity::Warn, code, message));
+        let (code, part) = problem.fault.key();
+        let finding = Finding::new(policy, Severity::Warn, code, wording::problem(&problem))
+            .about(&problem.subject, part);
+        if self.findings.iter().all(|said| said.key("") != finding.key("")) {
+            self.findings.push(finding);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! What is wrong with how something is scraped.
 
 use super::fix::Fix;
+use crate::engine::finding::Code;
 use crate::engine::rules::scrape::sample::Sample;
 use crate::engine::rules::scrape::site::Surroundings;
 use crate::model::scraping::{Dropped, MonitorKind, Origin, Route, Rule};
@@ -89,6 +90,21 @@ pub fn rule_of<'a>(dropped: &Dropped<'a>) -> Option<&'a Rule> {
 /// Whether a monitor got as far as the pod, and did not merely pass it over.
 pub fn is_selected(dropped: &Dropped) -> bool {
     rule_of(dropped).is_none_or(|rule| rule.origin != Origin::Selector)
+}
+
+impl Fault {
+    /// Its code, and what tells it from other faults of the same subject.
+    pub fn key(&self) -> (Code, String) {
+        let part = match self {
+            Self::Twice { scraper, port, path, .. } => {
+                return (Code::ScrapeTwice, format!("{scraper} :{port}{path}"));
+            }
+            Self::NoTarget(Cause::Dropped(step)) => format!("{} {}", step.way.job, step.owner),
+            Self::NoTarget(Cause::NotTaken(by, ..) | Cause::Forbidden(by, _)) => by.to_string(),
+            Self::NoTarget(_) => String::new(),
+        };
+        (Code::ScrapeNoTarget, part)
+    }
 }
 
 impl Cause {

@@ -105,6 +105,9 @@ impl<'a> Gatherer<'a> {
             outgoing.insert(cohort.id);
             cohort.nodes().for_each(|node| has_outgoing[node] = true);
         }
+        for (pods, _) in index.pods.shrinking() {
+            pods.nodes().for_each(|node| has_outgoing[node] = true);
+        }
         let blank = Scenario {
             node_names: (0..nodes.id_limit()).map(|id| nodes.name(id).into()).collect(),
             has_outgoing: has_outgoing.into(),

@@ -39,9 +39,16 @@ impl Gathering<'_> {
 
     /// What the pods of `priority` or higher leave.
     fn free(&self, resource: &Resource, priority: i32) -> Rc<[i64]> {
-        self.gatherer
-            .cache
-            .get((resource, priority), || self.gatherer.view.unrequested(resource, priority).into())
+        let view = self.gatherer.view;
+        self.gatherer.cache.get((resource, priority), || {
+            let mut free = view.unrequested(resource, priority);
+            for (pods, held) in view.index().pods.shrinking().filter(|_| priority == i32::MIN) {
+                for node in pods.nodes() {
+                    free[node] = free[node].saturating_sub(held.get(resource));
+                }
+            }
+            free.into()
+        })
     }
 
     pub(super) fn allow_for_preemption(&mut self, priorities: &BTreeSet<i32>) {

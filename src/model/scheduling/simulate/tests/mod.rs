@@ -2,12 +2,14 @@
 
 mod budgets;
 mod placement;
+mod replacements;
 
 use serde_json::{Value, json};
 
 use super::{Action, Answer, Disruption, Gatherer, Verdict, fixes};
 use crate::engine::rules::disruption::wording::answers;
 use crate::model::cluster::view::View;
+use crate::objects::resources::Resource;
 use crate::scene::Scene;
 use crate::scene::objects::{
     HOSTNAME, REQUIRED, With, ZONE, budget, claim_spec, global, local_volume, node, object, pod,
@@ -18,10 +20,16 @@ struct Row {
     behaviour: &'static str,
     scene: Scene,
     can_grow: bool,
+    ignored: Vec<Resource>,
 }
 
 fn row(behaviour: &'static str, nodes: usize) -> Row {
-    Row { behaviour, scene: Scene::new((1..=nodes).map(node)), can_grow: false }
+    Row {
+        behaviour,
+        scene: Scene::new((1..=nodes).map(node)),
+        can_grow: false,
+        ignored: Vec::new(),
+    }
 }
 
 impl Row {
@@ -51,7 +59,7 @@ impl Row {
             nodes: nodes.iter().map(|number| number - 1).collect(),
             is_lost_zone: false,
         };
-        let gatherer = Gatherer::new(&view, self.can_grow, |_, _| Vec::new());
+        let gatherer = Gatherer::new(&view, self.can_grow, |_, _| self.ignored.clone());
         let scenario = gatherer.disruption(&disruption);
         let answer = scenario.answer();
         let mut words = vec![format!("{:?}", answer.verdict)];

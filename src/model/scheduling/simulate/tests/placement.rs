@@ -41,7 +41,7 @@ fn a_replacement_meets_the_filters() {
     row("a host port", 2).running(db().with_pod(port), &[1, 2]).drained(&["Fails", "host ports"]);
     row("a selector", 3)
         .running(db().with_pod(json!({"nodeSelector": {ZONE: "a"}})), &[1])
-        .drained(&["Fails", "2 nodes do not match its nodeSelector"]);
+        .drained(&["Fails", "2 nodes do not match the nodeSelector"]);
     row("a stranded pod keeps the budget spent", 2)
         .running(db().requesting("memory", "4Gi"), &[1, 1, 2])
         .given([pod("other", 2, "1Gi"), most_unavailable(1)])
