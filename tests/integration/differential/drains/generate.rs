@@ -6,14 +6,19 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use crate::harness::objects::{
-    HOSTNAME, REQUIRED, With, ZONE, budget, claim_spec, local_class, local_volume, node, object,
-    spread_on, term, workload,
+    HOSTNAME, REQUIRED, With, ZONE, attach_limit, budget, claim_spec, csi_driver, disk,
+    local_class, local_volume, node, object, spread_on, term, workload,
 };
+
+/// The workload whose replicas all mount one `ReadWriteOnce` disk.
+pub const SHARING: &str = "sharing";
 
 pub struct Case {
     pub random: Rng,
     /// In the order in which to create them.
     pub objects: Vec<Value>,
+    /// Rules of admission that are created once the pods run.
+    pub newer: Vec<Value>,
     pub drained: Vec<String>,
     /// How many of the running pods turn unready before the drain.
     pub unready: usize,
@@ -28,6 +33,7 @@ impl Case {
         let mut case = Self {
             random,
             objects: vec![local_class()],
+            newer: Vec::new(),
             drained: Vec::new(),
             unready: 0,
             features: BTreeSet::new(),
@@ -63,7 +69,67 @@ impl Case {
         let count = if nodes > 3 && case.has("two-nodes", 20) { 2 } else { 1 };
         let drained = case.random.choose_multiple(1..=nodes, count);
         case.drained = drained.into_iter().map(|number| format!("node-{number}")).collect();
+        if case.has("attach-limits", 20) {
+            case.add_attach_limits();
+        }
+        if case.has("shared-disk", 15) {
+            case.add_shared_disk();
+        }
+        if case.has("newer-admission", 20) {
+            case.add_newer_rule();
+        }
         case
+    }
+
+    fn add_attach_limits(&mut self) {
+        for number in 1..=self.nodes {
+            let limit = self.pick(&[1, 1, 2]);
+            self.objects.push(attach_limit(&format!("node-{number}"), limit));
+        }
+        let replicas = self.random.usize(self.nodes - 1..=self.nodes + 2);
+        let disks = (0..replicas).flat_map(|n| disk(&format!("data-store-{n}"), "ReadWriteOnce"));
+        let templates = json!([{"metadata": {"name": "data"}, "spec": claim_spec()}]);
+        let spec = json!({"podManagementPolicy": "Parallel", "volumeClaimTemplates": templates});
+        let store = extra("StatefulSet", "store", replicas).with(json!({"spec": spec}));
+        self.objects.extend(disks.chain([store.requesting("memory", "256Mi")]));
+    }
+
+    /// Its replicas start on the first node, since the others come after them.
+    fn add_shared_disk(&mut self) {
+        let (replicas, memory) = self.pick(&[(1, "1Gi"), (2, "1Gi"), (2, "3Gi"), (2, "4Gi")]);
+        let mut app = extra("Deployment", SHARING, replicas).requesting("memory", memory);
+        if self.has("kept-together", 50) {
+            let affinity = json!({"podAffinity": {REQUIRED: [term(SHARING, HOSTNAME)]}});
+            app = app.with_pod(json!({"affinity": affinity}));
+        }
+        let driver = csi_driver(json!({"attachRequired": true}));
+        let objects =
+            disk("common", "ReadWriteOnce").into_iter().chain([driver, app.mounting(&["common"])]);
+        self.objects.splice(2..2, objects);
+        if self.random.bool() {
+            self.drained = vec!["node-1".into()];
+        }
+    }
+
+    fn add_newer_rule(&mut self) {
+        self.objects.push(extra("Deployment", "unsized", self.nodes));
+        let range = |key: &str, memory: &str| {
+            let limits = json!([{"type": "Container", key: {"memory": memory}}]);
+            object("v1", "LimitRange", "newer").with(json!({"spec": {"limits": limits}}))
+        };
+        let quota = |key: &str| {
+            object("v1", "ResourceQuota", "newer").with(json!({"spec": {"hard": {key: "1Ti"}}}))
+        };
+        let rule = self.pick(&[
+            range("defaultRequest", "256Mi"),
+            range("defaultRequest", "6Gi"),
+            range("defaultRequest", "20Gi"),
+            range("default", "2Gi"),
+            range("min", "1Gi"),
+            quota("limits.memory"),
+            quota("requests.storage"),
+        ]);
+        self.newer.push(rule);
     }
 
     fn has(&mut self, feature: &'static str, percent: u8) -> bool {
@@ -183,4 +249,9 @@ impl Case {
                 .with_pod(json!({"priorityClassName": "low", "terminationGracePeriodSeconds": 0})),
         );
     }
+}
+
+fn extra(kind: &str, name: &str, replicas: usize) -> Value {
+    let spec = json!({"containers": [{"name": "main", "image": "app:1"}], "terminationGracePeriodSeconds": 0});
+    workload(kind, name, replicas.try_into().unwrap()).with_pod(spec)
 }

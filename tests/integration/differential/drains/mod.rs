@@ -58,11 +58,9 @@ fn random_drains_agree_with_kubectl() {
         0,
         "drains that went well were called failing"
     );
-    let (bad, missed) =
-        (count(|one| !one.went_well), count(|one| !one.went_well && one.verdict == "safe"));
-    assert!(missed * 100 <= bad, "more than 1% of the bad drains were called safe");
-    assert!(
-        count(|one| one.verdict == "unsure") * 2 <= outcomes.len(),
-        "most verdicts were unsure"
-    );
+    let missed = count(|one| !one.went_well && one.verdict == "safe");
+    assert_eq!(missed, 0, "drains that went badly were called safe");
+    // A few cases say little of the share.
+    let most_unsure = if cases < 300 { outcomes.len() / 2 } else { outcomes.len() * 4 / 100 };
+    assert!(count(|one| one.verdict == "unsure") <= most_unsure, "too many verdicts were unsure");
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use super::generate::Case;
+use super::generate::{Case, SHARING};
 use crate::harness::http::collection_of;
 use crate::harness::objects::{is_refused, is_running};
 use crate::harness::{ControlPlane, REPO, eventually, tools, wait_for};
@@ -70,6 +70,14 @@ impl Trial<'_> {
         if verdict == wrong {
             self.keep_evidence(&question, &after, wrong);
         }
+        if verdict == "unsure" {
+            println!("case {} is unsure: {}", self.seed, answer["scenarios"][0]["reasons"]);
+            self.plane.accepts(&format!("mkdir -p \"$REPO/target/differential\"; cp cluster.json \"$REPO/target/differential/unsure-{}.json\"", self.seed));
+            println!(
+                "  plimsoll {question} --cluster target/differential/unsure-{}.json",
+                self.seed
+            );
+        }
         self.clear();
         Outcome { verdict, went_well, has_preempted, had_unready }
     }
@@ -77,12 +85,16 @@ impl Trial<'_> {
     fn build(&self) {
         for object in &self.case.objects {
             // Each workload is in place before the next can take its room.
-            if object["spec"]["template"].is_object() || object["kind"] == "Pod" {
+            let is_pod_or_node = object["kind"] == "Pod" || object["kind"] == "Node";
+            if object["spec"]["template"].is_object() || is_pod_or_node {
                 eventually("the pods so far are settled", || self.is_settled());
             }
             self.plane.api.json("POST", &collection_of(object), object);
         }
         self.settle();
+        for rule in &self.case.newer {
+            self.plane.api.json("POST", &collection_of(rule), rule);
+        }
     }
 
     fn make_unready(&mut self) -> bool {
@@ -178,12 +190,19 @@ impl Trial<'_> {
 
     /// How many pods of each owner have a node. `is_target` leaves out the bare pods that the drain deletes.
     fn placed_by_owner(&self, pods: &[Value], is_target: bool) -> BTreeMap<String, usize> {
-        let mut counts = BTreeMap::new();
+        let (mut counts, mut node_with_disk) = (BTreeMap::new(), None);
         for pod in pods
             .iter()
             .filter(|pod| is_running(pod) && pod["metadata"]["deletionTimestamp"].is_null())
         {
             let owner = &pod["metadata"]["ownerReferences"][0]["name"];
+            // A kubelet would not start a pod whose disk is attached to another node.
+            let node = &pod["spec"]["nodeName"];
+            if pod["metadata"]["labels"]["app"] == SHARING
+                && *node_with_disk.get_or_insert(node) != node
+            {
+                continue;
+            }
             if !(is_target && owner.is_null() && self.is_drained(pod)) {
                 *counts.entry(owner.to_string()).or_default() += 1;
             }
@@ -207,11 +226,15 @@ impl Trial<'_> {
         let rest = [
             &format!("{PODS}?gracePeriodSeconds=0"),
             "/api/v1/namespaces/default/persistentvolumeclaims",
+            "/api/v1/namespaces/default/limitranges",
+            "/api/v1/namespaces/default/resourcequotas",
             BUDGETS,
         ];
         let global = [
             "/api/v1/persistentvolumes",
             "/api/v1/nodes",
+            "/apis/storage.k8s.io/v1/csinodes",
+            "/apis/storage.k8s.io/v1/csidrivers",
             "/apis/storage.k8s.io/v1/storageclasses",
         ];
         eventually("the case is gone", || {
