@@ -9,7 +9,7 @@ use super::text::{GREEN, RED};
 use crate::engine::rules::fit::{Forecast, Shown, wording};
 use crate::model::cluster::NodeId;
 use crate::model::cluster::projections::Node;
-use crate::model::scheduling::bound::census::{Standing, standing};
+use crate::model::scheduling::bound::census::{NodeFit, node_fit};
 use crate::objects::resources::Resource;
 use crate::objects::text::count;
 
@@ -75,16 +75,14 @@ fn rows<'a>(shown: Shown, forecast: &'a Forecast) -> Vec<NodeRow<'a>> {
     let feasibility = forecast.feasibility.within_reach_of_volumes(batch);
     let room = feasibility.room_by_every_rule();
     let each = batch.view.nodes().iter().filter_map(|(id, node)| {
-        let standing = standing(&feasibility, id)?;
-        let (room, verdict) = match standing {
-            Standing::HasRoom(_) if shown == Shown::OnePerNode => {
-                (1, "has room for its pod".into())
-            }
-            Standing::HasRoom(_) => (room[id], format!("has room for {}", room[id])),
-            _ => (0, wording::nodes::reason(&feasibility, &standing, 1)),
+        let node_fit = node_fit(&feasibility, id)?;
+        let (room, verdict) = match node_fit {
+            NodeFit::HasRoom(_) if shown == Shown::OnePerNode => (1, "has room for its pod".into()),
+            NodeFit::HasRoom(_) => (room[id], format!("has room for {}", room[id])),
+            _ => (0, wording::nodes::reason(&feasibility, &node_fit, 1)),
         };
         let loads = resources.iter().map(|resource| load(resource, node, id, forecast)).collect();
-        let is_short = matches!(standing, Standing::ShortOf(_));
+        let is_short = matches!(node_fit, NodeFit::ShortOf(_));
         Some(NodeRow { name: &node.name, loads, room, is_short, verdict })
     });
     let mut rows: Vec<_> = each.collect();

@@ -106,7 +106,7 @@ fn strays(namespace: Option<&str>, context: Context) -> Vec<(ObjectRef, Finding)
         let view = View::of(context.cluster);
         names.filter_map(|name| mapping::stored(&name, context.policies, &view).ok()?).collect()
     };
-    fit::strays(namespace, &mapped_in, context)
+    fit::stuck_without_workload(namespace, &mapped_in, context)
 }
 
 /// What keeps a resource's pods Pending is said of the resource, where it can be mended, and not

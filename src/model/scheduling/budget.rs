@@ -1,7 +1,7 @@
 //! PodDisruptionBudget: what its controller counts, and which evictions the API server then allows.
 //!
 //! The pods that a budget selects come in [`Share`]s, each with the scale of its owner. Those give
-//! a [`Standing`]. It is worked out here and not read from the budget's status, which a manifest
+//! a [`BudgetStatus`]. It is worked out here and not read from the budget's status, which a manifest
 //! lacks, and which says nothing of what a drain or a scale-down will do to it.
 
 use std::collections::BTreeMap;
@@ -35,7 +35,7 @@ pub enum Scale<'a> {
 }
 
 #[derive(Debug, Clone)]
-pub struct Standing {
+pub struct BudgetStatus {
     pub threshold: Threshold,
     pub always_allows_unready: bool,
     pub pods: i64,
@@ -121,9 +121,9 @@ impl<'a> Scale<'a> {
     }
 }
 
-impl Standing {
+impl BudgetStatus {
     pub fn of(budget: &Budget, shares: &[Share]) -> Self {
-        let mut standing = Self {
+        let mut status = Self {
             threshold: budget.threshold.clone(),
             always_allows_unready: budget.always_allows_unready,
             pods: shares.iter().map(|share| share.pods).sum(),
@@ -134,18 +134,18 @@ impl Standing {
             is_estimate: false,
         };
         let has = |scale| shares.iter().any(|share| share.scale == scale);
-        standing.expected = match &budget.threshold {
+        status.expected = match &budget.threshold {
             Threshold::Neither => 0,
-            Threshold::MinAvailable(IntOrString::Int(_)) => standing.pods,
+            Threshold::MinAvailable(IntOrString::Int(_)) => status.pods,
             // A finished Job's pod fails the count too, and only the status shows that.
             _ if has(Scale::Unscalable) || budget.has_failed_to_sync => 0,
             _ if has(Scale::Unknown) => {
-                standing.is_estimate = budget.reported_expected.is_none();
+                status.is_estimate = budget.reported_expected.is_none();
                 budget.reported_expected.unwrap_or_else(|| sum_of_scales(shares))
             }
             _ => sum_of_scales(shares),
         };
-        standing
+        status
     }
 
     /// How many pods must stay Ready. Both kinds of percentage round up.

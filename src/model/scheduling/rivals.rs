@@ -44,11 +44,11 @@ pub fn after<'a>(
     let room = feasibility.within_reach_of_volumes(batch).room();
     let mut nodes: Vec<_> = batch.view.nodes().ids_by_name().collect();
     nodes.sort_by_key(|node| room[*node] > 0);
-    let mut floor = Floor::new(rivals, &batch.view);
+    let mut room_left = FreeRoom::new(rivals, &batch.view);
 
     let (mut view, mut in_the_way) = (batch.view.clone(), Vec::new());
     for (position, rival) in rivals.iter().enumerate() {
-        let members = floor.place(rival, &nodes);
+        let members = room_left.place(rival, &nodes);
         let shares_a_quota = rival.cohort.is_none() && rival.namespace == batch.namespace();
         if !shares_a_quota && members.iter().all(|pod| pod.node.is_none_or(|id| room[id] == 0)) {
             continue;
@@ -63,7 +63,7 @@ pub fn after<'a>(
 }
 
 /// What each node has left of what the rivals request, a column for each resource.
-struct Floor<'f> {
+struct FreeRoom<'f> {
     view: &'f View<'f>,
     resources: Vec<&'f Resource>,
     free: Vec<Vec<i64>>,
@@ -71,7 +71,7 @@ struct Floor<'f> {
     free_now: Vec<Vec<i64>>,
 }
 
-impl<'f> Floor<'f> {
+impl<'f> FreeRoom<'f> {
     fn new(rivals: &'f [Rival], view: &'f View<'f>) -> Self {
         let requested = rivals.iter().flat_map(|rival| rival.shape.requests.iter());
         let mut resources: Vec<_> = requested.map(|(resource, _)| resource).collect();

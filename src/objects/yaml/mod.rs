@@ -22,15 +22,15 @@ pub use self::write::to_string;
 
 /// What one text may cost.
 #[derive(Clone, Copy)]
-struct Budget {
+struct Limits {
     events: usize,
     /// What anchors and aliases may copy, roughly in bytes.
     copies: usize,
 }
 
-const IN_A_FILE: Budget = Budget { events: usize::MAX, copies: 16 << 20 };
+const IN_A_FILE: Limits = Limits { events: usize::MAX, copies: 16 << 20 };
 /// Several requests are parsed at once.
-const IN_A_REQUEST: Budget = Budget { events: 100_000, copies: 1 << 20 };
+const IN_A_REQUEST: Limits = Limits { events: 100_000, copies: 1 << 20 };
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("line {line}: {cause}")]
@@ -88,7 +88,7 @@ fn documents_with(text: &str, scalars: Scalars) -> Result<Vec<Value>, YamlError>
 
 fn parse<E>(
     text: &str,
-    budget: Budget,
+    budget: Limits,
     scalars: Scalars,
     mut each: impl FnMut(Piece) -> Result<(), E>,
 ) -> Result<Result<(), YamlError>, E> {

@@ -69,7 +69,7 @@ impl IntoResponse for Refusal {
     }
 }
 
-pub struct Budget {
+pub struct BodyMemory {
     small_bytes: Semaphore,
     large_bytes: Semaphore,
 }
@@ -84,7 +84,7 @@ fn take(pool: &Semaphore, bytes: usize) -> Result<SemaphorePermit<'_>, Refusal> 
     pool.try_acquire_many(bytes.try_into().unwrap_or(u32::MAX)).or(Err(Refusal::Busy))
 }
 
-impl Budget {
+impl BodyMemory {
     pub fn new() -> Self {
         Self {
             small_bytes: Semaphore::new(ALL_SMALL_BODIES),
@@ -183,7 +183,7 @@ mod tests {
 
     #[tokio::test]
     async fn small_requests_are_refused_once_together_they_are_large() {
-        let budget = Budget::new();
+        let budget = BodyMemory::new();
         let body = |length| Body::from(vec![b' '; length]);
         let mut held = Vec::new();
         while let Ok((_, share)) = budget.read(body(SMALL_BODY)).await {

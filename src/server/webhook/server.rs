@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 
 use tokio::sync::mpsc;
 
-use super::limits::Budget;
+use super::limits::BodyMemory;
 use super::turns::Turns;
 use crate::server::controllers::events::Decision;
 use crate::server::metrics::Metrics;
@@ -16,7 +16,7 @@ pub struct Server {
     pub readiness: Arc<Readiness>,
     pub metrics: Arc<Metrics>,
     pub(super) events: Option<mpsc::Sender<Decision>>,
-    pub(super) budget: Budget,
+    pub(super) budget: BodyMemory,
     pub(super) turns: Turns,
     /// Readiness fails from the first signal on, while reviews are still answered.
     pub stopping: AtomicBool,
@@ -33,7 +33,7 @@ impl Server {
             readiness: Arc::default(),
             metrics: metrics.into(),
             events,
-            budget: Budget::new(),
+            budget: BodyMemory::new(),
             turns: Turns::new(),
             stopping: AtomicBool::new(false),
         })

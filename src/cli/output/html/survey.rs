@@ -30,7 +30,7 @@ fn grid(rows: &[SurveyRow]) -> Markup {
         }
         p.quiet {
             "Pods are those that must move. A stuck one is not evicted or finds no node, and nothing "
-            "replaces a lost one. For causes and cures: " code { "plimsoll what-if drain NODE" }
+            "replaces a lost one. For causes and fixes: " code { "plimsoll what-if drain NODE" }
         }
         div.card {
             table.grid {

@@ -10,7 +10,7 @@ use crate::engine::rules::fit::{self, Change};
 use crate::model::cluster::projections::Budget;
 use crate::model::cluster::view::View;
 use crate::model::cluster::{Cluster, TopOwner, kinds};
-use crate::model::scheduling::budget::{Scale, Share, Standing, shares};
+use crate::model::scheduling::budget::{BudgetStatus, Scale, Share, shares};
 use crate::objects::labels::Labels;
 use crate::objects::meta::ObjectRef;
 use crate::objects::workload::{Placement, PodSet, Workload};
@@ -19,7 +19,7 @@ use crate::objects::workload::{Placement, PodSet, Workload};
 pub(super) struct Deadlock<'a> {
     pub namespace: &'a str,
     pub name: &'a str,
-    pub standing: Standing,
+    pub status: BudgetStatus,
     /// The kind and name of each owner of its pods.
     pub owners: BTreeSet<(&'a str, &'a str)>,
 }
@@ -136,17 +136,17 @@ fn deadlock<'a>(
         return None;
     }
     let shares = when_healthy(namespace, budget, workloads, cluster);
-    let standing = Standing::of(budget, &shares);
+    let status = BudgetStatus::of(budget, &shares);
     let is_of_daemons = |share: &Share| share.owner.is_some_and(|owner| owner.kind == "DaemonSet");
     let holds_pods = if shares.is_empty() {
         budget.threshold.never_allows()
     } else {
-        let is_known = !standing.is_estimate || budget.threshold.never_allows();
-        is_known && !standing.allows(true, standing.ready) && !shares.iter().all(is_of_daemons)
+        let is_known = !status.is_estimate || budget.threshold.never_allows();
+        is_known && !status.allows(true, status.ready) && !shares.iter().all(is_of_daemons)
     };
     let owners =
         shares.iter().filter_map(|share| share.owner).map(|owner| (owner.kind, owner.name));
-    holds_pods.then(|| Deadlock { namespace, name, standing, owners: owners.collect() })
+    holds_pods.then(|| Deadlock { namespace, name, status, owners: owners.collect() })
 }
 
 /// A workload whose template the budget selects has all of its replicas. Other pods are as many as

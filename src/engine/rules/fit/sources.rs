@@ -10,7 +10,7 @@ use crate::model::cluster::kinds;
 use crate::model::cluster::projections::{GroupStatus, Node, NodePool};
 use crate::model::cluster::view::{Autoscalers, Report, View};
 use crate::model::scheduling::growth::{
-    KARPENTER, Limit, NODE_POOL, Pool, PoolKind, State, short_name,
+    KARPENTER, Limit, NODE_POOL, Pool, PoolKind, PoolState, short_name,
 };
 use crate::objects::text::any_fits;
 
@@ -84,7 +84,7 @@ fn expected_pool(case: Case, node_pools: &[(&str, &NodePool)]) -> Option<Pool> {
         let is_in_webhook = !case.user.is_empty();
         missing.filter(|_| is_in_webhook)?
     };
-    pool.state = State::Expected;
+    pool.state = PoolState::Expected;
     Some(pool)
 }
 
@@ -152,6 +152,6 @@ fn apply_report(pool: &mut Pool, reported: &[&GroupStatus]) {
     let below_maximum = reported.iter().filter(|status| status.target < status.max);
     let codes: Option<Vec<_>> = below_maximum.map(|status| status.backoff.as_ref()).collect();
     if let Some(code) = codes.unwrap_or_default().first() {
-        pool.state = State::BackingOff((*code).clone());
+        pool.state = PoolState::BackingOff((*code).clone());
     }
 }

@@ -27,7 +27,7 @@ mod wording;
 use self::edit::{Edit, OVERRIDE};
 pub use self::hide::hide_values;
 use self::problem::{Problem, override_token};
-use self::reset::{Outlook, Reset};
+use self::reset::{Prediction, Reset};
 use self::update::{Policy, Update};
 use self::wording::Reader;
 use super::request::{Context, Mutation, Request};
@@ -91,7 +91,7 @@ pub fn audit(context: Context) -> Vec<(ObjectRef, Finding)> {
 
 fn judge(update: &Update, policy: &Policy, edit: &Edit, context: Context) -> Vec<Finding> {
     let subject = update.request.subject;
-    let Outlook { resets, skipped } = reset::of_edit(edit, context.cluster);
+    let Prediction { resets, skipped } = reset::of_edit(edit, context.cluster);
     let (unavoidable, avoidable): (Vec<_>, Vec<_>) =
         resets.into_iter().partition(|reset| reset.is_unavoidable(edit));
 

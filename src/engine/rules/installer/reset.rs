@@ -39,7 +39,7 @@ impl Reset<'_> {
 }
 
 #[derive(Default)]
-pub(super) struct Outlook<'a> {
+pub(super) struct Prediction<'a> {
     pub resets: Vec<Reset<'a>>,
     /// The targets that could not be looked at, and why.
     pub skipped: Vec<(&'a ObjectRef, String)>,
@@ -162,10 +162,10 @@ fn is_enabled(component: &Component, config: &Config) -> bool {
 }
 
 /// What the run that an edit starts would reset, but for the fields that the edit itself sets.
-pub(super) fn of_edit<'a>(edit: &Edit<'a>, cluster: &Cluster) -> Outlook<'a> {
+pub(super) fn of_edit<'a>(edit: &Edit<'a>, cluster: &Cluster) -> Prediction<'a> {
     let Edit { policy, old, new } = edit;
     let changes_settings = !old.changes(new, policy).is_empty();
-    let mut outlook = Outlook::default();
+    let mut outlook = Prediction::default();
     for (component, target) in policy.targets() {
         let is_due = is_enabled(component, new) && !is_closed(component, new);
         let is_triggered = changes_settings || is_closed(component, old);

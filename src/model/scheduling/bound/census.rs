@@ -13,7 +13,7 @@ pub const MOST_EXAMPLES: usize = 4;
 
 /// What one node does for a batch. A number is a position in [`Feasibility::resources`].
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Standing<'a> {
+pub enum NodeFit<'a> {
     /// It takes replicas until this resource runs out.
     HasRoom(usize),
     Rejected(&'a Reason),
@@ -21,15 +21,15 @@ pub enum Standing<'a> {
     ShortOf(usize),
 }
 
-/// The nodes that share a standing.
+/// The nodes that share a fit.
 #[derive(Debug, Default)]
-pub struct Group {
+pub struct Tally {
     pub nodes: usize,
-    /// Where the standing is about a resource: the few with the most of it free, and how much.
+    /// Where their fit is about a resource: the few with the most of it free, and how much.
     pub examples: Vec<(i64, NodeId)>,
 }
 
-impl Group {
+impl Tally {
     /// The most free comes first. Nodes are added in the order of their names, which breaks ties.
     #[inline]
     fn add_with_example(&mut self, node: NodeId, free: i64) {
@@ -44,12 +44,12 @@ impl Group {
 
 /// `None` where no node has this id.
 #[inline]
-pub fn standing(feasibility: &Feasibility, node: NodeId) -> Option<Standing<'_>> {
+pub fn node_fit(feasibility: &Feasibility, node: NodeId) -> Option<NodeFit<'_>> {
     match feasibility.rejections.get(node) {
-        Some(reason) => (reason.kind.miss != Miss::Vacant).then_some(Standing::Rejected(reason)),
+        Some(reason) => (reason.kind.miss != Miss::Vacant).then_some(NodeFit::Rejected(reason)),
         None => Some(match scarcest(feasibility.resources(), node) {
-            (at, 0) => Standing::ShortOf(at),
-            (at, _) => Standing::HasRoom(at),
+            (at, 0) => NodeFit::ShortOf(at),
+            (at, _) => NodeFit::HasRoom(at),
         }),
     }
 }
@@ -61,18 +61,18 @@ fn scarcest(resources: &[ResourceFit], node: NodeId) -> (usize, i64) {
     each.min_by_key(|(_, replicas)| *replicas).unwrap_or((0, i64::MAX))
 }
 
-pub fn census<'a>(feasibility: &'a Feasibility, nodes: &NodeView) -> BTreeMap<Standing<'a>, Group> {
+pub fn census<'a>(feasibility: &'a Feasibility, nodes: &NodeView) -> BTreeMap<NodeFit<'a>, Tally> {
     let (resources, rejections) = (feasibility.resources(), &feasibility.rejections);
     // Each node finds its group by position, since there may be thousands.
-    let mut with_room: Vec<_> = resources.iter().map(|_| Group::default()).collect();
-    let mut short: Vec<_> = resources.iter().map(|_| Group::default()).collect();
+    let mut with_room: Vec<_> = resources.iter().map(|_| Tally::default()).collect();
+    let mut short: Vec<_> = resources.iter().map(|_| Tally::default()).collect();
     let mut rejected = vec![0; rejections.reasons.len()];
-    let mut groups = BTreeMap::<_, Group>::new();
+    let mut groups = BTreeMap::<_, Tally>::new();
     for node in nodes.ids_by_name() {
         if let Some(number) = rejections.by_node[node] {
             rejected[usize::from(number)] += 1;
         } else if resources.is_empty() {
-            groups.entry(Standing::HasRoom(0)).or_default().nodes += 1;
+            groups.entry(NodeFit::HasRoom(0)).or_default().nodes += 1;
         } else {
             let (at, replicas) = scarcest(resources, node);
             let group = if replicas == 0 { &mut short[at] } else { &mut with_room[at] };
@@ -81,11 +81,11 @@ pub fn census<'a>(feasibility: &'a Feasibility, nodes: &NodeView) -> BTreeMap<St
     }
     for (reason, nodes) in rejections.reasons.iter().zip(rejected) {
         if nodes > 0 && reason.kind.miss != Miss::Vacant {
-            groups.entry(Standing::Rejected(reason)).or_default().nodes += nodes;
+            groups.entry(NodeFit::Rejected(reason)).or_default().nodes += nodes;
         }
     }
-    let with_room = (0..).map(Standing::HasRoom).zip(with_room);
-    let short = (0..).map(Standing::ShortOf).zip(short);
+    let with_room = (0..).map(NodeFit::HasRoom).zip(with_room);
+    let short = (0..).map(NodeFit::ShortOf).zip(short);
     groups.extend(with_room.chain(short).filter(|(_, group)| group.nodes > 0));
     groups
 }

@@ -20,9 +20,9 @@ pub use self::labels::{Clash, Mismatch};
 pub use self::needs::{LabelRule, Origin};
 use self::needs::{Need, ReplicaClass};
 use self::offer::Bidding;
-pub use self::offer::{Doubt, Headroom, Offer, Refusal};
+pub use self::offer::{Headroom, Offer, PoolDoubt, PoolRefusal};
 pub use self::outlook::Outlook;
-pub use self::pool::{KARPENTER, Limit, NODE_POOL, Pool, PoolId, PoolKind, State, short_name};
+pub use self::pool::{KARPENTER, Limit, NODE_POOL, Pool, PoolId, PoolKind, PoolState, short_name};
 pub use self::providers::every_value_of;
 use super::batch::Batch;
 use super::bound::{Bottleneck, Count, Feasibility, UNLIMITED};
@@ -97,14 +97,14 @@ impl<'n> Prospects<'n> {
         let contradiction = ranges_of(&Pool::of_any("")).err();
         let bids = batch.pools.iter().map(|pool| {
             if !pool.is_launching() {
-                return (Err(Refusal::AddsNoNodes), Vec::new());
+                return (Err(PoolRefusal::AddsNoNodes), Vec::new());
             }
             if contradiction.is_some() {
-                return (Err(Refusal::Contradiction), Vec::new());
+                return (Err(PoolRefusal::Contradiction), Vec::new());
             }
             match ranges_of(pool) {
                 Ok(mut ranges) => (bidding.offer(pool, &mut ranges), ranges),
-                Err(mismatch) => (Err(Refusal::Labels(mismatch)), Vec::new()),
+                Err(mismatch) => (Err(PoolRefusal::Labels(mismatch)), Vec::new()),
             }
         });
         Self { class, bids: bids.collect(), contradiction }

@@ -1,6 +1,6 @@
 //! What one pool can do for a replica.
 //!
-//! A [`Refusal`] is proof that the pool adds no node for it. Whatever falls short of proof, such as
+//! A [`PoolRefusal`] is proof that the pool adds no node for it. Whatever falls short of proof, such as
 //! what is left of a limit or what DaemonSets take, only lowers the estimate in a [`Headroom`].
 
 use std::cell::OnceCell;
@@ -22,19 +22,19 @@ const USABLE_MEMORY: i64 = 75;
 /// A node's memory capacity is at least this much of the machine's, in percent. About 93 is usual.
 const LEAST_MEMORY: i64 = 75;
 
-pub type Offer = Result<Headroom, Refusal>;
+pub type Offer = Result<Headroom, PoolRefusal>;
 
 /// An estimate of what a pool that serves can still add.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Headroom {
     /// The limit that allows the fewest replicas, and about how many that is.
     pub tightest: Option<(Limit, i64)>,
-    pub doubt: Option<Doubt>,
+    pub doubt: Option<PoolDoubt>,
 }
 
 /// Why a pool that cannot be ruled out may still not serve.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Doubt {
+pub enum PoolDoubt {
     UndefinedLabel(String),
     /// The group does not list this extended resource.
     UnlistedResource(Resource),
@@ -43,7 +43,7 @@ pub enum Doubt {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Refusal {
+pub enum PoolRefusal {
     /// No node at all could serve, and so the pool is not to blame.
     Contradiction,
     /// It is static and complete, or is being deleted.
@@ -95,7 +95,7 @@ impl<'a> Bidding<'a> {
     /// The best offer among `ranges`, which keeps those that could serve.
     pub fn offer(&self, pool: &Pool, ranges: &mut Vec<NodeRange>) -> Offer {
         if let Some(taint) = pool.taints.iter().find(|one| !self.batch.replica.may_tolerate(one)) {
-            return Err(Refusal::Taint(taint.clone()));
+            return Err(PoolRefusal::Taint(taint.clone()));
         }
         let mut offers = Vec::new();
         ranges.retain(|range| {
@@ -104,11 +104,12 @@ impl<'a> Bidding<'a> {
         });
         let merit =
             |offer: &Offer| offer.as_ref().ok().map(|room| (room.doubt.is_none(), room.replicas()));
-        offers.into_iter().rev().max_by_key(merit).unwrap_or(Err(Refusal::AddsNoNodes))
+        offers.into_iter().rev().max_by_key(merit).unwrap_or(Err(PoolRefusal::AddsNoNodes))
     }
 
     fn offer_in(&self, pool: &Pool, range: &NodeRange) -> Offer {
-        let mut doubt = range.undefined_label(pool).map(|key| Doubt::UndefinedLabel(key.into()));
+        let mut doubt =
+            range.undefined_label(pool).map(|key| PoolDoubt::UndefinedLabel(key.into()));
         let mut per_node = if self.feasibility.limits.is_one_per_node() { 1 } else { UNLIMITED };
         let daemons = OnceCell::new();
         for ResourceFit { resource, request, .. } in self.feasibility.resources() {
@@ -117,7 +118,7 @@ impl<'a> Bidding<'a> {
                     && pool.is_described
                     && resource.is_extended()
                 {
-                    doubt = doubt.or(Some(Doubt::UnlistedResource(resource.clone())));
+                    doubt = doubt.or(Some(PoolDoubt::UnlistedResource(resource.clone())));
                 }
                 continue;
             };
@@ -125,13 +126,13 @@ impl<'a> Bidding<'a> {
             if largest < *request {
                 let usable = usable_part(pool, resource, largest).saturating_sub(taken);
                 let (resource, request) = (resource.clone(), *request);
-                return Err(Refusal::TooSmall { resource, request, largest, usable });
+                return Err(PoolRefusal::TooSmall { resource, request, largest, usable });
             }
             // A size from a label is the whole machine, of which the system always keeps some.
             let free =
                 largest.saturating_sub(taken) - i64::from(pool.id.kind == PoolKind::NodePool);
             if free < *request {
-                doubt = doubt.or(Some(Doubt::Crowded(resource.clone())));
+                doubt = doubt.or(Some(PoolDoubt::Crowded(resource.clone())));
             }
             per_node = per_node.min((free / request.max(&1)).max(1));
         }
@@ -158,7 +159,7 @@ impl<'a> Bidding<'a> {
         per_node: i64,
         pool: &Pool,
         range: &NodeRange,
-    ) -> Result<i64, Refusal> {
+    ) -> Result<i64, PoolRefusal> {
         let resource = &limit.resource;
         let request = self.request(resource);
         let is_of_every_node =
@@ -171,7 +172,7 @@ impl<'a> Bidding<'a> {
         let percent = if *resource == Resource::Memory { LEAST_MEMORY } else { 100 };
         let node = (labelled.saturating_mul(percent) / 100).max(request).max(1);
         if limit.hard < node && limit.is_declared {
-            return Err(Refusal::Limit { limit: limit.clone(), node });
+            return Err(PoolRefusal::Limit { limit: limit.clone(), node });
         }
         let by_nodes = (limit.left() / node).saturating_mul(per_node);
         Ok(by_nodes.min(limit.left().checked_div(request).unwrap_or(UNLIMITED)).min(UNLIMITED))

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::NewNodes;
 use super::offer::Headroom;
-use super::pool::{Limit, Pool, State};
+use super::pool::{Limit, Pool, PoolState};
 
 pub enum Outlook<'g> {
     /// This pool would serve, or may if its headroom has a doubt.
@@ -28,7 +28,11 @@ impl NewNodes {
         let (stalled, active): (Vec<_>, Vec<_>) =
             serving.into_iter().partition(|(pool, _)| pool.is_stalled());
         let best = active.iter().min_by_key(|(pool, room)| {
-            (Reverse(room.replicas().min(needed)), pool.state != State::Active, !pool.is_described)
+            (
+                Reverse(room.replicas().min(needed)),
+                pool.state != PoolState::Active,
+                !pool.is_described,
+            )
         });
         let Some((pool, room)) = best else {
             let stalled: Vec<_> = stalled.into_iter().map(|(pool, _)| pool).collect();

@@ -22,7 +22,7 @@ pub struct Pool {
     pub id: PoolId,
     /// What adds its nodes.
     pub autoscaler: &'static str,
-    pub state: State,
+    pub state: PoolState,
     /// Whether anything is known of its nodes.
     pub is_described: bool,
     /// Those that keep pods off.
@@ -52,7 +52,7 @@ pub enum PoolKind {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum State {
+pub enum PoolState {
     Active,
     /// A pod names it, and it may be next in the same apply.
     Expected,
@@ -112,7 +112,7 @@ impl Pool {
         Self {
             id: PoolId { kind, name: name.into() },
             autoscaler,
-            state: State::Active,
+            state: PoolState::Active,
             is_described: false,
             taints: Vec::new(),
             limits: Vec::new(),
@@ -145,12 +145,12 @@ impl Pool {
         });
         pool.limits = limits.collect();
         if node_pool.is_deleting {
-            pool.state = State::Deleting;
+            pool.state = PoolState::Deleting;
         } else if let Some(replicas) = node_pool.replicas {
             let to_come = replicas.saturating_sub(pool.count_staying(node_pool, nodes));
-            pool.state = State::Static { to_come };
+            pool.state = PoolState::Static { to_come };
         } else if node_pool.is_not_ready {
-            pool.state = State::NotReady;
+            pool.state = PoolState::NotReady;
         }
         pool
     }
@@ -258,16 +258,19 @@ impl Pool {
     /// Whether it adds nodes at all.
     pub fn is_launching(&self) -> bool {
         match self.state {
-            State::Static { to_come } => to_come > 0,
-            State::Deleting => false,
-            State::Active | State::Expected | State::NotReady | State::BackingOff(_) => true,
+            PoolState::Static { to_come } => to_come > 0,
+            PoolState::Deleting => false,
+            PoolState::Active
+            | PoolState::Expected
+            | PoolState::NotReady
+            | PoolState::BackingOff(_) => true,
         }
     }
 
     /// Whether it can add nothing just now, although it could before and may again.
     pub fn is_stalled(&self) -> bool {
         let is_at_maximum = self.limits.iter().any(|limit| limit.left() == 0);
-        matches!(self.state, State::BackingOff(_))
+        matches!(self.state, PoolState::BackingOff(_))
             || (self.id.kind == PoolKind::NodeGroup && is_at_maximum)
     }
 }

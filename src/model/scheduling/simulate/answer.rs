@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::impact::{Impact, impacts};
-use super::orders::{Ending, endings, outlooks};
+use super::orders::{Ending, endings, recoveries};
 use super::proof::{BestCase, never_evicted};
 use super::scenario::{Owner, PodId, Scenario};
 use super::search::{self, Search};
-use super::simulation::{Outlook, Place};
+use super::simulation::{Place, Recovery};
 use crate::model::cluster::{Gap, kinds};
 use crate::model::scheduling::constraints::{Doubt, Effect};
 
@@ -75,7 +75,7 @@ enum Proof {
 
 impl Scenario {
     pub fn answer(&self) -> Answer {
-        let played = outlooks(self).iter().flat_map(|outlook| endings(self, *outlook));
+        let played = recoveries(self).iter().flat_map(|recovery| endings(self, *recovery));
         let mut endings: Vec<_> = played.collect();
         if endings.iter().all(Ending::is_good)
             && let Search::Found(bad) = search::find(self, EFFORT_TO_DOUBT, |one| !one.is_good())
@@ -180,7 +180,7 @@ impl Scenario {
     fn reasons(&self, endings: &[Ending]) -> Vec<Caveat> {
         let mut reasons = self.reasons_for_harm(endings);
         reasons.extend(self.doubts(endings));
-        let estimated = self.budgets.iter().filter(|budget| budget.standing.is_estimate);
+        let estimated = self.budgets.iter().filter(|budget| budget.status.is_estimate);
         reasons.extend(estimated.map(|budget| Caveat::EstimatedBudget(budget.name.clone())));
         reasons.extend(self.dead_node.map(|node| Caveat::DeadNode(self.node_names[node].clone())));
         reasons.extend(self.gaps.iter().copied().map(Caveat::Gap));
@@ -228,7 +228,7 @@ impl Scenario {
         if worst.stuck == 0 {
             return vec![Caveat::LostVictim];
         }
-        if bad.iter().all(|ending| ending.outlook == Outlook::Unchanged) {
+        if bad.iter().all(|ending| ending.recovery == Recovery::None) {
             return vec![Caveat::Readiness];
         }
         if bad.len() < endings.len() {

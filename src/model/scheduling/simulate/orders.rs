@@ -9,9 +9,9 @@ use std::collections::VecDeque;
 
 use fastrand::Rng;
 
-use super::preemption::Placement;
+use super::preemption::Binding;
 use super::scenario::{PodId, Scenario, Supply};
-use super::simulation::{Outlook, Place, Simulation};
+use super::simulation::{Place, Recovery, Simulation};
 use crate::model::cluster::NodeId;
 use crate::objects::deadline::checkpoint;
 
@@ -56,7 +56,7 @@ const FIXED_ORDERS: [Order; 4] = [
 /// A state in which nothing more happens.
 #[derive(Clone)]
 pub(super) struct Ending {
-    pub outlook: Outlook,
+    pub recovery: Recovery,
     /// A pod that waits for a disk is as good as Pending.
     pub places: Vec<Place>,
     /// How many pods are not evicted, or have no node.
@@ -74,7 +74,7 @@ impl Ending {
         let is_stuck = |pod: &PodId| state.is_to_evict(*pod) || places[*pod] == Place::Pending;
         let victims = places.iter().skip(scenario.displaced);
         Self {
-            outlook: state.outlook,
+            recovery: state.recovery,
             stuck: (0..places.len()).filter(is_stuck).count(),
             lost_victims: victims.filter(|place| **place == Place::Gone).count(),
             places,
@@ -90,29 +90,25 @@ impl Ending {
     }
 
     pub fn state<'s>(&self, scenario: &'s Scenario) -> Simulation<'s> {
-        let mut state = Simulation::new(scenario, self.outlook);
+        let mut state = Simulation::new(scenario, self.recovery);
         self.places.iter().enumerate().for_each(|(pod, place)| state.move_to(pod, *place));
         state
     }
 }
 
-/// The outlooks that differ for this scenario.
-pub(super) fn outlooks(scenario: &Scenario) -> &'static [Outlook] {
-    if scenario.has_unready_pods() {
-        &[Outlook::Recovering, Outlook::Unchanged]
-    } else {
-        &[Outlook::Recovering]
-    }
+/// The recoveries that differ for this scenario.
+pub(super) fn recoveries(scenario: &Scenario) -> &'static [Recovery] {
+    if scenario.has_unready_pods() { &[Recovery::Full, Recovery::None] } else { &[Recovery::Full] }
 }
 
-pub(super) fn endings(scenario: &Scenario, outlook: Outlook) -> impl Iterator<Item = Ending> {
+pub(super) fn endings(scenario: &Scenario, recovery: Recovery) -> impl Iterator<Item = Ending> {
     let cost = scenario.displaced * scenario.is_closed.len().min(MOST_NODES_SCORED);
     let random = (0..(EFFORT / cost.max(1)).min(MOST_RANDOM_ORDERS)).map(|number| Order {
         queue: Queue::Shuffled,
         scoring: if number % 4 < 2 { Scoring::LeastAllocated } else { Scoring::Random },
         is_one_by_one: number % 2 == 0,
     });
-    let mut state = Simulation::new(scenario, outlook);
+    let mut state = Simulation::new(scenario, recovery);
     let start = state.mark();
     FIXED_ORDERS.into_iter().chain(random).zip(1..).map(move |(order, seed)| {
         state.revert(start);
@@ -185,13 +181,13 @@ impl Play<'_, '_> {
             if !self.state.is_queued(pod) {
                 continue;
             }
-            let placement = self.best_node(pod).map(|node| Placement { node, victims: Vec::new() });
-            let Some(placement) = placement.or_else(|| self.state.likely_preemption(pod)) else {
+            let binding = self.best_node(pod).map(|node| Binding { node, victims: Vec::new() });
+            let Some(binding) = binding.or_else(|| self.state.likely_preemption(pod)) else {
                 refused.push(pod);
                 continue;
             };
-            self.state.bind(pod, &placement);
-            queue.extend(placement.victims);
+            self.state.bind(pod, &binding);
+            queue.extend(binding.victims);
             has_placed = true;
         }
         (refused, has_placed)

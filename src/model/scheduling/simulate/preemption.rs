@@ -14,7 +14,7 @@ const EFFORT_OF_A_MOVE: usize = 4;
 
 /// A pod goes to a node, once its victims have left that.
 #[derive(Clone)]
-pub(super) struct Placement {
+pub(super) struct Binding {
     pub node: NodeId,
     pub victims: Vec<PodId>,
 }
@@ -22,7 +22,7 @@ pub(super) struct Placement {
 impl Simulation<'_> {
     /// The scheduler's choice: on each node it spares the most important pods that it can, and it
     /// takes the node whose victims are the least important, and then the fewest.
-    pub fn likely_preemption(&mut self, pod: PodId) -> Option<Placement> {
+    pub fn likely_preemption(&mut self, pod: PodId) -> Option<Binding> {
         let mut options = Vec::new();
         for (node, mut victims) in self.lesser_pods(pod) {
             if !self.fits_without(pod, node, &victims) {
@@ -35,20 +35,16 @@ impl Simulation<'_> {
                     victims = fewer;
                 }
             }
-            options.push(Placement { node, victims });
+            options.push(Binding { node, victims });
         }
         let priority = |victim: &PodId| self.footprint(*victim).priority;
         options
             .into_iter()
-            .min_by_key(|Placement { victims, .. }| (victims.first().map(priority), victims.len()))
+            .min_by_key(|Binding { victims, .. }| (victims.first().map(priority), victims.len()))
     }
 
     /// Every choice in which no victim could be spared. `None` if there are too many, or the `effort` runs out.
-    pub fn possible_preemptions(
-        &mut self,
-        pod: PodId,
-        effort: &mut usize,
-    ) -> Option<Vec<Placement>> {
+    pub fn possible_preemptions(&mut self, pod: PodId, effort: &mut usize) -> Option<Vec<Binding>> {
         let mut options = Vec::new();
         for (node, lesser) in self.lesser_pods(pod) {
             if !self.fits_without(pod, node, &lesser) {
@@ -67,16 +63,16 @@ impl Simulation<'_> {
                         .iter()
                         .any(|one| self.fits_without(pod, node, &without(&victims, *one)))
                 {
-                    options.push(Placement { node, victims });
+                    options.push(Binding { node, victims });
                 }
             }
         }
         Some(options)
     }
 
-    pub fn bind(&mut self, pod: PodId, placement: &Placement) {
-        self.move_to(pod, Place::Bound(placement.node));
-        placement.victims.iter().for_each(|victim| self.evict(*victim));
+    pub fn bind(&mut self, pod: PodId, binding: &Binding) {
+        self.move_to(pod, Place::Bound(binding.node));
+        binding.victims.iter().for_each(|victim| self.evict(*victim));
     }
 
     /// By node, those that the pod can preempt on the nodes that it could ever use.

@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use super::orders::Ending;
 use super::scenario::{PodId, Scenario};
-use super::simulation::{Outlook, Place, Simulation};
+use super::simulation::{Place, Recovery, Simulation};
 use crate::model::cluster::NodeId;
 use crate::model::cluster::projections::Health;
 use crate::model::scheduling::bound::{Counted, Feasibility, UNLIMITED, replicas_in, sum};
@@ -19,7 +19,7 @@ const MOST_SLOT_SIZES: usize = 8;
 
 /// The pods that their budgets hold although every replacement is Ready at once.
 pub(super) fn never_evicted(scenario: &Scenario) -> Vec<PodId> {
-    let mut state = Simulation::new(scenario, Outlook::Recovering);
+    let mut state = Simulation::new(scenario, Recovery::Full);
     let mut held: Vec<_> = (0..scenario.displaced).filter(|pod| state.is_to_evict(*pod)).collect();
     // Replacing an unready pod adds to a budget, and evicting a bare one spends it for good.
     held.sort_by_key(|pod| {
@@ -61,7 +61,7 @@ pub(super) struct BestCase<'s> {
 impl<'s> BestCase<'s> {
     /// A pod preempts only where no node takes it, which the `endings` show.
     pub fn new(scenario: &'s Scenario, endings: &[Ending]) -> Self {
-        let mut state = Simulation::new(scenario, Outlook::Recovering);
+        let mut state = Simulation::new(scenario, Recovery::Full);
         let mut members = BTreeMap::<_, Vec<_>>::new();
         for pod in 0..scenario.displaced {
             state.evict(pod);

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use crate::model::cluster::projections::{Health, LocalData};
 use crate::model::cluster::{Gap, NodeId, TopOwner};
 use crate::model::scheduling::admission::Refusal;
-use crate::model::scheduling::budget::Standing;
+use crate::model::scheduling::budget::BudgetStatus;
 use crate::model::scheduling::constraints::{Doubt, Effect, Rule};
 use crate::model::scheduling::domains::Domains;
 use crate::model::scheduling::reason::{Reason, Rejections};
@@ -176,7 +176,7 @@ pub(super) enum Subject {
 #[derive(Debug, Clone)]
 pub struct Pdb {
     pub name: String,
-    pub standing: Standing,
+    pub status: BudgetStatus,
     /// An operator that made it, and may relax it once the node is cordoned.
     pub owner: Option<String>,
 }
@@ -194,15 +194,15 @@ impl Scenario {
         self.pods.len() > self.displaced
     }
 
-    /// Whether the outlook makes a difference.
+    /// Whether the recovery makes a difference.
     pub(super) fn has_unready_pods(&self) -> bool {
         self.pods.iter().any(|pod| pod.health != Health::Ready || pod.held_by.is_some())
             || self.budgets.iter().any(|budget| self.coming(budget) > 0)
     }
 
     /// How many more of a budget's pods may get Ready by themselves.
-    pub(super) fn coming(&self, Pdb { standing, .. }: &Pdb) -> i64 {
-        standing.starting + if self.can_grow { standing.unschedulable } else { 0 }
+    pub(super) fn coming(&self, Pdb { status, .. }: &Pdb) -> i64 {
+        status.starting + if self.can_grow { status.unschedulable } else { 0 }
     }
 }
 
@@ -244,6 +244,6 @@ impl Supply {
 impl Pdb {
     /// Whether a pod that it holds now is sure to stay held.
     pub fn is_certain(&self) -> bool {
-        self.owner.is_none() && !self.standing.is_estimate
+        self.owner.is_none() && !self.status.is_estimate
     }
 }

@@ -8,8 +8,8 @@ use std::hash::BuildHasher;
 use foldhash::HashSet;
 use foldhash::quality::FixedState;
 
-use super::orders::{Ending, outlooks};
-use super::preemption::Placement;
+use super::orders::{Ending, recoveries};
+use super::preemption::Binding;
 use super::scenario::{Pod, PodId, Scenario};
 use super::simulation::Simulation;
 use crate::model::scheduling::constraints::Test;
@@ -33,8 +33,8 @@ pub(super) fn find(scenario: &Scenario, effort: usize, is_wanted: fn(&Ending) ->
         return Search::GaveUp;
     }
     let mut result = Search::Exhausted;
-    for outlook in outlooks(scenario) {
-        let mut state = Simulation::new(scenario, *outlook);
+    for recovery in recoveries(scenario) {
+        let mut state = Simulation::new(scenario, *recovery);
         for pod in (0..scenario.displaced).filter(|pod| can_leave_at_once(scenario, *pod)) {
             state.evict(pod);
         }
@@ -80,7 +80,7 @@ struct Explorer<'s> {
 
 enum Step {
     Evict(PodId),
-    Bind(PodId, Placement),
+    Bind(PodId, Binding),
 }
 
 impl Explorer<'_> {
@@ -104,7 +104,7 @@ impl Explorer<'_> {
             let before = self.state.mark();
             match step {
                 Step::Evict(pod) => self.state.evict(pod),
-                Step::Bind(pod, placement) => self.state.bind(pod, &placement),
+                Step::Bind(pod, binding) => self.state.bind(pod, &binding),
             }
             let result = self.explore(depth + 1);
             if !matches!(result, Search::Exhausted) {
@@ -123,18 +123,18 @@ impl Explorer<'_> {
                 steps.push(Step::Evict(pod));
             }
             if self.state.is_queued(pod) {
-                steps.extend(self.placements(pod)?.into_iter().map(|one| Step::Bind(pod, one)));
+                steps.extend(self.bindings(pod)?.into_iter().map(|one| Step::Bind(pod, one)));
             }
         }
         self.effort = self.effort.checked_sub(steps.len() * self.state.places.len())?;
         Some(steps)
     }
 
-    fn placements(&mut self, pod: PodId) -> Option<Vec<Placement>> {
+    fn bindings(&mut self, pod: PodId) -> Option<Vec<Binding>> {
         self.effort = self.effort.checked_sub(self.state.scenario.is_closed.len())?;
         let filters = self.state.filters(pod);
         let plain: Vec<_> =
-            filters.feasible(0).map(|node| Placement { node, victims: Vec::new() }).collect();
+            filters.feasible(0).map(|node| Binding { node, victims: Vec::new() }).collect();
         if plain.is_empty() {
             self.state.possible_preemptions(pod, &mut self.effort)
         } else {

@@ -27,16 +27,16 @@ pub(super) enum Place {
 
 /// What becomes of the pods that are not Ready.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Outlook {
+pub(super) enum Recovery {
     /// Those that are starting get Ready, and so does every replacement.
-    Recovering,
+    Full,
     /// None does, and neither do their replacements.
-    Unchanged,
+    None,
 }
 
 pub(super) struct Simulation<'s> {
     pub scenario: &'s Scenario,
-    pub outlook: Outlook,
+    pub recovery: Recovery,
     pub places: Vec<Place>,
     /// By supply, and then by its slot.
     free: Vec<Vec<i64>>,
@@ -54,18 +54,18 @@ pub(super) struct Mark(usize);
 
 impl<'s> Simulation<'s> {
     /// Before the first eviction.
-    pub fn new(scenario: &'s Scenario, outlook: Outlook) -> Self {
+    pub fn new(scenario: &'s Scenario, recovery: Recovery) -> Self {
         let places = scenario.pods.iter().map(|pod| match pod.origin {
             Some(_) => Place::Original,
             None => Place::Pending,
         });
-        let ready = scenario.budgets.iter().map(|budget| match outlook {
-            Outlook::Recovering => budget.standing.ready + scenario.coming(budget),
-            Outlook::Unchanged => budget.standing.ready,
+        let ready = scenario.budgets.iter().map(|budget| match recovery {
+            Recovery::Full => budget.status.ready + scenario.coming(budget),
+            Recovery::None => budget.status.ready,
         });
         let mut simulation = Self {
             scenario,
-            outlook,
+            recovery,
             places: places.collect(),
             free: scenario.supplies.iter().map(|supply| supply.free.to_vec()).collect(),
             counts: vec![HashMap::default(); scenario.counters.len()],
@@ -182,7 +182,7 @@ impl<'s> Simulation<'s> {
     }
 
     pub fn is_ready(&self, pod: PodId) -> bool {
-        let is_recovering = self.outlook == Outlook::Recovering;
+        let is_recovering = self.recovery == Recovery::Full;
         match (self.places[pod], self.scenario.pods[pod].health) {
             (Place::Pending | Place::Gone, _) | (Place::Original, Health::Unready) => false,
             (_, Health::Ready) => true,
@@ -206,8 +206,8 @@ impl<'s> Simulation<'s> {
             _ if pod.health == Health::Starting => true,
             [] => true,
             [only] => {
-                let standing = &self.scenario.budgets[*only].standing;
-                standing.allows(pod.health == Health::Ready, self.healthy(*only))
+                let status = &self.scenario.budgets[*only].status;
+                status.allows(pod.health == Health::Ready, self.healthy(*only))
             }
             [..] => false,
         }
@@ -216,8 +216,7 @@ impl<'s> Simulation<'s> {
     /// Whether its StatefulSet makes no replacement, because an earlier pod is not Ready.
     pub fn is_held(&self, pod: PodId) -> bool {
         let predecessor = self.scenario.pods[pod].held_by.as_ref();
-        predecessor
-            .is_some_and(|earlier| !earlier.may_recover || self.outlook == Outlook::Unchanged)
+        predecessor.is_some_and(|earlier| !earlier.may_recover || self.recovery == Recovery::None)
     }
 
     /// Whether its replacement has been created, and waits for a node.

@@ -167,14 +167,14 @@ fn blockage(blockage: &Blockage) -> String {
     let [only] = blockage.budgets.as_slice() else {
         return format!("{names} select {pod}, and a pod with two cannot be evicted");
     };
-    let Pdb { standing, .. } = &**only;
-    let why = match &standing.threshold {
+    let Pdb { status, .. } = &**only;
+    let why = match &status.threshold {
         Threshold::Neither => "it allows nothing without one of them".into(),
-        _ if standing.expected == 0 => NO_SCALE.into(),
-        _ if standing.desired() == 0 => "it has no Ready pod to spare".into(),
-        _ => format!("it needs {} Ready, and has {healthy}", standing.desired()),
+        _ if status.expected == 0 => NO_SCALE.into(),
+        _ if status.desired() == 0 => "it has no Ready pod to spare".into(),
+        _ => format!("it needs {} Ready, and has {healthy}", status.desired()),
     };
-    format!("{names} ({}) holds {pod}: {why}", standing.threshold)
+    format!("{names} ({}) holds {pod}: {why}", status.threshold)
 }
 
 /// One sentence for each list that has any.

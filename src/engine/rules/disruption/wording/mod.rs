@@ -7,13 +7,13 @@ use std::collections::BTreeSet;
 use super::budgets::Deadlock;
 use super::hpas::Overreach;
 use crate::model::cluster::projections::Threshold;
-use crate::model::scheduling::budget::Standing;
+use crate::model::scheduling::budget::BudgetStatus;
 use crate::model::scheduling::simulate::Answer;
 use crate::objects::text::{count, shell_word, some_of};
 use crate::objects::workload::IntOrString;
 
-pub(super) fn deadlock(Deadlock { namespace, name, standing, owners }: &Deadlock) -> String {
-    let Standing { threshold, pods, .. } = standing;
+pub(super) fn deadlock(Deadlock { namespace, name, status, owners }: &Deadlock) -> String {
+    let BudgetStatus { threshold, pods, .. } = status;
     let of = some_of(owners.iter().map(|(kind, name)| format!("{kind} {name}")), 2);
     let of = if of.is_empty() { of } else { format!(" of {of}") };
     let even = if *pods == 0 {
@@ -23,7 +23,7 @@ pub(super) fn deadlock(Deadlock { namespace, name, standing, owners }: &Deadlock
     };
     let fix = match threshold {
         Threshold::Neither => "Set maxUnavailable: 1".into(),
-        _ if standing.expected == 0 && *pods > 0 => {
+        _ if status.expected == 0 && *pods > 0 => {
             format!("Use a number as minAvailable: {}", answers::NO_SCALE)
         }
         Threshold::MinAvailable(IntOrString::Int(least)) => {

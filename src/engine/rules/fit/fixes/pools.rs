@@ -8,7 +8,7 @@ use crate::engine::rules::fit::case::Case;
 use crate::engine::rules::fit::forecast::Forecast;
 use crate::engine::rules::fit::verdict::fits_under;
 use crate::model::scheduling::growth::{
-    Clash, LabelRule, Mismatch, NewNodes, Origin, Pool, PoolKind, Refusal, every_value_of,
+    Clash, LabelRule, Mismatch, NewNodes, Origin, Pool, PoolKind, PoolRefusal, every_value_of,
 };
 use crate::objects::label_values::LabelValues;
 use crate::objects::taint::Toleration;
@@ -46,18 +46,18 @@ pub(super) fn find<'a>(case: Case<'a>, forecast: &Forecast<'a>, new_nodes: &NewN
     found
 }
 
-fn curing(refusal: &Refusal, pool: &Pool, forecast: &Forecast) -> Vec<Fix> {
+fn curing(refusal: &PoolRefusal, pool: &Pool, forecast: &Forecast) -> Vec<Fix> {
     match refusal {
-        Refusal::Contradiction | Refusal::AddsNoNodes => Vec::new(),
-        Refusal::Taint(taint) => vec![Fix::Tolerate(Toleration::of(&taint.key, &taint.effect))],
-        Refusal::TooSmall { resource, usable, .. } => {
+        PoolRefusal::Contradiction | PoolRefusal::AddsNoNodes => Vec::new(),
+        PoolRefusal::Taint(taint) => vec![Fix::Tolerate(Toleration::of(&taint.key, &taint.effect))],
+        PoolRefusal::TooSmall { resource, usable, .. } => {
             let amount = resource.round_down(usable.saturating_sub(overhead(forecast, resource)));
             Vec::from_iter((amount > 0).then(|| Fix::Request(resource.clone(), amount)))
         }
-        Refusal::Limit { limit, .. } => {
+        PoolRefusal::Limit { limit, .. } => {
             vec![Fix::PoolLimit { pool: pool.id.clone(), resource: limit.resource.clone() }]
         }
-        Refusal::Labels(mismatch) => {
+        PoolRefusal::Labels(mismatch) => {
             let clash = mismatch.clashes.first();
             let of_selector = clash.filter(|_| mismatch.origin == Origin::NodeSelector);
             let corrected = of_selector.and_then(|clash| corrected_selector(clash, pool));

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use crate::engine::finding::Point;
 use crate::engine::rules::fit::forecast::Forecast;
 use crate::model::cluster::NodeId;
-use crate::model::scheduling::bound::census::{Group, MOST_EXAMPLES, Standing, census};
+use crate::model::scheduling::bound::census::{MOST_EXAMPLES, NodeFit, Tally, census};
 use crate::model::scheduling::plugins::node_resources_fit;
 use crate::model::scheduling::{self, Batch, Bottleneck, Feasibility, Miss, ResourceFit};
 use crate::objects::affinity::HOSTNAME;
@@ -74,24 +74,24 @@ pub(super) fn nearest_cause(forecast: &Forecast) -> String {
     }
 }
 
-type Groups<'a> = Vec<(Standing<'a>, Group)>;
+type Groups<'a> = Vec<(NodeFit<'a>, Tally)>;
 
 /// Those with room, and the others.
 fn groups<'a>(forecast: &Forecast, feasibility: &'a Feasibility) -> (Groups<'a>, Groups<'a>) {
     let all = census(feasibility, forecast.batch.view.nodes()).into_iter();
-    all.partition(|(standing, _)| matches!(standing, Standing::HasRoom(_)))
+    all.partition(|(standing, _)| matches!(standing, NodeFit::HasRoom(_)))
 }
 
 /// Whether the pod's selector, its affinity and its volumes all allow the node.
-fn is_asked_for(standing: &Standing) -> bool {
-    !matches!(standing, Standing::Rejected(reason) if reason.kind.miss < Miss::Tainted)
+fn is_asked_for(standing: &NodeFit) -> bool {
+    !matches!(standing, NodeFit::Rejected(reason) if reason.kind.miss < Miss::Tainted)
 }
 
-fn is_near(standing: &Standing) -> bool {
-    !matches!(standing, Standing::Rejected(reason) if reason.kind.miss <= Miss::Tainted)
+fn is_near(standing: &NodeFit) -> bool {
+    !matches!(standing, NodeFit::Rejected(reason) if reason.kind.miss <= Miss::Tainted)
 }
 
-fn nodes_with_room(forecast: &Forecast, groups: &[(Standing, Group)]) -> Point {
+fn nodes_with_room(forecast: &Forecast, groups: &[(NodeFit, Tally)]) -> Point {
     let number: usize = groups.iter().map(|(_, group)| group.nodes).sum();
     let nodes = count(number, "node");
     let replicas = count(forecast.count.placeable, "replica");
@@ -149,10 +149,10 @@ pub fn volume_of(claim: &str, batch: &Batch) -> String {
 }
 
 /// The figures of a few nodes with room.
-fn examples(forecast: &Forecast, groups: &[(Standing, Group)]) -> Vec<String> {
+fn examples(forecast: &Forecast, groups: &[(NodeFit, Tally)]) -> Vec<String> {
     let mut examples = Vec::new();
     for (standing, group) in groups {
-        if let Standing::HasRoom(position) = standing
+        if let NodeFit::HasRoom(position) = standing
             && let Some(fit) = forecast.feasibility.resources().get(*position)
         {
             examples.extend(
@@ -182,12 +182,12 @@ fn figures(forecast: &Forecast, fit: &ResourceFit, id: NodeId) -> Option<String>
 fn nodes_without_room(
     forecast: &Forecast,
     feasibility: &Feasibility,
-    standing: &Standing,
-    group: &Group,
+    standing: &NodeFit,
+    group: &Tally,
 ) -> String {
     let reason = reason(feasibility, standing, group.nodes);
     let line = format!("{} {reason}", count(group.nodes, "node"));
-    if let Standing::ShortOf(position) = standing
+    if let NodeFit::ShortOf(position) = standing
         && let Some(fit) = forecast.feasibility.resources().get(*position)
         && let Some((free, node)) = group.examples.first()
     {
@@ -209,12 +209,12 @@ fn nearest_miss(node: &str, free: i64, fit: &ResourceFit, among: usize) -> Strin
 }
 
 /// What follows "3 nodes", or a node's name.
-pub fn reason(feasibility: &Feasibility, standing: &Standing, nodes: usize) -> String {
+pub fn reason(feasibility: &Feasibility, standing: &NodeFit, nodes: usize) -> String {
     match standing {
-        Standing::Rejected(reason) => reason.words(nodes),
-        Standing::ShortOf(at) => {
+        NodeFit::Rejected(reason) => reason.words(nodes),
+        NodeFit::ShortOf(at) => {
             node_resources_fit::reason(&feasibility.resources()[*at].resource).words(nodes)
         }
-        Standing::HasRoom(_) => if nodes == 1 { "has room" } else { "have room" }.into(),
+        NodeFit::HasRoom(_) => if nodes == 1 { "has room" } else { "have room" }.into(),
     }
 }

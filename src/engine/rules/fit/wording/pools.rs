@@ -3,8 +3,8 @@
 use crate::engine::finding::Point;
 use crate::model::scheduling::Bottleneck;
 use crate::model::scheduling::growth::{
-    Clash, Doubt, Headroom, LabelRule, Limit, Mismatch, NewNodes, Offer, Origin, Outlook, Pool,
-    PoolKind, Refusal, State, short_name,
+    Clash, Headroom, LabelRule, Limit, Mismatch, NewNodes, Offer, Origin, Outlook, Pool, PoolDoubt,
+    PoolKind, PoolRefusal, PoolState, short_name,
 };
 use crate::objects::resources::Resource;
 use crate::objects::text::{count, some_of};
@@ -48,25 +48,27 @@ fn bottleneck(new_nodes: &NewNodes) -> Option<String> {
 pub fn reason(pool: &Pool, offer: &Offer) -> String {
     match offer {
         Ok(room) => serving(pool, room),
-        Err(Refusal::Contradiction) => "cannot help, since no node could".into(),
-        Err(Refusal::AddsNoNodes) => match pool.state {
-            State::Static { .. } => "is static, and has all of its nodes".into(),
+        Err(PoolRefusal::Contradiction) => "cannot help, since no node could".into(),
+        Err(PoolRefusal::AddsNoNodes) => match pool.state {
+            PoolState::Static { .. } => "is static, and has all of its nodes".into(),
             _ => "is being deleted".into(),
         },
-        Err(Refusal::Labels(mismatch)) => each_term(mismatch, pool_clash),
-        Err(Refusal::Taint(taint)) => format!("has the untolerated taint {taint}"),
-        Err(Refusal::TooSmall { resource, largest: 0, .. }) => {
+        Err(PoolRefusal::Labels(mismatch)) => each_term(mismatch, pool_clash),
+        Err(PoolRefusal::Taint(taint)) => format!("has the untolerated taint {taint}"),
+        Err(PoolRefusal::TooSmall { resource, largest: 0, .. }) => {
             format!("adds nodes with no {resource}")
         }
-        Err(Refusal::TooSmall { resource, request, largest, .. }) => {
+        Err(PoolRefusal::TooSmall { resource, request, largest, .. }) => {
             let (largest, request) = (resource.show(*largest), resource.show(*request));
             format!("adds nodes with at most {largest} {resource}, and a replica needs {request}")
         }
-        Err(Refusal::Limit { limit, .. }) if limit.is_of_nodes() => "has a limit of 0 nodes".into(),
-        Err(Refusal::Limit { limit: Limit { resource, hard: ..=0, .. }, .. }) => {
+        Err(PoolRefusal::Limit { limit, .. }) if limit.is_of_nodes() => {
+            "has a limit of 0 nodes".into()
+        }
+        Err(PoolRefusal::Limit { limit: Limit { resource, hard: ..=0, .. }, .. }) => {
             format!("has a {resource} limit of 0")
         }
-        Err(Refusal::Limit { limit: Limit { resource, hard, .. }, node }) => {
+        Err(PoolRefusal::Limit { limit: Limit { resource, hard, .. }, node }) => {
             let (hard, node) = (resource.show(*hard), resource.show(*node));
             format!("has a {resource} limit of {hard}, and one node would count at least {node}")
         }
@@ -92,8 +94,8 @@ fn serving(pool: &Pool, room: &Headroom) -> String {
 
 fn stall(pool: &Pool) -> String {
     match &pool.state {
-        State::BackingOff(code) if code.is_empty() => "is backing off".into(),
-        State::BackingOff(code) => format!("is backing off ({code})"),
+        PoolState::BackingOff(code) if code.is_empty() => "is backing off".into(),
+        PoolState::BackingOff(code) => format!("is backing off ({code})"),
         _ => {
             let most = pool.limits.iter().map(|limit| limit.hard).min().unwrap_or(0);
             format!("is at its maximum of {}", count(most, "node"))
@@ -104,14 +106,14 @@ fn stall(pool: &Pool) -> String {
 /// Why a pool that cannot be ruled out may still add nothing.
 fn caveat(pool: &Pool, room: &Headroom) -> Option<String> {
     Some(match (&pool.state, &room.doubt) {
-        (State::Expected, _) => "does not exist yet".into(),
-        (State::NotReady, _) => "is not Ready".into(),
-        (State::Static { to_come }, _) => {
+        (PoolState::Expected, _) => "does not exist yet".into(),
+        (PoolState::NotReady, _) => "is not Ready".into(),
+        (PoolState::Static { to_come }, _) => {
             format!("is static, with {} still to add or replace", count(*to_come, "node"))
         }
-        (_, Some(Doubt::UndefinedLabel(key))) => format!("does not define the label {key}"),
-        (_, Some(Doubt::UnlistedResource(resource))) => format!("lists no {resource}"),
-        (_, Some(Doubt::Crowded(resource))) => {
+        (_, Some(PoolDoubt::UndefinedLabel(key))) => format!("does not define the label {key}"),
+        (_, Some(PoolDoubt::UnlistedResource(resource))) => format!("lists no {resource}"),
+        (_, Some(PoolDoubt::Crowded(resource))) => {
             format!("has too little {resource} beside DaemonSets and the system")
         }
         (_, None) => return None,
@@ -161,7 +163,7 @@ fn relies_on(pool: &Pool, room: &Headroom, new_nodes: &NewNodes) -> String {
             let name = short_name(&pool.id.name);
             format!("{start} to node group {name}, which the policy does not declare")
         }
-        PoolKind::Autoscaler if pool.state == State::Expected => {
+        PoolKind::Autoscaler if pool.state == PoolState::Expected => {
             format!("{start}, from a pool that does not exist yet")
         }
         PoolKind::NodeGroup | PoolKind::Autoscaler => start,

@@ -7,11 +7,11 @@
 //! Batches that can use the same nodes are summed as they come, so that a new one is tested against
 //! each such sum and not against each batch.
 
-mod apart;
+mod anti_affinity;
 
 use std::collections::BTreeMap;
 
-use self::apart::Apart;
+use self::anti_affinity::SelfRepelling;
 use super::feasibility::{Feasibility, ResourceFit, replicas_in, sum};
 use crate::model::scheduling::admission::quota::{self, Charge};
 use crate::model::scheduling::batch::Batch;
@@ -58,7 +58,7 @@ pub struct Joint {
     /// By namespace, quota and line.
     quotas: BTreeMap<[String; 3], QuotaSum>,
     /// By namespace.
-    apart: BTreeMap<String, Vec<Apart>>,
+    apart: BTreeMap<String, Vec<SelfRepelling>>,
     names: Vec<String>,
 }
 
@@ -110,7 +110,7 @@ impl Joint {
                 return Some(overflow);
             }
         }
-        if let Some(own) = Apart::of(batch, &feasibility) {
+        if let Some(own) = SelfRepelling::of(batch, &feasibility) {
             let earlier = self.apart.entry(batch.namespace().into()).or_default();
             if let Some(overflow) = own.overflow(earlier, batch) {
                 return Some(overflow);

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::{Trial, smallest_passing};
 use crate::model::cluster::projections::Threshold;
 use crate::model::scheduling::Fix;
-use crate::model::scheduling::budget::Standing;
+use crate::model::scheduling::budget::BudgetStatus;
 use crate::model::scheduling::simulate::proof::never_evicted;
 use crate::model::scheduling::simulate::scenario::{Pdb, Scenario};
 use crate::objects::workload::IntOrString;
@@ -34,23 +34,23 @@ impl Trial<'_, '_> {
     }
 
     fn relaxations(&self, scenario: &Scenario, budget: &Rc<Pdb>, is_ready: bool) -> Vec<Fix> {
-        let Standing { threshold, ready, expected, pods, .. } = &budget.standing;
-        let passes = |edit: &dyn Fn(&mut Standing)| {
+        let BudgetStatus { threshold, ready, expected, pods, .. } = &budget.status;
+        let passes = |edit: &dyn Fn(&mut BudgetStatus)| {
             let mut edited = scenario.clone();
             for own in edited.budgets.iter_mut().filter(|own| Rc::ptr_eq(own, budget)) {
-                edit(&mut Rc::make_mut(own).standing);
+                edit(&mut Rc::make_mut(own).status);
             }
             !self.is_held(&edited)
         };
         let mut fixes = Vec::new();
-        if !is_ready && passes(&|standing| standing.always_allows_unready = true) {
+        if !is_ready && passes(&|status| status.always_allows_unready = true) {
             fixes.push(Fix::AlwaysAllow);
         }
         // Only a number as `minAvailable` stays as it is when replicas are added.
         let is_a_number = matches!(threshold, Threshold::MinAvailable(IntOrString::Int(_)));
         let could_come =
-            if is_a_number { budget.standing.desired() + pods } else { expected - ready };
-        let more = smallest_passing(could_come, |more| passes(&|standing| standing.ready += more));
+            if is_a_number { budget.status.desired() + pods } else { expected - ready };
+        let more = smallest_passing(could_come, |more| passes(&|status| status.ready += more));
         fixes.extend(more.map(Fix::MoreReady));
 
         // That form is also the only one that counts pods whose owner has no scale.
@@ -63,9 +63,9 @@ impl Trial<'_, '_> {
             }
         };
         let step = smallest_passing(*pods.max(expected), |step| {
-            passes(&|standing| {
-                standing.threshold = relaxed(step);
-                standing.expected = if *expected == 0 { *pods } else { *expected };
+            passes(&|status| {
+                status.threshold = relaxed(step);
+                status.expected = if *expected == 0 { *pods } else { *expected };
             })
         });
         fixes.extend(step.map(|step| Fix::Threshold(relaxed(step))));

@@ -22,7 +22,7 @@ use crate::model::scheduling::simulate::gather::Gatherer;
 use crate::model::scheduling::simulate::impact::{Stranding, impacts};
 use crate::model::scheduling::simulate::orders::{Ending, endings};
 use crate::model::scheduling::simulate::scenario::Scenario;
-use crate::model::scheduling::simulate::simulation::{Outlook, Place};
+use crate::model::scheduling::simulate::simulation::{Place, Recovery};
 use crate::objects::resources::Resource;
 
 const MOST_CORDONS_TRIED: usize = 3;
@@ -46,7 +46,7 @@ impl Trial<'_, '_> {
         let is_stranded = |(pod, place): (usize, &Place)| {
             *place == Place::Pending && scenario.owner_of(pod).is(self.owner)
         };
-        endings(scenario, Outlook::Recovering)
+        endings(scenario, Recovery::Full)
             .find(|ending| ending.places.iter().enumerate().any(is_stranded))
     }
 

@@ -12,7 +12,7 @@ use crate::objects::affinity::PodTerm;
 use crate::objects::labels::Labels;
 
 /// A batch whose own pods keep apart.
-pub(super) struct Apart {
+pub(super) struct SelfRepelling {
     name: String,
     size: i64,
     preempts_below: i32,
@@ -22,7 +22,7 @@ pub(super) struct Apart {
     is_feasible: Vec<bool>,
 }
 
-impl Apart {
+impl SelfRepelling {
     pub fn of(batch: &Batch, feasibility: &Feasibility) -> Option<Self> {
         let labels = &batch.replica.shape.labels;
         let terms = batch.replica.spec.anti_affinity_terms().iter().filter(|term| is_plain(term));

@@ -19,12 +19,12 @@ use crate::objects::workload::{Workload, names_a_queue};
 type MappedIn<'a> = &'a dyn Fn(&str) -> Vec<Workload>;
 
 /// Each is reported on a ReplicaSet, or on the first pod of its owner.
-pub fn strays(
+pub fn stuck_without_workload(
     namespace: Option<&str>,
     mapped_in: MappedIn,
     context: Context,
 ) -> Vec<(ObjectRef, Finding)> {
-    let mut found = stray_pods(namespace, mapped_in, context);
+    let mut found = stuck_pods(namespace, mapped_in, context);
     for name in context.cluster.failing_replica_sets(namespace) {
         let Some(set) = context.cluster.failing_replica_set(&name.namespace, &name.name) else {
             continue;
@@ -36,7 +36,7 @@ pub fn strays(
     found
 }
 
-fn stray_pods(
+fn stuck_pods(
     namespace: Option<&str>,
     mapped_in: MappedIn,
     context: Context,
