@@ -119,6 +119,13 @@ impl Port {
 }
 
 impl Container {
+    #[must_use]
+    pub fn for_admission(&self) -> Self {
+        let Self { name, resources, restart_policy, .. } = self;
+        let (name, resources) = (name.clone(), resources.clone());
+        Self { name, resources, restart_policy: restart_policy.clone(), ..Self::default() }
+    }
+
     pub(super) fn is_sidecar(&self) -> bool {
         self.restart_policy.as_deref() == Some("Always")
     }
@@ -178,15 +185,9 @@ impl PodSpec {
     /// Only what the API server's own admission reads, apart from Pod Security.
     #[must_use]
     pub fn for_admission(&self) -> Self {
-        let slim = |Container { name, resources, restart_policy, .. }: &Container| Container {
-            name: name.clone(),
-            resources: resources.clone(),
-            restart_policy: restart_policy.clone(),
-            ..Container::default()
-        };
         Self {
-            containers: self.containers.iter().map(slim).collect(),
-            init_containers: self.init_containers.iter().map(slim).collect(),
+            containers: self.containers.iter().map(Container::for_admission).collect(),
+            init_containers: self.init_containers.iter().map(Container::for_admission).collect(),
             resources: self.resources.clone(),
             overhead: self.overhead.clone(),
             service_account_name: self.service_account().unwrap_or_default().into(),

@@ -140,3 +140,31 @@ pub(super) fn retain_in(object: &mut Value, pointer: &str, keep: impl Fn(&str) -
         fields.retain(|key, _| keep(key));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::scene::Scene;
+    use crate::scene::objects::{With, node, pod};
+
+    #[test]
+    fn a_snapshot_keeps_declared_features_and_a_resize_that_is_under_way() {
+        let status = json!({"resize": "InProgress", "containerStatuses": [{"name": "main", "resources": {"requests": {"memory": "6Gi"}}}]});
+        let mut shrinking = pod("cache", 1, "2Gi").with(json!({"status": status}));
+        shrinking["spec"]["containers"][0]["restartPolicyRules"] =
+            json!([{"action": "RestartAllContainers"}]);
+        let declaring = node(1).with(json!({"status": {"declaredFeatures": ["Some"]}}));
+        let scene = Scene::new([declaring.clone(), shrinking.clone()]);
+        let context = scene.context();
+        assert_eq!(context.cluster.pods.shrinking().count(), 1);
+        for (kind, name, object) in
+            [(&kinds::NODES, "node-1", declaring), (&kinds::PODS, "cache", shrinking)]
+        {
+            let kept = Slimmer::new(context.policies).indexed(kind, &kind.objects(), object);
+            assert!(
+                context.cluster.holds(&kind.project("default", name, Json::Tree(&kept)).0),
+                "{kept}"
+            );
+        }
+    }
+}

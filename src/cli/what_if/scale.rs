@@ -63,6 +63,10 @@ fn scaled(pod_set: PodSetRef, asked: Option<i64>, world: &World) -> Scaled {
         }
         Prospect::MayFit => take_simulation(&mut scaled, scaling.simulate(replicas)),
     }
+    if scaled.verdict == Verdict::Safe && most.is_some_and(|most| most < replicas) {
+        scaled.verdict = Verdict::Unsure;
+        scaled.reasons.push(answers::NOT_WITH_SIDECARS.into());
+    }
     scaled.obstacle = most.map(|most| scaling.obstacle_after(most));
     scaled
 }

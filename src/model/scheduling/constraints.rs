@@ -156,6 +156,13 @@ pub enum Effect {
     Either,
 }
 
+impl NewVolumes<'_> {
+    /// Whether its driver says how much storage is left.
+    pub fn is_published(&self) -> bool {
+        self.pools.iter().any(|pool| matches!(pool.source, PoolSource::Provisioner(Some(_))))
+    }
+}
+
 impl Effect {
     pub fn because(self, words: impl Into<String>) -> Doubt {
         Doubt { effect: self, words: words.into() }

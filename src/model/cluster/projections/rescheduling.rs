@@ -3,10 +3,12 @@
 //! A webhook may have added to any pod, and an operator's pods have no template in the index. So
 //! this is read from the pod itself. Most pods say the same, and share one copy.
 
+use internment::ArcIntern;
+
 use crate::objects::affinity::{PodTerm, SpreadConstraint};
 use crate::objects::labels::Labels;
 use crate::objects::meta::Meta;
-use crate::objects::pod::PodSpec;
+use crate::objects::pod::{Container, PodSpec};
 use crate::objects::resources::Amounts;
 use crate::objects::security::Level;
 use crate::objects::selector::{NodeSelector, Operator};
@@ -40,6 +42,9 @@ pub struct Rescheduling {
     pub breaks: Option<Level>,
     /// It stands in for a template that the index cannot have.
     pub own_spec: Option<Box<PodSpec>>,
+    /// Where it has several, since a webhook may have injected some. Init containers come first.
+    pub containers: Box<[ArcIntern<Container>]>,
+    pub init_containers: usize,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -102,7 +107,10 @@ impl Rescheduling {
         let unreachable = Taint::of(UNREACHABLE, "NoExecute");
         let mut matching =
             spec.tolerations.iter().filter(|one| one.tolerates(&unreachable)).peekable();
+        let several = spec.all_containers().filter(|_| spec.all_containers().nth(1).is_some());
         Self {
+            containers: several.map(|own| ArcIntern::new(own.for_admission())).collect(),
+            init_containers: spec.init_containers.len(),
             stays_with_node: false,
             node_selector: spec.node_selector.clone(),
             node_affinity: spec.node_affinity().cloned(),

@@ -1,6 +1,7 @@
 //! From template to pod: what controllers and the API server add before the scheduler sees it.
 
 pub mod limit_range;
+mod lineage;
 pub mod quota;
 mod refusal;
 mod replacement;

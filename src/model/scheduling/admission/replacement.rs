@@ -4,21 +4,16 @@
 //! shows what webhooks add on the way, and they are taken to add it again. Where it cannot be told
 //! whether a difference will recur, the replacement is the harder pod to place, and has a doubt.
 
-use std::borrow::Cow;
-
+use super::lineage::Lineage;
 use super::refusal::{Refusal, enforced_level};
 use super::{Replica, quota};
-use crate::model::cluster::projections::{
-    Asked, PodClaim, PodField, Revision, SchedulingFields, Shape, Unmodelled,
-};
+use crate::model::cluster::projections::{PodClaim, PodField, Shape, Unmodelled};
 use crate::model::cluster::view::{Missing, View};
 use crate::model::cluster::{Cohort, kinds};
 use crate::model::scheduling::Fix;
 use crate::model::scheduling::batch::BatchRef;
 use crate::model::scheduling::constraints::{Doubt, Effect};
-use crate::objects::pod::{Container, PodSpec};
-use crate::objects::resources::{Amounts, Resource, Resources};
-use crate::objects::workload::{PodSetRef, Progress, Rollout};
+use crate::objects::resources::{Amounts, Resource};
 
 #[derive(Clone)]
 pub struct Replacement {
@@ -27,20 +22,6 @@ pub struct Replacement {
     pub least_requests: Amounts,
     pub refusal: Option<Refusal>,
     pub doubts: Vec<Doubt>,
-}
-
-/// A running pod, beside the template of its next one.
-struct Lineage<'a> {
-    pods: Cohort<'a>,
-    /// `None` if the index lacks it, or if the pod's controller uses an earlier one.
-    pod_set: Option<PodSetRef<'a>>,
-    /// The template, or what stands in for it.
-    written: Cow<'a, PodSpec>,
-    /// What admission makes of that today.
-    made: Replica,
-    /// The template that the running pod came from.
-    revision: Option<&'a Revision>,
-    view: &'a View<'a>,
 }
 
 impl Replacement {
@@ -62,8 +43,11 @@ impl Replacement {
     pub fn beside(running: &[Cohort], batch: BatchRef) -> Self {
         let mut next =
             Self::just_like(Replica { possible_tolerations: Vec::new(), ..batch.replica.clone() });
-        let requests = &mut next.replica.shape.requests;
-        running.iter().for_each(|pods| requests.add(&pods.shape.requests.beyond(requests)));
+        let Shape { requests, limits, .. } = &mut next.replica.shape;
+        for pods in running {
+            requests.add(&pods.shape.requests.beyond(requests));
+            limits.add(&pods.shape.limits.beyond(limits));
+        }
         let (pod, index) = (&batch.replica.spec, batch.view.index());
         next.doubts.extend(Unmodelled::of(pod).as_ref().map(doubt_about));
         if batch.pod_set().is_some_and(|set| set.mapped.is_none()) {
@@ -218,7 +202,7 @@ impl Replacement {
         shape.quota_scope.best_effort &= made.quota_scope.best_effort;
         self.doubts.extend(uncertain.map(|resource| {
             Effect::Shrinks
-                .because(format!("has a pod that requests other {resource} than its template"))
+                .because(format!("has a pod that requests other {resource} than its template or a LimitRange now gives"))
         }));
     }
 
@@ -228,20 +212,17 @@ impl Replacement {
         self.refusal =
             made.missing.iter().find_map(|class| missing_class(class, view)).or_else(account);
 
-        let charges = quota::charges(BatchRef::of_pods(view, pods.namespace, made, &[]));
-        let unset = charges.into_iter().find(|charge| charge.unset_in.is_some());
-        let by_amounts = [
-            made.violation
-                .clone()
-                .map(|broken| (broken.resource.clone(), Refusal::LimitRange(broken))),
-            unset.map(|charge| (charge.resource.clone(), Refusal::Quota(charge))),
-        ];
-        for (resource, refusal) in by_amounts.into_iter().flatten() {
-            if lineage.is_as_written(&resource) {
+        for (resource, refusal) in refusals_of_amounts(made, pods.namespace, view) {
+            if lineage.is_as_written(&resource, &refusal) {
                 self.refusal.get_or_insert(refusal);
             } else {
                 self.doubts.push(may_refuse(refusal));
             }
+        }
+        // A webhook may since have been told to inject other amounts.
+        if let Some(whole) = lineage.with_injected_containers() {
+            let refusals = refusals_of_amounts(&whole, pods.namespace, view);
+            self.doubts.extend(refusals.map(|(_, refusal)| may_refuse(refusal)));
         }
 
         // The API server's own configuration can exempt a pod, so this is never certain.
@@ -259,93 +240,16 @@ impl Replacement {
     }
 }
 
-impl<'a> Lineage<'a> {
-    fn of(pods: Cohort<'a>, view: &'a View<'a>) -> Self {
-        let (pod, index) = (pods.shape, view.index());
-        let workload = index.top_owner(pod, pods.namespace).and_then(|owner| owner.workload);
-        let revision = index.revision_of(pod, pods.namespace);
-        let pod_set = workload.and_then(|workload| workload.pod_sets().next()).filter(|set| {
-            let is_settled = matches!(set.progress, Progress::Settled | Progress::Unreported);
-            let asks_the_same =
-                |revision: &Revision| revision.asked == Asked::by(set.template.spec.clone());
-            set.rollout == Rollout::OnDelete || (is_settled && revision.is_none_or(asks_the_same))
-        });
-        let own_spec = pod.rescheduling.as_ref().and_then(|rules| rules.own_spec.as_deref());
-        let written = pod_set.map(|set| &set.set.template.spec).or(own_spec);
-        let written = written.map_or_else(|| Cow::Owned(as_one_container(pod)), Cow::Borrowed);
-        let made = match pod_set {
-            Some(set) => Replica::of(set, Some(&pod.labels), view),
-            None => Replica::admitted(
-                written.clone().into_owned(),
-                pod.labels.clone(),
-                pods.namespace,
-                view,
-            ),
-        };
-        Self {
-            pods,
-            pod_set,
-            written,
-            made,
-            revision: revision.filter(|_| pod_set.is_some()),
-            view,
-        }
-    }
-
-    /// Whether its controller keeps pods of an earlier template. A Job's template cannot change.
-    fn may_be_edited(&self) -> bool {
-        self.pod_set.is_some_and(|set| {
-            set.rollout == Rollout::OnDelete && !set.placement.runs_to_completion()
-        })
-    }
-
-    /// What the running pod's own template asked for, as far as that is known.
-    fn asked(&self) -> Asked {
-        self.revision
-            .map_or_else(|| Asked::by(self.written.clone().into_owned()), |own| own.asked.clone())
-    }
-
-    /// Whether the running pod shows that nothing sets a resource on the way from its template.
-    fn is_as_written(&self, resource: &Resource) -> bool {
-        let (pod, asked) = (self.pods.shape, self.asked());
-        let is_real = matches!(self.written, Cow::Borrowed(_)) || pod.containers == 1;
-        let amounts =
-            |requests: &Amounts, limits: &Amounts| (requests.get(resource), limits.get(resource));
-        is_real && amounts(&pod.requests, &pod.limits) == amounts(&asked.requests, &asked.limits)
-    }
-
-    /// The fields that the next pod takes from the template and not from the running one, and
-    /// whether that has rules which an edit may have taken out of the template.
-    fn changed_fields(&self) -> (Vec<PodField>, bool) {
-        let pod = self.pods.shape;
-        let (Some(set), Some(rules)) = (self.pod_set, &pod.rescheduling) else {
-            return (Vec::new(), false);
-        };
-        let template = SchedulingFields::of(&set.template);
-        match self.revision {
-            Some(_) if !self.may_be_edited() => (Vec::new(), false),
-            Some(Revision { fields, .. }) => {
-                ([template.lacking_in(fields), fields.lacking_in(&template)].concat(), false)
-            }
-            None => {
-                let own = SchedulingFields::of_pod(pod, rules);
-                let (lacking, mut extra) = (template.lacking_in(&own), own.lacking_in(&template));
-                extra.retain(|field| *field != PodField::Labels && !lacking.contains(field));
-                (lacking, self.may_be_edited() && !extra.is_empty())
-            }
-        }
-    }
-}
-
-/// The index keeps only the sums of a pod's amounts.
-fn as_one_container(pod: &Shape) -> PodSpec {
-    let (mut spec, mut container) = (PodSpec::default(), Container::default());
-    container.name = "(all)".into();
-    container.resources =
-        Resources { requests: pod.requests.quantities(), limits: pod.limits.quantities() };
-    spec.containers.push(container);
-    spec.priority_class_name = pod.quota_scope.priority_class.to_string();
-    spec
+/// By a LimitRange, or by a quota that needs an amount set. Each with the resource that it is about.
+fn refusals_of_amounts(
+    pod: &Replica,
+    namespace: &str,
+    view: &View,
+) -> impl Iterator<Item = (Resource, Refusal)> + use<> {
+    let charges = quota::charges(BatchRef::of_pods(view, namespace, pod, &[]));
+    let unset = charges.into_iter().find(|charge| charge.unset_in.is_some());
+    let broken = pod.violation.clone().map(|own| (own.resource.clone(), Refusal::LimitRange(own)));
+    broken.into_iter().chain(unset.map(|own| (own.resource.clone(), Refusal::Quota(own))))
 }
 
 /// A hand-written snapshot is taken to list the classes of a kind if it has any.

@@ -14,7 +14,8 @@ pub(super) const NO_SCALE: &str = "that form needs every pod's owner to have a s
 const OLD_PODS_FIRST: &str = "A StatefulSet replaces a pod on a lost node only once the old \
      pod is force-deleted, or the node is deleted or tainted out-of-service. That is assumed.";
 pub const TOO_MANY_TO_PLACE: &str = "the new pods are too many to be placed one by one";
-pub const NOT_ALL_PLACED: &str = "the count allows it, but a pod was left without a node when the new \
+pub const NOT_WITH_SIDECARS: &str = "fewer fit if the new pods get the sidecars of those that run";
+pub const NOT_ALL_PLACED: &str = "the count allows it, but a pod was refused or got no node when the new \
      ones were placed one by one, each as large as the running ones";
 const MOST_REASONS: usize = 6;
 const MOST_NAMED: usize = 4;

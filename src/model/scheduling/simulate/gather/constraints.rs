@@ -13,7 +13,10 @@ use crate::model::scheduling::constraints::{
     Constraint, Constraints, PodRule, PoolSource, VolumeReach,
 };
 use crate::model::scheduling::plugins::pod_anti_affinity::EXISTING_POD_ANTI_AFFINITY;
-use crate::model::scheduling::plugins::{self, volume_binding::out_of_reach};
+use crate::model::scheduling::plugins::{
+    self,
+    volume_binding::{NO_CAPACITY, out_of_reach},
+};
 use crate::model::scheduling::reason::Rejections;
 use crate::model::scheduling::simulate::scenario::{Footprint, Group, Pod, Volumes};
 use crate::model::scheduling::storage::Reach;
@@ -204,7 +207,16 @@ impl<'a> Gathering<'a> {
         let reach =
             all.iter().fold(Reach::Anywhere, |so_far, (_, reach, _)| so_far.intersection(reach));
         let Reach::Only(reach) = reach else { return None };
-        let reason = out_of_reach(claim, constraints.batch);
+        let published = constraints.all.iter().find_map(|constraint| match constraint {
+            Constraint::NewVolumes(new) if new.claim == *claim && new.is_published() => {
+                Some(new.class)
+            }
+            _ => None,
+        });
+        let reason = published.map_or_else(
+            || out_of_reach(claim, constraints.batch),
+            |class| NO_CAPACITY.about(class),
+        );
         Some(Volumes { reach, claim: (*claim).into(), reason, is_pinned: *is_pinned })
     }
 }

@@ -1,8 +1,10 @@
 //! What a replacement meets that its pod did not. Each case has a twin with room to spare.
 
 use super::*;
-use crate::model::scheduling::plugins::tests::pending;
+use crate::model::scheduling::plugins::tests::{batch, pending};
+use crate::model::scheduling::simulate::scale_up;
 use crate::scene::objects::{DRIVER, attach_limit, csi_driver, disk, local_class};
+use crate::scene::parsed;
 
 #[test]
 fn the_other_node_must_be_able_to_attach_its_disk() {
@@ -35,7 +37,7 @@ fn replicas_that_share_a_disk_need_one_node_for_all() {
 fn an_ephemeral_volume_needs_published_capacity() {
     let volume =
         json!({"name": "scratch", "ephemeral": {"volumeClaimTemplate": {"spec": claim_spec()}}});
-    for (capacity, expected) in [("512Mi", "Fails"), ("2Gi", "Safe")] {
+    for (capacity, expected) in [("512Mi", &["Fails", "free storage"][..]), ("2Gi", &["Safe"])] {
         let place = json!({"matchLabels": {HOSTNAME: "node-2"}});
         let published =
             json!({"storageClassName": "local", "capacity": capacity, "nodeTopology": place});
@@ -44,7 +46,7 @@ fn an_ephemeral_volume_needs_published_capacity() {
             .given([csi_driver(json!({"storageCapacity": true}))])
             .given([object("storage.k8s.io/v1", "CSIStorageCapacity", "left").with(published)])
             .running(sized("web", "1Gi").with_pod(json!({"volumes": [volume]})), &[1])
-            .drained(&[expected]);
+            .drained(expected);
     }
 }
 
@@ -81,4 +83,54 @@ fn an_affinity_whose_only_target_is_pending_proves_no_failure() {
     beside("it may get a node", Some(pending(bare("db", 2)))).drained(&["Unsure"]);
     beside("it has one", Some(bare("db", 2))).drained(&["Safe"]);
     beside("there is none", None).drained(&["Fails"]);
+}
+
+#[test]
+fn an_injected_sidecar_goes_through_admission_too() {
+    let web = workload("Deployment", "web", 1).limited_to("cpu", "1");
+    let proxy = json!({"name": "proxy", "resources": {"limits": {"cpu": "2"}}});
+    let mut made = revision(&web, "h", &[1]);
+    let pod = made.iter_mut().find(|object| object["kind"] == "Pod").unwrap();
+    pod["spec"]["containers"].as_array_mut().unwrap().push(proxy);
+    for (most, expected) in [("500m", "Fails"), ("1", "Unsure"), ("2", "Safe")] {
+        let limits = json!([{"type": "Container", "max": {"cpu": most}}]);
+        row("its own container has a limit of 1, and the sidecar of 2", 2)
+            .given(made.clone())
+            .given([
+                web.clone(),
+                object("v1", "LimitRange", "newer").with(json!({"spec": {"limits": limits}})),
+            ])
+            .drained(&[expected]);
+    }
+}
+
+#[test]
+fn a_pod_below_a_partition_does_not_get_the_new_template() {
+    let old = db().with(json!({"spec": {"replicas": 1}}));
+    for (partition, expected) in [(1, "Safe"), (0, "Unsure")] {
+        let strategy = json!({"updateStrategy": {"rollingUpdate": {"partition": partition}}});
+        let new = old
+            .clone()
+            .with(json!({"spec": strategy}))
+            .with_pod(json!({"nodeSelector": {"pool": "new"}}));
+        row("no node has the new label", 2)
+            .given(pods_of(&old, &[1]))
+            .given([new])
+            .drained(&[expected]);
+    }
+}
+
+#[test]
+fn new_replicas_are_charged_the_limits_of_the_running_ones() {
+    let web = workload("StatefulSet", "web", 1).requesting("cpu", "1").limited_to("cpu", "1");
+    let running = pods_of(&web, &[1]).remove(0).limited_to("cpu", "3");
+    for (hard, expected) in [("5", Verdict::Unsure), ("6", Verdict::Safe)] {
+        let spec = json!({"spec": {"hard": {"limits.cpu": hard}}});
+        let scene =
+            Scene::new([node(1), running.clone(), object("v1", "ResourceQuota", "q").with(spec)]);
+        let web = parsed(&web);
+        let set = web.pod_sets().next().unwrap();
+        let (batch, own) = (batch(&scene, set), scene.context().cluster.pods.own(set, true));
+        assert_eq!(scale_up(&batch, &own).unwrap().verdict, expected, "{hard}");
+    }
 }
