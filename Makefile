@@ -51,6 +51,6 @@ generate: ## The CRDs, the plain manifests, and the output that the docs show
 	PATH="$(TOOLS):$$PATH" helm template plimsoll deploy/chart -n plimsoll-system --kube-version 1.34.0 > deploy/manifests.yaml
 
 image: ## The image from a binary compiled on this Linux host, with no base image to pull
-	RUSTFLAGS="-C target-feature=+crt-static" cargo build --profile image --locked --bin plimsoll --target $(HOST)
-	mkdir -p target/context && cp target/$(HOST)/image/plimsoll target/context/
-	$(BUILDER) --build-arg BINARY=prebuilt -f deploy/Dockerfile -t $(IMAGE) target/context
+	RUSTFLAGS="-C target-feature=+crt-static" cargo build --release --locked --bin plimsoll --target $(HOST)
+	mkdir -p target/image && cp target/$(HOST)/release/plimsoll target/image/
+	$(BUILDER) --build-arg BINARY=prebuilt -f deploy/Dockerfile -t $(IMAGE) target/image

@@ -9,8 +9,8 @@ FROM rust:1.95-bookworm AS compiled
 WORKDIR /src
 COPY . .
 RUN target="$(rustc --print host-tuple)" \
-    && RUSTFLAGS="-C target-feature=+crt-static" cargo build --profile image --locked --bin plimsoll --target "$target" \
-    && cp "target/$target/image/plimsoll" /plimsoll
+    && RUSTFLAGS="-C target-feature=+crt-static" cargo build --release --locked --bin plimsoll --target "$target" \
+    && cp "target/$target/release/plimsoll" /plimsoll
 
 FROM scratch AS prebuilt
 COPY plimsoll /plimsoll
