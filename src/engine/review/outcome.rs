@@ -136,6 +136,22 @@ mod tests {
     }
 
     #[test]
+    fn an_echo_is_known_by_its_key_whatever_its_words() {
+        let mut outcomes =
+            [("a", "room for 3"), ("a", "room for 4"), ("b", "room for 3")].map(|(hpa, words)| {
+                let found = Finding::general(
+                    Mode::Warn,
+                    Severity::Warn,
+                    Code::HpaDoesNotFit,
+                    words.to_owned(),
+                );
+                Outcome::of(found.about(hpa, "maxReplicas"))
+            });
+        drop_echoes(outcomes.iter_mut());
+        assert_eq!(outcomes.map(|outcome| outcome.findings.len()), [1, 0, 1]);
+    }
+
+    #[test]
     fn a_stale_index_lifts_only_the_denials_that_rest_on_it() {
         for (code, is_lifted) in [
             (Code::FitUnschedulable, true),

@@ -119,7 +119,8 @@ impl Cluster {
         for cohort in staying {
             let Some(mut owner) = self.top_owner(cohort.shape, namespace) else { continue };
             // Under a controller of no kind that the index holds, a ReplicaSet speaks for itself.
-            if let (None, Some((name, _))) = (owner.table, owner.replica_set) {
+            if owner.table.is_none() {
+                let Some((name, _)) = owner.replica_set else { continue };
                 (owner.kind, owner.name) = ("ReplicaSet", name);
             }
             by_owner.entry((owner.kind, owner.name)).or_insert((owner, Vec::new())).1.push(cohort);
