@@ -9,6 +9,7 @@ use foldhash::HashMap;
 use super::cache::Cache;
 use crate::model::cluster::NodeId;
 use crate::model::cluster::view::NodeView;
+use crate::objects::affinity::HOSTNAME;
 use crate::objects::deadline::checkpoint;
 
 /// The domain of each node, numbered from 0. A node without the label has none.
@@ -55,6 +56,7 @@ impl Domains {
     ) -> Self {
         checkpoint();
         let mut numbers = HashMap::default();
+        numbers.reserve(if key == HOSTNAME { id_limit } else { 0 });
         let mut of_node = Vec::with_capacity(id_limit);
         for id in 0..id_limit {
             let next = u32::try_from(numbers.len()).unwrap_or(u32::MAX);
@@ -65,7 +67,15 @@ impl Domains {
 
     /// The domains of the nodes that `keep` accepts.
     pub fn restricted(&self, keep: impl Fn(NodeId) -> bool) -> Self {
-        Self::numbered(&self.key, self.of_node.len(), |id| self.of(id).filter(|_| keep(id)))
+        checkpoint();
+        let (mut numbers, mut unused) = (vec![None; self.len], 0..);
+        let each = (0..self.of_node.len()).map(|id| {
+            let number = &mut numbers[self.of(id).filter(|_| keep(id))?];
+            *number = number.or_else(|| unused.next());
+            *number
+        });
+        let of_node = each.collect();
+        Self { key: self.key.clone(), of_node, len: unused.start as usize, sizes: OnceCell::new() }
     }
 
     /// Groups the nodes that share a domain in both.

@@ -75,7 +75,9 @@ fn eligible_domains(
             of_keys.iter().all(|domains| domains.of(id).is_some())
                 && nodes.get(id).is_some_and(|node| may_be_eligible(node, spread, replica))
         });
-        let counted = nodes.iter().filter(|(id, _)| domains.of(*id).is_some());
+        let has_doubts = replica.may_select_any_nodes || !replica.possible_tolerations.is_empty();
+        let counted =
+            nodes.iter().take_while(|_| has_doubts).filter(|(id, _)| domains.of(*id).is_some());
         let doubtful = counted.filter(|(_, node)| !is_surely_eligible(node, spread, replica));
         let doubtful = doubtful.map(|(id, _)| id).collect();
         (Rc::new(domains), doubtful)
