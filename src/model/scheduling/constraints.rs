@@ -187,10 +187,20 @@ impl<'a> Constraints<'a> {
         reason: impl Fn() -> Reason,
     ) {
         let nodes = self.batch.view.nodes();
-        let rejections = self.cache.get(key, || {
-            let failing = nodes.iter().filter(|(_, node)| !test(node)).map(|(id, _)| (id, ()));
-            Rc::new(Rejections::by_cause(nodes.id_limit(), failing, |()| reason()))
-        });
+        self.refuse(key, nodes.iter().filter(|(_, node)| !test(node)).map(|(id, _)| id), reason);
+    }
+
+    /// The same, given the nodes that fail.
+    #[track_caller]
+    pub(super) fn refuse(
+        &mut self,
+        key: impl Hash,
+        failing: impl Iterator<Item = NodeId>,
+        reason: impl Fn() -> Reason,
+    ) {
+        let (id_limit, causes) = (self.batch.view.nodes().id_limit(), failing.map(|id| (id, ())));
+        let rejections =
+            self.cache.get(key, || Rc::new(Rejections::by_cause(id_limit, causes, |()| reason())));
         self.all.push(Constraint::Nodes(rejections));
     }
 

@@ -74,6 +74,11 @@ impl<'a> Lineage<'a> {
             .map_or_else(|| Asked::by(self.written.clone().into_owned()), |own| own.asked.clone())
     }
 
+    /// Whether no spec is known, so that one container stands for all of the running pod's.
+    fn has_only_sums(&self) -> bool {
+        matches!(self.written, Cow::Owned(_))
+    }
+
     /// Empty if there is only one.
     fn running_containers(&self) -> &'a [ArcIntern<Container>] {
         self.pods.shape.rescheduling.as_ref().map_or(&[], |rules| &rules.containers)
@@ -82,9 +87,14 @@ impl<'a> Lineage<'a> {
     /// The next pod with the containers that only the running one has. `None` if there are none.
     pub fn with_injected_containers(&self) -> Option<Replica> {
         let Cohort { shape, namespace, .. } = self.pods;
-        let (mut spec, inits) =
-            (self.written.for_admission(), shape.rescheduling.as_ref()?.init_containers);
-        spec.containers.retain(|_| matches!(self.written, Cow::Borrowed(_)));
+        let inits = shape.rescheduling.as_ref()?.init_containers;
+        if self.running_containers().is_empty() {
+            return None;
+        }
+        let mut spec = self.written.for_admission();
+        if self.has_only_sums() {
+            spec.containers.clear();
+        }
         let before = spec.all_containers().count();
         for (position, own) in self.running_containers().iter().enumerate() {
             if spec.all_containers().all(|written| written.name != own.name) {
@@ -99,7 +109,6 @@ impl<'a> Lineage<'a> {
 
     /// Whether the running pod shows that nothing sets a resource on the way from its template.
     pub fn is_as_written(&self, resource: &Resource, refusal: &Refusal) -> bool {
-        let (pod, asked) = (self.pods.shape, self.asked());
         let is_of_the_sum =
             matches!(refusal, Refusal::LimitRange(broken) if !broken.survives_more_containers());
         if !is_of_the_sum && !self.running_containers().is_empty() {
@@ -112,7 +121,8 @@ impl<'a> Lineage<'a> {
                 running.any(|own| own.name == written.name && amounts(own) == amounts(written))
             });
         }
-        let is_real = matches!(self.written, Cow::Borrowed(_)) || pod.containers == 1;
+        let (pod, asked) = (self.pods.shape, self.asked());
+        let is_real = !self.has_only_sums() || pod.containers == 1;
         let amounts =
             |requests: &Amounts, limits: &Amounts| (requests.get(resource), limits.get(resource));
         is_real && amounts(&pod.requests, &pod.limits) == amounts(&asked.requests, &asked.limits)

@@ -1,12 +1,10 @@
 //! What the plugins on other pods share: which pods a term looks at.
 
-use std::rc::Rc;
-
 use crate::model::cluster::view::View;
 use crate::model::cluster::{Cohort, kinds};
 use crate::model::scheduling::batch::BatchRef;
-use crate::model::scheduling::constraints::{Constraint, Constraints, Effect};
-use crate::model::scheduling::reason::{Miss, ReasonKind, Rejections};
+use crate::model::scheduling::constraints::{Constraints, Effect};
+use crate::model::scheduling::reason::{Miss, ReasonKind};
 use crate::objects::affinity::PodTerm;
 use crate::objects::selector::Selector;
 use crate::objects::workload::is_per_pod_label;
@@ -30,11 +28,8 @@ pub(super) fn doubt_if_unknown(term: &PodTerm, constraints: &mut Constraints) {
 
 pub(super) fn require_label(key: &str, constraints: &mut Constraints) {
     let (domains, id_limit) = (constraints.domains(key), constraints.batch.view.nodes().id_limit());
-    let rejections = constraints.cache.get(key, || {
-        let lacking = (0..id_limit).filter(|id| domains.of(*id).is_none()).map(|id| (id, ()));
-        Rc::new(Rejections::by_cause(id_limit, lacking, |()| MISSING_LABEL.about(key)))
-    });
-    constraints.all.push(Constraint::Nodes(rejections));
+    let lacking = (0..id_limit).filter(|id| domains.of(*id).is_none());
+    constraints.refuse(key, lacking, || MISSING_LABEL.about(key));
 }
 
 /// The model has one pod for the whole batch, and the index one for a cohort. So a rule that tells
