@@ -4,7 +4,9 @@
 //! newer Kubernetes versions pass through untouched.
 
 pub mod affinity;
+pub mod condition;
 pub mod deadline;
+mod equality;
 pub mod field_path;
 mod json;
 pub mod label_values;
@@ -29,6 +31,7 @@ pub mod volume;
 pub mod workload;
 pub mod yaml;
 
+pub use self::equality::same;
 pub use self::json::{
     FieldError, Json, drop_nulls, read, read_quoting, read_value, to_raw, to_value, without_value,
 };

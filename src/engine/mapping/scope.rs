@@ -7,9 +7,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::merge::size;
-use crate::engine::policy::operator::{
-    Alternative, Condition, ITEM, POD, Piece, RELATED, Template, pieces,
-};
+use crate::engine::policy::operator::{Alternative, ITEM, POD, Piece, RELATED, Template, pieces};
+use crate::objects::condition::Condition;
 use crate::objects::deadline::checkpoint;
 use crate::objects::field_path::{FieldPath, Step};
 use crate::objects::{FieldError, Json};

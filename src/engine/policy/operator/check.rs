@@ -4,12 +4,13 @@ use serde_json::Value;
 
 use super::schema::{self, Schema};
 use super::{
-    Alternative, ClaimMapping, Condition, ITEM, Layer, OperatorPolicySpec, POD, Piece,
-    PodSetMapping, RELATED, Read, Reads, RolloutMapping, RolloutType, Template, pieces,
+    Alternative, ClaimMapping, ITEM, Layer, OperatorPolicySpec, POD, Piece, PodSetMapping, RELATED,
+    Read, Reads, RolloutMapping, RolloutType, Template, pieces,
 };
 use crate::engine::policy::fields::{check_keys_only, check_object};
 use crate::engine::policy::matching::is_qualified_name;
 use crate::objects::FieldError;
+use crate::objects::condition::Condition;
 use crate::objects::field_path::{FieldPath, Step, children};
 use crate::objects::meta::ObjectRef;
 

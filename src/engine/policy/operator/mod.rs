@@ -12,11 +12,12 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::expression::{Alternative, Condition, Piece, Template, pieces};
+pub use self::expression::{Alternative, Piece, Template, pieces};
 use super::actors::Actors;
 use super::matching::Match;
 use super::mode::Mode;
 use super::status::PolicyStatus;
+use crate::objects::condition::Condition;
 use crate::objects::field_path::FieldPath;
 use crate::objects::meta::{ObjectRef, group_of};
 

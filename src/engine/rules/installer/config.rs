@@ -4,10 +4,8 @@ use serde_json::Value;
 
 use crate::engine::policy::InstallerPolicySpec;
 use crate::engine::policy::installer::Condition;
-use crate::objects::deadline::checkpoint;
 use crate::objects::field_path::FieldPath;
-use crate::objects::quantity::Quantity;
-use crate::objects::yaml;
+use crate::objects::{same, yaml};
 
 pub(super) struct Config {
     /// As it was sent or stored.
@@ -102,30 +100,6 @@ fn collect_changes(
 
 fn child<'a>(parent: Option<&'a Value>, key: &str) -> Option<&'a Value> {
     parent?.get(key).filter(|child| !child.is_null())
-}
-
-/// Equality as an installer sees it: `1Gi` is `1024Mi`, and a null is nothing.
-pub(super) fn same(a: Option<&Value>, b: Option<&Value>) -> bool {
-    checkpoint();
-    match (a.filter(|a| !a.is_null()), b.filter(|b| !b.is_null())) {
-        (Some(Value::Object(a)), Some(Value::Object(b))) => {
-            a.iter().all(|(key, value)| same(Some(value), b.get(key)))
-                && b.iter().all(|(key, value)| value.is_null() || a.contains_key(key))
-        }
-        (Some(Value::Array(a)), Some(Value::Array(b))) => {
-            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(Some(a), Some(b)))
-        }
-        (Some(a), Some(b)) => a == b || is_one_quantity(a, b),
-        (a, b) => a.is_none() && b.is_none(),
-    }
-}
-
-/// Two strings without a unit are not compared as numbers: the versions "1.2" and "1.20" differ.
-fn is_one_quantity(a: &Value, b: &Value) -> bool {
-    let are_unitless_text = [a, b]
-        .iter()
-        .all(|value| value.as_str().is_some_and(|text| !text.ends_with(char::is_alphabetic)));
-    !are_unitless_text && Quantity::are_equal(a, b)
 }
 
 /// `0` and `false` are values.

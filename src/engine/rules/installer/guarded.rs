@@ -2,11 +2,12 @@
 
 use serde_json::Value;
 
-use super::config::{Config, same};
+use super::config::Config;
 use super::edit::Edit;
 use crate::engine::policy::installer::GuardedItems;
 use crate::objects::deadline::checkpoint;
 use crate::objects::field_path::FieldPath;
+use crate::objects::same;
 
 /// Guarded items of one list that an edit drops, or takes a mark from.
 pub(super) struct Loss {

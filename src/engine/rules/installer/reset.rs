@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::config::{Config, same};
+use super::config::Config;
 use super::edit::Edit;
 use super::secrets::may_record;
 use super::state::is_closed;
@@ -13,6 +13,7 @@ use crate::model::cluster::{Cluster, kinds};
 use crate::objects::field_path::{FieldPath, children};
 use crate::objects::meta::{CLIENT_SIDE_APPLY, ObjectRef, last_applied, managers_of};
 use crate::objects::redact::{is_hidden, mask_of};
+use crate::objects::same;
 use crate::objects::workload::WorkloadKind;
 
 pub(super) struct Reset<'a> {

@@ -3,12 +3,13 @@
 
 use serde_json::Value;
 
-use super::config::{is_blank, same};
+use super::config::is_blank;
 use super::edit::Edit;
 use super::moves::Arrivals;
 use super::problem::Problem;
 use crate::engine::policy::installer::KeyedList;
 use crate::objects::field_path::FieldPath;
+use crate::objects::same;
 
 pub(super) fn problems(edit: &Edit) -> Vec<Problem<'static>> {
     let old = &edit.old.tree;

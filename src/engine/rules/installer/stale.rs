@@ -2,11 +2,12 @@
 
 use serde_json::Value;
 
-use super::config::{Config, same};
+use super::config::Config;
 use super::edit::Edit;
 use super::problem::Problem;
 use crate::objects::field_path::FieldPath;
 use crate::objects::meta::{CLIENT_SIDE_APPLY, last_applied, managers_of};
+use crate::objects::same;
 
 pub(super) fn undone(edit: &Edit) -> Option<Problem<'static>> {
     let earlier = applied_manifest(&edit.old, edit)?;
