@@ -16,4 +16,6 @@ spec:
     - {path: data.mapRoles, key: rolearn}
     - {path: data.mapUsers, key: userarn}
   guardedItems:
-    - {path: data.mapRoles, key: rolearn, field: groups, values: ["system:nodes", "system:bootstrappers"]}
+    - {path: data.mapRoles, key: rolearn, ignoreCase: true, lastWins: true, field: groups, values: ["system:nodes", "system:bootstrappers"]}
+    # A node is authorised by its user name, which the authenticator fills in for each instance.
+    - {path: data.mapRoles, key: rolearn, ignoreCase: true, lastWins: true, field: username, values: ["system:node:*{{*}}*"]}

@@ -94,7 +94,7 @@ pub struct KeyedList {
 
 /// The items of a list that have one of some values in a field.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct GuardedItems {
     /// The list.
     pub path: FieldPath,
@@ -102,8 +102,14 @@ pub struct GuardedItems {
     pub key: String,
     /// The field that marks an item. It holds a string, or a list of them.
     pub field: String,
-    /// The values that mark an item. One that loses any of them is lost.
+    /// The values that mark an item. One that loses any of them is lost. A * stands for any text.
     pub values: Vec<String>,
+    /// The names of an item's fields, and its key, are read in any case. Give the names in lower case.
+    #[serde(default)]
+    pub ignore_case: bool,
+    /// Of several items with one key, only the last counts.
+    #[serde(default)]
+    pub last_wins: bool,
 }
 
 /// The installer's memory inside its config.

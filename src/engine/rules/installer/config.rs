@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::engine::policy::InstallerPolicySpec;
 use crate::engine::policy::installer::Condition;
-use crate::objects::field_path::FieldPath;
+use crate::objects::field_path::{FieldPath, Step};
 use crate::objects::{same, yaml};
 
 pub(super) struct Config {
@@ -29,6 +29,14 @@ impl Config {
                 // The parser's own message could quote a secret.
                 Some(Err(error)) => unreadable.push((path, error.line)),
                 None => {}
+            }
+        }
+        for guard in policy.guarded_items().iter().filter(|guard| guard.ignore_case) {
+            for item in guard.path.then(Step::Any).expand(&tree) {
+                if let Some(Value::Object(fields)) = item.get_mut(&mut tree) {
+                    let each = std::mem::take(fields).into_iter();
+                    *fields = each.map(|(name, value)| (name.to_lowercase(), value)).collect();
+                }
             }
         }
         Self { object: object.clone(), tree, unreadable }

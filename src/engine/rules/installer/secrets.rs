@@ -6,6 +6,7 @@ use serde_json::Value;
 use crate::engine::policy::InstallerPolicySpec;
 use crate::objects::field_path::{FieldPath, Step, children};
 use crate::objects::quantity::Quantity;
+use crate::objects::text::any_fits;
 
 /// A password can be a number. These only ever hide more.
 const SECRET_WORDS: [&str; 6] = ["pass", "secret", "token", "credential", "auth", "license"];
@@ -94,7 +95,7 @@ fn is_compared_with(policy: &InstallerPolicySpec, path: &FieldPath, scalar: &Val
     let mut conditions = policy.components.iter().flat_map(|component| {
         component.gate.iter().chain(&component.runs_if).chain(&component.skipped_if)
     });
-    let mut marks = policy.guarded_items().iter().flat_map(|items| &items.values);
+    let is_mark = |text| policy.guarded_items().iter().any(|items| any_fits(&items.values, text));
     conditions.any(|condition| condition.equals == *scalar && path.is_within(&condition.path))
-        || marks.any(|mark| scalar == mark)
+        || scalar.as_str().is_some_and(is_mark)
 }
