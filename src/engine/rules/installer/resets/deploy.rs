@@ -1,0 +1,228 @@
+//! The values that a deploy takes back from those who had set them.
+
+use serde_json::Value;
+
+use super::fate::{Effect, is_exempt};
+use super::kept::{Keeper, is_stand_in, is_told};
+use super::standing::author;
+use super::verdict::Told;
+use super::write::Write;
+use super::{MOST_FIELDS, wording};
+use crate::engine::rules::Context;
+use crate::model::fields::{Change, Field, Manager, Part, changes};
+use crate::model::installers::{Author, HandEdit, Installed, Installer, Kept};
+use crate::objects::meta::{is_custom_group, last_applied, managed_fields};
+use crate::objects::same;
+use crate::objects::workload::WorkloadKind;
+
+pub(super) fn taken_back(
+    write: Write,
+    installed: &Installed,
+    known: &[HandEdit],
+    context: Context,
+) -> Vec<Told> {
+    let manifests = write.request.manifests;
+    let last = installed.last_manifest(manifests.and_then(|own| own.released));
+    let keeper =
+        Keeper { object: write.request.subject, uid: write.uid(), policies: context.policies };
+    let deploy = Deploy {
+        write,
+        installed,
+        known,
+        last: last.as_ref(),
+        sent: manifests.map(|own| own.sent),
+        keeper,
+    };
+
+    let all = changes(write.old, write.new, deploy.last, installed.release.server_side);
+    let taken = all
+        .iter()
+        .filter(|change| is_told(&change.field))
+        .filter_map(|change| deploy.taken(change));
+    let edits: Vec<_> = taken.take(MOST_FIELDS).collect();
+    let installer = installed.installer;
+    let Some(sent) = deploy.sent else {
+        // At admission the deploy has shown what it ignores, and has got past any conflict.
+        return edits.iter().map(|edit| deploy.told(edit, Effect::Resets)).collect();
+    };
+    let unseen =
+        known.iter().filter(|edit| edits.iter().all(|own| !edit.field.is_within(&own.field)));
+    let unseen: Vec<_> = unseen
+        .filter_map(|edit| {
+            // Where the field is in sight the merge has decided, unless only the edit tells that the
+            // last manifest had it.
+            let is_in_sight = edit.has_now(edit.field.get(write.old));
+            let is_decided =
+                is_in_sight && (edit.field.get(sent).is_some() || deploy.last.is_some());
+            foreseen(edit, sent, installer, context).filter(|_| !is_decided)
+        })
+        .collect();
+    let all = edits.iter().chain(&unseen).filter(|edit| !is_ignored(edit, installer, context));
+    all.map(|edit| deploy.told(edit, effect(edit, installer))).collect()
+}
+
+/// For the manifest of an object of which a snapshot has only the hand edits, as of a ConfigMap.
+pub(super) fn of_hidden_object(write: Write, context: Context) -> Vec<Told> {
+    let each = write.known(context).filter_map(|edit| {
+        let installer = context.policies.installers.named(&edit.release.installer)?;
+        let edit = foreseen(edit, write.new, installer, context)?;
+        let message = wording::at_the_deploy(&edit, effect(&edit, installer), installer);
+        (!installer.is_add_on && !is_ignored(&edit, installer, context))
+            .then(|| Told::new(&edit, message, true))
+    });
+    each.collect()
+}
+
+/// What the manifest that is `sent` does to a known edit, with no look at the stored object.
+fn foreseen(
+    edit: &HandEdit,
+    sent: &Value,
+    installer: &Installer,
+    context: Context,
+) -> Option<HandEdit> {
+    let (field, value) = (&edit.field, edit.field.get(sent));
+    let is_taken = match value {
+        _ if edit.has_now(value) => false,
+        Some(_) => !(edit.release.is_two_way(installer, edit.object.group()) && edit.had(value)),
+        None if edit.release.server_side => {
+            let is_added = matches!(edit.was, Kept::Unset | Kept::Unknown);
+            is_added && installer.removes_additions(Manager::named(&edit.by.manager), sent)
+        }
+        None => true,
+    };
+    let keeper = Keeper { object: &edit.object, uid: &edit.uid, policies: context.policies };
+    is_taken.then(|| HandEdit { was: keeper.keep(field, value), ..edit.clone() })
+}
+
+fn is_ignored(edit: &HandEdit, installer: &Installer, context: Context) -> bool {
+    let configs = context.cluster.release_configs.of(&edit.release, installer);
+    configs.iter().any(|(kind, config)| is_exempt(edit, kind, config))
+}
+
+/// What the manifest drops is removed with no conflict.
+fn effect(edit: &HandEdit, installer: &Installer) -> Effect {
+    match Effect::of(edit, installer) {
+        Effect::Conflicts if edit.was == Kept::Unset => Effect::Resets,
+        effect => effect,
+    }
+}
+
+/// In each `HandEdit` that it gives, `was` is the value that the deploy sets.
+struct Deploy<'a> {
+    write: Write<'a>,
+    installed: &'a Installed<'a>,
+    known: &'a [HandEdit],
+    last: Option<&'a Value>,
+    /// The manifest, which only `check` has.
+    sent: Option<&'a Value>,
+    keeper: Keeper<'a>,
+}
+
+impl Deploy<'_> {
+    fn taken(&self, change: &Change) -> Option<HandEdit> {
+        let Change { field, old, new, .. } = change;
+        let mut edit = HandEdit {
+            object: self.keeper.object.clone(),
+            uid: self.keeper.uid.into(),
+            field: field.clone(),
+            was: Kept::Unknown,
+            now: Kept::Unknown,
+            release: self.installed.release.clone(),
+            by: Author::default(),
+        };
+        let by = self.author(change);
+        if by.is_none() && !field.is_replicas() {
+            return None;
+        }
+        (edit.now, edit.was) = (self.keeper.keep(field, *old), self.keeper.keep(field, *new));
+        if self.drops_replicas(&edit) {
+            return Some(HandEdit { by: by.unwrap_or_default(), ..edit });
+        }
+        Some(HandEdit { by: by?, ..edit })
+    }
+
+    /// Who had set the old value, if that is not the installer.
+    fn author(&self, Change { field, old, new, last }: &Change) -> Option<Author> {
+        let known = self.known.iter().find(|edit| edit.field == *field);
+        if !self.is_merged_exactly(field, *new, known) {
+            return None;
+        }
+        if let Some(edit) = known.filter(|edit| edit.has_now(*old)) {
+            return Some(edit.by.clone());
+        }
+        // An operator and the controllers around it settle their differences without anybody.
+        if self.installed.installer.is_add_on || old.is_some_and(is_stand_in) {
+            return None;
+        }
+        if old.is_none() {
+            return last
+                .filter(|last| field.was_removed_from(self.write.old, last))
+                .map(|_| Author::default());
+        }
+        if managed_fields(self.write.old).is_empty() {
+            return (last.is_some_and(|last| !last.is_array()) && !same(*last, *old))
+                .then(Author::default);
+        }
+        let is_installers = same(*last, *old) || (!field.is_item() && self.installed.owns(field));
+        // A field that both have set to one value conflicts too, once the manifest changes it.
+        let conflicts = self.is_unforced() && new.is_some();
+        author(field, self.write.old, self.installed).filter(|_| conflicts || !is_installers)
+    }
+
+    /// Whether a change that `check` has worked out is one that the tool would make.
+    fn is_merged_exactly(
+        &self,
+        field: &Field,
+        new: Option<&Value>,
+        known: Option<&HandEdit>,
+    ) -> bool {
+        let Some(sent) = self.sent else { return true };
+        if self.is_two_way() && self.last.is_none() {
+            return known.is_some_and(|edit| !edit.had(field.get(sent)));
+        }
+        // The keys of a custom resource's list are not known, so the merge here has replaced it.
+        let is_in_such_a_list = is_custom_group(self.keeper.object.group())
+            && field.parts().iter().any(|part| matches!(part, Part::Item(_)));
+        let stays =
+            self.installed.release.server_side && is_in_such_a_list && !self.installed.owns(field);
+        new.is_some() || !stays
+    }
+
+    fn told(&self, edit: &HandEdit, effect: Effect) -> Told {
+        let installer = self.installed.installer;
+        let message = if self.drops_replicas(edit) {
+            wording::dropped_replicas(edit, installer)
+        } else {
+            wording::at_the_deploy(edit, effect, installer)
+        };
+        Told::new(edit, message, true)
+    }
+
+    /// Whether a workload falls to one replica because the manifest has ceased to say how many. A
+    /// request from Helm's client does not show that.
+    fn drops_replicas(&self, edit: &HandEdit) -> bool {
+        let (field, new) = (&edit.field, self.write.new);
+        let had_several = matches!(&edit.now, Kept::Value(old) if old.as_i64() > Some(1));
+        if !field.is_replicas() || !had_several || WorkloadKind::of(&edit.object).is_none() {
+            return false;
+        }
+        let is_left_out = match self.sent {
+            Some(sent) => field.get(sent).is_none(),
+            None if self.installed.release.server_side => {
+                !managed_fields(new).is_empty() && field.owners(new).is_empty()
+            }
+            None => self.last.and(last_applied(new)).is_some_and(|sent| field.get(&sent).is_none()),
+        };
+        is_left_out && (edit.was == Kept::Unset || edit.had(Some(&1.into())))
+    }
+
+    fn is_unforced(&self) -> bool {
+        self.sent.is_some()
+            && self.installed.release.server_side
+            && self.installed.installer.fails_on_conflicts
+    }
+
+    fn is_two_way(&self) -> bool {
+        self.installed.release.is_two_way(self.installed.installer, self.keeper.object.group())
+    }
+}
