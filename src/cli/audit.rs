@@ -32,6 +32,7 @@ pub async fn run(args: Args) -> Result<bool, Failure> {
     let mut world = World::load(&source, &args.policies, namespace, &[]).await?;
     if let Source::Live(api) = &source {
         world.cluster.failed_creates = live::failed_creates(api, namespace).await;
+        world.find_hand_edits(api, namespace).await;
     }
     let context = world.context();
 

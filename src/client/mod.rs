@@ -73,6 +73,17 @@ impl Api {
         call(self.discovery.locate(&self.client, objects)).await
     }
 
+    /// Those of the kinds that the API server serves.
+    pub async fn served(&self, kinds: Vec<ObjectRef>) -> Result<Vec<ObjectRef>, ApiError> {
+        let mut served = Vec::new();
+        for kind in kinds {
+            if self.locate(&kind).await?.is_some() {
+                served.push(kind);
+            }
+        }
+        Ok(served)
+    }
+
     /// For when a kind is not where it was located.
     pub fn forget_discovery(&self) {
         self.discovery.forget_resources();
@@ -92,6 +103,15 @@ impl Api {
             Err(error) if error.code() == Some(404) => Ok(None),
             answer => answer.map(Some),
         }
+    }
+
+    /// The same by the right to list, which is the only one that a server has.
+    pub async fn list_one(&self, object: &ObjectRef) -> Result<Option<Value>, ApiError> {
+        let Some(collection) = self.locate(object).await? else { return Ok(None) };
+        let mut found = None;
+        self.list(&collection, object, |json| found = Some(serde_json::from_str(json.get())))
+            .await?;
+        Ok(found.transpose()?)
     }
 
     /// The object as it would be stored after the patch, which is not carried out.
@@ -160,15 +180,16 @@ impl Api {
         objects: &ObjectRef,
         each: impl FnMut(&RawValue),
     ) -> Result<String, ApiError> {
-        self.list_where(collection, &objects.namespace, by_name(objects), each).await
+        let params = ListParams { field_selector: by_name(objects), ..ListParams::default() };
+        self.list_where(collection, &objects.namespace, params, each).await
     }
 
-    /// The same for the objects of a namespace, or of all, that a field selector matches.
+    /// The same for the objects of a namespace, or of all, that some selectors match.
     pub async fn list_where(
         &self,
         collection: &Collection,
         namespace: &str,
-        field_selector: Option<String>,
+        mut params: ListParams,
         mut each: impl FnMut(&RawValue),
     ) -> Result<String, ApiError> {
         #[derive(Deserialize)]
@@ -178,7 +199,7 @@ impl Api {
             items: Option<Vec<&'a RawValue>>,
         }
         let requests = collection.requests(namespace);
-        let mut params = ListParams { field_selector, limit: Some(PAGE), ..ListParams::default() };
+        params.limit.get_or_insert(PAGE);
         loop {
             let text = call(self.client.request_text(requests.list(&params)?)).await?;
             let Page { metadata, items } = serde_json::from_str(&text)?;

@@ -3,5 +3,7 @@
 
 pub mod apply;
 pub mod cluster;
+pub mod fields;
+pub mod installers;
 pub mod scheduling;
 pub mod scraping;

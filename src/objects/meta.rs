@@ -109,6 +109,10 @@ impl Owner {
         self.group_and_kind.rsplit('/').next().unwrap_or_default()
     }
 
+    pub fn group(&self) -> &str {
+        group_of(&self.group_and_kind)
+    }
+
     /// The group matters: OpenKruise has a StatefulSet of its own, and Volcano a Job.
     pub fn is_a(&self, group: &str, kind: &str) -> bool {
         match self.group_and_kind.split_once('/') {
@@ -157,6 +161,28 @@ pub fn kept_annotations(all: &Labels) -> Labels {
     each.collect()
 }
 
+/// The short annotations, and of the last applied manifest only its replicas.
+pub fn possible_marks(annotations: &Labels) -> Labels {
+    #[derive(Default, Serialize, Deserialize)]
+    #[serde(default)]
+    struct Manifest {
+        spec: Scaled,
+    }
+    #[derive(Default, Serialize, Deserialize)]
+    struct Scaled {
+        replicas: Option<i32>,
+    }
+    let each = annotations.iter().filter_map(|(key, value)| match key {
+        LAST_APPLIED => {
+            let manifest: Manifest = serde_json::from_str(value).ok()?;
+            Some((key, serde_json::to_string(&manifest).ok()?))
+        }
+        "deployment.kubernetes.io/revision" => None,
+        _ => (value.len() <= 200).then(|| (key, value.into())),
+    });
+    each.collect()
+}
+
 /// Names one object, or with no name every object of a kind.
 #[derive(
     Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
@@ -183,6 +209,12 @@ impl ObjectRef {
             namespace: namespace.into(),
             name: name.into(),
         }
+    }
+
+    /// Another object of the same kind.
+    #[must_use]
+    pub fn at(&self, namespace: &str, name: &str) -> Self {
+        Self::new(&self.api_version, &self.kind, namespace, name)
     }
 
     pub fn group(&self) -> &str {
@@ -215,6 +247,11 @@ impl fmt::Display for ObjectRef {
 
 pub fn group_of(api_version: &str) -> &str {
     api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+/// Whether a CRD serves it, as far as its name tells.
+pub fn is_custom_group(group: &str) -> bool {
+    group.contains('.') && !group.ends_with(".k8s.io")
 }
 
 /// Just enough of any object to say which it is.

@@ -5,7 +5,7 @@ use walkdir::WalkDir;
 use crate::harness::REPO;
 
 /// From the top. A folder may import itself, and those that come after it.
-const LAYERS: [&str; 17] = [
+const LAYERS: [&str; 19] = [
     "cli",
     "server/webhook",
     "server/controllers",
@@ -22,6 +22,8 @@ const LAYERS: [&str; 17] = [
     "model/cluster",
     "model/scraping",
     "model/apply",
+    "model/installers",
+    "model/fields",
     "objects",
 ];
 

@@ -730,12 +730,12 @@ spec:
       openAPIV3Schema:
         description: >-
           Blocks edits to an installer's config that would reset something the editor did
-          not mean to touch.
+          not mean to touch, or denies the resets of some releases.
         properties:
           spec:
             description: >-
               Blocks edits to an installer's config that would reset something the editor did
-              not mean to touch.
+              not mean to touch, or denies the resets of some releases.
             properties:
               components:
                 description: What the installer runs when its config changes.
@@ -921,7 +921,10 @@ spec:
                     type: array
                 type: object
               gitOps:
-                description: Who undoes live edits on purpose, and so is not checked for stale applies.
+                description: >-
+                  Who undoes live edits on purpose, and so is not checked for stale applies. It
+                  defaults to the users of the known installers.
+                nullable: true
                 properties:
                   fieldManagers:
                     description: Field managers.
@@ -950,15 +953,25 @@ spec:
                     field:
                       description: The field that marks an item. It holds a string, or a list of them.
                       type: string
+                    ignoreCase:
+                      description: >-
+                        The names of an item's fields, and its key, are read in any case. Give the
+                        names in lower case.
+                      type: boolean
                     key:
                       description: The field that identifies an item.
                       type: string
+                    lastWins:
+                      description: Of several items with one key, only the last counts.
+                      type: boolean
                     path:
                       description: The list.
                       minLength: 1
                       type: string
                     values:
-                      description: The values that mark an item. One that loses any of them is lost.
+                      description: >-
+                        The values that mark an item. One that loses any of them is lost. A * stands
+                        for any text.
                       items:
                         type: string
                       type: array
@@ -969,6 +982,192 @@ spec:
                   - values
                   type: object
                 nullable: true
+                type: array
+              installers:
+                description: >-
+                  More installers, or others in place of the built-in ones of their names. They
+                  count everywhere.
+                items:
+                  description: >-
+                    A tool that writes objects again and again. In names of managers and users, a *
+                    stands for any text.
+                  properties:
+                    appliers:
+                      description: The same, but only where they use server-side apply.
+                      items:
+                        type: string
+                      type: array
+                    changeIn:
+                      description: Where a change lasts, as in "its values".
+                      type: string
+                    configs:
+                      description: The kinds that configure a release, each object under the release's name.
+                      items:
+                        description: A kind whose objects each configure one release.
+                        properties:
+                          apiVersion:
+                            description: Its apiVersion. Other versions of the same group match too.
+                            type: string
+                          changeIn:
+                            description: Takes the place of the installer's changeIn.
+                            nullable: true
+                            type: string
+                          drift:
+                            description: How edits are undone between runs.
+                            nullable: true
+                            properties:
+                              if:
+                                description: It is on if all of these hold.
+                                items:
+                                  type: string
+                                type: array
+                              interval:
+                                description: A duration, such as 10m, that says so more exactly.
+                                minLength: 1
+                                nullable: true
+                                type: string
+                              unless:
+                                description: It is off if any of these holds.
+                                items:
+                                  type: string
+                                type: array
+                              when:
+                                description: When it undoes an edit.
+                                type: string
+                            type: object
+                          ignore:
+                            description: The fields that it is told to leave alone.
+                            nullable: true
+                            properties:
+                              onlyDrift:
+                                description: The rules stop the correction of drift, and not a run.
+                                type: boolean
+                              onlyDriftUnless:
+                                description: The same, unless one of these holds.
+                                items:
+                                  type: string
+                                type: array
+                              path:
+                                description: The list.
+                                minLength: 1
+                                type: string
+                            required:
+                            - path
+                            type: object
+                          kind:
+                            description: Its kind.
+                            type: string
+                          pausedIf:
+                            description: Nothing runs while any of these holds.
+                            items:
+                              type: string
+                            type: array
+                          releaseNamespace:
+                            description: >-
+                              Where it has its release's namespace. The first with a value wins, and none
+                              means any.
+                            items:
+                              minLength: 1
+                              type: string
+                            type: array
+                          runsOn:
+                            description: A change to any of these starts a run.
+                            items:
+                              minLength: 1
+                              type: string
+                            type: array
+                          values:
+                            description: Where it can carry a value that was set by hand.
+                            items:
+                              minLength: 1
+                              type: string
+                            type: array
+                        required:
+                        - apiVersion
+                        - kind
+                        - runsOn
+                        type: object
+                      type: array
+                    failsOnConflicts:
+                      description: With server-side apply, it does not force conflicts.
+                      type: boolean
+                    isAddOn:
+                      description: Its manifests are not the user's, so one that the user applies is a hand edit.
+                      type: boolean
+                    isHelm:
+                      description: It keeps Helm's release records, and merges as Helm does.
+                      type: boolean
+                    isUncertain:
+                      description: Nothing in the cluster shows whether it will undo an edit.
+                      type: boolean
+                    keepsAdditionsIf:
+                      description: It does not do that to an object for which any of these holds.
+                      items:
+                        type: string
+                      type: array
+                    managers:
+                      description: >-
+                        Field managers that write for it alone, so that an object with one of them is
+                        its own.
+                      items:
+                        type: string
+                      type: array
+                    marks:
+                      description: >-
+                        An object is its own if any of these holds. Whichever manager wrote the mark
+                        writes for it.
+                      items:
+                        type: string
+                      type: array
+                    name:
+                      description: What messages call it, ahead of a release's name.
+                      type: string
+                    noDriftIf:
+                      description: It corrects no drift in an object for which any of these holds.
+                      items:
+                        type: string
+                      type: array
+                    releaseName:
+                      description: Where an object has its release's name. The first with a value wins.
+                      items:
+                        minLength: 1
+                        type: string
+                      type: array
+                    releaseNamespace:
+                      description: The same for the release's namespace.
+                      items:
+                        minLength: 1
+                        type: string
+                      type: array
+                    removesAdditionsOf:
+                      description: It also removes the fields that these managers add.
+                      items:
+                        type: string
+                      type: array
+                    sharedManagers:
+                      description: Field managers that write for other installers too.
+                      items:
+                        type: string
+                      type: array
+                    stamps:
+                      description: The keys of the labels and annotations that it adds to each manifest.
+                      items:
+                        type: string
+                      type: array
+                    unless:
+                      description: It leaves an object alone if any of these holds.
+                      items:
+                        type: string
+                      type: array
+                    users:
+                      description: The users that it signs in as.
+                      items:
+                        type: string
+                      type: array
+                    when:
+                      description: When it undoes an edit, as in "at its next upgrade".
+                      type: string
+                  type: object
                 type: array
               keyedLists:
                 description: Lists of named items. Replacing a whole list by one new item is denied.
@@ -985,6 +1184,28 @@ spec:
                       type: string
                   required:
                   - path
+                  type: object
+                type: array
+              kinds:
+                description: More kinds whose hand edits are told. They count for every release.
+                items:
+                  description: Names one object, or with no name every object of a kind.
+                  properties:
+                    apiVersion:
+                      description: The object's apiVersion. Other versions of the same group match too.
+                      type: string
+                    kind:
+                      description: The object's kind.
+                      type: string
+                    name:
+                      description: The object's name.
+                      type: string
+                    namespace:
+                      description: The object's namespace. Leave it out for a cluster-scoped kind.
+                      type: string
+                  required:
+                  - apiVersion
+                  - kind
                   type: object
                 type: array
               match:
@@ -1092,6 +1313,28 @@ spec:
                   minLength: 1
                   type: string
                 type: array
+              releases:
+                description: Denies, in place of warning of, the resets in the releases that match selects.
+                nullable: true
+                properties:
+                  deny:
+                    description: Only at these moments. Without any, at all three.
+                    items:
+                      description: >-
+                        HandEdit is the edit that would be undone, ConfigEdit the one that starts the
+                        run, and Deploy the run itself.
+                      enum:
+                      - HandEdit
+                      - ConfigEdit
+                      - Deploy
+                      type: string
+                    type: array
+                  names:
+                    description: Only the releases of these names. A * stands for any text.
+                    items:
+                      type: string
+                    type: array
+                type: object
               retired:
                 description: >-
                   Sections that the installer no longer reads, so that dropping one loses
@@ -1129,8 +1372,6 @@ spec:
                 required:
                 - path
                 type: object
-            required:
-            - config
             type: object
           status:
             description: Whether the policy is in force.

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::Event;
+use kube::api::ListParams;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -158,7 +159,7 @@ pub async fn failed_creates(api: &Api, namespace: Option<&str>) -> BTreeMap<Obje
         return BTreeMap::new();
     };
     let mut all = Vec::<Event>::new();
-    let selector = Some("reason=FailedCreate".into());
+    let selector = ListParams::default().fields("reason=FailedCreate");
     let collect = |json: &RawValue| all.extend(read::<Event>(json));
     let _ = api.list_where(&events, namespace.unwrap_or_default(), selector, collect).await;
     all.sort_by(|a, b| a.last_timestamp.cmp(&b.last_timestamp));

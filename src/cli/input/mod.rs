@@ -3,9 +3,12 @@
 mod dump;
 mod files;
 mod flags;
+mod hand_edits;
+mod installed;
 pub(super) mod live;
 mod manifests;
 mod object_name;
+mod released;
 mod render;
 mod resources;
 pub(super) mod scrapers;
@@ -17,6 +20,7 @@ mod world;
 
 pub(super) use self::files::STANDARD_INPUT_NAME;
 pub(super) use self::flags::{ClusterFlags, KubeFlags, PolicyFlags, Source};
+pub(super) use self::hand_edits::Finder;
 pub(super) use self::object_name::ObjectName;
 pub(super) use self::render::{ChartFlags, Input};
 pub(super) use self::snapshot_file::SnapshotFile;

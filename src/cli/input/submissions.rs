@@ -16,7 +16,7 @@ use crate::cli::snapshot::Doubt;
 use crate::client::Api;
 use crate::engine::policy::is_policy;
 use crate::engine::review::audit;
-use crate::engine::rules::{Request, scrape};
+use crate::engine::rules::{Manifests, Request, scrape};
 use crate::model::apply::Schema;
 use crate::model::cluster::kinds;
 use crate::objects::meta::{CLIENT_SIDE_APPLY, ObjectRef};
@@ -66,7 +66,11 @@ impl<'a> Submission<'a> {
             }
             None => (&self.manifest, None, CLIENT_SIDE_APPLY),
         };
-        Request { field_manager, ..Request::anonymous(&self.subject, object, old) }
+        let manifests = self
+            .update
+            .as_ref()
+            .map(|own| Manifests { sent: &own.sent, released: own.released.as_ref() });
+        Request { field_manager, manifests, ..Request::anonymous(&self.subject, object, old) }
     }
 
     /// Why the API server would not store it, if a dry run has shown that.
@@ -79,8 +83,8 @@ impl<'a> Submission<'a> {
     }
 
     async fn ask_server(&mut self, api: &Api) {
-        if let (Some(update), Ok(manifest)) = (&mut self.update, self.manifest.tree()) {
-            update.ask_server(api, &self.subject, manifest).await;
+        if let Some(update) = &mut self.update {
+            update.ask_server(api, &self.subject).await;
         }
     }
 
@@ -94,10 +98,14 @@ impl<'a> Submission<'a> {
         let schema = match WorkloadKind::of(subject) {
             Some(kind) => Schema::Workload(kind),
             None if is_mapped => Schema::Defaulted,
+            None if kinds::of(subject) == Some(&kinds::SERVICES.kind) => Schema::Service,
             None => Schema::Plain,
         };
         if let Some(stored) = world.stored(subject) {
-            self.update = Some(Update::new(stored, self.manifest.tree()?, schema));
+            let (released, installers) =
+                (world.released.of(subject, stored).cloned(), &world.policies.installers);
+            self.update =
+                Some(Update::new(stored, self.manifest.tree()?, released, schema, installers));
         }
         if let Some(kind) = kinds::of(subject)
             && !kind.is_workload()
@@ -146,6 +154,9 @@ pub async fn submit<'a>(
         subjects.iter().all(|one| one.namespace.is_empty() || one.namespace == namespace);
     let mut world =
         World::load(source, flags, is_one_namespace.then_some(namespace), &subjects).await?;
+    if let Source::Live(api) = source {
+        world.find_hand_edits_of(api, &subjects).await;
+    }
     for submission in &mut submissions {
         submission.apply_to(&mut world).map_err(|error| submission.origin.fault(error))?;
     }

@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::cli::snapshot::{Doubt, Revealed, reveal};
 use crate::client::{Api, ApiError};
 use crate::model::apply::{Applied, Schema, Tool, apply};
+use crate::model::installers::Installers;
 use crate::objects::Object;
 use crate::objects::meta::ObjectRef;
 use crate::objects::text::some_of;
@@ -19,6 +20,10 @@ pub(super) struct Update {
     pub stored: Object<'static>,
     /// The manifest merged into it.
     pub merged: Object<'static>,
+    /// The manifest as its tool sends it.
+    pub sent: Value,
+    /// The object as Helm's release record has it.
+    pub released: Option<Value>,
     pub tool: Tool,
     /// Nothing records which of the stored fields the tool wrote, and that matters.
     pub is_guess: bool,
@@ -32,20 +37,38 @@ pub(super) struct Update {
 }
 
 impl Update {
-    pub fn new(stored: &Value, manifest: &Value, schema: Schema) -> Self {
+    pub fn new(
+        stored: &Value,
+        manifest: &Value,
+        released: Option<Value>,
+        schema: Schema,
+        installers: &Installers,
+    ) -> Self {
         let Revealed { object: stored, doubt } = reveal(stored, manifest);
-        let Applied { object, tool, is_guess } = apply(&stored, manifest, schema);
+        let Applied { object, sent, tool, is_guess } =
+            apply(&stored, manifest, released.as_ref(), schema, installers);
         let [stored, merged] = [stored, object].map(Object::from_tree);
-        Self { stored, merged, tool, is_guess, doubt, refusal: None, has_conflicts: false, schema }
+        Self {
+            stored,
+            merged,
+            sent,
+            released,
+            tool,
+            is_guess,
+            doubt,
+            refusal: None,
+            has_conflicts: false,
+            schema,
+        }
     }
 
     /// The API server knows every default, and calls the other webhooks. Where it does not answer,
     /// as for a user who may only read, the merge that was made here stands.
-    pub async fn ask_server(&mut self, api: &Api, subject: &ObjectRef, manifest: &Value) {
+    pub async fn ask_server(&mut self, api: &Api, subject: &ObjectRef) {
         let (Ok(stored), Ok(merged)) = (self.stored.tree(), self.merged.tree()) else { return };
         let Some(template) = self.template_to_ask_about(subject, stored) else { return };
         let patch = match &self.tool {
-            Tool::ServerSide { .. } => Patch::Apply(self.tool.sends(manifest, stored)),
+            Tool::ServerSide { .. } => Patch::Apply(self.sent.clone()),
             _ => Patch::Json(json_patch::diff(stored, merged)),
         };
         let manager = self.tool.field_manager();

@@ -8,7 +8,9 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::flags::{PolicyFlags, Source};
+use super::hand_edits::Finder;
 use super::manifests::{Document, File};
+use super::released::Released;
 use super::snapshot_file::SnapshotFile;
 use super::{dump, live, resources, scrapers};
 use crate::cli::failure::Failure;
@@ -26,7 +28,7 @@ use crate::objects::{FieldError, Json, read, to_value};
 /// Names an object whatever its API version.
 type Key = (String, String, String, String);
 
-fn key(object: &ObjectRef) -> Key {
+pub(super) fn key(object: &ObjectRef) -> Key {
     (object.group().into(), object.kind.clone(), object.namespace.clone(), object.name.clone())
 }
 
@@ -36,15 +38,20 @@ fn possible_keys(object: &ObjectRef) -> [Key; 2] {
     [key(object), key(&ObjectRef { namespace: String::new(), ..object.clone() })]
 }
 
+pub(super) fn find<'a>(stored: &'a BTreeMap<Key, Value>, object: &ObjectRef) -> Option<&'a Value> {
+    possible_keys(object).iter().find_map(|key| stored.get(key))
+}
+
 pub struct World {
     pub cluster: Cluster,
     pub policies: Policies,
     pub provenance: Provenance,
     /// What else the user should know of how the input was read.
     pub notes: Vec<String>,
+    pub(super) released: Released,
     /// The objects that the command needs whole, and each one that exists.
     wanted: BTreeSet<Key>,
-    stored: BTreeMap<Key, Value>,
+    pub(super) stored: BTreeMap<Key, Value>,
 }
 
 impl World {
@@ -73,6 +80,7 @@ impl World {
             policies: Policies::new(Policy::or_built_in(policies), flags.settings()),
             provenance: Provenance::default(),
             notes: Vec::new(),
+            released: Released::default(),
             wanted: wanted.iter().flat_map(possible_keys).collect(),
             stored: BTreeMap::new(),
         }
@@ -92,8 +100,8 @@ impl World {
         let expected_kinds = resources::kinds_for(wanted, &world.policies);
         let (mut own, mut marker, mut is_empty) = (Vec::new(), None, true);
         let mut contents = dump::Contents::default();
-        // The scraper that mounts one may come after it.
-        let mut config_maps = Vec::new();
+        // The scraper that mounts a ConfigMap may come after it, as may the policy that adds a kind.
+        let mut deployed = Vec::new();
         File::each_document(&files, |document| {
             is_empty = false;
             contents.add(&document.object, &document.json);
@@ -107,8 +115,8 @@ impl World {
                 marker = to_value(&json).ok();
             }
             world.add_from_snapshot(&object, &json).map_err(|error| origin.fault(error))?;
-            if object.kind == "ConfigMap" {
-                config_maps.push((in_default_namespace(&object), json));
+            if !matches!(&*object.kind, "Pod" | "Node" | "ReplicaSet") {
+                deployed.push((object, json));
             }
             Ok(())
         })?;
@@ -135,9 +143,19 @@ impl World {
             // Its workloads and resources no longer show which are scrapers, or what they read.
             world.cluster.scrapers =
                 marker::scrapers(&marker).map_err(|error| Failure::at(file.name(), error))?;
+            marker::load_hand_edits(&marker, &world.policies, &mut world.cluster)
+                .map_err(|error| Failure::at(file.name(), error))?;
         } else {
-            let each = config_maps.iter().map(|(name, json)| (name, Json::Text(json)));
-            scrapers::put_mounted(each, &mut world.cluster);
+            let deployed: Vec<_> =
+                deployed.iter().map(|(name, json)| (in_default_namespace(name), &**json)).collect();
+            let config_maps = deployed.iter().filter(|(name, _)| name.kind == "ConfigMap");
+            scrapers::put_mounted(
+                config_maps.map(|(name, json)| (name, Json::Text(json))),
+                &mut world.cluster,
+            );
+            let mut finder = Finder::new(&world.policies, &mut world.cluster);
+            finder.search_file(&deployed);
+            world.notes.extend(finder.notes);
             scrapers::doubt_the_missing(&mut world.cluster);
             files.iter().flat_map(File::listed_kinds).for_each(|kind| contents.add_kind(&kind));
             contents.mark_what_is_left_out(&mut world.cluster);
@@ -279,7 +297,7 @@ impl World {
     }
 
     pub fn stored(&self, object: &ObjectRef) -> Option<&Value> {
-        possible_keys(object).iter().find_map(|key| self.stored.get(key))
+        find(&self.stored, object)
     }
 
     /// What could not be judged, and why.

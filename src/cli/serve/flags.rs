@@ -7,7 +7,7 @@ use crate::cli::input::{ClusterFlags, PolicyFlags};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Where to serve HTTPS /mutate and /validate; :PORT is every address
+    /// Where to serve HTTPS /mutate, /validate and /resets; :PORT is every address
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8443", value_parser = address)]
     pub(super) listen: SocketAddr,
     /// Where to serve HTTP /healthz, /readyz and /metrics
@@ -44,7 +44,7 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub(super) struct Installed {
-    /// Plimsoll's own namespace, which is exempt
+    /// Plimsoll's own namespace, which is exempt and has the record of hand edits
     #[arg(long, value_name = "NAME", conflicts_with = "cluster")]
     pub(super) own_namespace: Option<String>,
     /// The user that Plimsoll signs in as, so that it knows its own writes

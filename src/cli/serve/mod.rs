@@ -19,7 +19,7 @@ use crate::engine::policy::Policies;
 use crate::model::cluster::Cluster;
 use crate::server::certificates::{CertificateError, Issued, ServingCertificate, files};
 use crate::server::controllers::registration::{self, ManagedSecret};
-use crate::server::controllers::{Candidacy, Controllers, events};
+use crate::server::controllers::{Candidacy, Controllers, events, hand_edits};
 use crate::server::metrics::{Metrics, level};
 use crate::server::state::{Awaited, Store};
 use crate::server::webhook::Server;
@@ -34,16 +34,21 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     let serving = Arc::new(ServingCertificate::new(metrics.certificate_expiry.clone()));
     load_certificate(args, &serving)?;
     if !args.is_live() {
-        return block_on(listen::until_stopped(args, &Server::new(store, metrics, None), serving));
+        return block_on(listen::until_stopped(
+            args,
+            &Server::new(store, metrics, None, None),
+            serving,
+        ));
     }
 
     let (decisions, queue) = (!args.no_events).then(events::queue).unzip();
-    let server = Server::new(store, metrics, decisions);
+    let (sightings, admitted) = hand_edits::queue();
+    let server = Server::new(store, metrics, decisions, Some(sightings));
     server.readiness.wait_for(Awaited::Start);
     if args.installed.cert_secret.is_some() {
         server.readiness.wait_for(Awaited::Certificate);
     }
-    let controllers = controllers(args, &server, serving.clone(), queue);
+    let controllers = controllers(args, &server, serving.clone(), queue, admitted);
     let thread = ControllerThread::start(controllers, args.cluster.kube.clone());
 
     let served = if thread.has_connected {
@@ -137,6 +142,7 @@ fn controllers(
     server: &Server,
     serving: Arc<ServingCertificate>,
     events: Option<events::Queue>,
+    admitted: hand_edits::Queue,
 ) -> Controllers {
     let installed = &args.installed;
     let namespace = installed.own_namespace.clone().unwrap_or_default();
@@ -160,6 +166,8 @@ fn controllers(
         }),
         audit_interval: Duration::from_secs(args.audit_interval.into()),
         events,
+        admitted,
+        own_namespace: installed.own_namespace.clone(),
     }
 }
 

@@ -6,11 +6,12 @@ use serde_json::{Value, json};
 
 use super::{Slimmer, marker, resource, slim};
 use crate::cli::failure::Failure;
-use crate::cli::input::{KubeFlags, PolicyFlags, live, scrapers};
+use crate::cli::input::{Finder, KubeFlags, PolicyFlags, live, scrapers};
 use crate::cli::output;
 use crate::client::Api;
 use crate::engine::policy::operator::Reads;
 use crate::engine::policy::{Policies, Policy};
+use crate::engine::rules::Context;
 use crate::model::cluster::{Cluster, Kind, kinds};
 use crate::model::scraping::MonitorKind;
 use crate::objects::meta::{Header, ObjectRef};
@@ -61,6 +62,9 @@ pub async fn run(args: Args) -> Result<(), Failure> {
     let vouched_autoscalers = Some(live::vouched_autoscalers(&api, &kept).await);
     scrapers::from_live(&api, None, &mut kept).await?;
 
+    let mut finder = Finder::new(&policies, &mut kept);
+    finder.search(&api, None).await;
+    finder.notes.iter().for_each(|note| output::note(note));
     let mut of_installers = installer_items(&api, &policies, slimmer).await?;
     let resources = write_resources(&api, &policies, slimmer, &mut of_installers, &mut list).await;
     of_installers.iter().for_each(|item| list.push(item));
@@ -80,6 +84,7 @@ pub async fn run(args: Args) -> Result<(), Failure> {
     let mut marker = marker::new(&hidden, &resources, &provenance);
     marker[marker::CAPABILITIES] = json!(api.capabilities().await);
     marker[marker::SCRAPERS] = json!(kept.scrapers.records());
+    marker::add_hand_edits(&mut marker, Context { policies: &policies, cluster: &kept });
     json_patch::merge(&mut marker, &json!(marker::Trust { vouched_autoscalers }));
     list.push(&marker);
     list.finish()

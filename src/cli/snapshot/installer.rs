@@ -6,7 +6,7 @@ use super::Slimmer;
 use super::slim::{retain_in, typed};
 use crate::engine::policy::InstallerPolicySpec;
 use crate::engine::rules::installer::hide_values;
-use crate::model::apply::{HELM_RELEASE, Schema, trim_managed_fields};
+use crate::model::apply::{Schema, trim_managed_fields};
 use crate::objects::field_path::{FieldPath, Step};
 use crate::objects::meta::{ObjectRef, last_applied, set_last_applied};
 use crate::objects::redact::{is_hidden, unnumbered};
@@ -16,7 +16,7 @@ impl<'a> Slimmer<'a> {
         let managers = json!({"metadata": config["metadata"]});
         let mut item = self.slimmed_config(name, config);
         trim_managed_fields(&mut item, &managers);
-        self.vault.seal(&mut item, Schema::Plain);
+        self.vault.seal(&mut item, Schema::Plain, &self.policies.installers);
         item
     }
 
@@ -26,9 +26,7 @@ impl<'a> Slimmer<'a> {
         retain_in(&mut header, "/metadata", |key| {
             matches!(key, "name" | "namespace" | "labels" | "annotations")
         });
-        retain_in(&mut header, "/metadata/annotations", |key| {
-            key == HELM_RELEASE || key.starts_with("plimsoll.dev/")
-        });
+        retain_in(&mut header, "/metadata/annotations", |key| self.keeps_annotation(key));
         self.allowed.hide(&[], &mut header, &mut unnumbered);
 
         retain_in(&mut config, "", |key| !matches!(key, "apiVersion" | "kind" | "metadata"));

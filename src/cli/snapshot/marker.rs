@@ -12,10 +12,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Provenance;
-use crate::engine::policy::API_VERSION;
 use crate::engine::policy::operator::{Read, Reads};
-use crate::model::cluster::scrapers::{Record, Scrapers};
-use crate::model::cluster::{Kind, kinds};
+use crate::engine::policy::{API_VERSION, Policies};
+use crate::engine::rules::Context;
+use crate::engine::rules::installer::resets;
+use crate::model::cluster::scrapers::{self, Scrapers};
+use crate::model::cluster::{Cluster, Kind, kinds};
+use crate::model::installers::{Configs, Record};
 use crate::objects::meta::ObjectRef;
 use crate::objects::{FieldError, Json};
 
@@ -23,6 +26,8 @@ pub const KIND: &str = "PlimsollSnapshot";
 /// The field that has what a chart can ask about the cluster.
 pub const CAPABILITIES: &str = "capabilities";
 pub const SCRAPERS: &str = "scrapers";
+const HAND_EDITS: &str = "handEdits";
+const RELEASE_CONFIGS: &str = "releaseConfigs";
 const FORMAT: u64 = 1;
 
 /// What every snapshot of format 1 either holds or lists as hidden. Never add to it.
@@ -109,9 +114,31 @@ pub fn scrapers(marker: &Value) -> Result<Scrapers, FieldError> {
     #[derive(Default, Deserialize)]
     #[serde(default)]
     struct Recorded {
-        scrapers: Vec<Record>,
+        scrapers: Vec<scrapers::Record>,
     }
     Ok(Scrapers::from_records(Json::Tree(marker).read::<Recorded>()?.scrapers))
+}
+
+/// The edits that stand, as the server's record spells them, and their releases' configs without any
+/// values. So an edit that a config carries is left out here.
+pub fn add_hand_edits(marker: &mut Value, context: Context) {
+    let mut edits = context.cluster.hand_edits.clone();
+    edits.edits.retain(|edit| !resets::is_carried(edit, context));
+    marker[HAND_EDITS] = edits.to_json();
+    marker[RELEASE_CONFIGS] = context.cluster.release_configs.to_json(&context.policies.installers);
+}
+
+/// An older snapshot has none, and does not say what releases are told to ignore.
+pub fn load_hand_edits(
+    marker: &Value,
+    policies: &Policies,
+    cluster: &mut Cluster,
+) -> Result<(), FieldError> {
+    cluster.release_configs = Configs::from_json(&marker[RELEASE_CONFIGS], &policies.installers);
+    if let Some(record) = marker.get(HAND_EDITS) {
+        cluster.hand_edits = Record::read(record)?;
+    }
+    Ok(())
 }
 
 fn was_read(marker: &Value, plural: &str) -> bool {

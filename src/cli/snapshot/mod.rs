@@ -28,4 +28,10 @@ impl<'a> Slimmer<'a> {
     pub fn new(policies: &'a Policies) -> Self {
         Self { policies, allowed: policies.allow_list(), vault: Vault::default() }
     }
+
+    /// For an object of which only some fields are kept.
+    fn keeps_annotation(&self, key: &str) -> bool {
+        key.starts_with("plimsoll.dev/")
+            || self.allowed.release_marks.iter().any(|mark| mark == key)
+    }
 }

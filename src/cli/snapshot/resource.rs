@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use super::Slimmer;
 use super::slim::typed;
 use crate::engine::policy::operator::{Read, Reads};
-use crate::model::apply::{HELM_RELEASE, Schema, trim_managed_fields};
+use crate::model::apply::{Schema, trim_managed_fields};
 use crate::objects::field_path::{FieldPath, Step};
 use crate::objects::meta::{ObjectRef, last_applied, set_last_applied};
 use crate::objects::redact::{HIDDEN, unnumbered};
@@ -19,7 +19,7 @@ impl Slimmer<'_> {
     pub fn resource(&mut self, name: &ObjectRef, live: &Value, reads: &Reads) -> Value {
         let mut item = self.slimmed_resource(name, live, reads);
         trim_managed_fields(&mut item, live);
-        self.vault.seal(&mut item, Schema::Defaulted);
+        self.vault.seal(&mut item, Schema::Defaulted, &self.policies.installers);
         item
     }
 
@@ -31,7 +31,7 @@ impl Slimmer<'_> {
         }
         let annotations = FieldPath::of_keys(["metadata", "annotations"]);
         for path in annotations.then(Step::Any).expand(live) {
-            if path.keys().any(|key| key == HELM_RELEASE || key.starts_with("plimsoll.dev/")) {
+            if path.keys().last().is_some_and(|key| self.keeps_annotation(key)) {
                 copy(&path, live, &mut header);
             }
         }

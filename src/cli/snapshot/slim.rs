@@ -39,7 +39,7 @@ impl Slimmer<'_> {
             trim_managed_fields(&mut item, &managers);
         }
         if let Some(workload) = workload {
-            self.vault.seal(&mut item, Schema::Workload(workload));
+            self.vault.seal(&mut item, Schema::Workload(workload), &self.policies.installers);
         }
         if !statuses.is_empty() {
             item["status"]["containerStatuses"] = statuses.into();

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::model::apply::{Schema, Written, written};
+use crate::model::installers::Installers;
 use crate::objects::field_path::FieldPath;
 use crate::objects::meta::LAST_APPLIED;
 use crate::objects::redact::{NUMBERED, digest, number_of};
@@ -77,12 +78,12 @@ impl Vault {
     }
 
     /// Ends an object, and gives its item the digests.
-    pub(super) fn seal(&mut self, item: &mut Value, schema: Schema) {
+    pub(super) fn seal(&mut self, item: &mut Value, schema: Schema, installers: &Installers) {
         if self.values.is_empty() {
             return;
         }
         let mut seal = Seal { salt: format!("{:016x}", fastrand::u64(..)), digests: Vec::new() };
-        for of in groups(item, schema) {
+        for of in groups(item, schema, installers) {
             let digest = seal.digest(&of, &self.values);
             seal.digests.extend(digest.map(|digest| Digest { of, digest }));
         }
@@ -91,12 +92,12 @@ impl Vault {
     }
 }
 
-fn groups(item: &Value, schema: Schema) -> BTreeSet<BTreeSet<usize>> {
+fn groups(item: &Value, schema: Schema, installers: &Installers) -> BTreeSet<BTreeSet<usize>> {
     let mut without_manifest = item.clone();
     FieldPath::of_keys(["metadata", "annotations", LAST_APPLIED]).remove(&mut without_manifest);
     let live = numbers_in(&[&without_manifest]);
 
-    let Written { deployed, by_each_manager } = written(item, schema);
+    let Written { deployed, by_each_manager } = written(item, schema, installers);
     let deployed = numbers_in(&deployed);
     let with_others =
         by_each_manager.iter().map(|values| &(&numbers_in(values) | &deployed) & &live);

@@ -25,6 +25,9 @@ pub struct Finding {
     pub mode: Mode,
     /// It holds no value that could be a secret.
     pub message: Message,
+    /// The release whose next run, or whose deploy, resets something.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub release: String,
     /// What the client is told instead, where that shows values which it has sent.
     #[serde(skip)]
     pub for_sender: Option<Box<Message>>,
@@ -84,6 +87,7 @@ impl Finding {
             severity,
             mode,
             message: message.into(),
+            release: String::new(),
             for_sender: None,
             object: None,
             part: String::new(),

@@ -12,13 +12,15 @@ use super::actors::Actors;
 use super::fields::{any_value, check_keys_only, check_object};
 use super::matching::Match;
 use super::mode::Mode;
+use super::releases::Releases;
 use super::status::PolicyStatus;
+use crate::model::installers::Installer;
 use crate::objects::FieldError;
 use crate::objects::field_path::{FieldPath, children};
 use crate::objects::meta::ObjectRef;
 
 /// Blocks edits to an installer's config that would reset something the editor did not mean to
-/// touch.
+/// touch, or denies the resets of some releases.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema, CustomResource)]
 #[kube(
     group = "plimsoll.dev",
@@ -35,16 +37,27 @@ pub struct InstallerPolicySpec {
     #[serde(default)]
     pub r#match: Match,
     /// The installer's config. Without a name, every object of the kind.
+    #[serde(default)]
     pub config: ObjectRef,
+    /// Denies, in place of warning of, the resets in the releases that match selects.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub releases: Option<Releases>,
+    /// More kinds whose hand edits are told. They count for every release.
+    #[serde(default)]
+    pub kinds: Vec<ObjectRef>,
+    /// More installers, or others in place of the built-in ones of their names. They count everywhere.
+    #[serde(default)]
+    pub installers: Vec<Installer>,
     /// Strings in the config that hold YAML. Other paths can lead into them.
     #[serde(default)]
     pub embedded_yaml: Vec<FieldPath>,
     /// Whose writes are never judged: the installer itself, above all.
     #[serde(default)]
     pub exempt: Actors,
-    /// Who undoes live edits on purpose, and so is not checked for stale applies.
-    #[serde(default = "git_ops")]
-    pub git_ops: Actors,
+    /// Who undoes live edits on purpose, and so is not checked for stale applies. It defaults to
+    /// the users of the known installers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub git_ops: Option<Actors>,
     /// Mappings whose keys are independent sections. Overwriting one with a fragment is denied.
     #[serde(default)]
     pub sections: Vec<FieldPath>,
@@ -71,14 +84,6 @@ pub struct InstallerPolicySpec {
     /// What the installer runs when its config changes.
     #[serde(default)]
     pub components: Vec<Component>,
-}
-
-fn git_ops() -> Actors {
-    let accounts = ["*argocd-*", "kustomize-controller", "helm-controller"];
-    Actors {
-        users: accounts.map(|account| format!("system:serviceaccount:*:{account}")).into(),
-        ..Actors::default()
-    }
 }
 
 /// A list whose items have an identity.
@@ -197,6 +202,10 @@ pub struct LargerDefault {
 }
 
 impl InstallerPolicySpec {
+    pub fn has_config(&self) -> bool {
+        self.config != ObjectRef::default()
+    }
+
     pub fn restores_state(&self) -> bool {
         self.state.as_ref().is_some_and(|state| state.restore)
     }
@@ -241,6 +250,16 @@ impl InstallerPolicySpec {
     }
 
     pub(super) fn check(&self) -> Result<(), FieldError> {
+        self.check_resets()?;
+        let is_about_resets =
+            self.releases.is_some() || !self.kinds.is_empty() || !self.installers.is_empty();
+        if self.has_config() || !self.components.is_empty() || !is_about_resets {
+            self.check_config()?;
+        }
+        self.r#match.check()
+    }
+
+    fn check_config(&self) -> Result<(), FieldError> {
         check_object(&self.config, "spec.config")?;
         if self.config.name.is_empty() && (self.config.group().is_empty() || self.has_targets()) {
             let cause = "a core kind, or a config with targets, must be named";
@@ -252,7 +271,7 @@ impl InstallerPolicySpec {
         for (index, component) in self.components.iter().enumerate() {
             component.check(self.state.as_ref(), &format!("spec.components[{index}]"))?;
         }
-        self.r#match.check()
+        Ok(())
     }
 }
 

@@ -9,6 +9,7 @@ mod matching;
 mod mode;
 mod node_group;
 pub mod operator;
+mod releases;
 mod scrape;
 mod spread;
 mod status;
@@ -25,9 +26,11 @@ pub use self::matching::Match;
 pub use self::mode::Mode;
 pub use self::node_group::NodeGroup;
 pub use self::operator::OperatorPolicySpec;
+pub use self::releases::Moment;
 pub use self::scrape::{Annotated, ScrapePolicySpec, ScrapeSync};
 pub use self::spread::SpreadPolicySpec;
 pub use self::status::PolicyStatus;
+use crate::model::installers::Installers;
 use crate::objects::meta::{Header, ObjectRef};
 use crate::objects::redact::AllowList;
 use crate::objects::yaml;
@@ -129,8 +132,15 @@ impl Policy {
         if policies.is_empty() { Self::built_in() } else { policies }
     }
 
+    /// One that guards a config.
     pub fn as_installer(&self) -> Option<&InstallerPolicySpec> {
-        if let Spec::Installer(spec) = &self.spec { Some(spec) } else { None }
+        if let Spec::Installer(spec) = &self.spec
+            && spec.has_config()
+        {
+            Some(spec)
+        } else {
+            None
+        }
     }
 
     pub fn as_operator(&self) -> Option<&OperatorPolicySpec> {
@@ -207,7 +217,11 @@ pub struct Policies {
     pub spread: Vec<Active<SpreadPolicySpec>>,
     pub scrape: Vec<Active<ScrapePolicySpec>>,
     pub fit: Vec<Active<FitPolicySpec>>,
+    /// Those that guard a config.
     pub installer: Vec<Active<InstallerPolicySpec>>,
+    /// Those that select releases or add kinds, and any other that has no config.
+    pub resets: Vec<Active<InstallerPolicySpec>>,
+    pub installers: Installers,
     pub operator: Vec<Active<OperatorPolicySpec>>,
     pub settings: Settings,
 }
@@ -215,23 +229,40 @@ pub struct Policies {
 impl Policies {
     pub fn allow_list(&self) -> AllowList {
         let own = self.scrape.iter().map(|policy| policy.spec.prefix.clone());
-        AllowList { scrape_prefixes: own.chain([ScrapePolicySpec::default().prefix]).collect() }
+        AllowList {
+            scrape_prefixes: own.chain([ScrapePolicySpec::default().prefix]).collect(),
+            release_marks: self.installers.annotations().map(Into::into).collect(),
+        }
     }
 
     pub fn new(mut policies: Vec<Policy>, settings: Settings) -> Self {
         policies.sort_by(|a, b| b.mode().cmp(&a.mode()).then_with(|| a.name.cmp(&b.name)));
         let mut set = Self { settings, ..Self::default() };
+        let mut installers = Vec::new();
         for policy in policies {
             let (mode, name) = (policy.mode().min(set.settings.cap), policy.name);
             match policy.spec {
                 Spec::Spread(spec) => set.spread.push(Active { name, mode, spec }),
                 Spec::Scrape(spec) => set.scrape.push(Active { name, mode, spec }),
                 Spec::Fit(spec) => set.fit.push(Active { name, mode, spec }),
-                Spec::Installer(spec) => set.installer.push(Active { name, mode, spec: *spec }),
+                Spec::Installer(spec) => {
+                    installers.extend_from_slice(&spec.installers);
+                    set.add_installer(Active { name, mode, spec: *spec });
+                }
                 Spec::Operator(spec) => set.operator.push(Active { name, mode, spec: *spec }),
             }
         }
-        set
+        Self { installers: Installers::with(installers), ..set }
+    }
+
+    fn add_installer(&mut self, policy: Active<InstallerPolicySpec>) {
+        let spec = &policy.spec;
+        if !spec.has_config() || spec.releases.is_some() || !spec.kinds.is_empty() {
+            self.resets.push(policy.clone());
+        }
+        if spec.has_config() {
+            self.installer.push(policy);
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -239,6 +270,7 @@ impl Policies {
             + self.scrape.len()
             + self.fit.len()
             + self.installer.len()
+            + self.resets.iter().filter(|policy| !policy.spec.has_config()).count()
             + self.operator.len()
     }
 

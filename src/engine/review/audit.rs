@@ -6,19 +6,21 @@ use super::outcome::{Outcome, drop_echoes};
 use crate::engine::finding::{Finding, Severity};
 use crate::engine::mapping;
 use crate::engine::rules::fit::Change;
+use crate::engine::rules::installer::resets;
 use crate::engine::rules::{Context, disruption, fit, installer, scrape, spread};
 use crate::model::cluster::kinds;
 use crate::model::cluster::view::View;
 use crate::objects::meta::ObjectRef;
 use crate::objects::workload::{Workload, WorkloadKind};
 
-/// Every workload, budget, HPA, Service, monitor and scraper, and every resource that an operator
-/// policy describes.
+/// Every workload, budget, HPA, Service, monitor and scraper, every resource that an operator
+/// policy describes, and whatever has a hand edit.
 pub fn subjects(namespace: Option<&str>, context: Context) -> Vec<ObjectRef> {
     let mut all: Vec<_> = context.cluster.workloads(namespace).map(Workload::reference).collect();
     all.extend(disruption::subjects(namespace, context));
     all.extend(resources(namespace, context));
     all.extend(scrape::subjects(namespace, context));
+    all.extend(resets::subjects(namespace, context));
     let mut seen = HashSet::default();
     all.retain(|name| seen.insert(name.clone()));
     all
@@ -39,6 +41,7 @@ fn resources(namespace: Option<&str>, Context { policies, cluster }: Context) ->
 pub fn subject(name: &ObjectRef, context: Context) -> Outcome {
     let mut outcome = besides_scraping(name, context);
     outcome.findings.extend(scrape::audit_subject(name, context));
+    outcome.findings.extend(resets::audit(name, context));
     outcome
 }
 
@@ -79,7 +82,8 @@ pub fn cordoned_nodes(context: Context) -> Vec<(ObjectRef, Outcome)> {
     cordons.filter_map(|cordon| Some((cordon.node.clone(), Outcome::of(cordon.judge()?)))).collect()
 }
 
-/// Adds the findings about stray pods and installers' targets, and puts the worst first.
+/// Adds the findings about stray pods and installers' targets. The worst come first, and the
+/// objects of a release stay together.
 pub fn complete(
     mut results: Vec<(ObjectRef, Outcome)>,
     namespace: Option<&str>,
@@ -134,5 +138,7 @@ fn drop_repeats(results: &mut [(ObjectRef, Outcome)], context: Context) {
 
 fn rank((object, outcome): &(ObjectRef, Outcome)) -> impl Ord {
     let worst = outcome.findings.iter().map(|finding| finding.severity).max();
-    (std::cmp::Reverse(worst), &object.namespace, &object.name, &object.kind)
+    let release =
+        outcome.findings.iter().map(|finding| &finding.release).filter(|own| !own.is_empty()).max();
+    (std::cmp::Reverse(worst), release, &object.namespace, &object.name, &object.kind)
 }

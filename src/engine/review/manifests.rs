@@ -15,7 +15,7 @@ use crate::engine::rules::{Context, Request, fit, scrape};
 use crate::model::cluster::view::View;
 use crate::model::cluster::{Cluster, kinds};
 use crate::objects::Object;
-use crate::objects::meta::ObjectRef;
+use crate::objects::meta::{ObjectRef, is_custom_group};
 
 pub struct Reviewed {
     pub outcome: Outcome,
@@ -144,9 +144,7 @@ pub fn review_together(
 /// The operator of a custom resource may yet make the pods and Services that others select.
 fn patience_with(requests: &[Request]) -> Patience {
     let is_custom = |subject: &ObjectRef| {
-        let group = subject.group();
-        group.contains('.')
-            && !group.ends_with(".k8s.io")
+        is_custom_group(subject.group())
             && kinds::of(subject).is_none()
             && subject.kind != "PrometheusRule"
     };

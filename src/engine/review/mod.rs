@@ -19,5 +19,5 @@ pub use self::mutate::mutate;
 pub use self::outcome::Outcome;
 pub use self::rollout::TemplateChange;
 pub use self::skip::Skip;
-pub use self::validate::validate;
+pub use self::validate::{resets_only, validate};
 pub use self::workload_change::WorkloadChange;

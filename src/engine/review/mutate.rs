@@ -4,10 +4,15 @@
 use super::outcome::Outcome;
 use crate::engine::finding::{Code, Finding};
 use crate::engine::policy::Mode;
+use crate::engine::rules::installer::resets;
 use crate::engine::rules::{Context, Mutation, Request, installer, template};
 use crate::objects::FieldError;
 
 pub fn mutate(request: Request, context: Context) -> Outcome {
+    // Only in this phase does a Scale say who owns the replicas.
+    if request.is_scale {
+        return Outcome::default().and(resets::of_scale(request, context));
+    }
     try_mutate(request, context)
         .unwrap_or_else(|error| Outcome::unreadable(request.subject, &error, context.policies))
 }
@@ -22,7 +27,7 @@ fn try_mutate(request: Request, context: Context) -> Result<Outcome, FieldError>
     let was_kept = findings.iter().any(is_kept);
     withheld.retain(|finding| finding.mode != Mode::Enforce && !(was_kept && is_kept(finding)));
     findings.extend(withheld);
-    Ok(Outcome { patch, findings, fit: None, arrival: None, is_provisional })
+    Ok(Outcome { patch, findings, is_provisional, ..Outcome::default() })
 }
 
 /// What all policies together would do if each were enforced. Empty if they all are.
@@ -30,7 +35,7 @@ pub(super) fn mutation_if_all_enforced(
     request: Request,
     context: Context,
 ) -> Result<Mutation, FieldError> {
-    if context.policies.mutating_modes().all(|mode| mode == Mode::Enforce) {
+    if request.is_scale || context.policies.mutating_modes().all(|mode| mode == Mode::Enforce) {
         return Ok(Mutation::default());
     }
     mutation(request, Mode::Audit, context)
@@ -38,9 +43,6 @@ pub(super) fn mutation_if_all_enforced(
 
 /// By the policies of `least_mode` or a stricter one.
 fn mutation(request: Request, least_mode: Mode, context: Context) -> Result<Mutation, FieldError> {
-    if request.is_scale {
-        return Ok(Mutation::default());
-    }
     match request.workload()? {
         Some(workload) => template::mutate(request, workload, least_mode, context),
         None => installer::mutate(request, least_mode, context),

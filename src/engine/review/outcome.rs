@@ -7,6 +7,7 @@ use json_patch::PatchOperation;
 use crate::engine::finding::{Code, Finding, Message, Severity};
 use crate::engine::policy::{Mode, Policies};
 use crate::engine::rules::fit::Fit;
+use crate::engine::rules::installer::resets::{Resets, Sighting};
 use crate::model::cluster::Arrival;
 use crate::objects::FieldError;
 use crate::objects::meta::ObjectRef;
@@ -27,11 +28,19 @@ pub struct Outcome {
     pub is_provisional: bool,
     /// The pods that are to come if the request is admitted.
     pub arrival: Option<Arrival>,
+    /// What it then means for the record of hand edits.
+    pub sighting: Option<Box<Sighting>>,
 }
 
 impl Outcome {
     pub fn of(finding: Finding) -> Self {
         Self { findings: vec![finding], ..Self::default() }
+    }
+
+    #[must_use]
+    pub(super) fn and(mut self, resets: Resets) -> Self {
+        self.findings.extend(resets.findings);
+        Self { sighting: resets.sighting.map(Box::new), ..self }
     }
 
     /// Allows, with a warning that says `why`.
@@ -96,6 +105,15 @@ impl Outcome {
                 }
                 (Mode::Warn | Mode::Enforce, Severity::Warn) if code.is_about_targets() => {
                     lines.extend(message.lines());
+                }
+                (Mode::Warn | Mode::Enforce, Severity::Warn) if !finding.release.is_empty() => {
+                    // The fix gets a line of its own only if it would be cut off.
+                    let whole = message.lines().join(" ");
+                    lines.extend(if whole.len() > LONGEST_WARNING {
+                        message.lines()
+                    } else {
+                        vec![whole]
+                    });
                 }
                 (Mode::Warn | Mode::Enforce, Severity::Warn) => lines.push(message.to_string()),
                 _ => {}

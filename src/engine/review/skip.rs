@@ -3,6 +3,7 @@
 use super::outcome::Outcome;
 use crate::engine::mapping::Mapping;
 use crate::engine::policy::is_policy;
+use crate::engine::rules::installer::resets;
 use crate::engine::rules::{Context, Request, disruption, fit, scrape};
 use crate::model::cluster::kinds;
 use crate::model::cluster::view::View;
@@ -33,7 +34,7 @@ impl Skip {
             && WorkloadKind::of(subject).is_none()
             && !disruption::is_about_workloads(subject)
         {
-            return Some(Self::UnknownKind);
+            return (!resets::judges(request, context)).then_some(Self::UnknownKind);
         }
         if has_policy(request, context) {
             return None;

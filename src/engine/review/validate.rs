@@ -8,6 +8,7 @@ use super::outcome::Outcome;
 use super::workload_change::WorkloadChange;
 use crate::engine::finding::{Code, Finding, Severity};
 use crate::engine::policy::{Mode, Policy, is_policy};
+use crate::engine::rules::installer::resets;
 use crate::engine::rules::{Context, Request, disruption, fit, installer, scrape, spread};
 use crate::model::cluster::view::View;
 use crate::objects::FieldError;
@@ -18,6 +19,17 @@ pub fn validate(request: Request, context: Context) -> Outcome {
     }
     try_validate(request, context)
         .unwrap_or_else(|error| Outcome::unreadable(request.subject, &error, context.policies))
+        .and(resets::of_write(request, context))
+}
+
+/// The webhook for what only resets concern, which includes `kube-system`. The update of an object
+/// that a policy names comes to the validating webhook anyway.
+pub fn resets_only(request: Request, context: Context) -> Outcome {
+    let mut policies = context.policies.installer.iter();
+    if request.old.is_some() && policies.any(|policy| policy.spec.names(request.subject)) {
+        return Outcome::default();
+    }
+    Outcome::default().and(resets::of_write(request, context))
 }
 
 fn try_validate(request: Request, context: Context) -> Result<Outcome, FieldError> {

@@ -15,4 +15,4 @@ pub mod spread;
 pub mod template;
 
 pub use self::operator::Operator;
-pub use self::request::{Context, Mutation, Request};
+pub use self::request::{Context, Manifests, Mutation, Request};

@@ -1,6 +1,7 @@
 //! What a rule is given, and what a mutating rule gives back.
 
 use json_patch::PatchOperation;
+use serde_json::Value;
 
 use crate::engine::finding::Finding;
 use crate::engine::policy::{Match, Policies};
@@ -23,6 +24,15 @@ pub struct Request<'a> {
     pub user: &'a str,
     pub groups: &'a [String],
     pub field_manager: &'a str,
+    /// For an update that `check` has merged.
+    pub manifests: Option<Manifests<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Manifests<'a> {
+    pub sent: &'a Value,
+    /// The object as Helm's release record has it.
+    pub released: Option<&'a Value>,
 }
 
 impl<'a> Request<'a> {
@@ -32,7 +42,16 @@ impl<'a> Request<'a> {
         object: &'a Object<'a>,
         old: Option<&'a Object<'a>>,
     ) -> Self {
-        Self { subject, object, old, is_scale: false, user: "", groups: &[], field_manager: "" }
+        Self {
+            subject,
+            object,
+            old,
+            is_scale: false,
+            user: "",
+            groups: &[],
+            field_manager: "",
+            manifests: None,
+        }
     }
 
     /// The object as a workload. `None` for a scale, and for other kinds.

@@ -3,7 +3,8 @@
 use serde_json::{Map, Value};
 
 use super::Schema;
-use super::defaults::is_omitted;
+use crate::model::fields::defaults::is_omitted;
+use crate::model::fields::keys_in_a_pod;
 
 /// `last` is null where it is not known, and then nothing is removed.
 pub(super) fn merge(stored: &Value, last: &Value, new: &Value, schema: Schema) -> Value {
@@ -81,16 +82,25 @@ impl Schema {
     }
 
     fn merge_key(self, list: &str) -> Option<&'static str> {
-        let key = match list {
-            "containers" | "initContainers" | "env" | "volumes" | "imagePullSecrets"
-            | "schedulingGates" => "name",
-            "ports" => "containerPort",
-            "volumeMounts" => "mountPath",
-            "topologySpreadConstraints" => "topologyKey",
-            _ => return None,
-        };
-        self.is_workload().then_some(key)
+        match self {
+            Self::Workload(_) => keys_in_a_pod(list).first().copied(),
+            Self::Service => (list == "ports").then_some("port"),
+            Self::Defaulted | Self::Plain => None,
+        }
     }
+}
+
+/// Sends only what differs between the two manifests, as Helm's client does for a custom resource.
+pub(super) fn two_way(stored: &Value, last: &Value, new: &Value) -> Value {
+    let (Value::Object(stored), Value::Object(new)) = (stored, new) else { return new.clone() };
+    let mut merged = stored.clone();
+    merged.retain(|key, _| new.contains_key(key) || last.get(key).is_none());
+    for (key, value) in new.iter().filter(|(key, value)| last[key] != **value) {
+        let old = stored.get(key).unwrap_or_default();
+        merged.insert(key.clone(), two_way(old, &last[key], value));
+    }
+    merged.retain(|_, value| !value.is_null());
+    merged.into()
 }
 
 /// Whether `whole` has all that `part` has, and more fields only if it `may_add` them.

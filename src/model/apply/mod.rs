@@ -2,14 +2,14 @@
 //!
 //! Every [`Tool`] sets the manifest's fields, removes those that its last manifest had and this one
 //! lacks, and leaves the rest. The tools differ in where that last manifest shows. `kubectl apply`
-//! keeps it in an annotation, which `merge` reads. For Helm and server-side apply it is the fields
-//! that they own in `managedFields`, which `owned` takes out before the merge.
+//! keeps it in an annotation, and Helm in its release record. For server-side apply, and for Helm
+//! without that record, it is the fields that they own in `managedFields`, which `owned` takes out
+//! before the merge.
 //!
 //! The API server then fills in defaults and drops zero values. `settle` imitates only enough of
 //! that to tell that a field is as it was, because a change that is wrongly predicted reads as a
 //! rollout.
 
-mod defaults;
 mod merge;
 mod owned;
 mod settle;
@@ -20,10 +20,12 @@ mod tool;
 use serde_json::Value;
 
 pub use self::owned::trim_managed_fields;
-pub use self::tool::{HELM_RELEASE, Tool};
+pub use self::tool::Tool;
+use crate::model::installers::Installers;
 use crate::objects::field_path::FieldPath;
 use crate::objects::meta::{
-    CLIENT_SIDE_APPLY, LAST_APPLIED, last_applied, managed_fields, set_last_applied,
+    CLIENT_SIDE_APPLY, LAST_APPLIED, group_of, is_custom_group, last_applied, managed_fields,
+    set_last_applied,
 };
 use crate::objects::workload::{TemplateEdits, WorkloadKind};
 
@@ -35,6 +37,8 @@ pub enum Schema {
     /// An operator's resource has its lists replaced, and then gets defaults from its CRD or its
     /// operator's webhook.
     Defaulted,
+    /// Its ports are merged by number.
+    Service,
     Plain,
 }
 
@@ -47,14 +51,23 @@ impl Schema {
 pub struct Applied {
     /// As the API server would be asked to store it.
     pub object: Value,
+    /// The manifest as the tool sends it.
+    pub sent: Value,
     pub tool: Tool,
     /// Nothing records which of the stored fields the tool wrote, and that matters.
     pub is_guess: bool,
 }
 
-pub fn apply(stored: &Value, manifest: &Value, schema: Schema) -> Applied {
-    let tool = Tool::of(stored, manifest, schema);
-    let sent = tool.sends(manifest, stored);
+/// `released` is the object as Helm's release record has it.
+pub fn apply(
+    stored: &Value,
+    manifest: &Value,
+    released: Option<&Value>,
+    schema: Schema,
+    installers: &Installers,
+) -> Applied {
+    let tool = Tool::of(stored, manifest, schema, installers);
+    let sent = tool.sends(manifest, stored, installers);
     let merged = |base: &Value, last: &Value| {
         let mut object = merge::merge(base, last, &sent, schema);
         settle::settle(&mut object, stored, schema);
@@ -62,6 +75,14 @@ pub fn apply(stored: &Value, manifest: &Value, schema: Schema) -> Applied {
     };
     let (mut object, is_guess) = match &tool {
         Tool::Kubectl => (merged(stored, &last_applied(stored).unwrap_or_default()), false),
+        Tool::Helm { .. } if let Some(last) = released => {
+            let group = group_of(manifest["apiVersion"].as_str().unwrap_or_default());
+            let is_two_way = is_custom_group(group);
+            (
+                if is_two_way { merge::two_way(stored, last, &sent) } else { merged(stored, last) },
+                false,
+            )
+        }
         Tool::Helm { manager } | Tool::ServerSide { manager } => {
             let is_server_side = matches!(tool, Tool::ServerSide { .. });
             let pruned = owned::without_dropped(stored, manager, is_server_side, &sent);
@@ -80,7 +101,7 @@ pub fn apply(stored: &Value, manifest: &Value, schema: Schema) -> Applied {
     if tool.field_manager() == CLIENT_SIDE_APPLY {
         set_last_applied(&mut object, manifest);
     }
-    Applied { object, tool, is_guess }
+    Applied { object, sent, tool, is_guess }
 }
 
 /// The values of a stored object, by who wrote them.
@@ -91,12 +112,12 @@ pub struct Written<'a> {
     pub by_each_manager: Vec<Vec<&'a Value>>,
 }
 
-pub fn written(stored: &Value, schema: Schema) -> Written<'_> {
+pub fn written<'a>(stored: &'a Value, schema: Schema, installers: &Installers) -> Written<'a> {
     let entries = managed_fields(stored);
     let values = |entry: &Value| owned::values(&entry["fieldsV1"], stored);
     let by_each_manager: Vec<_> = entries.iter().map(values).collect();
     let deployed = match (
-        Tool::of(stored, stored, schema),
+        Tool::of(stored, stored, schema, installers),
         stored["metadata"]["annotations"].get(LAST_APPLIED),
     ) {
         (Tool::Helm { manager } | Tool::ServerSide { manager }, _) => {
@@ -123,7 +144,7 @@ fn all_that_was_likely_sent(stored: &Value, schema: Schema) -> Value {
             ["/spec", "/metadata/labels"].map(|part| [kind.template_pointer, part].concat()).into()
         }
         Schema::Defaulted => vec!["/spec".to_owned()],
-        Schema::Workload(_) | Schema::Plain => Vec::new(),
+        Schema::Workload(_) | Schema::Service | Schema::Plain => Vec::new(),
     };
     let mut last = Value::Null;
     for pointer in pointers {

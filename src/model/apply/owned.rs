@@ -6,6 +6,7 @@
 
 use serde_json::{Map, Value};
 
+use crate::model::fields::{is_whole, key_of, may_be_atomic};
 use crate::objects::meta::managed_fields;
 
 /// Mappings that are owned whole, and that a manifest can empty. The set does not tell these from a
@@ -56,21 +57,14 @@ impl<'a> Member<'a> {
     }
 }
 
-/// A port's protocol is one of its keys, also where the manifest leaves it to the default.
 fn is_item(keys: &Value, item: &Value) -> bool {
     let Value::Object(keys) = keys else { return keys == item };
-    keys.iter().all(|(key, value)| {
-        item[key] == *value || (key == "protocol" && item[key].is_null() && value == "TCP")
-    })
+    keys.iter().all(|(key, value)| key_of(item, key) == value)
 }
 
 fn members(set: &Value) -> impl Iterator<Item = (&String, Member<'_>, &Value)> {
     let all = set.as_object().into_iter().flatten();
     all.filter_map(|(text, beneath)| Some((text, Member::parse(text)?, beneath)))
-}
-
-fn is_whole(set: &Value) -> bool {
-    set.as_object().is_none_or(Map::is_empty)
 }
 
 /// How many of the set's fields the manifest has.
@@ -115,7 +109,22 @@ pub(super) fn without_dropped(
     for entry in own {
         prune(&mut object, &entry["fieldsV1"], &others, sent, is_server_side);
     }
+    for set in others.iter().filter(|_| is_server_side) {
+        make_way(&mut object, set, sent);
+    }
     object
+}
+
+/// A forced apply replaces a mapping that another manager owns whole, such as a Service's selector.
+fn make_way(holder: &mut Value, set: &Value, sent: &Value) {
+    for (_, member, beneath) in members(set) {
+        let Some((value, sent)) = member.find_mut(holder).zip(member.find(sent)) else { continue };
+        if !is_whole(beneath) {
+            make_way(value, beneath, sent);
+        } else if matches!(member, Member::Field(name) if may_be_atomic(name)) && sent.is_object() {
+            *value = Map::new().into();
+        }
+    }
 }
 
 fn prune(holder: &mut Value, own: &Value, others: &[&Value], sent: &Value, is_server_side: bool) {
@@ -126,7 +135,14 @@ fn prune(holder: &mut Value, own: &Value, others: &[&Value], sent: &Value, is_se
         let is_deleted_by_client = !is_server_side
             && sent.is_none()
             && matches!(member, Member::Field(name) if NEVER_DEFAULTED.contains(&name));
-        if is_deleted_by_client || goes(&member, value, own, &others, sent) {
+        // Where a CRD has no schema, an apply owns each mapping itself, as it does an item.
+        let has_holder = |set: &Value| set.get(".").is_some();
+        let is_deleted_by_server = is_server_side
+            && sent.is_none()
+            && has_holder(own)
+            && !others.iter().any(|set| has_holder(set) || is_whole(set));
+        if is_deleted_by_client || is_deleted_by_server || goes(&member, value, own, &others, sent)
+        {
             member.remove(holder);
         } else {
             prune(value, own, &others, sent.unwrap_or_default(), is_server_side);

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::Schema;
-use super::defaults::{is_default, is_omitted};
+use crate::model::fields::defaults::{is_default, is_omitted};
 use crate::objects::quantity::Quantity;
 
 pub(super) fn settle(merged: &mut Value, stored: &Value, schema: Schema) {

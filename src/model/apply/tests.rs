@@ -2,12 +2,17 @@
 
 use serde_json::json;
 
+use super::tool::HELM_RELEASE;
 use super::*;
 use crate::objects::meta::LAST_APPLIED;
 use crate::scene::objects::With;
 
 fn deployment() -> Schema {
     Schema::Workload(WorkloadKind::spelled("deploy").unwrap())
+}
+
+fn apply(stored: &Value, manifest: &Value, schema: Schema) -> Applied {
+    super::apply(stored, manifest, None, schema, &Installers::default())
 }
 
 fn applied(stored: &Value, manifest: &Value) -> Value {

@@ -20,6 +20,7 @@ use super::pods::Pods;
 use super::postings::Postings;
 use super::scrapers::Scrapers;
 use super::table::{Objects, Table};
+use crate::model::installers::{Configs, Record};
 use crate::objects::labels::Labels;
 use crate::objects::meta::ObjectRef;
 use crate::objects::workload::{Workload, maker_names};
@@ -38,6 +39,9 @@ pub struct Cluster {
     pub scrapers: Scrapers,
     /// The whole of each object that an installer policy names, or why it cannot be read.
     pub installer_objects: BTreeMap<ObjectRef, Result<Value, String>>,
+    pub release_configs: Configs,
+    /// In a server those that its replicas have seen, and in a command also those that it has found.
+    pub hand_edits: Record,
     /// The last `FailedCreate` Event of each object. Only `plimsoll audit` reads Events.
     pub failed_creates: BTreeMap<ObjectRef, String>,
     pub custom: CustomResources,

@@ -73,6 +73,8 @@ fn is_whole(key: &str) -> bool {
 pub struct AllowList {
     /// Those of the annotations that ask for scraping.
     pub scrape_prefixes: Vec<String>,
+    /// The annotations by which an object names its installer and its release.
+    pub release_marks: Vec<String>,
 }
 
 impl AllowList {
@@ -148,6 +150,7 @@ impl AllowList {
         matches!(value, "" | "true" | "false")
             || lists(ANNOTATIONS, key)
             || POD_DEFAULT_ANNOTATIONS.contains(&key)
+            || self.release_marks.iter().any(|mark| mark == key)
             || is_scrape_setting
             || (is_relevant_annotation(key) && (is_port || lists(SWITCHES, value)))
     }

@@ -22,7 +22,7 @@ pub use self::pod_set::{
 pub use self::rollout::{IntOrString, Progress, Rollout};
 use super::json::{FieldError, Json};
 use super::labels::Labels;
-use super::meta::{Meta, ObjectRef, Owner, group_of, is_relevant_annotation};
+use super::meta::{Meta, ObjectRef, Owner, group_of, is_relevant_annotation, possible_marks};
 
 const VELERO_LABEL: &str = "velero.io/restore-name";
 
@@ -33,6 +33,8 @@ pub struct Workload {
     pub custom: Option<Box<CustomKind>>,
     pub meta: Meta,
     pub pod_sets: Box<[PodSet]>,
+    /// In the index, the annotations that may name its installer, since a `Scale` has none.
+    pub marks: Labels,
 }
 
 impl Workload {
@@ -46,11 +48,23 @@ impl Workload {
         if meta.namespace.is_empty() {
             meta.namespace = namespace.into();
         }
-        Ok(Self { kind, custom: None, meta, pod_sets: Box::new([pod_set]) })
+        Ok(Self {
+            kind,
+            custom: None,
+            meta,
+            pod_sets: Box::new([pod_set]),
+            marks: Labels::default(),
+        })
     }
 
     pub fn custom(kind: CustomKind, meta: Meta, pod_sets: Vec<PodSet>) -> Self {
-        Self { kind: &kind::CUSTOM, custom: Some(Box::new(kind)), meta, pod_sets: pod_sets.into() }
+        Self {
+            kind: &kind::CUSTOM,
+            custom: Some(Box::new(kind)),
+            meta,
+            pod_sets: pod_sets.into(),
+            marks: Labels::default(),
+        }
     }
 
     fn api_version(&self) -> &str {
@@ -135,6 +149,7 @@ impl Workload {
     /// Drops what only an incoming request needs, before the workload goes into the index.
     #[must_use]
     pub fn slimmed(mut self) -> Self {
+        self.marks = possible_marks(&self.meta.annotations);
         self.meta.annotations = self.meta.annotations.filtered(is_relevant_annotation);
         for set in &mut self.pod_sets {
             set.template.slim();

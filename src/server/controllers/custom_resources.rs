@@ -16,15 +16,8 @@ pub(super) async fn keep_watching(watcher: &Watcher, watches: &mut Watches) {
     watches.keep(watcher, wanted, start, |kind, cluster| cluster.custom.forget(kind)).await;
 }
 
-/// Those that the API server serves.
 async fn wanted(Watcher { api, store, .. }: &Watcher) -> Result<Vec<ObjectRef>, ApiError> {
-    let mut wanted = Vec::new();
-    for kind in store.policies().custom_kinds() {
-        if api.locate(&kind).await?.is_some() {
-            wanted.push(kind);
-        }
-    }
-    Ok(wanted)
+    api.served(store.policies().custom_kinds()).await
 }
 
 fn start(kind: &ObjectRef, watcher: &Watcher) -> JoinHandle<()> {
@@ -38,21 +31,15 @@ struct ResourceSink {
     kind: ObjectRef,
 }
 
-impl ResourceSink {
-    fn reference(&self, namespace: &str, name: &str) -> ObjectRef {
-        ObjectRef::new(&self.kind.api_version, &self.kind.kind, namespace, name)
-    }
-}
-
 impl Sink for ResourceSink {
     fn put(&mut self, namespace: &str, name: &str, json: &RawValue) {
         let Ok(resource) = to_value(json) else { return self.remove(namespace, name) };
-        let (name, policies) = (self.reference(namespace, name), self.store.policies());
+        let (name, policies) = (self.kind.at(namespace, name), self.store.policies());
         mapping::store(&name, resource, &policies, &mut self.store.write());
     }
 
     fn remove(&mut self, namespace: &str, name: &str) {
-        self.store.write().custom.remove(&self.reference(namespace, name));
+        self.store.write().custom.remove(&self.kind.at(namespace, name));
     }
 
     fn retain(&mut self, keep: &dyn Fn(&str, &str) -> bool) {

@@ -1,18 +1,20 @@
 //! The background work of a running server.
 //!
-//! Every replica runs the watches, which fill the [`Store`], and keeps the certificate and the
-//! registration, where compare-and-swap makes it safe. Only the leader runs the other writers.
-//! All of it shares one thread, and each task is supervised.
+//! Every replica runs the watches, which fill the [`Store`], and keeps the certificate, the
+//! registration and the record of hand edits, where compare-and-swap makes it safe. Only the leader
+//! runs the other writers. All of it shares one thread, and each task is supervised.
 
 mod autoscaler_trust;
 mod custom_resources;
 pub mod events;
+pub mod hand_edits;
 mod index;
 mod installer_objects;
 mod leader;
 mod policies;
 mod policy_status;
 pub mod registration;
+mod release_configs;
 mod reports;
 mod scrape_queue;
 mod scrape_sync;
@@ -47,6 +49,9 @@ pub struct Controllers {
     /// Zero turns the background audit off.
     pub audit_interval: Duration,
     pub events: Option<events::Queue>,
+    pub admitted: hand_edits::Queue,
+    /// Without one, the record of hand edits is kept in memory alone.
+    pub own_namespace: Option<String>,
 }
 
 impl Controllers {
@@ -79,6 +84,13 @@ impl Controllers {
         start("custom resources", &metrics, async move || {
             custom_resources::keep_watching(&own_watcher, &mut watches).await
         });
+        let (own_watcher, mut watches) = (watcher.clone(), Watches::default());
+        start("release configs", &metrics, async move || {
+            release_configs::keep_watching(&own_watcher, &mut watches).await
+        });
+        let recorder = hand_edits::Recorder::start(&watcher, self.own_namespace.as_deref());
+        let (own_recorder, mut admitted) = (recorder.clone(), self.admitted);
+        start("hand edits", &metrics, async move || own_recorder.record(&mut admitted).await);
         let mut watches = Watches::default();
         start("installer objects", &metrics, async move || {
             installer_objects::keep_watching(&watcher, &mut watches).await
@@ -109,6 +121,7 @@ impl Controllers {
                 supervise("scrape sync", metrics, scrape),
                 supervise("policy status", metrics, status),
                 supervise("reports", metrics, audit),
+                supervise("hand edits' sweep", metrics, async || recorder.sweep().await),
             );
         };
         let Some(candidacy) = self.candidacy else {

@@ -1,4 +1,4 @@
-//! The two handlers. They do HTTP and keep time; the verdict is the engine's.
+//! The handlers. They do HTTP and keep time; the verdict is the engine's.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,6 +18,7 @@ use crate::engine::finding::Code;
 use crate::engine::review::Outcome;
 use crate::model::cluster::kinds;
 use crate::objects::deadline;
+use crate::server::controllers::hand_edits::Admitted;
 use crate::server::state::{Attempt, Store};
 
 /// What the API server waits when it names no timeout.
@@ -34,6 +35,10 @@ pub async fn mutate(State(server): State<Arc<Server>>, request: Request) -> Resp
 
 pub async fn validate(State(server): State<Arc<Server>>, request: Request) -> Response {
     respond(&server, Phase::Validate, request).await
+}
+
+pub async fn resets(State(server): State<Arc<Server>>, request: Request) -> Response {
+    respond(&server, Phase::Resets, request).await
 }
 
 async fn respond(server: &Server, phase: Phase, request: Request) -> Response {
@@ -56,7 +61,7 @@ async fn answer(server: &Server, phase: Phase, request: Request) -> Result<Vec<u
     let review = Arc::new(Review::parse(&body, &server.store.policies())?);
     drop(body);
 
-    let decided = if let Some(decided) = inline(server, phase, &review, size) {
+    let mut decided = if let Some(decided) = inline(server, phase, &review, size) {
         decided
     } else {
         let ticket = server.turns.ticket(&review.subject.namespace, &review.user, size, bytes)?;
@@ -66,6 +71,17 @@ async fn answer(server: &Server, phase: Phase, request: Request) -> Result<Vec<u
     };
     if phase == Phase::Validate && decided.outcome.is_allowed() {
         expect_update(&server.store, &review);
+    }
+    if let (Some(sighting), Some(queue)) = (decided.outcome.sighting.take(), &server.sightings)
+        && decided.outcome.is_allowed()
+        && !review.is_dry_run
+    {
+        let write = Admitted {
+            object: review.subject.clone(),
+            replaces: review.version_to_replace(),
+            sighting: *sighting,
+        };
+        let _ = queue.try_send(write);
     }
     record(server, phase, &review, &decided, started.elapsed());
     Ok(review.answer(&decided.outcome))

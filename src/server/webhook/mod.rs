@@ -22,6 +22,7 @@ pub fn admission_routes(server: Arc<Server>) -> Router {
     Router::new()
         .route("/mutate", post(admission::mutate))
         .route("/validate", post(admission::validate))
+        .route("/resets", post(admission::resets))
         .with_state(server)
 }
 

@@ -1,4 +1,4 @@
-//! The two webhooks.
+//! The webhooks, by their route.
 
 use std::time::Instant;
 
@@ -17,6 +17,8 @@ use crate::server::state::{Attempt, Store};
 pub enum Phase {
     Mutate,
     Validate,
+    /// Validates what no other rule is about.
+    Resets,
 }
 
 #[derive(Default)]
@@ -40,6 +42,7 @@ impl Phase {
         match self {
             Self::Mutate => "mutate",
             Self::Validate => "validate",
+            Self::Resets => "resets",
         }
     }
 
@@ -58,7 +61,7 @@ impl Phase {
 
     fn cordon(self, review: &Review, context: Context) -> Option<Cordon> {
         match self {
-            Self::Mutate => None,
+            Self::Mutate | Self::Resets => None,
             Self::Validate => review.with_request(|request| Cordon::requested(request, context))?,
         }
     }
@@ -68,6 +71,7 @@ impl Phase {
             let mut decided = Decided::from(match self {
                 Self::Mutate => review::mutate(request, context),
                 Self::Validate => review::validate(request, context),
+                Self::Resets => review::resets_only(request, context),
             });
             if self == Self::Validate && !review.is_dry_run && decided.outcome.is_allowed() {
                 let arrival = decided.outcome.arrival.take();

@@ -86,6 +86,7 @@ impl Review {
             user: &self.user,
             groups: &self.groups,
             field_manager: &self.field_manager,
+            manifests: None,
         }))
     }
 

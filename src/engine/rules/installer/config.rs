@@ -61,10 +61,6 @@ impl Config {
         same(self.get(&condition.path), Some(&condition.equals))
     }
 
-    pub fn annotation(&self, key: &str) -> Option<&str> {
-        self.object["metadata"]["annotations"][key].as_str()
-    }
-
     /// Whether anything at or beneath `pattern` differs.
     pub fn differs_at(&self, other: &Self, pattern: &FieldPath) -> bool {
         let paths = [self, other].into_iter().flat_map(|config| pattern.expand(&config.tree));

@@ -6,6 +6,8 @@
 //! `stale`, `shape` and `guarded` each look for a `Problem`. An update of a target gets a warning if the next
 //! run would undo it.
 //!
+//! [`resets`] needs no policy: it tells of hand edits under any installer, by who wrote each field.
+//!
 //! Everything about a particular installer comes from its policy. Values reach a message only
 //! if `secrets` allows it.
 
@@ -17,6 +19,7 @@ mod hide;
 mod moves;
 mod problem;
 mod reset;
+pub mod resets;
 mod secrets;
 mod shape;
 mod stale;
@@ -24,7 +27,7 @@ mod state;
 mod update;
 mod wording;
 
-use self::edit::{Edit, OVERRIDE};
+use self::edit::Edit;
 pub use self::hide::hide_values;
 use self::problem::{Problem, override_token};
 use self::reset::{Prediction, Reset};
@@ -102,7 +105,7 @@ fn judge(update: &Update, policy: &Policy, edit: &Edit, context: Context) -> Vec
     problems.extend(losses.into_iter().map(Problem::LostItems));
     let token = override_token(&problems, edit);
     let mut findings = Vec::new();
-    if !problems.is_empty() && edit.new.annotation(OVERRIDE) == Some(&token) {
+    if !problems.is_empty() && edit::is_overridden(&edit.new.object, &token) {
         let message = wording::overridden(subject, &problems);
         findings.push(Finding::new(policy, Severity::Info, Code::InstallerOverridden, message));
     } else {
@@ -160,7 +163,11 @@ fn problems<'a>(
             problems.push(Problem::Resets(resets));
         }
     }
-    if update.request.field_manager == CLIENT_SIDE_APPLY && !update.is_by(&edit.policy.git_ops) {
+    let undoes_on_purpose = match &edit.policy.git_ops {
+        Some(actors) => update.is_by(actors),
+        None => context.policies.installers.has_user(update.request.user),
+    };
+    if update.request.field_manager == CLIENT_SIDE_APPLY && !undoes_on_purpose {
         problems.extend(stale::undone(edit));
     }
     problems.extend(shape::problems(edit));

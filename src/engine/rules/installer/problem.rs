@@ -2,13 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::edit::{Edit, OVERRIDE};
+use super::edit::{Edit, token};
 use super::guarded::Loss;
 use super::reset::Reset;
 use crate::engine::finding::Code;
 use crate::engine::policy::installer::Component;
 use crate::objects::field_path::FieldPath;
-use crate::objects::redact::digest;
 
 pub(super) enum Problem<'a> {
     LostState { rerun: Vec<&'a Component>, resets: Vec<Reset<'a>>, intended: Value },
@@ -53,9 +52,7 @@ impl Problem<'_> {
     }
 }
 
-/// The value of the override that would admit exactly these problems. It changes once it has been
-/// stored, so that it counts only once.
 pub(super) fn override_token(problems: &[Problem], edit: &Edit) -> String {
     let problems: Vec<_> = problems.iter().map(|one| (one.code().name(), one.places())).collect();
-    digest(&json!([problems, edit.old.annotation(OVERRIDE)]).to_string(), 6)
+    token(&json!(problems), &edit.old.object)
 }

@@ -12,13 +12,14 @@ use crate::objects::text::any_fits;
 const SECRET_WORDS: [&str; 6] = ["pass", "secret", "token", "credential", "auth", "license"];
 const SECRET_ENDINGS: [&str; 5] = ["key", "pin", "pw", "pwd", "value"];
 
+pub(super) fn names_a_secret(key: &str) -> bool {
+    let key = key.to_ascii_lowercase();
+    SECRET_WORDS.iter().any(|word| key.contains(word))
+        || SECRET_ENDINGS.iter().any(|ending| key.ends_with(ending))
+}
+
 /// Whether nothing at this path is shown to anybody.
 pub fn is_sensitive(policy: &InstallerPolicySpec, path: &FieldPath) -> bool {
-    let names_a_secret = |key: &str| {
-        let key = key.to_ascii_lowercase();
-        SECRET_WORDS.iter().any(|word| key.contains(word))
-            || SECRET_ENDINGS.iter().any(|ending| key.ends_with(ending))
-    };
     path.keys().last().is_some_and(names_a_secret)
         || policy.sensitive.iter().any(|sensitive| path.is_within(sensitive))
 }
@@ -72,13 +73,13 @@ fn is_plain(policy: &InstallerPolicySpec, path: &FieldPath, scalar: &Value) -> b
 }
 
 /// A long run of digits is more likely a PIN.
-fn is_quantity(text: &str) -> bool {
+pub(super) fn is_quantity(text: &str) -> bool {
     let has_unit = text.ends_with(char::is_alphabetic);
     text.len() <= if has_unit { 8 } else { 3 } && text.parse::<Quantity>().is_ok()
 }
 
 /// As a name, an address range or a role's ARN is spelled, and no URL.
-fn is_name(text: &str) -> bool {
+pub(super) fn is_name(text: &str) -> bool {
     !text.contains("//") && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:/".contains(c))
 }
 

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::command::Command;
-use super::edit::{Edit, OVERRIDE};
+use super::edit::{Edit, OVERRIDE, override_hint};
 use super::guarded::Loss;
 use super::problem::Problem;
 use super::reset::Reset;
@@ -63,11 +63,9 @@ pub(super) fn denial(
              To remove one of several, do that in an edit of its own.",
         ),
     };
-    let hint =
-        format!("To do it anyway, set the annotation {OVERRIDE}: \"{token}\" in the same edit.");
     Message {
         headline: format!("{subject}: {}", message.headline),
-        override_hint: Some(hint),
+        override_hint: Some(override_hint(token)),
         ..message
     }
 }

@@ -48,14 +48,9 @@ fn findings(pod_set: PodSetRef, advice: &[Advice], context: Context) -> Vec<Find
         (None, None) => return Vec::new(),
     };
     let findings = advice.iter().map(|one| Finding {
-        object: None,
         part: one.key().into(),
         policy: policy.into(),
-        code: one.code(),
-        severity: Severity::Warn,
-        mode,
-        message: wording::advice(pod_set, one).into(),
-        for_sender: None,
+        ..Finding::general(mode, Severity::Warn, one.code(), wording::advice(pod_set, one))
     });
     findings.collect()
 }

@@ -5,6 +5,7 @@
 mod configuration;
 mod installer_rules;
 mod operator_rules;
+mod reset_rules;
 mod secret;
 
 use std::path::PathBuf;
@@ -131,6 +132,7 @@ impl Registration {
                 installer_rules.apply_to(webhook);
                 operator_rules.apply_to(webhook);
             }
+            reset_rules::apply(&self.api, &policies, C::IS_MUTATING, &mut webhooks).await?;
         }
         if webhooks == stored.webhooks() {
             return Ok(());

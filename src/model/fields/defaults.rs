@@ -1,4 +1,4 @@
-//! What the API server adds to a built-in workload's pod template, and what it leaves out.
+//! What the API server adds to a built-in workload or a Service, and what it leaves out.
 
 use serde_json::{Map, Value, json};
 
@@ -21,17 +21,45 @@ const ZERO_COUNTS: [&str; 14] = [
 ];
 
 /// Whether the field `key` of `holder`, which is called `parent`, gets this value if it is absent.
-pub(super) fn is_default(
-    parent: &str,
-    key: &str,
-    value: &Value,
-    holder: &Map<String, Value>,
-) -> bool {
+pub fn is_default(parent: &str, key: &str, value: &Value, holder: &Map<String, Value>) -> bool {
     // Each is filled in from the other, so an account that is only removed stays.
     let is_account = parent == "spec" && matches!(key, "serviceAccount" | "serviceAccountName");
     is_account
         || value.is_null()
         || default_of(parent, key, holder).is_some_and(|default| default == *value)
+}
+
+/// The same for any field of a workload or a Service, of which some are chosen for each object.
+pub(super) fn may_be_filled_in(
+    parent: &str,
+    key: &str,
+    value: &Value,
+    holder: &Map<String, Value>,
+) -> bool {
+    let is_number = |numbers: &[i64]| value.as_i64().is_some_and(|own| numbers.contains(&own));
+    match (parent, key) {
+        ("spec", "replicas" | "parallelism" | "completions" | "failedJobsHistoryLimit") => {
+            is_number(&[1])
+        }
+        ("spec", "successfulJobsHistoryLimit") => is_number(&[3]),
+        ("spec", "backoffLimit") => is_number(&[6]),
+        ("spec", "revisionHistoryLimit") => is_number(&[10]),
+        ("spec", "progressDeadlineSeconds") => is_number(&[600]),
+        ("spec", "suspend") => value == false,
+        ("spec", "allocateLoadBalancerNodePorts") => value == true,
+        ("spec", "concurrencyPolicy") => value == "Allow",
+        ("spec", "type") => value == "ClusterIP",
+        ("spec", "sessionAffinity") => value == "None",
+        ("spec", "ipFamilyPolicy") => value == "SingleStack",
+        ("spec", "internalTrafficPolicy" | "externalTrafficPolicy") => value == "Cluster",
+        ("spec", "serviceAccountName") => false,
+        ("strategy" | "updateStrategy", "type") => value == "RollingUpdate",
+        ("rollingUpdate", _) => value == "25%" || is_number(&[0, 1]),
+        ("persistentVolumeClaimRetentionPolicy", _) => value == "Retain",
+        ("clientIP", "timeoutSeconds") => is_number(&[10_800]),
+        ("ports", "targetPort") => holder.get("port") == Some(value),
+        _ => is_default(parent, key, value, holder),
+    }
 }
 
 fn default_of(parent: &str, key: &str, holder: &Map<String, Value>) -> Option<Value> {
@@ -80,7 +108,7 @@ fn pull_policy(image: Option<&Value>) -> &'static str {
 }
 
 /// Whether it is a zero value that the API server leaves out.
-pub(super) fn is_omitted(parent: &str, key: &str, value: &Value) -> bool {
+pub fn is_omitted(parent: &str, key: &str, value: &Value) -> bool {
     let zero_counts = is_free_map(parent)
         || matches!(parent, "rollingUpdate" | "securityContext")
         || ZERO_COUNTS.contains(&key);
@@ -95,7 +123,7 @@ pub(super) fn is_omitted(parent: &str, key: &str, value: &Value) -> bool {
 }
 
 /// A mapping whose keys are the user's, and in which every value counts.
-fn is_free_map(name: &str) -> bool {
+pub(super) fn is_free_map(name: &str) -> bool {
     matches!(
         name,
         "annotations" | "labels" | "matchLabels" | "nodeSelector" | "requests" | "limits"
