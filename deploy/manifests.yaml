@@ -90,6 +90,11 @@ rules:
   - {apiGroups: ["monitoring.coreos.com"], resources: ["prometheuses","alertmanagers","thanosrulers"], verbs: [list, watch]}
   - {apiGroups: ["postgresql.cnpg.io"], resources: ["clusters"], verbs: [list, watch]}
   - {apiGroups: ["rabbitmq.com"], resources: ["rabbitmqclusters"], verbs: [list, watch]}
+  # When a release runs, and which fields it leaves alone.
+  - {apiGroups: [helm.toolkit.fluxcd.io], resources: [helmreleases], verbs: [list, watch]}
+  - {apiGroups: [kustomize.toolkit.fluxcd.io], resources: [kustomizations], verbs: [list, watch]}
+  - {apiGroups: [argoproj.io], resources: [applications], verbs: [list, watch]}
+  - {apiGroups: [helm.cattle.io], resources: [helmcharts, helmchartconfigs], verbs: [list, watch]}
   # Policies.
   - apiGroups: [plimsoll.dev]
     resources: [spreadpolicies, scrapepolicies, fitpolicies, installerpolicies, operatorpolicies]
@@ -142,6 +147,8 @@ metadata:
 rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [plimsoll], verbs: [get, patch]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [create]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [plimsoll-hand-edits], verbs: [list, watch, patch]}
   - {apiGroups: [""], resources: [secrets], verbs: [create]}
   - {apiGroups: [""], resources: [secrets], resourceNames: [plimsoll-tls], verbs: [get, patch]}
 ---
@@ -409,6 +416,53 @@ webhooks:
           && c.labelSelector.matchExpressions.exists(e, e.key in c.matchLabelKeys))
     rules:
       - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+  - name: scale.resets.plimsoll.dev
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 2
+    failurePolicy: Ignore
+    reinvocationPolicy: IfNeeded
+    clientConfig:
+      service:
+        namespace: "plimsoll-system"
+        name: plimsoll
+        path: /mutate
+        port: 443
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["plimsoll-system"]
+    matchConditions:
+      - name: not-a-controllers-routine
+        expression: >-
+          !request.userInfo.username.matches('^system:(serviceaccount:|node:|kube-)')
+          || (has(object.metadata.managedFields) && object.metadata.managedFields.exists(m, m.manager.startsWith('kubectl')))
+    rules:
+      - {operations: [UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments/scale, statefulsets/scale, replicasets/scale]}
+      - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [replicationcontrollers/scale]}
+  - name: custom.resets.plimsoll.dev
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 2
+    failurePolicy: Ignore
+    reinvocationPolicy: IfNeeded
+    clientConfig:
+      service:
+        namespace: "plimsoll-system"
+        name: plimsoll
+        path: /mutate
+        port: 443
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["plimsoll-system"]
+    matchConditions:
+      - name: not-a-controllers-routine
+        expression: >-
+          !request.userInfo.username.matches('^system:(serviceaccount:|node:|kube-)')
+          || (has(object.metadata.managedFields) && object.metadata.managedFields.exists(m, m.manager.startsWith('kubectl')))
 ---
 # Source: plimsoll/templates/webhooks.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -600,6 +654,75 @@ webhooks:
     rules:
       - {operations: [CREATE, UPDATE], apiGroups: [policy], apiVersions: [v1, v1beta1], resources: [poddisruptionbudgets]}
       - {operations: [CREATE, UPDATE], apiGroups: [autoscaling], apiVersions: [v1, v2], resources: [horizontalpodautoscalers]}
+  - name: custom.resets.plimsoll.dev
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 2
+    failurePolicy: Ignore
+    clientConfig:
+      service:
+        namespace: "plimsoll-system"
+        name: plimsoll
+        path: /resets
+        port: 443
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["plimsoll-system"]
+    matchConditions:
+      - name: not-a-controllers-routine
+        expression: >-
+          !request.userInfo.username.matches('^system:(serviceaccount:|node:|kube-)')
+          || (oldObject == null || [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && (!(k in object) || !(k in oldObject) || object[k] != oldObject[k]))))
+  - name: configmaps.resets.plimsoll.dev
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 2
+    failurePolicy: Ignore
+    clientConfig:
+      service:
+        namespace: "plimsoll-system"
+        name: plimsoll
+        path: /resets
+        port: 443
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["plimsoll-system"]
+    matchConditions:
+      - name: not-a-controllers-routine
+        expression: >-
+          !request.userInfo.username.matches('^system:(serviceaccount:|node:|kube-)')
+          || (((has(request.options.fieldManager) && request.options.fieldManager.startsWith('kubectl')) || [object, oldObject].exists(o, has(o.metadata.managedFields) && o.metadata.managedFields.filter(m, !has(m.subresource) || m.subresource != 'status').size() > 1)) && (oldObject == null || [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && (!(k in object) || !(k in oldObject) || object[k] != oldObject[k])))))
+    rules:
+      - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [configmaps]}
+  - name: kube-system.resets.plimsoll.dev
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 2
+    failurePolicy: Ignore
+    clientConfig:
+      service:
+        namespace: "plimsoll-system"
+        name: plimsoll
+        path: /resets
+        port: 443
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: In
+          values: ["kube-system"]
+    matchConditions:
+      - name: not-a-controllers-routine
+        expression: >-
+          !request.userInfo.username.matches('^system:(serviceaccount:|node:|kube-)')
+          || (((has(request.options.fieldManager) && request.options.fieldManager.startsWith('kubectl')) || [object, oldObject].exists(o, has(o.metadata.managedFields) && o.metadata.managedFields.filter(m, !has(m.subresource) || m.subresource != 'status').size() > 1)) && (oldObject == null || [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && (!(k in object) || !(k in oldObject) || object[k] != oldObject[k])))))
+    rules:
+      - {operations: [UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets]}
+      - {operations: [UPDATE], apiGroups: [batch], apiVersions: [v1], resources: [cronjobs]}
+      - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [services]}
   - name: cordons.plimsoll.dev
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun

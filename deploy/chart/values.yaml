@@ -33,7 +33,8 @@ operators:
   # The mode of the shipped OperatorPolicies, which judge resources such as a Prometheus. `mode` still caps it.
   mode: warn
 
-# Never sent to the webhook, like the release's own namespace. An InstallerPolicy can still name an object in them.
+# Never sent to the webhook, like the release's own namespace. An InstallerPolicy can still name an object in them,
+# and webhook.resetsInKubeSystem makes one more exception.
 excludeNamespaces: [kube-system]
 
 webhook:
@@ -49,6 +50,8 @@ webhook:
   cordons: null
   # Whether the API server keeps an unchanged deploy from restarting pods while no replica answers. From Kubernetes 1.30.
   protectTemplates: true
+  # Whether edits of the add-ons in kube-system are warned about, although it is excluded. From Kubernetes 1.28.
+  resetsInKubeSystem: true
   annotations: {}
 
 # For control planes that cannot reach pod addresses, such as EKS with another CNI. The kubelet has 10250 there.
@@ -84,7 +87,8 @@ log:
 
 rbac:
   create: true
-  # For the targets of your own InstallerPolicies, which need get, list and watch by resourceNames.
+  # For the targets of your own InstallerPolicies, which need get, list and watch by resourceNames, and for their kinds,
+  # which need list.
   extraRules: []
   # The names of the ConfigMaps that hold your Prometheus's or vmagent's config. Empty lets Plimsoll read any ConfigMap,
   # of which it follows only those that a scraper mounts.

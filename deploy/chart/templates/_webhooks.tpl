@@ -8,7 +8,7 @@ empty one. `failsFrom` is the first Kubernetes version on which failing closed i
 name: {{ .name }}.plimsoll.dev
 admissionReviewVersions: [v1]
 sideEffects: NoneOnDryRun
-timeoutSeconds: {{ $root.Values.webhook.timeoutSeconds }}
+timeoutSeconds: {{ min $root.Values.webhook.timeoutSeconds (.longest | default 30) }}
 failurePolicy: {{ if and $isSafe (eq $root.Values.mode "enforce") }}{{ $root.Values.webhook.failurePolicy }}{{ else }}Ignore{{ end }}
 {{- if eq .path "/mutate" }}
 reinvocationPolicy: IfNeeded
@@ -45,6 +45,57 @@ matchConditions:
       !has(object.metadata.ownerReferences) || !object.metadata.ownerReferences.exists(o,
       has(o.controller) && o.controller && (request.kind.kind in ['Pod', 'ReplicaSet'] || o.kind == 'CronJob'))
 {{- end }}
+{{- end }}
+
+{{/*
+Not empty if resets are told in kube-system although it is excluded. That needs match conditions, or the leader
+elections there would wait for a webhook.
+*/}}
+{{- define "plimsoll.resetsInKubeSystem" -}}
+{{- $isExcluded := and (has "kube-system" .Values.excludeNamespaces) (ne .Release.Namespace "kube-system") -}}
+{{- $canFilter := semverCompare ">=1.28-0" .Capabilities.KubeVersion.Version -}}
+{{- if and $isExcluded $canFilter (dig "resetsInKubeSystem" true .Values.webhook) }}true{{ end }}
+{{- end }}
+
+{{/*
+A webhook for resets. It fails open, and soon. `ofControllers` says which of their writes it gets; it gets all of
+people's.
+*/}}
+{{- define "plimsoll.resetsWebhook" -}}
+{{- $root := .root -}}
+{{- $excluded := append $root.Values.excludeNamespaces $root.Release.Namespace | uniq -}}
+{{- if include "plimsoll.resetsInKubeSystem" $root }}{{ $excluded = without $excluded "kube-system" }}{{ end -}}
+{{ include "plimsoll.webhook" (dict "root" $root "path" .path "name" .name "longest" 2) }}
+namespaceSelector:
+  matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: {{ if .only }}In{{ else }}NotIn{{ end }}
+      values: {{ .only | default $excluded | toJson }}
+    {{- with $root.Values.webhook.namespaceExpressions }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
+{{- if semverCompare ">=1.28-0" $root.Capabilities.KubeVersion.Version }}
+matchConditions:
+  - name: not-a-controllers-routine
+    expression: >-
+      !request.userInfo.username.matches('^system:(serviceaccount:|node:|kube-)')
+      || ({{ .ofControllers }})
+{{- end }}
+{{- end }}
+
+{{/* Leader elections and statuses change nothing else. */}}
+{{- define "plimsoll.changesContent" -}}
+oldObject == null || [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && (!(k in object) || !(k in oldObject) || object[k] != oldObject[k])))
+{{- end }}
+
+{{/* A controller that alone writes an object has nobody's value to take. A job that runs kubectl is sent all the same. */}}
+{{- define "plimsoll.changesSharedContent" -}}
+((has(request.options.fieldManager) && request.options.fieldManager.startsWith('kubectl')) || [object, oldObject].exists(o, has(o.metadata.managedFields) && o.metadata.managedFields.filter(m, !has(m.subresource) || m.subresource != 'status').size() > 1)) && ({{ include "plimsoll.changesContent" . }})
+{{- end }}
+
+{{/* Any other scale by a controller is an autoscaler's. */}}
+{{- define "plimsoll.scalesWithKubectl" -}}
+has(object.metadata.managedFields) && object.metadata.managedFields.exists(m, m.manager.startsWith('kubectl'))
 {{- end }}
 
 {{/* The webhooks that both configurations have. */}}

@@ -52,6 +52,11 @@ rules:
   {{- range $group, $plurals := include "plimsoll.operatorResources" . | fromJson }}
   - {apiGroups: [{{ $group | quote }}], resources: {{ toJson $plurals }}, verbs: [list, watch]}
   {{- end }}
+  # When a release runs, and which fields it leaves alone.
+  - {apiGroups: [helm.toolkit.fluxcd.io], resources: [helmreleases], verbs: [list, watch]}
+  - {apiGroups: [kustomize.toolkit.fluxcd.io], resources: [kustomizations], verbs: [list, watch]}
+  - {apiGroups: [argoproj.io], resources: [applications], verbs: [list, watch]}
+  - {apiGroups: [helm.cattle.io], resources: [helmcharts, helmchartconfigs], verbs: [list, watch]}
   # Policies.
   - apiGroups: [plimsoll.dev]
     resources: [spreadpolicies, scrapepolicies, fitpolicies, installerpolicies, operatorpolicies]
@@ -99,6 +104,8 @@ metadata:
 rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ $name }}], verbs: [get, patch]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [create]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [plimsoll-hand-edits], verbs: [list, watch, patch]}
   {{- if eq .Values.certificates.source "selfManaged" }}
   - {apiGroups: [""], resources: [secrets], verbs: [create]}
   - {apiGroups: [""], resources: [secrets], resourceNames: [{{ include "plimsoll.secret" . }}], verbs: [get, patch]}

@@ -18,6 +18,13 @@ webhooks:
     rules:
       - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
   {{- end }}
+  {{- /* Only a mutating webhook is told who owns a Scale's replicas. These two patch nothing. */}}
+  {{- $scales := dict "root" . "path" "/mutate" "ofControllers" (include "plimsoll.scalesWithKubectl" .) }}
+  - {{ include "plimsoll.resetsWebhook" (merge (dict "name" "scale.resets") $scales) | indent 4 | trim }}
+    rules:
+      - {operations: [UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments/scale, statefulsets/scale, replicasets/scale]}
+      - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [replicationcontrollers/scale]}
+  - {{ include "plimsoll.resetsWebhook" (merge (dict "name" "custom.resets") $scales) | indent 4 | trim }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -46,6 +53,19 @@ webhooks:
     rules:
       - {operations: [CREATE, UPDATE], apiGroups: [policy], apiVersions: [v1, v1beta1], resources: [poddisruptionbudgets]}
       - {operations: [CREATE, UPDATE], apiGroups: [autoscaling], apiVersions: [v1, v2], resources: [horizontalpodautoscalers]}
+  {{- /* Resets are told of whatever the webhooks above get. These add the rest, and Plimsoll writes the rules of the first. */}}
+  - {{ include "plimsoll.resetsWebhook" (dict "root" . "path" "/resets" "name" "custom.resets" "ofControllers" (include "plimsoll.changesContent" .)) | indent 4 | trim }}
+  {{- $shared := include "plimsoll.changesSharedContent" . }}
+  - {{ include "plimsoll.resetsWebhook" (dict "root" . "path" "/resets" "name" "configmaps.resets" "ofControllers" $shared) | indent 4 | trim }}
+    rules:
+      - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [configmaps]}
+  {{- if include "plimsoll.resetsInKubeSystem" . }}
+  - {{ include "plimsoll.resetsWebhook" (dict "root" . "path" "/resets" "name" "kube-system.resets" "ofControllers" $shared "only" (list "kube-system")) | indent 4 | trim }}
+    rules:
+      - {operations: [UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets]}
+      - {operations: [UPDATE], apiGroups: [batch], apiVersions: [v1], resources: [cronjobs]}
+      - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [services]}
+  {{- end }}
   {{- /* GKE Autopilot, which serves auto.gke.io, does not allow webhooks on nodes. */}}
   {{- $cordons := .Values.webhook.cordons }}
   {{- if kindIs "bool" $cordons | ternary $cordons (not (.Capabilities.APIVersions.Has "auto.gke.io/v1")) }}
