@@ -21,6 +21,8 @@ fn warnings_for(case: &Value) -> &'static [&'static str] {
         Some(name) if name.contains("annotation-and") || name.contains("two-services") => {
             &["scrape-twice"]
         }
+        Some(name) if name.starts_with("edit-of-") => &["installer-hand-edit"],
+        _ if case["topic"] == "reset" => &["installer-reset"],
         _ if case["topic"] == "scrape" => &["scrape-no-target"],
         _ => &EXCUSED,
     }
@@ -50,7 +52,7 @@ fn every_field_case_gets_its_expected_verdict() {
         };
         assert!(as_expected, "{}: {} {run:?}", case["name"], case["why"]);
     }
-    assert_eq!(cases.len(), 64);
+    assert_eq!(cases.len(), 79);
 }
 
 fn drained(shell: &Shell, cluster: &Value) -> Value {

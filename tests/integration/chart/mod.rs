@@ -6,6 +6,7 @@ mod operators;
 mod outage;
 mod rendering;
 mod replicas;
+mod resets;
 mod scrape;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -39,6 +40,20 @@ fn helm(plane: &ControlPlane, values: &str) {
     let loopback = on_loopback(plane);
     let chart = format!("plimsoll $REPO/deploy/chart -n {NAMESPACE} --create-namespace {loopback}");
     plane.accepts(&format!("helm upgrade --install {chart} {values}")).not_saying("PodSecurity");
+}
+
+/// Returns once the API server gets answers from the replicas.
+pub fn install<'a>(plane: &'a ControlPlane, values: &str) -> Replicas<'a> {
+    helm(plane, values);
+    let replicas = Replicas::start(plane);
+    eventually("both configurations are in force", || {
+        denies(plane);
+        ["mutate", "validate"].iter().all(|webhook| {
+            let reviews = format!("reviews_total {webhook}");
+            replicas.running.iter().any(|replica| metric(&replica.ops, &reviews) > 0)
+        })
+    });
+    replicas
 }
 
 fn webhooks(plane: &ControlPlane) -> Vec<Value> {

@@ -2,6 +2,7 @@
 
 mod checks;
 mod kubesphere;
+mod resets;
 
 use crate::harness::{ControlPlane, REPO};
 
