@@ -7,7 +7,7 @@ BUILDER ?= docker build
 HOST = $(shell rustc --print host-tuple)
 TOOLS = $(or $(PLIMSOLL_TEST_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/plimsoll/tools/k8s-1.34.3/bin)
 
-.PHONY: demo test lint test-old differential drains targets upgrades bench fuzz generate image
+.PHONY: demo test lint test-old differential drains targets resets upgrades bench fuzz generate image
 
 demo: ## Start the server on a snapshot and send it the five examples
 	cargo build --locked --bins
@@ -34,6 +34,10 @@ drains: ## CASES random clusters under the real kubectl drain, from SEED on
 targets: CASES = 300
 targets: ## CASES random pods, Services and jobs against a real Prometheus, from SEED on
 	PLIMSOLL_CASES=$(CASES) PLIMSOLL_SEED=$(SEED) cargo test --locked --test integration random_targets -- --nocapture
+
+resets: CASES = 300
+resets: ## CASES random hand edits under real Helm and kubectl apply, from SEED on
+	PLIMSOLL_CASES=$(CASES) PLIMSOLL_SEED=$(SEED) cargo test --locked --test integration random_resets -- --nocapture
 
 upgrades: ## Real upgrades of the charts in the folder CHARTS, each beside what check predicts
 	PLIMSOLL_CHARTS="$(abspath $(CHARTS))" cargo test --locked --test integration upgrades:: -- --nocapture

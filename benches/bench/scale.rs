@@ -3,6 +3,9 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
+use serde_json::{Value, json};
+
+use crate::harness::objects::{With, object};
 use crate::harness::server::review;
 use crate::harness::{Shell, eventually};
 use crate::synthetic::{Mix, Synthetic};
@@ -40,6 +43,16 @@ pub fn run() {
         };
         println!("  a denial: median {:.2?}", drive(cluster.too_many(), 2).percentile(50));
 
+        for keys in [10, 300] {
+            let (edit, bytes) = hand_edit(keys);
+            assert!(server.https.json("POST", "/resets", &edit).to_string().contains("will reset"));
+            let latencies = load::drive(server.ip, &server.certificate, "/resets", &edit, 1, 2);
+            println!(
+                "  a hand edit of a ConfigMap of {bytes} bytes: median {:.2?}",
+                latencies.percentile(50)
+            );
+        }
+
         let response = server.review("/validate", &Synthetic::highly_available(), None);
         assert!(
             response["allowed"] == true && !response.to_string().contains("not judged"),
@@ -64,4 +77,23 @@ pub fn run() {
             mebibytes("VmHWM")
         );
     }
+}
+
+/// The review of an edit to one key of a ConfigMap that Helm has installed, and its size.
+fn hand_edit(keys: usize) -> (Value, usize) {
+    let each = |value: &dyn Fn(usize) -> (String, Value)| (0..keys).map(value).collect::<Value>();
+    let data = each(&|number| (format!("key-{number}"), format!("{number:0>200}").into()));
+    let owned = each(&|number| (format!("f:key-{number}"), json!({})));
+    let entry = |manager: &str, data: Value| json!({"manager": manager, "operation": "Update", "fieldsV1": {"f:data": data}});
+    let stored = |data: &Value, entries: Value| {
+        let annotations = json!({"meta.helm.sh/release-name": "shop"});
+        let metadata = json!({"annotations": annotations, "managedFields": entries});
+        object("v1", "ConfigMap", "settings").with(json!({"metadata": metadata, "data": data}))
+    };
+    let old = stored(&data, json!([entry("helm", owned.clone())]));
+    let (kept, taken) = (owned.with(json!({"f:key-0": null})), json!({"f:key-0": {}}));
+    let entries = json!([entry("helm", kept), entry("kubectl-edit", taken)]);
+    let new = stored(&data.with(json!({"key-0": "tuned"})), entries);
+    let options = json!({"request": {"options": {"fieldManager": "kubectl-edit"}}});
+    (review(&new, Some(&old)).with(options), new.to_string().len())
 }

@@ -5,6 +5,7 @@
 mod drains;
 mod generate;
 mod recorded;
+mod resets;
 mod setup;
 mod storage;
 mod surroundings;
