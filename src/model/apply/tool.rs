@@ -1,6 +1,6 @@
 //! Which tool deploys an object, by the marks that it has left on it.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{Schema, owned};
 use crate::model::installers::{Installed, Installers};
@@ -90,6 +90,10 @@ impl Tool {
         let mut sent = manifest.clone();
         if matches!(self, Self::ServerSide { .. } | Self::Unrecorded { is_helm: true }) {
             drop_nulls(&mut sent);
+        }
+        // kubectl adds its own annotation, so it never removes them all.
+        if *self == Self::Kubectl && !sent["metadata"]["annotations"].is_object() {
+            FieldPath::of_keys(["metadata", "annotations"]).set(&mut sent, Map::new().into());
         }
         for holder in ["labels", "annotations"] {
             for (key, value) in stored["metadata"][holder].as_object().into_iter().flatten() {

@@ -202,7 +202,7 @@ impl Field {
     /// Whether the API server would store nothing for this value in a manifest.
     pub fn omits(&self, value: &Value) -> bool {
         let key = self.keys().next_back().unwrap_or_default();
-        defaults::is_omitted(self.holder_name(), key, value)
+        self.holder_name() != "data" && defaults::is_omitted(self.holder_name(), key, value)
     }
 
     /// Whether the object would have it, had nobody removed it since a manifest gave it this value.

@@ -14,7 +14,7 @@ use self::generate::{Case, KINDS, Knob, keyed, knobs, listed};
 use super::setting;
 use crate::chart;
 use crate::harness::objects::With;
-use crate::harness::{ControlPlane, eventually};
+use crate::harness::{ControlPlane, eventually, wait_for};
 
 /// Each with its flag for server-side apply.
 const TOOLS: [(&str, bool); 4] =
@@ -235,7 +235,13 @@ impl Trial<'_> {
             &file,
             if is_patch { json!(json_patch::diff(&live, &edited)) } else { edited }.to_string(),
         );
-        self.plane.accepts(&format!("{command} -n {namespace}")).stderr
+        // A replace conflicts with a controller's write of the status.
+        let run = wait_for(&command, || {
+            Some(self.plane.run(&format!("{command} -n {namespace}")))
+                .filter(|run| !run.stderr.contains("(Conflict)"))
+        });
+        assert_eq!(run.code, 0, "{run:?}");
+        run.stderr
     }
 
     fn await_the_record(&self, warnings: &str) {

@@ -57,8 +57,15 @@ pub(super) fn taken_back(
             foreseen(edit, sent, installer, context).filter(|_| !is_decided)
         })
         .collect();
-    let all = edits.iter().chain(&unseen).filter(|edit| !is_ignored(edit, installer, context));
-    all.map(|edit| deploy.told(edit, effect(edit, installer))).collect()
+    let gets_its_default_back = |edit: &HandEdit| {
+        edit.was == Kept::Unset
+            && !is_custom_group(edit.object.group())
+            && edit.field.may_be_default(write.old)
+    };
+    let all = edits.iter().chain(&unseen);
+    let all =
+        all.filter(|edit| !gets_its_default_back(edit) && !is_ignored(edit, installer, context));
+    all.map(|edit| deploy.told(edit, effect(edit, sent, installer))).collect()
 }
 
 /// For the manifest of an object of which a snapshot has only the hand edits, as of a ConfigMap.
@@ -66,7 +73,7 @@ pub(super) fn of_hidden_object(write: Write, context: Context) -> Vec<Told> {
     let each = write.known(context).filter_map(|edit| {
         let installer = context.policies.installers.named(&edit.release.installer)?;
         let edit = foreseen(edit, write.new, installer, context)?;
-        let message = wording::at_the_deploy(&edit, effect(&edit, installer), installer);
+        let message = wording::at_the_deploy(&edit, effect(&edit, write.new, installer), installer);
         (!installer.is_add_on && !is_ignored(&edit, installer, context))
             .then(|| Told::new(&edit, message, true))
     });
@@ -100,9 +107,9 @@ fn is_ignored(edit: &HandEdit, installer: &Installer, context: Context) -> bool 
 }
 
 /// What the manifest drops is removed with no conflict.
-fn effect(edit: &HandEdit, installer: &Installer) -> Effect {
+fn effect(edit: &HandEdit, sent: &Value, installer: &Installer) -> Effect {
     match Effect::of(edit, installer) {
-        Effect::Conflicts if edit.was == Kept::Unset => Effect::Resets,
+        Effect::Conflicts if edit.field.get(sent).is_none() => Effect::Resets,
         effect => effect,
     }
 }
