@@ -123,7 +123,7 @@ pub fn scrapers(marker: &Value) -> Result<Scrapers, FieldError> {
 /// values. So an edit that a config carries is left out here.
 pub fn add_hand_edits(marker: &mut Value, context: Context) {
     let mut edits = context.cluster.hand_edits.clone();
-    edits.edits.retain(|edit| !resets::is_carried(edit, context));
+    edits.edits.retain(|edit| edit.is_settled() || !resets::is_carried(edit, context));
     marker[HAND_EDITS] = edits.to_json();
     marker[RELEASE_CONFIGS] = context.cluster.release_configs.to_json(&context.policies.installers);
 }

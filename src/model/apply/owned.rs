@@ -177,7 +177,9 @@ pub fn trim_managed_fields(item: &mut Value, live: &Value) {
     let writers = managed_fields(live).iter().filter(|entry| entry["subresource"] != "status");
     let trimmed = writers.map(|entry| {
         let mut kept = entry.as_object().cloned().unwrap_or_default();
-        kept.retain(|key, _| matches!(key.as_str(), "manager" | "operation" | "subresource"));
+        kept.retain(|key, _| {
+            matches!(key.as_str(), "manager" | "operation" | "subresource" | "time")
+        });
         kept.insert("fieldsV1".into(), within(&entry["fieldsV1"], item));
         Value::Object(kept)
     });

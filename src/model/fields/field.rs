@@ -45,6 +45,8 @@ pub struct Manager<'a> {
     pub applies: bool,
     /// It wrote the `scale` subresource.
     pub scales: bool,
+    /// When it last changed any field. A scale has no time.
+    pub time: Option<&'a str>,
     pub(super) fields: &'a Value,
 }
 
@@ -55,6 +57,7 @@ pub fn managers(object: &Value) -> impl Iterator<Item = Manager<'_>> {
         name: entry["manager"].as_str().unwrap_or_default(),
         applies: entry["operation"] == "Apply",
         scales: entry["subresource"] == "scale",
+        time: entry["time"].as_str(),
         fields: &entry["fieldsV1"],
     })
 }
@@ -62,7 +65,12 @@ pub fn managers(object: &Value) -> impl Iterator<Item = Manager<'_>> {
 impl<'a> Manager<'a> {
     /// One that owns nothing, such as that of a request which only removes.
     pub fn named(name: &'a str) -> Self {
-        Self { name, applies: false, scales: false, fields: &Value::Null }
+        Self { name, applies: false, scales: false, time: None, fields: &Value::Null }
+    }
+
+    /// Whether it owns this very field, and not only a mapping around it.
+    pub fn lists(self, field: &Field) -> bool {
+        field.0.iter().try_fold(self.fields, |set, part| set.get(part.member())).is_some()
     }
 
     /// An item that it added counts as one field.

@@ -109,6 +109,13 @@ impl ConfigKind {
         self.paused_if.iter().any(|condition| condition.holds_in(config))
     }
 
+    pub fn corrects_drift(&self, config: &Value) -> bool {
+        self.drift.as_ref().is_some_and(|drift| {
+            drift.r#if.iter().all(|condition| condition.holds_in(config))
+                && !drift.unless.iter().any(|condition| condition.holds_in(config))
+        })
+    }
+
     pub fn configures(&self, config: &Value, release: &Release) -> bool {
         let namespace = first_text(&self.release_namespace, config);
         config["metadata"]["name"] == release.name

@@ -93,6 +93,17 @@ impl HandEdit {
         self.object.name == object.name && self.object.covers(object)
     }
 
+    /// The field has the installer's value again, but is still the editor's. Only the record then
+    /// tells that the installer sets it, and that to change it takes nothing from anybody.
+    pub fn is_settled(&self) -> bool {
+        self.was == self.now && self.was != Kept::Unknown
+    }
+
+    #[must_use]
+    pub fn settled(self) -> Self {
+        Self { was: self.now.clone(), ..self }
+    }
+
     pub fn has_now(&self, value: Option<&Value>) -> bool {
         self.now.is(value, &self.uid)
     }

@@ -81,8 +81,7 @@ impl<'a> Installed<'a> {
         };
         let mut installed =
             Self { installer, release, object, markers: markers(object, installer) };
-        installed.release.server_side =
-            managers(object).any(|manager| manager.applies && installed.has(manager));
+        installed.release.server_side = installed.applies_on_the_server();
         Some(installed)
     }
 
@@ -108,6 +107,25 @@ impl<'a> Installed<'a> {
             || any_fits(&self.installer.shared_managers, manager.name)
             || self.markers.contains(&manager.name);
         is_named && !(manager.scales && is_for_people(manager.name))
+    }
+
+    /// Helm and kubectl can go back to their clients, and their earlier entries stay.
+    fn applies_on_the_server(&self) -> bool {
+        let mut own = managers(self.object).filter(|manager| self.has(*manager));
+        if self.installer.fails_on_conflicts {
+            return own
+                .max_by_key(|manager| (manager.time, manager.applies))
+                .is_some_and(|last| last.applies);
+        }
+        own.any(|manager| manager.applies)
+    }
+
+    /// Whether the installer has written the object since every other owner of a field last did.
+    pub fn has_run_since(&self, field: &Field) -> bool {
+        let ran =
+            managers(self.object).filter(|own| self.has(*own)).filter_map(|own| own.time).max();
+        let owners = field.owners(self.object);
+        !owners.is_empty() && owners.iter().all(|owner| owner.time.is_some() && owner.time < ran)
     }
 
     /// Whether a request is the installer's. An operator's manager changes with its binary, and the

@@ -26,6 +26,8 @@ const LOOKS: [u64; 6] = [20, 60, 200, 700, 2000, 8000];
 const AT_ONCE: usize = 32;
 /// The pauses before each try to write the record, in milliseconds.
 const TRIES: [u64; 7] = [0, 10, 50, 200, 1000, 5000, 20_000];
+/// A replica is ready without the record, which comes a moment later.
+const UNTIL_LISTED: Duration = Duration::from_secs(2);
 const BETWEEN_SWEEPS: Duration = Duration::from_mins(1);
 const BETWEEN_OBJECTS: Duration = Duration::from_millis(100);
 
@@ -126,6 +128,7 @@ impl Recorder {
     }
 
     pub async fn sweep(&self) {
+        sleep(UNTIL_LISTED).await;
         loop {
             let objects: BTreeSet<_> = self.watcher.store.with_context(|context| {
                 context.cluster.hand_edits.edits.iter().map(|edit| edit.object.clone()).collect()

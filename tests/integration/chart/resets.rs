@@ -127,7 +127,9 @@ fn audit_mode_records_no_secret_and_add_ons_are_told_but_controllers_are_not_sen
     let logs = replicas.running.iter().map(|replica| replica.process.log());
     assert!(logs.chain([record(&plane), told.stdout]).all(|text| !text.contains("-secret")));
     plane.accepts(&set("first-secret"));
-    eventually("the edit that was undone is gone", || !record(&plane).contains("token"));
+    eventually("the edit that was undone is gone", || {
+        !plane.accepts(AUDIT).stdout.contains("token")
+    });
 
     helm(&plane, "--set mode=warn");
     replicas.roll();

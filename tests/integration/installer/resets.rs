@@ -163,6 +163,20 @@ fn a_config_says_when_and_what_is_ignored_and_its_edit_is_told_what_it_does_not_
     assert_eq!(edit(&flux, json!({"images": [{"name": "app", "newTag": "2"}]})), "null");
     assert_eq!(edit(&flux, json!({"suspend": true})), "null");
 
+    let release = object("helm.toolkit.fluxcd.io/v2", "HelmRelease", "shop");
+    let labels = json!({"helm.toolkit.fluxcd.io/name": "shop", "helm.toolkit.fluxcd.io/namespace": "default"});
+    deploy(
+        &plane,
+        &marked("till", &json!({"labels": labels})),
+        "--server-side --field-manager=helm-controller",
+    );
+    plane.accepts("kubectl scale deployment till --replicas=3");
+    let detection = json!({"driftDetection": {"mode": "enabled"}});
+    eventually("the edit is known", || edit(&release, detection.clone()).contains("from 3 to 2"));
+    let ignoring =
+        detection.with(json!({"driftDetection": {"ignore": [{"paths": ["/spec/replicas"]}]}}));
+    assert_eq!([edit(&release, ignoring), edit(&release, json!({"interval": "1m"}))], ["null"; 2]);
+
     let argo = object("argoproj.io/v1alpha1", "Application", "shop");
     deploy(
         &plane,
@@ -245,7 +259,7 @@ fn an_autoscaler_is_left_alone_until_a_deploy_takes_its_replicas_and_the_fixes_w
 }
 
 #[test]
-fn an_edit_ends_when_git_catches_up_or_its_request_is_refused() {
+fn an_edit_ends_when_git_catches_up_its_request_is_refused_or_its_object_goes() {
     let (plane, server) = start("");
     deploy(&plane, &of_flux("web"), FLUX);
     plane.accepts("kubectl scale deployment web --replicas=3");
@@ -267,6 +281,61 @@ fn an_edit_ends_when_git_catches_up_or_its_request_is_refused() {
     await_record(&plane, "app:2");
     eventually("it is counted", || server.metric("writes_total hand-edits") == writes + 1);
     plane.accepts("plimsoll audit").saying("app:2").not_saying("900");
+
+    plane.unregister();
+    drop(server);
+    plane.accepts("kubectl delete deployment web");
+    let server = plane.serve(ON_RECORD);
+    await_record(&plane, r#"\"edits\":[]"#);
+
+    // After a rollback, the record may be a later release's.
+    let later = json!({"data": {"edits.json": r#"{"version":2}"#}});
+    plane.accepts(&format!(
+        "kubectl -n plimsoll-system patch configmap plimsoll-hand-edits -p '{later}'"
+    ));
+    deploy(&plane, &of_flux("web"), FLUX);
+    plane.accepts("kubectl set image deployment web main=app:2").saying("will reset");
+    eventually("the write fails", || server.metric("writes_total hand-edits error") == 1);
+    plane.accepts("plimsoll audit").saying("hand edits of version 1");
+}
+
+#[test]
+fn under_helms_client_a_value_that_was_undone_or_adopted_is_the_charts_again() {
+    let (plane, _server) = start("");
+    let web = serde_saphyr::to_string(&workload("Deployment", "web", 77)).unwrap();
+    plane.write("shop/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}");
+    plane.write(
+        "shop/templates/web.yaml",
+        web.replace("77", "{{ .Values.replicas }}").replace("app:1", "app:{{ .Values.tag }}"),
+    );
+    let upgrade = |values: &str| {
+        let check = format!("plimsoll check shop --release shop --set {values}");
+        plane
+            .accepts(&format!(
+                "plimsoll snapshot > cluster.json; {check}; {check} --cluster cluster.json"
+            ))
+            .not_saying("reset");
+        let helm = "helm upgrade --install shop shop --server-side=false --take-ownership";
+        plane.accepts(&format!("{helm} --set {values}")).not_saying("reset");
+    };
+    // kubectl keeps the fields of an object that Helm adopts. Its times are whole seconds.
+    plane.accepts("helm template shop shop --set replicas=2,tag=1 | kubectl apply -f -; sleep 1.1");
+    upgrade("replicas=2,tag=1");
+    upgrade("replicas=3,tag=2");
+
+    plane.accepts("kubectl scale deployment web --replicas=5").saying("from 5 to 3");
+    await_record(&plane, r#"\"now\":{\"value\":5}"#);
+    plane.accepts("kubectl scale deployment web --replicas=3").not_saying("reset");
+    await_record(&plane, r#"\"now\":{\"value\":3}"#);
+    hears(&plane, "scale deployment web --replicas=7", "from 7 to 3");
+    plane.accepts("plimsoll audit").not_saying("reset");
+    upgrade("replicas=4,tag=2");
+
+    plane.accepts("kubectl scale deployment web --replicas=5");
+    await_record(&plane, r#"\"now\":{\"value\":5}"#);
+    upgrade("replicas=5,tag=3");
+    hears(&plane, "scale deployment web --replicas=7", "from 7 to 5");
+    upgrade("replicas=6,tag=3");
 }
 
 #[test]
@@ -304,7 +373,7 @@ fn edits_from_before_plimsoll_are_found_in_helms_records_and_kubectls_annotation
         told,
         [
             r#""Helm release default/shop": Helm release default/shop will reset Deployment default/web spec.replicas from 4 to 1 at its next upgrade. It was set by kubectl scale."#,
-            r#""kubectl apply": kubectl apply will reset ConfigMap default/settings data.motd from unset to (hidden) at its next run. It was removed after the last deploy."#,
+            r#""kubectl apply": kubectl apply will reset ConfigMap default/settings data.motd from unset to the manifest's value at its next run. It was removed after the last deploy."#,
             r#""kubectl apply": kubectl apply will reset ConfigMap default/settings data.timeout from "90" to "30" at its next run. It was set by kubectl-patch."#,
         ]
     );

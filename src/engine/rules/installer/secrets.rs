@@ -12,16 +12,16 @@ use crate::objects::text::any_fits;
 const SECRET_WORDS: [&str; 6] = ["pass", "secret", "token", "credential", "auth", "license"];
 const SECRET_ENDINGS: [&str; 5] = ["key", "pin", "pw", "pwd", "value"];
 
-pub(super) fn names_a_secret(key: &str) -> bool {
-    let key = key.to_ascii_lowercase();
-    SECRET_WORDS.iter().any(|word| key.contains(word))
-        || SECRET_ENDINGS.iter().any(|ending| key.ends_with(ending))
+/// Whether a key on the way to a value has one of the words, or its own key one of the endings.
+pub(super) fn names_a_secret(path: &FieldPath) -> bool {
+    let keys: Vec<_> = path.keys().map(str::to_ascii_lowercase).collect();
+    keys.iter().any(|key| SECRET_WORDS.iter().any(|word| key.contains(word)))
+        || keys.last().is_some_and(|key| SECRET_ENDINGS.iter().any(|ending| key.ends_with(ending)))
 }
 
 /// Whether nothing at this path is shown to anybody.
 pub fn is_sensitive(policy: &InstallerPolicySpec, path: &FieldPath) -> bool {
-    path.keys().last().is_some_and(names_a_secret)
-        || policy.sensitive.iter().any(|sensitive| path.is_within(sensitive))
+    names_a_secret(path) || policy.sensitive.iter().any(|sensitive| path.is_within(sensitive))
 }
 
 /// Whether the whole of a value may go into a log, an Event or a report.

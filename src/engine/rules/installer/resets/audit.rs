@@ -11,7 +11,13 @@ use crate::objects::meta::ObjectRef;
 
 /// The objects that have any, with repeats.
 pub fn subjects(namespace: Option<&str>, context: Context) -> Vec<ObjectRef> {
-    let all = context.cluster.hand_edits.edits.iter().map(|edit| &edit.object);
+    let all = context
+        .cluster
+        .hand_edits
+        .edits
+        .iter()
+        .filter(|edit| !edit.is_settled())
+        .map(|edit| &edit.object);
     let within = all.filter(|object| namespace.is_none_or(|only| only == object.namespace));
     within.filter(|object| covers(object, context.policies)).cloned().collect()
 }

@@ -98,7 +98,15 @@ impl Values {
         let related: Vec<_> = self.0.iter().filter(|(words, _)| has_stems(words, &stems)).collect();
         let own: Vec<_> =
             related.iter().copied().filter(|(words, _)| names_the_object(words, edit)).collect();
-        if own.is_empty() { related } else { own }
+        let mut about = if own.is_empty() { related } else { own };
+        // Beside a `replicaCount` that is as it was, `redis.replicaCount` is another workload's.
+        let depth = |words: &str| words.split_whitespace().count();
+        let unchanged = about.iter().filter(|(_, value)| edit.had(Some(value)));
+        if let Some((nearest, _)) = unchanged.min_by_key(|(words, _)| depth(words)).copied() {
+            let has_its_root = |words: &str| words.split(' ').next() == nearest.split(' ').next();
+            about.retain(|(words, _)| !has_its_root(words) || depth(words) <= depth(nearest));
+        }
+        about
     }
 }
 

@@ -20,8 +20,12 @@ pub(super) fn undone(write: Write, context: Context) -> Vec<Told> {
         for kind in installer
             .configs
             .iter()
-            .filter(|kind| kind.is_kind_of(subject) && starts_a_run(kind, write))
+            .filter(|kind| kind.is_kind_of(subject) && !kind.is_paused(write.new))
         {
+            let starts_a_run = starts_a_run(kind, write);
+            if !starts_a_run && !starts_correcting(kind, write) {
+                continue;
+            }
             let mut config = write.new.clone();
             FieldPath::of_keys(["metadata", "namespace"])
                 .set(&mut config, subject.namespace.as_str().into());
@@ -32,7 +36,8 @@ pub(super) fn undone(write: Write, context: Context) -> Vec<Told> {
                     && covers(&edit.object, policies)
             });
             let each = of_the_release.filter_map(|edit| {
-                let fate = Fate::of(edit, Some((kind, &config)), context)?;
+                let fate = Fate::of(edit, Some((kind, &config)), context)
+                    .filter(|fate| starts_a_run || fate.is_drift)?;
                 let is_kept = values.carry(edit) || is_carried_elsewhere(edit, Some(kind), context);
                 (!is_kept).then(|| Told::new(edit, wording::at_the_config(edit, &fate), true))
             });
@@ -49,5 +54,12 @@ fn starts_a_run(kind: &ConfigKind, Write { old, new, .. }: Write) -> bool {
         let is_over = path.get(new).is_none() && path.keys().next() != Some("spec");
         !same(path.get(old), path.get(new)) && !is_over
     });
-    !kind.is_paused(new) && (is_changed || kind.is_paused(old))
+    is_changed || kind.is_paused(old)
+}
+
+/// It turns the correction of drift on, or changes what that leaves alone.
+fn starts_correcting(kind: &ConfigKind, Write { old, new, .. }: Write) -> bool {
+    let has_other_rules =
+        kind.ignore.as_ref().is_some_and(|rules| rules.path.get(old) != rules.path.get(new));
+    kind.corrects_drift(new) && (has_other_rules || !kind.corrects_drift(old))
 }

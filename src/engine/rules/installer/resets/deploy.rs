@@ -7,7 +7,7 @@ use super::kept::{Keeper, is_stand_in, is_told};
 use super::standing::author;
 use super::verdict::Told;
 use super::write::Write;
-use super::{MOST_FIELDS, wording};
+use super::{MOST_FIELDS, Sighting, wording};
 use crate::engine::rules::Context;
 use crate::model::fields::{Change, Field, Manager, Part, changes};
 use crate::model::installers::{Author, HandEdit, Installed, Installer, Kept};
@@ -89,7 +89,7 @@ fn foreseen(
 ) -> Option<HandEdit> {
     let (field, value) = (&edit.field, edit.field.get(sent));
     let is_taken = match value {
-        _ if edit.has_now(value) => false,
+        _ if edit.has_now(value) || edit.is_settled() => false,
         Some(_) => !(edit.release.is_two_way(installer, edit.object.group()) && edit.had(value)),
         None if edit.release.server_side => {
             let is_added = matches!(edit.was, Kept::Unset | Kept::Unknown);
@@ -141,7 +141,9 @@ impl Deploy<'_> {
         if by.is_none() && !field.is_replicas() {
             return None;
         }
-        (edit.now, edit.was) = (self.keeper.keep(field, *old), self.keeper.keep(field, *new));
+        // The merge leaves out a zero value, which the manifest can still say.
+        let new = new.or_else(|| field.get(self.sent?));
+        (edit.now, edit.was) = (self.keeper.keep(field, *old), self.keeper.keep(field, new));
         if self.drops_replicas(&edit) {
             return Some(HandEdit { by: by.unwrap_or_default(), ..edit });
         }
@@ -154,8 +156,11 @@ impl Deploy<'_> {
         if !self.is_merged_exactly(field, *new, known) {
             return None;
         }
+        // A field that both have set to one value conflicts too, once the manifest changes it.
+        let conflicts =
+            self.is_unforced() && self.sent.is_some_and(|sent| field.get(sent).is_some());
         if let Some(edit) = known.filter(|edit| edit.has_now(*old)) {
-            return Some(edit.by.clone());
+            return (conflicts || !edit.is_settled()).then(|| edit.by.clone());
         }
         // An operator and the controllers around it settle their differences without anybody.
         if self.installed.installer.is_add_on || old.is_some_and(is_stand_in) {
@@ -171,9 +176,24 @@ impl Deploy<'_> {
                 .then(Author::default);
         }
         let is_installers = same(*last, *old) || (!field.is_item() && self.installed.owns(field));
-        // A field that both have set to one value conflicts too, once the manifest changes it.
-        let conflicts = self.is_unforced() && new.is_some();
-        author(field, self.write.old, self.installed).filter(|_| conflicts || !is_installers)
+        let is_taken = conflicts || !(is_installers || self.may_be_the_installers(field, *new));
+        author(field, self.write.old, self.installed).filter(|_| is_taken)
+    }
+
+    /// Whether another manager may own a value that it has not tuned: a default that came with its
+    /// edit, a key beside its own in a mapping that is owned whole, or one that a later run left.
+    fn may_be_the_installers(&self, field: &Field, new: Option<&Value>) -> bool {
+        let old = self.write.old;
+        let is_default = !is_custom_group(self.keeper.object.group()) && field.may_be_default(old);
+        let is_blind = self.is_blind() && !self.is_two_way();
+        (is_default && new.is_none())
+            || ((is_blind || is_default) && self.installed.has_run_since(field))
+            || (is_blind && !field.owners(old).iter().all(|owner| owner.lists(field)))
+    }
+
+    /// A client merges, and its last manifest is not known.
+    fn is_blind(&self) -> bool {
+        self.last.is_none() && !self.installed.release.server_side
     }
 
     /// Whether a change that `check` has worked out is one that the tool would make.
@@ -202,7 +222,10 @@ impl Deploy<'_> {
         } else {
             wording::at_the_deploy(edit, effect, installer)
         };
-        Told::new(edit, message, true)
+        // Only the record shows that the manifest has not caught up with a person's value since.
+        let is_known =
+            edit.by.autoscaler || self.known.iter().any(|known| known.field == edit.field);
+        Told::new(edit, message, is_known || !self.is_blind())
     }
 
     /// Whether a workload falls to one replica because the manifest has ceased to say how many. A
@@ -232,4 +255,23 @@ impl Deploy<'_> {
     fn is_two_way(&self) -> bool {
         self.installed.release.is_two_way(self.installed.installer, self.keeper.object.group())
     }
+}
+
+/// What a deploy leaves of the `known` edits. A value that stays is either the manifest's, or no
+/// concern of it.
+pub(super) fn sighting(write: Write, installed: &Installed, known: Vec<HandEdit>) -> Sighting {
+    let Installed { installer, release, .. } = installed;
+    let stays = |edit: &HandEdit| edit.has_now(edit.field.get(write.new));
+    let (left, mut ended): (Vec<_>, Vec<_>) = known.into_iter().partition(stays);
+    let mut made = Vec::new();
+    // An operator often writes only a part of an object, and so does Helm's client of a custom one.
+    if installer.is_add_on || release.is_two_way(installer, write.request.subject.group()) {
+        return Sighting { made, ended };
+    }
+    for edit in left {
+        // That client removes what its chart has dropped, and takes no field that it need not change.
+        let is_the_charts = installer.is_helm && !release.server_side && edit.now != Kept::Unset;
+        if is_the_charts { made.push(edit.settled()) } else { ended.push(edit) }
+    }
+    Sighting { made, ended }
 }

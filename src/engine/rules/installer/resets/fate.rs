@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::kept::is_duration;
 use crate::engine::rules::Context;
 use crate::model::installers::{ConfigKind, HandEdit, Installer, Kept};
 
@@ -9,6 +10,8 @@ pub(super) struct Fate<'a> {
     pub effect: Effect,
     pub when: When<'a>,
     pub change_in: &'a str,
+    /// It needs no run.
+    pub is_drift: bool,
     /// No config that could exempt the field is hidden.
     pub is_sure: bool,
 }
@@ -39,7 +42,9 @@ impl<'a> Fate<'a> {
         let configs = &context.cluster.release_configs;
         let stored = if sent.is_some() { Vec::new() } else { configs.of(&edit.release, installer) };
         let config = sent.or(stored.first().map(|(kind, config)| (*kind, config)));
-        if edit.by.autoscaler || config.is_some_and(|(kind, config)| is_exempt(edit, kind, config))
+        if edit.by.autoscaler
+            || edit.is_settled()
+            || config.is_some_and(|(kind, config)| is_exempt(edit, kind, config))
         {
             return None;
         }
@@ -52,6 +57,7 @@ impl<'a> Fate<'a> {
             |kind: &ConfigKind| kind.ignore.as_ref().is_some_and(|rules| !rules.only_drift);
         Some(Self {
             effect: Effect::of(edit, installer),
+            is_drift: drift.is_some(),
             when: if is_paused {
                 When::Resumed
             } else {
@@ -92,16 +98,14 @@ pub(super) fn is_exempt(edit: &HandEdit, kind: &ConfigKind, config: &Value) -> b
 /// When the edit is undone without a run, if it is.
 fn drift<'a>(edit: &HandEdit, kind: &'a ConfigKind, config: &Value) -> Option<When<'a>> {
     let drift = kind.drift.as_ref()?;
-    let is_on = drift.r#if.iter().all(|condition| condition.holds_in(config))
-        && !drift.unless.iter().any(|condition| condition.holds_in(config));
     let is_ignored = || kind.ignore.as_ref().is_some_and(|rules| rules.covers(edit, config));
-    if !is_on || edit.release.no_drift || is_ignored() {
+    if !kind.corrects_drift(config) || edit.release.no_drift || is_ignored() {
         return None;
     }
-    let is_duration = |text: &&str| {
-        text.len() <= 12 && text.chars().all(|c| c.is_ascii_digit() || "hms.".contains(c))
-    };
-    let interval =
-        drift.interval.as_ref().and_then(|path| path.get(config)?.as_str()).filter(is_duration);
+    let interval = drift
+        .interval
+        .as_ref()
+        .and_then(|path| path.get(config)?.as_str())
+        .filter(|text| is_duration(text));
     Some(interval.map_or(When::At(&drift.when), |interval| When::Within(interval.into())))
 }

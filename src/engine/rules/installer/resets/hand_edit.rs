@@ -52,12 +52,13 @@ pub(super) fn seen(
             change.new.is_some() && installed.installer.removes_additions(manager, write.new);
         let otherwise = if change.old.is_none() { Kept::Unset } else { Kept::Unknown };
         let Some(was) = was.or(is_removed_later.then_some(otherwise)) else { continue };
-        let is_as_it_was = was.is(change.new, keeper.uid)
-            || (change.new.is_none() && matches!(&was, Kept::Value(value) if field.omits(value)));
-        if is_as_it_was {
+        let is_omitted = matches!(&was, Kept::Value(value) if field.omits(value));
+        if change.new.is_none() && (was == Kept::Unset || is_omitted) {
             sighting.ended.extend(earlier.cloned());
             continue;
         }
+        let now = keeper.keep(field, change.new);
+        let was = if was.is(change.new, keeper.uid) { now.clone() } else { was };
         // A scale to no replicas leaves them with no owner.
         let owns_it = !write.request.is_scale || !field.owners(write.new).is_empty();
         let by = if owns_it { Author::of(manager) } else { Author::default() };
@@ -65,7 +66,7 @@ pub(super) fn seen(
         sighting.made.push(HandEdit {
             object: keeper.object.clone(),
             uid: keeper.uid.into(),
-            now: keeper.keep(field, change.new),
+            now,
             field: change.field,
             was,
             release: installed.release.clone(),
@@ -94,5 +95,12 @@ fn owned_value(
             && !is_custom_group(keeper.object.group())
             && field.may_be_default(write.old)
     };
-    (old.is_some() && installed.owns(field) && !may_be_default()).then(|| keeper.keep(field, *old))
+    // An apply owns a field that it sent empty, though that is not stored.
+    let is_sent_empty = || {
+        let mut owners = field.owners(write.old).into_iter();
+        owners.any(|owner| owner.applies && installed.has(owner) && owner.lists(field))
+    };
+    let is_set =
+        if old.is_some() { installed.owns(field) && !may_be_default() } else { is_sent_empty() };
+    is_set.then(|| keeper.keep(field, *old))
 }

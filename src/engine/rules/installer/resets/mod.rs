@@ -53,7 +53,7 @@ pub struct Resets {
 #[derive(Debug)]
 pub struct Sighting {
     pub made: Vec<HandEdit>,
-    /// Those that it undoes. A deploy ends them all: what it leaves, its manifest has or ignores.
+    /// Those that it undoes, or that its manifest has caught up with.
     pub ended: Vec<HandEdit>,
 }
 
@@ -153,12 +153,7 @@ fn of_update(write: Write, context: Context) -> Resets {
     let has_known = !known.is_empty();
     let (moment, told, sighting) = if write.is_deploy(&installed, context) {
         let told = deploy::taken_back(write, &installed, &known, context);
-        // An operator often writes only a part of an object.
-        let stays = |edit: &HandEdit| {
-            installed.installer.is_add_on && edit.has_now(edit.field.get(write.new))
-        };
-        let ended = known.into_iter().filter(|edit| !stays(edit)).collect();
-        (Moment::Deploy, told, Sighting { made: Vec::new(), ended })
+        (Moment::Deploy, told, deploy::sighting(write, &installed, known))
     } else {
         let sighting = hand_edit::seen(write, &installed, &known, context);
         let told = sighting.made.iter().filter_map(|edit| {

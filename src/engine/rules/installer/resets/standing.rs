@@ -98,22 +98,21 @@ impl<'a> Stored<'a> {
 
     fn refreshed(&self, edit: &HandEdit) -> Option<HandEdit> {
         let (field, value) = (&edit.field, edit.field.get(self.live));
-        if edit.uid != self.keeper.uid
-            || edit.had(value)
-            || (value.is_some() && self.installed.owns(field))
-        {
+        if edit.uid != self.keeper.uid || (value.is_some() && self.installed.owns(field)) {
             return None;
         }
         let mut edit = HandEdit { release: self.installed.release.clone(), ..edit.clone() };
-        if let Some(last) = &self.last {
-            let wanted = field.get(last).filter(|wanted| !same(Some(wanted), value))?;
-            edit.was = self.keeper.keep(field, Some(wanted));
-        }
         if !edit.has_now(value) {
             edit.by = author(field, self.live, &self.installed).filter(|by| !by.autoscaler)?;
             edit.now = self.keeper.keep(field, value);
         }
-        Some(edit)
+        let mut is_settled = edit.had(value);
+        if let Some(last) = &self.last {
+            let wanted = field.get(last)?;
+            (edit.was, is_settled) =
+                (self.keeper.keep(field, Some(wanted)), same(Some(wanted), value));
+        }
+        if is_settled { value.map(|_| edit.settled()) } else { Some(edit) }
     }
 
     /// Where it differs from the last manifest.
@@ -131,9 +130,20 @@ impl<'a> Stored<'a> {
             // A list may differ only by its defaults.
             (!wanted.is_array()).then(Author::default)?
         } else {
-            author(&field, self.live, &self.installed).filter(|_| !self.installed.owns(&field))?
+            let is_installers =
+                self.installed.owns(&field) || self.is_left_by_a_run(&field, wanted);
+            author(&field, self.live, &self.installed).filter(|_| !is_installers)?
         };
         Some(self.edit(field, Some(wanted), by))
+    }
+
+    /// Whether the live value is what the API server makes of the `wanted` one. An earlier tool still
+    /// owns such fields.
+    fn is_left_by_a_run(&self, field: &Field, wanted: &Value) -> bool {
+        let Installed { installer, release, .. } = &self.installed;
+        let is_two_way = release.is_two_way(installer, self.keeper.object.group());
+        (field.omits(wanted) && field.may_be_default(self.live))
+            || (!is_two_way && self.installed.has_run_since(field))
     }
 
     /// What people have written, under an installer that takes it all away.

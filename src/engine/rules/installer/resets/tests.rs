@@ -21,7 +21,7 @@ fn field(parts: &str) -> Field {
 fn edit(namespace: &str, name: &str, field: &Field, now: &Kept) -> HandEdit {
     let object = ObjectRef::new("apps/v1", "Deployment", namespace, name);
     let release = json!({"installer": "Flux HelmRelease", "name": "shop"});
-    read_value(json!({"object": object, "field": field, "was": "unset", "now": now, "release": release, "by": {}})).unwrap()
+    read_value(json!({"object": object, "field": field, "was": {"value": 2}, "now": now, "release": release, "by": {}})).unwrap()
 }
 
 #[test]
@@ -105,6 +105,8 @@ fn only_what_could_be_no_secret_is_kept() {
         (&config_map, r#""data", "pin""#, json!("123"), false),
         (&config_map, r#""data", "labels""#, json!("words"), false),
         (&custom, r#""spec", "workers""#, json!(8), true),
+        (&custom, r#""spec", "passwords", "admin""#, json!(1234), false),
+        (&custom, r#""spec", "retention""#, json!("30d"), true),
         (&custom, r#""spec", "password""#, json!(1234), false),
         (&custom, r#""spec", "resources", "url""#, json!("words"), false),
     ] {
@@ -130,6 +132,7 @@ fn a_config_carries_an_equal_value_under_keys_that_name_the_field() {
         (&replicas, json!({"worker": {"replicas": 5}, "api": {"replicas": 2}}), true),
         (&replicas, json!({"worker": {"replicas": 2}, "api": {"replicas": 5}}), false),
         (&replicas, json!({"autoscaling": {"maxReplicas": 5}, "replicaCount": 2}), false),
+        (&replicas, json!({"redis": {"replicaCount": 5}, "replicaCount": 2}), false),
         (&memory, json!({"resources": {"limits": {"memory": "1024Mi"}}}), true),
         (&memory, json!({"resources": {"requests": {"memory": "1Gi"}}}), false),
         (&image, json!({"image": {"tag": "2.1"}}), true),

@@ -67,8 +67,11 @@ pub(super) fn of(moment: Moment, told: Vec<Told>, write: Write, context: Context
         findings.iter_mut().for_each(|finding| finding.severity = Severity::Warn);
         findings.push(admitted);
     } else {
-        let how =
-            if write.request.is_scale { " That takes kubectl edit or kubectl patch." } else { "" };
+        let how = match moment {
+            Moment::Deploy => " Put it in the object's manifest, or in its template.",
+            _ if write.request.is_scale => " That takes kubectl edit or kubectl patch.",
+            _ => "",
+        };
         findings[last].message.override_hint = Some(override_hint(&token) + how);
     }
     findings

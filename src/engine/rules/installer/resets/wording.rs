@@ -99,6 +99,9 @@ fn what(HandEdit { object, field, was, now, .. }: &HandEdit) -> String {
         (Kept::Digest(_) | Kept::Unknown, Kept::Digest(_) | Kept::Unknown) => {
             format!("{object} {field}")
         }
+        (Kept::Unset, Kept::Digest(_)) => {
+            format!("{object} {field} from unset to the manifest's value")
+        }
         (_, Kept::Unknown) => format!("{object} {field} from {}", shown(now)),
         _ => format!("{object} {field} from {} to {}", shown(now), shown(was)),
     }
