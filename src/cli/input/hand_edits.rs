@@ -45,7 +45,7 @@ impl<'a> Finder<'a> {
             releases = self.released.read(api, namespace, None, self.policies).await;
         }
         let mut unread = Vec::new();
-        for mut kind in resets::kinds(self.policies) {
+        for mut kind in self.policies.reset_kinds.clone() {
             // Nearly all are a Deployment's old revisions.
             let is_recorded = self.recorded.edits.iter().any(|edit| kind.covers(&edit.object));
             if kind.kind == "ReplicaSet" && !is_recorded {

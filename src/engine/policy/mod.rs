@@ -222,6 +222,8 @@ pub struct Policies {
     /// Those that select releases or add kinds, and any other that has no config.
     pub resets: Vec<Active<InstallerPolicySpec>>,
     pub installers: Installers,
+    /// The kinds whose resets are told.
+    pub reset_kinds: Vec<ObjectRef>,
     pub operator: Vec<Active<OperatorPolicySpec>>,
     pub settings: Settings,
 }
@@ -252,7 +254,9 @@ impl Policies {
                 Spec::Operator(spec) => set.operator.push(Active { name, mode, spec: *spec }),
             }
         }
-        Self { installers: Installers::with(installers), ..set }
+        set.installers = Installers::with(installers);
+        set.reset_kinds = releases::kinds(&set);
+        set
     }
 
     fn add_installer(&mut self, policy: Active<InstallerPolicySpec>) {

@@ -3,10 +3,12 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::InstallerPolicySpec;
 use super::fields::check_object;
+use super::{InstallerPolicySpec, Policies};
+use crate::model::installers::ConfigKind;
 use crate::objects::FieldError;
 use crate::objects::meta::ObjectRef;
+use crate::objects::workload::WorkloadKind;
 
 /// Which resets are denied.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -64,4 +66,23 @@ fn check_kind(kind: &ObjectRef, at: &str) -> Result<(), FieldError> {
         return Err(FieldError::new(&format!("{at}.kind"), cause));
     }
     check_object(kind, at)
+}
+
+/// The kinds whose hand edits are told.
+pub(super) fn kinds(policies: &Policies) -> Vec<ObjectRef> {
+    let workloads = WorkloadKind::all().filter(|kind| !kind.is_pod());
+    let built_in = workloads
+        .map(|kind| (kind.api_version, kind.name))
+        .chain([("v1", "ConfigMap"), ("v1", "Service")]);
+    let built_in = built_in.map(|(api_version, kind)| ObjectRef::new(api_version, kind, "", ""));
+    let of_operators = policies.operator.iter().map(|policy| policy.spec.resource.objects());
+    let configs = policies.installers.config_kinds().map(ConfigKind::objects);
+    let added = policies.resets.iter().flat_map(|policy| policy.spec.kinds.iter().cloned());
+    let mut kinds: Vec<ObjectRef> = Vec::new();
+    for kind in built_in.chain(of_operators).chain(configs).chain(added) {
+        if !kinds.iter().any(|earlier| earlier.covers(&kind)) {
+            kinds.push(kind);
+        }
+    }
+    kinds
 }

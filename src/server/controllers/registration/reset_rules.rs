@@ -6,7 +6,6 @@ use kube::api::ApiResource;
 use super::configuration::Webhook;
 use crate::client::{Api, ApiError};
 use crate::engine::policy::Policies;
-use crate::engine::rules::installer::resets;
 
 const WEBHOOK: &str = "custom.resets.plimsoll.dev";
 
@@ -19,16 +18,16 @@ pub(super) async fn apply(
     webhooks: &mut [Webhook],
 ) -> Result<(), ApiError> {
     let mut rules = Vec::new();
-    for kind in resets::kinds(policies) {
-        let is_scaled = policies.operators_of(&kind).any(|policy| policy.spec.scale.is_some());
+    for kind in &policies.reset_kinds {
+        let is_scaled = policies.operators_of(kind).any(|policy| policy.spec.scale.is_some());
         if is_mutating && !is_scaled {
             continue;
         }
-        let Some(served) = api.locate(&kind).await? else { continue };
+        let Some(served) = api.locate(kind).await? else { continue };
         let ApiResource { group, version, plural, .. } = served.resource;
         let resource = if is_mutating { format!("{plural}/scale") } else { plural };
         // The first HelmChartConfig of a chart upgrades it too.
-        let is_config = policies.installers.config_kinds().any(|config| config.is_kind_of(&kind));
+        let is_config = policies.installers.config_kinds().any(|config| config.is_kind_of(kind));
         let operations = is_config.then_some("CREATE").into_iter().chain(["UPDATE"]);
         let rule = RuleWithOperations {
             operations: Some(operations.map(Into::into).collect()),

@@ -2,15 +2,16 @@
 
 use serde_json::Value;
 
-use super::fate::{Effect, is_exempt};
+use super::fate::Effect;
+use super::foresight::{effect, foreseen, is_ignored};
 use super::kept::{Keeper, is_stand_in, is_told};
 use super::standing::author;
 use super::verdict::Told;
 use super::write::Write;
 use super::{MOST_FIELDS, Sighting, wording};
 use crate::engine::rules::Context;
-use crate::model::fields::{Change, Field, Manager, Part, changes};
-use crate::model::installers::{Author, HandEdit, Installed, Installer, Kept};
+use crate::model::fields::{Change, Field, Part, changes};
+use crate::model::installers::{Author, HandEdit, Installed, Kept};
 use crate::objects::meta::{is_custom_group, last_applied, managed_fields};
 use crate::objects::same;
 use crate::objects::workload::WorkloadKind;
@@ -40,78 +41,21 @@ pub(super) fn taken_back(
         .filter(|change| is_told(&change.field))
         .filter_map(|change| deploy.taken(change));
     let edits: Vec<_> = taken.take(MOST_FIELDS).collect();
-    let installer = installed.installer;
     let Some(sent) = deploy.sent else {
         // At admission the deploy has shown what it ignores, and has got past any conflict.
         return edits.iter().map(|edit| deploy.told(edit, Effect::Resets)).collect();
     };
-    let unseen =
-        known.iter().filter(|edit| edits.iter().all(|own| !edit.field.is_within(&own.field)));
-    let unseen: Vec<_> = unseen
-        .filter_map(|edit| {
-            // Where the field is in sight the merge has decided, unless only the edit tells that the
-            // last manifest had it.
-            let is_in_sight = edit.has_now(edit.field.get(write.old));
-            let is_decided =
-                is_in_sight && (edit.field.get(sent).is_some() || deploy.last.is_some());
-            foreseen(edit, sent, installer, context).filter(|_| !is_decided)
-        })
-        .collect();
-    let gets_its_default_back = |edit: &HandEdit| {
-        edit.was == Kept::Unset
-            && !is_custom_group(edit.object.group())
-            && edit.field.may_be_default(write.old)
-    };
-    let all = edits.iter().chain(&unseen);
-    let all =
-        all.filter(|edit| !gets_its_default_back(edit) && !is_ignored(edit, installer, context));
-    all.map(|edit| deploy.told(edit, effect(edit, sent, installer))).collect()
-}
-
-/// For the manifest of an object of which a snapshot has only the hand edits, as of a ConfigMap.
-pub(super) fn of_hidden_object(write: Write, context: Context) -> Vec<Told> {
-    let each = write.known(context).filter_map(|edit| {
-        let installer = context.policies.installers.named(&edit.release.installer)?;
-        let edit = foreseen(edit, write.new, installer, context)?;
-        let message = wording::at_the_deploy(&edit, effect(&edit, write.new, installer), installer);
-        (!installer.is_add_on && !is_ignored(&edit, installer, context))
-            .then(|| Told::new(&edit, message, true))
+    let installer = installed.installer;
+    let undecided = known.iter().filter(|edit| {
+        !deploy.has_decided(edit) && edits.iter().all(|own| !edit.field.is_within(&own.field))
     });
-    each.collect()
-}
-
-/// What the manifest that is `sent` does to a known edit, with no look at the stored object.
-fn foreseen(
-    edit: &HandEdit,
-    sent: &Value,
-    installer: &Installer,
-    context: Context,
-) -> Option<HandEdit> {
-    let (field, value) = (&edit.field, edit.field.get(sent));
-    let is_taken = match value {
-        _ if edit.has_now(value) || edit.is_settled() => false,
-        Some(_) => !(edit.release.is_two_way(installer, edit.object.group()) && edit.had(value)),
-        None if edit.release.server_side => {
-            let is_added = matches!(edit.was, Kept::Unset | Kept::Unknown);
-            is_added && installer.removes_additions(Manager::named(&edit.by.manager), sent)
-        }
-        None => true,
-    };
-    let keeper = Keeper { object: &edit.object, uid: &edit.uid, policies: context.policies };
-    is_taken.then(|| HandEdit { was: keeper.keep(field, value), ..edit.clone() })
-}
-
-fn is_ignored(edit: &HandEdit, installer: &Installer, context: Context) -> bool {
-    let configs = context.cluster.release_configs.of(&edit.release, installer);
-    configs.iter().any(|(kind, config)| is_exempt(edit, kind, config))
-}
-
-/// What the manifest drops is removed with no conflict.
-fn effect(edit: &HandEdit, sent: &Value, installer: &Installer) -> Effect {
-    match Effect::of(edit, installer) {
-        Effect::Conflicts if edit.field.get(sent).is_none() => Effect::Resets,
-        effect => effect,
-    }
+    let unseen: Vec<_> =
+        undecided.filter_map(|edit| foreseen(edit, sent, installer, context)).collect();
+    let all = edits.iter().chain(&unseen).filter(|edit| {
+        let gets_its_default_back = edit.was == Kept::Unset && deploy.is_default(&edit.field);
+        !gets_its_default_back && !is_ignored(edit, installer, context)
+    });
+    all.map(|edit| deploy.told(edit, effect(edit, sent, installer))).collect()
 }
 
 /// In each `HandEdit` that it gives, `was` is the value that the deploy sets.
@@ -184,11 +128,22 @@ impl Deploy<'_> {
     /// edit, a key beside its own in a mapping that is owned whole, or one that a later run left.
     fn may_be_the_installers(&self, field: &Field, new: Option<&Value>) -> bool {
         let old = self.write.old;
-        let is_default = !is_custom_group(self.keeper.object.group()) && field.may_be_default(old);
+        let is_default = self.is_default(field);
         let is_blind = self.is_blind() && !self.is_two_way();
         (is_default && new.is_none())
             || ((is_blind || is_default) && self.installed.has_run_since(field))
             || (is_blind && !field.owners(old).iter().all(|owner| owner.lists(field)))
+    }
+
+    fn is_default(&self, field: &Field) -> bool {
+        !is_custom_group(self.keeper.object.group()) && field.may_be_default(self.write.old)
+    }
+
+    /// Whether the merge has shown what becomes of an edit. A snapshot may hide the field, and only the
+    /// edit may tell that the last manifest had it.
+    fn has_decided(&self, edit: &HandEdit) -> bool {
+        let is_sent = self.sent.is_some_and(|sent| edit.field.get(sent).is_some());
+        edit.has_now(edit.field.get(self.write.old)) && (is_sent || self.last.is_some())
     }
 
     /// A client merges, and its last manifest is not known.

@@ -4,8 +4,8 @@
 //! |---|---|
 //! | A person edits an object, or scales it | `hand_edit`, for a scale on what `scale` puts together |
 //! | Someone edits the release's config | `config_edit`, from the record |
-//! | The installer deploys, or `check` plays that | `deploy` |
-//! | An audit | [`audit`], from the record |
+//! | The installer deploys, or `check` plays that | `deploy`, and `foresight` where the stored value is hidden |
+//! | An audit | `audit`, from the record |
 //!
 //! `fate` says what an installer will do to an edit, and `standing` whether the edit is still there.
 //! `verdict` makes warnings of them, or denials under a policy.
@@ -15,6 +15,7 @@ mod carried;
 mod config_edit;
 mod deploy;
 mod fate;
+mod foresight;
 mod hand_edit;
 mod kept;
 mod scale;
@@ -33,12 +34,10 @@ use self::fate::Fate;
 use self::verdict::Told;
 use self::write::Write;
 use crate::engine::finding::Finding;
-use crate::engine::policy::Moment;
-use crate::engine::policy::Policies;
+use crate::engine::policy::{Moment, Policies};
 use crate::engine::rules::{Context, Request};
-use crate::model::installers::{ConfigKind, HandEdit, Installed};
+use crate::model::installers::{HandEdit, Installed};
 use crate::objects::meta::ObjectRef;
-use crate::objects::workload::WorkloadKind;
 
 /// Of one object in one write. A change to more is no tuning, and the rest are not told.
 const MOST_FIELDS: usize = 100;
@@ -57,39 +56,11 @@ pub struct Sighting {
     pub ended: Vec<HandEdit>,
 }
 
-/// The kinds whose hand edits are told.
-pub fn kinds(policies: &Policies) -> Vec<ObjectRef> {
-    let workloads = WorkloadKind::all().filter(|kind| !kind.is_pod());
-    let built_in = workloads
-        .map(|kind| (kind.api_version, kind.name))
-        .chain([("v1", "ConfigMap"), ("v1", "Service")]);
-    let built_in = built_in.map(|(api_version, kind)| ObjectRef::new(api_version, kind, "", ""));
-    let of_operators = policies.operator.iter().map(|policy| policy.spec.resource.objects());
-    let configs = policies.installers.config_kinds().map(ConfigKind::objects);
-    let added = policies.resets.iter().flat_map(|policy| policy.spec.kinds.iter().cloned());
-    let mut kinds: Vec<ObjectRef> = Vec::new();
-    for kind in built_in.chain(of_operators).chain(configs).chain(added) {
-        if !kinds.iter().any(|earlier| earlier.covers(&kind)) {
-            kinds.push(kind);
-        }
-    }
-    kinds
-}
-
-/// Whether an object is of one of those. Most add-ons live in `kube-system`, so that alone of the
+/// Whether an object's resets are told. Most add-ons live in `kube-system`, so that alone of the
 /// exempt namespaces counts. A policy that names a target knows more of it than its fields tell.
 pub fn covers(object: &ObjectRef, policies: &Policies) -> bool {
-    let is_of_a_kind = WorkloadKind::of(object).is_some_and(|kind| !kind.is_pod())
-        || (object.group().is_empty() && matches!(&*object.kind, "ConfigMap" | "Service"))
-        || policies.describe(object)
-        || policies.installers.config_kinds().any(|kind| kind.is_kind_of(object))
-        || policies
-            .resets
-            .iter()
-            .flat_map(|policy| &policy.spec.kinds)
-            .any(|kind| kind.covers(object));
     let mut targets = policies.installer.iter().flat_map(|policy| policy.spec.targets());
-    is_of_a_kind
+    policies.reset_kinds.iter().any(|kind| kind.covers(object))
         && (object.namespace == "kube-system" || !policies.settings.is_exempt(&object.namespace))
         && !targets.any(|(_, target)| target.object.covers(object))
 }
@@ -126,8 +97,12 @@ pub fn of_write(request: Request, context: Context) -> Resets {
     let write = Write { request, old: old.unwrap_or_default(), new };
     let mut resets = of_update(write, context);
     if is_hidden {
-        resets.findings =
-            verdict::of(Moment::Deploy, deploy::of_hidden_object(write, context), write, context);
+        resets.findings = verdict::of(
+            Moment::Deploy,
+            foresight::of_hidden_object(write, context),
+            write,
+            context,
+        );
     }
     let undone = config_edit::undone(write, context);
     resets.findings.extend(verdict::of(Moment::ConfigEdit, undone, write, context));
