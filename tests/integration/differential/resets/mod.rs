@@ -104,7 +104,7 @@ impl Trial<'_> {
 
         let mut run = plane.run(&self.deploy());
         let (mut at_the_deploy, has_failed) = (run.stderr.clone(), run.code != 0);
-        let conflicts = run.stderr.replace(" && ", "\n");
+        let conflicts = run.stderr.replace("[name=\"", "[").replace("\"]", "]");
         if has_failed {
             assert!(tool.1 && run.stderr.contains("conflict"), "seed {seed}: {run:?}");
             run = plane.accepts(&format!("{} --force-conflicts", self.deploy()));
@@ -116,7 +116,8 @@ impl Trial<'_> {
             "seed {seed}: {live_check}{at_the_deploy}"
         );
         let after = self.live();
-        // A mapping that is owned whole can fail a deploy though the value that was edited stays.
+        // A field can fail a deploy though its value stays: in another spelling, or as a mapping that
+        // is owned whole.
         let has_conflicted = |field: &str| conflicts.contains(&format!(".{field}\n"));
 
         let value =
@@ -125,8 +126,10 @@ impl Trial<'_> {
             let had_several =
                 value(&edited, knob).is_some_and(|replicas| replicas.as_u64() > Some(1));
             let is_dropped = knob.is_replicas() && had_several && value(&case.next, knob).is_none();
-            value(&edited, knob) != value(&after, knob)
-                && (is_dropped || value(&edited, knob) != value(&deployed, knob))
+            let is_respelled = knob.field().contains("containers") && has_conflicted(&knob.field());
+            is_respelled
+                || (value(&edited, knob) != value(&after, knob)
+                    && (is_dropped || value(&edited, knob) != value(&deployed, knob)))
         };
         let is_unchanged = |knob: &Knob| value(&case.first, knob) == value(&case.next, knob);
         for (by, text, knows_the_manifest) in [

@@ -10,9 +10,9 @@ use super::verdict::Told;
 use super::write::Write;
 use super::{MOST_FIELDS, Sighting, wording};
 use crate::engine::rules::Context;
-use crate::model::fields::{Change, Field, Part, changes};
+use crate::model::fields::{Change, Field, Manager, Part, changes, managers};
 use crate::model::installers::{Author, HandEdit, Installed, Kept};
-use crate::objects::meta::{is_custom_group, last_applied, managed_fields};
+use crate::objects::meta::{CLIENT_SIDE_APPLY, is_custom_group, last_applied, managed_fields};
 use crate::objects::same;
 use crate::objects::workload::WorkloadKind;
 
@@ -35,7 +35,8 @@ pub(super) fn taken_back(
         keeper,
     };
 
-    let all = changes(write.old, write.new, deploy.last, installed.release.server_side);
+    let mut all = changes(write.old, write.new, deploy.last, installed.release.server_side);
+    all.extend(deploy.respelled());
     let taken = all
         .iter()
         .filter(|change| is_told(&change.field))
@@ -69,7 +70,19 @@ struct Deploy<'a> {
     keeper: Keeper<'a>,
 }
 
-impl Deploy<'_> {
+impl<'a> Deploy<'a> {
+    /// The API server compares a quantity as it is spelled, so `1024Mi` conflicts with another
+    /// manager's `1Gi`.
+    fn respelled(&self) -> Vec<Change<'a>> {
+        let Some(sent) = self.sent.filter(|_| self.is_unforced()) else { return Vec::new() };
+        let others = managers(self.write.old).filter(|manager| !self.installed.has(*manager));
+        let each = others.flat_map(Manager::owned).filter_map(|field| {
+            let (old, new) = (field.get(self.write.old), field.get(sent));
+            (old != new && same(old, new)).then_some(Change { field, old, new, last: None })
+        });
+        each.collect()
+    }
+
     fn taken(&self, change: &Change) -> Option<HandEdit> {
         let Change { field, old, new, .. } = change;
         let mut edit = HandEdit {
@@ -196,7 +209,12 @@ impl Deploy<'_> {
             None if self.installed.release.server_side => {
                 !managed_fields(new).is_empty() && field.owners(new).is_empty()
             }
-            None => self.last.and(last_applied(new)).is_some_and(|sent| field.get(&sent).is_none()),
+            None if self.last.is_some()
+                || self.write.request.field_manager == CLIENT_SIDE_APPLY =>
+            {
+                last_applied(new).is_some_and(|sent| field.get(&sent).is_none())
+            }
+            None => false,
         };
         is_left_out && (edit.was == Kept::Unset || edit.had(Some(&1.into())))
     }
