@@ -43,16 +43,6 @@ pub fn run() {
         };
         println!("  a denial: median {:.2?}", drive(cluster.too_many(), 2).percentile(50));
 
-        for keys in [10, 300] {
-            let (edit, bytes) = hand_edit(keys);
-            assert!(server.https.json("POST", "/resets", &edit).to_string().contains("will reset"));
-            let latencies = load::drive(server.ip, &server.certificate, "/resets", &edit, 1, 2);
-            println!(
-                "  a hand edit of a ConfigMap of {bytes} bytes: median {:.2?}",
-                latencies.percentile(50)
-            );
-        }
-
         let response = server.review("/validate", &Synthetic::highly_available(), None);
         assert!(
             response["allowed"] == true && !response.to_string().contains("not judged"),
@@ -76,6 +66,17 @@ pub fn run() {
             "  memory: {steady} MiB, and at most {} MiB up to the end of a relist",
             mebibytes("VmHWM")
         );
+
+        feeder.moves_wanted.store(0, Relaxed);
+        for keys in [10, 300] {
+            let (edit, bytes) = hand_edit(keys);
+            assert!(server.https.json("POST", "/resets", &edit).to_string().contains("will reset"));
+            let latencies = load::drive(server.ip, &server.certificate, "/resets", &edit, 1, 2);
+            println!(
+                "  a hand edit of a ConfigMap of {bytes} bytes: median {:.2?}",
+                latencies.percentile(50)
+            );
+        }
     }
 }
 
