@@ -193,6 +193,21 @@ impl FieldPath {
         *slot = value;
     }
 
+    /// The path up to its first index or `*`.
+    #[must_use]
+    pub fn leading_keys(&self) -> Self {
+        self.0.iter().take_while(|step| matches!(step, Step::Key(_))).cloned().collect()
+    }
+
+    /// Copies the value at this path, if there is one. A list on the way is copied whole, since a path
+    /// into it needs its other items to stay where they are.
+    pub fn copy(&self, from: &Value, to: &mut Value) {
+        let path = self.leading_keys();
+        if let Some(value) = path.get(from) {
+            path.set(to, value.clone());
+        }
+    }
+
     /// Removes the value at a path that ends in a key.
     pub fn remove(&self, root: &mut Value) -> Option<Value> {
         let (Step::Key(key), parent) = self.0.split_last()? else { return None };

@@ -127,9 +127,7 @@ impl<'a> Finder<'a> {
     }
 
     fn add_config(&mut self, name: &ObjectRef, json: &RawValue) {
-        if let Some(kind) =
-            self.policies.installers.config_kinds().find(|kind| kind.is_kind_of(name))
-        {
+        if let Some(kind) = self.policies.installers.config_kind(name) {
             self.cluster.release_configs.put(kind, name, &to_value(json).unwrap_or_default());
         }
     }

@@ -49,7 +49,7 @@ impl World {
         }
         // The objects of a config's release can be anywhere.
         let installers = &self.policies.installers;
-        if covered.iter().any(|name| installers.config_kinds().any(|kind| kind.is_kind_of(name))) {
+        if covered.iter().any(|name| installers.config_kind(name).is_some()) {
             return self.find_hand_edits(api, None).await;
         }
         let stored = covered.iter().filter_map(|name| Some((*name, find(&self.stored, name)?)));

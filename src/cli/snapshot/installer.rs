@@ -7,7 +7,6 @@ use super::slim::{retain_in, typed};
 use crate::engine::policy::InstallerPolicySpec;
 use crate::engine::rules::installer::hide_values;
 use crate::model::apply::{Schema, trim_managed_fields};
-use crate::objects::field_path::{FieldPath, Step};
 use crate::objects::meta::{ObjectRef, last_applied, set_last_applied};
 use crate::objects::redact::{is_hidden, unnumbered};
 
@@ -66,12 +65,7 @@ impl<'a> Slimmer<'a> {
             targets.filter(|target| target.object == *name).flat_map(|target| &target.fields);
         let (mut kept, mut unshown) = (json!({}), Vec::new());
         for field in fields {
-            // A list is kept whole, since a path into it needs its other items to stay where they are.
-            let steps = field.path.steps().iter().take_while(|step| matches!(step, Step::Key(_)));
-            let path: FieldPath = steps.cloned().collect();
-            if let Some(value) = path.get(live) {
-                path.set(&mut kept, value.clone());
-            }
+            field.path.copy(live, &mut kept);
             if field.default.is_null() && field.pins.is_empty() {
                 unshown.push(&field.path);
             }

@@ -27,12 +27,12 @@ impl Slimmer<'_> {
         let wanted: Vec<_> = reads.iter().map(|(path, read)| (path.steps(), read)).collect();
         let mut header = Value::Null;
         for key in METADATA {
-            copy(&FieldPath::of_keys(["metadata", key]), live, &mut header);
+            FieldPath::of_keys(["metadata", key]).copy(live, &mut header);
         }
         let annotations = FieldPath::of_keys(["metadata", "annotations"]);
         for path in annotations.then(Step::Any).expand(live) {
             if path.keys().last().is_some_and(|key| self.keeps_annotation(key)) {
-                copy(&path, live, &mut header);
+                path.copy(live, &mut header);
             }
         }
         self.allowed.hide(&[], &mut header, &mut unnumbered);
@@ -90,12 +90,6 @@ pub fn united(mut installers: Value, resource: &Value) -> Value {
         set_last_applied(&mut installers, &united(theirs, &own));
     }
     installers
-}
-
-fn copy(path: &FieldPath, from: &Value, to: &mut Value) {
-    if let Some(value) = path.get(from) {
-        path.set(to, value.clone());
-    }
 }
 
 fn beneath<'a>(step: &Step, wanted: &[Wanted<'a>]) -> Vec<Wanted<'a>> {

@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 
 use super::release::{Release, first_text};
 use super::table::{ConfigKind, Installer, Installers};
-use crate::objects::field_path::{FieldPath, Step};
 use crate::objects::meta::{Header, ObjectRef};
 use crate::objects::{Json, to_raw, to_value};
 
@@ -26,7 +25,7 @@ fn key(object: &ObjectRef) -> [String; 3] {
 impl Configs {
     pub fn put(&mut self, kind: &ConfigKind, name: &ObjectRef, config: &Value) {
         let mut kept = kind.without_values(name, config);
-        kind.values.iter().for_each(|path| copy(path, config, &mut kept));
+        kind.values.iter().for_each(|path| path.copy(config, &mut kept));
         self.objects.insert(key(name), to_raw(&kept));
     }
 
@@ -136,17 +135,8 @@ impl ConfigKind {
         let interval = self.drift.iter().filter_map(|drift| drift.interval.as_ref());
         let rules = self.ignore.iter().map(|ignore| &ignore.path);
         for path in tested.chain(interval).chain(rules).chain(&self.release_namespace) {
-            copy(path, config, &mut kept);
+            path.copy(config, &mut kept);
         }
         kept
-    }
-}
-
-/// A list on the way is copied whole.
-fn copy(path: &FieldPath, from: &Value, to: &mut Value) {
-    let keys = path.steps().iter().take_while(|step| matches!(step, Step::Key(_)));
-    let path: FieldPath = keys.cloned().collect();
-    if let Some(value) = path.get(from) {
-        path.set(to, value.clone());
     }
 }

@@ -9,7 +9,7 @@ use super::table::{Installer, Installers};
 use super::writer::{is_for_people, is_machine};
 use crate::model::fields::{Field, Manager, managers};
 use crate::objects::condition::Condition;
-use crate::objects::field_path::{FieldPath, Step};
+use crate::objects::field_path::FieldPath;
 use crate::objects::meta::{
     CLIENT_SIDE_APPLY, HIDDEN, LAST_APPLIED, group_of, is_custom_group, last_applied,
 };
@@ -195,9 +195,7 @@ fn markers<'a>(object: &'a Value, installer: &Installer) -> Vec<&'a str> {
     };
     let mut writers = Vec::new();
     for mark in installer.marks.iter().filter(|mark| mark.holds_in(object)) {
-        let depth =
-            mark.path.steps().iter().take_while(|step| matches!(step, Step::Key(_))).count();
-        let owners = Field::of_keys(mark.path.keys().take(depth)).owners(object);
+        let owners = Field::of_keys(mark.path.leading_keys().keys()).owners(object);
         if owners.is_empty() {
             // A Scale shows only who owns the replicas.
             let may_be_it = |manager: &Manager| {

@@ -195,6 +195,11 @@ impl Installers {
         self.iter().flat_map(|installer| &installer.configs)
     }
 
+    /// The kind of config that an object is, if it is one.
+    pub fn config_kind(&self, object: &ObjectRef) -> Option<&ConfigKind> {
+        self.config_kinds().find(|kind| kind.is_kind_of(object))
+    }
+
     /// Whether a manager is that of a tool which deploys the user's manifests.
     pub fn has_deployer(&self, manager: &str, applies: bool) -> bool {
         self.iter().filter(|installer| !installer.is_add_on).any(|installer| {

@@ -40,7 +40,7 @@ struct ConfigSink {
 impl Sink for ConfigSink {
     fn put(&mut self, namespace: &str, name: &str, json: &RawValue) {
         let (name, policies) = (self.kind.at(namespace, name), self.store.policies());
-        let kind = policies.installers.config_kinds().find(|kind| kind.is_kind_of(&name));
+        let kind = policies.installers.config_kind(&name);
         if let Some((kind, config)) = kind.zip(to_value(json).ok()) {
             self.store.write().release_configs.put(kind, &name, &config);
         }

@@ -27,7 +27,7 @@ pub(super) async fn apply(
         let ApiResource { group, version, plural, .. } = served.resource;
         let resource = if is_mutating { format!("{plural}/scale") } else { plural };
         // The first HelmChartConfig of a chart upgrades it too.
-        let is_config = policies.installers.config_kinds().any(|config| config.is_kind_of(kind));
+        let is_config = policies.installers.config_kind(kind).is_some();
         let operations = is_config.then_some("CREATE").into_iter().chain(["UPDATE"]);
         let rule = RuleWithOperations {
             operations: Some(operations.map(Into::into).collect()),

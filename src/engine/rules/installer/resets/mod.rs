@@ -79,7 +79,7 @@ pub fn judges(request: Request, context: Context) -> bool {
 pub fn of_write(request: Request, context: Context) -> Resets {
     let Context { policies, cluster } = context;
     let subject = request.subject;
-    let is_config = || policies.installers.config_kinds().any(|kind| kind.is_kind_of(subject));
+    let is_config = || policies.installers.config_kind(subject).is_some();
     let is_hidden = request.old.is_none()
         && cluster.is_from_file
         && cluster.hand_edits.of(subject).next().is_some();

@@ -19,7 +19,7 @@ pub(super) fn installed<'a>(
 ) -> Option<Installed<'a>> {
     let is_config = || {
         policies.installer.iter().any(|policy| policy.spec.config.covers(name))
-            || policies.installers.config_kinds().any(|kind| kind.is_kind_of(name))
+            || policies.installers.config_kind(name).is_some()
     };
     Installed::of(object, &policies.installers)
         .filter(|own| !(own.installer.is_kubectl() && is_config()))
