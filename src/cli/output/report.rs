@@ -142,8 +142,11 @@ impl Judged {
 
     /// What an update that replaces the pods changes.
     pub(super) fn rollout(&self) -> Option<String> {
-        let fields = some_of(&self.change.as_ref().filter(|change| change.rolls)?.fields, 3);
-        Some(inline(&format!("{} would replace its pods, for a change to {fields}", self.object)))
+        let why = match self.change.as_ref().filter(|change| change.rolls)?.fields.as_slice() {
+            [] => "as its rollout resumes".into(),
+            fields => format!("for a change to {}", some_of(fields, 3)),
+        };
+        Some(inline(&format!("{} would replace its pods, {why}", self.object)))
     }
 
     fn to_json(&self) -> Value {

@@ -72,6 +72,7 @@ codes! {
     FitLimitRange = "fit-limit-range" from Index,
     FitVolumeConflict = "fit-volume-conflict" from Index,
     FitRolloutDeadlock = "fit-rollout-deadlock" from Index,
+    FitRolloutMayHang = "fit-rollout-may-hang" from Index,
     FitTogether = "fit-together" from Index,
     FitStuck = "fit-stuck" from Index,
     FitWaiting = "fit-waiting" from Index,

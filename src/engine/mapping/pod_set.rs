@@ -139,7 +139,7 @@ fn read_rollout(
     let max_surge = scope.render(mapping.and_then(|one| one.max_surge.as_ref()))?;
     let max_unavailable = scope.render(mapping.and_then(|one| one.max_unavailable.as_ref()))?;
     let rollout = match mapping.map_or(RolloutType::DeleteFirst, |one| one.r#type) {
-        RolloutType::DeleteFirst => Rollout::DeleteFirst { partition: 0 },
+        RolloutType::DeleteFirst => Rollout::one_by_one(),
         RolloutType::Surge => Rollout::surge(max_surge.read()?, max_unavailable.read()?),
         RolloutType::BlueGreen => Rollout::BlueGreen,
         RolloutType::OnDelete => Rollout::OnDelete,

@@ -111,34 +111,48 @@ pub fn review_together(
         .map(|(position, request)| (request.subject, position))
         .collect();
     let view = View::of(cluster);
-    let mut positions = Vec::new();
-    let mut changes = Vec::new();
-    for (position, (request, reviewed)) in requests.iter().zip(&all).enumerate() {
-        let is_final =
-            request.subject.name.is_empty() || last_of.get(request.subject) == Some(&position);
-        if is_final
-            && reviewed.outcome.is_allowed()
-            && let Ok(Some(change)) =
-                WorkloadChange::read(reviewed.validated(*request), policies, &view)
-        {
-            positions.push(position);
-            changes.push(change);
-        }
-    }
-
-    let workloads: Vec<_> = changes.iter().map(|one| (one.workload(), one.for_fit())).collect();
-    if workloads.len() > 1 {
-        let findings = fit::judge_together(&workloads, "", policies, cluster);
-        for (position, findings) in positions.into_iter().zip(findings) {
-            // The sets of one resource have been judged together already.
-            let known = &mut all[position].outcome.findings;
-            if !findings.is_empty() {
-                known.retain(|finding| finding.code != Code::FitTogether);
-            }
-            known.extend(findings);
-        }
-    }
+    let validated =
+        requests.iter().zip(&mut all).enumerate().filter_map(|(position, (request, reviewed))| {
+            let is_final =
+                request.subject.name.is_empty() || last_of.get(request.subject) == Some(&position);
+            let Reviewed { outcome, mutated } = reviewed;
+            let request =
+                Request { object: mutated.as_ref().unwrap_or(request.object), ..*request };
+            Some((
+                WorkloadChange::read(request, policies, &view).ok().filter(|_| is_final)??,
+                outcome,
+            ))
+        });
+    judge_workloads_together(&mut validated.collect::<Vec<_>>(), policies, cluster);
     all
+}
+
+/// Whether their end states fit together, and then whether their rollouts do.
+fn judge_workloads_together(
+    all: &mut [(WorkloadChange, &mut Outcome)],
+    policies: &Policies,
+    cluster: &Cluster,
+) {
+    let allowed = all.iter_mut().filter(|(_, outcome)| outcome.is_allowed());
+    let (workloads, outcomes): (Vec<_>, Vec<_>) =
+        allowed.map(|(change, outcome)| ((change.workload(), change.for_fit()), outcome)).unzip();
+    if workloads.len() > 1 {
+        for (outcome, findings) in
+            outcomes.into_iter().zip(fit::judge_together(&workloads, "", policies, cluster))
+        {
+            // The sets of one resource have been judged together already.
+            if !findings.is_empty() {
+                outcome.findings.retain(|finding| finding.code != Code::FitTogether);
+            }
+            outcome.findings.extend(findings);
+        }
+    }
+    let applied = all.iter_mut().map(|(change, outcome)| fit::Applied {
+        workload: change.workload(),
+        change: change.for_fit(),
+        findings: &mut outcome.findings,
+    });
+    fit::judge_rollouts(&mut applied.collect::<Vec<_>>(), policies, cluster);
 }
 
 /// The operator of a custom resource may yet make the pods and Services that others select.

@@ -106,7 +106,9 @@ impl Outcome {
                 (Mode::Warn | Mode::Enforce, Severity::Warn) if code.is_about_targets() => {
                     lines.extend(message.lines());
                 }
-                (Mode::Warn | Mode::Enforce, Severity::Warn) if !finding.release.is_empty() => {
+                (Mode::Warn | Mode::Enforce, Severity::Warn)
+                    if !finding.release.is_empty() || *code == Code::FitRolloutMayHang =>
+                {
                     // The fix gets a line of its own only if it would be cut off.
                     let whole = message.lines().join(" ");
                     lines.extend(if whole.len() > LONGEST_WARNING {

@@ -22,7 +22,7 @@ impl TemplateChange {
         let change = WorkloadChange::read(request, policies, &View::of(cluster)).ok()??;
         let workload = change.workload();
         let mut changed = workload.pod_sets().filter_map(|set| match change.for_fit().to(set) {
-            Change::Update { old, new_template: true } => Some(replaces_pods(old, set)),
+            Change::Update { old, new_template: true, .. } => Some(replaces_pods(old, set)),
             _ => None,
         });
         let (old, new) = (request.old?.tree().ok()?, request.object.tree().ok()?);

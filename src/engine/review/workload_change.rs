@@ -9,6 +9,7 @@ use crate::engine::mapping::Mapping;
 use crate::engine::policy::Policies;
 use crate::engine::rules::Request;
 use crate::engine::rules::fit::Change;
+use crate::model::cluster::projections::Fingerprint;
 use crate::model::cluster::view::View;
 use crate::objects::field_path::FieldPath;
 use crate::objects::workload::{Progress, Workload, WorkloadKind};
@@ -18,6 +19,7 @@ pub struct WorkloadChange<'a> {
     new: Cow<'a, Workload>,
     old: Option<Cow<'a, Workload>>,
     new_template: bool,
+    revision: Option<Fingerprint>,
 }
 
 impl<'a> WorkloadChange<'a> {
@@ -37,7 +39,7 @@ impl<'a> WorkloadChange<'a> {
                 None => Cow::Borrowed(stored),
             };
             let new = scaled(stored, request.object)?;
-            return Ok(Some(Self { new, old: Some(old), new_template: false }));
+            return Ok(Some(Self { new, old: Some(old), new_template: false, revision: None }));
         }
 
         // Templates are compared whole, since any field causes a rollout. The workloads are then
@@ -51,7 +53,11 @@ impl<'a> WorkloadChange<'a> {
         };
         let Some(new) = request.workload()?.map(Cow::Borrowed) else { return Ok(None) };
         let old = request.old_workload()?.map(Cow::Borrowed);
-        Ok(Some(Self { new, old, new_template }))
+        let is_unsettled =
+            old.iter().flat_map(|old| old.pod_sets()).any(|set| set.progress != Progress::Settled);
+        let template =
+            if is_unsettled { request.object.tree()?.pointer(kind.template_pointer) } else { None };
+        Ok(Some(Self { new, old, new_template, revision: template.map(Fingerprint::of) }))
     }
 
     /// `None` also where no operator policy matches, or the one that does exempts the writer.
@@ -90,7 +96,12 @@ impl<'a> WorkloadChange<'a> {
         if user.is_empty() {
             mapping.doubt_if_kind_is_unknown(&mut new, view);
         }
-        Ok(Some(Self { new: Cow::Owned(new), old: old.map(Cow::Owned), new_template: false }))
+        Ok(Some(Self {
+            new: Cow::Owned(new),
+            old: old.map(Cow::Owned),
+            new_template: false,
+            revision: None,
+        }))
     }
 
     pub fn workload(&self) -> &Workload {
@@ -110,7 +121,9 @@ impl<'a> WorkloadChange<'a> {
 
     pub fn for_fit(&self) -> Change<&Workload> {
         match &self.old {
-            Some(old) => Change::Update { old, new_template: self.new_template },
+            Some(old) => {
+                Change::Update { old, new_template: self.new_template, revision: self.revision }
+            }
             None => Change::Create,
         }
     }

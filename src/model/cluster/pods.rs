@@ -12,7 +12,6 @@ use super::projections::{Pod, Shape, Step};
 use super::waiting::{Details, Waiting};
 use crate::objects::labels::Labels;
 use crate::objects::pod::HostPort;
-use crate::objects::resources::Amounts;
 use crate::objects::selector::Selector;
 use crate::objects::workload::{PodSetRef, maker_names};
 
@@ -110,10 +109,9 @@ impl Pods {
         candidates.any(|pods| pods.shape.is_cut() && pods.nodes().next().is_some())
     }
 
-    /// The pods whose resize down has yet to be carried out, with what each still holds.
-    pub fn shrinking(&self) -> impl Iterator<Item = (Cohort<'_>, &Amounts)> {
-        let candidates = self.within(self.by_key.under(Key::Shrinking, None), None);
-        candidates.filter_map(|pods| Some((pods, pods.shape.unreleased()?)))
+    /// The pods whose resize down has yet to be carried out, and maybe others.
+    pub fn shrinking(&self) -> impl Iterator<Item = Cohort<'_>> {
+        self.within(self.by_key.under(Key::Shrinking, None), None)
     }
 
     /// The pods of every namespace that have come this far and no further, by cohort.

@@ -101,12 +101,17 @@ impl Domains {
         for domain in nodes.iter().filter_map(|node| self.of(*node)) {
             *given.entry(domain).or_default() += 1;
         }
+        given.into_iter().filter(|(domain, nodes)| self.size_of(*domain) == *nodes).count()
+    }
+
+    /// How many nodes a domain has.
+    pub fn size_of(&self, domain: usize) -> u32 {
         let sizes = self.sizes.get_or_init(|| {
             let mut sizes = vec![0; self.len];
             self.of_node.iter().flatten().for_each(|domain| sizes[*domain as usize] += 1);
             sizes
         });
-        given.into_iter().filter(|(domain, nodes)| sizes[*domain] == *nodes).count()
+        sizes[domain]
     }
 
     pub fn sum(&self, per_node: &[i64]) -> Sums {

@@ -1,21 +1,30 @@
 //! A change to a workload or to the cluster. None is offered until the model has been asked again.
 
 use super::admission::quota::Charge;
+use super::bound::what_if::with_copies;
+use super::daemons::Daemons;
 use super::growth::PoolId;
+use crate::model::cluster::kinds;
 use crate::model::cluster::projections::Threshold;
+use crate::model::cluster::view::View;
 use crate::objects::affinity::{Inclusion, PodTerm, Required};
 use crate::objects::labels::Labels;
 use crate::objects::pod::PodSpec;
 use crate::objects::resources::Resource;
 use crate::objects::taint::Toleration;
 use crate::objects::workload::{IntOrString, PodSet, Rollout};
+use crate::objects::workload::{Placement, PodSetRef};
 
 /// A string is a topology key, unless it says otherwise.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Fix {
     Replicas(i64),
-    /// `maxUnavailable: 1`.
-    AllowUnavailable,
+    /// It keeps this many replicas until the new template has rolled out.
+    ScaleLater(i64),
+    /// This `maxUnavailable`.
+    Unavailable(i64),
+    /// By the pod's name.
+    Delete(String),
     /// For the pod as a whole, without its overhead.
     Request(Resource, i64),
     Tolerate(Toleration),
@@ -23,6 +32,12 @@ pub enum Fix {
     Select {
         instead_of: String,
         key: String,
+        value: String,
+    },
+    /// Another value for a key of the required node affinity.
+    Require {
+        key: String,
+        instead_of: String,
         value: String,
     },
     DropNodeSelector,
@@ -67,17 +82,60 @@ pub enum Fix {
 }
 
 impl Fix {
+    /// The changes that it is made of.
+    pub fn parts(&self) -> &[Self] {
+        if let Self::All(all) = self { all } else { std::slice::from_ref(self) }
+    }
+
+    #[must_use]
+    pub fn and(&self, other: &Self) -> Self {
+        Self::All([self.parts(), other.parts()].concat())
+    }
+
     /// Fixes to the cluster leave the pod set as it is.
     pub fn applied_to(&self, pod_set: &PodSet) -> PodSet {
         let mut fixed = pod_set.clone();
-        match (self, &mut fixed.rollout) {
-            (Self::Replicas(replicas), _) => fixed.replicas = *replicas,
-            (Self::AllowUnavailable, Rollout::Surge { max_unavailable, .. }) => {
-                *max_unavailable = IntOrString::Int(1);
+        for part in self.parts() {
+            match (part, &mut fixed.rollout) {
+                (Self::Replicas(replicas) | Self::ScaleLater(replicas), _) => {
+                    fixed.replicas = *replicas
+                }
+                (Self::Unavailable(_), rollout) if pod_set.placement == Placement::EveryNode => {
+                    *rollout = Rollout::one_by_one()
+                }
+                (Self::Unavailable(pods), Rollout::Surge { max_unavailable, .. }) => {
+                    *max_unavailable = IntOrString::Int((*pods).try_into().unwrap_or(i32::MAX));
+                }
+                _ => part.edit(&mut fixed.template.spec),
             }
-            _ => self.edit(&mut fixed.template.spec),
         }
         fixed
+    }
+
+    /// The cluster that the pod set then meets. Pools are not in a view.
+    pub fn in_view<'a>(&self, pod_set: PodSetRef, view: View<'a>) -> View<'a> {
+        let (index, namespace) = (view.index(), pod_set.namespace());
+        self.parts().iter().fold(view, |view, part| match part {
+            Self::Delete(name) => {
+                let cohort = index.pods.get(namespace, name).map(|(cohort, _)| cohort);
+                view.without_pods(cohort.as_slice(), |pod| *pod.name == **name)
+            }
+            Self::Nodes { count, like } => {
+                let daemons = Daemons::of(index, Some(pod_set.workload));
+                match index.nodes.id_of(like).and_then(|id| daemons.new_node_like(id)) {
+                    Some((node, _)) => with_copies(view, &node, *count),
+                    None => view,
+                }
+            }
+            Self::Quota(Charge { quota: name, key, resource, .. }, hard) => {
+                let mut quota = view.objects(&kinds::QUOTAS).get(namespace, name).cloned();
+                quota.iter_mut().for_each(|quota| {
+                    quota.hard.set(&key.as_str().into(), resource.quantity(*hard))
+                });
+                view.with_object(&kinds::QUOTAS, name, quota)
+            }
+            _ => view,
+        })
     }
 
     pub(super) fn edit(&self, spec: &mut PodSpec) {
@@ -98,6 +156,16 @@ impl Fix {
             Self::Select { instead_of, key, value } => {
                 let others = spec.node_selector.filtered(|own| own != instead_of);
                 spec.node_selector = others.with(key, value);
+            }
+            Self::Require { key, instead_of, value } => {
+                let selectors = affinity.filter_map(|all| all.node.as_mut()?.required.as_mut());
+                let terms = selectors.flat_map(|selector| &mut selector.node_selector_terms);
+                let rules = terms
+                    .flat_map(|term| &mut term.match_expressions)
+                    .filter(|rule| rule.key == *key);
+                let written =
+                    rules.flat_map(|rule| &mut rule.values).filter(|own| *own == instead_of);
+                written.for_each(|own| own.clone_from(value));
             }
             Self::DropNodeSelector => spec.node_selector = Labels::default(),
             Self::DropNodeAffinity => affinity.for_each(|all| all.node = None),

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::model::cluster::NodeId;
+use crate::objects::affinity::HOSTNAME;
 use crate::objects::deadline::checkpoint;
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,6 +48,14 @@ impl ReasonKind {
 }
 
 impl Reason {
+    /// Whether it is a rule about the node's own pods, which an empty node like it would pass.
+    pub fn is_about_its_pods(&self) -> bool {
+        match self.kind.miss {
+            Miss::Repelled => self.subject == HOSTNAME,
+            miss => miss == Miss::Occupied,
+        }
+    }
+
     /// What follows "3 nodes", or a node's name.
     pub fn words(&self, nodes: usize) -> String {
         let (verb, rest) = self.kind.words.split_once(' ').unwrap_or_default();

@@ -41,13 +41,15 @@ pub struct PodSet {
     pub mapped: Option<Arc<Mapped>>,
 }
 
-/// What the controller's status says, for an audit.
+/// What the controller's status says.
 #[derive(Debug, Clone, Default)]
 pub struct Reported {
     /// How many pods there should be now. `None` unless the controller has seen the present spec.
     pub wanted: Option<i32>,
     /// How many it has made. A list of pods can be older than this.
     pub made: Option<i32>,
+    /// How many of those run an earlier template.
+    pub outdated: i32,
     /// Why it cannot create pods, or has given up on a rollout.
     pub complaint: Option<Box<str>>,
 }
@@ -173,6 +175,21 @@ impl PodSet {
     /// How many new pods a rollout must place before it may delete an old one.
     pub fn surge_size(&self) -> i64 {
         self.rollout.surge_size(self.replicas)
+    }
+
+    /// Whether some of its pods run the present template, and some an earlier one.
+    pub fn is_mid_rollout(&self) -> bool {
+        let Reported { made, outdated, .. } = self.reported;
+        self.progress == Progress::RollingOut || (1..made.unwrap_or(0)).contains(&outdated)
+    }
+
+    /// Whether it lets a rollout go on that `old` held back, by a pause, a partition or `OnDelete`.
+    pub fn resumes(&self, old: &Self) -> bool {
+        let holds_all =
+            |set: &Self| set.progress == Progress::Paused || set.rollout == Rollout::OnDelete;
+        old.reported.outdated > 0
+            && !holds_all(self)
+            && (holds_all(old) || self.rollout.partition() < old.rollout.partition())
     }
 
     /// The label that its operator gives a new value with each revision.

@@ -8,8 +8,10 @@ pub enum Rollout {
     Surge { max_surge: IntOrString, max_unavailable: IntOrString },
     /// All new pods run before any old one goes.
     BlueGreen,
-    /// Old pods go first. Those with an ordinal below `partition` stay.
-    DeleteFirst { partition: i64 },
+    /// Each old pod goes before its new one comes. Those with an ordinal below `partition` stay.
+    DeleteFirst { partition: i64, max_unavailable: IntOrString },
+    /// All old pods go before any new one comes.
+    Recreate,
     /// Running pods stay until something else deletes them.
     OnDelete,
 }
@@ -44,6 +46,10 @@ impl Rollout {
         }
     }
 
+    pub fn one_by_one() -> Self {
+        Self::DeleteFirst { partition: 0, max_unavailable: IntOrString::Int(1) }
+    }
+
     /// Whether new pods may be placed while old ones still run.
     pub fn keeps_old_pods(&self) -> bool {
         matches!(self, Self::Surge { .. } | Self::BlueGreen)
@@ -51,19 +57,39 @@ impl Rollout {
 
     /// How many of the lowest ordinals keep their pods.
     pub fn partition(&self) -> i64 {
-        if let Self::DeleteFirst { partition } = self { *partition } else { 0 }
+        if let Self::DeleteFirst { partition, .. } = self { *partition } else { 0 }
     }
 
-    /// The controller rounds `maxSurge` up and `maxUnavailable` down, so 25% of 3 replicas allows
-    /// one pod more and none fewer.
+    /// How many pods there may be beyond the `replicas`.
+    pub fn most_extra(&self, replicas: i64) -> i64 {
+        match self {
+            Self::Surge { max_surge, .. } => max_surge.rounded_up(replicas).max(0),
+            Self::BlueGreen => replicas,
+            Self::DeleteFirst { .. } | Self::Recreate | Self::OnDelete => 0,
+        }
+    }
+
+    /// How many of the `replicas` may be down. A Deployment rounds `maxSurge` up and
+    /// `maxUnavailable` down, so 25% of 3 replicas allows one pod more and none fewer.
+    pub fn most_unavailable(&self, replicas: i64) -> i64 {
+        let least = i64::from(self.most_extra(replicas) == 0);
+        match self {
+            Self::Surge { max_unavailable, .. } => {
+                (max_unavailable.hundredths_of(replicas) / 100).max(least)
+            }
+            Self::BlueGreen => 0,
+            Self::DeleteFirst { max_unavailable, .. } => {
+                max_unavailable.rounded_up(replicas).max(1)
+            }
+            Self::Recreate => replicas,
+            Self::OnDelete => 1,
+        }
+    }
+
     pub(super) fn surge_size(&self, replicas: i64) -> i64 {
         match self {
-            Self::Surge { max_surge, max_unavailable } => i64::from(
-                max_surge.hundredths_of(replicas) > 0
-                    && max_unavailable.hundredths_of(replicas) < 100,
-            ),
             Self::BlueGreen => replicas,
-            Self::DeleteFirst { .. } | Self::OnDelete => 0,
+            _ => i64::from(self.most_extra(replicas) > 0 && self.most_unavailable(replicas) == 0),
         }
     }
 }

@@ -36,6 +36,7 @@ pub(super) fn read_pod_set(
         reported: Reported {
             wanted: pods_wanted(kind, &metadata, &spec, &status),
             made: status.replicas.or(status.current_number_scheduled).or(status.active),
+            outdated: outdated_pods(kind, &metadata, &status),
             complaint: Condition::complaint(&status.conditions),
         },
         rollout: rollout(kind, spec.strategy),
@@ -67,7 +68,7 @@ fn rollout(kind: &WorkloadKind, written: StrategySpec) -> Rollout {
     let strategy = match (kind.default_strategy, written.r#type.as_str()) {
         (Strategy::OnDelete, _) | (_, "OnDelete") => Strategy::OnDelete,
         (default, "" | "RollingUpdate") => default,
-        _ => Strategy::DeleteFirst,
+        _ => return Rollout::Recreate,
     };
     let RollingUpdate { max_surge, max_unavailable, partition } = written.rolling_update;
     let asks_to_surge = max_surge.as_ref().is_some_and(|surge| surge.rounded_up(1) > 0);
@@ -77,7 +78,10 @@ fn rollout(kind: &WorkloadKind, written: StrategySpec) -> Rollout {
             Rollout::surge(max_surge, Some(IntOrString::Int(0)))
         }
         Strategy::Surge => Rollout::surge(max_surge, max_unavailable),
-        Strategy::DeleteFirst => Rollout::DeleteFirst { partition: partition.max(0).into() },
+        Strategy::DeleteFirst => Rollout::DeleteFirst {
+            partition: partition.max(0).into(),
+            max_unavailable: max_unavailable.unwrap_or(IntOrString::Int(1)),
+        },
         Strategy::OnDelete => Rollout::OnDelete,
     }
 }
@@ -102,6 +106,15 @@ fn progress(kind: &WorkloadKind, meta: &Meta, spec: &Spec, status: &Status) -> P
         Progress::Unobserved
     } else {
         Progress::Settled
+    }
+}
+
+fn outdated_pods(kind: &WorkloadKind, meta: &Meta, status: &Status) -> i32 {
+    let is_reported = kind.reports_rollouts && status.observed_generation >= meta.generation.max(1);
+    if is_reported {
+        status.replicas.unwrap_or(0).saturating_sub(status.updated_replicas)
+    } else {
+        0
     }
 }
 

@@ -99,7 +99,7 @@ impl<'a> Case<'a> {
         match self.change {
             Change::Create | Change::Unchanged => true,
             Change::Update { .. } if self.pod_set.workload.kind.is_pod() => false,
-            Change::Update { old, new_template } => {
+            Change::Update { old, new_template, .. } => {
                 // An operator that is paused leaves its pods running.
                 let resumes = old.mapped.is_some() && !self.staying_pods().is_empty();
                 let starts = Self { pod_set: old, ..self }.is_held_back() && !resumes;
@@ -177,6 +177,13 @@ impl<'a> Case<'a> {
         let mut own = self.own_pods();
         own.retain(|cohort| !cohort.shape.terminating);
         own
+    }
+
+    /// Whether these pods were made from the template that the request has.
+    pub fn is_current(self, pods: Cohort) -> bool {
+        let Change::Update { new_template: true, revision, .. } = self.change else { return true };
+        let own = || self.view.index().revision_of(pods.shape, pods.namespace)?.fingerprint;
+        revision.is_some() && own() == revision
     }
 
     /// The set as it is stored. `None` on a create.

@@ -66,6 +66,12 @@ impl<'a> Demand<'a> {
         Self { batch: batch(case, view, case.pod_set.surge_size(), None), kept: 0 }
     }
 
+    /// Every replica, in the cluster as it is. A rollout that is played moves the others itself.
+    pub(super) fn beside_all(case: Case<'a>) -> Self {
+        let sibling = case.staying_pods().into_iter().find(|pods| case.is_current(*pods));
+        Self { batch: batch(case, case.view.clone(), case.pod_set.replicas, sibling), kept: 0 }
+    }
+
     /// A DaemonSet keeps an old pod beside the new one only while the old one is Ready.
     fn surge_on_every_node(case: Case<'a>) -> Self {
         let own = case.staying_pods();

@@ -5,6 +5,7 @@ use super::case::Case;
 use super::change::Change;
 use super::forecast::Forecast;
 use super::problem::{Cause, Problem, Stage};
+use super::rollout;
 use super::witnesses::Witnesses;
 use crate::engine::finding::Code;
 use crate::engine::rules::Operator;
@@ -49,9 +50,8 @@ impl Excuse<'_> {
         if case.is_by_autoscaler() {
             return Some(Self::AskedByAutoscaler);
         }
-        if let Change::Update { old, new_template } = case.change {
-            let is_mid_rollout =
-                old.progress == Progress::RollingOut || case.pod_set.progress == Progress::Paused;
+        if let Change::Update { old, new_template, .. } = case.change {
+            let is_mid_rollout = old.is_mid_rollout() || case.pod_set.progress == Progress::Paused;
             if new_template && is_mid_rollout {
                 return Some(Self::MidRollout);
             }
@@ -110,7 +110,13 @@ fn doubt(case: Case, problem: &Problem) -> Option<String> {
     if problem.stage == Stage::Surge && may_delete_unready_pods_first(case) {
         return Some("its operator may first delete the old pods that are not Ready".into());
     }
-    let scheduler = Witnesses::of(case).other_scheduler().filter(|_| problem.is_about_nodes())?;
+    if problem.stage == Stage::Rollout
+        && rollout::moving_neighbours(case, &problem.forecast).next().is_some()
+    {
+        return Some("another workload is rolling, and its pods may move".into());
+    }
+    let is_placement = problem.is_about_nodes() || problem.stage == Stage::Rollout;
+    let scheduler = Witnesses::of(case).other_scheduler().filter(|_| is_placement)?;
     Some(format!("admission has handed its other pods to the scheduler {scheduler}"))
 }
 
@@ -134,12 +140,12 @@ fn was_as_stuck<'a>(case: Case<'a>, old: PodSetRef<'a>, problem: &Problem<'a>) -
     }
     match problem.stage {
         Stage::EndState => before.shortfall() >= problem.forecast.shortfall(),
-        Stage::Surge => before.shortfall() > 0,
+        Stage::Surge | Stage::Rollout => before.shortfall() > 0,
     }
 }
 
 /// Any kind that was read may be to blame, with one exception. Quotas are read for every batch, and
 /// change nothing but their own limit.
 fn could_cause(gap: Gap, problem: &Problem) -> bool {
-    *gap.kind != kinds::QUOTAS.kind || matches!(problem.cause, Cause::Quota(_))
+    *gap.kind != kinds::QUOTAS.kind || matches!(problem.cause, Cause::Quota(_) | Cause::Hang(_))
 }

@@ -7,6 +7,7 @@ use super::change::Change;
 use super::demand::Demand;
 use super::forecast::{Fit, Forecast};
 use super::margins::ThinMargin;
+use super::rollout;
 use super::slips::UnitSlip;
 use super::symptoms::Symptom;
 use super::verdict::Verdict;
@@ -106,6 +107,7 @@ fn caveats<'a>(case: Case<'a>, forecast: &Forecast<'a>) -> Vec<Message> {
     let margins = ThinMargin::find(case, forecast).into_iter();
     let mut all: Vec<Message> =
         margins.map(|one| wording::thin_margin(forecast, &one).into()).collect();
+    all.extend(rollout::warning(case, forecast));
     if forecast.kept > 0 {
         let Forecast { batch, feasibility, .. } = Forecast::of(Demand::replacing_all(case), &[]);
         all.extend(feasibility.bound_claim().map(|claim| wording::pinned(claim, &batch).into()));

@@ -7,6 +7,7 @@ use super::best_case;
 use super::case::Case;
 use super::change::Change;
 use super::demand::Demand;
+use super::rollout::Course;
 use super::sidecars::Sidecars;
 use crate::model::scheduling::admission::quota::{self, Charge};
 use crate::model::scheduling::growth::NewNodes;
@@ -35,6 +36,8 @@ pub struct Forecast<'a> {
     pub fit: Fit,
     /// What the batch takes for granted.
     pub(super) assumed: Vec<Assumption<'a>>,
+    /// How the rollout to this end state goes.
+    pub(super) course: Course,
 }
 
 impl<'a> Forecast<'a> {
@@ -64,6 +67,7 @@ impl<'a> Forecast<'a> {
             tightest_charge,
             fit,
             assumed: assumed.to_vec(),
+            course: Course::NotPlayed,
         }
     }
 

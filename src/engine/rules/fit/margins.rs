@@ -2,11 +2,11 @@
 
 use super::best_case;
 use super::case::Case;
-use super::change::Change;
 use super::demand::Demand;
-use super::forecast::{Fit, Forecast};
+use super::forecast::Forecast;
 use super::problem::Problem;
 use super::rivals::Rivalry;
+use super::rollout::Course;
 use super::verdict::fits_under;
 use super::{sidecars, sources};
 use crate::engine::finding::Code;
@@ -14,14 +14,13 @@ use crate::model::cluster::NodeId;
 use crate::model::scheduling::Batch;
 use crate::model::scheduling::bound::what_if;
 use crate::objects::affinity::HOSTNAME;
-use crate::objects::workload::{Placement, Rollout};
+use crate::objects::workload::Placement;
 
 pub(super) enum ThinMargin<'a> {
     /// It does not fit without this node.
     NoSpareNode(NodeId),
     NoRoomToSurge,
-    /// This is what fits of a StatefulSet before its first old pod is replaced.
-    NoRoomBesideOldPods(Fit),
+
     /// It does not fit once it has its namespace's node selector, which the cluster may not apply.
     OutsideItsNamespacesNodes,
     /// That selector keeps a DaemonSet's pods off this many of the nodes that they are made for.
@@ -47,7 +46,7 @@ impl<'a> ThinMargin<'a> {
         if case.pod_set.placement.can_wait() || case.is_by_autoscaler() {
             return found;
         }
-        found.extend(beside_old_pods(case, forecast).map(Self::NoRoomBesideOldPods));
+
         let with_sidecars = sidecars::problem(case, forecast);
         if let Some(problem) = with_sidecars.filter(|one| !one.forecast.could_grow_to_fit(case)) {
             found.push(Self::NoRoomForSidecars(problem.into()));
@@ -55,7 +54,8 @@ impl<'a> ThinMargin<'a> {
         }
         found.extend(Rivalry::find(case, forecast).map(Self::Rivals));
         found.extend(indispensable_node(case, forecast).map(Self::NoSpareNode));
-        if lacks_room_to_surge(case, forecast) {
+        // What is said of this rollout holds for the next.
+        if !matches!(forecast.course, Course::MayHang(_)) && lacks_room_to_surge(case, forecast) {
             found.retain(|milder| !matches!(milder, Self::SurgeMayMissItsDisk(_)));
             found.push(Self::NoRoomToSurge);
         }
@@ -66,9 +66,7 @@ impl<'a> ThinMargin<'a> {
         match self {
             Self::NoSpareNode(_) => Code::FitNoSpareNode,
             Self::NoRoomToSurge => Code::FitNextRollout,
-            Self::OutsideItsNamespacesNodes
-            | Self::KeptOffNodes(_)
-            | Self::NoRoomBesideOldPods(_) => Code::FitPending,
+            Self::OutsideItsNamespacesNodes | Self::KeptOffNodes(_) => Code::FitPending,
             Self::NoRoomForSidecars(_) => Code::FitSidecars,
             Self::Rivals(_) => Code::FitRivals,
             Self::MayMissItsDisk(_) | Self::SurgeMayMissItsDisk(_) => Code::FitSharedDisk,
@@ -90,22 +88,6 @@ fn under_namespaces_selector<'a>(
     }
     let kept_off = forecast.fit.wanted - Forecast::end_state(case, &assumed).fit.wanted;
     (kept_off > 0).then_some(ThinMargin::KeptOffNodes(kept_off))
-}
-
-/// A StatefulSet makes the replicas that it lacks before it rolls the others. Deleting an old pod by
-/// hand gets it past that, so a shortfall there is no proof.
-pub(super) fn beside_old_pods<'a>(case: Case<'a>, forecast: &Forecast<'a>) -> Option<Fit> {
-    let pod_set = case.pod_set;
-    let rolls_all = matches!(case.change, Change::Update { new_template: true, .. })
-        && pod_set.rollout == Rollout::DeleteFirst { partition: 0 };
-    if !rolls_all || pod_set.first_ordinal.is_none() || pod_set.mapped.is_some() {
-        return None;
-    }
-    if !(1..pod_set.replicas).contains(&case.running_pods()) {
-        return None;
-    }
-    let first = Forecast::of(Demand::keeping_running(case), &forecast.assumed);
-    (first.shortfall() > 0 && !first.could_grow_to_fit(case)).then_some(first.fit)
 }
 
 fn away_from_disk<'a>(
@@ -150,7 +132,7 @@ fn indispensable_node<'a>(case: Case<'a>, forecast: &Forecast<'a>) -> Option<Nod
     what_if::indispensable_node(&replacing.batch, &replacing.feasibility)
 }
 
-fn lacks_room_to_surge<'a>(case: Case<'a>, forecast: &Forecast<'a>) -> bool {
+pub(super) fn lacks_room_to_surge<'a>(case: Case<'a>, forecast: &Forecast<'a>) -> bool {
     if case.pod_set.surge_size() == 0 {
         return false;
     }

@@ -2,8 +2,10 @@
 //! short.
 //!
 //! Each pod set of the workload is one `Case`. Its `Demand` says which pods need a node, and the
-//! scheduling model makes a `Forecast` of how many get one. A forecast that falls short is a
-//! `Problem`. The `Verdict` is a denial if it remains under every `Assumption` of the `best_case`,
+//! scheduling model makes a `Forecast` of how many get one. A forecast that falls short, or a
+//! `rollout` to it that cannot finish, is a `Problem`.
+//!
+//! The `Verdict` is a denial if it remains under every `Assumption` of the `best_case`,
 //! also with every node that its `sources` could add, and there is no `Excuse`. Then `fixes` looks
 //! for changes that would pass, and `wording` puts it all into a message.
 //!
@@ -25,6 +27,8 @@ mod problem;
 #[cfg(test)]
 mod properties;
 mod rivals;
+mod rollout;
+mod rollouts_together;
 mod scaling;
 mod sidecars;
 mod slips;
@@ -48,6 +52,8 @@ pub use self::forecast::{Fit, Forecast};
 pub use self::hooks::judge_hook;
 use self::margins::ThinMargin;
 use self::problem::Problem;
+use self::problem::Stage;
+pub use self::rollouts_together::{Applied, judge_rollouts};
 pub use self::scaling::{Prospect, Scaling};
 use self::slips::UnitSlip;
 pub use self::sources::may_grow;
@@ -160,11 +166,16 @@ fn warnings<'a>(case: Case<'a>, verdict: &Verdict<'a>) -> Vec<Finding> {
         let mut message = Message::from(wording::excused(problem, excuse));
         // Nobody is denied, so the Event is all that tells the owner what would pass.
         if code == Code::FitLetThrough {
-            message.fixes = wording::fixes(problem, &fixes::find(case, problem).fixes);
+            message.fixes = wording::fixes(case.pod_set, &fixes::find(case, problem).fixes);
         }
-        findings.push(case.finding(Severity::Warn, code, message));
+        findings.push(at_stage(problem.stage, case.finding(Severity::Warn, code, message)));
     }
     if let Some(forecast) = &verdict.fitting {
+        findings.extend(rollout::warning(case, forecast).map(|message| {
+            let finding = case.finding(Severity::Warn, Code::FitRolloutMayHang, message);
+            // Under `OnDelete` nothing rolls now, whatever else the apply holds.
+            if rollout::replaces_pods(case) { at_stage(Stage::Rollout, finding) } else { finding }
+        }));
         for margin in ThinMargin::find(case, forecast) {
             let message = wording::thin_margin(forecast, &margin);
             findings.push(case.finding(Severity::Warn, margin.code(), message));
@@ -204,7 +215,15 @@ fn denial<'a>(case: Case<'a>, problem: &Problem<'a>) -> Finding {
     let mut message =
         wording::shortfall(problem, &fixes::find(case, problem), &UnitSlip::find(case));
     message.override_hint = case.can_be_overridden().then(wording::override_hint);
-    case.finding(Severity::Deny, problem.code(), message)
+    at_stage(problem.stage, case.finding(Severity::Deny, problem.code(), message))
+}
+
+fn at_stage(stage: Stage, finding: Finding) -> Finding {
+    if stage == Stage::EndState {
+        finding
+    } else {
+        Finding { part: rollout::OF_THE_ROLLOUT.into(), ..finding }
+    }
 }
 
 /// An audit says nothing here, since it would say it of every such workload, every time.

@@ -1,10 +1,12 @@
 //! A forecast that falls short, and why it does.
 
 use super::forecast::Forecast;
+use super::rollout::Course;
 use crate::engine::finding::Code;
 use crate::model::cluster::view::Missing;
 use crate::model::scheduling::admission::limit_range::Violation;
 use crate::model::scheduling::admission::quota::Charge;
+use crate::model::scheduling::simulate::rollout::Hang;
 use crate::model::scheduling::{Batch, VolumeConflict};
 
 pub(super) struct Problem<'a> {
@@ -21,6 +23,7 @@ pub(super) enum Cause {
     Quota(Charge),
     VolumeConflict(VolumeConflict),
     Nodes,
+    Hang(Hang),
 }
 
 /// What does not fit.
@@ -29,12 +32,16 @@ pub(super) enum Stage {
     EndState,
     /// The pods that a rollout must add before it deletes any.
     Surge,
+    /// A later pod of a rollout.
+    Rollout,
 }
 
 impl<'a> Problem<'a> {
     pub fn new(forecast: Forecast<'a>, stage: Stage) -> Self {
         let Batch { replica, view, .. } = &forecast.batch;
-        let cause = if let Some(class) = replica.missing.iter().find(|one| !view.expects(one)) {
+        let cause = if let Course::Hangs(hang) = &forecast.course {
+            Cause::Hang(hang.clone())
+        } else if let Some(class) = replica.missing.iter().find(|one| !view.expects(one)) {
             Cause::Missing(class.clone())
         } else if let Some(violation) = &replica.violation {
             Cause::LimitRange(violation.clone())
@@ -55,7 +62,7 @@ impl<'a> Problem<'a> {
 
     pub fn code(&self) -> Code {
         match (self.stage, &self.cause) {
-            (Stage::Surge, _) => Code::FitRolloutDeadlock,
+            (Stage::Surge | Stage::Rollout, _) | (_, Cause::Hang(_)) => Code::FitRolloutDeadlock,
             (Stage::EndState, Cause::LimitRange(_)) => Code::FitLimitRange,
             (Stage::EndState, Cause::Quota(_)) => Code::FitQuota,
             (Stage::EndState, Cause::VolumeConflict(_)) => Code::FitVolumeConflict,

@@ -101,6 +101,7 @@ impl<'a> Scaling<'a> {
         let change = Change::Update {
             old: PodSetRef { set: &old, ..self.pod_set },
             new_template: self.is_rolling,
+            revision: None,
         };
         let pod_set = PodSetRef { set: &new, ..self.pod_set };
         ask(Case {

@@ -25,7 +25,8 @@ pub fn judge_together(
 ) -> Vec<Vec<Finding>> {
     let yielding = workloads.iter().flat_map(|(workload, change)| yielding_sets(workload, *change));
     let released: Vec<_> = yielding.flat_map(|pod_set| cluster.pods.own(pod_set, true)).collect();
-    let view = View::of(cluster);
+    // Only end states count here, so no rollout is played.
+    let view = View::with_steps(cluster, 0);
     let mut joints = Joints::default();
 
     let mut all = Vec::new();
@@ -97,7 +98,9 @@ impl Joints {
         let as_it_fits = self.as_they_fit.add(&batch);
         let assumed = best_case::assumptions(case, &batch, feasibility.missing());
         let (overflow, severity) = match self.at_best.add(&assuming(&assumed, batch)) {
-            Some(overflow) if !is_excused(case, &overflow) => (overflow, Severity::Deny),
+            Some(overflow) if !may_grow(case, &overflow) && !is_excused(case) => {
+                (overflow, Severity::Deny)
+            }
             at_best => (at_best.or(as_it_fits)?, Severity::Warn),
         };
         let mut message = Message::from(wording::overflow(case.pod_set, &overflow));
@@ -108,10 +111,12 @@ impl Joints {
     }
 }
 
-fn is_excused(case: Case, overflow: &Overflow) -> bool {
-    let may_grow = !matches!(overflow, Overflow::Quota { .. }) && sources::can_grow(case);
-    may_grow
-        || !case.view.gaps_read().is_empty()
+fn may_grow(case: Case, overflow: &Overflow) -> bool {
+    !matches!(overflow, Overflow::Quota { .. }) && sources::can_grow(case)
+}
+
+pub(super) fn is_excused(case: Case) -> bool {
+    !case.view.gaps_read().is_empty()
         || case.override_reason().is_some()
         || case.pod_set.doubt().is_some()
         || case.is_by_autoscaler()

@@ -11,6 +11,7 @@ use super::demand::Demand;
 use super::excuse::Excuse;
 use super::forecast::{Fit, Forecast};
 use super::problem::{Problem, Stage};
+use super::rollout::Course;
 use super::symptoms::Symptom;
 use crate::model::scheduling::growth::NewNodes;
 use crate::objects::workload::{Placement, Progress};
@@ -72,7 +73,7 @@ impl<'a> Verdict<'a> {
 /// A surge pod may have to go where no replica of the end state does.
 fn new_nodes_at<'a>(stage: Stage, case: Case<'a>, end_state: &Forecast<'a>) -> Option<NewNodes> {
     match stage {
-        Stage::EndState => end_state.new_nodes.clone(),
+        Stage::EndState | Stage::Rollout => end_state.new_nodes.clone(),
         Stage::Surge => Forecast::of(Demand::surge(case), &end_state.assumed).new_nodes,
     }
 }
@@ -99,7 +100,7 @@ struct Attempt<'a> {
 
 impl<'a> Attempt<'a> {
     fn of(case: Case<'a>, assumed: &[Assumption<'a>]) -> Self {
-        let end_state = Forecast::end_state(case, assumed);
+        let mut end_state = Forecast::end_state(case, assumed);
         let fit = end_state.fit;
         // A DaemonSet that lacks room on some nodes still has to roll on the others.
         let runs_in_part = case.pod_set.placement == Placement::EveryNode && fit.placeable > 0;
@@ -109,11 +110,17 @@ impl<'a> Attempt<'a> {
                 return Self { forecast: surge, stage: Stage::Surge, fit };
             }
         }
-        Self { forecast: end_state, stage: Stage::EndState, fit }
+        end_state.course = Course::of(case, &end_state);
+        let stage = if matches!(end_state.course, Course::Hangs(_)) {
+            Stage::Rollout
+        } else {
+            Stage::EndState
+        };
+        Self { forecast: end_state, stage, fit }
     }
 
     fn fits(&self) -> bool {
-        self.forecast.shortfall() == 0
+        self.forecast.shortfall() == 0 && self.stage != Stage::Rollout
     }
 
     fn into_problem(self) -> Problem<'a> {
@@ -167,7 +174,11 @@ pub(super) fn starts_with_a_surge(case: Case) -> bool {
     let pod_set = case.pod_set;
     let is_rolling = match case.change {
         Change::Create => false,
-        Change::Update { old, new_template } => new_template && old.replicas <= pod_set.replicas,
+        Change::Update { old, new_template, .. } => {
+            new_template
+                && old.replicas <= pod_set.replicas
+                && !case.staying_pods().into_iter().any(|pods| case.is_current(pods))
+        }
         Change::Unchanged => pod_set.progress == Progress::RollingOut && case.has_pending_pods(),
     };
     if !is_rolling || pod_set.surge_size() == 0 {

@@ -6,7 +6,7 @@ use crate::objects::meta::Parts;
 use crate::objects::resources::ResourceList;
 use crate::objects::selector::{Operator, Requirement};
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(from = "Parts<QuotaSpec, QuotaStatus>")]
 pub struct Quota {
     pub hard: ResourceList,

@@ -17,6 +17,8 @@ pub enum Missing {
     ReleaseOf(String),
     /// A sign that the `ReadWriteOnce` volume of this claim is no disk, and so serves several nodes.
     SharingOf(String),
+    /// The end of a resize in place, which frees what a running pod has given up.
+    Resize,
     /// A pod that matches this selector, which the pods need affinity to.
     AffinityTarget(String),
 }

@@ -14,7 +14,8 @@ mod pods;
 #[cfg(test)]
 mod tests;
 
-use std::cell::RefCell;
+use std::any::Any;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use foldhash::HashSet;
@@ -34,6 +35,9 @@ use crate::objects::meta::ObjectRef;
 use crate::objects::resources::Resource;
 use crate::objects::workload::Workload;
 
+/// A step is a look at one node or one pod.
+pub const STEPS_OF_A_REVIEW: usize = 1_500_000;
+
 #[derive(Clone)]
 pub struct View<'a> {
     index: &'a Cluster,
@@ -43,21 +47,42 @@ pub struct View<'a> {
     expected: Vec<Missing>,
     /// Pods that are removed because they may be on their way out.
     outgoing: Option<Rc<[Outgoing<'a>]>>,
+    edited: Option<Rc<Edited>>,
+    record: Rc<Record>,
+}
+
+/// One object that the view has instead of the index's, or lacks.
+struct Edited {
+    kind: &'static Kind,
+    name: String,
+    object: Option<Box<dyn Any>>,
+}
+
+/// What a view shares with those that are cloned from it.
+struct Record {
     /// In the order of their first read.
-    kinds_read: Rc<RefCell<Vec<&'static Kind>>>,
+    kinds_read: RefCell<Vec<&'static Kind>>,
+    steps_left: Cell<usize>,
 }
 
 /// Changing a view.
 impl<'a> View<'a> {
     /// The cluster as it is. Nodes and pods count as read from the start.
     pub fn of(index: &'a Cluster) -> Self {
+        Self::with_steps(index, STEPS_OF_A_REVIEW)
+    }
+
+    /// The same with another budget for playing rollouts.
+    pub fn with_steps(index: &'a Cluster, steps: usize) -> Self {
+        let kinds_read = RefCell::new(vec![&kinds::NODES, &kinds::PODS]);
         Self {
             index,
             nodes: NodeView::of(&index.nodes),
             pods: PodView::of(index),
             expected: Vec::new(),
             outgoing: None,
-            kinds_read: Rc::new(RefCell::new(vec![&kinds::NODES, &kinds::PODS])),
+            edited: None,
+            record: Rc::new(Record { kinds_read, steps_left: steps.into() }),
         }
     }
 
@@ -75,6 +100,19 @@ impl<'a> View<'a> {
             edit(&mut node);
             self.nodes.set(id, node);
         }
+        self
+    }
+
+    /// Replaces or removes one object, for [`Self::within`] of its namespace.
+    #[must_use]
+    pub fn with_object<T: 'static>(
+        mut self,
+        of: &'static TableKind<T>,
+        name: &str,
+        object: Option<T>,
+    ) -> Self {
+        let object = object.map(|object| Box::new(object) as Box<dyn Any>);
+        self.edited = Some(Rc::new(Edited { kind: &of.kind, name: name.into(), object }));
         self
     }
 
@@ -141,6 +179,19 @@ impl<'a> View<'a> {
         self.index.objects(of)
     }
 
+    /// The objects of one namespace, with their names.
+    pub fn within<T: 'static>(
+        &self,
+        of: &'static TableKind<T>,
+        namespace: &str,
+    ) -> impl Iterator<Item = (&str, &T)> {
+        let edited = self.edited.as_deref().filter(|edited| *edited.kind == of.kind);
+        let instead =
+            edited.and_then(|new| Some((&*new.name, new.object.as_ref()?.downcast_ref()?)));
+        let indexed = self.objects(of).within(namespace);
+        indexed.filter(move |(name, _)| edited.is_none_or(|new| new.name != *name)).chain(instead)
+    }
+
     pub fn workload(&self, name: &ObjectRef) -> Option<&'a Workload> {
         self.record(kinds::of(name)?);
         self.index.workload(name)
@@ -179,16 +230,28 @@ impl<'a> View<'a> {
                 free[id] = free[id].saturating_add(change);
             }
         }
+        let shrinking =
+            self.pods.shrinking().filter(|(cohort, _)| cohort.shape.priority >= priority);
+        for (cohort, held) in shrinking.filter(|_| !self.expects(&Missing::Resize)) {
+            cohort.nodes().for_each(|id| free[id] = free[id].saturating_sub(held.get(resource)));
+        }
         free
     }
 
     /// The kinds that have been read and cannot be trusted.
     pub fn gaps_read(&self) -> Vec<Gap> {
-        self.kinds_read.borrow().iter().filter_map(|kind| self.index.hidden(kind)).collect()
+        self.record.kinds_read.borrow().iter().filter_map(|kind| self.index.hidden(kind)).collect()
+    }
+
+    /// Takes steps from the budget, and returns whether it had that many.
+    pub fn spend(&self, steps: usize) -> bool {
+        let left = self.record.steps_left.get().checked_sub(steps);
+        self.record.steps_left.set(left.unwrap_or(0));
+        left.is_some()
     }
 
     fn record(&self, kind: &'static Kind) {
-        let mut read = self.kinds_read.borrow_mut();
+        let mut read = self.record.kinds_read.borrow_mut();
         if !read.contains(&kind) {
             read.push(kind);
         }

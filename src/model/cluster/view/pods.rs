@@ -13,6 +13,7 @@ use crate::model::cluster::cohort::{Cohort, CohortId, Member, NodeId};
 use crate::model::cluster::index::Cluster;
 use crate::model::cluster::projections::Shape;
 use crate::objects::labels::Labels;
+use crate::objects::resources::Amounts;
 use crate::objects::selector::Selector;
 use crate::objects::workload::PodSetRef;
 
@@ -82,6 +83,12 @@ impl<'a> PodView<'a> {
     /// The cohorts of the index that may have a staying pod on a node.
     pub fn on_node(&self, node: NodeId) -> impl Iterator<Item = Cohort<'_>> {
         self.remaining(self.index.pods.on_node(node, &self.index.nodes), [])
+    }
+
+    /// The staying pods whose resize down has yet to be carried out, with what each still holds.
+    pub fn shrinking(&self) -> impl Iterator<Item = (Cohort<'_>, &Amounts)> {
+        let staying = self.remaining(self.index.pods.shrinking(), []).filter(is_not_terminating);
+        staying.filter_map(|pods| Some((pods, pods.shape.unreleased()?)))
     }
 
     /// The staying pods that mount a claim.

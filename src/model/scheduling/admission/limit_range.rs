@@ -56,7 +56,7 @@ impl Violation {
 pub(super) fn apply(spec: &mut PodSpec, namespace: &str, view: &View) -> Option<Violation> {
     let mut for_containers = Vec::new();
     let mut for_pods = Vec::new();
-    for (name, range) in view.objects(&kinds::LIMIT_RANGES).within(namespace) {
+    for (name, range) in view.within(&kinds::LIMIT_RANGES, namespace) {
         for item in &range.limits {
             match item.r#type.as_str() {
                 "Container" => for_containers.push((name, item)),

@@ -6,12 +6,17 @@
 use crate::model::cluster::projections::{Quota, Shape};
 use crate::model::cluster::{Cohort, kinds};
 use crate::model::scheduling::batch::BatchRef;
+use crate::model::scheduling::reason::{Miss, ReasonKind};
 use crate::model::scheduling::storage::Storage;
 use crate::objects::deadline::checkpoint;
 use crate::objects::labels::Labels;
 use crate::objects::pod::PodSpec;
 use crate::objects::quantity::Quantity;
 use crate::objects::resources::Resource;
+
+/// For a simulation, to which a quota is one more thing that every node lacks.
+pub static OVER_QUOTA: ReasonKind =
+    ReasonKind { miss: Miss::Full, name: "Quota", words: "exceeds {}" };
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Charge {
@@ -47,7 +52,7 @@ impl Charge {
 
 pub fn charges(batch: BatchRef) -> Vec<Charge> {
     let mut charges = Vec::new();
-    for (quota_name, quota) in batch.view.objects(&kinds::QUOTAS).within(batch.namespace) {
+    for (quota_name, quota) in batch.view.within(&kinds::QUOTAS, batch.namespace) {
         for (key, hard) in quota.hard.iter() {
             checkpoint();
             let line =

@@ -7,10 +7,11 @@ use super::feasibility::{Feasibility, ResourceFit, replicas_in};
 use crate::model::cluster::NodeId;
 use crate::model::cluster::projections::Node;
 use crate::model::cluster::view::NodeView;
+use crate::model::cluster::view::View;
 use crate::model::scheduling::batch::Batch;
 use crate::model::scheduling::daemons::Daemons;
 use crate::model::scheduling::plugins::pod_affinity::POD_AFFINITY;
-use crate::model::scheduling::reason::Miss;
+use crate::model::scheduling::reason::Reason;
 use crate::objects::affinity::HOSTNAME;
 
 /// More new nodes than this is no advice.
@@ -40,6 +41,15 @@ pub fn largest_passing(most: i64, passes: impl Fn(i64) -> bool) -> Option<i64> {
         }
     }
     Some(passing)
+}
+
+/// The smallest number from 1 to `most` that `passes`, which must also pass every larger number.
+pub fn smallest_passing(most: i64, passes: impl Fn(i64) -> bool) -> Option<i64> {
+    if most >= 1 && passes(1) {
+        return Some(1);
+    }
+    let smallest = largest_passing(most, |number| !passes(number)).unwrap_or(0) + 1;
+    (smallest <= most).then_some(smallest)
 }
 
 /// The largest request for one resource, below today's, at which `wanted` replicas fit. It is a
@@ -77,14 +87,14 @@ pub fn largest_request(feasibility: &Feasibility, fit: &ResourceFit, wanted: i64
     Some(steps * step)
 }
 
-/// How many more nodes, like the one that is returned, would make the batch fit where `placeable`
-/// replicas do.
+/// How many more nodes, like the one that is returned, would make `wanted` replicas fit where
+/// `placeable` do.
 pub fn nodes_needed(
     batch: &Batch,
+    wanted: i64,
     feasibility: &Feasibility,
     placeable: i64,
 ) -> Option<(i64, Node)> {
-    let wanted = batch.size;
     let constraints = &feasibility.limits;
     // A new node has no volumes and no pods to be near, and where it would be is not known.
     let needs_neighbours = constraints.same_domain.is_some()
@@ -108,15 +118,18 @@ pub fn nodes_needed(
         && batch.replica.claims.is_empty()
         && pod.node_affinity().is_none()
         && !pod.depends_on_node_label(HOSTNAME);
-    let fits =
-        || Feasibility::of(&with_copies(batch, &like, needed)).count(wanted).placeable >= wanted;
+    let fits = || {
+        Feasibility::of(&batch.in_view(|view| with_copies(view, &like, needed)))
+            .count(wanted)
+            .placeable
+            >= wanted
+    };
     (is_proven || fits()).then_some((needed, like))
 }
 
-/// The batch on a cluster with this many more nodes like that one.
-pub fn with_copies<'a>(batch: &Batch<'a>, like: &Node, nodes: i64) -> Batch<'a> {
-    batch
-        .in_view(|view| (0..nodes).fold(view, |view, number| view.with_node(copy_of(like, number))))
+/// The cluster with this many more nodes like that one.
+pub fn with_copies<'a>(view: View<'a>, like: &Node, nodes: i64) -> View<'a> {
+    (0..nodes).fold(view, |view, number| view.with_node(copy_of(like, number)))
 }
 
 /// The node that would take the most replicas if it had only its DaemonSets' pods, and how many.
@@ -153,7 +166,9 @@ fn ever_larger_nodes(feasibility: &Feasibility, nodes: &NodeView) -> Vec<NodeId>
     };
     let (mut found, mut capacity) = (Vec::new(), 0_i64);
     for id in nodes.ids_by_name() {
-        if holds(id, capacity.saturating_add(1)) && would_be_feasible_if_empty(feasibility, id) {
+        if holds(id, capacity.saturating_add(1))
+            && feasibility.rejections.get(id).is_none_or(Reason::is_about_its_pods)
+        {
             let each =
                 sizes.iter().map(|(allocatable, request)| replicas_in(allocatable[id], *request));
             capacity = each.min().unwrap_or(i64::MAX);
@@ -163,15 +178,8 @@ fn ever_larger_nodes(feasibility: &Feasibility, nodes: &NodeView) -> Vec<NodeId>
     found
 }
 
-fn would_be_feasible_if_empty(feasibility: &Feasibility, node: NodeId) -> bool {
-    feasibility.rejections.get(node).is_none_or(|reason| match reason.kind.miss {
-        Miss::Repelled => reason.subject == HOSTNAME,
-        miss => miss == Miss::Occupied,
-    })
-}
-
 /// A node like this one, with a name of its own.
-pub fn copy_of(node: &Node, number: i64) -> Node {
+fn copy_of(node: &Node, number: i64) -> Node {
     let mut copy = node.clone();
     copy.name = format!("{} (new {number})", node.name).into();
     copy.labels = node.labels.with(HOSTNAME, &copy.name);

@@ -2,6 +2,7 @@
 
 use crate::model::cluster::Cluster;
 use crate::model::cluster::kinds;
+use crate::model::cluster::view::Missing;
 use crate::model::scheduling::constraints::{Constraint, Constraints, Effect};
 use crate::model::scheduling::reason::{Miss, Reason, ReasonKind};
 use crate::objects::resources::Resource;
@@ -22,6 +23,9 @@ pub(super) fn constrain(constraints: &mut Constraints) {
             let words = format!("requests {resource}, which a DeviceClass may serve");
             constraints.doubt(Effect::Helps, words);
         }
+    }
+    if batch.view.pods().shrinking().next().is_some() {
+        constraints.awaits(Missing::Resize);
     }
     if counted.next().is_some() {
         constraints.doubt(Effect::Hinders, "requests too many resources to model");

@@ -1,10 +1,12 @@
 //! Which nodes take a pod at one moment: each constraint as kube-scheduler tests it.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use super::scenario::{Group, PodId, Subject, Volumes};
 use super::simulation::Simulation;
 use crate::model::cluster::NodeId;
+use crate::model::scheduling::Miss;
 use crate::model::scheduling::constraints::{Rule, Skew, Test};
 use crate::model::scheduling::reason::Reason;
 
@@ -69,6 +71,11 @@ impl<'f> Filters<'f> {
         self.candidates(start).filter(|node| self.is_feasible(*node))
     }
 
+    /// Whether the node is one of the candidates.
+    pub fn reaches(&self, node: NodeId) -> bool {
+        self.volumes.is_none_or(|volumes| volumes.reach.binary_search(&node).is_ok())
+    }
+
     #[inline]
     pub fn is_open(&self, node: NodeId) -> bool {
         self.group.enters_closed || !self.simulation.scenario.is_closed[node]
@@ -83,6 +90,29 @@ impl<'f> Filters<'f> {
     #[inline]
     pub fn is_feasible(&self, node: NodeId) -> bool {
         self.is_usable(node) && self.broken_rule(node).is_none() && self.shortage(node).is_none()
+    }
+
+    /// Why no open node runs the pod. Each reason has its number of nodes, the nearest misses first.
+    pub fn reasons(&self) -> Vec<(Reason, usize)> {
+        let scenario = self.simulation.scenario;
+        let mut by_reason = BTreeMap::<_, usize>::new();
+        let open = self.candidates(0).filter(|node| self.is_open(*node));
+        open.filter_map(|node| self.reason(node))
+            .for_each(|why| *by_reason.entry(why).or_default() += 1);
+        if let Some(volumes) = self.volumes {
+            let reaching = volumes.reach.iter().filter(|node| !scenario.is_closed[**node]).count();
+            by_reason.insert(&volumes.reason, scenario.open_nodes - reaching);
+        }
+        by_reason.retain(|reason, nodes| *nodes > 0 && reason.kind.miss != Miss::Vacant);
+        by_reason.into_iter().rev().map(|(reason, nodes)| (reason.clone(), nodes)).collect()
+    }
+
+    /// Whether the pod would be placed on one of the candidates, and get its disks there.
+    #[inline]
+    pub fn would_run_on(&self, node: NodeId) -> bool {
+        let mut counters = self.group.rules.iter().map(|(_, counter)| *counter);
+        self.is_feasible(node)
+            && !counters.any(|counter| self.simulation.is_disk_elsewhere(counter, node))
     }
 
     /// Why an open candidate does not run the pod. Room comes last, so a node that lacks it lacks

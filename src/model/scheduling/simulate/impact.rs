@@ -10,7 +10,7 @@ use super::scenario::{Owner, Pdb, PodId, Scenario};
 use super::simulation::{Place, Simulation};
 use crate::model::cluster::projections::{Health, LocalData};
 use crate::model::scheduling::admission::Refusal;
-use crate::model::scheduling::reason::{Miss, Reason};
+use crate::model::scheduling::reason::Reason;
 
 pub struct Impact {
     pub owner: Owner,
@@ -105,7 +105,7 @@ impl Impact {
             Place::Bound(node) => {
                 self.moves.push((pod.name.clone(), scenario.node_names[node].clone()))
             }
-            Place::Gone => self.lost_pods.push(pod.name.clone()),
+            Place::Terminating | Place::Gone => self.lost_pods.push(pod.name.clone()),
         }
     }
 }
@@ -146,27 +146,13 @@ fn blockage(id: PodId, state: &Simulation) -> Blockage {
 }
 
 fn stranding(id: PodId, state: &Simulation) -> Stranding {
-    let scenario = state.scenario;
-    let (pod, filters) = (&scenario.pods[id], state.filters(id));
-    let mut by_reason = BTreeMap::<_, usize>::new();
-    let open = filters.candidates(0).filter(|node| filters.is_open(*node));
-    open.filter_map(|node| filters.reason(node))
-        .for_each(|why| *by_reason.entry(why).or_default() += 1);
-    if let Some(volumes) = &pod.volumes {
-        let reaching = volumes.reach.iter().filter(|node| !scenario.is_closed[**node]).count();
-        by_reason.insert(&volumes.reason, scenario.open_nodes - reaching);
-    }
-    by_reason.retain(|reason, nodes| *nodes > 0 && reason.kind.miss != Miss::Vacant);
+    let pod = &state.scenario.pods[id];
     let held_by = pod.held_by.as_ref().filter(|_| state.is_held(id));
     Stranding {
         pod: pod.name.clone(),
         held_by: held_by.map(|predecessor| predecessor.name.clone()),
-        refusal: scenario.group_of(id).refusal.clone(),
-        reasons: by_reason
-            .into_iter()
-            .rev()
-            .map(|(reason, nodes)| (reason.clone(), nodes))
-            .collect(),
+        refusal: state.scenario.group_of(id).refusal.clone(),
+        reasons: state.filters(id).reasons(),
         id,
     }
 }

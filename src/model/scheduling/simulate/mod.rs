@@ -1,4 +1,4 @@
-//! What happens to the pods when nodes are drained or lost, or when a workload grows.
+//! What happens to the pods when nodes are drained or lost, or when a workload grows or rolls.
 //!
 //! The bound can prove that pods will not fit, and never that they will. This places them one at a
 //! time, as the scheduler does.
@@ -9,6 +9,8 @@
 //! 3. `orders` plays the scenario to its `Ending` in several ways, and `search` tries every way if
 //!    there are few. `proof` asks the bound whether no way can end well.
 //! 4. [`Scenario::answer`] makes a [`Verdict`] of that, and `fixes` finds what would change it.
+//!
+//! A [`rollout`] has the same first two steps, and is then moved by its controller.
 
 mod answer;
 mod filters;
@@ -20,6 +22,7 @@ mod preemption;
 mod proof;
 #[cfg(test)]
 mod properties;
+pub mod rollout;
 mod scale_up;
 mod scenario;
 mod search;

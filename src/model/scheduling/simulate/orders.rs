@@ -16,7 +16,7 @@ use crate::model::cluster::NodeId;
 use crate::objects::deadline::checkpoint;
 
 /// On a large cluster the scheduler too scores only the first feasible nodes that it finds.
-const MOST_NODES_SCORED: usize = 100;
+pub(super) const MOST_NODES_SCORED: usize = 100;
 /// Random orders are added until about this many nodes have been scored.
 const EFFORT: usize = 20_000;
 const MOST_RANDOM_ORDERS: usize = 32;
@@ -206,7 +206,7 @@ impl Play<'_, '_> {
 }
 
 /// The shares of a node that stay free beside the pod, summed over what the pod requests.
-fn left_beside(state: &Simulation, pod: PodId, node: NodeId) -> i64 {
+pub(super) fn left_beside(state: &Simulation, pod: PodId, node: NodeId) -> i64 {
     let requests = state.scenario.group_of(pod).next.requests.iter();
     let shares = requests.map(|(at, amount)| {
         share(state.free(*at, node) - amount, &state.scenario.supplies[*at], node)

@@ -83,12 +83,12 @@ impl Simulation<'_> {
         if scenario.lacks_victims || preempts_below <= scenario.lowest_priority {
             return by_node;
         }
-        let (filters, volumes) = (self.filters(pod), scenario.pods[pod].volumes.as_ref());
+        let filters = self.filters(pod);
         for other in 0..scenario.pods.len() {
             if let Some(node) = self.node_of(other)
                 && self.footprint(other).priority < preempts_below
                 && filters.is_usable(node)
-                && volumes.is_none_or(|volumes| volumes.reach.binary_search(&node).is_ok())
+                && filters.reaches(node)
             {
                 by_node.entry(node).or_default().push(other);
             }
@@ -96,7 +96,7 @@ impl Simulation<'_> {
         by_node
     }
 
-    fn fits_without(&mut self, pod: PodId, node: NodeId, others: &[PodId]) -> bool {
+    pub fn fits_without(&mut self, pod: PodId, node: NodeId, others: &[PodId]) -> bool {
         let before = self.mark();
         others.iter().for_each(|other| self.move_to(*other, Place::Gone));
         let fits = self.filters(pod).is_feasible(node);

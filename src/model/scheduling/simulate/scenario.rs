@@ -166,6 +166,8 @@ pub(super) struct Counter {
 pub(super) enum Subject {
     /// A rule selects them.
     Rule,
+    /// A spread constraint does, which leaves out those that are terminating.
+    Spread,
     /// A disk, which only one node can have.
     Disk,
     /// A volume, which takes one of this supply on each node that has any of them.

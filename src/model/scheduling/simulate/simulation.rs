@@ -17,12 +17,20 @@ const HOLDS_THE_DISK: i64 = 1 << 32;
 pub(super) enum Place {
     /// It has not been evicted.
     Original,
+    /// It is deleted, and still holds its room. Only a rollout tells this from `Gone`.
+    Terminating,
     /// Its replacement needs a node.
     Pending,
     /// Its replacement is on this node.
     Bound(NodeId),
     /// It was evicted, and has no replacement.
     Gone,
+}
+
+impl Place {
+    fn is_at_origin(self) -> bool {
+        matches!(self, Self::Original | Self::Terminating)
+    }
 }
 
 /// What becomes of the pods that are not Ready.
@@ -118,6 +126,9 @@ impl<'s> Simulation<'s> {
         }
         for id in &footprint.counted_by {
             let counter = &scenario.counters[*id];
+            if counter.subject == Subject::Spread && self.places[pod] == Place::Terminating {
+                continue;
+            }
             let is_first_or_last = self.count(*id, node, sign * weight(counter, self.places[pod]));
             if is_first_or_last && let Subject::Attachment(supply) = counter.subject {
                 self.free[supply][node] -= sign;
@@ -143,7 +154,7 @@ impl<'s> Simulation<'s> {
 impl<'s> Simulation<'s> {
     pub fn node_of(&self, pod: PodId) -> Option<NodeId> {
         match self.places[pod] {
-            Place::Original => self.scenario.pods[pod].origin,
+            Place::Original | Place::Terminating => self.scenario.pods[pod].origin,
             Place::Bound(node) => Some(node),
             Place::Pending | Place::Gone => None,
         }
@@ -151,7 +162,7 @@ impl<'s> Simulation<'s> {
 
     pub fn footprint(&self, pod: PodId) -> &'s Footprint {
         let group = self.scenario.group_of(pod);
-        if self.places[pod] == Place::Original { &group.running } else { &group.next }
+        if self.places[pod].is_at_origin() { &group.running } else { &group.next }
     }
 
     #[inline]
@@ -184,7 +195,8 @@ impl<'s> Simulation<'s> {
     pub fn is_ready(&self, pod: PodId) -> bool {
         let is_recovering = self.recovery == Recovery::Full;
         match (self.places[pod], self.scenario.pods[pod].health) {
-            (Place::Pending | Place::Gone, _) | (Place::Original, Health::Unready) => false,
+            (Place::Terminating | Place::Pending | Place::Gone, _)
+            | (Place::Original, Health::Unready) => false,
             (_, Health::Ready) => true,
             _ => is_recovering,
         }
@@ -233,7 +245,7 @@ impl<'s> Simulation<'s> {
 }
 
 fn weight(counter: &Counter, place: Place) -> i64 {
-    if counter.subject == Subject::Disk && place == Place::Original { HOLDS_THE_DISK } else { 1 }
+    if counter.subject == Subject::Disk && place.is_at_origin() { HOLDS_THE_DISK } else { 1 }
 }
 
 /// The budgets that select a pod, or its replacement, on this node.

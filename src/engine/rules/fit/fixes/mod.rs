@@ -1,25 +1,33 @@
 //! Changes that would make a denied workload pass. None is offered until the model has agreed.
+//!
+//! Each is a guess from the numbers, which `trial` then judges from the start, rollout and all.
 
+mod labels;
 mod pools;
+mod rollout;
+mod trial;
 
-use std::collections::BTreeSet;
+use std::mem::discriminant;
 
+use self::trial::{if_passing, with_fix};
 use super::case::Case;
 use super::change::Change;
 use super::demand::Demand;
 use super::forecast::{Fit, Forecast};
-use super::margins;
 use super::problem::{Cause, Problem, Stage};
 use super::sidecars::{self, Sidecars};
 use super::verdict::{Verdict, starts_with_a_surge};
 use crate::model::cluster::kinds;
+use crate::model::scheduling::Fix;
 use crate::model::scheduling::admission::quota::{self, Charge};
 use crate::model::scheduling::bound::what_if;
-use crate::model::scheduling::plugins::node_affinity::NODE_SELECTOR;
-use crate::model::scheduling::{Fix, Miss};
 use crate::objects::resources::Resource;
-use crate::objects::taint::Toleration;
-use crate::objects::workload::{Placement, PodSetRef};
+use crate::objects::workload::Placement;
+
+pub(super) use self::rollout::for_hang;
+
+const MOST_PAIRS: usize = 2;
+const MOST_RESOURCES_TRIED: usize = 4;
 
 #[derive(Default)]
 pub(super) struct Advice {
@@ -40,33 +48,129 @@ pub(super) fn find<'a>(case: Case<'a>, problem: &Problem<'a>) -> Advice {
 }
 
 fn search<'a>(case: Case<'a>, problem: &Problem<'a>) -> Vec<Fix> {
+    let mut fixes = single(case, problem);
+    if fixes.iter().all(|fix| matches!(fix.parts(), [Fix::Replicas(_) | Fix::Nodes { .. }, ..])) {
+        fixes.extend(
+            first_steps(case, problem)
+                .iter()
+                .flat_map(|first| after(first, case, &fixes))
+                .take(MOST_PAIRS)
+                .collect::<Vec<_>>(),
+        );
+    }
+    let is_overridden =
+        |resource: &Resource| problem.forecast.assumed.iter().any(|one| one.overrides(resource));
+    fixes.retain(|fix| {
+        !fix.parts()
+            .iter()
+            .any(|part| matches!(part, Fix::Request(resource, _) if is_overridden(resource)))
+    });
+    fixes
+}
+
+/// Those of one change, with what its rollout then needs.
+fn single<'a>(case: Case<'a>, problem: &Problem<'a>) -> Vec<Fix> {
     let forecast = &problem.forecast;
-    let mut fixes = Vec::new();
-    fixes.extend(match problem.stage {
+    let mut fixes = Vec::from_iter(match problem.stage {
         Stage::EndState => fewer_replicas(case, forecast),
-        Stage::Surge => if_passing(case, forecast, Fix::AllowUnavailable),
+        Stage::Surge => rollout::more_unavailable(case, forecast),
+        Stage::Rollout => None,
     });
     match &problem.cause {
+        Cause::Hang(hang) => fixes = for_hang(case, forecast, hang),
         Cause::Quota(charge) if charge.unset_in.is_none() => {
             fixes.extend(request_within_quota(case, forecast, charge));
-            fixes.extend(larger_quota(case, problem, charge));
+            fixes.extend(larger_quota(case, forecast, charge));
         }
         Cause::Nodes => {
             fixes.extend(smaller_requests(case, forecast));
-            fixes.extend(toleration(case, forecast));
-            fixes.extend(no_node_selector(case, forecast));
+            fixes.extend(
+                labels::openings(case, forecast)
+                    .into_iter()
+                    .filter_map(|fix| if_passing(case, forecast, fix)),
+            );
             for fix in forecast.new_nodes.iter().flat_map(|new| pools::find(case, forecast, new)) {
                 merge(&mut fixes, fix);
             }
-            fixes.extend(more_nodes(case, problem));
+            fixes.extend(more_nodes(case, forecast, forecast.batch.size));
         }
         _ => {}
     }
-    let is_overridden = |resource| forecast.assumed.iter().any(|one| one.overrides(resource));
-    let useful = fixes
+    fixes
+}
+
+/// Changes that take one obstacle away, and so may be the first of two.
+fn first_steps<'a>(case: Case<'a>, problem: &Problem<'a>) -> Vec<Fix> {
+    let forecast = &problem.forecast;
+    match &problem.cause {
+        Cause::Quota(charge) if charge.unset_in.is_none() => {
+            vec![Fix::Quota(charge.clone(), quota_for(forecast, charge))]
+        }
+        Cause::Nodes => {
+            labels::openings(case, forecast).into_iter().chain(request_if_alone(forecast)).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// `first`, with each change that the problem then needs. One that is `enough` alone is left out.
+fn after(first: &Fix, case: Case, enough: &[Fix]) -> Vec<Fix> {
+    let seconds = with_fix(case, first, |fixed| {
+        let verdict = Verdict::of(fixed);
+        let problem = verdict.problem.filter(|_| verdict.fitting.is_none());
+        problem.map(|problem| single(fixed, &problem)).unwrap_or_default()
+    });
+    let is_new = |second: &&Fix| {
+        !enough.iter().chain([first]).any(|known| is_alike(&known.parts()[0], &second.parts()[0]))
+    };
+    seconds.iter().filter(is_new).map(|second| first.and(second)).collect()
+}
+
+fn is_alike(fix: &Fix, other: &Fix) -> bool {
+    match (fix, other) {
+        (Fix::Request(resource, _), Fix::Request(same, _)) => resource == same,
+        (Fix::Tolerate(_), Fix::Tolerate(_)) => fix == other,
+        _ => discriminant(fix) == discriminant(other),
+    }
+}
+
+/// The request that would do for the first resource that is short, if no other were.
+fn request_if_alone(forecast: &Forecast) -> Option<Fix> {
+    let all: Vec<_> = forecast
+        .feasibility
+        .resources()
         .iter()
-        .filter(|fix| !matches!(fix, Fix::Request(resource, _) if is_overridden(resource)));
-    useful.cloned().collect()
+        .map(|fit| &fit.resource)
+        .filter(|resource| **resource != Resource::Pods)
+        .collect();
+    if all.len() < 2 {
+        return None;
+    }
+    all.iter().take(MOST_RESOURCES_TRIED).find_map(|resource| {
+        let alone = forecast.again(|mut batch| {
+            batch.ignored_resources.extend(
+                all.iter().filter(|other| *other != resource).map(|other| (*other).clone()),
+            );
+            batch
+        });
+        let fit = alone
+            .feasibility
+            .resources()
+            .iter()
+            .find(|fit| fit.resource == **resource)
+            .filter(|_| alone.shortfall() > 0)?;
+        request_of(
+            forecast,
+            resource,
+            what_if::largest_request(&alone.feasibility, fit, alone.batch.size)?,
+        )
+    })
+}
+
+/// For a pod that may take this much of a node or a quota.
+fn request_of(forecast: &Forecast, resource: &Resource, share: i64) -> Option<Fix> {
+    let amount = resource.round_down(share.saturating_sub(overhead(forecast, resource)));
+    (amount > 0 && *resource != Resource::Pods).then(|| Fix::Request(resource.clone(), amount))
 }
 
 /// Of two requests for one resource, only the larger is worth saying.
@@ -88,10 +192,13 @@ fn fewer_replicas(case: Case, forecast: &Forecast) -> Option<Fix> {
     if case.pod_set.placement != Placement::Replicas {
         return None;
     }
-    let most = what_if::largest_passing(forecast.fit.placeable, |replicas| {
-        nodes_alone_decide(case, forecast) || passes(case, forecast, &Fix::Replicas(replicas))
-    });
-    most.filter(|most| !drops_a_member(case, *most) && can_ask_for(case, *most)).map(Fix::Replicas)
+    let passing = |replicas| {
+        let fix = Fix::Replicas(replicas);
+        if nodes_alone_decide(case, forecast) { Some(fix) } else { if_passing(case, forecast, fix) }
+    };
+    let most =
+        what_if::largest_passing(forecast.fit.placeable, |replicas| passing(replicas).is_some());
+    passing(most.filter(|most| !drops_a_member(case, *most) && can_ask_for(case, *most))?)
 }
 
 /// Taking members from a running stateful set can cost it its quorum or its data.
@@ -115,36 +222,27 @@ fn can_ask_for(case: Case, replicas: i64) -> bool {
 fn request_within_quota(case: Case, forecast: &Forecast, charge: &Charge) -> Option<Fix> {
     let resource = &charge.resource;
     let share = charge.hard.saturating_sub(charge.used) / forecast.batch.at_once().max(1);
-    let amount = resource.round_down(share - overhead(forecast, resource));
-    if amount <= 0 || *resource == Resource::Pods {
-        return None;
-    }
-    if_passing(case, forecast, Fix::Request(resource.clone(), amount))
+    if_passing(case, forecast, request_of(forecast, resource, share)?)
 }
 
-/// A fix to the cluster must also let a rollout take its first step.
-fn first_step<'a>(case: Case<'a>, problem: &Problem<'a>) -> Option<Forecast<'a>> {
-    (problem.stage == Stage::EndState && starts_with_a_surge(case))
-        .then(|| Forecast::of(Demand::surge(case), &problem.forecast.assumed))
+/// On the way, a rollout can need one replica's worth more than at its end.
+fn larger_quota<'a>(case: Case<'a>, forecast: &Forecast<'a>, charge: &Charge) -> Option<Fix> {
+    let for_a_surge =
+        starts_with_a_surge(case).then(|| Forecast::of(Demand::surge(case), &forecast.assumed));
+    let needed = for_a_surge.iter().chain([forecast]).flat_map(|stage| {
+        let lines = quota::charges(stage.batch.borrowed()).into_iter();
+        lines
+            .filter(|line| (&line.quota, &line.key) == (&charge.quota, &charge.key))
+            .map(|line| quota_for(stage, &line))
+    });
+    let needed = needed.max()?;
+    let each = [needed, needed.saturating_add(charge.per_replica)]
+        .map(|hard| Fix::Quota(charge.clone(), hard));
+    trial::first_passing(case, forecast, each.into())
 }
 
-/// Only if this one line is all that stands in the way.
-fn larger_quota<'a>(case: Case<'a>, problem: &Problem<'a>, charge: &Charge) -> Option<Fix> {
-    let mut needed = 0;
-    for Forecast { batch, count, .. } in first_step(case, problem).iter().chain([&problem.forecast])
-    {
-        for line in quota::charges(batch.borrowed()) {
-            if (&line.quota, &line.key) == (&charge.quota, &charge.key) {
-                needed = line.used.saturating_add(line.cost(batch.at_once())).max(needed);
-            } else if line.room() < batch.at_once() {
-                return None;
-            }
-        }
-        if count.placeable < batch.size {
-            return None;
-        }
-    }
-    Some(Fix::Quota(charge.clone(), needed))
+fn quota_for(forecast: &Forecast, charge: &Charge) -> i64 {
+    charge.used.saturating_add(charge.cost(forecast.batch.at_once()))
 }
 
 fn smaller_requests<'a>(case: Case<'a>, forecast: &Forecast<'a>) -> Vec<Fix> {
@@ -165,9 +263,8 @@ fn smaller_requests<'a>(case: Case<'a>, forecast: &Forecast<'a>) -> Vec<Fix> {
         };
         let mut each = [Some(largest), largest_beside_kept(forecast, &fit.resource)].into_iter();
         fixes.extend(each.find_map(|largest| {
-            let amount = fit.resource.round_down(largest? - overhead(forecast, &fit.resource));
-            let fix = Fix::Request(fit.resource.clone(), amount);
-            (amount > 0 && (is_proven || passes(case, forecast, &fix))).then_some(fix)
+            let fix = request_of(forecast, &fit.resource, largest?)?;
+            if is_proven { Some(fix) } else { if_passing(case, forecast, fix) }
         }));
     }
     fixes
@@ -183,47 +280,18 @@ fn largest_beside_kept(forecast: &Forecast, resource: &Resource) -> Option<i64> 
     what_if::largest_request(feasibility, fit, batch.size)
 }
 
-/// Temporary taints and Kubernetes' own are left out: tolerating them is rarely what anyone wants.
-fn toleration(case: Case, forecast: &Forecast) -> Option<Fix> {
-    let nodes = forecast.batch.view.nodes();
-    let rejections = forecast.feasibility.rejections().iter().enumerate();
-    let tainted =
-        rejections.filter(|(_, reason)| reason.is_some_and(|why| why.kind.miss == Miss::Tainted));
-    let untolerated =
-        tainted.filter_map(|(id, _)| forecast.batch.replica.untolerated(nodes.get(id)?));
-    let is_temporary = |taint| case.policy.spec.is_temporary(taint);
-    let first = untolerated
-        .collect::<BTreeSet<_>>()
-        .into_iter()
-        .find(|taint| !is_temporary(*taint) && !taint.key.contains("kubernetes.io/"))?;
-    let all = nodes.iter().flat_map(|(_, node)| node.taints.iter());
-    let namesakes: BTreeSet<_> = all.filter(|one| one.key == first.key).collect();
-    let toleration = if namesakes.into_iter().any(is_temporary) {
-        Toleration::exactly(first)
-    } else {
-        Toleration::of(&first.key, &first.effect)
-    };
-    if_passing(case, forecast, Fix::Tolerate(toleration))
-}
-
-fn no_node_selector(case: Case, forecast: &Forecast) -> Option<Fix> {
-    if !forecast.feasibility.rejections().iter().flatten().any(|why| why.kind == &NODE_SELECTOR) {
-        return None;
-    }
-    if_passing(case, forecast, Fix::DropNodeSelector)
-}
-
-fn more_nodes<'a>(case: Case<'a>, problem: &Problem<'a>) -> Option<Fix> {
-    let Forecast { batch, feasibility, count, .. } = &problem.forecast;
+/// Enough for `replicas`, or one more if the rollout needs that.
+fn more_nodes<'a>(case: Case<'a>, forecast: &Forecast<'a>, replicas: i64) -> Option<Fix> {
+    let Forecast { batch, feasibility, count, .. } = forecast;
     // Each new node would need a pod of its own.
     if batch.pod_set.placement == Placement::EveryNode {
         return None;
     }
-    let (count, like) = what_if::nodes_needed(batch, feasibility, count.placeable)?;
-    let is_stuck = first_step(case, problem).is_some_and(|surge| {
-        surge.again(|batch| what_if::with_copies(&batch, &like, count)).shortfall() > 0
-    });
-    (!is_stuck).then_some(Fix::Nodes { count, like: like.name })
+    let (count, like) = what_if::nodes_needed(batch, replicas, feasibility, count.placeable)?;
+    let [needed, one_more] =
+        [count, count + 1].map(|count| Fix::Nodes { count, like: like.name.clone() });
+    let rolls = super::rollout::replaces_pods(case) || starts_with_a_surge(case);
+    if rolls { trial::first_passing(case, forecast, vec![needed, one_more]) } else { Some(needed) }
 }
 
 /// Whether nothing but the count decides, so that counting again is all the proof that a fix needs.
@@ -239,30 +307,4 @@ fn nodes_alone_decide(case: Case, forecast: &Forecast) -> bool {
 fn overhead(forecast: &Forecast, resource: &Resource) -> i64 {
     let overhead = forecast.batch.replica.spec.overhead.get(resource);
     overhead.map_or(0, |overhead| resource.round(overhead))
-}
-
-fn if_passing(case: Case, forecast: &Forecast, fix: Fix) -> Option<Fix> {
-    passes(case, forecast, &fix).then_some(fix)
-}
-
-/// Judges the fixed pod set from the start. It may need new nodes only if the `forecast` had them.
-fn passes(case: Case, forecast: &Forecast, fix: &Fix) -> bool {
-    let edits_template = !matches!(fix, Fix::Replicas(_));
-    let change = match case.change {
-        Change::Update { old, new_template } => {
-            Change::Update { old, new_template: new_template || edits_template }
-        }
-        Change::Unchanged if edits_template => {
-            Change::Update { old: case.pod_set, new_template: true }
-        }
-        other => other,
-    };
-    let fixed = fix.applied_to(&case.pod_set);
-    let pod_set = PodSetRef { set: &fixed, ..case.pod_set };
-    let case = Case { pod_set, change, ..case };
-    Verdict::of(case).fitting.is_some_and(|fixed| {
-        (fixed.new_nodes.is_none() || forecast.new_nodes.is_some())
-            && margins::beside_old_pods(case, &fixed).is_none()
-            && (forecast.sidecars().is_none() || sidecars::problem(case, &fixed).is_none())
-    })
 }

@@ -2,13 +2,16 @@
 
 use std::mem::discriminant;
 
-use super::{Fix, overhead, passes};
+use super::labels::{is_a_real_value, nearest};
+use super::request_of;
+use super::trial::passes;
 use crate::engine::rules::fit::assumption::Assumption;
 use crate::engine::rules::fit::case::Case;
 use crate::engine::rules::fit::forecast::Forecast;
 use crate::engine::rules::fit::verdict::fits_under;
+use crate::model::scheduling::Fix;
 use crate::model::scheduling::growth::{
-    Clash, LabelRule, Mismatch, NewNodes, Origin, Pool, PoolKind, PoolRefusal, every_value_of,
+    Clash, LabelRule, Mismatch, NewNodes, Origin, Pool, PoolKind, PoolRefusal,
 };
 use crate::objects::label_values::LabelValues;
 use crate::objects::taint::Toleration;
@@ -16,8 +19,6 @@ use crate::objects::workload::Placement;
 
 /// Each try is a verdict of its own.
 const MOST_TRIES: usize = 24;
-/// How alike two names must be, from 0 to 1, for one to be a slip for the other.
-const LIKENESS: f32 = 0.6;
 
 /// At most one of each sort, in the order of the pools.
 pub(super) fn find<'a>(case: Case<'a>, forecast: &Forecast<'a>, new_nodes: &NewNodes) -> Vec<Fix> {
@@ -51,8 +52,7 @@ fn curing(refusal: &PoolRefusal, pool: &Pool, forecast: &Forecast) -> Vec<Fix> {
         PoolRefusal::Contradiction | PoolRefusal::AddsNoNodes => Vec::new(),
         PoolRefusal::Taint(taint) => vec![Fix::Tolerate(Toleration::of(&taint.key, &taint.effect))],
         PoolRefusal::TooSmall { resource, usable, .. } => {
-            let amount = resource.round_down(usable.saturating_sub(overhead(forecast, resource)));
-            Vec::from_iter((amount > 0).then(|| Fix::Request(resource.clone(), amount)))
+            Vec::from_iter(request_of(forecast, resource, *usable))
         }
         PoolRefusal::Limit { limit, .. } => {
             vec![Fix::PoolLimit { pool: pool.id.clone(), resource: limit.resource.clone() }]
@@ -80,8 +80,7 @@ fn dropping(Mismatch { origin, clashes }: &Mismatch) -> Option<Fix> {
 /// The pool's label that is nearest to the one that was asked for, by value or else by key.
 fn corrected_selector(Clash { wanted, offered, .. }: &Clash, pool: &Pool) -> Option<Fix> {
     let asked = wanted.values.listed()?.first()?;
-    // `arm64` is no slip for `amd64`.
-    if every_value_of(&wanted.key).is_some_and(|all| all.contains(&asked.as_str())) {
+    if is_a_real_value(&wanted.key, asked) {
         return None;
     }
     let (key, value) = match offered.values.listed() {
@@ -89,10 +88,6 @@ fn corrected_selector(Clash { wanted, offered, .. }: &Clash, pool: &Pool) -> Opt
         None => (nearest(&wanted.key, pool.label_keys())?, asked.as_str()),
     };
     Some(Fix::Select { instead_of: wanted.key.clone(), key: key.into(), value: value.into() })
-}
-
-fn nearest<'t>(word: &str, among: impl Iterator<Item = &'t str>) -> Option<&'t str> {
-    similar::get_close_matches(word, &among.collect::<Vec<_>>(), 1, LIKENESS).pop()
 }
 
 /// A group's labels only describe it, so only a NodePool is worth editing.

@@ -77,7 +77,7 @@ fn a_stateful_sets_new_replicas_must_fit_beside_its_old_pods() {
         let findings = scene.update(&set(2, "3"), &set(3, cpu)).findings;
         findings.iter().map(|one| one.code.name()).collect::<Vec<_>>()
     };
-    assert!(codes("2").contains(&"fit-pending"));
+    assert_eq!(codes("2"), ["fit-rollout-deadlock"]);
     assert_eq!(codes("1"), [""; 0]);
 }
 

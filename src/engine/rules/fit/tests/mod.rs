@@ -7,6 +7,7 @@ mod best_case;
 mod exemptions;
 mod groups;
 mod outgoing;
+mod played;
 mod pools;
 mod printed_fixes;
 mod refusals;
@@ -405,7 +406,7 @@ fn each_pod_set_of_a_workload_is_judged_by_name() {
 
     // The set that does not fit is as it was, and the other is new.
     let old = with_sets(&[("data", 3)]);
-    let updated = judged(Change::Update { old: &old, new_template: false });
+    let updated = judged(Change::Update { old: &old, new_template: false, revision: None });
     assert_eq!((updated.fit, updated.findings), (Some(Fit { wanted: 1, placeable: 1 }), vec![]));
 }
 

@@ -139,6 +139,7 @@ impl Sample {
             Some((stored, old)) => Change::Update {
                 old,
                 new_template: stored["spec"]["template"] != self.manifest["spec"]["template"],
+                revision: None,
             },
         };
         ask(&parsed(&self.manifest), change, &self.scene())
@@ -163,9 +164,10 @@ impl Sample {
         self.ask(|workload, change, scene| {
             let findings =
                 judge(workload, change, "", scene.context().policies, &scene.view()).findings;
-            let against = findings
-                .into_iter()
-                .filter(|one| one.severity == Severity::Deny || one.code == Code::FitPending);
+            let against = findings.into_iter().filter(|one| {
+                one.severity == Severity::Deny
+                    || matches!(one.code, Code::FitPending | Code::FitRolloutMayHang)
+            });
             against.map(|finding| finding.message.to_string()).collect()
         })
     }
@@ -178,7 +180,7 @@ impl Sample {
         };
         let sort;
         (self.manifest, sort) = match *fix.split(' ').collect::<Vec<_>>() {
-            [replicas, "replica" | "replicas"] => (
+            [replicas, "replica" | "replicas", ..] => (
                 manifest.with(json!({"spec": {"replicas": replicas.parse::<u32>().unwrap()}})),
                 "replicas",
             ),
@@ -195,8 +197,13 @@ impl Sample {
             ["no", "nodeSelector"] => {
                 (manifest.with_pod(json!({"nodeSelector": null})), "selector")
             }
-            ["strategy.rollingUpdate.maxUnavailable:", "1"] => {
-                (rolling("strategy", json!({"maxUnavailable": 1})), "strategy")
+            ["strategy.rollingUpdate.maxUnavailable:", pods] => (
+                rolling("strategy", json!({"maxUnavailable": pods.parse::<u32>().unwrap()})),
+                "strategy",
+            ),
+            [value, "in", "the", "nodeSelector"] => {
+                let (key, value) = value.split_once('=').unwrap();
+                (manifest.with_pod(json!({"nodeSelector": {key: value}})), "selector")
             }
             ["updateStrategy.rollingUpdate.maxSurge:", "0", "with", "maxUnavailable:", "1"] => {
                 (rolling("updateStrategy", json!({"maxSurge": 0, "maxUnavailable": 1})), "surge")
@@ -215,8 +222,9 @@ impl Sample {
                     .find(|one| one["metadata"]["name"] == like)
                     .unwrap()
                     .clone();
+                let first = self.cluster.len();
                 for name in (0..if number == "one" { 1 } else { number.parse::<u32>().unwrap() })
-                    .map(|n| format!("new-{n}"))
+                    .map(|n| format!("new-{first}-{n}"))
                 {
                     self.cluster.push(
                         like.clone()
@@ -247,13 +255,17 @@ fn every_fix_that_check_or_explain_prints_passes() {
         for sample in as_it_runs.into_iter().chain([requested]) {
             for (text, seen) in sample.printed().iter().zip(&mut sorts) {
                 for fix in fixes_in(text) {
-                    let (fixed, sort) = sample.clone().following(fix);
+                    let mut fixed = sample.clone();
+                    for part in fix.split(", together with ") {
+                        let sort;
+                        (fixed, sort) = fixed.following(part);
+                        seen.insert(sort);
+                    }
                     assert_eq!(
                         fixed.objections(),
                         [""; 0],
                         "case {seed}, after {fix:?} from:\n{text}"
                     );
-                    seen.insert(sort);
                 }
             }
         }

@@ -176,8 +176,10 @@ proptest! {
         for fix in problem.map(|problem| fixes::find(case, &problem).fixes).unwrap_or_default() {
             let mut fixed = sample.clone();
             let number = |name: &str| name.trim_start_matches("pool-").parse::<usize>().unwrap();
-            match &fix {
-                Fix::Nodes { .. } => continue,
+            if fix.parts().iter().any(|part| matches!(part, Fix::Nodes { .. })) {
+                continue;
+            }
+            fix.parts().iter().for_each(|part| match part {
                 Fix::PoolLimit { pool, .. } => fixed.pools[number(&pool.name)].cpu_limit = Some(99),
                 Fix::PoolLabel { pool, key, value } => {
                     let at = LABELS.iter().position(|(own, _)| own == key).unwrap();
@@ -185,7 +187,7 @@ proptest! {
                     fixed.pools[number(&pool.name)].requirements[at].get_or_insert_default().push(value);
                 }
                 _ => {}
-            }
+            });
             let workload = Workload { pod_sets: [fix.applied_to(&pod_set)].into(), ..workload.clone() };
             let fixed = fixed.scene();
             let findings = judge(&workload, Change::Create, "", fixed.context().policies, &fixed.view()).findings;

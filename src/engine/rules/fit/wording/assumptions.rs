@@ -135,6 +135,7 @@ fn missing(missing: &Missing) -> String {
         Missing::SharingOf(claim) => {
             format!("the ReadWriteOnce volume of the claim {claim} can be used on several nodes")
         }
+        Missing::Resize => "a kubelet has carried out the resize of a running pod".into(),
         Missing::AffinityTarget(selector) => {
             format!("a pod with {selector} runs, which it needs affinity to")
         }

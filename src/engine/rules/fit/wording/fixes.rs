@@ -2,17 +2,16 @@
 
 use super::pools;
 use crate::engine::finding::Fixes;
-use crate::engine::rules::fit::problem::Problem;
 use crate::model::scheduling::Fix;
 use crate::model::scheduling::admission::quota::Charge;
 use crate::objects::field_path::FieldPath;
 use crate::objects::resources::Resource;
 use crate::objects::text::count;
+use crate::objects::workload::PodSetRef;
 use crate::objects::workload::{Fields, Placement, PodSet};
 
-pub(in crate::engine::rules::fit) fn fixes(problem: &Problem, fixes: &[Fix]) -> Fixes {
-    let pod_set = Some(problem.forecast.batch.pod_set.set);
-    Fixes::AnyOf(fixes.iter().map(|change| fix(change, pod_set)).collect())
+pub(in crate::engine::rules::fit) fn fixes(pod_set: PodSetRef, fixes: &[Fix]) -> Fixes {
+    Fixes::AnyOf(fixes.iter().map(|change| fix(change, Some(pod_set.set))).collect())
 }
 
 /// Without the `pod_set` it is in the words of a built-in workload.
@@ -44,13 +43,18 @@ pub fn fix(change: &Fix, pod_set: Option<&PodSet>) -> String {
         Fix::Select { key, value, .. } => {
             format!("{key}={value} in {}", node_selector().unwrap_or("the nodeSelector".into()))
         }
+        Fix::Require { key, value, .. } => format!("{key}={value} in the node affinity"),
         Fix::DropNodeSelector => format!("no {}", node_selector().unwrap_or("nodeSelector".into())),
         Fix::DropNodeAffinity => "no required node affinity".into(),
         Fix::PoolLimit { pool, resource } => {
             format!("a higher {} in {pool}", pools::limit_name(pool.kind, resource))
         }
         Fix::PoolLabel { pool, key, value } => format!("{pool} allowing {key}={value}"),
-        Fix::AllowUnavailable => pod_set.map(one_unavailable).unwrap_or_default(),
+        Fix::Unavailable(pods) => pod_set.map(|set| unavailable(set, *pods)).unwrap_or_default(),
+        Fix::ScaleLater(replicas) => {
+            format!("{} until the new template has rolled out", count(replicas, "replica"))
+        }
+        Fix::Delete(pod) => format!("deleting the pod {pod} after this update"),
         Fix::HonorTaints(key) => format!("nodeTaintsPolicy: Honor in its spread on {key}"),
         Fix::ScheduleAnyway(key) => {
             format!("whenUnsatisfiable: ScheduleAnyway in its spread on {key}")
@@ -91,13 +95,13 @@ fn fewer_replicas(pod_set: &PodSet, most: i64) -> String {
     settings.map(|(field, value)| format!("{field}: {value}")).collect::<Vec<_>>().join(" or ")
 }
 
-pub(super) fn one_unavailable(pod_set: &PodSet) -> String {
+pub(super) fn unavailable(pod_set: &PodSet, pods: i64) -> String {
     match pod_set.mapped.as_ref().map(|mapped| &mapped.fields.max_unavailable) {
         None if pod_set.placement == Placement::EveryNode => {
             "updateStrategy.rollingUpdate.maxSurge: 0 with maxUnavailable: 1".into()
         }
-        None => "strategy.rollingUpdate.maxUnavailable: 1".into(),
-        Some(None) => "maxUnavailable: 1".into(),
-        Some(Some(field)) => format!("{field}: 1"),
+        None => format!("strategy.rollingUpdate.maxUnavailable: {pods}"),
+        Some(None) => format!("maxUnavailable: {pods}"),
+        Some(Some(field)) => format!("{field}: {pods}"),
     }
 }

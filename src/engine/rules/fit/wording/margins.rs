@@ -36,10 +36,7 @@ pub(in crate::engine::rules::fit) fn thin_margin(
             let with = problem.forecast.sidecars().map(sidecars).unwrap_or_default();
             format!("{} with {with}. Cause: {}", headline(problem), nearest_cause(problem))
         }
-        ThinMargin::NoRoomBesideOldPods(Fit { wanted, placeable }) => format!(
-            "{pod_set} replaces no old pod until all {wanted} replicas run, and only {placeable} \
-             fit until then. Change the template first, and scale up once it has rolled"
-        ),
+
         ThinMargin::Rivals(rivalry) => format!("{pod_set} fits, but {}", rivals(rivalry)),
         ThinMargin::MayMissItsDisk(claim) => format!(
             "{pod_set} may get a node that cannot attach the ReadWriteOnce disk of the claim \
@@ -48,7 +45,7 @@ pub(in crate::engine::rules::fit) fn thin_margin(
         ThinMargin::SurgeMayMissItsDisk(claim) => format!(
             "{pod_set} can hang in a rollout: the new pod may get another node than the old one, \
              which keeps the ReadWriteOnce disk of the claim {claim}. Set {}",
-            fixes::one_unavailable(&pod_set)
+            fixes::unavailable(&pod_set, 1)
         ),
     }
 }
@@ -73,7 +70,7 @@ fn no_surge(Forecast { batch, count, .. }: &Forecast) -> String {
         }
         _ => "there is no room for a surge pod".into(),
     };
-    format!("{cause}. Set {}", fixes::one_unavailable(&pod_set))
+    format!("{cause}. Set {}", fixes::unavailable(&pod_set, 1))
 }
 
 /// What follows "with".

@@ -5,11 +5,15 @@ mod fixes;
 mod margins;
 pub mod nodes;
 pub mod pools;
+mod rollout;
 mod stuck;
 
 pub use self::fixes::fix;
 pub(super) use self::fixes::fixes;
 pub(super) use self::margins::thin_margin;
+pub(super) use self::rollout::{
+    hangs_beside_others, in_each, may_hang, needs_the_others, once_deleted,
+};
 pub(super) use self::stuck::{confirmed, early_hook, refused, stuck};
 use super::assumption::Assumption;
 use super::case::{OVERRIDE, Unjudged};
@@ -25,6 +29,7 @@ use crate::model::scheduling::bound::joint::Overflow;
 use crate::model::scheduling::{Batch, VolumeConflict};
 use crate::objects::resources::Resource;
 use crate::objects::text::{count, some_of};
+use crate::objects::workload::Rollout;
 use crate::objects::workload::{Fields, Mapped, Placement, PodSetRef};
 
 const REQUESTS_NOT_USAGE: &str =
@@ -55,7 +60,7 @@ pub(super) fn shortfall(problem: &Problem, advice: &Advice, slips: &[UnitSlip]) 
             format!("There is room for {placeable} with {with}. Any fix allows for those.").into(),
         );
     }
-    let fixes = self::fixes(problem, fixes);
+    let fixes = self::fixes(problem.forecast.batch.pod_set, fixes);
     Message { headline, causes: causes(problem), notes, fixes, override_hint: None }
 }
 
@@ -86,7 +91,8 @@ pub(super) fn override_hint() -> String {
 
 fn headline(problem: &Problem) -> String {
     let pod_set = problem.forecast.batch.pod_set;
-    let verb = match problem.cause {
+    let verb = match &problem.cause {
+        Cause::Hang(hang) => return rollout::hangs(pod_set, hang),
         Cause::Missing(_) | Cause::LimitRange(_) | Cause::Quota(_) => "created",
         Cause::VolumeConflict(_) | Cause::Nodes => "placed",
     };
@@ -145,6 +151,7 @@ fn causes(problem: &Problem) -> Vec<Point> {
             let of_pools = problem.forecast.new_nodes.iter().flat_map(pools::causes);
             return nodes::causes(&problem.forecast).into_iter().chain(of_pools).collect();
         }
+        Cause::Hang(hang) => return rollout::causes(hang),
         Cause::Missing(class) => assumptions::absent(class),
         Cause::LimitRange(violation) => violation.to_string(),
         Cause::Quota(charge) => charge.to_string(),
@@ -180,6 +187,9 @@ pub(super) fn why(problem: &Problem, excuse: &Excuse) -> String {
         Excuse::AskedByAutoscaler => "An autoscaler asked, so this is allowed".into(),
         Excuse::Gap(gap) => format!("That is not certain ({gap})"),
         Excuse::Doubt(doubt) => format!("That is not certain ({doubt})"),
+        Excuse::CanWait if holds_up_rollouts(problem) => {
+            "The pods that wait for room hold up its rollouts".into()
+        }
         Excuse::CanWait if problem.forecast.fit.placeable == 0 => "It can wait for room".into(),
         Excuse::CanWait => "The rest wait for room".into(),
         Excuse::MayGrow(_) if problem.forecast.batch.pod_set.placement == Placement::EveryNode => {
@@ -192,6 +202,15 @@ pub(super) fn why(problem: &Problem, excuse: &Excuse) -> String {
     }
 }
 
+/// A DaemonSet's pods that get no node count against its `maxUnavailable`.
+fn holds_up_rollouts(Problem { forecast, .. }: &Problem) -> bool {
+    let pod_set = forecast.batch.pod_set;
+    pod_set.placement == Placement::EveryNode
+        && matches!(pod_set.rollout, Rollout::DeleteFirst { .. })
+        && forecast.fit.placeable > 0
+        && forecast.shortfall() >= pod_set.rollout.most_unavailable(forecast.fit.wanted)
+}
+
 /// What may yet end a shortfall, as a sentence.
 pub(super) fn hope(problem: &Problem, excuse: &Excuse) -> Option<String> {
     let may_end = matches!(excuse, Excuse::Waiting(_) | Excuse::MayGrow(_));
@@ -200,7 +219,8 @@ pub(super) fn hope(problem: &Problem, excuse: &Excuse) -> Option<String> {
 
 /// The one cause that a warning has room for. New nodes are the last resort, so theirs comes first.
 pub(super) fn nearest_cause(problem: &Problem) -> String {
-    let last = match problem.cause {
+    let last = match &problem.cause {
+        Cause::Hang(hang) => return rollout::cause(hang),
         Cause::Nodes => problem.forecast.new_nodes.iter().flat_map(pools::causes).last(),
         _ => causes(problem).pop(),
     };

@@ -9,7 +9,7 @@ use super::gather::{Disruption, Gatherer};
 use super::impact::Impact;
 use super::scenario::{Owner, Scenario};
 use crate::model::scheduling::Fix;
-use crate::model::scheduling::bound::what_if::largest_passing;
+use crate::model::scheduling::bound::what_if::smallest_passing;
 
 /// Playing a scenario with more pods again for each change would take too long.
 const MOST_PODS: usize = 2000;
@@ -51,13 +51,4 @@ struct Trial<'p, 'a> {
     disruption: &'p Disruption,
     scenario: &'p Scenario,
     owner: &'p Owner,
-}
-
-/// The smallest number from 1 to `most` that `passes`, which must also pass every larger number.
-fn smallest_passing(most: i64, passes: impl Fn(i64) -> bool) -> Option<i64> {
-    if most >= 1 && passes(1) {
-        return Some(1);
-    }
-    let smallest = largest_passing(most, |number| !passes(number)).unwrap_or(0) + 1;
-    (smallest <= most).then_some(smallest)
 }

@@ -9,7 +9,7 @@ use crate::model::cluster::NodeId;
 use crate::model::cluster::projections::Node;
 use crate::model::cluster::view::View;
 use crate::model::scheduling::Fix;
-use crate::model::scheduling::bound::what_if::{MOST_NEW_NODES, copy_of, largest_passing};
+use crate::model::scheduling::bound::what_if::{MOST_NEW_NODES, largest_passing, with_copies};
 use crate::model::scheduling::daemons::Daemons;
 use crate::model::scheduling::plugins::node_affinity::NODE_SELECTOR;
 use crate::model::scheduling::plugins::node_resources_fit::SHORT_OF;
@@ -146,8 +146,7 @@ impl Trial<'_, '_> {
         like.uncordon();
         let most = i64::try_from(self.scenario.displaced).ok()?.min(MOST_NEW_NODES);
         let count = smallest_passing(most, |count| {
-            let new = (0..count).map(|number| copy_of(&like, number));
-            self.is_placed_in(&new.fold(view.clone(), View::with_node), beside)
+            self.is_placed_in(&with_copies(view.clone(), &like, count), beside)
         })?;
         Some(Fix::Nodes { count, like: like.name })
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::{Action, Gathering, Movers, is_replaced};
+use super::{Action, Gathering, Movers};
 use crate::model::cluster::projections::CORDON;
 use crate::model::cluster::view::View;
 use crate::model::cluster::{CohortId, Member};
@@ -105,7 +105,7 @@ impl<'a> Gathering<'a> {
             enters_closed: tolerates_closed && !is_lost,
             rules: Vec::new(),
             shared_volumes: Vec::new(),
-            is_replaced: running.is_none_or(is_replaced),
+            is_replaced: self.is_replaced(movers),
             refusal: movers.next.refusal.clone(),
             local_data: running
                 .and_then(|pod| pod.rescheduling.as_ref())

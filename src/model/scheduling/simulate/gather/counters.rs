@@ -51,10 +51,13 @@ impl Gathering<'_> {
                 .cache
                 .get(Rc::as_ptr(&domains), || Rc::new(domains.restricted(is_open)));
         }
-        let subject =
-            if matches!(pods.rule.test, Test::SameNode) { Subject::Disk } else { Subject::Rule };
-        let counter =
-            self.counter(domains, &pods.counted, honors_taints && !tolerates_closed, subject);
+        let subject = match pods.rule.test {
+            Test::SameNode => Subject::Disk,
+            Test::Spread(_) => Subject::Spread,
+            _ => Subject::Rule,
+        };
+        let counted = self.not_preempted(pods);
+        let counter = self.counter(domains, &counted, honors_taints && !tolerates_closed, subject);
         if pods.rule.counts_itself {
             group.next.counted_by.push(counter);
         }

@@ -7,6 +7,7 @@ mod budgets;
 mod constraints;
 mod counters;
 mod owners;
+mod rollouts;
 mod supplies;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -38,6 +39,8 @@ pub enum Action {
     Drain,
     /// They are unreachable at once, and stay registered.
     Lose,
+    /// There are none: controllers replace their own pods.
+    Roll,
 }
 
 #[derive(Clone)]
@@ -63,6 +66,8 @@ pub struct Gatherer<'a> {
     ignored_resources: IgnoredResources<'a>,
     cache: Cache,
     outgoing: HashSet<CohortId>,
+    /// Pods below this priority are taken to be preempted, and are not simulated.
+    preempted_below: i32,
     /// It has no pod yet.
     blank: Scenario,
 }
@@ -91,6 +96,8 @@ struct Gathering<'a> {
     quota_growth: HashMap<(&'a str, String, String), i64>,
     budgets: Budgets<'a>,
     counters: Counters,
+    /// A rule counts pods that may come or go unseen, so that more may be possible than is played.
+    has_loose_rule: bool,
 }
 
 impl<'a> Gatherer<'a> {
@@ -105,7 +112,7 @@ impl<'a> Gatherer<'a> {
             outgoing.insert(cohort.id);
             cohort.nodes().for_each(|node| has_outgoing[node] = true);
         }
-        for (pods, _) in index.pods.shrinking() {
+        for (pods, _) in view.pods().shrinking() {
             pods.nodes().for_each(|node| has_outgoing[node] = true);
         }
         let blank = Scenario {
@@ -116,7 +123,14 @@ impl<'a> Gatherer<'a> {
             ..Scenario::default()
         };
         let ignored_resources = Rc::new(ignored_resources);
-        Self { view, ignored_resources, cache: Cache::default(), outgoing, blank }
+        Self {
+            view,
+            ignored_resources,
+            cache: Cache::default(),
+            outgoing,
+            preempted_below: i32::MIN,
+            blank,
+        }
     }
 
     pub fn view(&self) -> &'a View<'a> {
@@ -143,7 +157,7 @@ impl<'a> Gatherer<'a> {
             disruption.nodes.iter().flat_map(|node| index.pods.on_node(*node, &index.nodes));
         // kubectl evicts the pods of another API group's DaemonSet. An outage just takes them away.
         let leaves = |pods: &Cohort| match disruption.action {
-            Action::Drain => pods.shape.is_evicted_by_drains(),
+            Action::Drain | Action::Roll => pods.shape.is_evicted_by_drains(),
             Action::Lose => pods.shape.is_evicted_by_drains() && !pods.shape.is_for_one_node(),
         };
         let cohorts: BTreeMap<_, _> = on_nodes.filter(leaves).map(|pods| (pods.id, pods)).collect();
@@ -253,12 +267,20 @@ impl Movers<'_> {
 impl<'a> Gathering<'a> {
     fn new(gatherer: &'a Gatherer<'a>, disruption: &'a Disruption) -> Self {
         let mut scenario = gatherer.blank.clone();
-        scenario.is_closed = vec![false; scenario.node_names.len()];
+        scenario.is_closed = vec![false; gatherer.view.nodes().id_limit()];
         disruption.nodes.iter().for_each(|node| scenario.is_closed[*node] = true);
         scenario.open_nodes = gatherer.view.nodes().len().saturating_sub(disruption.nodes.len());
         let (owners, quota_growth, budgets, counters) = Default::default();
-        let mut gathering =
-            Self { gatherer, disruption, scenario, owners, quota_growth, budgets, counters };
+        let mut gathering = Self {
+            gatherer,
+            disruption,
+            scenario,
+            owners,
+            quota_growth,
+            budgets,
+            counters,
+            has_loose_rule: false,
+        };
         gathering.depend_on(&kinds::NODES);
         gathering.depend_on(&kinds::PODS);
         gathering
@@ -283,12 +305,7 @@ impl<'a> Gathering<'a> {
             );
         }
 
-        let mut view = gatherer.view.clone();
-        let cohorts: Vec<_> = all.iter().map(|movers| movers.next_cohort(&mut view)).collect();
-        for (movers, next_cohort) in all.iter().zip(cohorts) {
-            self.add(movers, next_cohort, &view);
-        }
-        self.counters.finish(&mut self.scenario);
+        self.add_all(&all);
         self.budgets.finish(&all, &mut self.scenario, gatherer);
         self.allow_for_preemption(&priorities);
         self.note_what_is_unknown();
@@ -300,6 +317,23 @@ impl<'a> Gathering<'a> {
         };
         self.scenario.sharing_disks = (0..self.scenario.pods.len()).filter(shares_a_disk).collect();
         self.scenario
+    }
+
+    fn add_all(&mut self, all: &[Movers<'a>]) {
+        let mut view = self.gatherer.view.clone();
+        let cohorts: Vec<_> = all.iter().map(|movers| movers.next_cohort(&mut view)).collect();
+        for (movers, next_cohort) in all.iter().zip(cohorts) {
+            self.add(movers, next_cohort, &view);
+        }
+        self.counters.finish(&mut self.scenario);
+    }
+
+    /// Whether a pod of theirs that leaves its node needs another. In a rollout the new pods are
+    /// movers of their own.
+    fn is_replaced(&self, movers: &Movers) -> bool {
+        movers
+            .running
+            .is_none_or(|pods| self.disruption.action != Action::Roll && is_replaced(pods.shape))
     }
 
     fn note_what_is_unknown(&mut self) {

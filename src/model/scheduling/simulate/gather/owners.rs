@@ -1,6 +1,6 @@
 //! What a pod's controller will do about it: whether it makes the next one, and when.
 
-use super::{Action, Gathering, Movers, is_replaced};
+use super::{Action, Gathering, Movers};
 use crate::model::cluster::projections::Health;
 use crate::model::cluster::{Member, TopOwner};
 use crate::model::scheduling::admission::{Replica, quota};
@@ -34,14 +34,16 @@ impl<'a> Gathering<'a> {
             });
             owners.len() - 1
         });
-        if movers.running.is_none_or(|pods| is_replaced(pods.shape)) {
+        if !self.is_replaced(movers) {
+            return owner;
+        }
+        // A rollout plays its controller and its quotas.
+        let is_rollout = self.disruption.action == Action::Roll;
+        if !is_rollout {
             self.doubt_controller(owner, movers);
-            movers
-                .next
-                .doubts
-                .iter()
-                .chain(doubts)
-                .for_each(|doubt| self.doubt(owner, doubt.clone()));
+        }
+        movers.next.doubts.iter().chain(doubts).for_each(|doubt| self.doubt(owner, doubt.clone()));
+        if !is_rollout {
             self.charge_quotas(owner, movers);
         }
         owner

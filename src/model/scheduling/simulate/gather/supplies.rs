@@ -31,7 +31,10 @@ impl Gathering<'_> {
             self.scenario.supplies.push(Supply {
                 resource: Some(resource.clone()),
                 allocatable: cache.get(resource, || view.nodes().allocatable(resource).into()),
-                ..of_volumes(node_resources_fit::reason(resource), self.free(resource, i32::MIN))
+                ..unscored(
+                    node_resources_fit::reason(resource),
+                    self.free(resource, self.gatherer.preempted_below),
+                )
             });
             self.scenario.supplies.len() - 1
         })
@@ -40,15 +43,9 @@ impl Gathering<'_> {
     /// What the pods of `priority` or higher leave.
     fn free(&self, resource: &Resource, priority: i32) -> Rc<[i64]> {
         let view = self.gatherer.view;
-        self.gatherer.cache.get((resource, priority), || {
-            let mut free = view.unrequested(resource, priority);
-            for (pods, held) in view.index().pods.shrinking().filter(|_| priority == i32::MIN) {
-                for node in pods.nodes() {
-                    free[node] = free[node].saturating_sub(held.get(resource));
-                }
-            }
-            free.into()
-        })
+        self.gatherer
+            .cache
+            .get((resource, priority), || view.unrequested(resource, priority).into())
     }
 
     pub(super) fn allow_for_preemption(&mut self, priorities: &BTreeSet<i32>) {
@@ -71,7 +68,7 @@ impl Gathering<'_> {
         let cache = &self.gatherer.cache;
         let free = cache.get(needed.driver, || free_attachments(needed, batch));
         let (supply, mut own) =
-            (self.supply(of_volumes(needed.reason.clone(), free)), needed.per_replica);
+            (self.supply(unscored(needed.reason.clone(), free)), needed.per_replica);
         for (claim, _) in &needed.shared {
             let holders = batch.view.pods().mounting(batch.namespace, claim);
             if holders.iter().map(|pods| pods.size()).sum::<i64>() < 2 {
@@ -105,7 +102,7 @@ impl Gathering<'_> {
         Some(self.supply(supply))
     }
 
-    fn supply(&mut self, new: Supply) -> usize {
+    pub(super) fn supply(&mut self, new: Supply) -> usize {
         let supplies = &mut self.scenario.supplies;
         supplies.iter().position(|known| known.reason == new.reason).unwrap_or_else(|| {
             supplies.push(new);
@@ -114,7 +111,7 @@ impl Gathering<'_> {
     }
 }
 
-fn of_volumes(reason: Reason, free: Rc<[i64]>) -> Supply {
+pub(super) fn unscored(reason: Reason, free: Rc<[i64]>) -> Supply {
     Supply {
         reason,
         resource: None,
@@ -157,6 +154,6 @@ fn published_storage(new: &NewVolumes, nodes: usize) -> Option<Supply> {
     let slots = pooled_under.into_iter().enumerate().map(|(node, pool)| pool.unwrap_or(node));
     Some(Supply {
         pooled_under: Some(slots.collect()),
-        ..of_volumes(NO_CAPACITY.about(new.class), free.into())
+        ..unscored(NO_CAPACITY.about(new.class), free.into())
     })
 }

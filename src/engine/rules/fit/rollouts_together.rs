@@ -1,0 +1,244 @@
+//! The rollouts of one apply, played at once. One can take the room that another needs, or free it.
+
+use super::assumption::Assumption;
+use super::case::Case;
+use super::change::Change;
+use super::forecast::Forecast;
+use super::rollout::{self, Course, OF_THE_ROLLOUT};
+use super::verdict::Verdict;
+use super::{best_case, together, wording};
+use crate::engine::finding::{Code, Finding, Fixes, Message, Severity};
+use crate::engine::policy::Policies;
+use crate::model::cluster::Cluster;
+use crate::model::cluster::view::{STEPS_OF_A_REVIEW, View};
+use crate::model::scheduling::Fix;
+use crate::model::scheduling::bound::what_if;
+use crate::model::scheduling::simulate::rollout::{Ending, Hang, NotPlayed, Played, Rolling, play};
+use crate::objects::workload::{Placement, PodSet, PodSetRef, Progress, Workload};
+
+/// Each number of nodes that is tried plays the whole apply again.
+const MOST_NEW_NODES: i64 = 3;
+
+/// One workload of the apply, with what its own review has found.
+pub struct Applied<'a> {
+    pub workload: &'a Workload,
+    pub change: Change<&'a Workload>,
+    pub findings: &'a mut Vec<Finding>,
+}
+
+/// One whose end state fits.
+struct Player<'a> {
+    /// Among the workloads of the apply.
+    position: usize,
+    case: Case<'a>,
+    end_state: Forecast<'a>,
+    at_best: Vec<Assumption<'a>>,
+    is_denied_alone: bool,
+}
+
+/// Replaces what each review has said of its rollout alone.
+pub fn judge_rollouts(applied: &mut [Applied], policies: &Policies, cluster: &Cluster) {
+    // Nothing is played in this view, since each has been alone already.
+    let unplayed = View::with_steps(cluster, 0);
+    let cases = applied.iter().enumerate().filter_map(|(position, one)| {
+        let pod_set = one.workload.pod_sets().next()?;
+        Some((position, Case::open(pod_set, one.change.to(pod_set), "", policies, &unplayed)?))
+    });
+    let cases: Vec<_> = cases.collect();
+    if cases.len() < 2 || !cases.iter().any(|(_, case)| rollout::replaces_pods(*case)) {
+        return;
+    }
+    let each =
+        cases.into_iter().filter_map(|(at, case)| Player::of(at, case, applied[at].findings));
+    let players: Vec<_> = each.collect();
+    let view = View::with_steps(cluster, STEPS_OF_A_REVIEW.saturating_mul(players.len()));
+    let Some((cast, played)) = Cast::that_can_start(players, view) else { return };
+
+    let denied = cast.denied(&played);
+    for (at, (player, outcome)) in cast.players.iter().zip(played.outcomes).enumerate() {
+        let course = outcome
+            .hang
+            .map(|hang| Course::at(hang, Ending::Unknown, player.case, &player.end_state));
+        let verdict = match course {
+            Some(Course::MayHang(hang)) => Some(cast.finding(at, &hang, denied == Some(at))),
+            _ if player.is_denied_alone => Some(
+                player
+                    .finding(Severity::Warn, wording::needs_the_others(player.case.pod_set).into()),
+            ),
+            _ => None,
+        };
+        let findings = &mut *applied[player.position].findings;
+        let is_replaced = |finding: &Finding| match finding.code {
+            Code::FitNextRollout => verdict.is_some(),
+            Code::FitWaiting | Code::FitNeedsNodes | Code::FitOverridden | Code::FitLetThrough => {
+                false
+            }
+            _ => finding.part == OF_THE_ROLLOUT,
+        };
+        findings.retain(|finding| !is_replaced(finding));
+        let is_told = findings.iter().any(|finding| finding.part == OF_THE_ROLLOUT);
+        findings.extend(verdict.filter(|_| !is_told));
+    }
+}
+
+impl<'a> Player<'a> {
+    fn of(position: usize, case: Case<'a>, findings: &[Finding]) -> Option<Self> {
+        let denies = |finding: &&Finding| finding.severity == Severity::Deny;
+        let is_out = findings.iter().filter(denies).any(|finding| finding.part != OF_THE_ROLLOUT)
+            || findings.iter().any(|finding| finding.code == Code::FitTogether);
+        let is_waiting = case.pod_set.progress == Progress::Paused || case.unjudged().is_some();
+        if is_out || is_waiting || !rollout::can_be_played(case) {
+            return None;
+        }
+        let now = Forecast::end_state(case, &[]);
+        let at_best = best_case::assumptions(case, &now.batch, now.feasibility.missing());
+        let as_it_fits = Verdict::of(case).fitting.filter(|fitting| fitting.new_nodes.is_none());
+        let end_state = as_it_fits.unwrap_or_else(|| Forecast::end_state(case, &at_best));
+        let is_denied_alone = findings.iter().any(|finding| denies(&finding));
+        (end_state.shortfall() == 0).then_some(Self {
+            position,
+            case,
+            end_state,
+            at_best,
+            is_denied_alone,
+        })
+    }
+
+    fn finding(&self, severity: Severity, message: Message) -> Finding {
+        let code = if severity == Severity::Deny {
+            Code::FitRolloutDeadlock
+        } else {
+            Code::FitRolloutMayHang
+        };
+        Finding { part: OF_THE_ROLLOUT.into(), ..self.case.finding(severity, code, message) }
+    }
+}
+
+struct Cast<'a> {
+    players: Vec<Player<'a>>,
+    view: View<'a>,
+}
+
+impl<'a> Cast<'a> {
+    /// Leaves out those that cannot be played, and those whose denial the others do not lift.
+    fn that_can_start(players: Vec<Player<'a>>, view: View<'a>) -> Option<(Self, Played)> {
+        let mut cast = Self { players, view };
+        while cast.players.len() > 1 {
+            let out = match cast.play(|player| &player.end_state.assumed, &[], &cast.view) {
+                Err(NotPlayed::OutOfSteps) => return None,
+                Err(NotPlayed::Unfit(positions)) => positions,
+                Ok(played) => {
+                    let stays_denied = |at: &usize| {
+                        cast.players[*at].is_denied_alone
+                            && !played.outcomes[*at].has_finished
+                            && played.ending != Ending::CanFinish
+                    };
+                    let denied: Vec<_> = (0..cast.players.len()).filter(stays_denied).collect();
+                    if denied.is_empty() {
+                        return Some((cast, played));
+                    }
+                    denied
+                }
+            };
+            out.into_iter().rev().for_each(|at| drop(cast.players.remove(at)));
+        }
+        None
+    }
+
+    /// `fixed` has the sets to take instead of those at some positions.
+    fn play(
+        &self,
+        assumed: impl for<'p> Fn(&'p Player<'a>) -> &'p [Assumption<'a>],
+        fixed: &[(usize, PodSet)],
+        view: &View<'a>,
+    ) -> Result<Played, NotPlayed> {
+        let mut outgoing = self.view.index().outgoing();
+        outgoing.retain(|pods| !self.players.iter().any(|player| pods.is_of(player.case.pod_set)));
+        let mut view = view.clone().without_outgoing(outgoing.into());
+        let (mut all, mut ignored) = (Vec::<Rolling>::new(), Vec::new());
+        for player in &self.players {
+            let (rolling, batch) = rollout::rolling(player.case, assumed(player));
+            all.push(rolling);
+            ignored.extend(batch.ignored_resources);
+            for assumption in assumed(player) {
+                if let Assumption::Arrive(missing) = assumption {
+                    view = view.with_expected(missing);
+                }
+            }
+        }
+        for (at, set) in fixed {
+            all[*at].pod_set = PodSetRef { set, ..all[*at].pod_set };
+        }
+        play(&all, &view, &ignored)
+    }
+
+    /// If no order finishes even at best, the last that hangs is denied.
+    fn denied(&self, played: &Played) -> Option<usize> {
+        if played.ending != Ending::CannotFinish
+            || self.players.iter().any(|player| self.is_excused(player))
+        {
+            return None;
+        }
+        let at_best = self.play(|player| &player.at_best, &[], &self.view).ok()?;
+        let hanging =
+            played.outcomes.iter().enumerate().filter(|(_, outcome)| outcome.hang.is_some());
+        let (last, _) = hanging.max_by_key(|(_, outcome)| !outcome.has_finished)?;
+        (at_best.ending == Ending::CannotFinish).then_some(last)
+    }
+
+    fn is_excused(&self, Player { case, end_state, .. }: &Player<'a>) -> bool {
+        let is_playing = |set: PodSetRef| {
+            self.players
+                .iter()
+                .any(|player| player.case.pod_set.workload.reference() == set.workload.reference())
+        };
+        together::is_excused(*case)
+            || end_state.at_full_growth(*case).is_some()
+            || best_case::node_selector(*case).is_some()
+            || case.stored().is_some_and(|stored| stored.is_mid_rollout())
+            || rollout::moving_neighbours(*case, end_state).any(|set| !is_playing(set))
+    }
+
+    fn finding(&self, at: usize, hang: &Hang, is_denied: bool) -> Finding {
+        let player = &self.players[at];
+        let mut message = wording::hangs_beside_others(player.case.pod_set, hang, is_denied);
+        message.fixes = Fixes::AnyOf(
+            self.more_unavailable(at).into_iter().chain(self.more_nodes(at)).collect(),
+        );
+        message.override_hint =
+            (is_denied && player.case.can_be_overridden()).then(wording::override_hint);
+        player.finding(if is_denied { Severity::Deny } else { Severity::Warn }, message)
+    }
+
+    fn all_finish(&self, fixed: &[(usize, PodSet)], view: &View<'a>) -> bool {
+        let played = self.play(|player| &player.end_state.assumed, fixed, view);
+        played.is_ok_and(|played| played.outcomes.iter().all(|outcome| outcome.hang.is_none()))
+    }
+
+    /// One pod less for this workload during its rollout, or else for each that allows none.
+    fn more_unavailable(&self, at: usize) -> Option<String> {
+        let fix = Fix::Unavailable(1);
+        let sets = self.players.iter().map(|player| player.case.pod_set).enumerate();
+        let surging =
+            sets.filter(|(_, set)| set.placement == Placement::Replicas && set.surge_size() > 0);
+        let all: Vec<_> = surging.map(|(at, set)| (at, fix.applied_to(&set))).collect();
+        let words = wording::fix(&fix, Some(&all.first()?.1));
+        let own = all.iter().find(|(position, _)| *position == at);
+        if own.is_some_and(|own| self.all_finish(std::slice::from_ref(own), &self.view)) {
+            return Some(words);
+        }
+        let names = all.iter().map(|(at, _)| self.players[*at].case.pod_set);
+        self.all_finish(&all, &self.view).then(|| wording::in_each(&words, names))
+    }
+
+    fn more_nodes(&self, at: usize) -> Option<String> {
+        let Forecast { batch, feasibility, count, .. } = &self.players[at].end_state;
+        let (_, like) =
+            what_if::nodes_needed(batch, count.placeable + 1, feasibility, count.placeable)?;
+        let mut each =
+            (1..=MOST_NEW_NODES).map(|count| Fix::Nodes { count, like: like.name.clone() });
+        let enough =
+            each.find(|fix| self.all_finish(&[], &fix.in_view(batch.pod_set, self.view.clone())))?;
+        Some(wording::fix(&enough, None))
+    }
+}
