@@ -16,15 +16,20 @@ pub struct Capabilities {
 }
 
 impl Api {
+    /// Such as `v1.34.3`.
+    pub async fn version(&self) -> Option<String> {
+        Some(call(self.client.apiserver_version()).await.ok()?.git_version)
+    }
+
     /// What does not answer is left out, as an aggregated API often does not.
     pub async fn capabilities(&self) -> Capabilities {
-        let version = call(self.client.apiserver_version()).await.ok();
+        let kube_version = self.version().await;
         let groups = call(self.client.list_api_groups()).await.unwrap_or_default().groups;
         let versions = groups.into_iter().flat_map(|group| group.versions);
         let versions = versions.map(|version| version.group_version).chain(["v1".into()]);
         let api_versions =
             join_all(versions.map(|version| self.with_kinds(version))).await.concat();
-        Capabilities { kube_version: version.map(|version| version.git_version), api_versions }
+        Capabilities { kube_version, api_versions }
     }
 
     async fn with_kinds(&self, api_version: String) -> Vec<String> {

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde::Deserialize;
 
 use super::labels::Labels;
+use super::meta::Unread;
 use super::selector::{NodeSelector, Operator, Selector};
 
 pub const HOSTNAME: &str = "kubernetes.io/hostname";
@@ -27,6 +28,44 @@ pub struct Affinity {
 pub struct Required<T> {
     #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
     pub required: Option<T>,
+    #[serde(default, rename = "preferredDuringSchedulingIgnoredDuringExecution")]
+    pub preferred: Preferred,
+}
+
+impl<T> Required<T> {
+    pub fn only(required: Option<T>) -> Self {
+        Self { required, preferred: Preferred::default() }
+    }
+}
+
+/// What a quota's scope reads of the preferences.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(from = "Vec<WeightedTerm>")]
+pub struct Preferred {
+    pub names_namespaces: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct WeightedTerm {
+    pod_affinity_term: TermScope,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct TermScope {
+    namespaces: Vec<String>,
+    namespace_selector: Option<Unread>,
+}
+
+impl From<Vec<WeightedTerm>> for Preferred {
+    fn from(terms: Vec<WeightedTerm>) -> Self {
+        let mut scopes = terms.iter().map(|term| &term.pod_affinity_term);
+        Self {
+            names_namespaces: scopes
+                .any(|scope| !scope.namespaces.is_empty() || scope.namespace_selector.is_some()),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Deserialize)]

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::field_path::FieldPath;
 use super::json::read;
 use super::labels::Labels;
+use super::moment::Moment;
+use super::security::UNCONFINED;
 
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// What stands in for a value that is not kept.
@@ -37,6 +39,7 @@ pub struct Meta {
     pub labels: Labels,
     pub annotations: Labels,
     pub owner_references: Vec<Owner>,
+    pub creation_timestamp: Moment,
     pub deletion_timestamp: Option<Box<str>>,
 }
 
@@ -155,7 +158,8 @@ pub fn is_relevant_annotation(key: &str) -> bool {
 /// many values are long or differ from pod to pod, so of those only the key stays.
 pub fn kept_annotations(all: &Labels) -> Labels {
     let each = all.iter().filter(|(key, _)| *key != LAST_APPLIED).map(|(key, value)| {
-        let is_kept = is_relevant_annotation(key) || matches!(value, "" | "true" | "false");
+        let is_kept =
+            is_relevant_annotation(key) || matches!(value, "" | "true" | "false" | UNCONFINED);
         (key, if is_kept { value } else { HIDDEN })
     });
     each.collect()

@@ -6,6 +6,7 @@ use super::affinity::{Affinity, PodTerm, SpreadConstraint};
 use super::labels::Labels;
 use super::meta::Unread;
 use super::resources::{Resource, ResourceList, Resources};
+use super::security::NamesHost;
 use super::security::{Named, SecurityContext};
 use super::selector::{NodeSelector, Operator};
 use super::taint::{Taint, Toleration};
@@ -60,6 +61,10 @@ pub struct Container {
     pub(super) restart_policy_rules: Box<[RestartRule]>,
     pub volume_mounts: Vec<Mount>,
     pub(super) security_context: Option<Box<SecurityContext>>,
+    pub(super) liveness_probe: NamesHost,
+    pub(super) readiness_probe: NamesHost,
+    pub(super) startup_probe: NamesHost,
+    pub(super) lifecycle: NamesHost,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Deserialize)]
@@ -239,6 +244,15 @@ impl PodSpec {
             .as_ref()
             .and_then(|all| all.pod_anti.as_ref()?.required.as_deref())
             .unwrap_or_default()
+    }
+
+    /// Whether any term of its affinity or anti-affinity names namespaces, be it only a preference.
+    pub fn crosses_namespaces(&self) -> bool {
+        let mut halves = self.affinity.iter().flat_map(|all| all.pod.iter().chain(&all.pod_anti));
+        halves.any(|half| {
+            half.preferred.names_namespaces
+                || half.required.iter().flatten().any(PodTerm::names_namespaces)
+        })
     }
 
     pub fn required_spread(&self) -> impl Iterator<Item = &SpreadConstraint> {

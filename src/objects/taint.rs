@@ -73,7 +73,10 @@ impl Toleration {
     pub fn tolerates(&self, taint: &Taint) -> bool {
         let covers_effect = self.effect.is_empty() || self.effect == taint.effect;
         let covers_key = self.key.is_empty() || self.key == taint.key;
-        let order = || Some(taint.value.parse::<i64>().ok()?.cmp(&self.value.parse().ok()?));
+        // A number counts only without a plus sign or leading zeros.
+        let number =
+            |text: &str| text.parse::<i64>().ok().filter(|number| number.to_string() == text);
+        let order = || Some(number(&taint.value)?.cmp(&number(&self.value)?));
         let covers_value = || match &*self.operator {
             "" | "Equal" => self.value == taint.value,
             "Gt" => order().is_some_and(Ordering::is_gt),

@@ -1,13 +1,17 @@
 //! Volumes in a pod, and the claims behind them.
 
+use internment::ArcIntern;
 use serde::Deserialize;
 
 use super::meta::{Parts, Unread};
+use super::moment::Moment;
 use super::quantity::Quantity;
 use super::resources::Resources;
 use super::selector::Selector;
 
 pub const BETA_CLASS: &str = "volume.beta.kubernetes.io/storage-class";
+const PROVISIONERS: [&str; 2] =
+    ["volume.kubernetes.io/storage-provisioner", "volume.beta.kubernetes.io/storage-provisioner"];
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -22,6 +26,8 @@ pub struct Volume {
     #[serde(alias = "glusterfs", alias = "flexVolume", alias = "gitRepo", alias = "cinder")]
     #[serde(alias = "awsElasticBlockStore", alias = "gcePersistentDisk", alias = "azureDisk")]
     #[serde(alias = "azureFile", alias = "vsphereVolume", alias = "portworxVolume")]
+    #[serde(alias = "flocker", alias = "quobyte", alias = "photonPersistentDisk")]
+    #[serde(alias = "scaleIO", alias = "storageos")]
     pub inline_storage: Option<Unread>,
 }
 
@@ -62,6 +68,10 @@ pub struct Claim {
     /// The volume that it is bound to.
     pub volume: Option<Box<str>>,
     pub deleting: bool,
+    pub attributes_class: Option<ArcIntern<String>>,
+    pub created: Moment,
+    /// A provisioner has been asked for its volume, whether or not it has made one yet.
+    pub is_provisioned: bool,
 }
 
 /// How a volume can be used, or how a claim wants to use it.
@@ -108,11 +118,17 @@ struct ClaimSpec {
     volume_mode: String,
     selector: Option<Box<Selector>>,
     volume_name: Option<Box<str>>,
+    volume_attributes_class_name: String,
 }
 
 impl From<Parts<ClaimSpec>> for Claim {
     fn from(Parts { metadata, spec, .. }: Parts<ClaimSpec>) -> Self {
         Self {
+            is_provisioned: PROVISIONERS.iter().any(|key| metadata.annotations.get(key).is_some()),
+            created: metadata.creation_timestamp,
+            attributes_class: Some(spec.volume_attributes_class_name)
+                .filter(|name| !name.is_empty())
+                .map(ArcIntern::new),
             class: metadata.annotations.get(BETA_CLASS).map(Into::into).or(spec.storage_class_name),
             name: metadata.name.into(),
             size: spec.resources.requests.get(&"storage".into()).unwrap_or_default(),

@@ -23,6 +23,7 @@ use crate::model::cluster::scrapers::Unreadable;
 use crate::model::cluster::{Cluster, Gap, Kind, kinds};
 use crate::model::scraping::GROUP;
 use crate::objects::meta::ObjectRef;
+use crate::objects::version::minor_version;
 use crate::objects::{FieldError, Json, read, to_value};
 
 /// Names an object whatever its API version.
@@ -190,13 +191,16 @@ impl World {
         }
         if object.kind == marker::KIND {
             self.cluster.is_complete = true;
-            for kind in marker::hidden_kinds(&to_value(json)?)? {
+            let marker = to_value(json)?;
+            for kind in marker::hidden_kinds(&marker)? {
                 self.cluster.set_gap(kind, Some("hidden when the snapshot was taken"));
             }
             self.cluster.autoscaler_trust.vouched =
                 read::<marker::Trust>(json)?.vouched_autoscalers;
             self.provenance = read(json)?;
             self.cluster.taken_at = self.provenance.taken_at;
+            self.cluster.version =
+                marker[marker::CAPABILITIES]["kubeVersion"].as_str().and_then(minor_version);
         }
         self.store_if_wanted(&object, json)
     }
@@ -213,6 +217,7 @@ impl World {
         };
         let mut world = Self::empty(policies, flags, wanted);
         world.provenance = live::provenance(api);
+        world.cluster.version = api.version().await.as_deref().and_then(minor_version);
         world.cluster.is_complete = true;
 
         // Notes wait until the progress bar has gone.

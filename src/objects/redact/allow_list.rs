@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 use super::{HIDDEN, StandIn, may_hold_a_credential, unnumbered};
 use crate::objects::meta::{POD_DEFAULT_ANNOTATIONS, is_relevant_annotation};
 use crate::objects::scrape::{RECORD, setting_name};
+use crate::objects::security::UNCONFINED;
 use crate::objects::text::lists;
 
 /// Mappings and lists that hold only labels, names and quantities.
@@ -28,7 +29,8 @@ const FIELDS: &[(&str, &str)] = &[
     ("spec", "serviceAccountName serviceAccount restartPolicy dnsPolicy"),
     ("spec", "type podManagementPolicy managedBy storageClassName volumeName volumeMode"),
     ("spec", "minAvailable maxUnavailable unhealthyPodEvictionPolicy extendedResourceName"),
-    ("status", "phase resize startTime declaredFeatures"),
+    ("spec", "volumeAttributesClassName"),
+    ("status", "phase reason resize startTime declaredFeatures"),
     ("conditions", "type status reason lastTransitionTime"),
     ("containers initContainers", "name image imagePullPolicy restartPolicy"),
     ("containers initContainers", "terminationMessagePolicy"),
@@ -147,7 +149,7 @@ impl AllowList {
         let is_scrape_setting =
             names.any(|name| !name.starts_with("param_")) && !may_hold_a_credential(value);
         let is_port = key.ends_with("port") && value.parse::<u16>().is_ok();
-        matches!(value, "" | "true" | "false")
+        matches!(value, "" | "true" | "false" | UNCONFINED)
             || lists(ANNOTATIONS, key)
             || POD_DEFAULT_ANNOTATIONS.contains(&key)
             || self.release_marks.iter().any(|mark| mark == key)

@@ -20,6 +20,7 @@ mod scrape_queue;
 mod scrape_sync;
 mod scrapers;
 mod supervisor;
+mod version;
 mod watch;
 
 use std::sync::Arc;
@@ -74,6 +75,10 @@ impl Controllers {
         let (own_watcher, own_readiness) = (watcher.clone(), readiness.clone());
         start("autoscaler trust", &metrics, async move || {
             autoscaler_trust::keep(&own_watcher.api, &own_watcher.store, &own_readiness).await
+        });
+        let own_watcher = watcher.clone();
+        start("version", &metrics, async move || {
+            version::follow(&own_watcher.api, &own_watcher.store).await
         });
         scrapers::start(&watcher, &readiness, &scrape_queue);
         if watcher.can_deny() {

@@ -110,7 +110,7 @@ fn objects_behind(sync @ Sync { pod_set, policy, .. }: Sync) -> Vec<ObjectRef> {
 fn changes_to(sync: Sync, name: &ObjectRef, object: Json) -> Option<Changes> {
     let kind = WorkloadKind::of(name)?;
     if kind.is_pod() {
-        return Some(sync.changes_to_pod(&name.name, &Pod::read(object).ok()??.shape));
+        return Some(sync.changes_to_pod(&name.name, &Pod::read(object).ok()?.live()?.shape));
     }
     let current = Workload::read(kind, object, &name.namespace).ok()?;
     Some(sync.changes_to_template(current.editable_pod_set()?))
