@@ -5,7 +5,9 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::admission::Replica;
+use super::admission::limit_range::{self, Violation};
 use super::growth::Pool;
+use super::storage::Storage;
 use crate::model::cluster::projections::Shape;
 use crate::model::cluster::view::{Missing, View};
 use crate::model::cluster::{Member, NodeId};
@@ -140,9 +142,28 @@ impl<'a> Batch<'a> {
         batch
     }
 
-    /// Whether the API server would accept the pods, quota aside.
-    pub fn can_be_created(&self) -> bool {
-        self.replica.violation.is_none()
-            && self.replica.missing.iter().all(|missing| self.view.expects(missing))
+    /// How many of the pods the API server would accept, quota aside.
+    pub fn creatable(&self) -> i64 {
+        let Replica { violation, contradiction, missing, .. } = &self.replica;
+        if violation.is_some()
+            || contradiction.is_some()
+            || !missing.iter().all(|class| self.view.expects(class))
+        {
+            return 0;
+        }
+        self.refused_claim().map_or(self.size, |(_, with_claims)| with_claims)
+    }
+
+    /// A claim template that a LimitRange refuses, and how many replicas have that claim already.
+    pub fn refused_claim(&self) -> Option<(Violation, i64)> {
+        let storage = Storage::of(self.borrowed())?;
+        storage.kept_claims().find_map(|(position, kept)| {
+            let violation =
+                limit_range::for_claims(kept.template().into_iter(), self.namespace(), &self.view)?;
+            let existing = storage.existing_claims();
+            let with_claims =
+                existing.values().map(|claims| i64::from(claims.contains_key(&position))).sum();
+            (with_claims < self.size).then_some((violation, with_claims))
+        })
     }
 }

@@ -187,7 +187,7 @@ impl Fix {
 }
 
 fn drop_terms(affinity: &mut Option<Required<Vec<PodTerm>>>, key: &str) {
-    if let Some(Required { required: Some(terms) }) = affinity {
+    if let Some(Required { required: Some(terms), .. }) = affinity {
         terms.retain(|term| term.topology_key != key);
     }
 }

@@ -6,6 +6,7 @@ use crate::model::cluster::view::View;
 use crate::objects::pod::PodSpec;
 use crate::objects::quantity::Quantity;
 use crate::objects::resources::{Resource, ResourceList, Resources};
+use crate::objects::volume::Claim;
 
 /// How a pod breaks a LimitRange.
 #[derive(Debug, Clone, PartialEq)]
@@ -38,22 +39,49 @@ pub enum BrokenBound {
         limit: i64,
         most_thousandths: i64,
     },
+    /// With their defaults, the containers ask for more than the pod as a whole. `side` is `request` or `limit`.
+    AbovePod {
+        side: &'static str,
+        of_containers: i64,
+        of_pod: i64,
+    },
+    /// A claim of this template is below the least size, or above the greatest.
+    Claim {
+        name: Box<str>,
+        size: i64,
+        bound: i64,
+    },
 }
 
 impl Violation {
     /// Whether a request or a limit that is added or raised could end it.
     pub fn is_too_little(&self) -> bool {
-        !matches!(self.bound, BrokenBound::Max { asked: Some(_), .. })
+        !self.is_too_much()
     }
 
     /// Whether it would hold for a pod that has more containers than these.
     pub(super) fn survives_more_containers(&self) -> bool {
-        self.container.is_some() || matches!(self.bound, BrokenBound::Max { asked: Some(_), .. })
+        self.container.is_some() || self.is_too_much()
+    }
+
+    fn is_too_much(&self) -> bool {
+        matches!(
+            self.bound,
+            BrokenBound::Max { asked: Some(_), .. }
+                | BrokenBound::AbovePod { .. }
+                | BrokenBound::Claim { .. }
+        )
     }
 }
 
 /// Fills in the namespace's defaults, and returns the first bound that the result breaks.
-pub(super) fn apply(spec: &mut PodSpec, namespace: &str, view: &View) -> Option<Violation> {
+/// `written` are the resources that the template gives the pod as a whole.
+pub(super) fn apply(
+    spec: &mut PodSpec,
+    written: &Resources,
+    namespace: &str,
+    view: &View,
+) -> Option<Violation> {
     let mut for_containers = Vec::new();
     let mut for_pods = Vec::new();
     for (name, range) in view.within(&kinds::LIMIT_RANGES, namespace) {
@@ -83,6 +111,9 @@ pub(super) fn apply(spec: &mut PodSpec, namespace: &str, view: &View) -> Option<
     }
 
     for (range, item) in for_containers {
+        if let Some((resource, bound)) = above_the_pod(spec, written, item) {
+            return Some(Violation { range: range.into(), container: None, resource, bound });
+        }
         for container in spec.all_containers() {
             let asked = &container.resources;
             if let Some((resource, bound)) =
@@ -96,6 +127,33 @@ pub(super) fn apply(spec: &mut PodSpec, namespace: &str, view: &View) -> Option<
     for (range, item) in for_pods {
         if let Some((resource, bound)) = out_of_bounds(&spec.without_overhead(), item) {
             return Some(Violation { range: range.into(), container: None, resource, bound });
+        }
+    }
+    None
+}
+
+/// The first of these templates whose claims the API server would refuse.
+pub fn for_claims<'c>(
+    templates: impl Iterator<Item = &'c Claim>,
+    namespace: &str,
+    view: &View,
+) -> Option<Violation> {
+    let resource = Resource::from("storage");
+    let ranges = || {
+        view.within(&kinds::LIMIT_RANGES, namespace)
+            .flat_map(|(name, range)| range.limits.iter().map(move |item| (name, item)))
+    };
+    for Claim { name, size, .. } in templates {
+        for (range, item) in ranges().filter(|(_, item)| item.r#type == "PersistentVolumeClaim") {
+            let too_small = item.min.get(&resource).filter(|min| size < min);
+            if let Some(bound) = too_small.or(item.max.get(&resource).filter(|max| size > max)) {
+                let bound = BrokenBound::Claim {
+                    name: name.clone(),
+                    size: size.units(),
+                    bound: bound.units(),
+                };
+                return Some(Violation { range: range.into(), container: None, resource, bound });
+            }
         }
     }
     None
@@ -128,6 +186,32 @@ fn above_default_limit(asked: &Resources, item: &LimitRangeItem) -> Broken {
         }
     }
     None
+}
+
+/// Versions differ in whether a pod-level request that is left out is filled in before these
+/// defaults or after them. So only one that is written counts.
+fn above_the_pod(spec: &PodSpec, written: &Resources, item: &LimitRangeItem) -> Broken {
+    if written.is_empty() {
+        return None;
+    }
+    let requested = spec.container_peak(|resources| &resources.requests);
+    let limits = item.default.iter().filter_map(|(resource, _)| {
+        let highest =
+            spec.containers.iter().filter_map(|own| own.resources.limits.get(resource)).max()?;
+        Some(("limit", resource, highest, written.limits.get(resource)?))
+    });
+    let requests = item.default_request.iter().filter_map(|(resource, _)| {
+        Some((
+            "request",
+            resource,
+            requested.get(resource)?,
+            written.requests.get(resource).or(written.limits.get(resource))?,
+        ))
+    });
+    let (side, resource, of_containers, of_pod) =
+        limits.chain(requests).find(|(.., of_containers, of_pod)| of_containers > of_pod)?;
+    let [of_containers, of_pod] = [of_containers, of_pod].map(|quantity| resource.round(quantity));
+    Some((resource.clone(), BrokenBound::AbovePod { side, of_containers, of_pod }))
 }
 
 fn out_of_bounds(asked: &Resources, item: &LimitRangeItem) -> Broken {

@@ -2,6 +2,7 @@
 
 pub mod limit_range;
 mod lineage;
+mod next_pod;
 pub mod quota;
 mod refusal;
 mod replacement;
@@ -9,6 +10,8 @@ mod replacement;
 use internment::ArcIntern;
 
 use self::limit_range::Violation;
+pub use self::next_pod::NextPod;
+use self::refusal::Contradiction;
 pub use self::refusal::Refusal;
 pub(super) use self::replacement::Replacement;
 use crate::model::cluster::kinds;
@@ -20,6 +23,7 @@ use crate::objects::labels::Labels;
 use crate::objects::meta::Meta;
 use crate::objects::pod::PodSpec;
 use crate::objects::taint::{TOLERATED_BY_ALL, Taint, Toleration};
+use crate::objects::volume::Claim;
 use crate::objects::workload::{LabelValue, Placement, PodSetRef};
 
 /// Stands for the hash of a revision that has no pod yet. It is not a valid label value, so no
@@ -59,6 +63,8 @@ pub struct Replica {
     pub missing: Vec<Missing>,
     /// A LimitRange that it breaks, in which case it is not created either.
     pub violation: Option<Violation>,
+    /// Nor is it if its node selector contradicts its RuntimeClass's.
+    pub contradiction: Option<Refusal>,
 }
 
 impl Replica {
@@ -79,12 +85,26 @@ impl Replica {
 
     fn admitted(mut spec: PodSpec, labels: Labels, namespace: &str, view: &View) -> Self {
         checkpoint();
+        let as_a_whole = spec.resources.clone();
         spec.default_requests();
         let missing_priority = apply_priority_class(&mut spec, view);
-        let violation = limit_range::apply(&mut spec, namespace, view);
-        let missing_runtime = apply_runtime_class(&mut spec, view);
+        let violation = limit_range::apply(&mut spec, &as_a_whole, namespace, view).or_else(|| {
+            let ephemeral: Vec<_> = spec
+                .volumes
+                .iter()
+                .filter_map(|volume| {
+                    Some(Claim {
+                        name: volume.name.clone(),
+                        ..volume.ephemeral.as_ref()?.volume_claim_template.clone()
+                    })
+                })
+                .collect();
+            limit_range::for_claims(ephemeral.iter(), namespace, view)
+        });
+        let runtime = apply_runtime_class(&mut spec, view);
         Self {
-            missing: missing_runtime.into_iter().chain(missing_priority).collect(),
+            contradiction: runtime.clone().ok().flatten().map(Refusal::Contradiction),
+            missing: runtime.err().into_iter().chain(missing_priority).collect(),
             possible_tolerations: extended_resource_tolerations(&spec),
             violation,
             ..Self::new(Shape::new(labels, &spec), spec)
@@ -104,6 +124,7 @@ impl Replica {
             may_select_any_nodes: false,
             missing: Vec::new(),
             violation: None,
+            contradiction: None,
         }
     }
 
@@ -114,9 +135,9 @@ impl Replica {
         let mut spec = PodSpec::default();
         spec.node_selector = rules.node_selector.clone();
         spec.affinity = Some(Affinity {
-            node: Some(Required { required: rules.node_affinity.clone() }),
-            pod: Some(Required { required: Some(rules.affinity.to_vec()) }),
-            pod_anti: Some(Required { required: Some(pod.anti_affinity.to_vec()) }),
+            node: Some(Required::only(rules.node_affinity.clone())),
+            pod: Some(Required::only(Some(rules.affinity.to_vec()))),
+            pod_anti: Some(Required::only(Some(pod.anti_affinity.to_vec()))),
         });
         spec.topology_spread_constraints = Some(rules.spread.to_vec());
         spec.tolerations = pod.tolerations.to_vec();
@@ -185,21 +206,29 @@ fn pod_labels(pod_set: PodSetRef, sibling: Option<&Labels>) -> Labels {
     labels
 }
 
-/// Returns the class if it is missing.
-fn apply_runtime_class(spec: &mut PodSpec, view: &View) -> Option<Missing> {
+/// Fails if the class is missing.
+fn apply_runtime_class(spec: &mut PodSpec, view: &View) -> Result<Option<Contradiction>, Missing> {
     let name = &spec.runtime_class_name;
     if name.is_empty() {
-        return None;
+        return Ok(None);
     }
-    let Some(class) = view.objects(&kinds::RUNTIME_CLASSES).get("", name) else {
-        return Some(Missing::RuntimeClass(name.clone()));
-    };
+    let class = view
+        .objects(&kinds::RUNTIME_CLASSES)
+        .get("", name)
+        .ok_or_else(|| Missing::RuntimeClass(name.clone()))?;
     spec.overhead = class.overhead.pod_fixed.clone();
     spec.tolerations.extend(class.scheduling.tolerations.iter().cloned());
+    let mut contradiction = None;
     for (key, value) in class.scheduling.node_selector.iter() {
+        if let Some(own) = spec.node_selector.get(key).filter(|own| *own != value) {
+            contradiction = Some(Contradiction {
+                field: format!("{key}={own} in its nodeSelector"),
+                against: format!("RuntimeClass {name} selects {key}={value}"),
+            });
+        }
         spec.node_selector = spec.node_selector.with(key, value);
     }
-    None
+    Ok(contradiction)
 }
 
 /// Returns the class if it is missing.

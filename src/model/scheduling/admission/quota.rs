@@ -3,9 +3,11 @@
 //! Each line of a quota that applies to a batch becomes a [`Charge`]: what is left of it, and what
 //! one replica costs.
 
+use crate::model::cluster::projections::PodClaim;
 use crate::model::cluster::projections::{Quota, Shape};
 use crate::model::cluster::{Cohort, kinds};
 use crate::model::scheduling::batch::BatchRef;
+use crate::model::scheduling::bound::sum;
 use crate::model::scheduling::reason::{Miss, ReasonKind};
 use crate::model::scheduling::storage::Storage;
 use crate::objects::deadline::checkpoint;
@@ -13,6 +15,10 @@ use crate::objects::labels::Labels;
 use crate::objects::pod::PodSpec;
 use crate::objects::quantity::Quantity;
 use crate::objects::resources::Resource;
+use crate::objects::selector::Requirement;
+use crate::objects::volume::Claim;
+
+const ATTRIBUTES_CLASS: &str = "VolumeAttributesClass";
 
 /// For a simulation, to which a quota is one more thing that every node lacks.
 pub static OVER_QUOTA: ReasonKind =
@@ -43,6 +49,10 @@ impl Charge {
         }
         let left = self.hard.saturating_sub(self.used).max(0);
         left.checked_div(self.per_replica).unwrap_or(i64::MAX).saturating_add(self.prepaid)
+    }
+
+    pub fn is_of_the_line_of(&self, other: &Self) -> bool {
+        (&self.quota, &self.key) == (&other.quota, &other.key)
     }
 
     pub fn cost(&self, replicas: i64) -> i64 {
@@ -134,9 +144,10 @@ impl Line<'_> {
             .fold(0, i64::saturating_add)
     }
 
-    /// The charge for the claims that each replica makes from its templates.
+    /// The charge for the claims that each replica gets from its templates and its ephemeral volumes.
     fn for_claims(&self, batch: BatchRef) -> Option<Charge> {
-        if !self.quota.scopes.is_empty() {
+        // No other scope applies to claims.
+        if self.quota.scopes.iter().any(|scope| scope.key != ATTRIBUTES_CLASS) {
             return None;
         }
         let (class, measure) = match self.key.split_once(".storageclass.storage.k8s.io/") {
@@ -153,13 +164,36 @@ impl Line<'_> {
         let Some(storage) = Storage::of(batch).filter(|_| !batch.is_simulated()) else {
             return Some(charge);
         };
-        for template in storage.kept_claims().filter_map(|(_, kept)| kept.template()) {
-            if class.is_none() || storage.class_name_of(template) == class {
-                let cost = if counts_bytes { template.size.units() } else { 1 };
-                charge.per_replica = charge.per_replica.saturating_add(cost);
-            }
+        let cost = |template: &Claim| {
+            let is_charged = (class.is_none() || storage.class_name_of(template) == class)
+                && self.quota.scopes.iter().all(|scope| {
+                    matches_name(
+                        scope,
+                        template.attributes_class.as_deref().map_or("", |name| name),
+                    )
+                });
+            if is_charged && counts_bytes { template.size.units() } else { is_charged.into() }
+        };
+        let kept = sum(storage.kept_claims().filter_map(|(_, kept)| kept.template()).map(cost));
+        let ephemeral = sum(storage.ephemeral_claims().map(cost));
+        let existing: i64 = storage.existing_claims().len().try_into().unwrap_or(i64::MAX);
+        charge.per_replica = kept.saturating_add(ephemeral);
+        if ephemeral == 0 {
+            charge.prepaid = existing;
+            return Some(charge);
         }
-        charge.prepaid = storage.existing_claims().len().try_into().unwrap_or(i64::MAX);
+
+        // An ephemeral claim goes with its pod. The kept ones are charged anew, with the rest.
+        let leaving = batch.view.pods().leaving(batch.namespace).into_iter().map(|pods| {
+            let claims = pods.shape.claims().iter().filter(|claim| !claim.is_kept_by_one_pod());
+            sum(claims.filter_map(PodClaim::template).map(cost)).saturating_mul(pods.size())
+        });
+        let freed = sum(leaving).saturating_add(kept.saturating_mul(existing));
+        charge.used = if batch.view.pods().is_cleared() {
+            0
+        } else {
+            charge.used.saturating_sub(freed).max(0)
+        };
         Some(charge)
     }
 }
@@ -207,10 +241,16 @@ fn is_in_scope(quota: &Quota, pod: &Shape) -> bool {
         "BestEffort" => pod.best_effort,
         "NotBestEffort" => !pod.best_effort,
         "CrossNamespacePodAffinity" => pod.crosses_namespaces,
-        "PriorityClass" if pod.priority_class.is_empty() => scope.matches(&Labels::default()),
-        "PriorityClass" => scope.matches(&Labels::default().with(&scope.key, &pod.priority_class)),
+        "PriorityClass" => matches_name(scope, &pod.priority_class),
         _ => false,
     })
+}
+
+/// For a scope about a class. An empty name is no class.
+fn matches_name(scope: &Requirement, name: &str) -> bool {
+    let labels =
+        if name.is_empty() { Labels::default() } else { Labels::default().with(&scope.key, name) };
+    scope.matches(&labels)
 }
 
 /// A quota on cpu or memory refuses a container that does not set it, unless the pod sets resources

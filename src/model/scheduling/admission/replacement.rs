@@ -5,7 +5,7 @@
 //! whether a difference will recur, the replacement is the harder pod to place, and has a doubt.
 
 use super::lineage::Lineage;
-use super::refusal::{Refusal, enforced_level};
+use super::refusal::{Refusal, enforced_standard};
 use super::{Replica, quota};
 use crate::model::cluster::projections::{PodClaim, PodField, Shape, Unmodelled};
 use crate::model::cluster::view::{Missing, View};
@@ -50,10 +50,12 @@ impl Replacement {
         }
         let (pod, index) = (&batch.replica.spec, batch.view.index());
         next.doubts.extend(Unmodelled::of(pod).as_ref().map(doubt_about));
-        if batch.pod_set().is_some_and(|set| set.mapped.is_none()) {
+        if let Some(set) = batch.pod_set().filter(|set| set.mapped.is_none()) {
             next.refusal = Refusal::for_its_account(pod, batch.namespace, index);
-            next.doubts
-                .extend(Refusal::by_pod_security(pod, batch.namespace, index).map(may_refuse));
+            next.doubts.extend(
+                Refusal::by_pod_security(pod, set.template.annotations(), batch.namespace, index)
+                    .map(may_refuse),
+            );
         }
         next
     }
@@ -209,8 +211,12 @@ impl Replacement {
     fn take_refusals(&mut self, lineage: &Lineage) {
         let (Lineage { pods, written, made, view, .. }, index) = (lineage, lineage.view.index());
         let account = || Refusal::for_its_account(written, pods.namespace, index);
-        self.refusal =
-            made.missing.iter().find_map(|class| missing_class(class, view)).or_else(account);
+        self.refusal = made
+            .missing
+            .iter()
+            .find_map(|class| missing_class(class, view))
+            .or_else(account)
+            .or_else(|| made.contradiction.clone());
 
         for (resource, refusal) in refusals_of_amounts(made, pods.namespace, view) {
             if lineage.is_as_written(&resource, &refusal) {
@@ -226,14 +232,16 @@ impl Replacement {
         }
 
         // The API server's own configuration can exempt a pod, so this is never certain.
-        let Some(level) = enforced_level(pods.namespace, index) else { return };
-        let breaks = pods.shape.rescheduling.as_ref().and_then(|rules| rules.breaks);
-        if breaks.is_some_and(|lowest| lowest <= level)
-            || (lineage.may_be_edited() && !level.violations(written).is_empty())
+        let Some(standard) = enforced_standard(pods.namespace, index) else { return };
+        let breaks =
+            pods.shape.rescheduling.as_ref().is_some_and(|rules| rules.breaks.include(standard));
+        if breaks
+            || (lineage.may_be_edited()
+                && !standard.violations(written, &pods.shape.annotations).is_empty())
         {
             let words = format!(
                 "breaks the Pod Security level {}, which may refuse a new pod",
-                level.name()
+                standard.level.name()
             );
             self.doubts.push(Effect::Hinders.because(words));
         }

@@ -14,8 +14,8 @@ pub(super) fn constrain(constraints: &mut Constraints) {
     let batch = constraints.batch;
     for &feature in &batch.replica.node_features {
         let declares = |node: &Node| node.declared_features.iter().any(|own| **own == *feature);
-        // Where no node declares it, the cluster may have this check switched off.
-        if batch.view.nodes().iter().any(|(_, node)| declares(node)) {
+        // Where no node declares anything, the cluster is too old for this check, or has it off.
+        if batch.view.nodes().iter().any(|(_, node)| !node.declared_features.is_empty()) {
             constraints.require(feature, declares, || UNDECLARED.about(feature));
         }
     }
