@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::arrivals::Arrivals;
 use super::autoscaler_trust::AutoscalerTrust;
+use super::backlog::Backlog;
 use super::custom::CustomResources;
 use super::kind::{Entry, Item, Kind, Storage, TableKind};
 use super::kinds;
@@ -56,6 +57,9 @@ pub struct Cluster {
     pub is_from_file: bool,
     /// For a snapshot that says so.
     pub taken_at: Option<Timestamp>,
+    /// The API server's minor version, where it or a snapshot has said.
+    pub version: Option<u16>,
+    pub backlog: Backlog,
     gaps: HashMap<&'static Kind, &'static str>,
     /// The namespace and name of each object that is left out because it cannot be read.
     malformed: HashMap<&'static Kind, BTreeSet<(String, String)>>,
@@ -141,8 +145,18 @@ impl Cluster {
             }
             Entry::Irrelevant => self.remove(kind, &namespace, &name),
             Entry::Node(node) => self.nodes.put(&name, node),
-            Entry::Pod(pod) => self.pods.put(&namespace, &name, *pod, &mut self.nodes),
+            Entry::Pod(pod) => {
+                self.backlog.put_pod(&namespace, &name, &pod);
+                self.pods.put(&namespace, &name, *pod, &mut self.nodes);
+            }
+            Entry::RefusedPod(pod) => {
+                self.remove(kind, &namespace, &name);
+                self.backlog.put_refused_pod(&namespace, &name, pod);
+            }
             Entry::Row(row) => {
+                if let Some(claim) = row.downcast_ref() {
+                    self.backlog.put_claim(&namespace, &name, claim);
+                }
                 self.unfile_selector(kind, &namespace, &name);
                 self.tables.entry(kind).or_default().put(&namespace, &name, row);
                 self.file_selector(kind, &namespace, &name);
@@ -174,10 +188,16 @@ impl Cluster {
         if matches!(kind.storage, Storage::Workloads(_)) {
             self.scrapers.put(ObjectRef::new(kind.api_version, kind.name, namespace, name), None);
         }
+        if *kind == kinds::CLAIMS.kind {
+            self.backlog.remove_claim(namespace, name);
+        }
         self.arrivals.forget(kind.name, namespace, name);
         match kind.storage {
             Storage::Nodes => self.nodes.remove(name),
-            Storage::Pods => self.pods.remove(namespace, name, &mut self.nodes),
+            Storage::Pods => {
+                self.backlog.remove_pod(namespace, name);
+                self.pods.remove(namespace, name, &mut self.nodes);
+            }
             Storage::Workloads(_) | Storage::Table(_) => {
                 self.tables.entry(kind).or_default().remove(namespace, name)
             }
@@ -188,7 +208,7 @@ impl Cluster {
     pub fn retain(&mut self, kind: &'static Kind, keep: &dyn Fn(&str, &str) -> bool) {
         let gone = match kind.storage {
             Storage::Nodes => refused(self.nodes.names().map(|name| ("", name)), keep),
-            Storage::Pods => refused(self.pods.names(), keep),
+            Storage::Pods => refused(self.pods.names().chain(self.backlog.refused_names()), keep),
             Storage::Workloads(_) | Storage::Table(_) => {
                 refused(self.tables.get(kind).into_iter().flat_map(Table::names), keep)
             }

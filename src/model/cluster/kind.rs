@@ -8,6 +8,7 @@ use std::marker::PhantomData;
 
 use serde::de::DeserializeOwned;
 
+use super::projections::{Life, RefusedPod};
 use super::projections::{Node, Pod, Revision};
 use super::table::Row;
 use crate::model::scraping::Scraper;
@@ -95,6 +96,7 @@ pub(super) enum Entry {
     Malformed,
     Node(Node),
     Pod(Box<Pod>),
+    RefusedPod(RefusedPod),
     Row(Row),
     /// With the scraper that it runs, if it does.
     Workload(Row, Option<Box<Scraper>>),
@@ -204,9 +206,11 @@ impl Kind {
     fn entry(&self, namespace: &str, json: Json) -> Result<Entry, FieldError> {
         Ok(match self.storage {
             Storage::Nodes => Entry::Node(json.read()?),
-            Storage::Pods => {
-                Pod::read(json)?.map_or(Entry::Irrelevant, |pod| Entry::Pod(Box::new(pod)))
-            }
+            Storage::Pods => match Pod::read(json)? {
+                Life::Live(pod) => Entry::Pod(pod),
+                Life::Refused(pod) => Entry::RefusedPod(pod),
+                Life::Finished => Entry::Irrelevant,
+            },
             Storage::Workloads(kind) => match Workload::read(kind, json, namespace)? {
                 workload if workload.is_running_revision() => {
                     Entry::Row(Box::new(json.read::<Revision>()?))

@@ -29,7 +29,7 @@ pub static PODS: Kind = Kind {
     storage: Storage::Pods,
     affects_scrape: true,
     when_unknown: Some(NO_PLACEMENT),
-    snapshot_keys: &[("status", &["phase", "conditions", "resize", "resources"])],
+    snapshot_keys: &[("status", &["phase", "reason", "conditions", "resize", "resources"])],
     ..Kind::new("v1", "Pod", "pods", Namespaced)
 };
 

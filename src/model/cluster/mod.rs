@@ -8,6 +8,7 @@
 
 mod arrivals;
 mod autoscaler_trust;
+pub mod backlog;
 mod cohort;
 mod columns;
 mod custom;
@@ -34,7 +35,7 @@ mod waiting;
 pub use self::arrivals::Arrival;
 pub use self::cohort::{Cohort, CohortId, Member, NodeId};
 pub use self::index::{Cluster, Gap};
-pub use self::kind::{Kind, Scope};
+pub use self::kind::{Kind, Scope, TableKind};
 pub use self::outgoing::{Fate, Outgoing};
 pub use self::owners::TopOwner;
 pub use self::table::Objects;

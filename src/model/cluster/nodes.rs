@@ -110,7 +110,7 @@ impl Nodes {
         self.slots.iter().filter(|slot| slot.node.is_some()).map(|slot| &*slot.name)
     }
 
-    pub(super) fn named(&self, name: &str) -> Option<&Node> {
+    pub fn named(&self, name: &str) -> Option<&Node> {
         self.get(self.id_of(name)?)
     }
 

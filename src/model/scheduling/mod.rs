@@ -29,4 +29,4 @@ pub use self::batch::{Batch, Ordinals};
 pub use self::bound::{Bottleneck, Count, Feasibility, ResourceFit};
 pub use self::fix::Fix;
 pub use self::reason::Miss;
-pub use self::storage::{VolumeConflict, volume_of};
+pub use self::storage::{Unprovisioned, VolumeConflict, volume_of};

@@ -27,7 +27,7 @@ pub use self::limit_range::{LimitRange, LimitRangeItem};
 pub use self::namespace::{NAMESPACE_NAME, Namespace, PodDefaults};
 pub use self::node::{CORDON, Node};
 pub use self::node_pool::{NodePool, NodeTemplate};
-pub use self::pod::{Asked, Health, Pod, Shape};
+pub use self::pod::{Asked, Health, Life, Pod, RefusedPod, Shape};
 pub use self::provisioners::provisioner_of;
 pub use self::quota::Quota;
 pub use self::rescheduling::{LocalData, PodClaim, Rescheduling, Unmodelled};

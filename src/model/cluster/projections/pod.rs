@@ -8,6 +8,7 @@ use super::wait::{ContainerStatus, Step, Wait};
 use crate::objects::affinity::{HOSTNAME, PodTerm};
 use crate::objects::labels::Labels;
 use crate::objects::meta::{Condition, Owner, Parts, Unread, kept_annotations};
+use crate::objects::moment::Moment;
 use crate::objects::pod::{Container, HostPort, PodSpec};
 use crate::objects::ports::Containers;
 use crate::objects::resources::{Amounts, Resource, Resources};
@@ -21,6 +22,27 @@ pub struct Pod {
     pub node: String,
     pub health: Health,
     pub wait: Option<Wait>,
+    pub created: Moment,
+}
+
+pub enum Life {
+    Live(Box<Pod>),
+    /// These two hold nothing.
+    Refused(RefusedPod),
+    Finished,
+}
+
+impl Life {
+    pub fn live(self) -> Option<Pod> {
+        if let Self::Live(pod) = self { Some(*pod) } else { None }
+    }
+}
+
+/// A pod that its node's kubelet has turned away for its sysctls.
+pub struct RefusedPod {
+    pub node: String,
+    /// Those that some kubelet may refuse.
+    pub sysctls: Vec<String>,
 }
 
 /// What an eviction goes by.
@@ -94,7 +116,7 @@ impl Shape {
     pub fn new(labels: Labels, spec: &PodSpec) -> Self {
         let mut requests = spec.requests().rounded();
         requests.set(&Resource::Pods, 1);
-        let mut terms = spec.affinity_terms().iter().chain(spec.anti_affinity_terms());
+
         Self {
             annotations: Labels::default(),
             controller: None,
@@ -119,7 +141,7 @@ impl Shape {
                 priority_class: spec.priority_class_name.as_str().into(),
                 has_deadline: spec.active_deadline_seconds.is_some(),
                 best_effort: !spec.all_resources().any(sets_cpu_or_memory),
-                crosses_namespaces: terms.any(PodTerm::names_namespaces),
+                crosses_namespaces: spec.crosses_namespaces(),
             },
             terminating: false,
             rescheduling: None,
@@ -194,6 +216,7 @@ fn sets_cpu_or_memory(resources: &Resources) -> bool {
 #[serde(default, rename_all = "camelCase")]
 struct PodStatus {
     phase: String,
+    reason: String,
     resize: String,
     conditions: Vec<Condition>,
     init_container_statuses: Vec<ContainerStatus>,
@@ -275,11 +298,15 @@ impl Pod {
         json.read::<Parts<Unread, PodStatus>>().is_ok_and(|pod| pod.status.is_resizing())
     }
 
-    /// `None` for a pod that has finished, and so holds nothing.
-    pub fn read(json: Json) -> Result<Option<Self>, FieldError> {
+    pub fn read(json: Json) -> Result<Life, FieldError> {
         let Parts::<PodSpec, PodStatus> { metadata, mut spec, status } = json.read()?;
-        if matches!(status.phase.as_str(), "Succeeded" | "Failed") {
-            return Ok(None);
+        match (status.phase.as_str(), status.reason.as_str()) {
+            ("Failed", "SysctlForbidden") => {
+                let sysctls = spec.unsafe_sysctls(0).map(Into::into).collect();
+                return Ok(Life::Refused(RefusedPod { node: spec.node_name, sysctls }));
+            }
+            ("Succeeded" | "Failed", _) => return Ok(Life::Finished),
+            _ => {}
         }
         // The scheduler goes by the more of what the pod has and what its spec asks for, unless the
         // node has refused that.
@@ -311,6 +338,12 @@ impl Pod {
             Some(deadline) => Some(Wait::since(Step::Terminating, Some(&deadline))),
             None => status.wait(&spec),
         };
-        Ok(Some(Self { shape, node: spec.node_name, health, wait }))
+        Ok(Life::Live(Box::new(Self {
+            shape,
+            node: spec.node_name,
+            health,
+            wait,
+            created: metadata.creation_timestamp,
+        })))
     }
 }

@@ -10,7 +10,7 @@ use crate::objects::labels::Labels;
 use crate::objects::meta::Meta;
 use crate::objects::pod::{Container, PodSpec};
 use crate::objects::resources::Amounts;
-use crate::objects::security::Level;
+use crate::objects::security::Breaches;
 use crate::objects::selector::{NodeSelector, Operator};
 use crate::objects::taint::{Taint, UNREACHABLE};
 use crate::objects::volume::{Claim, Volume};
@@ -38,8 +38,8 @@ pub struct Rescheduling {
     /// It tolerates an unreachable node for ever, and so is never evicted from one.
     pub outlasts_node: bool,
     pub unmodelled: Option<Unmodelled>,
-    /// The lowest level of Pod Security that would refuse it.
-    pub breaks: Option<Level>,
+    /// The standards of Pod Security that would refuse it.
+    pub breaks: Breaches,
     /// It stands in for a template that the index cannot have.
     pub own_spec: Option<Box<PodSpec>>,
     /// Where it has several, since a webhook may have injected some. Init containers come first.
@@ -124,7 +124,7 @@ impl Rescheduling {
             outlasts_node: matching.peek().is_some() && matching.all(|one| one.seconds.is_none()),
             runs_to_completion: spec.runs_to_completion(),
             unmodelled: Unmodelled::of(spec),
-            breaks: Level::broken_by(spec),
+            breaks: Breaches::of(spec, &meta.annotations),
             own_spec: controller.filter(|_| !has_template).map(|_| spec.for_admission().into()),
         }
     }

@@ -33,7 +33,7 @@ fn reading(view: &View) -> Vec<String> {
             ));
         }
     }
-    let wanting = Pod::read(Json::Tree(&varied_pod("new", 1, 2))).unwrap().unwrap().shape;
+    let wanting = Pod::read(Json::Tree(&varied_pod("new", 1, 2))).unwrap().live().unwrap().shape;
     let holders = view.pods().clashing_with(&wanting).into_iter().flat_map(Cohort::nodes);
     lines.extend(holders.map(|id| format!("a port on {}", nodes.name(id))));
     lines.sort();
@@ -64,7 +64,7 @@ fn names<'a>(cohorts: impl Iterator<Item = Cohort<'a>>) -> Vec<&'a str> {
 }
 
 fn with_pod_added<'a>(view: View<'a>, object: &Value, node: NodeId) -> View<'a> {
-    let shape = Pod::read(Json::Tree(object)).unwrap().unwrap().shape;
+    let shape = Pod::read(Json::Tree(object)).unwrap().live().unwrap().shape;
     let [namespace, name] =
         ["namespace", "name"].map(|key| object["metadata"][key].as_str().unwrap());
     view.with_pods(

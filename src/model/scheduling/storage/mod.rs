@@ -2,11 +2,13 @@
 
 mod drivers;
 mod reach;
+mod unprovisioned;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) use self::drivers::Exclusive;
 pub(super) use self::reach::{NodeFinder, Reach, is_local, zones_in};
+pub use self::unprovisioned::Unprovisioned;
 use super::batch::{Batch, BatchRef, Members};
 use super::bound::Feasibility;
 use crate::model::cluster::projections::{PersistentVolume, PodClaim, StorageClass};

@@ -100,8 +100,7 @@ impl<'a> Gathering<'a> {
         let old = running.map(|pods| charges(&Replica::like(pods.shape))).unwrap_or_default();
         let pods: i64 = movers.members.iter().map(|_| 1).sum();
         for charge in new.into_iter().filter(|charge| charge.per_replica > 0) {
-            let before =
-                old.iter().find(|other| (&other.quota, &other.key) == (&charge.quota, &charge.key));
+            let before = old.iter().find(|other| other.is_of_the_line_of(&charge));
             let added = (charge.per_replica - before.map_or(0, |old| old.per_replica)).max(0);
             let growth =
                 self.quota_growth.entry((namespace, charge.quota.clone(), charge.key)).or_default();

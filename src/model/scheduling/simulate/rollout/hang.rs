@@ -59,6 +59,10 @@ impl Stop {
 }
 
 impl Hang {
+    pub fn is_for_a_quota(&self) -> bool {
+        matches!(self.stop, Stop::Quota(_))
+    }
+
     /// `state` is one in which nothing more happens.
     pub(super) fn of(controller: &Controller, state: &mut Simulation, view: &View) -> Option<Self> {
         let new = controller.new_pods();
