@@ -53,6 +53,7 @@ webhooks:
     rules:
       - {operations: [CREATE, UPDATE], apiGroups: [policy], apiVersions: [v1, v1beta1], resources: [poddisruptionbudgets]}
       - {operations: [CREATE, UPDATE], apiGroups: [autoscaling], apiVersions: [v1, v2], resources: [horizontalpodautoscalers]}
+      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [resourcequotas, limitranges]}
   {{- /* Resets are told of whatever the webhooks above get. These add the rest, and Plimsoll writes the rules of the first. */}}
   - {{ include "plimsoll.resetsWebhook" (dict "root" . "path" "/resets" "name" "custom.resets" "ofControllers" (include "plimsoll.changesContent" .)) | indent 4 | trim }}
   {{- $shared := include "plimsoll.changesSharedContent" . }}

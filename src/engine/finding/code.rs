@@ -82,6 +82,8 @@ codes! {
     FitNoSpareNode = "fit-no-spare-node" from Index,
     FitNextRollout = "fit-next-rollout" from Index,
     FitPodsRefused = "fit-pods-refused" from Index,
+    FitWillWait = "fit-will-wait" from Index,
+    FitLimitsTightened = "fit-limits-tightened" from Index,
     FitHookTooEarly = "fit-hook-too-early" from Index,
     FitSharedDisk = "fit-shared-disk" from Index,
     FitSidecars = "fit-sidecars" from Index,

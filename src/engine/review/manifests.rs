@@ -88,10 +88,10 @@ pub fn review_together(
         store(*request, &reviewed, policies, cluster);
         all.push(reviewed);
     }
-    // A budget, an HPA, a hook and a target are judged by the whole apply.
+    // A budget, an HPA, a quota, a hook and a target are judged by the whole apply.
     let patience = patience_with(requests);
     for (request, reviewed) in requests.iter().zip(&mut all) {
-        if disruption::is_about_workloads(request.subject) {
+        if disruption::is_about_workloads(request.subject) || fit::limits_pods(request.subject) {
             *reviewed = review(*request, Context { policies, cluster });
         }
         let context = Context { policies, cluster };

@@ -107,7 +107,8 @@ impl Outcome {
                     lines.extend(message.lines());
                 }
                 (Mode::Warn | Mode::Enforce, Severity::Warn)
-                    if !finding.release.is_empty() || *code == Code::FitRolloutMayHang =>
+                    if !finding.release.is_empty()
+                        || matches!(code, Code::FitRolloutMayHang | Code::FitLimitsTightened) =>
                 {
                     // The fix gets a line of its own only if it would be cut off.
                     let whole = message.lines().join(" ");

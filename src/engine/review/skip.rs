@@ -33,6 +33,7 @@ impl Skip {
         if !is_mapped
             && WorkloadKind::of(subject).is_none()
             && !disruption::is_about_workloads(subject)
+            && !fit::limits_pods(subject)
         {
             return (!resets::judges(request, context)).then_some(Self::UnknownKind);
         }

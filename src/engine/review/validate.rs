@@ -64,6 +64,7 @@ fn with_real_denials_only(mut if_enforced: Outcome, real: Outcome, withheld_mode
 fn judge(request: Request, context: Context) -> Result<Outcome, FieldError> {
     let mut findings = installer::validate(request, context)?;
     findings.extend(disruption::validate(request, context)?);
+    findings.extend(fit::judge_limits(request, context)?);
     findings.extend(scrape::validate(request, context)?);
     let view = View::of(context.cluster);
     let Some(change) = WorkloadChange::read(request, context.policies, &view)? else {

@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use super::sidecars::Sidecars;
 use crate::model::cluster::Outgoing;
+use crate::model::cluster::projections::Node;
 use crate::model::cluster::projections::{PodClaim, PodField, Shape};
 use crate::model::cluster::view::Missing;
 use crate::model::scheduling::growth::Pool;
@@ -58,6 +59,18 @@ pub(super) struct TemporaryTaint {
     /// How many nodes have it, and the first of them by name.
     pub nodes: usize,
     pub first_node: Box<str>,
+}
+
+impl TemporaryTaint {
+    /// `None` if there are no such nodes.
+    pub fn on<'n>(taint: &Taint, nodes: impl Iterator<Item = &'n Node>) -> Option<Self> {
+        let names: Vec<_> = nodes.map(|node| &node.name).collect();
+        Some(Self {
+            taint: taint.clone(),
+            nodes: names.len(),
+            first_node: (*names.iter().min()?).clone(),
+        })
+    }
 }
 
 /// Why the pods may get a toleration that their template lacks.

@@ -127,11 +127,8 @@ fn obstacles<'n>(batch: &'n Batch) -> Obstacles<'n> {
 
 fn temporary_taints<'a>(case: Case, obstacles: &Obstacles) -> Option<Assumption<'a>> {
     let temporary = obstacles.iter().filter(|(taint, _)| case.policy.spec.is_temporary(taint));
-    let each = temporary.map(|(taint, nodes)| TemporaryTaint {
-        taint: (*taint).clone(),
-        nodes: nodes.len(),
-        first_node: nodes.iter().map(|node| &node.name).min().cloned().unwrap_or_default(),
-    });
+    let each =
+        temporary.filter_map(|(taint, nodes)| TemporaryTaint::on(taint, nodes.iter().copied()));
     let taints: Vec<_> = each.collect();
     (!taints.is_empty()).then_some(Assumption::TaintsLift(taints))
 }

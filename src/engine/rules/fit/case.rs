@@ -204,16 +204,29 @@ impl<'a> Case<'a> {
         self.staying_pods().iter().any(|cohort| cohort.pending() > 0)
     }
 
-    /// Those besides quota and limits. An account may be next in the same apply, and admission may
-    /// change a pod or exempt it, so these are warnings. An operator's pods have accounts and
+    /// An account or a class may be next in the same apply, admission may change a pod or exempt it,
+    /// and an earlier revision may be used again. So these are warnings.
+    ///
+    /// An operator's pods have accounts and
     /// security settings of which its policy says nothing.
     pub fn refusals(self) -> Vec<Refusal> {
         if self.pod_set.mapped.is_some() {
             return Vec::new();
         }
-        let checks = [Refusal::for_its_account, Refusal::by_pod_security];
-        let (pod, namespace) = (&self.pod_set.template.spec, self.pod_set.namespace());
-        checks.iter().filter_map(|check| check(pod, namespace, self.view.index())).collect()
+        let (template, namespace, index) =
+            (&self.pod_set.template, self.pod_set.namespace(), self.view.index());
+        // A template that some ReplicaSet or ControllerRevision has already needs no other.
+        let is_new =
+            matches!(self.change, Change::Create | Change::Update { new_template: true, .. });
+        let needs_a_revision =
+            || is_new && !self.staying_pods().into_iter().any(|pods| self.is_current(pods));
+        let all = [
+            Refusal::for_its_account(&template.spec, namespace, index),
+            Refusal::by_pod_security(&template.spec, template.annotations(), namespace, index),
+            Refusal::for_its_classes(&template.spec, index),
+            Refusal::by_object_count(self.pod_set, index).filter(|_| needs_a_revision()),
+        ];
+        all.into_iter().flatten().collect()
     }
 
     pub fn can_be_overridden(self) -> bool {

@@ -1,6 +1,5 @@
 //! The reasons to admit a workload although it does not fit.
 
-use super::assumption::Assumption;
 use super::case::Case;
 use super::change::Change;
 use super::forecast::Forecast;
@@ -15,8 +14,8 @@ use crate::model::scheduling::growth::NewNodes;
 use crate::objects::workload::{PodSetRef, Progress, Rollout};
 
 pub(super) enum Excuse<'a> {
-    /// It fits if these hold.
-    Waiting(Vec<Assumption<'a>>),
+    /// It fits under the assumptions of this forecast.
+    Waiting(Box<Forecast<'a>>),
     /// By the annotation, with this reason.
     Overridden(String),
     AskedByAutoscaler,

@@ -21,6 +21,7 @@ pub struct Fit {
     pub placeable: i64,
 }
 
+#[derive(Clone)]
 pub struct Forecast<'a> {
     pub batch: Batch<'a>,
     /// Replicas that stay where they run. They count in `fit`, and not in `count`.
@@ -56,7 +57,7 @@ impl<'a> Forecast<'a> {
         let tightest_charge = quota::charges(batch.borrowed()).into_iter().min_by_key(Charge::room);
         let affordable = tightest_charge.as_ref().map(Charge::room);
         let affordable = affordable.filter(|room| *room < batch.at_once()).unwrap_or(i64::MAX);
-        let placed = if batch.can_be_created() { batch.size.min(room).min(affordable) } else { 0 };
+        let placed = batch.creatable().min(room).min(affordable);
         let fit = Fit { wanted: kept + batch.size, placeable: kept + placed };
         Self {
             batch,

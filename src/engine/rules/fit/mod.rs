@@ -9,7 +9,7 @@
 //! also with every node that its `sources` could add, and there is no `Excuse`. Then `fixes` looks
 //! for changes that would pass, and `wording` puts it all into a message.
 //!
-//! What is no proof gives warnings: `margins`, `sidecars`, `rivals`, `hooks` and a refusal. An
+//! What is no proof gives warnings: `margins`, `sidecars`, `rivals`, `omens`, `hooks` and a refusal. An
 //! audit also reports the `symptoms` that the cluster shows, whatever the model says.
 
 mod assumption;
@@ -23,9 +23,11 @@ mod fixes;
 mod forecast;
 mod hooks;
 mod margins;
+mod omens;
 mod problem;
 #[cfg(test)]
 mod properties;
+mod relevance;
 mod rivals;
 mod rollout;
 mod rollouts_together;
@@ -36,6 +38,7 @@ mod sources;
 mod symptoms;
 #[cfg(test)]
 mod tests;
+mod tightening;
 mod together;
 mod unowned;
 mod vendors;
@@ -51,6 +54,7 @@ pub use self::explain::{Explanation, Shown, explain};
 pub use self::forecast::{Fit, Forecast};
 pub use self::hooks::judge_hook;
 use self::margins::ThinMargin;
+use self::omens::Omen;
 use self::problem::Problem;
 use self::problem::Stage;
 pub use self::rollouts_together::{Applied, judge_rollouts};
@@ -58,6 +62,7 @@ pub use self::scaling::{Prospect, Scaling};
 use self::slips::UnitSlip;
 pub use self::sources::may_grow;
 use self::symptoms::Symptom;
+pub use self::tightening::{judge_limits, limits_pods};
 pub use self::together::judge_together;
 pub use self::unowned::stuck_without_workload;
 use self::verdict::Verdict;
@@ -152,6 +157,16 @@ impl Judgement {
                     wording::refused(case.pod_set, refusal),
                 )
             }));
+            self.findings.extend(
+                Omen::find(case, forecast.map(|forecast| &forecast.batch)).iter().map(|omen| {
+                    let finding = case.finding(
+                        Severity::Warn,
+                        Code::FitWillWait,
+                        wording::omen(case.pod_set, omen),
+                    );
+                    Finding { part: omen.part().into(), ..finding }
+                }),
+            );
             self.findings.extend(verdict.iter().flat_map(|verdict| warnings(case, verdict)));
         }
         self.findings.extend(unit_slips(case));

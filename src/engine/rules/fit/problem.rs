@@ -4,6 +4,7 @@ use super::forecast::Forecast;
 use super::rollout::Course;
 use crate::engine::finding::Code;
 use crate::model::cluster::view::Missing;
+use crate::model::scheduling::admission::Refusal;
 use crate::model::scheduling::admission::limit_range::Violation;
 use crate::model::scheduling::admission::quota::Charge;
 use crate::model::scheduling::simulate::rollout::Hang;
@@ -19,6 +20,7 @@ pub(super) struct Problem<'a> {
 pub(super) enum Cause {
     /// A class that the pod names.
     Missing(Missing),
+    Contradiction(Refusal),
     LimitRange(Violation),
     Quota(Charge),
     VolumeConflict(VolumeConflict),
@@ -43,8 +45,12 @@ impl<'a> Problem<'a> {
             Cause::Hang(hang.clone())
         } else if let Some(class) = replica.missing.iter().find(|one| !view.expects(one)) {
             Cause::Missing(class.clone())
-        } else if let Some(violation) = &replica.violation {
-            Cause::LimitRange(violation.clone())
+        } else if let Some(refusal) = &replica.contradiction {
+            Cause::Contradiction(refusal.clone())
+        } else if let Some(violation) =
+            replica.violation.clone().or_else(|| Some(forecast.batch.refused_claim()?.0))
+        {
+            Cause::LimitRange(violation)
         } else if let Some(charge) = forecast.exceeded_quota() {
             Cause::Quota(charge.clone())
         } else if let Some(conflict) = VolumeConflict::find(&forecast.batch, &forecast.feasibility)
@@ -66,7 +72,9 @@ impl<'a> Problem<'a> {
             (Stage::EndState, Cause::LimitRange(_)) => Code::FitLimitRange,
             (Stage::EndState, Cause::Quota(_)) => Code::FitQuota,
             (Stage::EndState, Cause::VolumeConflict(_)) => Code::FitVolumeConflict,
-            (Stage::EndState, Cause::Missing(_) | Cause::Nodes) => Code::FitUnschedulable,
+            (Stage::EndState, Cause::Missing(_) | Cause::Contradiction(_) | Cause::Nodes) => {
+                Code::FitUnschedulable
+            }
         }
     }
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::case::Case;
 use super::change::Change;
 use super::forecast::Forecast;
+use crate::model::cluster::backlog::DEFAULT_SCHEDULER;
 use crate::model::cluster::projections::{Health, Step, Wait};
 use crate::model::cluster::{Cohort, Member, kinds};
 use crate::model::scheduling::Miss;
@@ -79,8 +80,11 @@ fn holds_it_up(step: Step, pods: &[Cohort], case: Case) -> bool {
             let now = case.view.index().now();
             pods_at(Step::Terminating, pods, case).iter().all(|(_, old)| old.is_overdue(now))
         }
-        // The default scheduler answers within moments. Another may never say anything.
-        Step::Queued => !pod_set.template.spec.uses_default_scheduler(),
+        // The default scheduler answers within moments, if it runs. Another may never say anything.
+        Step::Queued => {
+            !pod_set.template.spec.uses_default_scheduler()
+                || case.view.index().unanswered_by(DEFAULT_SCHEDULER).is_some()
+        }
         // A Deployment has a deadline of its own, and complains when that is missed.
         Step::Unready => {
             let has_no_deadline =

@@ -39,7 +39,7 @@ impl<'a> Verdict<'a> {
         match Attempt::at_best(case, &now.forecast) {
             Some(best) if best.fits() => {
                 let fitting = best.with_fewest_assumptions(case).forecast;
-                let excuse = Some(Excuse::Waiting(fitting.assumed.clone()));
+                let excuse = Some(Excuse::Waiting(fitting.clone().into()));
                 Self { fit, problem: Some(now.into_problem()), excuse, fitting: Some(fitting) }
             }
             Some(best) => Self::short_of_room(case, best, Some(&now.forecast)),

@@ -231,9 +231,7 @@ fn larger_quota<'a>(case: Case<'a>, forecast: &Forecast<'a>, charge: &Charge) ->
         starts_with_a_surge(case).then(|| Forecast::of(Demand::surge(case), &forecast.assumed));
     let needed = for_a_surge.iter().chain([forecast]).flat_map(|stage| {
         let lines = quota::charges(stage.batch.borrowed()).into_iter();
-        lines
-            .filter(|line| (&line.quota, &line.key) == (&charge.quota, &charge.key))
-            .map(|line| quota_for(stage, &line))
+        lines.filter(|line| line.is_of_the_line_of(charge)).map(|line| quota_for(stage, &line))
     });
     let needed = needed.max()?;
     let each = [needed, needed.saturating_add(charge.per_replica)]

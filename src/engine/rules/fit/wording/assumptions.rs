@@ -1,18 +1,20 @@
 //! What a workload waits for, as clauses that follow "unless" or "even if".
 
 use crate::engine::rules::fit::assumption::{Assumption, Observed, Source, TemporaryTaint};
+use crate::engine::rules::fit::relevance::Relevant;
 use crate::model::cluster::Outgoing;
 use crate::model::cluster::projections::CORDON;
 use crate::model::cluster::view::Missing;
 use crate::objects::text::{count, some_of};
 
 /// `namespace` is the workload's.
-pub(super) fn clauses<'s, 'a: 's>(
-    assumed: impl IntoIterator<Item = &'s Assumption<'a>>,
-    namespace: &str,
-) -> String {
-    let each: Vec<_> = assumed.into_iter().map(|one| clause(one, namespace)).collect();
-    each.join(", and ")
+pub(super) fn clauses(all: &[Relevant], namespace: &str) -> String {
+    let each = all.iter().map(|relevant| match relevant {
+        Relevant::Whole(assumption) => clause(assumption, namespace),
+        Relevant::Taints(taints) => lifted(taints),
+        Relevant::Outgoing(outgoing) => left(outgoing.iter().copied(), namespace),
+    });
+    each.collect::<Vec<_>>().join(", and ")
 }
 
 /// "until" for what comes in time, and "unless" for what is either so or not.
@@ -28,17 +30,11 @@ pub(super) fn conjunction(assumed: &[Assumption]) -> &'static str {
 fn clause(assumption: &Assumption, namespace: &str) -> String {
     match assumption {
         Assumption::Arrive(all) => some_of(all.iter().map(missing), 2),
-        Assumption::TaintsLift(all) => match all.as_slice() {
-            [only] => format!("{} is lifted", temporary_taint(only)),
-            [a, b] => format!("{} and {} are lifted", temporary_taint(a), temporary_taint(b)),
-            _ => format!("{} are lifted", some_of(all.iter().map(temporary_taint), 2)),
-        },
+        Assumption::TaintsLift(all) => lifted(all),
         Assumption::NodesGetLabels(keys) => {
             format!("the nodes that are starting get the label {}", some_of(keys, 2))
         }
-        Assumption::PodsLeave(all) => {
-            format!("the outgoing pods of {} have left", owners(all, namespace))
-        }
+        Assumption::PodsLeave(all) => left(all.iter(), namespace),
         Assumption::NodesAreAdded(_) => "nodes are added".into(),
         Assumption::OldPodsLinger => "its old pods still count towards the spread".into(),
         Assumption::Tolerations(source, all) => {
@@ -76,6 +72,18 @@ fn clause(assumption: &Assumption, namespace: &str) -> String {
     }
 }
 
+fn lifted(taints: &[TemporaryTaint]) -> String {
+    match taints {
+        [only] => format!("{} is lifted", temporary_taint(only)),
+        [a, b] => format!("{} and {} are lifted", temporary_taint(a), temporary_taint(b)),
+        _ => format!("{} are lifted", some_of(taints.iter().map(temporary_taint), 2)),
+    }
+}
+
+fn left<'o>(outgoing: impl Iterator<Item = &'o Outgoing<'o>>, namespace: &str) -> String {
+    format!("the outgoing pods of {} have left", owners(outgoing, namespace))
+}
+
 fn temporary_taint(TemporaryTaint { taint, nodes, first_node }: &TemporaryTaint) -> String {
     let what = if &*taint.key == CORDON {
         "the cordon".into()
@@ -86,8 +94,8 @@ fn temporary_taint(TemporaryTaint { taint, nodes, first_node }: &TemporaryTaint)
 }
 
 /// Other namespaces may be other tenants', so their workloads are only counted.
-fn owners(all: &[Outgoing], namespace: &str) -> String {
-    let mut owners: Vec<_> = all.iter().map(|one| (one.namespace, one.kind, one.name)).collect();
+fn owners<'o>(all: impl Iterator<Item = &'o Outgoing<'o>>, namespace: &str) -> String {
+    let mut owners: Vec<_> = all.map(|one| (one.namespace, one.kind, one.name)).collect();
     owners.dedup();
     let (here, elsewhere): (Vec<_>, Vec<_>) =
         owners.into_iter().partition(|(own, ..)| *own == namespace);

@@ -7,6 +7,7 @@ pub mod nodes;
 pub mod pools;
 mod rollout;
 mod stuck;
+mod tightening;
 
 pub use self::fixes::fix;
 pub(super) use self::fixes::fixes;
@@ -14,13 +15,15 @@ pub(super) use self::margins::thin_margin;
 pub(super) use self::rollout::{
     hangs_beside_others, in_each, may_hang, needs_the_others, once_deleted,
 };
-pub(super) use self::stuck::{confirmed, early_hook, refused, stuck};
+pub(super) use self::stuck::{confirmed, early_hook, omen, refused, stuck};
+pub(super) use self::tightening::tightened;
 use super::assumption::Assumption;
 use super::case::{OVERRIDE, Unjudged};
 use super::excuse::Excuse;
 use super::fixes::Advice;
 use super::forecast::{Fit, Forecast};
 use super::problem::{Cause, Problem, Stage};
+use super::relevance::{self, Relevant};
 use super::slips::UnitSlip;
 use crate::engine::finding::{Message, Point};
 use crate::model::scheduling::Fix;
@@ -74,14 +77,17 @@ fn nodes_tried(forecast: &Forecast) -> String {
 }
 
 /// The figures are those of the best case, so they can differ from what kubectl shows.
-fn best_case_note(Problem { forecast, .. }: &Problem) -> Option<Point> {
-    let shown = forecast.assumed.iter().filter(|one| {
+fn best_case_note(Problem { forecast, cause, .. }: &Problem) -> Option<Point> {
+    let mut shown = relevance::despite(forecast, cause);
+    shown.retain(|one| {
         !matches!(
             one,
-            Assumption::Arrive(_) | Assumption::NodesAreAdded(_) | Assumption::Sidecars(_)
+            Relevant::Whole(
+                Assumption::Arrive(_) | Assumption::NodesAreAdded(_) | Assumption::Sidecars(_)
+            )
         )
     });
-    let clauses = assumptions::clauses(shown, forecast.batch.pod_set.namespace());
+    let clauses = assumptions::clauses(&shown, forecast.batch.pod_set.namespace());
     (!clauses.is_empty()).then(|| format!("That is so even if {clauses}.").into())
 }
 
@@ -93,7 +99,9 @@ fn headline(problem: &Problem) -> String {
     let pod_set = problem.forecast.batch.pod_set;
     let verb = match &problem.cause {
         Cause::Hang(hang) => return rollout::hangs(pod_set, hang),
-        Cause::Missing(_) | Cause::LimitRange(_) | Cause::Quota(_) => "created",
+        Cause::Missing(_) | Cause::Contradiction(_) | Cause::LimitRange(_) | Cause::Quota(_) => {
+            "created"
+        }
         Cause::VolumeConflict(_) | Cause::Nodes => "placed",
     };
     if problem.stage == Stage::Surge && pod_set.placement == Placement::EveryNode {
@@ -153,6 +161,7 @@ fn causes(problem: &Problem) -> Vec<Point> {
         }
         Cause::Hang(hang) => return rollout::causes(hang),
         Cause::Missing(class) => assumptions::absent(class),
+        Cause::Contradiction(refusal) => refusal.to_string(),
         Cause::LimitRange(violation) => violation.to_string(),
         Cause::Quota(charge) => charge.to_string(),
         Cause::VolumeConflict(VolumeConflict { key, domain, claims: [a, b] }) => format!(
@@ -167,20 +176,21 @@ fn causes(problem: &Problem) -> Vec<Point> {
 pub(super) fn excused(problem: &Problem, excuse: &Excuse) -> String {
     let headline = headline(problem);
     match excuse {
-        Excuse::Waiting(all) => format!("{headline} {}", condition(problem, all)),
+        Excuse::Waiting(fitting) => format!("{headline} {}", condition(problem, fitting)),
         _ => format!("{headline} now. {}. Cause: {}", why(problem, excuse), nearest_cause(problem)),
     }
 }
 
-fn condition(problem: &Problem, all: &[Assumption]) -> String {
-    let clauses = assumptions::clauses(all, problem.forecast.batch.pod_set.namespace());
-    format!("{} {clauses}", assumptions::conjunction(all))
+fn condition(problem: &Problem, fitting: &Forecast) -> String {
+    let awaited = relevance::awaited(fitting, &problem.cause);
+    let clauses = assumptions::clauses(&awaited, fitting.batch.pod_set.namespace());
+    format!("{} {clauses}", assumptions::conjunction(&fitting.assumed))
 }
 
 /// Why a shortfall is allowed, as a sentence with no full stop.
 pub(super) fn why(problem: &Problem, excuse: &Excuse) -> String {
     match excuse {
-        Excuse::Waiting(all) => format!("That is so {}", condition(problem, all)),
+        Excuse::Waiting(fitting) => format!("That is so {}", condition(problem, fitting)),
         Excuse::Overridden(reason) => format!("Admitted by {OVERRIDE}={reason:?}"),
         Excuse::NoWorse => "It was stuck before, and this makes it no worse".into(),
         Excuse::MidRollout => "Its rollout is paused or unfinished, so this is allowed".into(),

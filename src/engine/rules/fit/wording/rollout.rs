@@ -10,7 +10,7 @@ use crate::objects::workload::PodSetRef;
 const MOST_REASONS: usize = 4;
 
 pub(super) fn hangs(pod_set: PodSetRef, hang: &Hang) -> String {
-    let verb = if matches!(hang.stop, Stop::Quota(_)) { "created" } else { "placed" };
+    let verb = if hang.is_for_a_quota() { "created" } else { "placed" };
     format!("{pod_set} cannot roll out: it stops at {}, which cannot be {verb}", place(hang))
 }
 
