@@ -7,7 +7,7 @@ BUILDER ?= docker build
 HOST = $(shell rustc --print host-tuple)
 TOOLS = $(or $(PLIMSOLL_TEST_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/plimsoll/tools/k8s-1.34.3/bin)
 
-.PHONY: demo test lint test-old differential drains targets resets upgrades bench fuzz generate image
+.PHONY: demo test lint test-old differential rollouts drains targets resets upgrades bench fuzz generate image
 
 demo: ## Start the server on a snapshot and send it the five examples
 	cargo build --locked --bins
@@ -26,6 +26,9 @@ test-old: ## The chart, the examples, upgrades and targets on Kubernetes 1.20.3 
 
 differential: ## CASES random cases against the real scheduler, from SEED on
 	PLIMSOLL_CASES=$(CASES) PLIMSOLL_SEED=$(SEED) cargo test --locked --test integration random_cases -- --nocapture
+
+rollouts: ## CASES random rollouts under the real controllers, from SEED on
+	PLIMSOLL_CASES=$(CASES) PLIMSOLL_SEED=$(SEED) cargo test --locked --test integration random_rollouts -- --nocapture
 
 drains: CASES = 300
 drains: ## CASES random clusters under the real kubectl drain, from SEED on

@@ -14,7 +14,12 @@ fn warnings_for(case: &Value) -> &'static [&'static str] {
         Some("pdb-blocks-drain") => &["budget-blocks-eviction"],
         Some("hpa-minimum") => &["hpa-does-not-fit"],
         Some("hook-before-account") => &["fit-hook-too-early"],
-        Some("pod-security") => &["fit-pods-refused"],
+        Some(name) if name.starts_with("pod-security") => &["fit-pods-refused"],
+        Some("priority-fields-in-template" | "quota-replica-sets") => &["fit-pods-refused"],
+        Some("claim-never-provisioned" | "scheduler-silent" | "sysctl-refused") => {
+            &["fit-will-wait"]
+        }
+        _ if case["topic"] == "rollouts" => &["fit-rollout-may-hang"],
         Some("sidecar-past-quota") => &["fit-sidecars"],
         Some("rival-takes-the-room") => &["fit-rivals"],
         Some(name) if name.starts_with("scrape-") => &["scrape-ineffective"],
@@ -52,7 +57,7 @@ fn every_field_case_gets_its_expected_verdict() {
         };
         assert!(as_expected, "{}: {} {run:?}", case["name"], case["why"]);
     }
-    assert_eq!(cases.len(), 79);
+    assert_eq!(cases.len(), 107);
 }
 
 fn drained(shell: &Shell, cluster: &Value) -> Value {

@@ -6,6 +6,7 @@ mod drains;
 mod generate;
 mod recorded;
 mod resets;
+mod rollouts;
 mod setup;
 mod storage;
 mod surroundings;

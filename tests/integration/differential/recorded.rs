@@ -96,6 +96,22 @@ fn recorded_drains_and_outages_get_their_verdicts() {
     assert_eq!(json!(tally), expected);
 }
 
+/// From the controllers and the scheduler of Kubernetes 1.34.3.
+#[test]
+fn recorded_rollouts_that_hung_are_told_and_none_that_finished_is_denied() {
+    let (shell, mut tally) = (Shell::new(), BTreeMap::<_, u32>::new());
+    for case in cases("rollout-cases.jsonl.gz") {
+        shell.write("cluster.json", case["cluster"].to_string());
+        shell.write("manifest.json", case["manifest"].to_string());
+        let report =
+            shell.run("plimsoll check manifest.json --cluster cluster.json -o json").json();
+        let ending = if case["finished"] == true { "finished" } else { "hung" };
+        *tally.entry(format!("{ending}, {}", super::rollouts::verdict(&report))).or_default() += 1;
+    }
+    let expected = json!({"finished, quiet": 211, "finished, warned": 5, "hung, denied": 56, "hung, warned": 12});
+    assert_eq!(json!(tally), expected);
+}
+
 /// From Prometheus Operator 0.87.1 and kube-scheduler 1.34.3.
 #[test]
 fn recorded_cases_agree_with_the_prometheus_operator() {
