@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{big, claimed, on, pinned};
 use crate::engine::rules::fit::{Change, explain};
-use crate::scene::objects::{With, ZONE, node, pod, pods_of, workload};
+use crate::scene::objects::{With, ZONE, node, node_affinity, object, pod, pods_of, workload};
 use crate::scene::{Scene, parsed};
 
 fn explained(scene: &Scene, workload: &Value) -> String {
@@ -122,5 +122,68 @@ fn a_volume_that_holds_a_replica_back_is_named_with_its_zone() {
             "one needs room beside the volume of the claim data-app-0, which is in zone a"
         ),
         "{denial}"
+    );
+}
+
+#[test]
+fn two_changes_are_offered_where_no_one_is_enough() {
+    let tainted =
+        node(1).with(json!({"spec": {"taints": [{"key": "team", "effect": "NoSchedule"}]}}));
+    let huge = workload("StatefulSet", "app", 1).requesting("memory", "9Gi");
+    let denial = Scene::new([tainted]).create(&huge).denial().unwrap();
+    assert!(
+        denial.contains("a toleration for team, together with a memory request of 8Gi or less"),
+        "{denial}"
+    );
+
+    let denial = on(1).create(&huge.requesting("cpu", "5")).denial().unwrap();
+    assert!(
+        denial.contains("a cpu request of 4 or less, together with a memory request of 8Gi"),
+        "{denial}"
+    );
+}
+
+#[test]
+fn a_slip_in_a_label_gets_the_nearest_that_a_node_has() {
+    let labels = json!({"pool": "general", "kubernetes.io/arch": "amd64"});
+    let scene = Scene::new([node(1).with(json!({"metadata": {"labels": labels}}))]);
+    let denial =
+        |pod| scene.create(&workload("StatefulSet", "app", 1).with_pod(pod)).denial().unwrap();
+    for selector in [json!({"pool": "genral"}), json!({"pol": "general"})] {
+        assert!(
+            denial(json!({"nodeSelector": selector})).contains("pool=general in the nodeSelector")
+        );
+    }
+    assert!(denial(node_affinity("pool In genral")).contains("pool=general in the node affinity"));
+    for selector in [json!({"pool": "gpu"}), json!({"kubernetes.io/arch": "arm64"})] {
+        assert!(!denial(json!({"nodeSelector": selector})).contains("in the nodeSelector"));
+    }
+}
+
+#[test]
+fn only_the_cordons_and_outgoing_pods_that_matter_are_named() {
+    let cordoned = |number| node(number).with(json!({"spec": {"unschedulable": true}}));
+    let pinned = big("StatefulSet", 1).with_pod(json!({"nodeSelector": {ZONE: "b"}}));
+    let warnings = on(3).with([cordoned(1), cordoned(2)]).create(&pinned).warnings();
+    assert!(warnings[0].ends_with("until the cordon on node-2 is lifted"), "{warnings:?}");
+
+    let leaving = workload("StatefulSet", "leaving", 0);
+    let afar = pods_of(&leaving, &[1])
+        .into_iter()
+        .chain([leaving])
+        .map(|one| one.with(json!({"metadata": {"namespace": "afar"}})));
+    let scene = on(3).with(afar);
+    assert!(
+        scene
+            .create(&big("StatefulSet", 4))
+            .denial()
+            .unwrap()
+            .contains("even if the outgoing pods")
+    );
+    let on_another_node = pinned.with(json!({"spec": {"replicas": 2}}));
+    assert!(!scene.create(&on_another_node).denial().unwrap().contains("even if"));
+    let quota = object("v1", "ResourceQuota", "q").with(json!({"spec": {"hard": {"pods": "1"}}}));
+    assert!(
+        !scene.with([quota]).create(&big("StatefulSet", 2)).denial().unwrap().contains("even if")
     );
 }

@@ -6,6 +6,7 @@ mod audit;
 mod best_case;
 mod exemptions;
 mod groups;
+mod omens;
 mod outgoing;
 mod played;
 mod pools;
@@ -14,6 +15,7 @@ mod refusals;
 mod rivals;
 mod rollouts;
 mod sidecars;
+mod tightening;
 mod widening;
 
 use serde_json::{Value, json};

@@ -16,8 +16,10 @@ pub(super) fn hangs(pod_set: PodSetRef, hang: &Hang) -> String {
 
 pub(in crate::engine::rules::fit) fn may_hang(pod_set: PodSetRef, hang: &Hang) -> String {
     match hang.stop {
-        Stop::NotReady { .. } => format!("{pod_set} will not apply this template: {}", cause(hang)),
-        _ => format!("{pod_set} may hang in this rollout, at {}: {}", place(hang), cause(hang)),
+        Stop::NotReady { .. } => {
+            format!("{pod_set} will not apply this template: {}.", cause(hang))
+        }
+        _ => format!("{pod_set} may hang in this rollout, at {}: {}.", place(hang), cause(hang)),
     }
 }
 
@@ -56,7 +58,7 @@ pub(in crate::engine::rules::fit) fn once_deleted(problem: &Problem) -> String {
         _ => format!("{} of {} would come back", fit.placeable, count(fit.wanted, "replica")),
     };
     format!(
-        "{pod_set} keeps its old pods until they are deleted, and then {fate}: {}",
+        "{pod_set} keeps its old pods until they are deleted, and then {fate}: {}.",
         nearest_cause(problem)
     )
 }

@@ -25,7 +25,7 @@ pub(in crate::engine::rules::fit) fn tightened(
     let whose =
         if held_up.len() > 1 { format!(" For {},", worst.meta().name) } else { String::new() };
     let headline =
-        format!("With this {}, {names} could not {what}.{whose} {}", subject.kind, next.refusal);
+        format!("With this {}, {names} could not {what}.{whose} {}.", subject.kind, next.refusal);
     Message { fixes: Fixes::AnyOf(Vec::from_iter(larger_quota(held_up))), ..headline.into() }
 }
 

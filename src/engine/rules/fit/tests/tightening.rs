@@ -1,0 +1,54 @@
+//! A ResourceQuota or a LimitRange that would hold up the workloads which run.
+
+use serde_json::{Value, json};
+
+use super::on;
+use crate::scene::Scene;
+use crate::scene::objects::*;
+
+/// They request 4Gi together.
+fn running() -> Scene {
+    let web = workload("Deployment", "web", 2).requesting("memory", "1Gi");
+    let db = workload("StatefulSet", "db", 1).requesting("memory", "2Gi");
+    on(3).with(revision(&web, "a", &[1, 2])).with(pods_of(&db, &[3])).with([web, db])
+}
+
+fn quota(key: &str, hard: &str) -> Value {
+    object("v1", "ResourceQuota", "q").with(json!({"spec": {"hard": {key: hard}}}))
+}
+
+#[test]
+fn a_quota_needs_room_for_a_surge_pod_and_for_a_replacement() {
+    let said = |hard| running().create(&quota("requests.memory", hard)).warnings().join(" ");
+    assert_eq!(said("5Gi"), "");
+    assert_eq!(
+        said("4Gi"),
+        "With this ResourceQuota, Deployment web could not roll out. ResourceQuota q allows \
+         requests.memory of 4Gi, 4Gi is in use, and a replica needs 1Gi. \
+         This would pass: requests.memory of 5Gi in the quota."
+    );
+    assert!(
+        said("3Gi").contains("Deployment web, StatefulSet db could not replace a pod"),
+        "{}",
+        said("3Gi")
+    );
+    let unset = running().create(&quota("limits.cpu", "99")).warnings();
+    assert!(unset[0].contains("container main must set it"), "{unset:?}");
+}
+
+#[test]
+fn what_was_held_up_before_is_not_said_again() {
+    let (old, raised) = (quota("requests.memory", "2Gi"), quota("requests.memory", "3Gi"));
+    assert_eq!(running().with([old.clone()]).update(&old, &raised).findings, []);
+}
+
+#[test]
+fn a_limit_range_can_refuse_the_next_pod() {
+    let range = |most: &str| {
+        let limits = json!([{"type": "Container", "default": {"memory": most}}]);
+        object("v1", "LimitRange", "r").with(json!({"spec": {"limits": limits}}))
+    };
+    let warnings = running().create(&range("1Gi")).warnings();
+    assert!(warnings[0].contains("StatefulSet db could not replace a pod"), "{warnings:?}");
+    assert_eq!(running().codes(&range("2Gi")), [""; 0]);
+}
