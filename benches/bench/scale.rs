@@ -12,6 +12,12 @@ use crate::synthetic::{Mix, Synthetic};
 use crate::{feeder, load};
 
 const SECONDS: u64 = 8;
+/// Workloads of the usual mix, by their number. The rollout of each is played.
+const UPDATED: [(&str, usize); 3] = [
+    ("a Deployment", 3),
+    ("a Deployment with zone spread", 2),
+    ("a StatefulSet with local volumes", 5),
+];
 
 pub fn run() {
     for (name, nodes, mix) in [
@@ -59,6 +65,19 @@ pub fn run() {
             "  anti-affinity and zone spread, at {changes} pod changes a second: median {median:.2?}, p99 {p99:.2?}"
         );
 
+        for (what, number) in UPDATED.into_iter().filter(|_| mix == Mix::Usual) {
+            let old = cluster.workload(number);
+            let new = old
+                .clone()
+                .with(json!({"spec": {"template": {"metadata": {"annotations": {"at": "now"}}}}}));
+            let update = review(&new, Some(&old));
+            let latencies = load::drive(server.ip, &server.certificate, "/validate", &update, 1, 3);
+            println!(
+                "  an update of {what}: median {:.2?}, p99 {:.2?}",
+                latencies.percentile(50),
+                latencies.percentile(99)
+            );
+        }
         let steady = mebibytes("VmRSS");
         feeder.expired.store(true, Relaxed);
         eventually("the pods are listed again", || server.metric("watch_lists_total \"Pod\"") == 2);

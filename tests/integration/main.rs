@@ -21,6 +21,7 @@ mod layers;
 mod operators;
 mod refusals;
 mod released;
+mod rollouts;
 mod scrape;
 mod secrets;
 mod sequences;

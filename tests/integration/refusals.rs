@@ -3,14 +3,30 @@
 use serde_json::{Value, json};
 
 use crate::harness::http::collection_of;
-use crate::harness::objects::{With, global, list, object, workload};
-use crate::harness::{ControlPlane, wait_for};
+use crate::harness::objects::{
+    DRIVER, With, ZONE, claim_spec, global, list, object, term, workload,
+};
+use crate::harness::{ControlPlane, eventually, wait_for};
 
 const WITH_ACCOUNTS: &str = "--enable-admission-plugins=ServiceAccount";
 
 fn namespace(level: &str) -> Value {
     global("v1", "Namespace", level)
         .with(json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": level}}}))
+}
+
+/// Each level in versions on both sides of each change to a check.
+fn pinned_namespaces() -> Vec<Value> {
+    let versions =
+        ["latest", "v1.7", "v1.18", "v1.21", "v1.22", "v1.24", "v1.26", "v1.30", "v1.33", "v1.36"];
+    let each = ["baseline", "restricted"].into_iter().flat_map(|level| {
+        versions.map(|version| {
+            let name = format!("{level}-{}", version.replace('.', "-"));
+            let labels = json!({"pod-security.kubernetes.io/enforce-version": version});
+            namespace(level).with(json!({"metadata": {"name": name, "labels": labels}}))
+        })
+    });
+    each.collect()
 }
 
 fn within(namespace: &str, object: Value) -> Value {
@@ -39,13 +55,22 @@ fn pod_specs() -> Vec<Value> {
         json!({"appArmorProfile": {"type": "Unconfined"}}),
         json!({"seLinuxOptions": {"type": "spc_t"}}),
         json!({"seLinuxOptions": {"level": "s0"}}),
+json!({"seLinuxOptions": {"type": "container_engine_t"}}),
     ]
     .map(|context| json!({"containers": [strict["containers"][0].clone().with(json!({"securityContext": context}))]}));
+    let container = |patch| strict["containers"][0].clone().with(patch);
     let of_pod = [
         json!({}),
         json!({"hostNetwork": true}),
         json!({"hostPID": true}),
         json!({"hostIPC": true}),
+        json!({"hostUsers": false, "securityContext": {"runAsNonRoot": null, "runAsUser": 0}}),
+        json!({"hostUsers": false, "containers": [container(json!({"securityContext": {"procMount": "Unmasked"}}))]}),
+        json!({"containers": [container(json!({"readinessProbe": {"tcpSocket": {"port": 1, "host": "127.0.0.1"}}}))]}),
+        json!({"containers": [container(json!({"lifecycle": {"preStop": {"httpGet": {"port": 1, "host": "127.0.0.1"}}}}))]}),
+        json!({"containers": [container(json!({"livenessProbe": {"httpGet": {"port": 1}}}))]}),
+        json!({"securityContext": {"sysctls": [{"name": "net.ipv4.ip_local_reserved_ports", "value": "1"}]}}),
+        json!({"securityContext": {"sysctls": [{"name": "net.ipv4.tcp_rmem", "value": "1"}]}}),
         json!({"volumes": [{"name": "a", "hostPath": {"path": "/a"}}]}),
         json!({"volumes": [{"name": "a", "nfs": {"server": "a", "path": "/a"}}]}),
         json!({"volumes": [{"name": "a", "emptyDir": {}}, {"name": "b", "secret": {"secretName": "b"}}]}),
@@ -63,16 +88,19 @@ fn pod_specs() -> Vec<Value> {
 #[test]
 fn pod_security_is_warned_about_exactly_where_admission_refuses() {
     let plane = ControlPlane::start_with("--allow-privileged").and_nodes(1);
-    plane.given(&list(["baseline", "restricted"].map(namespace)));
     let mut pods = Vec::new();
-    for (level, (number, spec)) in ["baseline", "restricted"]
-        .into_iter()
-        .flat_map(|level| pod_specs().into_iter().enumerate().map(move |one| (level, one)))
-    {
-        pods.push(within(
-            level,
-            object("v1", "Pod", &format!("pod-{number}")).with(json!({"spec": spec})),
-        ));
+    for namespace in pinned_namespaces() {
+        plane.api.create(&namespace);
+        let unconfined =
+            json!({"container.apparmor.security.beta.kubernetes.io/main": "unconfined"});
+        let annotated = json!({"metadata": {"annotations": unconfined}, "spec": pod_specs()[0]});
+        let each = pod_specs().into_iter().map(|spec| json!({"spec": spec})).chain([annotated]);
+        pods.extend(each.enumerate().map(|(number, pod)| {
+            within(
+                namespace["metadata"]["name"].as_str().unwrap(),
+                object("v1", "Pod", &format!("pod-{number}")).with(pod),
+            )
+        }));
     }
     plane.write("pods.json", list(pods.clone()).to_string());
     let report = plane.run("plimsoll check pods.json -o json").json();
@@ -89,7 +117,133 @@ fn pod_security_is_warned_about_exactly_where_admission_refuses() {
         );
         refused += usize::from(status != 201);
     }
-    assert_eq!((pods.len(), refused), (54, 31));
+    assert_eq!((pods.len(), refused), (720, 394));
+}
+
+/// For each namespace: its objects, and pods on both sides of what those refuse.
+fn admission_cases() -> Vec<(Vec<Value>, Vec<Value>)> {
+    let range =
+        |item: Value| object("v1", "LimitRange", "r").with(json!({"spec": {"limits": [item]}}));
+    let quota = |spec: Value| object("v1", "ResourceQuota", "q").with(json!({"spec": spec}));
+    let preferring = |term: Value| json!({"affinity": {"podAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 1, "podAffinityTerm": term}]}}});
+    let across = json!({"matchExpressions": [{"scopeName": "CrossNamespacePodAffinity", "operator": "Exists"}]});
+    let whole = |side: &str, memory: &str| json!({"resources": {side: {"memory": memory}}});
+    let sandbox = json!({"handler": "a", "overhead": {"podFixed": {"cpu": "1"}}, "scheduling": {"nodeSelector": {ZONE: "a"}}});
+    let sandboxed = |rest: Value| rest.with(json!({"runtimeClassName": "sandbox"}));
+    let calm = json!({"value": 7, "preemptionPolicy": "Never"});
+    let with_class = |rest: Value| rest.with(json!({"priorityClassName": "calm"}));
+    vec![
+        (
+            vec![range(
+                json!({"type": "Container", "default": {"memory": "2Gi"}, "defaultRequest": {"memory": "1Gi"}}),
+            )],
+            vec![
+                whole("limits", "2Gi"),
+                whole("limits", "1536Mi"),
+                whole("requests", "1Gi"),
+                whole("requests", "512Mi"),
+            ],
+        ),
+        (
+            vec![quota(json!({"hard": {"pods": "0"}, "scopeSelector": across}))],
+            vec![
+                preferring(term("a", ZONE)),
+                preferring(term("a", ZONE).with(json!({"namespaceSelector": {}}))),
+            ],
+        ),
+        (
+            vec![global("node.k8s.io/v1", "RuntimeClass", "sandbox").with(sandbox)],
+            vec![
+                sandboxed(json!({"nodeSelector": {ZONE: "a"}})),
+                sandboxed(json!({"nodeSelector": {ZONE: "b"}})),
+                sandboxed(json!({"overhead": {"cpu": "1"}})),
+                sandboxed(json!({"overhead": {"cpu": "2"}})),
+                json!({"overhead": {"cpu": "1"}}),
+            ],
+        ),
+        (
+            vec![global("scheduling.k8s.io/v1", "PriorityClass", "calm").with(calm)],
+            vec![
+                json!({"priority": 0}),
+                json!({"priority": 7}),
+                json!({"preemptionPolicy": "Never"}),
+                with_class(json!({"priority": 7, "preemptionPolicy": "Never"})),
+                with_class(json!({"preemptionPolicy": "PreemptLowerPriority"})),
+            ],
+        ),
+    ]
+}
+
+#[test]
+fn pods_and_claims_are_flagged_exactly_where_admission_refuses_them() {
+    let plane = ControlPlane::with_nodes(1);
+    let mut asked = Vec::new();
+    let mut enter = |name: &str, objects: Vec<Value>, pairs: Vec<(Value, Value)>| {
+        plane.api.create(&global("v1", "Namespace", name));
+        for object in objects {
+            plane.api.create(&if object["metadata"]["namespace"].is_null() {
+                object
+            } else {
+                within(name, object)
+            });
+        }
+        for (number, (workload, made)) in pairs.into_iter().enumerate() {
+            let workload = workload.with(json!({"metadata": {"name": format!("app-{number}")}}));
+            asked.push((within(name, workload), within(name, made)));
+        }
+    };
+    for (number, (objects, specs)) in admission_cases().into_iter().enumerate() {
+        let each = specs.into_iter().map(|spec| {
+            let set = workload("Deployment", "app", 1).with_pod(spec);
+            (set.clone(), object("v1", "Pod", "app").with(set["spec"]["template"].clone()))
+        });
+        enter(&format!("pods-{number}"), objects, each.collect());
+    }
+
+    plane.api.create(
+        &global("storage.k8s.io/v1", "StorageClass", "local").with(json!({"provisioner": DRIVER})),
+    );
+    let sizes = json!({"type": "PersistentVolumeClaim", "min": {"storage": "2Gi"}, "max": {"storage": "9Gi"}});
+    let gold = json!({"matchExpressions": [{"scopeName": "VolumeAttributesClass", "operator": "In", "values": ["gold"]}]});
+    let limits = vec![
+        object("v1", "LimitRange", "r").with(json!({"spec": {"limits": [sizes]}})),
+        object("v1", "ResourceQuota", "q")
+            .with(json!({"spec": {"hard": {"requests.storage": "8Gi"}, "scopeSelector": gold}})),
+    ];
+    let claims = [("1Gi", "tin"), ("2Gi", "gold"), ("9Gi", "gold"), ("9Gi", "tin"), ("10Gi", "tin")].into_iter().flat_map(|(size, class)| {
+let spec = claim_spec().with(json!({"resources": {"requests": {"storage": size}}, "volumeAttributesClassName": class}));
+let kept = json!({"spec": {"volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": spec}]}});
+let ephemeral = json!({"volumes": [{"name": "data", "ephemeral": {"volumeClaimTemplate": {"spec": spec}}}]});
+let claim = object("v1", "PersistentVolumeClaim", "data").with(json!({"spec": spec}));
+[workload("StatefulSet", "app", 1).with(kept), workload("Deployment", "app", 1).with_pod(ephemeral)].map(|set| (set, claim.clone()))
+});
+    enter("claims", limits, claims.collect());
+    eventually("quotas are counted", || {
+        plane
+            .api
+            .list("/api/v1/resourcequotas")
+            .iter()
+            .all(|quota| quota["status"]["used"].is_object())
+    });
+
+    plane.accepts("plimsoll snapshot > cluster.json");
+    let mut refused = 0;
+    for (workload, made) in &asked {
+        plane.write("workload.json", workload.to_string());
+        let run = plane.run("plimsoll check workload.json --cluster cluster.json");
+        let (status, text) = plane.api.send(
+            "POST",
+            &format!("{}?dryRun=All", collection_of(made)),
+            made.to_string(),
+        );
+        assert_eq!(
+            run.code == 1 || run.stdout.contains("fit-pods-refused"),
+            status != 201,
+            "{workload}\n{run:?}\n{text}"
+        );
+        refused += usize::from(status != 201);
+    }
+    assert_eq!((asked.len(), refused), (26, 15));
 }
 
 #[test]

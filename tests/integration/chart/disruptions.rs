@@ -44,6 +44,10 @@ fn budgets_hpas_and_cordons_are_warned_about_and_never_held_up() {
         "create -f hpa.json --dry-run=server",
         "maxReplicas: 5, and Deployment default/web has room for 3",
     );
+    warns(
+        "create quota tight --hard=requests.memory=3Gi --dry-run=server",
+        "Deployment web could not roll out",
+    );
     plane.given(&needing("web", 2));
     warns("create -f strict.json --dry-run=server", "strict, web in default select the same pods");
     let scale = r#"{"apiVersion":"autoscaling/v1","kind":"Scale","metadata":{"name":"web","namespace":"default"},"spec":{"replicas":2}}"#;

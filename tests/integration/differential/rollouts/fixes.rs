@@ -42,7 +42,12 @@ impl Trial<'_> {
         match *fix.split(' ').collect::<Vec<_>>() {
             [replicas, "replica" | "replicas", ..] => manifest.with(json!({"spec": {"replicas": number(replicas)}})),
             ["a", "memory", "request", "of", most, "or", "less"] => manifest.requesting("memory", most),
-            ["no", "nodeSelector"] => manifest.with_pod(json!({"nodeSelector": null})),
+            ["no", "nodeSelector"] => {
+// It has to be said, since a paused Deployment has the selector already.
+let mut manifest = manifest;
+manifest["spec"]["template"]["spec"]["nodeSelector"] = Value::Null;
+manifest
+}
             ["strategy.rollingUpdate.maxUnavailable:", pods] => manifest.with(json!({"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": number(pods)}}}})),
             ["updateStrategy.rollingUpdate.maxSurge:", "0", "with", "maxUnavailable:", "1"] => {
                 manifest.with(json!({"spec": {"updateStrategy": {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}}}))

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use self::generate::Case;
 use self::trial::Trial;
@@ -19,7 +19,7 @@ use super::setting;
 use crate::harness::{ControlPlane, REPO};
 
 /// Most of a case is waiting, so several share one control plane.
-const AT_ONCE: u64 = 12;
+const AT_ONCE: u64 = 16;
 
 const FALSE_DENIAL: &str = "finished, denied";
 const FALSE_WARNING: &str = "finished, warned";
@@ -80,7 +80,7 @@ fn with_a_fix(plane: &ControlPlane, seed: u64) -> Option<&'static str> {
     let event = (!fixes.is_empty()).then(|| {
         let (workload, fix) = trial.case.pick(&fixes);
         trial.follow(&workload, &fix);
-        trial.apply(&trial.manifests);
+        trial.manifests.iter().for_each(|manifest| trial.put(manifest));
         if trial.update_finishes() {
             return GOOD_FIX;
         }
@@ -105,6 +105,15 @@ fn random_rollouts_agree_with_the_controllers() {
         ),
     );
     let _server = plane.serve("--mode=enforce --policies=policies.yaml --no-events");
+    // Each pod and ReplicaSet would cost two reviews, in which nothing is judged.
+    let rules = json!([{"operations": ["UPDATE"], "apiGroups": ["apps"], "apiVersions": ["v1"], "resources": ["deployments", "statefulsets", "daemonsets"]}]);
+    for kind in ["mutating", "validating"] {
+        let path =
+            format!("/apis/admissionregistration.k8s.io/v1/{kind}webhookconfigurations/test");
+        let mut configuration = plane.api.get(&path);
+        configuration["webhooks"][0]["rules"] = rules.clone();
+        plane.api.json("PUT", &path, &configuration);
+    }
 
     let (next, tally) = (AtomicU64::new(first), Mutex::new(BTreeMap::<String, u64>::new()));
     std::thread::scope(|scope| {

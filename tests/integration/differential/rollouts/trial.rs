@@ -65,8 +65,8 @@ impl<'a> Trial<'a> {
     fn start_workload(&mut self, position: usize) {
         loop {
             let workload = [self.case.before[position].clone()];
-            self.apply(&workload);
-            let has_finished = self.finishes(&workload, Duration::from_millis(1500));
+            self.put(&workload[0]);
+            let has_finished = self.finishes(&workload, Duration::from_millis(500));
             match workload[0]["spec"]["replicas"].as_u64() {
                 Some(replicas @ 1..) if !has_finished => {
                     self.case.before[position]["spec"]["replicas"] = (replicas - 1).into()
@@ -81,7 +81,8 @@ impl<'a> Trial<'a> {
         let main = self.manifests.iter_mut().find(|one| one["metadata"]["name"] == "main").unwrap();
         main["spec"]["replicas"] = self.case.before[1]["spec"]["replicas"].clone();
         let paused = main.clone().with(json!({"spec": {"paused": true}}));
-        self.apply(std::slice::from_ref(&paused));
+        main["spec"]["paused"] = false.into();
+        self.put(&paused);
         eventually("the pause is seen", || is_seen(&self.stored(&paused)));
     }
 
@@ -89,12 +90,19 @@ impl<'a> Trial<'a> {
         let quota = object("v1", "ResourceQuota", "q").with(
             json!({"metadata": {"namespace": self.case.name}, "spec": {"hard": {key: hard}}}),
         );
-        self.apply(std::slice::from_ref(&quota));
+        self.put(&quota);
         eventually("the quota is counted", || {
             let stored = self.stored(&quota);
             stored["status"]["hard"] == stored["spec"]["hard"]
                 && stored["status"]["used"].is_object()
         });
+    }
+
+    /// Creates it, or merges it into the one that exists.
+    pub fn put(&self, manifest: &Value) {
+        if self.plane.api.send("POST", &collection_of(manifest), manifest.to_string()).0 != 201 {
+            self.plane.api.json("PATCH", &path_of(manifest), manifest);
+        }
     }
 
     /// Returns the warnings, among which is what the webhook would deny.
@@ -123,11 +131,7 @@ impl<'a> Trial<'a> {
     }
 
     fn stored(&self, manifest: &Value) -> Value {
-        self.plane.api.get(&format!(
-            "{}/{}",
-            collection_of(manifest),
-            manifest["metadata"]["name"].as_str().unwrap()
-        ))
+        self.plane.api.get(&path_of(manifest))
     }
 
     /// Other cases share the control plane, so it is given this one's objects alone.
@@ -158,27 +162,25 @@ impl<'a> Trial<'a> {
     pub fn finishes(&self, workloads: &[Value], patience: Duration) -> bool {
         let (mut last, mut since) = (Vec::new(), Instant::now());
         loop {
+            std::thread::sleep(Duration::from_millis(700));
             let stored: Vec<_> = workloads.iter().map(|workload| self.stored(workload)).collect();
-            let pods = self.list("v1", "Pod");
+            let now: Vec<_> =
+                stored.iter().map(|one| one["metadata"]["resourceVersion"].clone()).collect();
+            if now != last {
+                (last, since) = (now, Instant::now());
+            }
+            let has_finished = stored.iter().all(has_rolled_out);
+            if !stored.iter().all(is_seen) || !(has_finished || since.elapsed() > patience) {
+                continue;
+            }
             let is_at_rest = |pod: &Value| {
                 pod["metadata"]["deletionTimestamp"].is_null()
                     && (is_running(pod) || is_refused(pod))
             };
-            let is_quiet = pods.iter().all(is_at_rest) && stored.iter().all(is_seen);
-            if is_quiet && stored.iter().all(has_rolled_out) {
-                return true;
+            if self.list("v1", "Pod").iter().all(is_at_rest) {
+                return has_finished;
             }
-            let now: Vec<_> = pods
-                .iter()
-                .chain(&stored)
-                .map(|object| object["metadata"]["resourceVersion"].clone())
-                .collect();
-            if now != last || !is_quiet {
-                (last, since) = (now, Instant::now());
-            } else if since.elapsed() > patience {
-                return false;
-            }
-            std::thread::sleep(Duration::from_millis(300));
+            since = Instant::now();
         }
     }
 
@@ -211,6 +213,10 @@ impl<'a> Trial<'a> {
             self.plane.api.send("DELETE", &path, "");
         }
     }
+}
+
+fn path_of(object: &Value) -> String {
+    format!("{}/{}", collection_of(object), object["metadata"]["name"].as_str().unwrap())
 }
 
 fn is_seen(workload: &Value) -> bool {
