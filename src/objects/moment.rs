@@ -17,6 +17,11 @@ impl From<Option<String>> for Moment {
 }
 
 impl Moment {
+    #[must_use]
+    pub fn next(self) -> Self {
+        Self(self.0.saturating_add(1))
+    }
+
     pub fn timestamp(self) -> Option<Timestamp> {
         Timestamp::from_second(self.0.into()).ok().filter(|_| self.0 > 0)
     }

@@ -62,6 +62,11 @@ fn the_operator_page_shows_real_output_and_the_files_that_gave_it() {
 }
 
 #[test]
+fn the_rollouts_page_shows_real_output() {
+    assert_current("docs/rollouts.md");
+}
+
+#[test]
 fn the_what_if_page_shows_real_output() {
     assert_current("docs/what-if.md");
 }

@@ -39,7 +39,8 @@ fn a_new_workload_can_take_the_room_that_a_rollout_needs() {
     let (code, text) = check(&cluster, &[restarted(&web), cache.clone()]);
     assert!(code == 0 && text.contains("[fit-rollout-may-hang]"), "{text}");
     assert!(
-        text.contains("Deployment default/web may hang") && text.contains("maxUnavailable: 1"),
+        text.contains("a pod of Deployment default/cache holds the room")
+            && text.contains("maxUnavailable: 1"),
         "{text}"
     );
     let fixed = restarted(&web)
@@ -72,6 +73,7 @@ fn a_later_rollout_can_free_the_room_that_an_earlier_one_needs() {
     let moved = api.clone().with_pod(json!({"nodeSelector": {"kubernetes.io/hostname": "node-3"}}));
     let (code, text) = check(&cluster, &[restarted(&web), moved]);
     assert!(code == 0 && text.contains("only once others of this input have made room"), "{text}");
+    assert_eq!(check(&cluster, &[restarted(&web), deployment("api", 0, "3Gi")]).0, 0);
     let staying = api.with_pod(json!({"nodeSelector": {"kubernetes.io/hostname": "node-2"}}));
     assert_eq!(check(&cluster, &[restarted(&web), staying]).0, 1);
 }

@@ -2,7 +2,7 @@
 //!
 //! One odd pod or claim proves nothing. So each counts only if nothing that is younger was served.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
@@ -14,21 +14,26 @@ use crate::objects::volume::Claim;
 
 pub const DEFAULT_SCHEDULER: &str = "default-scheduler";
 
+/// Anyone can make up the name of a scheduler.
+const MOST_IDLE_SERVERS: usize = 1024;
+
 /// A namespace and a name.
 type Name = (Box<str>, Box<str>);
 
 #[derive(Default)]
 pub struct Backlog {
-    /// By scheduler, and by StorageClass.
     schedulers: Queues,
     classes: Queues,
     refused_pods: BTreeMap<Name, RefusedPod>,
 }
 
+/// A *server* is a scheduler or a StorageClass, by its name.
 #[derive(Default)]
 struct Queues {
     /// Each with whom it waits for, and when it was created.
     waiting: BTreeMap<Name, (Box<str>, Moment)>,
+    /// The same by server, the oldest first.
+    by_age: BTreeMap<Box<str>, BTreeSet<(Moment, Name)>>,
     /// When the youngest was created that each has served.
     served: HashMap<Box<str>, Moment>,
 }
@@ -44,32 +49,44 @@ pub struct Neglected<'a> {
 impl Queues {
     fn put(&mut self, namespace: &str, name: &str, server: &str, created: Moment, is_served: bool) {
         if !is_served {
-            self.waiting.insert((namespace.into(), name.into()), (server.into(), created));
+            let name: Name = (namespace.into(), name.into());
+            self.by_age.entry(server.into()).or_default().insert((created, name.clone()));
+            self.waiting.insert(name, (server.into(), created));
         } else if self.served.get(server).is_none_or(|youngest| *youngest < created) {
+            if self.served.len() > self.by_age.len() + MOST_IDLE_SERVERS {
+                self.served.retain(|server, _| self.by_age.contains_key(server));
+            }
             self.served.insert(server.into(), created);
         }
     }
 
+    fn remove(&mut self, namespace: &str, name: &str) {
+        if let Some((name, (server, created))) = take(&mut self.waiting, namespace, name)
+            && let Some(queue) = self.by_age.get_mut(&server)
+            && queue.remove(&(created, name))
+            && queue.is_empty()
+        {
+            self.by_age.remove(&server);
+        }
+    }
+
     fn neglected(&self, server: &str, cluster: &Cluster) -> Option<Neglected<'_>> {
-        let served = self.served.get(server);
-        let mut all = self.waiting.iter().filter(|(_, (own, created))| {
-            **own == *server
-                && served.is_none_or(|youngest| youngest < created)
-                && cluster.is_long_ago(*created)
-        });
-        let ((namespace, name), _) = all.next()?;
+        let served = self.served.get(server).copied();
+        let younger =
+            self.by_age.get(server)?.range((served.unwrap_or_default().next(), Name::default())..);
+        let mut overdue = younger.take_while(|(created, _)| cluster.is_long_ago(*created));
+        let (_, (namespace, name)) = overdue.next()?;
         Some(Neglected {
-            number: all.count() + 1,
+            number: overdue.count() + 1,
             first: (namespace, name),
             has_ever_served: served.is_some(),
         })
     }
 }
 
-fn forget<T>(all: &mut BTreeMap<Name, T>, namespace: &str, name: &str) {
-    if !all.is_empty() {
-        all.remove(&(namespace.into(), name.into()));
-    }
+/// Most events are of objects that do not wait, and cost no allocation while none does.
+fn take<T>(all: &mut BTreeMap<Name, T>, namespace: &str, name: &str) -> Option<(Name, T)> {
+    if all.is_empty() { None } else { all.remove_entry(&(namespace.into(), name.into())) }
 }
 
 impl Backlog {
@@ -101,8 +118,8 @@ impl Backlog {
     }
 
     pub(super) fn remove_pod(&mut self, namespace: &str, name: &str) {
-        forget(&mut self.schedulers.waiting, namespace, name);
-        forget(&mut self.refused_pods, namespace, name);
+        self.schedulers.remove(namespace, name);
+        take(&mut self.refused_pods, namespace, name);
     }
 
     pub(super) fn put_claim(&mut self, namespace: &str, name: &str, claim: &Claim) {
@@ -115,7 +132,7 @@ impl Backlog {
     }
 
     pub(super) fn remove_claim(&mut self, namespace: &str, name: &str) {
-        forget(&mut self.classes.waiting, namespace, name);
+        self.classes.remove(namespace, name);
     }
 
     /// The namespace and name of each pod that a kubelet has refused.

@@ -6,7 +6,8 @@
 //! 4. The [`bound`] counts how many can ever be placed, and [`growth`] how many with new nodes.
 //! 5. [`simulate`] places them one by one, and evicts within each PodDisruptionBudget.
 //!
-//! Only the bound can deny a request, and only the simulation can say that pods find a node.
+//! Only a proof can deny a request: the bound, or a search of every order of a rollout. Only the
+//! simulation can say that pods find a node.
 
 pub mod admission;
 mod batch;

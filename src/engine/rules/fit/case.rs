@@ -103,9 +103,15 @@ impl<'a> Case<'a> {
                 // An operator that is paused leaves its pods running.
                 let resumes = old.mapped.is_some() && !self.staying_pods().is_empty();
                 let starts = Self { pod_set: old, ..self }.is_held_back() && !resumes;
-                new_template || self.pod_set.replicas > old.replicas || starts
+                new_template || self.pod_set.replicas > old.replicas || starts || self.renumbers()
             }
         }
+    }
+
+    /// Whether a StatefulSet gets another first ordinal, and so other pods.
+    pub fn renumbers(self) -> bool {
+        self.pod_set.mapped.is_none()
+            && self.stored().is_some_and(|old| old.first_ordinal != self.pod_set.first_ordinal)
     }
 
     pub fn makes_pods(self) -> bool {
@@ -224,7 +230,7 @@ impl<'a> Case<'a> {
             Refusal::for_its_account(&template.spec, namespace, index),
             Refusal::by_pod_security(&template.spec, template.annotations(), namespace, index),
             Refusal::for_its_classes(&template.spec, index),
-            Refusal::by_object_count(self.pod_set, index).filter(|_| needs_a_revision()),
+            Refusal::by_object_count(self.pod_set, self.view).filter(|_| needs_a_revision()),
         ];
         all.into_iter().flatten().collect()
     }

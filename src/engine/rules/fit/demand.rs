@@ -72,13 +72,19 @@ impl<'a> Demand<'a> {
         Self { batch: batch(case, case.view.clone(), case.pod_set.replicas, sibling), kept: 0 }
     }
 
-    /// A DaemonSet keeps an old pod beside the new one only while the old one is Ready.
+    /// A DaemonSet keeps an old pod beside the new one only while the old one is Ready, and on a
+    /// node that the new template asks for.
     fn surge_on_every_node(case: Case<'a>) -> Self {
         let own = case.staying_pods();
         let members = own.iter().flat_map(|cohort| cohort.members);
         let ready = members.filter(|pod| pod.health == Health::Ready);
         let nodes: BTreeSet<_> = ready.filter_map(|pod| pod.node).collect();
-        let view = case.view.clone().without_pods(&own, |pod| pod.health != Health::Ready);
+        let replica = Replica::of(case.pod_set, None, case.view);
+        let is_asked_for =
+            |id| case.view.nodes().get(id).is_some_and(|node| replica.asks_for(node));
+        let view = case.view.clone().without_pods(&own, |pod| {
+            pod.health != Health::Ready || !pod.node.is_some_and(is_asked_for)
+        });
         let surge_nodes = Some(nodes.into_iter().collect());
         Self { batch: Batch { surge_nodes, ..batch(case, view, 1, None) }, kept: 0 }
     }

@@ -58,10 +58,15 @@ impl Course {
             .flatten();
         match new_nodes.as_ref().and_then(|new_nodes| new_nodes.outlook(1)) {
             Some(Outlook::Served(..)) if hang.stop.is_for_lack_of_a_node() => Self::Finishes,
-            None if ending == Ending::CannotFinish => Self::Hangs(hang),
+            None if ending == Ending::CannotFinish && !has_unseen_change(case) => Self::Hangs(hang),
             _ => Self::MayHang(hang),
         }
     }
+}
+
+/// Its controller may be about to move its pods for an earlier request.
+pub(super) fn has_unseen_change(case: Case) -> bool {
+    case.stored().is_some_and(|stored| stored.progress == Progress::Unobserved)
 }
 
 /// Whether it is a built-in workload whose controller keeps its pods running. How an operator rolls
@@ -74,7 +79,8 @@ pub(super) fn can_be_played(case: Case) -> bool {
 
 /// Whether the request makes a controller replace pods, now or when it resumes.
 pub(super) fn replaces_pods(case: Case) -> bool {
-    can_be_played(case) && case.pod_set.rollout != Rollout::OnDelete && has_old_pods(case)
+    let rolls = case.pod_set.rollout != Rollout::OnDelete && has_old_pods(case);
+    can_be_played(case) && (rolls || case.renumbers())
 }
 
 fn has_old_pods(case: Case) -> bool {

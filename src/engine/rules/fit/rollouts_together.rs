@@ -45,7 +45,7 @@ pub fn judge_rollouts(applied: &mut [Applied], policies: &Policies, cluster: &Cl
         Some((position, Case::open(pod_set, one.change.to(pod_set), "", policies, &unplayed)?))
     });
     let cases: Vec<_> = cases.collect();
-    if cases.len() < 2 || !cases.iter().any(|(_, case)| rollout::replaces_pods(*case)) {
+    if applied.len() < 2 || !cases.iter().any(|(_, case)| rollout::replaces_pods(*case)) {
         return;
     }
     let each =
@@ -95,13 +95,16 @@ impl<'a> Player<'a> {
         let as_it_fits = Verdict::of(case).fitting.filter(|fitting| fitting.new_nodes.is_none());
         let end_state = as_it_fits.unwrap_or_else(|| Forecast::end_state(case, &at_best));
         let is_denied_alone = findings.iter().any(|finding| denies(&finding));
-        (end_state.shortfall() == 0).then_some(Self {
-            position,
-            case,
-            end_state,
-            at_best,
-            is_denied_alone,
-        })
+        let player = Self { position, case, end_state, at_best, is_denied_alone };
+        (player.end_state.shortfall() == 0 && (!is_denied_alone || player.hangs_alone()))
+            .then_some(player)
+    }
+
+    /// If it does not, its denial is for something that is not played, and so cannot be lifted here.
+    fn hangs_alone(&self) -> bool {
+        let (rolling, batch) = rollout::rolling(self.case, &[]);
+        play(&[rolling], &View::of(self.case.view.index()), &batch.ignored_resources)
+            .is_ok_and(|played| played.ending != Ending::CanFinish)
     }
 
     fn finding(&self, severity: Severity, message: Message) -> Finding {
@@ -123,7 +126,8 @@ impl<'a> Cast<'a> {
     /// Leaves out those that cannot be played, and those whose denial the others do not lift.
     fn that_can_start(players: Vec<Player<'a>>, view: View<'a>) -> Option<(Self, Played)> {
         let mut cast = Self { players, view };
-        while cast.players.len() > 1 {
+        // A workload that only shrinks is no player, and may still lift a denial.
+        while cast.players.len() > 1 || cast.players.iter().any(|player| player.is_denied_alone) {
             let out = match cast.play(|player| &player.end_state.assumed, &[], &cast.view) {
                 Err(NotPlayed::OutOfSteps) => return None,
                 Err(NotPlayed::Unfit(positions)) => positions,
@@ -196,6 +200,7 @@ impl<'a> Cast<'a> {
             || end_state.at_full_growth(*case).is_some()
             || best_case::node_selector(*case).is_some()
             || case.stored().is_some_and(|stored| stored.is_mid_rollout())
+            || rollout::has_unseen_change(*case)
             || rollout::moving_neighbours(*case, end_state).any(|set| !is_playing(set))
     }
 

@@ -2,13 +2,17 @@
 //!
 //! The pods that run are untouched, so nothing shows until the next rollout, drain or crash.
 
-use super::case::policy_for;
+use super::case::{Case, policy_for};
+use super::change::Change;
+use super::forecast::Forecast;
+use super::problem::{Problem, Stage};
 use super::wording;
 use crate::engine::finding::{Code, Finding, Severity};
 use crate::engine::rules::request::{Context, Request};
 use crate::model::cluster::view::View;
 use crate::model::cluster::{TableKind, kinds};
-use crate::model::scheduling::admission::NextPod;
+use crate::model::scheduling::Replica;
+use crate::model::scheduling::admission::HoldUp;
 use crate::objects::deadline::checkpoint;
 
 use crate::objects::meta::ObjectRef;
@@ -50,14 +54,21 @@ pub fn judge_limits(request: Request, context: Context) -> Result<Option<Finding
         .filter(|set| runs_for_good(*set))
     {
         checkpoint();
-        if let Some(next) = NextPod::refused(pod_set, &after)
-            && NextPod::refused(pod_set, &before)
-                .is_none_or(|earlier| earlier.is_for_a_surge && !next.is_for_a_surge)
-            && let Some(matching) =
-                policy_for(&subject.namespace, &pod_set.meta().labels, context.policies, &view)
+        let Some(matching) =
+            policy_for(&subject.namespace, &pod_set.meta().labels, context.policies, &view)
+        else {
+            continue;
+        };
+        let is_new = |now: &HoldUp| {
+            HoldUp::of(pod_set, &before)
+                .is_none_or(|earlier| earlier.is_of_rollouts_only && !now.is_of_rollouts_only)
+        };
+        let by_admission = HoldUp::of(pod_set, &after).filter(is_new);
+        if let Some(hold_up) =
+            by_admission.or_else(|| by_the_nodes(pod_set, [&before, &after], context))
         {
             policy.get_or_insert(matching);
-            held_up.push((pod_set, next));
+            held_up.push((pod_set, hold_up));
         }
     }
     Ok(policy.map(|policy| {
@@ -68,6 +79,27 @@ pub fn judge_limits(request: Request, context: Context) -> Result<Option<Finding
             wording::tightened(subject, &held_up),
         )
     }))
+}
+
+/// A LimitRange's default requests can make the pods too large for the nodes.
+fn by_the_nodes(pod_set: PodSetRef, views: [&View; 2], context: Context) -> Option<HoldUp> {
+    let [before, after] = views.map(|view| Replica::of(pod_set, None, view).shape.requests);
+    after.beyond(&before).iter().next()?;
+    let restart = Change::Update { old: pod_set, new_template: true, revision: None };
+    let [before, after] =
+        views.map(|view| Case::open(pod_set, restart, "", context.policies, view));
+    let (before, after) = (before?, after.filter(|case| case.unjudged().is_none())?);
+    let short = Forecast::end_state(after, &[]);
+    let is_new = short.shortfall() > Forecast::end_state(before, &[]).shortfall();
+    let problem = (is_new && !short.could_grow_to_fit(after))
+        .then(|| Problem::new(short, Stage::EndState))?;
+    let can_replace_one = problem.forecast.fit.placeable > 0;
+    problem.is_about_nodes().then(|| {
+        HoldUp::because(
+            &format!("With its default requests, {}", wording::nearest_cause(&problem)),
+            can_replace_one,
+        )
+    })
 }
 
 fn with_object<'a, T: serde::de::DeserializeOwned + 'static>(

@@ -1,16 +1,16 @@
 //! From template to pod: what controllers and the API server add before the scheduler sees it.
 
+mod hold_up;
 pub mod limit_range;
 mod lineage;
-mod next_pod;
 pub mod quota;
 mod refusal;
 mod replacement;
 
 use internment::ArcIntern;
 
+pub use self::hold_up::HoldUp;
 use self::limit_range::Violation;
-pub use self::next_pod::NextPod;
 use self::refusal::Contradiction;
 pub use self::refusal::Refusal;
 pub(super) use self::replacement::Replacement;

@@ -107,7 +107,7 @@ impl Refusal {
     }
 
     /// For a template that its controller has yet to make a revision or a Job of.
-    pub fn by_object_count(pod_set: PodSetRef, index: &Cluster) -> Option<Self> {
+    pub fn by_object_count(pod_set: PodSetRef, view: &View) -> Option<Self> {
         let key = match pod_set.ownership {
             Ownership::Through { kind: "ReplicaSet", .. } => "count/replicasets.apps",
             Ownership::Through { kind: "Job", .. } => "count/jobs.batch",
@@ -116,7 +116,8 @@ impl Refusal {
             }
             _ => return None,
         };
-        index.if_known(&kinds::QUOTAS)?.within(pod_set.namespace()).find_map(|(name, quota)| {
+        view.index().if_known(&kinds::QUOTAS)?;
+        view.within(&kinds::QUOTAS, pod_set.namespace()).find_map(|(name, quota)| {
             let [hard, used] =
                 [&quota.hard, &quota.used].map(|all| all.get(&key.into()).map(Quantity::units));
             let hard = hard.filter(|hard| used.unwrap_or(0) >= *hard)?;

@@ -1,4 +1,4 @@
-//! At most how many of a batch's pods can be placed. Only this can deny a request.
+//! At most how many of a batch's pods can be placed.
 //!
 //! [`Feasibility::of`] takes the best of each constraint: which nodes are rejected, what the others
 //! have free, and how the replicas limit each other. [`Feasibility::count`] turns that into a

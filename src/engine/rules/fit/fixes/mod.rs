@@ -49,7 +49,10 @@ pub(super) fn find<'a>(case: Case<'a>, problem: &Problem<'a>) -> Advice {
 
 fn search<'a>(case: Case<'a>, problem: &Problem<'a>) -> Vec<Fix> {
     let mut fixes = single(case, problem);
-    if fixes.iter().all(|fix| matches!(fix.parts(), [Fix::Replicas(_) | Fix::Nodes { .. }, ..])) {
+    // These give up on what was asked for, so two changes that keep it are worth saying too.
+    if fixes.iter().all(|fix| {
+        matches!(fix.parts(), [Fix::Replicas(_) | Fix::Nodes { .. } | Fix::DropNodeSelector, ..])
+    }) {
         fixes.extend(
             first_steps(case, problem)
                 .iter()

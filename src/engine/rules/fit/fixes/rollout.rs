@@ -2,7 +2,9 @@
 
 use super::trial::{if_passing, passes};
 use super::{more_nodes, request_of};
+use crate::engine::rules::fit::assumption::assuming;
 use crate::engine::rules::fit::case::Case;
+use crate::engine::rules::fit::demand::Demand;
 use crate::engine::rules::fit::forecast::Forecast;
 use crate::model::scheduling::Fix;
 use crate::model::scheduling::admission::quota;
@@ -27,7 +29,7 @@ pub(in crate::engine::rules::fit) fn for_hang<'a>(
         Stop::NotReady { .. } => {
             fixes.extend(if_passing(case, end_state, Fix::Delete(hang.pod.to_string())))
         }
-        Stop::Quota(_) => fixes.extend(quota_for_one_more(case, end_state)),
+        Stop::Quota(_) => fixes.extend(larger_quota(case, end_state)),
         Stop::NoNode { reasons, .. } => {
             let short = reasons.iter().find(|(reason, _)| reason.kind == &SHORT_OF);
             fixes.extend(short.and_then(|(reason, _)| {
@@ -59,14 +61,19 @@ pub(super) fn more_unavailable(case: Case, forecast: &Forecast) -> Option<Fix> {
 fn scale_later(case: Case, end_state: &Forecast) -> Option<Fix> {
     let before = case.stored()?.replicas;
     let grows = case.pod_set.first_ordinal.is_some() && before < case.pod_set.replicas;
+    // Below a partition no pod gets smaller, so there would be no more room afterwards.
+    let grows = grows && case.pod_set.rollout.partition() == 0;
     if_passing(case, end_state, grows.then_some(Fix::ScaleLater(before))?)
 }
 
-fn quota_for_one_more(case: Case, end_state: &Forecast) -> Option<Fix> {
-    let lines = quota::charges(end_state.batch.borrowed());
-    let tightest = lines.into_iter().min_by_key(quota::Charge::room)?;
-    let hard = tightest.used.saturating_add(tightest.cost(end_state.batch.size + 1));
-    if_passing(case, end_state, Fix::Quota(tightest, hard))
+/// With room for the fewest new pods beside all the old ones.
+fn larger_quota<'a>(case: Case<'a>, end_state: &Forecast<'a>) -> Option<Fix> {
+    let batch = assuming(&end_state.assumed, Demand::beside_all(case).batch);
+    let tightest = quota::charges(batch.borrowed()).into_iter().min_by_key(quota::Charge::room)?;
+    let beside =
+        |pods| Fix::Quota(tightest.clone(), tightest.used.saturating_add(tightest.cost(pods)));
+    smallest_passing(end_state.fit.wanted, |pods| passes(case, end_state, &beside(pods)))
+        .map(beside)
 }
 
 /// Less than half of a request is no advice.

@@ -131,6 +131,9 @@ fn a_hang_is_denied_only_at_best_and_without_an_excuse() {
         .with(json!({"metadata": {"annotations": {"plimsoll.dev/allow-pending": "known"}}}));
     assert_says(&scene().update(&old, &annotated), &["fit-overridden"]);
 
+    let unseen = json!({"metadata": {"generation": 2}, "status": {"observedGeneration": 1}});
+    assert_says(&scene().update(&old.clone().with(unseen), &new), &["fit-rollout-may-hang"]);
+
     let other = workload("Deployment", "other", 1);
     let neighbour = |status: Value| {
         [
@@ -322,4 +325,28 @@ fn a_rollout_of_more_replicas_than_are_played_is_judged_by_its_ends() {
         &scene.update(&old, &larger),
         &["201 replicas, together with strategy.rollingUpdate.maxUnavailable: 1"],
     );
+}
+
+#[test]
+fn a_daemon_set_that_leaves_nodes_frees_their_quota_before_it_surges() {
+    let old = with_strategy(
+        workload("DaemonSet", "app", 1),
+        json!({"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}),
+    );
+    let quota = object("v1", "ResourceQuota", "q").with(json!({"spec": {"hard": {"pods": "3"}}}));
+    let scene = on(3).with(pods_of(&old, &[1, 2, 3])).with([quota]);
+    assert!(!scene.update(&old, &restarted(&old)).is_allowed());
+    assert_eq!(
+        said(&scene.update(&old, &old.clone().with_pod(json!({"nodeSelector": {ZONE: "a"}})))),
+        ""
+    );
+}
+
+#[test]
+fn an_ordered_set_that_is_renumbered_makes_its_new_pod_first() {
+    let old = set(2, "6Gi");
+    let new = old.clone().with(json!({"spec": {"ordinals": {"start": 1}}}));
+    let update = |nodes| on(nodes).with(pods_of(&old, &[1, 2])).update(&old, &new);
+    assert_says(&update(2), &["fit-rollout-deadlock", "at pod app-2"]);
+    assert_eq!(said(&update(3)), "");
 }

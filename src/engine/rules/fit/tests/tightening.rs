@@ -52,3 +52,38 @@ fn a_limit_range_can_refuse_the_next_pod() {
     assert!(warnings[0].contains("StatefulSet db could not replace a pod"), "{warnings:?}");
     assert_eq!(running().codes(&range("2Gi")), [""; 0]);
 }
+
+#[test]
+fn a_larger_default_is_held_against_the_quota_and_the_nodes_for_every_replica() {
+    let range = |cpu: &str| {
+        let limits = json!([{"type": "Container", "defaultRequest": {"cpu": cpu}}]);
+        object("v1", "LimitRange", "r").with(json!({"spec": {"limits": limits}}))
+    };
+    let said = |scene: Scene, cpu| scene.create(&range(cpu)).warnings().join(" ");
+    assert_eq!(said(running(), "4"), "");
+    assert!(said(running(), "5").contains("3 nodes are short of cpu"), "{}", said(running(), "5"));
+
+    let web = workload("Deployment", "web", 2);
+    let with_defaults = revision(&web, "a", &[1, 2])
+        .into_iter()
+        .map(|one| if one["kind"] == "Pod" { one.requesting("cpu", "1") } else { one });
+    let scene = on(3).with(with_defaults).with([web, range("1"), quota("requests.cpu", "4")]);
+    let warnings = scene.update(&range("1"), &range("2")).warnings().join(" ");
+    assert!(
+        warnings.contains("could not roll out") && warnings.contains("requests.cpu of 5 in"),
+        "{warnings}"
+    );
+}
+
+#[test]
+fn a_rollout_needs_one_more_replica_set() {
+    let with = |hard| {
+        quota("count/replicasets.apps", hard)
+            .with(json!({"status": {"used": {"count/replicasets.apps": "1"}}}))
+    };
+    assert_eq!(running().update(&with("9"), &with("2")).findings, []);
+    assert!(
+        running().update(&with("9"), &with("1")).warnings()[0]
+            .contains("Deployment web could not roll out")
+    );
+}

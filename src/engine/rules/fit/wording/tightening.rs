@@ -3,7 +3,7 @@
 use super::fix;
 use crate::engine::finding::{Fixes, Message};
 use crate::model::scheduling::Fix;
-use crate::model::scheduling::admission::NextPod;
+use crate::model::scheduling::admission::HoldUp;
 use crate::objects::meta::ObjectRef;
 use crate::objects::text::some_of;
 use crate::objects::workload::PodSetRef;
@@ -11,26 +11,28 @@ use crate::objects::workload::PodSetRef;
 /// The cause is that of the first workload which could not even replace a pod.
 pub(in crate::engine::rules::fit) fn tightened(
     subject: &ObjectRef,
-    held_up: &[(PodSetRef, NextPod)],
+    held_up: &[(PodSetRef, HoldUp)],
 ) -> Message {
-    let Some((worst, next)) = held_up.iter().min_by_key(|(_, next)| next.is_for_a_surge) else {
+    let Some((worst, next)) = held_up.iter().min_by_key(|(_, next)| next.is_of_rollouts_only)
+    else {
         return Message::default();
     };
-    let what = if next.is_for_a_surge { "roll out" } else { "replace a pod" };
-    let alike = held_up.iter().filter(|(_, other)| other.is_for_a_surge == next.is_for_a_surge);
+    let what = if next.is_of_rollouts_only { "roll out" } else { "replace a pod" };
+    let alike =
+        held_up.iter().filter(|(_, other)| other.is_of_rollouts_only == next.is_of_rollouts_only);
     let names = some_of(
         alike.map(|(set, _)| format!("{} {}", set.workload.kind_name(), set.meta().name)),
         2,
     );
     let whose =
-        if held_up.len() > 1 { format!(" For {},", worst.meta().name) } else { String::new() };
+        if held_up.len() > 1 { format!(" For {}:", worst.meta().name) } else { String::new() };
     let headline =
-        format!("With this {}, {names} could not {what}.{whose} {}.", subject.kind, next.refusal);
+        format!("With this {}, {names} could not {what}.{whose} {}.", subject.kind, next.cause);
     Message { fixes: Fixes::AnyOf(Vec::from_iter(larger_quota(held_up))), ..headline.into() }
 }
 
 /// The least of each line that does for them all. `None` if a higher quota is not enough.
-fn larger_quota(held_up: &[(PodSetRef, NextPod)]) -> Option<String> {
+fn larger_quota(held_up: &[(PodSetRef, HoldUp)]) -> Option<String> {
     let mut lines = Vec::<Fix>::new();
     for (_, next) in held_up {
         for (charge, needs) in &next.needs {

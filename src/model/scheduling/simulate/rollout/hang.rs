@@ -96,7 +96,7 @@ fn why_unplaced(pod: PodId, controller: &Controller, state: &mut Simulation, vie
     }
 }
 
-/// The fewest pods on one node, and of those the workload's own.
+/// The fewest pods on one node. Another workload's come first, since it is news that they matter.
 fn holder(
     pod: PodId,
     controller: &Controller,
@@ -113,13 +113,13 @@ fn holder(
     let mut options = Vec::new();
     for ((_, node), mut pods) in by_node.into_iter().take(MOST_NODES_TRIED) {
         if state.filters(pod).reaches(node) && state.fits_without(pod, node, &pods) {
-            pods.sort_by_key(|other| !controller.pods.contains(other));
+            pods.sort_by_key(|other| controller.pods.contains(other));
             let enough = pods.iter().find(|other| state.fits_without(pod, node, &[**other]));
             options.push((node, enough.map_or(pods.clone(), |only| vec![*only])));
         }
     }
     let is_own = |pods: &[PodId]| pods.iter().all(|other| controller.pods.contains(other));
-    let (node, pods) = options.into_iter().min_by_key(|(_, pods)| (pods.len(), !is_own(pods)))?;
+    let (node, pods) = options.into_iter().min_by_key(|(_, pods)| (pods.len(), is_own(pods)))?;
     let first = *pods.iter().min_by_key(|other| controller.pods.contains(other))?;
     Some(Holder {
         node: view.nodes().name(node).into(),
