@@ -654,6 +654,7 @@ webhooks:
     rules:
       - {operations: [CREATE, UPDATE], apiGroups: [policy], apiVersions: [v1, v1beta1], resources: [poddisruptionbudgets]}
       - {operations: [CREATE, UPDATE], apiGroups: [autoscaling], apiVersions: [v1, v2], resources: [horizontalpodautoscalers]}
+      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [resourcequotas, limitranges]}
   - name: custom.resets.plimsoll.dev
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
