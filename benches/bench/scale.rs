@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::harness::objects::{With, object};
 use crate::harness::server::review;
-use crate::harness::{Shell, eventually};
+use crate::harness::{Server, Shell, eventually};
 use crate::synthetic::{Mix, Synthetic};
 use crate::{feeder, load};
 
@@ -65,19 +65,6 @@ pub fn run() {
             "  anti-affinity and zone spread, at {changes} pod changes a second: median {median:.2?}, p99 {p99:.2?}"
         );
 
-        for (what, number) in UPDATED.into_iter().filter(|_| mix == Mix::Usual) {
-            let old = cluster.workload(number);
-            let new = old
-                .clone()
-                .with(json!({"spec": {"template": {"metadata": {"annotations": {"at": "now"}}}}}));
-            let update = review(&new, Some(&old));
-            let latencies = load::drive(server.ip, &server.certificate, "/validate", &update, 1, 3);
-            println!(
-                "  an update of {what}: median {:.2?}, p99 {:.2?}",
-                latencies.percentile(50),
-                latencies.percentile(99)
-            );
-        }
         let steady = mebibytes("VmRSS");
         feeder.expired.store(true, Relaxed);
         eventually("the pods are listed again", || server.metric("watch_lists_total \"Pod\"") == 2);
@@ -85,6 +72,13 @@ pub fn run() {
             "  memory: {steady} MiB, and at most {} MiB up to the end of a relist",
             mebibytes("VmHWM")
         );
+
+        if mix == Mix::Usual {
+            eventually("no watch is stale", || server.metric("watch_stale") == 0);
+            UPDATED
+                .into_iter()
+                .for_each(|(what, number)| time_update(&server, what, &cluster.workload(number)));
+        }
 
         feeder.moves_wanted.store(0, Relaxed);
         for keys in [10, 300] {
@@ -97,6 +91,24 @@ pub fn run() {
             );
         }
     }
+}
+
+fn time_update(server: &Server, what: &str, old: &Value) {
+    let restart = json!({"spec": {"template": {"metadata": {"annotations": {"at": "now"}}}}});
+    let new = old.clone().with(restart);
+    let update = review(&new, Some(old));
+    let latencies = load::drive(server.ip, &server.certificate, "/validate", &update, 1, 3);
+    let response = server.review("/validate", &new, Some(old));
+    let verdict = match (response["allowed"] == true, response["warnings"].is_null()) {
+        (true, true) => "allowed",
+        (true, false) => "warned",
+        (false, _) => "denied",
+    };
+    println!(
+        "  an update of {what}, {verdict}: median {:.2?}, p99 {:.2?}",
+        latencies.percentile(50),
+        latencies.percentile(99)
+    );
 }
 
 /// The review of an edit to one key of a ConfigMap that Helm has installed, and its size.

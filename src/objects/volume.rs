@@ -61,7 +61,7 @@ pub struct Ephemeral {
 pub struct Claim {
     pub name: Box<str>,
     /// `None` takes the default class; an empty name asks for no class.
-    pub class: Option<Box<str>>,
+    pub class: Option<ArcIntern<String>>,
     pub size: Quantity,
     pub access: Access,
     pub selector: Option<Box<Selector>>,
@@ -112,7 +112,7 @@ impl Access {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct ClaimSpec {
-    storage_class_name: Option<Box<str>>,
+    storage_class_name: Option<String>,
     resources: Resources,
     access_modes: Vec<String>,
     volume_mode: String,
@@ -129,7 +129,12 @@ impl From<Parts<ClaimSpec>> for Claim {
             attributes_class: Some(spec.volume_attributes_class_name)
                 .filter(|name| !name.is_empty())
                 .map(ArcIntern::new),
-            class: metadata.annotations.get(BETA_CLASS).map(Into::into).or(spec.storage_class_name),
+            class: metadata
+                .annotations
+                .get(BETA_CLASS)
+                .map(Into::into)
+                .or(spec.storage_class_name)
+                .map(ArcIntern::new),
             name: metadata.name.into(),
             size: spec.resources.requests.get(&"storage".into()).unwrap_or_default(),
             access: Access::new(&spec.access_modes, &spec.volume_mode),

@@ -76,7 +76,7 @@ impl<'a> Storage<'a> {
     where
         'a: 'c,
     {
-        claim.class.as_deref().or_else(|| default_class(&self.classes))
+        claim.class.as_deref().map(String::as_str).or_else(|| default_class(&self.classes))
     }
 
     /// Those of the kept claims that exist.

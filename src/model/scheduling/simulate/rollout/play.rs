@@ -17,6 +17,8 @@ use crate::model::scheduling::simulate::simulation::{Place, Simulation};
 use crate::objects::deadline::checkpoint;
 
 const MOST_ORDERS: u64 = 32;
+/// Enough where nobody has a choice, as for a StatefulSet whose pods are held by their volumes.
+const FEWEST_ORDERS: u64 = 3;
 /// No further order is started once each rollout has had this many steps.
 const EFFORT: usize = 12_000;
 
@@ -38,16 +40,17 @@ pub(super) fn likely_orders(
     view: &View,
 ) -> Option<(Vec<Outcome>, bool)> {
     let (mut outcomes, mut has_finished) = (vec![Outcome::default(); controllers.len()], false);
-    let (start, mut spent) = (state.mark(), 0);
+    let (start, mut spent, mut has_choice) = (state.mark(), 0, controllers.len() > 1);
     for seed in 0..MOST_ORDERS {
         let grace = match seed % 4 {
             0 => Grace::Long,
             1 => Grace::None,
             _ => Grace::Short,
         };
-        let mut play = Play { state, grace, random: Rng::with_seed(seed + 1), steps: 0 };
+        let mut play =
+            Play { state, grace, random: Rng::with_seed(seed + 1), steps: 0, has_choice };
         play.finish(controllers, view)?;
-        spent += play.steps;
+        (spent, has_choice) = (spent + play.steps, play.has_choice);
         has_finished |= controllers.iter().all(|controller| controller.is_done(state));
         for (outcome, controller) in outcomes.iter_mut().zip(controllers) {
             if controller.is_done(state) {
@@ -57,7 +60,7 @@ pub(super) fn likely_orders(
             }
         }
         state.revert(start);
-        if spent > EFFORT * controllers.len() {
+        if spent > EFFORT * controllers.len() || (!has_choice && seed + 1 >= FEWEST_ORDERS) {
             break;
         }
     }
@@ -69,6 +72,8 @@ struct Play<'p, 's> {
     grace: Grace,
     random: Rng,
     steps: usize,
+    /// Whether there has been more than one pod to delete, or node to take.
+    has_choice: bool,
 }
 
 impl Play<'_, '_> {
@@ -106,6 +111,7 @@ impl Play<'_, '_> {
     fn delete(&mut self, controller: &Controller) -> bool {
         let mut candidates = controller.deletable(self.state);
         if candidates.len() > 1 {
+            self.has_choice = true;
             self.random.shuffle(&mut candidates);
             let active =
                 controller.pods.clone().filter(|pod| self.state.places[*pod] != Place::Terminating);
@@ -163,7 +169,10 @@ impl Play<'_, '_> {
         let filters = state.filters(pod);
         let candidates = filters.candidates(self.random.usize(..)).inspect(|_| self.steps += 1);
         let scored = candidates.filter(|node| filters.would_run_on(*node)).take(MOST_NODES_SCORED);
-        scored.max_by_key(|node| (-on_node.get(node).unwrap_or(&0), left_beside(state, pod, *node)))
+        let best = scored.enumerate().inspect(|(at, _)| self.has_choice |= *at > 0).max_by_key(
+            |(_, node)| (-on_node.get(node).unwrap_or(&0), left_beside(state, pod, *node)),
+        );
+        best.map(|(_, node)| node)
     }
 
     fn count_by_node(&self, pods: impl Iterator<Item = PodId>) -> HashMap<NodeId, i64> {
