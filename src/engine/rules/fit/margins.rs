@@ -20,7 +20,6 @@ pub(super) enum ThinMargin<'a> {
     /// It does not fit without this node.
     NoSpareNode(NodeId),
     NoRoomToSurge,
-
     /// It does not fit once it has its namespace's node selector, which the cluster may not apply.
     OutsideItsNamespacesNodes,
     /// That selector keeps a DaemonSet's pods off this many of the nodes that they are made for.

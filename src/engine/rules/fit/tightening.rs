@@ -14,7 +14,6 @@ use crate::model::cluster::{TableKind, kinds};
 use crate::model::scheduling::Replica;
 use crate::model::scheduling::admission::HoldUp;
 use crate::objects::deadline::checkpoint;
-
 use crate::objects::meta::ObjectRef;
 use crate::objects::workload::{Placement, PodSetRef, Progress, Workload};
 use crate::objects::{FieldError, Object};

@@ -116,7 +116,6 @@ impl Shape {
     pub fn new(labels: Labels, spec: &PodSpec) -> Self {
         let mut requests = spec.requests().rounded();
         requests.set(&Resource::Pods, 1);
-
         Self {
             annotations: Labels::default(),
             controller: None,
