@@ -15,9 +15,9 @@ use crate::objects::deadline;
 
 /// A reader that has kept a watch waiting for this long is stopped.
 const WATCH_PATIENCE: Duration = Duration::from_millis(500);
-/// A shorter wait is that for any ordinary review.
+/// A watch may wait this long for any ordinary review.
 const USUAL_WAIT: Duration = Duration::from_millis(2);
-/// After a longer one, whoever caused it stays away for this many times as long.
+/// Whoever makes it wait longer stays away for this many times the excess.
 const REST_PER_WAIT: u32 = 4;
 
 /// One turn of a reader that gives way to the watches.
@@ -87,8 +87,8 @@ impl Store {
             };
             let result = deadline::within(is_up, || read(context));
             let waited = self.watch_waits_since.lock().map(|since| since.elapsed());
-            let waited = waited.filter(|waited| *waited > USUAL_WAIT).unwrap_or_default();
-            Attempt { result, rest: waited * REST_PER_WAIT }
+            let excess = waited.unwrap_or_default().saturating_sub(USUAL_WAIT);
+            Attempt { result, rest: excess * REST_PER_WAIT }
         })
     }
 
@@ -121,7 +121,7 @@ mod tests {
                 }
             })
         });
-        assert!(attempt.result.is_none() && attempt.rest >= WATCH_PATIENCE * REST_PER_WAIT);
+        assert!(attempt.result.is_none() && attempt.rest > WATCH_PATIENCE * (REST_PER_WAIT - 1));
         assert!(store.cluster.read().is_complete);
     }
 }
