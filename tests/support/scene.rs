@@ -63,6 +63,11 @@ impl Scene {
         self
     }
 
+    pub fn without_node(mut self, name: &str) -> Self {
+        self.cluster.remove(&kinds::NODES, "", name);
+        self
+    }
+
     /// Under this one policy alone.
     pub fn under(self, kind: &str, spec: &Value) -> Self {
         self.under_all(&[(kind, spec.clone())])

@@ -15,6 +15,7 @@ mod custom;
 mod index;
 mod kind;
 pub mod kinds;
+mod label_memo;
 mod monitors;
 mod name_order;
 pub mod nodes;

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use super::cohort::{CohortId, NodeId, SharedShape};
 use super::columns::Columns;
+use super::label_memo::LabelMemo;
 use super::name_order::NameOrder;
 use super::projections::{Node, Shape, provisioner_of};
 use crate::objects::resources::{Amounts, Resource};
@@ -83,6 +84,7 @@ pub struct Nodes {
     ids: HashMap<Box<str>, NodeId>,
     pub(super) by_name: NameOrder,
     pub(super) columns: Columns,
+    pub(super) by_label: LabelMemo,
     vacant: Vec<NodeId>,
     count: usize,
     /// How many nodes each autoscaler that is known by its nodes has made.
@@ -143,6 +145,9 @@ impl Nodes {
 
     pub(super) fn put(&mut self, name: &str, node: Node) {
         let id = self.id_for(name);
+        if self.get(id).is_none_or(|old| old.labels != node.labels) {
+            self.by_label.clear();
+        }
         self.tally(&node, 1);
         if let Some(replaced) = self.slots[id].node.replace(node) {
             self.tally(&replaced, -1);
@@ -154,6 +159,7 @@ impl Nodes {
         if let Some(&id) = self.ids.get(name)
             && let Some(removed) = self.slots[id].node.take()
         {
+            self.by_label.clear();
             self.tally(&removed, -1);
             self.update_columns(id);
             self.vacate_if_unused(id);
@@ -195,6 +201,7 @@ impl Nodes {
             return id;
         }
         let id = self.vacant.pop().unwrap_or_else(|| {
+            self.by_label.clear();
             self.slots.push(Slot::default());
             self.slots.len() - 1
         });

@@ -1,8 +1,8 @@
 //! Topology domains: the groups of nodes that share a value of one label, such as a zone.
 
-use std::cell::OnceCell;
 use std::hash::Hash;
 use std::rc::Rc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
@@ -20,7 +20,7 @@ pub struct Domains {
     of_node: Vec<Option<u32>>,
     pub len: usize,
     /// How many nodes each has.
-    sizes: OnceCell<Vec<u32>>,
+    sizes: OnceLock<Vec<u32>>,
 }
 
 /// A figure for each node, summed by domain.
@@ -32,13 +32,14 @@ pub struct Sums {
 
 impl Domains {
     pub fn new(key: &str, nodes: &NodeView) -> Self {
-        Self::numbered(key, nodes.id_limit(), |id| nodes.get(id)?.labels.get(key))
+        let number = || Self::numbered(key, nodes.id_limit(), |id| nodes.get(id)?.labels.get(key));
+        Arc::unwrap_or_clone(nodes.by_label(key, number))
     }
 
     /// Each node is a domain of its own, whatever its labels.
     pub fn of_single_nodes(nodes: &NodeView, cache: &Cache) -> Rc<Self> {
         cache.get((), || {
-            let (len, sizes) = (nodes.id_limit(), OnceCell::new());
+            let (len, sizes) = (nodes.id_limit(), OnceLock::new());
             let of_node = (0..).take(len).map(Some).collect();
             Rc::new(Self { key: String::new(), of_node, len, sizes })
         })
@@ -62,7 +63,7 @@ impl Domains {
             let next = u32::try_from(numbers.len()).unwrap_or(u32::MAX);
             of_node.push(value_of(id).map(|value| *numbers.entry(value).or_insert(next)));
         }
-        Self { key: key.into(), of_node, len: numbers.len(), sizes: OnceCell::new() }
+        Self { key: key.into(), of_node, len: numbers.len(), sizes: OnceLock::new() }
     }
 
     /// The domains of the nodes that `keep` accepts.
@@ -75,7 +76,7 @@ impl Domains {
             *number
         });
         let of_node = each.collect();
-        Self { key: self.key.clone(), of_node, len: unused.start as usize, sizes: OnceCell::new() }
+        Self { key: self.key.clone(), of_node, len: unused.start as usize, sizes: OnceLock::new() }
     }
 
     /// Groups the nodes that share a domain in both.

@@ -1,7 +1,9 @@
 //! The nodes of a view.
 
+use std::any::Any;
 use std::borrow::Cow;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
@@ -36,6 +38,14 @@ impl<'a> NodeView<'a> {
 
     pub fn iter(&self) -> impl Iterator<Item = (NodeId, &Node)> {
         (0..self.id_limit).filter_map(|id| Some((id, self.get(id)?)))
+    }
+
+    /// What `make` gives, which must read nothing but this label of the nodes. Reviews share it.
+    pub fn by_label<T: Any + Send + Sync>(&self, key: &str, make: impl FnOnce() -> T) -> Arc<T> {
+        let is_as_indexed = self.changed.iter().all(|(id, node)| {
+            self.index.get(*id).is_some_and(|own| own.labels.get(key) == node.labels.get(key))
+        });
+        if is_as_indexed { self.index.by_label.get(key, make) } else { Arc::new(make()) }
     }
 
     /// Every id but those of untainted nodes, each with its node if it has one.

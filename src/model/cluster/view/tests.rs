@@ -4,8 +4,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::model::cluster::projections::Health;
-use crate::model::cluster::projections::Pod;
+use crate::model::cluster::projections::{Health, Pod};
 use crate::objects::selector::Selector;
 use crate::objects::{Json, read_value};
 use crate::scene::objects::{With, node, pod};
@@ -111,6 +110,33 @@ fn nodes_added_and_untainted_read_as_in_a_real_cluster() {
     let real =
         Scene::new([tainted(1, "stays"), node(2), node(3), tainted(4, "new"), pod("a", 3, "1Gi")]);
     assert_eq!(reading(&view), reading(&real.view()));
+}
+
+#[test]
+fn what_is_remembered_of_a_label_follows_the_nodes() {
+    fn racks(view: &View) -> String {
+        let nodes = view.nodes();
+        let rack = |id| nodes.get(id).and_then(|node| node.labels.get("rack")).unwrap_or("-");
+        nodes.by_label("rack", || (0..nodes.id_limit()).map(rack).collect::<String>()).to_string()
+    }
+    let racked = |number, rack| node(number).with(json!({"metadata": {"labels": {"rack": rack}}}));
+
+    let mut scene = Scene::new([]);
+    for (change, expected) in [
+        (racked(1, "a"), "a"),
+        (racked(1, "b"), "b"),
+        (pod("early", 2, "1Gi"), "b-"),
+        (racked(2, "c"), "bc"),
+    ] {
+        scene = scene.with([change]);
+        assert_eq!(racks(&scene.view()), expected);
+    }
+    assert_eq!(racks(&scene.view().with_node(read_value(racked(3, "d")).unwrap())), "bcd");
+    let relabel = |node: &mut Node| node.labels = node.labels.with("rack", "e");
+    assert_eq!(racks(&scene.view().with_node_edited(0, relabel)), "ec");
+    assert_eq!(racks(&scene.view()), "bc");
+
+    assert_eq!(racks(&scene.without_node("node-1").view()), "-c");
 }
 
 #[test]

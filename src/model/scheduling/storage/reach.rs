@@ -112,13 +112,14 @@ impl NodeFinder<'_> {
     /// The nodes with one of these values, and maybe others.
     fn labelled(self, key: &str, values: &[String]) -> Vec<NodeId> {
         let hash = |value: &str| FixedState::default().hash_one(value);
-        let by_value = self.cache.get(key, || {
+        let index = || {
             let mut by_value = HashMap::<_, Vec<_>>::default();
             for (id, node) in self.nodes.iter() {
                 by_value.entry(node.labels.get(key).map(hash)).or_default().push(id);
             }
-            Rc::new(by_value)
-        });
+            by_value
+        };
+        let by_value = self.cache.get(key, || self.nodes.by_label(key, index));
         let lists = values.iter().filter_map(|value| by_value.get(&Some(hash(value))));
         lists.flatten().copied().collect()
     }
