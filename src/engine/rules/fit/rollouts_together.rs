@@ -31,7 +31,8 @@ struct Player<'a> {
     /// Among the workloads of the apply.
     position: usize,
     case: Case<'a>,
-    end_state: Forecast<'a>,
+    /// What its end state needs in order to fit.
+    assumed: Vec<Assumption<'a>>,
     at_best: Vec<Assumption<'a>>,
     is_denied_alone: bool,
 }
@@ -58,7 +59,7 @@ pub fn judge_rollouts(applied: &mut [Applied], policies: &Policies, cluster: &Cl
     for (at, (player, outcome)) in cast.players.iter().zip(played.outcomes).enumerate() {
         let course = outcome
             .hang
-            .map(|hang| Course::at(hang, Ending::Unknown, player.case, &player.end_state));
+            .map(|hang| Course::at(hang, Ending::Unknown, player.case, &player.end_state()));
         let verdict = match course {
             Some(Course::MayHang(hang)) => Some(cast.finding(at, &hang, denied == Some(at))),
             _ if player.is_denied_alone => Some(
@@ -95,9 +96,14 @@ impl<'a> Player<'a> {
         let as_it_fits = Verdict::of(case).fitting.filter(|fitting| fitting.new_nodes.is_none());
         let end_state = as_it_fits.unwrap_or_else(|| Forecast::end_state(case, &at_best));
         let is_denied_alone = findings.iter().any(|finding| denies(&finding));
-        let player = Self { position, case, end_state, at_best, is_denied_alone };
-        (player.end_state.shortfall() == 0 && (!is_denied_alone || player.hangs_alone()))
-            .then_some(player)
+        let fits = end_state.shortfall() == 0;
+        let player = Self { position, case, assumed: end_state.assumed, at_best, is_denied_alone };
+        (fits && (!is_denied_alone || player.hangs_alone())).then_some(player)
+    }
+
+    /// It has figures for every node, and so is not kept for each of a thousand players.
+    fn end_state(&self) -> Forecast<'a> {
+        Forecast::end_state(self.case, &self.assumed)
     }
 
     /// If it does not, its denial is for something that is not played, and so cannot be lifted here.
@@ -128,7 +134,7 @@ impl<'a> Cast<'a> {
         let mut cast = Self { players, view };
         // A workload that only shrinks is no player, and may still lift a denial.
         while cast.players.len() > 1 || cast.players.iter().any(|player| player.is_denied_alone) {
-            let out = match cast.play(|player| &player.end_state.assumed, &[], &cast.view) {
+            let out = match cast.play(|player| &player.assumed, &[], &cast.view) {
                 Err(NotPlayed::OutOfSteps) => return None,
                 Err(NotPlayed::Unfit(positions)) => positions,
                 Ok(played) => {
@@ -190,18 +196,19 @@ impl<'a> Cast<'a> {
         (at_best.ending == Ending::CannotFinish).then_some(last)
     }
 
-    fn is_excused(&self, Player { case, end_state, .. }: &Player<'a>) -> bool {
+    fn is_excused(&self, player: &Player<'a>) -> bool {
+        let (case, end_state) = (player.case, player.end_state());
         let is_playing = |set: PodSetRef| {
             self.players
                 .iter()
                 .any(|player| player.case.pod_set.workload.reference() == set.workload.reference())
         };
-        together::is_excused(*case)
-            || end_state.at_full_growth(*case).is_some()
-            || best_case::node_selector(*case).is_some()
+        together::is_excused(case)
+            || end_state.at_full_growth(case).is_some()
+            || best_case::node_selector(case).is_some()
             || case.stored().is_some_and(|stored| stored.is_mid_rollout())
-            || rollout::has_unseen_change(*case)
-            || rollout::moving_neighbours(*case, end_state).any(|set| !is_playing(set))
+            || rollout::has_unseen_change(case)
+            || rollout::moving_neighbours(case, &end_state).any(|set| !is_playing(set))
     }
 
     fn finding(&self, at: usize, hang: &Hang, is_denied: bool) -> Finding {
@@ -216,7 +223,7 @@ impl<'a> Cast<'a> {
     }
 
     fn all_finish(&self, fixed: &[(usize, PodSet)], view: &View<'a>) -> bool {
-        let played = self.play(|player| &player.end_state.assumed, fixed, view);
+        let played = self.play(|player| &player.assumed, fixed, view);
         played.is_ok_and(|played| played.outcomes.iter().all(|outcome| outcome.hang.is_none()))
     }
 
@@ -237,7 +244,7 @@ impl<'a> Cast<'a> {
     }
 
     fn more_nodes(&self, at: usize) -> Option<String> {
-        let Forecast { batch, feasibility, count, .. } = &self.players[at].end_state;
+        let Forecast { batch, feasibility, count, .. } = &self.players[at].end_state();
         let (_, like) =
             what_if::nodes_needed(batch, count.placeable + 1, feasibility, count.placeable)?;
         let mut each =
