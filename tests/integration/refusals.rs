@@ -55,7 +55,7 @@ fn pod_specs() -> Vec<Value> {
         json!({"appArmorProfile": {"type": "Unconfined"}}),
         json!({"seLinuxOptions": {"type": "spc_t"}}),
         json!({"seLinuxOptions": {"level": "s0"}}),
-json!({"seLinuxOptions": {"type": "container_engine_t"}}),
+        json!({"seLinuxOptions": {"type": "container_engine_t"}}),
     ]
     .map(|context| json!({"containers": [strict["containers"][0].clone().with(json!({"securityContext": context}))]}));
     let container = |patch| strict["containers"][0].clone().with(patch);
@@ -210,13 +210,22 @@ fn pods_and_claims_are_flagged_exactly_where_admission_refuses_them() {
         object("v1", "ResourceQuota", "q")
             .with(json!({"spec": {"hard": {"requests.storage": "8Gi"}, "scopeSelector": gold}})),
     ];
-    let claims = [("1Gi", "tin"), ("2Gi", "gold"), ("9Gi", "gold"), ("9Gi", "tin"), ("10Gi", "tin")].into_iter().flat_map(|(size, class)| {
-let spec = claim_spec().with(json!({"resources": {"requests": {"storage": size}}, "volumeAttributesClassName": class}));
-let kept = json!({"spec": {"volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": spec}]}});
-let ephemeral = json!({"volumes": [{"name": "data", "ephemeral": {"volumeClaimTemplate": {"spec": spec}}}]});
-let claim = object("v1", "PersistentVolumeClaim", "data").with(json!({"spec": spec}));
-[workload("StatefulSet", "app", 1).with(kept), workload("Deployment", "app", 1).with_pod(ephemeral)].map(|set| (set, claim.clone()))
-});
+    let kinds = [("1Gi", "tin"), ("2Gi", "gold"), ("9Gi", "gold"), ("9Gi", "tin"), ("10Gi", "tin")];
+    let claims = kinds.into_iter().flat_map(|(size, class)| {
+        let requests = json!({"requests": {"storage": size}});
+        let spec =
+            claim_spec().with(json!({"resources": requests, "volumeAttributesClassName": class}));
+        let template = json!({"metadata": {"name": "data"}, "spec": spec});
+        let kept = json!({"spec": {"volumeClaimTemplates": [template]}});
+        let volume = json!({"name": "data", "ephemeral": {"volumeClaimTemplate": {"spec": spec}}});
+        let ephemeral = json!({"volumes": [volume]});
+        let claim = object("v1", "PersistentVolumeClaim", "data").with(json!({"spec": spec}));
+        [
+            workload("StatefulSet", "app", 1).with(kept),
+            workload("Deployment", "app", 1).with_pod(ephemeral),
+        ]
+        .map(|set| (set, claim.clone()))
+    });
     enter("claims", limits, claims.collect());
     eventually("quotas are counted", || {
         plane

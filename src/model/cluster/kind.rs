@@ -8,8 +8,7 @@ use std::marker::PhantomData;
 
 use serde::de::DeserializeOwned;
 
-use super::projections::{Life, RefusedPod};
-use super::projections::{Node, Pod, Revision};
+use super::projections::{Life, Node, Pod, RefusedPod, Revision};
 use super::table::Row;
 use crate::model::scraping::Scraper;
 use crate::objects::meta::{ObjectRef, group_of};

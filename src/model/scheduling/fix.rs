@@ -12,8 +12,7 @@ use crate::objects::labels::Labels;
 use crate::objects::pod::PodSpec;
 use crate::objects::resources::Resource;
 use crate::objects::taint::Toleration;
-use crate::objects::workload::{IntOrString, PodSet, Rollout};
-use crate::objects::workload::{Placement, PodSetRef};
+use crate::objects::workload::{IntOrString, Placement, PodSet, PodSetRef, Rollout};
 
 /// A string is a topology key, unless it says otherwise.
 #[derive(Debug, Clone, PartialEq)]

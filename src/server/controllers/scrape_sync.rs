@@ -13,11 +13,10 @@ use crate::engine::policy::{Mode, ScrapeSync};
 use crate::engine::rules::scrape::{self, Changes, Sync};
 use crate::engine::rules::{Context, Operator};
 use crate::model::cluster::projections::Pod;
-use crate::objects::Json;
-use crate::objects::deadline;
 use crate::objects::field_path::FieldPath;
 use crate::objects::meta::ObjectRef;
 use crate::objects::workload::{TemplateEdits, Workload, WorkloadKind};
+use crate::objects::{Json, deadline};
 use crate::server::metrics::Metrics;
 use crate::server::state::Store;
 

@@ -7,8 +7,7 @@ use std::rc::Rc;
 
 use super::sidecars::Sidecars;
 use crate::model::cluster::Outgoing;
-use crate::model::cluster::projections::Node;
-use crate::model::cluster::projections::{PodClaim, PodField, Shape};
+use crate::model::cluster::projections::{Node, PodClaim, PodField, Shape};
 use crate::model::cluster::view::Missing;
 use crate::model::scheduling::growth::Pool;
 use crate::model::scheduling::{Batch, Replica};

@@ -1,6 +1,5 @@
 //! Warnings for a workload that fits, but only just, or only as it is written.
 
-use super::best_case;
 use super::case::Case;
 use super::demand::Demand;
 use super::forecast::Forecast;
@@ -8,7 +7,7 @@ use super::problem::Problem;
 use super::rivals::Rivalry;
 use super::rollout::Course;
 use super::verdict::fits_under;
-use super::{sidecars, sources};
+use super::{best_case, sidecars, sources};
 use crate::engine::finding::Code;
 use crate::model::cluster::NodeId;
 use crate::model::scheduling::Batch;

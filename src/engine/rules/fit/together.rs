@@ -1,13 +1,12 @@
 //! Pod sets that must fit together: those of one custom resource, or of one apply.
 
 use super::assumption::assuming;
-use super::best_case;
 use super::case::Case;
 use super::change::Change;
 use super::excuse::Excuse;
 use super::forecast::Forecast;
 use super::verdict::Verdict;
-use super::{sources, wording};
+use super::{best_case, sources, wording};
 use crate::engine::finding::{Code, Finding, Message, Severity};
 use crate::engine::policy::Policies;
 use crate::model::cluster::view::View;

@@ -176,8 +176,8 @@ fn above_default_limit(asked: &Resources, item: &LimitRangeItem) -> Broken {
     for (resource, default) in item.default.iter() {
         if let Some(request) = asked.requests.get(resource)
             && request > default
-// Above the maximum, a limit of its own would not help.
-&& item.max.get(resource).is_none_or(|max| request <= max)
+            // Above the maximum, a limit of its own would not help.
+            && item.max.get(resource).is_none_or(|max| request <= max)
             && asked.limits.get(resource) == Some(default)
         {
             let bound = BrokenBound::DefaultLimit {

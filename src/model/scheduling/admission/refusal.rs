@@ -10,16 +10,13 @@ use crate::model::cluster::{Cluster, kinds};
 use crate::objects::labels::Labels;
 use crate::objects::pod::PodSpec;
 use crate::objects::quantity::Quantity;
-use crate::objects::resources::Resource;
-use crate::objects::resources::ResourceList;
-use crate::objects::security::Level;
-use crate::objects::security::Standard;
+use crate::objects::resources::{Resource, ResourceList};
+use crate::objects::security::{Level, Standard};
 use crate::objects::text::some_of;
 use crate::objects::version::{NEWEST_KNOWN, minor_version};
 use crate::objects::workload::{Ownership, Placement, PodSetRef};
 
 const ENFORCED_LEVEL: &str = "pod-security.kubernetes.io/enforce";
-
 const ENFORCED_VERSION: &str = "pod-security.kubernetes.io/enforce-version";
 
 #[derive(Debug, Clone)]

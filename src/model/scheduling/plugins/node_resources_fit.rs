@@ -1,8 +1,7 @@
 //! Requests against allocatable. Usage and limits play no part.
 
-use crate::model::cluster::Cluster;
-use crate::model::cluster::kinds;
 use crate::model::cluster::view::Missing;
+use crate::model::cluster::{Cluster, kinds};
 use crate::model::scheduling::constraints::{Constraint, Constraints, Effect};
 use crate::model::scheduling::reason::{Miss, Reason, ReasonKind};
 use crate::objects::resources::Resource;

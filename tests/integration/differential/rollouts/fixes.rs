@@ -37,29 +37,40 @@ impl Trial<'_> {
         }
     }
 
-    fn fixed(&self, manifest: Value, fix: &str) -> Value {
+    fn fixed(&self, mut manifest: Value, fix: &str) -> Value {
         let number = |text: &str| if text == "one" { 1 } else { text.parse::<u32>().unwrap() };
         match *fix.split(' ').collect::<Vec<_>>() {
-            [replicas, "replica" | "replicas", ..] => manifest.with(json!({"spec": {"replicas": number(replicas)}})),
-            ["a", "memory", "request", "of", most, "or", "less"] => manifest.requesting("memory", most),
+            [replicas, "replica" | "replicas", ..] => {
+                manifest.with(json!({"spec": {"replicas": number(replicas)}}))
+            }
+            ["a", "memory", "request", "of", most, "or", "less"] => {
+                manifest.requesting("memory", most)
+            }
             ["no", "nodeSelector"] => {
-// It has to be said, since a paused Deployment has the selector already.
-let mut manifest = manifest;
-manifest["spec"]["template"]["spec"]["nodeSelector"] = Value::Null;
-manifest
-}
-            ["strategy.rollingUpdate.maxUnavailable:", pods] => manifest.with(json!({"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": number(pods)}}}})),
+                // It has to be said, since a paused Deployment has the selector already.
+                manifest["spec"]["template"]["spec"]["nodeSelector"] = Value::Null;
+                manifest
+            }
+            ["strategy.rollingUpdate.maxUnavailable:", pods] => {
+                let rolling = json!({"maxUnavailable": number(pods)});
+                manifest.with(json!({"spec": {"strategy": {"rollingUpdate": rolling}}}))
+            }
             ["updateStrategy.rollingUpdate.maxSurge:", "0", "with", "maxUnavailable:", "1"] => {
-                manifest.with(json!({"spec": {"updateStrategy": {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}}}))
+                let rolling = json!({"maxSurge": 0, "maxUnavailable": 1});
+                manifest.with(json!({"spec": {"updateStrategy": {"rollingUpdate": rolling}}}))
             }
             [key, "of", amount, "in", "the", "quota"] => {
                 self.set_quota(key, amount);
                 manifest
             }
             [nodes, "more", "node" | "nodes", "like", like] => {
-                let like = self.case.cluster.iter().find(|node| node["metadata"]["name"] == like).unwrap();
-                for name in (0..number(nodes)).map(|number| format!("{}-new{number}", self.case.name)) {
-                    self.plane.api.create(&like.clone().with(json!({"metadata": {"name": name, "labels": {HOSTNAME: name}}})));
+                let like =
+                    self.case.cluster.iter().find(|node| node["metadata"]["name"] == like).unwrap();
+                for name in
+                    (0..number(nodes)).map(|number| format!("{}-new{number}", self.case.name))
+                {
+                    let metadata = json!({"name": name, "labels": {HOSTNAME: name}});
+                    self.plane.api.create(&like.clone().with(json!({"metadata": metadata})));
                 }
                 manifest
             }

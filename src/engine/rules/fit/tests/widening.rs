@@ -6,8 +6,7 @@ use serde_json::{Value, json};
 
 use super::{claimed, on, pinned};
 use crate::engine::finding::Severity;
-use crate::engine::rules::fit::fixes;
-use crate::engine::rules::fit::{Case, Change, Verdict, judge};
+use crate::engine::rules::fit::{Case, Change, Verdict, fixes, judge};
 use crate::model::scheduling::Fix;
 use crate::objects::workload::Workload;
 use crate::scene::objects::{

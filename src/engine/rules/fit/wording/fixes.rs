@@ -7,8 +7,7 @@ use crate::model::scheduling::admission::quota::Charge;
 use crate::objects::field_path::FieldPath;
 use crate::objects::resources::Resource;
 use crate::objects::text::count;
-use crate::objects::workload::PodSetRef;
-use crate::objects::workload::{Fields, Placement, PodSet};
+use crate::objects::workload::{Fields, Placement, PodSet, PodSetRef};
 
 pub(in crate::engine::rules::fit) fn fixes(pod_set: PodSetRef, fixes: &[Fix]) -> Fixes {
     Fixes::AnyOf(fixes.iter().map(|change| fix(change, Some(pod_set.set))).collect())

@@ -26,14 +26,12 @@ use super::problem::{Cause, Problem, Stage};
 use super::relevance::{self, Relevant};
 use super::slips::UnitSlip;
 use crate::engine::finding::{Message, Point};
-use crate::model::scheduling::Fix;
 use crate::model::scheduling::admission::quota::Charge;
 use crate::model::scheduling::bound::joint::Overflow;
-use crate::model::scheduling::{Batch, VolumeConflict};
+use crate::model::scheduling::{Batch, Fix, VolumeConflict};
 use crate::objects::resources::Resource;
 use crate::objects::text::{count, some_of};
-use crate::objects::workload::Rollout;
-use crate::objects::workload::{Fields, Mapped, Placement, PodSetRef};
+use crate::objects::workload::{Fields, Mapped, Placement, PodSetRef, Rollout};
 
 const REQUESTS_NOT_USAGE: &str =
     "The scheduler counts requests, not usage: a node can be full while kubectl top shows room.";
