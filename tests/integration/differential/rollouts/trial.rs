@@ -184,9 +184,31 @@ impl<'a> Trial<'a> {
         }
     }
 
-    /// A controller waits twice as long after each pod that a quota refuses.
+    /// A controller waits twice as long after each pod that a quota refuses, up to 17 minutes. So
+    /// it is woken, and the update has hung only if no pod comes of that.
     pub fn update_finishes(&self) -> bool {
-        self.finishes(&self.manifests, if self.case.has("quota") { PATIENCE * 3 } else { PATIENCE })
+        let mut seen: Vec<Vec<Value>> = Vec::new();
+        while !self.finishes(&self.manifests, PATIENCE) {
+            let pods = self.list("v1", "Pod");
+            let pods = pods.iter().map(|pod| pod["metadata"]["uid"].clone()).collect();
+            if !self.case.has("quota") || seen.contains(&pods) {
+                return false;
+            }
+            seen.push(pods);
+            self.wake_controllers(seen.len());
+        }
+        true
+    }
+
+    fn wake_controllers(&self, round: usize) {
+        let change = json!({"metadata": {"annotations": {"woken": round.to_string()}}});
+        for kind in ["ReplicaSet", "StatefulSet", "DaemonSet"] {
+            for owner in self.list("apps/v1", kind) {
+                let name = owner["metadata"]["name"].as_str().unwrap();
+                let path = format!("{}/{name}", self.path("apps/v1", kind));
+                self.plane.api.json("PATCH", &path, &change);
+            }
+        }
     }
 
     pub fn keep_evidence(&self, why: &str) {
