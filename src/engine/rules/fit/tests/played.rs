@@ -80,6 +80,16 @@ fn a_deployment_that_grows_makes_old_pods_first() {
     assert_eq!(said(&scene.update(&deployment(2).apart(), &recreated)), "");
 }
 
+#[test]
+fn the_old_pods_that_a_deployment_adds_are_kept_apart_from_those_that_run() {
+    let old = deployment(1).requesting("memory", "2Gi");
+    let mut new = deployment(3).requesting("memory", "4Gi");
+    new["spec"]["template"]["spec"]["containers"][0]["ports"] =
+        json!([{"containerPort": 80, "hostPort": 80}]);
+    let scene = on(3).with(revision(&old, "a", &[2])).with([pod("other", 1, "4Gi")]);
+    assert_says(&scene.update(&old, &new), &["fit-rollout-may-hang", "holds the room on node-1"]);
+}
+
 /// Its second new pod fits only if the old pod on node-2 went first.
 fn hanging_by_chance() -> (Scene, Value, Value) {
     let old = deployment(2).requesting("memory", "3Gi");

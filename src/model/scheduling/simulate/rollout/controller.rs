@@ -78,6 +78,15 @@ impl Controller {
         }
     }
 
+    /// The pods that the scheduler keeps this one apart from: those of its ReplicaSet, or of its set.
+    pub fn siblings(&self, pod: PodId) -> Range<PodId> {
+        match &self.strategy {
+            Strategy::Counting(Counting { new, .. }) if new.contains(&pod) => new.clone(),
+            Strategy::Counting(Counting { new, .. }) => self.pods.start..new.start,
+            Strategy::InPlace(_) => self.pods.clone(),
+        }
+    }
+
     /// Once all new pods run, nothing keeps the old ones from going.
     pub fn is_done(&self, state: &Simulation) -> bool {
         self.new_pods().into_iter().all(|pod| state.is_ready(pod))

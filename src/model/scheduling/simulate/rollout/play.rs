@@ -156,16 +156,11 @@ impl Play<'_, '_> {
         true
     }
 
-    /// By default the scheduler prefers a roomy node, and one with few pods of the same revision.
+    /// By default the scheduler prefers a roomy node, and one with few of the pod's siblings.
     /// How it weighs the two varies.
     fn best_node(&mut self, pod: PodId, controller: &Controller) -> Option<NodeId> {
-        let (state, group) = (&*self.state, self.state.scenario.pods[pod].group);
-        let keeps_apart = self.random.bool();
-        let siblings = controller
-            .pods
-            .clone()
-            .filter(|other| keeps_apart && state.scenario.pods[*other].group == group);
-        let on_node = self.count_by_node(siblings);
+        let (state, keeps_apart) = (&*self.state, self.random.bool());
+        let on_node = self.count_by_node(controller.siblings(pod).filter(|_| keeps_apart));
         let filters = state.filters(pod);
         let candidates = filters.candidates(self.random.usize(..)).inspect(|_| self.steps += 1);
         let scored = candidates.filter(|node| filters.would_run_on(*node)).take(MOST_NODES_SCORED);
