@@ -79,6 +79,40 @@ fn a_later_rollout_can_free_the_room_that_an_earlier_one_needs() {
 }
 
 #[test]
+fn two_rollouts_can_swap_their_nodes() {
+    let recreated = json!({"spec": {"strategy": {"type": "Recreate"}}});
+    let (web, api) = (deployment("web", 1, "4Gi"), deployment("api", 1, "3Gi").with(recreated));
+    let cluster = cluster(2, &[(&web, &[2]), (&api, &[1])]);
+    let larger = web.clone().requesting("memory", "6Gi");
+    let moved = |memory| {
+        let selector = json!({"nodeSelector": {"kubernetes.io/hostname": "node-2"}});
+        api.clone().with_pod(selector).requesting("memory", memory)
+    };
+    for alone in [larger.clone(), moved("5Gi")] {
+        assert_eq!(check(&cluster, &[alone]).0, 1);
+    }
+    for both in [[larger.clone(), moved("5Gi")], [moved("5Gi"), larger.clone()]] {
+        let (code, text) = check(&cluster, &both);
+        assert!(code == 0 && text.matches("have made room").count() == 2, "{text}");
+    }
+    let (code, text) = check(&cluster, &[larger, moved("9Gi")]);
+    assert!(code == 1 && text.contains("2 denied"), "{text}");
+}
+
+#[test]
+fn a_later_manifest_can_free_the_quota_for_an_end_state() {
+    let [web, api] = ["web", "api"].map(|name| deployment(name, 2, "1Gi"));
+    let mut cluster = cluster(3, &[(&web, &[1, 2]), (&api, &[2, 3])]);
+    let hard = json!({"spec": {"hard": {"requests.memory": "6Gi"}}});
+    cluster.push(object("v1", "ResourceQuota", "q").with(hard));
+    let larger = web.requesting("memory", "2304Mi");
+    let (code, text) = check(&cluster, &[larger.clone(), restarted(&api)]);
+    assert!(code == 1 && text.contains("denied [fit-quota]"), "{text}");
+    let (code, text) = check(&cluster, &[larger, deployment("api", 0, "1Gi")]);
+    assert!(code == 0 && text.contains("have made room"), "{text}");
+}
+
+#[test]
 fn a_quota_is_judged_by_the_workloads_as_the_input_leaves_them() {
     let web = deployment("web", 3, "1Gi");
     let quota = |hard: &str| {

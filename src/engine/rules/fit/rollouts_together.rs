@@ -9,11 +9,11 @@ use super::verdict::Verdict;
 use super::{best_case, together, wording};
 use crate::engine::finding::{Code, Finding, Fixes, Message, Severity};
 use crate::engine::policy::Policies;
-use crate::model::cluster::Cluster;
 use crate::model::cluster::view::{STEPS_OF_A_REVIEW, View};
-use crate::model::scheduling::Fix;
+use crate::model::cluster::{Cluster, Cohort};
 use crate::model::scheduling::bound::what_if;
 use crate::model::scheduling::simulate::rollout::{Ending, Hang, NotPlayed, Played, Rolling, play};
+use crate::model::scheduling::{Batch, Fix};
 use crate::objects::workload::{Placement, PodSet, PodSetRef, Progress, Workload};
 
 /// Each number of nodes that is tried plays the whole apply again.
@@ -26,7 +26,7 @@ pub struct Applied<'a> {
     pub findings: &'a mut Vec<Finding>,
 }
 
-/// One whose end state fits.
+/// One whose end state fits, at the latest once the others have made room.
 struct Player<'a> {
     /// Among the workloads of the apply.
     position: usize,
@@ -35,6 +35,8 @@ struct Player<'a> {
     assumed: Vec<Assumption<'a>>,
     at_best: Vec<Assumption<'a>>,
     is_denied_alone: bool,
+    /// Its end state needs room that others have now.
+    is_short: bool,
 }
 
 /// Replaces what each review has said of its rollout alone.
@@ -49,8 +51,11 @@ pub fn judge_rollouts(applied: &mut [Applied], policies: &Policies, cluster: &Cl
     if applied.len() < 2 || !cases.iter().any(|(_, case)| rollout::replaces_pods(*case)) {
         return;
     }
-    let each =
-        cases.into_iter().filter_map(|(at, case)| Player::of(at, case, applied[at].findings));
+    let released =
+        together::released_by(applied.iter().map(|one| (one.workload, one.change)), cluster);
+    let each = cases
+        .into_iter()
+        .filter_map(|(at, case)| Player::of(at, case, applied[at].findings, &released));
     let players: Vec<_> = each.collect();
     let view = View::with_steps(cluster, STEPS_OF_A_REVIEW.saturating_mul(players.len()));
     let Some((cast, played)) = Cast::that_can_start(players, view) else { return };
@@ -74,7 +79,7 @@ pub fn judge_rollouts(applied: &mut [Applied], policies: &Policies, cluster: &Cl
             Code::FitWaiting | Code::FitNeedsNodes | Code::FitOverridden | Code::FitLetThrough => {
                 false
             }
-            _ => finding.part == OF_THE_ROLLOUT,
+            _ => finding.part == OF_THE_ROLLOUT || is_for_lack_of_room(finding),
         };
         findings.retain(|finding| !is_replaced(finding));
         let is_told = findings.iter().any(|finding| finding.part == OF_THE_ROLLOUT);
@@ -82,10 +87,26 @@ pub fn judge_rollouts(applied: &mut [Applied], policies: &Policies, cluster: &Cl
     }
 }
 
+/// Whether it denies an end state for something that other pods could cure by leaving.
+fn is_for_lack_of_room(finding: &Finding) -> bool {
+    finding.severity == Severity::Deny
+        && matches!(finding.code, Code::FitUnschedulable | Code::FitQuota)
+}
+
 impl<'a> Player<'a> {
-    fn of(position: usize, case: Case<'a>, findings: &[Finding]) -> Option<Self> {
+    /// `released` are the pods that may give way during the apply.
+    fn of(
+        position: usize,
+        case: Case<'a>,
+        findings: &[Finding],
+        released: &[Cohort<'a>],
+    ) -> Option<Self> {
         let denies = |finding: &&Finding| finding.severity == Severity::Deny;
-        let is_out = findings.iter().filter(denies).any(|finding| finding.part != OF_THE_ROLLOUT)
+        let may_be_lifted = |finding: &Finding| {
+            finding.part == OF_THE_ROLLOUT
+                || (is_for_lack_of_room(finding) && rollout::replaces_pods(case))
+        };
+        let is_out = !findings.iter().filter(denies).all(may_be_lifted)
             || findings.iter().any(|finding| finding.code == Code::FitTogether);
         let is_waiting = case.pod_set.progress == Progress::Paused || case.unjudged().is_some();
         if is_out || is_waiting || !rollout::can_be_played(case) {
@@ -96,8 +117,15 @@ impl<'a> Player<'a> {
         let as_it_fits = Verdict::of(case).fitting.filter(|fitting| fitting.new_nodes.is_none());
         let end_state = as_it_fits.unwrap_or_else(|| Forecast::end_state(case, &at_best));
         let is_denied_alone = findings.iter().any(|finding| denies(&finding));
-        let fits = end_state.shortfall() == 0;
-        let player = Self { position, case, assumed: end_state.assumed, at_best, is_denied_alone };
+        let once_released = |mut batch: Batch<'a>| {
+            batch.view = batch.view.without_pods(released, |_| true);
+            batch
+        };
+        let is_short = end_state.shortfall() > 0;
+        let fits =
+            !is_short || (is_denied_alone && end_state.again(once_released).shortfall() == 0);
+        let player =
+            Self { position, case, assumed: end_state.assumed, at_best, is_denied_alone, is_short };
         (fits && (!is_denied_alone || player.hangs_alone())).then_some(player)
     }
 
@@ -138,9 +166,11 @@ impl<'a> Cast<'a> {
                 Err(NotPlayed::OutOfSteps) => return None,
                 Err(NotPlayed::Unfit(positions)) => positions,
                 Ok(played) => {
+                    // One that is short could finish on room that another needs back.
                     let stays_denied = |at: &usize| {
-                        cast.players[*at].is_denied_alone
-                            && !played.outcomes[*at].has_finished
+                        let player = &cast.players[*at];
+                        player.is_denied_alone
+                            && (player.is_short || !played.outcomes[*at].has_finished)
                             && played.ending != Ending::CanFinish
                     };
                     let denied: Vec<_> = (0..cast.players.len()).filter(stays_denied).collect();

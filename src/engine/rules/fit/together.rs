@@ -22,8 +22,7 @@ pub fn judge_together(
     policies: &Policies,
     cluster: &Cluster,
 ) -> Vec<Vec<Finding>> {
-    let yielding = workloads.iter().flat_map(|(workload, change)| yielding_sets(workload, *change));
-    let released: Vec<_> = yielding.flat_map(|pod_set| cluster.pods.own(pod_set, true)).collect();
+    let released = released_by(workloads.iter().copied(), cluster);
     // Only end states count here, so no rollout is played.
     let view = View::with_steps(cluster, 0);
     let mut joints = Joints::default();
@@ -61,6 +60,15 @@ pub(super) fn view_for<'a>(
     let others = yielding_sets(pod_set.workload, change).filter(|one| one.name != pod_set.name);
     let released: Vec<_> = others.flat_map(|one| view.index().pods.own(one, true)).collect();
     view.clone().without_pods(&released, |_| true)
+}
+
+/// The pods that may give way during an apply of these.
+pub(super) fn released_by<'w, 'a>(
+    workloads: impl Iterator<Item = (&'w Workload, Change<&'w Workload>)>,
+    cluster: &'a Cluster,
+) -> Vec<Cohort<'a>> {
+    let yielding = workloads.flat_map(|(workload, change)| yielding_sets(workload, change));
+    yielding.flat_map(|pod_set| cluster.pods.own(pod_set, true)).collect()
 }
 
 /// Whatever rolls, shrinks or goes may free its room for the others, in whichever order they are

@@ -2,6 +2,7 @@
 
 use super::nearest_cause;
 use crate::engine::finding::{Message, Point};
+use crate::engine::rules::fit::case::OVERRIDE;
 use crate::engine::rules::fit::problem::{Cause, Problem};
 use crate::model::scheduling::simulate::rollout::{Hang, Holder, Stop};
 use crate::objects::text::{count, some_of};
@@ -40,7 +41,7 @@ pub(in crate::engine::rules::fit) fn hangs_beside_others(
 
 pub(in crate::engine::rules::fit) fn needs_the_others(pod_set: PodSetRef) -> String {
     format!(
-        "{pod_set} can roll out only once others of this input have made room. The webhook judges each alone and would deny it, so apply it after they have rolled"
+        "{pod_set} can roll out only once others of this input have made room. The webhook judges each alone and would deny it, so apply it after they have rolled, or annotate it with {OVERRIDE}"
     )
 }
 
