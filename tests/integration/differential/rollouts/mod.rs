@@ -51,7 +51,11 @@ fn run(plane: &ControlPlane, seed: u64) -> Vec<String> {
     // The webhook judges each manifest alone, and so cannot count on a later one.
     let is_refused =
         trial.apply(&trial.manifests).contains("would deny") && trial.manifests.len() == 1;
-    let ending = if trial.update_finishes() { "finished" } else { "hung" };
+    let ending = match trial.update_finishes() {
+        true if trial.has_overrun_its_quota() => "overran its quota",
+        true => "finished",
+        false => "hung",
+    };
     let mut events =
         vec![format!("{ending}, {}", if is_refused { "denied" } else { verdict(&report) })];
     if [FALSE_DENIAL, MISSED].contains(&events[0].as_str()) {

@@ -43,16 +43,8 @@ impl<'a> Trial<'a> {
         });
         (0..trial.case.before.len()).for_each(|position| trial.start_workload(position));
         if trial.case.has_one_in(6, "quota") {
-            let gibibytes = |pod: &Value| {
-                pod["spec"]["containers"][0]["resources"]["requests"]["memory"]
-                    .as_str()?
-                    .trim_end_matches("Gi")
-                    .parse::<u32>()
-                    .ok()
-            };
-            let used: u32 = trial.list("v1", "Pod").iter().filter_map(gibibytes).sum();
             let spare = trial.case.pick(&[2, 4, 6, 8, 12]);
-            trial.set_quota("requests.memory", &format!("{}Gi", used + spare));
+            trial.set_quota("requests.memory", &format!("{}Gi", trial.gibibytes_in_use() + spare));
         }
         trial.manifests = trial.case.update();
         if trial.case.has("Deployment") && trial.case.has_one_in(8, "paused") {
@@ -84,6 +76,21 @@ impl<'a> Trial<'a> {
         main["spec"]["paused"] = false.into();
         self.put(&paused);
         eventually("the pause is seen", || is_seen(&self.stored(&paused)));
+    }
+
+    fn gibibytes_in_use(&self) -> u32 {
+        let pods = self.list("v1", "Pod");
+        let requests =
+            pods.iter().map(|pod| &pod["spec"]["containers"][0]["resources"]["requests"]);
+        requests.filter_map(|requests| gibibytes(&requests["memory"])).sum()
+    }
+
+    /// The quota's controller can write a count that misses the newest pod, and so let one too many in.
+    pub fn has_overrun_its_quota(&self) -> bool {
+        let quotas = self.list("v1", "ResourceQuota");
+        let mut limits =
+            quotas.iter().filter_map(|one| gibibytes(&one["spec"]["hard"]["requests.memory"]));
+        limits.any(|hard| self.gibibytes_in_use() > hard)
     }
 
     pub fn set_quota(&self, key: &str, hard: &str) {
@@ -235,6 +242,10 @@ impl<'a> Trial<'a> {
             self.plane.api.send("DELETE", &path, "");
         }
     }
+}
+
+fn gibibytes(quantity: &Value) -> Option<u32> {
+    quantity.as_str()?.strip_suffix("Gi")?.parse().ok()
 }
 
 fn path_of(object: &Value) -> String {
