@@ -9,7 +9,7 @@
 //! also with every node that its `sources` could add, and there is no `Excuse`. Then `fixes` looks
 //! for changes that would pass, and `wording` puts it all into a message.
 //!
-//! What is no proof gives warnings: `margins`, `sidecars`, `rivals`, `omens`, `hooks` and a refusal. An
+//! What is no proof gives warnings: `margins`, `sidecars`, `rivals`, `warning_signs`, `hooks` and a refusal. An
 //! audit also reports the `symptoms` that the cluster shows, whatever the model says.
 
 mod assumption;
@@ -23,7 +23,6 @@ mod fixes;
 mod forecast;
 mod hooks;
 mod margins;
-mod omens;
 mod problem;
 #[cfg(test)]
 mod properties;
@@ -43,6 +42,7 @@ mod together;
 mod unowned;
 mod vendors;
 mod verdict;
+mod warning_signs;
 mod witnesses;
 pub mod wording;
 
@@ -54,7 +54,6 @@ pub use self::explain::{Explanation, Shown, explain};
 pub use self::forecast::{Fit, Forecast};
 pub use self::hooks::judge_hook;
 use self::margins::ThinMargin;
-use self::omens::Omen;
 use self::problem::{Problem, Stage};
 pub use self::rollouts_together::{Applied, judge_rollouts};
 pub use self::scaling::{Prospect, Scaling};
@@ -65,6 +64,7 @@ pub use self::tightening::{judge_limits, limits_pods};
 pub use self::together::judge_together;
 pub use self::unowned::stuck_without_workload;
 use self::verdict::Verdict;
+use self::warning_signs::WarningSign;
 use super::Context;
 use crate::engine::finding::{Code, Finding, Message, Severity};
 use crate::engine::policy::Policies;
@@ -157,14 +157,16 @@ impl Judgement {
                 )
             }));
             self.findings.extend(
-                Omen::find(case, forecast.map(|forecast| &forecast.batch)).iter().map(|omen| {
-                    let finding = case.finding(
-                        Severity::Warn,
-                        Code::FitWillWait,
-                        wording::omen(case.pod_set, omen),
-                    );
-                    Finding { part: omen.part().into(), ..finding }
-                }),
+                WarningSign::find(case, forecast.map(|forecast| &forecast.batch)).iter().map(
+                    |sign| {
+                        let finding = case.finding(
+                            Severity::Warn,
+                            Code::FitWillWait,
+                            wording::warning_sign(case.pod_set, sign),
+                        );
+                        Finding { part: sign.part().into(), ..finding }
+                    },
+                ),
             );
             self.findings.extend(verdict.iter().flat_map(|verdict| warnings(case, verdict)));
         }

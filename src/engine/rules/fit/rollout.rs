@@ -43,7 +43,7 @@ impl Course {
             match rollout::play(&[rolling], &batch.view, &batch.ignored_resources) {
                 Ok(played) => played,
                 Err(NotPlayed::OutOfSteps) => return Self::OutOfSteps,
-                Err(NotPlayed::Unfit(_)) => return Self::NotPlayed,
+                Err(NotPlayed::Unplayable(_)) => return Self::NotPlayed,
             };
         match outcomes.pop().and_then(|outcome| outcome.hang) {
             Some(hang) => Self::at(hang, ending, case, end_state),

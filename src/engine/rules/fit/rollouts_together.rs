@@ -26,8 +26,8 @@ pub struct Applied<'a> {
     pub findings: &'a mut Vec<Finding>,
 }
 
-/// One whose end state fits, at the latest once the others have made room.
-struct Player<'a> {
+/// A workload whose end state fits, at the latest once the others have made room.
+struct Participant<'a> {
     /// Among the workloads of the apply.
     position: usize,
     case: Case<'a>,
@@ -55,25 +55,25 @@ pub fn judge_rollouts(applied: &mut [Applied], policies: &Policies, cluster: &Cl
         together::released_by(applied.iter().map(|one| (one.workload, one.change)), cluster);
     let each = cases
         .into_iter()
-        .filter_map(|(at, case)| Player::of(at, case, applied[at].findings, &released));
-    let players: Vec<_> = each.collect();
-    let view = View::with_steps(cluster, STEPS_OF_A_REVIEW.saturating_mul(players.len()));
-    let Some((cast, played)) = Cast::that_can_start(players, view) else { return };
+        .filter_map(|(at, case)| Participant::of(at, case, applied[at].findings, &released));
+    let participants: Vec<_> = each.collect();
+    let view = View::with_steps(cluster, STEPS_OF_A_REVIEW.saturating_mul(participants.len()));
+    let Some((group, played)) = Group::that_can_start(participants, view) else { return };
 
-    let denied = cast.denied(&played);
-    for (at, (player, outcome)) in cast.players.iter().zip(played.outcomes).enumerate() {
-        let course = outcome
-            .hang
-            .map(|hang| Course::at(hang, Ending::Unknown, player.case, &player.end_state()));
+    let denied = group.denied(&played);
+    for (at, (participant, outcome)) in group.participants.iter().zip(played.outcomes).enumerate() {
+        let course = outcome.hang.map(|hang| {
+            Course::at(hang, Ending::Unknown, participant.case, &participant.end_state())
+        });
         let verdict = match course {
-            Some(Course::MayHang(hang)) => Some(cast.finding(at, &hang, denied == Some(at))),
-            _ if player.is_denied_alone => Some(
-                player
-                    .finding(Severity::Warn, wording::needs_the_others(player.case.pod_set).into()),
-            ),
+            Some(Course::MayHang(hang)) => Some(group.finding(at, &hang, denied == Some(at))),
+            _ if participant.is_denied_alone => Some(participant.finding(
+                Severity::Warn,
+                wording::needs_the_others(participant.case.pod_set).into(),
+            )),
             _ => None,
         };
-        let findings = &mut *applied[player.position].findings;
+        let findings = &mut *applied[participant.position].findings;
         let is_replaced = |finding: &Finding| match finding.code {
             Code::FitNextRollout => verdict.is_some(),
             Code::FitWaiting | Code::FitNeedsNodes | Code::FitOverridden | Code::FitLetThrough => {
@@ -93,7 +93,7 @@ fn is_for_lack_of_room(finding: &Finding) -> bool {
         && matches!(finding.code, Code::FitUnschedulable | Code::FitQuota)
 }
 
-impl<'a> Player<'a> {
+impl<'a> Participant<'a> {
     /// `released` are the pods that may give way during the apply.
     fn of(
         position: usize,
@@ -124,12 +124,12 @@ impl<'a> Player<'a> {
         let is_short = end_state.shortfall() > 0;
         let fits =
             !is_short || (is_denied_alone && end_state.again(once_released).shortfall() == 0);
-        let player =
+        let participant =
             Self { position, case, assumed: end_state.assumed, at_best, is_denied_alone, is_short };
-        (fits && (!is_denied_alone || player.hangs_alone())).then_some(player)
+        (fits && (!is_denied_alone || participant.hangs_alone())).then_some(participant)
     }
 
-    /// It has figures for every node, and so is not kept for each of a thousand players.
+    /// It has figures for every node, and so is not kept for each of a thousand participants.
     fn end_state(&self) -> Forecast<'a> {
         Forecast::end_state(self.case, &self.assumed)
     }
@@ -151,36 +151,43 @@ impl<'a> Player<'a> {
     }
 }
 
-struct Cast<'a> {
-    players: Vec<Player<'a>>,
+/// The participants that are played together.
+struct Group<'a> {
+    participants: Vec<Participant<'a>>,
     view: View<'a>,
 }
 
-impl<'a> Cast<'a> {
+impl<'a> Group<'a> {
     /// Leaves out those that cannot be played, and those whose denial the others do not lift.
-    fn that_can_start(players: Vec<Player<'a>>, view: View<'a>) -> Option<(Self, Played)> {
-        let mut cast = Self { players, view };
-        // A workload that only shrinks is no player, and may still lift a denial.
-        while cast.players.len() > 1 || cast.players.iter().any(|player| player.is_denied_alone) {
-            let out = match cast.play(|player| &player.assumed, &[], &cast.view) {
+    fn that_can_start(
+        participants: Vec<Participant<'a>>,
+        view: View<'a>,
+    ) -> Option<(Self, Played)> {
+        let mut group = Self { participants, view };
+        // A workload that only shrinks is no participant, and may still lift a denial.
+        while group.participants.len() > 1
+            || group.participants.iter().any(|participant| participant.is_denied_alone)
+        {
+            let out = match group.play(|participant| &participant.assumed, &[], &group.view) {
                 Err(NotPlayed::OutOfSteps) => return None,
-                Err(NotPlayed::Unfit(positions)) => positions,
+                Err(NotPlayed::Unplayable(positions)) => positions,
                 Ok(played) => {
                     // One that is short could finish on room that another needs back.
                     let stays_denied = |at: &usize| {
-                        let player = &cast.players[*at];
-                        player.is_denied_alone
-                            && (player.is_short || !played.outcomes[*at].has_finished)
+                        let participant = &group.participants[*at];
+                        participant.is_denied_alone
+                            && (participant.is_short || !played.outcomes[*at].has_finished)
                             && played.ending != Ending::CanFinish
                     };
-                    let denied: Vec<_> = (0..cast.players.len()).filter(stays_denied).collect();
+                    let denied: Vec<_> =
+                        (0..group.participants.len()).filter(stays_denied).collect();
                     if denied.is_empty() {
-                        return Some((cast, played));
+                        return Some((group, played));
                     }
                     denied
                 }
             };
-            out.into_iter().rev().for_each(|at| drop(cast.players.remove(at)));
+            out.into_iter().rev().for_each(|at| drop(group.participants.remove(at)));
         }
         None
     }
@@ -188,19 +195,21 @@ impl<'a> Cast<'a> {
     /// `fixed` has the sets to take instead of those at some positions.
     fn play(
         &self,
-        assumed: impl for<'p> Fn(&'p Player<'a>) -> &'p [Assumption<'a>],
+        assumed: impl for<'p> Fn(&'p Participant<'a>) -> &'p [Assumption<'a>],
         fixed: &[(usize, PodSet)],
         view: &View<'a>,
     ) -> Result<Played, NotPlayed> {
         let mut outgoing = self.view.index().outgoing();
-        outgoing.retain(|pods| !self.players.iter().any(|player| pods.is_of(player.case.pod_set)));
+        outgoing.retain(|pods| {
+            !self.participants.iter().any(|participant| pods.is_of(participant.case.pod_set))
+        });
         let mut view = view.clone().without_outgoing(outgoing.into());
         let (mut all, mut ignored) = (Vec::<Rolling>::new(), Vec::new());
-        for player in &self.players {
-            let (rolling, batch) = rollout::rolling(player.case, assumed(player));
+        for participant in &self.participants {
+            let (rolling, batch) = rollout::rolling(participant.case, assumed(participant));
             all.push(rolling);
             ignored.extend(batch.ignored_resources);
-            for assumption in assumed(player) {
+            for assumption in assumed(participant) {
                 if let Assumption::Arrive(missing) = assumption {
                     view = view.with_expected(missing);
                 }
@@ -215,23 +224,23 @@ impl<'a> Cast<'a> {
     /// If no order finishes even at best, the last that hangs is denied.
     fn denied(&self, played: &Played) -> Option<usize> {
         if played.ending != Ending::CannotFinish
-            || self.players.iter().any(|player| self.is_excused(player))
+            || self.participants.iter().any(|participant| self.is_excused(participant))
         {
             return None;
         }
-        let at_best = self.play(|player| &player.at_best, &[], &self.view).ok()?;
+        let at_best = self.play(|participant| &participant.at_best, &[], &self.view).ok()?;
         let hanging =
             played.outcomes.iter().enumerate().filter(|(_, outcome)| outcome.hang.is_some());
         let (last, _) = hanging.max_by_key(|(_, outcome)| !outcome.has_finished)?;
         (at_best.ending == Ending::CannotFinish).then_some(last)
     }
 
-    fn is_excused(&self, player: &Player<'a>) -> bool {
-        let (case, end_state) = (player.case, player.end_state());
+    fn is_excused(&self, participant: &Participant<'a>) -> bool {
+        let (case, end_state) = (participant.case, participant.end_state());
         let is_playing = |set: PodSetRef| {
-            self.players
-                .iter()
-                .any(|player| player.case.pod_set.workload.reference() == set.workload.reference())
+            self.participants.iter().any(|participant| {
+                participant.case.pod_set.workload.reference() == set.workload.reference()
+            })
         };
         together::is_excused(case)
             || end_state.at_full_growth(case).is_some()
@@ -242,25 +251,25 @@ impl<'a> Cast<'a> {
     }
 
     fn finding(&self, at: usize, hang: &Hang, is_denied: bool) -> Finding {
-        let player = &self.players[at];
-        let mut message = wording::hangs_beside_others(player.case.pod_set, hang, is_denied);
+        let participant = &self.participants[at];
+        let mut message = wording::hangs_beside_others(participant.case.pod_set, hang, is_denied);
         message.fixes = Fixes::AnyOf(
             self.more_unavailable(at).into_iter().chain(self.more_nodes(at)).collect(),
         );
         message.override_hint =
-            (is_denied && player.case.can_be_overridden()).then(wording::override_hint);
-        player.finding(if is_denied { Severity::Deny } else { Severity::Warn }, message)
+            (is_denied && participant.case.can_be_overridden()).then(wording::override_hint);
+        participant.finding(if is_denied { Severity::Deny } else { Severity::Warn }, message)
     }
 
     fn all_finish(&self, fixed: &[(usize, PodSet)], view: &View<'a>) -> bool {
-        let played = self.play(|player| &player.assumed, fixed, view);
+        let played = self.play(|participant| &participant.assumed, fixed, view);
         played.is_ok_and(|played| played.outcomes.iter().all(|outcome| outcome.hang.is_none()))
     }
 
     /// One pod less for this workload during its rollout, or else for each that allows none.
     fn more_unavailable(&self, at: usize) -> Option<String> {
         let fix = Fix::Unavailable(1);
-        let sets = self.players.iter().map(|player| player.case.pod_set).enumerate();
+        let sets = self.participants.iter().map(|participant| participant.case.pod_set).enumerate();
         let surging =
             sets.filter(|(_, set)| set.placement == Placement::Replicas && set.surge_size() > 0);
         let all: Vec<_> = surging.map(|(at, set)| (at, fix.applied_to(&set))).collect();
@@ -269,12 +278,12 @@ impl<'a> Cast<'a> {
         if own.is_some_and(|own| self.all_finish(std::slice::from_ref(own), &self.view)) {
             return Some(words);
         }
-        let names = all.iter().map(|(at, _)| self.players[*at].case.pod_set);
+        let names = all.iter().map(|(at, _)| self.participants[*at].case.pod_set);
         self.all_finish(&all, &self.view).then(|| wording::in_each(&words, names))
     }
 
     fn more_nodes(&self, at: usize) -> Option<String> {
-        let Forecast { batch, feasibility, count, .. } = &self.players[at].end_state();
+        let Forecast { batch, feasibility, count, .. } = &self.participants[at].end_state();
         let (_, like) =
             what_if::nodes_needed(batch, count.placeable + 1, feasibility, count.placeable)?;
         let mut each =

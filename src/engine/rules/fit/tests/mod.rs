@@ -6,7 +6,6 @@ mod audit;
 mod best_case;
 mod exemptions;
 mod groups;
-mod omens;
 mod outgoing;
 mod played;
 mod pools;
@@ -16,6 +15,7 @@ mod rivals;
 mod rollouts;
 mod sidecars;
 mod tightening;
+mod warning_signs;
 mod widening;
 
 use serde_json::{Value, json};

@@ -15,7 +15,7 @@ pub(super) use self::margins::thin_margin;
 pub(super) use self::rollout::{
     hangs_beside_others, in_each, may_hang, needs_the_others, once_deleted,
 };
-pub(super) use self::stuck::{confirmed, early_hook, omen, refused, stuck};
+pub(super) use self::stuck::{confirmed, early_hook, refused, stuck, warning_sign};
 pub(super) use self::tightening::tightened;
 use super::assumption::Assumption;
 use super::case::{OVERRIDE, Unjudged};

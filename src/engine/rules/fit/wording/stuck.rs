@@ -4,8 +4,8 @@ use std::fmt::Display;
 
 use crate::engine::finding::{Message, Point};
 use crate::engine::rules::fit::hooks::Tool;
-use crate::engine::rules::fit::omens::Omen;
 use crate::engine::rules::fit::symptoms::Symptom;
+use crate::engine::rules::fit::warning_signs::WarningSign;
 use crate::model::cluster::projections::{PATIENCE, Step, Wait};
 use crate::model::scheduling::Unprovisioned;
 use crate::model::scheduling::admission::Refusal;
@@ -21,24 +21,27 @@ pub(in crate::engine::rules::fit) fn refused(pod_set: PodSetRef, refusal: &Refus
     format!("{pod_set} will {fate}, because {refusal}")
 }
 
-pub(in crate::engine::rules::fit) fn omen(pod_set: PodSetRef, omen: &Omen) -> String {
+pub(in crate::engine::rules::fit) fn warning_sign(
+    pod_set: PodSetRef,
+    sign: &WarningSign,
+) -> String {
     let long = format!("for over {} minutes", PATIENCE.as_mins());
-    match omen {
-        Omen::Unprovisioned(Unprovisioned::Claim { name, class }) => format!(
+    match sign {
+        WarningSign::Unprovisioned(Unprovisioned::Claim { name, class }) => format!(
             "{pod_set} will have Pending pods: the PVC {name} has waited {long} for a volume of class {class}. See kubectl describe pvc {name}"
         ),
-        Omen::Unprovisioned(Unprovisioned::Class { name, claims }) => format!(
+        WarningSign::Unprovisioned(Unprovisioned::Class { name, claims }) => format!(
             "{pod_set} will have Pending pods: StorageClass {name} has left {} without a volume {long}, and has provisioned none since. Mend its provisioner, or use another class",
             count(claims, "PVC")
         ),
-        Omen::SilentScheduler { name, pods, first } => {
+        WarningSign::SilentScheduler { name, pods, first } => {
             let such_as = first.as_ref().map(|pod| format!(" (such as {pod})")).unwrap_or_default();
             format!(
                 "{pod_set} will have Pending pods: {name} has said nothing of {}{such_as} {long}, and has answered none since. Check that it runs",
                 count(pods, "pod")
             )
         }
-        Omen::RefusedSysctl { sysctl, node } => format!(
+        WarningSign::RefusedSysctl { sysctl, node } => format!(
             "{pod_set} sets the sysctl {sysctl}, which the kubelet on {node} has refused (SysctlForbidden). Take it out, or add it to the kubelets' allowedUnsafeSysctls"
         ),
     }

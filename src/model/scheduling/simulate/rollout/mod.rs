@@ -1,21 +1,21 @@
 //! Plays rollouts to their end, as the controllers and the scheduler would.
 //!
-//! 1. `cast` lists each workload's old pods and its new ones, and sets up its `Controller`.
+//! 1. `pods` lists each workload's old pods and its new ones, and sets up its `Controller`.
 //! 2. `play` runs those in several of the orders that are likely.
 //! 3. If none finishes, `search` tries every order.
 //! 4. `hang` says where a rollout stops, and what holds the room.
 //!
 //! All of it draws on the view's budget of steps, so no workload can make a review slow.
 
-mod cast;
 mod controller;
 mod hang;
 mod play;
+mod pods;
 mod search;
 
-pub(super) use self::cast::Pods;
 use self::controller::Controller;
 pub use self::hang::{Hang, Holder, Stop};
+pub(super) use self::pods::Pods;
 use super::gather::Gatherer;
 use super::simulation::{Recovery, Simulation};
 use crate::model::cluster::Cohort;
@@ -63,7 +63,7 @@ pub enum Ending {
 
 pub enum NotPlayed {
     /// The rollouts at these positions are too large, or may get further than a simulation shows.
-    Unfit(Vec<usize>),
+    Unplayable(Vec<usize>),
     OutOfSteps,
 }
 
@@ -79,7 +79,7 @@ pub fn play(rollouts: &[Rolling], view: &View, ignored: &[Resource]) -> Result<P
     let own: Vec<_> = rollouts.iter().flat_map(Rolling::cohorts).collect();
     let view = &view.clone().without_pods(&own, |pod| pod.node.is_none());
     let mut pods = Vec::new();
-    let controllers: Vec<_> = rollouts.iter().map(|one| one.cast(view, &mut pods)).collect();
+    let controllers: Vec<_> = rollouts.iter().map(|one| one.set_up(view, &mut pods)).collect();
     let gatherer = Gatherer::for_rollouts(view, ignored, preempted_below);
     let (scenario, is_exact) = gatherer.rollouts(&pods);
 
@@ -103,7 +103,8 @@ pub fn play(rollouts: &[Rolling], view: &View, ignored: &[Resource]) -> Result<P
     Ok(Played { outcomes, ending })
 }
 
-fn refuse(are_unfit: impl Iterator<Item = bool>) -> Result<(), NotPlayed> {
-    let unfit: Vec<_> = are_unfit.enumerate().filter(|(_, is)| *is).map(|(at, _)| at).collect();
-    if unfit.is_empty() { Ok(()) } else { Err(NotPlayed::Unfit(unfit)) }
+fn refuse(are_unplayable: impl Iterator<Item = bool>) -> Result<(), NotPlayed> {
+    let positions: Vec<_> =
+        are_unplayable.enumerate().filter(|(_, is)| *is).map(|(at, _)| at).collect();
+    if positions.is_empty() { Ok(()) } else { Err(NotPlayed::Unplayable(positions)) }
 }

@@ -25,7 +25,7 @@ pub struct Pods<'a> {
 }
 
 /// Lists the pods of one rollout.
-struct Casting<'c, 'a> {
+struct Listing<'c, 'a> {
     rolling: &'c Rolling<'a>,
     view: &'c View<'c>,
     all: &'c mut Vec<Pods<'a>>,
@@ -58,15 +58,15 @@ impl<'a> Rolling<'a> {
             .filter(|id| nodes.get(*id).is_some_and(|node| self.replica.asks_for(node)))
     }
 
-    /// Adds its pods to `all`.
-    pub(super) fn cast(&self, view: &View, all: &mut Vec<Pods<'a>>) -> Controller {
+    /// Adds its pods to `all`, and returns the controller that moves them.
+    pub(super) fn set_up(&self, view: &View, all: &mut Vec<Pods<'a>>) -> Controller {
         let listed = all.iter().map(|pods| pods.members.len()).sum();
-        let mut casting = Casting { rolling: self, view, all, listed };
+        let mut listing = Listing { rolling: self, view, all, listed };
         let pod_set = self.pod_set;
         let strategy = match (pod_set.placement, pod_set.first_ordinal) {
-            (Placement::EveryNode, _) => Strategy::InPlace(casting.by_node()),
-            (_, Some(first)) => Strategy::InPlace(casting.by_ordinal(first)),
-            (_, None) => Strategy::Counting(casting.by_count()),
+            (Placement::EveryNode, _) => Strategy::InPlace(listing.by_node()),
+            (_, Some(first)) => Strategy::InPlace(listing.by_ordinal(first)),
+            (_, None) => Strategy::Counting(listing.by_count()),
         };
         // A DaemonSet may take its nodes in another order, and a cluster may ignore a StatefulSet's
         // `maxUnavailable`.
@@ -76,14 +76,14 @@ impl<'a> Rolling<'a> {
         let is_healthy =
             self.cohorts().flat_map(|pods| pods.members).all(|pod| pod.health == Health::Ready);
         Controller {
-            pods: listed..casting.listed,
+            pods: listed..listing.listed,
             strategy,
             is_exact: is_predictable && is_healthy,
         }
     }
 }
 
-impl<'a> Casting<'_, 'a> {
+impl<'a> Listing<'_, 'a> {
     /// A Deployment first scales its one ReplicaSet to the new number of replicas, and then rolls.
     fn by_count(&mut self) -> Counting {
         let Rolling { pod_set, old, current, replica } = self.rolling;

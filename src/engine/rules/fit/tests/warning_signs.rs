@@ -27,7 +27,7 @@ fn bound(name: &str, year: u32) -> Value {
 }
 
 #[test]
-fn a_claim_that_is_new_or_waits_for_its_first_pod_is_no_omen() {
+fn a_claim_that_is_new_or_waits_for_its_first_pod_is_no_warning_sign() {
     let app = workload("Deployment", "app", 1).mounting(&["data"]);
     let codes = |claim: Value| on(2).with([class(), claim]).codes(&app);
     assert_eq!(codes(unbound("data", 2020)), WAITS);
@@ -39,7 +39,7 @@ fn a_claim_that_is_new_or_waits_for_its_first_pod_is_no_omen() {
 }
 
 #[test]
-fn a_class_is_an_omen_until_it_has_served_a_younger_claim() {
+fn a_class_is_a_warning_sign_until_it_has_served_a_younger_claim() {
     let set = claimed(workload("StatefulSet", "app", 1), &json!({"storageClassName": "local"}));
     for (behaviour, claims, is_warned) in [
         ("it has never served one", vec![unbound("a", 2020)], true),
@@ -77,7 +77,7 @@ fn a_scheduler_is_silent_only_if_it_has_answered_no_younger_pod() {
 }
 
 #[test]
-fn a_refused_sysctl_is_an_omen_on_the_nodes_that_refused_it() {
+fn a_refused_sysctl_is_a_warning_sign_on_the_nodes_that_refused_it() {
     let tuned = json!({"securityContext": {"sysctls": [{"name": "net.core.somaxconn"}]}});
     let status = json!({"status": {"phase": "Failed", "reason": "SysctlForbidden"}});
     let scene =

@@ -7,7 +7,7 @@ use crate::model::cluster::projections::Health;
 use crate::model::scheduling::{Batch, Unprovisioned};
 use crate::objects::version::NEWEST_KNOWN;
 
-pub(super) enum Omen {
+pub(super) enum WarningSign {
     Unprovisioned(Unprovisioned),
     /// `first` is one of the pods, if that is in the same namespace.
     SilentScheduler {
@@ -21,7 +21,7 @@ pub(super) enum Omen {
     },
 }
 
-impl Omen {
+impl WarningSign {
     /// `batch` has the pods that need a node, where placement is judged. An audit reports the
     /// workloads that are stuck instead.
     pub fn find(case: Case, batch: Option<&Batch>) -> Vec<Self> {
@@ -45,17 +45,17 @@ impl Omen {
     }
 }
 
-fn silent_scheduler(case: Case) -> Option<Omen> {
+fn silent_scheduler(case: Case) -> Option<WarningSign> {
     let pod = &case.pod_set.template.spec;
     let name = if pod.uses_default_scheduler() { DEFAULT_SCHEDULER } else { &pod.scheduler_name };
     let waiting = case.view.index().unanswered_by(name).filter(|_| pod.node_name.is_empty())?;
     let (namespace, first) = waiting.first;
     let first = (namespace == case.pod_set.namespace()).then(|| first.into());
-    Some(Omen::SilentScheduler { name: name.into(), pods: waiting.number, first })
+    Some(WarningSign::SilentScheduler { name: name.into(), pods: waiting.number, first })
 }
 
 /// The template has every sysctl of a refused pod, and selects the node that refused it.
-fn refused_sysctl(case: Case) -> Option<Omen> {
+fn refused_sysctl(case: Case) -> Option<WarningSign> {
     let (pod, index) = (&case.pod_set.template.spec, case.view.index());
     let own: Vec<_> = pod.unsafe_sysctls(0).collect();
     if own.is_empty() || runs_with_its_sysctls(case, &own) {
@@ -74,7 +74,7 @@ fn refused_sysctl(case: Case) -> Option<Omen> {
         .unsafe_sysctls(NEWEST_KNOWN)
         .find(|name| refused.sysctls.iter().any(|theirs| theirs == name));
     let sysctl = never_safe.or(refused.sysctls.first().map(String::as_str))?.into();
-    Some(Omen::RefusedSysctl { sysctl, node: refused.node.clone() })
+    Some(WarningSign::RefusedSysctl { sysctl, node: refused.node.clone() })
 }
 
 /// A refused pod stays in the cluster long after the kubelets have been told to allow its sysctls.
