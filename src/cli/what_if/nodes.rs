@@ -31,8 +31,8 @@ pub fn ask(action: Action, flags: &NodeFlags, gatherer: &Gatherer) -> Result<Sce
     let disruption = Disruption { action, nodes: flags.nodes(view)?, is_lost_zone };
     let scenario = gatherer.disruption(&disruption);
     let answer = scenario.answer();
-    let stuck = answer.impacts.iter().take_while(|impact| impact.is_stuck()).take(MOST_FIXED);
-    let fixes = stuck.map(|impact| fixes(gatherer, &disruption, &scenario, impact)).collect();
+    let stuck = answer.workloads.iter().take_while(|workload| workload.is_stuck()).take(MOST_FIXED);
+    let fixes = stuck.map(|workload| fixes(gatherer, &disruption, &scenario, workload)).collect();
     Ok(Scenario::Disrupted(Disrupted {
         action,
         nodes: names(&disruption, view),

@@ -9,7 +9,7 @@ use crate::cli::output::{BOLD, style_and_name};
 use crate::engine::finding::Message;
 use crate::engine::rules::disruption::wording::answers;
 use crate::engine::rules::fit::wording::fix;
-use crate::model::scheduling::simulate::{Action, Answer, Impact, Remedies, Verdict};
+use crate::model::scheduling::simulate::{Action, Affected, Answer, Remedies, Verdict};
 use crate::objects::meta::ObjectRef;
 use crate::objects::text::{count, inline, some_of};
 
@@ -27,7 +27,7 @@ pub struct Disrupted {
     /// In a survey, the zone that the nodes make up.
     pub zone: Option<String>,
     pub answer: Answer,
-    /// For the first few of the answer's impacts.
+    /// For the first few of the answer's workloads.
     pub fixes: Vec<Remedies>,
 }
 
@@ -41,7 +41,7 @@ pub struct Scaled {
     pub verdict: Verdict,
     pub reasons: Vec<String>,
     /// Of the new pods, and of those that they preempt.
-    pub impacts: Vec<Impact>,
+    pub workloads: Vec<Affected>,
     /// What stops the first replica that does not fit.
     pub obstacle: Option<Message>,
 }
@@ -82,17 +82,17 @@ impl Disrupted {
     }
 
     pub fn displaced(&self) -> i64 {
-        self.answer.impacts.iter().map(|impact| impact.displaced).sum()
+        self.answer.workloads.iter().map(|workload| workload.displaced).sum()
     }
 
     pub fn stuck(&self) -> i64 {
-        self.answer.impacts.iter().map(|impact| impact.stranded + impact.blocked).sum()
+        self.answer.workloads.iter().map(|workload| workload.stranded + workload.blocked).sum()
     }
 
     /// Each as `namespace/name`.
     pub fn lost_pods(&self) -> impl Iterator<Item = String> {
-        self.answer.impacts.iter().flat_map(|impact| {
-            impact.lost_pods.iter().map(|pod| format!("{}/{pod}", impact.owner.namespace))
+        self.answer.workloads.iter().flat_map(|workload| {
+            workload.lost_pods.iter().map(|pod| format!("{}/{pod}", workload.owner.namespace))
         })
     }
 
@@ -108,17 +108,17 @@ impl Disrupted {
     }
 
     fn lines(&self, shows_all: bool) -> Vec<String> {
-        let Answer { reasons, impacts, .. } = &self.answer;
+        let Answer { reasons, workloads, .. } = &self.answer;
         let (most_workloads, most_names) =
             if shows_all { (usize::MAX, usize::MAX) } else { (MOST_WORKLOADS, MOST_NAMES) };
         let mut lines: Vec<_> = reasons.iter().map(|one| because(&answers::reason(one))).collect();
-        if impacts.is_empty() {
+        if workloads.is_empty() {
             lines.push("No pod has to move.".into());
         }
         let mut replaced =
-            impacts.iter().enumerate().filter(|(_, one)| one.is_stuck() || !one.moves.is_empty());
-        for (position, impact) in replaced.by_ref().take(most_workloads) {
-            lines.extend(lines_of(impact));
+            workloads.iter().enumerate().filter(|(_, one)| one.is_stuck() || !one.moves.is_empty());
+        for (position, workload) in replaced.by_ref().take(most_workloads) {
+            lines.extend(lines_of(workload));
             let fixes = self.fixes.get(position).map(answers::fixes).unwrap_or_default();
             lines.extend(fixes.into_iter().map(|sentence| format!("  {sentence}")));
         }
@@ -131,11 +131,11 @@ impl Disrupted {
                 some_of(self.lost_pods(), most_names)
             ));
         }
-        let data = impacts.iter().flat_map(|impact| {
-            impact
+        let data = workloads.iter().flat_map(|workload| {
+            workload
                 .lost_data
                 .iter()
-                .map(|data| format!("{} of {}", answers::local_data(data), impact.owner))
+                .map(|data| format!("{} of {}", answers::local_data(data), workload.owner))
         });
         if data.clone().next().is_some() {
             lines.push(format!("Local data that is lost: {}", some_of(data, most_names)));
@@ -145,9 +145,11 @@ impl Disrupted {
     }
 
     fn to_json(&self) -> Value {
-        let Answer { verdict, reasons, impacts } = &self.answer;
-        let workloads =
-            impacts.iter().enumerate().map(|(at, impact)| json_of(impact, self.fixes.get(at)));
+        let Answer { verdict, reasons, workloads } = &self.answer;
+        let workloads = workloads
+            .iter()
+            .enumerate()
+            .map(|(at, workload)| json_of(workload, self.fixes.get(at)));
         let mut scenario = json!({
             "action": self.verb(),
             "nodes": self.nodes,
@@ -170,19 +172,19 @@ impl Scaled {
 
     fn lines(&self) -> Vec<String> {
         let mut lines: Vec<_> = self.reasons.iter().map(|reason| because(reason)).collect();
-        for impact in &self.impacts {
-            if impact.displaced == 0 {
-                lines.extend(lines_of(impact));
+        for workload in &self.workloads {
+            if workload.displaced == 0 {
+                lines.extend(lines_of(workload));
                 continue;
             }
             let (placed, nodes) =
-                (count(impact.moves.len(), "new pod"), answers::destinations(impact));
+                (count(workload.moves.len(), "new pod"), answers::destinations(workload));
             let headline = if nodes.is_empty() {
                 "No new pod was placed".into()
             } else {
                 format!("{placed} could go to {nodes}")
             };
-            lines.extend(Message { causes: answers::causes(impact), ..headline.into() }.lines());
+            lines.extend(Message { causes: answers::causes(workload), ..headline.into() }.lines());
         }
         if let Some(most) = self.most.filter(|_| self.verdict != Verdict::Fails) {
             lines.push(format!("At most {most} fit now. With one more:"));
@@ -193,7 +195,7 @@ impl Scaled {
 
     fn to_json(&self) -> Value {
         let (new, preempted): (Vec<_>, Vec<_>) =
-            self.impacts.iter().partition(|one| one.displaced > 0);
+            self.workloads.iter().partition(|one| one.displaced > 0);
         let ObjectRef { kind, namespace, name, .. } = &self.workload;
         let own = json!({
             "kind": kind,
@@ -207,7 +209,7 @@ impl Scaled {
             "obstacle": self.obstacle,
             "placements": new.into_iter().flat_map(placements).collect::<Value>(),
         });
-        let others = preempted.into_iter().map(|impact| json_of(impact, None));
+        let others = preempted.into_iter().map(|workload| json_of(workload, None));
         json!({
             "action": "scale",
             "nodes": [],
@@ -223,36 +225,36 @@ fn because(reason: &str) -> String {
     format!("Why: {reason}.")
 }
 
-fn lines_of(impact: &Impact) -> Vec<String> {
-    Message { causes: answers::causes(impact), ..answers::headline(impact).into() }.lines()
+fn lines_of(workload: &Affected) -> Vec<String> {
+    Message { causes: answers::causes(workload), ..answers::headline(workload).into() }.lines()
 }
 
-fn json_of(impact: &Impact, fixes: Option<&Remedies>) -> Value {
-    let budgets = impact.blockage.iter().flat_map(|blockage| &blockage.budgets);
-    let causes = answers::causes(impact)
+fn json_of(workload: &Affected, fixes: Option<&Remedies>) -> Value {
+    let budgets = workload.blockage.iter().flat_map(|blockage| &blockage.budgets);
+    let causes = answers::causes(workload)
         .into_iter()
         .flat_map(|cause| [cause.text].into_iter().chain(cause.details));
     let fixes =
         fixes.into_iter().flat_map(|both| both.of_eviction.iter().chain(&both.of_placement));
     json!({
-        "kind": impact.owner.kind,
-        "namespace": impact.owner.namespace,
-        "name": impact.owner.name,
-        "displaced": impact.displaced,
-        "stranded": impact.stranded,
+        "kind": workload.owner.kind,
+        "namespace": workload.owner.namespace,
+        "name": workload.owner.name,
+        "displaced": workload.displaced,
+        "stranded": workload.stranded,
         "blockedBy": budgets.map(|budget| budget.name.as_str()).collect::<Value>(),
-        "blocked": impact.blocked,
-        "preempted": impact.preempted,
-        "replicas": impact.owner.pods,
-        "staysUp": impact.stays_up,
+        "blocked": workload.blocked,
+        "preempted": workload.preempted,
+        "replicas": workload.owner.pods,
+        "staysUp": workload.stays_up,
         "causes": causes.collect::<Value>(),
         "fixes": fixes.map(|change| fix(change, None)).collect::<Value>(),
-        "placements": placements(impact).collect::<Value>(),
-        "lostPods": impact.lost_pods,
-        "lostData": impact.lost_data.iter().map(answers::local_data).collect::<Value>(),
+        "placements": placements(workload).collect::<Value>(),
+        "lostPods": workload.lost_pods,
+        "lostData": workload.lost_data.iter().map(answers::local_data).collect::<Value>(),
     })
 }
 
-fn placements(impact: &Impact) -> impl Iterator<Item = Value> {
-    impact.moves.iter().map(|(pod, node)| json!({"pod": pod, "node": node}))
+fn placements(workload: &Affected) -> impl Iterator<Item = Value> {
+    workload.moves.iter().map(|(pod, node)| json!({"pod": pod, "node": node}))
 }

@@ -48,7 +48,7 @@ fn scaled(pod_set: PodSetRef, asked: Option<i64>, world: &World) -> Scaled {
         stranded: 0,
         verdict: Verdict::Unsure,
         reasons: Vec::new(),
-        impacts: Vec::new(),
+        workloads: Vec::new(),
         obstacle: None,
     };
     match scaling.prospect_with_fixes(replicas) {
@@ -74,7 +74,7 @@ fn scaled(pod_set: PodSetRef, asked: Option<i64>, world: &World) -> Scaled {
 /// The simulation takes new pods to be as large as the running ones, which is an estimate. So it
 /// proves no failure.
 fn take_simulation(scaled: &mut Scaled, answer: Option<Answer>) {
-    let Some(Answer { verdict, reasons, impacts }) = answer else {
+    let Some(Answer { verdict, reasons, workloads }) = answer else {
         scaled.reasons.push(answers::TOO_MANY_TO_PLACE.into());
         return;
     };
@@ -83,6 +83,7 @@ fn take_simulation(scaled: &mut Scaled, answer: Option<Answer>) {
         Verdict::Fails => vec![answers::NOT_ALL_PLACED.into()],
         Verdict::Unsure | Verdict::Safe => reasons.iter().map(answers::reason).collect(),
     };
-    scaled.stranded = impacts.iter().filter(|one| one.displaced > 0).map(|one| one.stranded).sum();
-    scaled.impacts = impacts;
+    scaled.stranded =
+        workloads.iter().filter(|one| one.displaced > 0).map(|one| one.stranded).sum();
+    scaled.workloads = workloads;
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::impact::{Impact, impacts};
+use super::affected::{Affected, affected};
 use super::orders::{Ending, endings, recoveries};
 use super::proof::{BestCase, never_evicted};
 use super::scenario::{Owner, PodId, Scenario};
@@ -32,7 +32,7 @@ pub struct Answer {
     /// Why it is unsure, or how it fails where no one workload is sure to.
     pub reasons: Vec<Caveat>,
     /// In the best ending if it fails, and otherwise in the worst. Those in trouble come first.
-    pub impacts: Vec<Impact>,
+    pub workloads: Vec<Affected>,
 }
 
 #[derive(Debug, Clone)]
@@ -94,14 +94,14 @@ impl Scenario {
         let reasons = self.reasons(&endings);
         let verdict = if reasons.is_empty() { Verdict::Safe } else { Verdict::Unsure };
         let worst = endings.iter().rev().max_by_key(|ending| ending.harm());
-        let impacts = worst.map(|ending| impacts(self, ending, &BTreeSet::new()));
-        Answer { verdict, reasons, impacts: impacts.unwrap_or_default() }
+        let workloads = worst.map(|ending| affected(self, ending, &BTreeSet::new()));
+        Answer { verdict, reasons, workloads: workloads.unwrap_or_default() }
     }
 
     fn failure(&self, best: &Ending, certain: &[PodId]) -> Answer {
         let owners: BTreeSet<_> = certain.iter().map(|pod| self.group_of(*pod).owner).collect();
         let reasons = if owners.is_empty() { vec![Caveat::Together] } else { Vec::new() };
-        Answer { verdict: Verdict::Fails, reasons, impacts: impacts(self, best, &owners) }
+        Answer { verdict: Verdict::Fails, reasons, workloads: affected(self, best, &owners) }
     }
 
     /// `best` is one of the `endings`, all of which leave some pod stuck.

@@ -12,11 +12,11 @@
 //!
 //! A [`rollout`] has the same first two steps, and is then moved by its controller.
 
+mod affected;
 mod answer;
 mod filters;
 mod fixes;
 mod gather;
-mod impact;
 mod orders;
 mod preemption;
 mod proof;
@@ -30,9 +30,9 @@ mod simulation;
 #[cfg(test)]
 mod tests;
 
+pub use self::affected::{Affected, Blockage, Stranding};
 pub use self::answer::{Answer, Caveat, Verdict};
 pub use self::fixes::{Remedies, fixes};
 pub use self::gather::{Action, Disruption, Gatherer};
-pub use self::impact::{Blockage, Impact, Stranding};
 pub use self::scale_up::scale_up;
 pub use self::scenario::{Pdb, Scenario};

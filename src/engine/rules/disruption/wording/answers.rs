@@ -6,7 +6,7 @@ use crate::engine::finding::Point;
 use crate::engine::rules::fit::wording::fix;
 use crate::model::cluster::projections::{LocalData, Threshold};
 use crate::model::scheduling::simulate::{
-    Action, Answer, Blockage, Caveat, Impact, Pdb, Remedies, Stranding, Verdict,
+    Action, Affected, Answer, Blockage, Caveat, Pdb, Remedies, Stranding, Verdict,
 };
 use crate::objects::text::{count, some_of};
 
@@ -25,7 +25,7 @@ pub fn summary(answer: &Answer) -> String {
     if answer.verdict != Verdict::Fails {
         return answer.reasons.first().map(reason).unwrap_or_default();
     }
-    let mut stuck = answer.impacts.iter().filter(|impact| impact.is_stuck());
+    let mut stuck = answer.workloads.iter().filter(|workload| workload.is_stuck());
     let Some(first) = stuck.next() else { return String::new() };
     let fate = match &first.blockage {
         Some(blockage) if first.stranded == 0 => format!("held by {}", budget_names(blockage)),
@@ -70,17 +70,18 @@ pub fn reason(reason: &Caveat) -> String {
 
 /// What the pods' moves take for granted, each in a sentence.
 pub fn assumptions(action: Action, answer: &Answer) -> Vec<String> {
-    let moved = || answer.impacts.iter().filter(|impact| !impact.moves.is_empty());
-    let names = |test: fn(&&Impact) -> bool| {
-        let names = some_of(moved().filter(test).map(|impact| &impact.owner), MOST_NAMED);
+    let moved = || answer.workloads.iter().filter(|workload| !workload.moves.is_empty());
+    let names = |test: fn(&&Affected) -> bool| {
+        let names = some_of(moved().filter(test).map(|workload| &workload.owner), MOST_NAMED);
         (!names.is_empty()).then_some(names)
     };
-    let waits = action == Action::Lose && moved().any(|impact| impact.owner.kind == "StatefulSet");
+    let waits =
+        action == Action::Lose && moved().any(|workload| workload.owner.kind == "StatefulSet");
     let sentences = [
-        names(|impact| impact.owner.runs_to_completion).map(|names| {
+        names(|workload| workload.owner.runs_to_completion).map(|names| {
             format!("Work that is interrupted, and is assumed to be retried: {names}.")
         }),
-        names(|impact| impact.may_return).map(|names| {
+        names(|workload| workload.may_return).map(|names| {
             format!("Pods that tolerate the cordon, and may come back to a drained node: {names}.")
         }),
         waits.then(|| OLD_PODS_FIRST.into()),
@@ -89,18 +90,18 @@ pub fn assumptions(action: Action, answer: &Answer) -> Vec<String> {
 }
 
 /// One line for a workload.
-pub fn headline(impact: &Impact) -> String {
-    let Impact { owner, preempted, stranded, blocked, stays_up, .. } = impact;
-    let cannot = if impact.is_certain { "cannot" } else { "may not" };
+pub fn headline(workload: &Affected) -> String {
+    let Affected { owner, preempted, stranded, blocked, stays_up, .. } = workload;
+    let cannot = if workload.is_certain { "cannot" } else { "may not" };
     let mut clauses = Vec::new();
     if *preempted > 0 {
         clauses.push(format!("{} preempted", count(preempted, "pod")));
     }
-    if !impact.moves.is_empty() {
+    if !workload.moves.is_empty() {
         clauses.push(format!(
             "{} could go to {}",
-            count(impact.moves.len(), "pod"),
-            destinations(impact)
+            count(workload.moves.len(), "pod"),
+            destinations(workload)
         ));
     }
     if *stranded > 0 {
@@ -109,7 +110,7 @@ pub fn headline(impact: &Impact) -> String {
     if *blocked > 0 {
         clauses.push(format!("{} {cannot} be evicted", count(blocked, "pod")));
     }
-    if impact.is_stuck() {
+    if workload.is_stuck() {
         let stay = if *stays_up == 1 || owner.pods == 1 { "stays" } else { "stay" };
         clauses.push(format!("{stays_up} of {} {stay} up", count(owner.pods, "replica")));
     }
@@ -117,9 +118,9 @@ pub fn headline(impact: &Impact) -> String {
 }
 
 /// `node-1 (2), node-3`
-pub fn destinations(impact: &Impact) -> String {
+pub fn destinations(workload: &Affected) -> String {
     let mut by_node = BTreeMap::<_, usize>::new();
-    impact.moves.iter().for_each(|(_, node)| *by_node.entry(node).or_default() += 1);
+    workload.moves.iter().for_each(|(_, node)| *by_node.entry(node).or_default() += 1);
     let is_one_node = by_node.len() == 1;
     let each = by_node.into_iter().map(|(node, pods)| match pods {
         2.. if !is_one_node => format!("{node} ({pods})"),
@@ -128,9 +129,9 @@ pub fn destinations(impact: &Impact) -> String {
     some_of(each, MOST_NAMED)
 }
 
-pub fn causes(impact: &Impact) -> Vec<Point> {
-    let stranded = impact.stranding.iter().map(stranding);
-    stranded.chain(impact.blockage.iter().map(|one| blockage(one).into())).collect()
+pub fn causes(workload: &Affected) -> Vec<Point> {
+    let stranded = workload.stranding.iter().map(stranding);
+    stranded.chain(workload.blockage.iter().map(|one| blockage(one).into())).collect()
 }
 
 fn stranding(Stranding { pod, held_by, refusal, reasons, .. }: &Stranding) -> Point {

@@ -5,8 +5,8 @@
 mod eviction;
 mod placement;
 
+use super::affected::Affected;
 use super::gather::{Disruption, Gatherer};
-use super::impact::Impact;
 use super::scenario::{Owner, Scenario};
 use crate::model::scheduling::Fix;
 use crate::model::scheduling::bound::what_if::smallest_passing;
@@ -21,21 +21,21 @@ pub struct Remedies {
     pub of_placement: Vec<Fix>,
 }
 
-/// For one `impact` of a `scenario`, which the `gatherer` made of the `disruption`.
+/// For one `workload` of a `scenario`, which the `gatherer` made of the `disruption`.
 pub fn fixes(
     gatherer: &Gatherer,
     disruption: &Disruption,
     scenario: &Scenario,
-    impact: &Impact,
+    workload: &Affected,
 ) -> Remedies {
     let mut fixes = Remedies::default();
     if scenario.displaced > MOST_PODS {
         return fixes;
     }
-    let trial = Trial { gatherer, disruption, scenario, owner: &impact.owner };
-    if let Some(blockage) = impact.blockage.as_ref().filter(|_| trial.is_held(scenario)) {
+    let trial = Trial { gatherer, disruption, scenario, owner: &workload.owner };
+    if let Some(blockage) = workload.blockage.as_ref().filter(|_| trial.is_held(scenario)) {
         fixes.of_eviction = trial.eviction_fixes(&blockage.budgets, blockage.is_ready);
-        if impact.owner.runs_to_completion {
+        if workload.owner.runs_to_completion {
             fixes.of_eviction.insert(0, Fix::Finish);
         }
     }

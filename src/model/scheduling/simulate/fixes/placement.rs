@@ -18,8 +18,8 @@ use crate::model::scheduling::plugins::pod_anti_affinity::POD_ANTI_AFFINITY;
 use crate::model::scheduling::plugins::pod_topology_spread::TOPOLOGY_SPREAD;
 use crate::model::scheduling::plugins::taint_toleration::CORDONED;
 use crate::model::scheduling::reason::{Miss, Reason};
+use crate::model::scheduling::simulate::affected::{Stranding, affected};
 use crate::model::scheduling::simulate::gather::Gatherer;
-use crate::model::scheduling::simulate::impact::{Stranding, impacts};
 use crate::model::scheduling::simulate::orders::{Ending, endings};
 use crate::model::scheduling::simulate::scenario::Scenario;
 use crate::model::scheduling::simulate::simulation::{Place, Recovery};
@@ -31,8 +31,8 @@ impl Trial<'_, '_> {
     pub(super) fn stranding(&self) -> Option<Stranding> {
         let scenario = self.fixed(self.gatherer, &[]);
         let mut all =
-            impacts(&scenario, &self.bad_ending(&scenario)?, &BTreeSet::new()).into_iter();
-        all.find(|impact| impact.owner.is(self.owner))?.stranding
+            affected(&scenario, &self.bad_ending(&scenario)?, &BTreeSet::new()).into_iter();
+        all.find(|workload| workload.owner.is(self.owner))?.stranding
     }
 
     fn fixed(&self, gatherer: &Gatherer, fixes: &[Fix]) -> Scenario {

@@ -65,14 +65,14 @@ impl Row {
         let mut words = vec![format!("{:?}", answer.verdict)];
         words.extend(answers::assumptions(action, &answer));
         words.extend(answer.reasons.iter().map(answers::reason));
-        for impact in &answer.impacts {
-            words.push(answers::headline(impact));
+        for workload in &answer.workloads {
+            words.push(answers::headline(workload));
             words.extend(
-                answers::causes(impact)
+                answers::causes(workload)
                     .into_iter()
                     .flat_map(|cause| [cause.text, cause.details.join(", ")]),
             );
-            words.extend(answers::fixes(&fixes(&gatherer, &disruption, &scenario, impact)));
+            words.extend(answers::fixes(&fixes(&gatherer, &disruption, &scenario, workload)));
         }
         (answer, words.join("\n"))
     }

@@ -214,7 +214,7 @@ fn bare_pods_and_local_data_are_named_and_daemons_stay() {
         .running(workload("DaemonSet", "agent", 0), &[1, 2])
         .given([pod("debug", 1, "0"), pod("twin", 1, "0"), mirror]);
     let (answer, _) = row.ask(Action::Drain, &[1]);
-    let lost = answer.impacts.iter().map(|one| {
+    let lost = answer.workloads.iter().map(|one| {
         json!([
             one.owner.name,
             one.lost_pods,

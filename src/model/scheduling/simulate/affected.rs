@@ -12,7 +12,7 @@ use crate::model::cluster::projections::{Health, LocalData};
 use crate::model::scheduling::admission::Refusal;
 use crate::model::scheduling::reason::Reason;
 
-pub struct Impact {
+pub struct Affected {
     pub owner: Owner,
     /// How many of its pods must leave their node, or are added.
     pub displaced: i64,
@@ -58,7 +58,7 @@ pub struct Blockage {
     pub healthy: i64,
 }
 
-impl Impact {
+impl Affected {
     pub fn is_stuck(&self) -> bool {
         self.stranded + self.blocked > 0
     }
@@ -111,17 +111,17 @@ impl Impact {
 }
 
 /// `certain` has the owners that are stuck in every order.
-pub(super) fn impacts(
+pub(super) fn affected(
     scenario: &Scenario,
     ending: &Ending,
     certain: &BTreeSet<usize>,
-) -> Vec<Impact> {
+) -> Vec<Affected> {
     let state = ending.state(scenario);
     let mut by_owner = BTreeMap::new();
     for (pod, place) in ending.places.iter().enumerate() {
         if pod < scenario.displaced || *place != Place::Original {
             let owner = scenario.group_of(pod).owner;
-            let new = || Impact::new(scenario.owners[owner].clone(), certain.contains(&owner));
+            let new = || Affected::new(scenario.owners[owner].clone(), certain.contains(&owner));
             by_owner.entry(owner).or_insert_with(new).add(pod, &state);
         }
     }
@@ -130,9 +130,9 @@ pub(super) fn impacts(
     all
 }
 
-fn rank(impact: &Impact) -> impl Ord {
-    let Owner { namespace, name, kind, .. } = &impact.owner;
-    (Reverse((impact.is_stuck(), impact.is_certain)), namespace, name, kind)
+fn rank(workload: &Affected) -> impl Ord {
+    let Owner { namespace, name, kind, .. } = &workload.owner;
+    (Reverse((workload.is_stuck(), workload.is_certain)), namespace, name, kind)
 }
 
 fn blockage(id: PodId, state: &Simulation) -> Blockage {
