@@ -11,13 +11,13 @@ use super::selector::Operator;
 const MOST_SHOWN: usize = 6;
 
 /// The values that one label may have, and whether it may have none.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Hash)]
 pub struct LabelValues {
     present: Present,
     may_be_absent: bool,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Hash)]
 enum Present {
     Listed(BTreeSet<String>),
     /// Any value that is not excluded. With a range, only the integers in it.

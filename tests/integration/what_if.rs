@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::harness::objects::{
-    With, budget, hpa, list, node, node_pool, pod, pods_of, revision, workload,
+    REQUIRED, With, ZONE, budget, hpa, list, node, node_pool, pod, pods_of, revision, term,
+    workload,
 };
 use crate::harness::{ControlPlane, Shell};
 
@@ -97,16 +98,54 @@ fn the_survey_has_each_node_and_zone_worst_first() {
 }
 
 #[test]
-fn with_an_autoscaler_what_needs_a_node_is_unsure() {
+fn a_pod_that_needs_a_new_node_names_the_pool_that_may_add_it() {
     let shell = shell([node_pool("default", "")]);
     shell
         .accepts("plimsoll what-if drain node-1 --cluster c.json")
         .saying("unsure")
-        .saying("new nodes are needed");
+        .saying("new nodes are needed. It relies on Karpenter to add nodes from NodePool default");
     shell
         .accepts("plimsoll what-if scale deploy/web --replicas 7 --cluster c.json")
         .saying("unsure")
         .saying("NodePool default");
+}
+
+#[test]
+fn a_shortage_fails_if_no_pool_could_serve_the_pod() {
+    let tainted = json!({"spec": {"template": {"spec": {"taints": [{"key": "gpu", "effect": "NoSchedule"}]}}}});
+    let small = node_pool("small", "karpenter.k8s.aws/instance-memory In 2048");
+    let full = |pools: &[Value]| {
+        let big = workload("Deployment", "big", 3).requesting("memory", "4Gi");
+        let others = [pod("second", 2, "4Gi"), pod("third", 3, "4Gi"), node(4)];
+        shell(
+            [&revision(&big, "h", &[2, 3, 4]), &[big, pod("fourth", 4, "4Gi")][..], &others, pools]
+                .concat(),
+        )
+    };
+    full(&[node_pool("gpu", "").with(tainted), small.clone()])
+        .exits(1, "plimsoll what-if drain node-1 --cluster c.json")
+        .saying("NodePool gpu has the untolerated taint gpu")
+        .saying("NodePool small adds nodes with at most 2Gi memory, and a replica needs 3Gi");
+    full(&[small, node_pool("large", "")])
+        .accepts("plimsoll what-if drain node-1 --cluster c.json")
+        .saying("NodePool large");
+}
+
+#[test]
+fn a_pool_serves_the_zone_of_a_drained_node_and_not_one_that_is_lost() {
+    let by_zone = json!({"affinity": {"podAntiAffinity": {REQUIRED: [term("kafka", ZONE)]}}});
+    let kafka = workload("StatefulSet", "kafka", 3).with_pod(by_zone);
+    let verdicts = |zones: &str| {
+        let pool = node_pool("default", &format!("zone In {zones}"));
+        let shell = shell(pods_of(&kafka, &[1, 2, 3]).into_iter().chain([kafka.clone(), pool]));
+        ["drain node-1".into(), format!("lose -l {ZONE}=a")].map(|question: String| {
+            let run = shell.run(&format!("plimsoll what-if {question} --cluster c.json -o json"));
+            run.json()["scenarios"][0]["verdict"].take()
+        })
+    };
+    assert_eq!(verdicts("a b c"), ["unsure", "fails"]);
+    assert_eq!(verdicts("b c"), ["fails", "fails"]);
+    assert_eq!(verdicts("a b c d"), ["unsure", "unsure"]);
 }
 
 #[test]

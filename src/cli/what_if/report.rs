@@ -111,7 +111,7 @@ impl Disrupted {
         let Answer { reasons, workloads, .. } = &self.answer;
         let (most_workloads, most_names) =
             if shows_all { (usize::MAX, usize::MAX) } else { (MOST_WORKLOADS, MOST_NAMES) };
-        let mut lines: Vec<_> = reasons.iter().map(|one| because(&answers::reason(one))).collect();
+        let mut lines: Vec<_> = answers::reasons(reasons).iter().map(|why| because(why)).collect();
         if workloads.is_empty() {
             lines.push("No pod has to move.".into());
         }
@@ -154,7 +154,7 @@ impl Disrupted {
             "action": self.verb(),
             "nodes": self.nodes,
             "verdict": style_and_name(*verdict).1,
-            "reasons": reasons.iter().map(answers::reason).collect::<Value>(),
+            "reasons": answers::reasons(reasons),
             "assumptions": answers::assumptions(self.action, &self.answer),
         });
         if let Some(zone) = &self.zone {

@@ -6,30 +6,21 @@
 
 mod budgets;
 mod cordon;
+mod gatherer;
 mod hpas;
 #[cfg(test)]
 mod tests;
 pub mod wording;
 
 pub use self::cordon::Cordon;
-use super::fit::{self, Change};
+pub use self::gatherer::gatherer;
+use super::fit::Change;
 use super::{Context, Request};
 use crate::engine::finding::Finding;
-use crate::engine::policy::Policies;
 use crate::model::cluster::kinds;
-use crate::model::cluster::view::View;
-use crate::model::scheduling::simulate::Gatherer;
 use crate::objects::FieldError;
 use crate::objects::meta::ObjectRef;
 use crate::objects::workload::{Placement, Workload};
-
-/// For simulating drains and outages under the fit policies.
-pub fn gatherer<'a>(policies: &'a Policies, view: &'a View<'a>) -> Gatherer<'a> {
-    Gatherer::new(view, fit::may_grow(policies, view), |namespace, labels| {
-        let policy = fit::policy_for(namespace, labels, policies, view);
-        policy.map(|policy| policy.spec.ignored_resources()).unwrap_or_default()
-    })
-}
 
 /// Whether it is a budget or an HPA, which are judged by the workloads that they are about.
 pub fn is_about_workloads(subject: &ObjectRef) -> bool {

@@ -58,7 +58,7 @@ use self::problem::{Problem, Stage};
 pub use self::rollouts_together::{Applied, judge_rollouts};
 pub use self::scaling::{Prospect, Scaling};
 use self::slips::UnitSlip;
-pub use self::sources::may_grow;
+pub use self::sources::pools_under;
 use self::symptoms::Symptom;
 pub use self::tightening::{judge_limits, limits_pods};
 pub use self::together::judge_together;

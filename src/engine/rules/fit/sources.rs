@@ -5,7 +5,7 @@
 
 use super::case::Case;
 use super::vendors;
-use crate::engine::policy::{FitPolicySpec, Growth, NodeGroup, Policies};
+use crate::engine::policy::{FitPolicySpec, Growth, NodeGroup};
 use crate::model::cluster::kinds;
 use crate::model::cluster::projections::{GroupStatus, Node, NodePool};
 use crate::model::cluster::view::{Autoscalers, Report, View};
@@ -18,17 +18,32 @@ const CLUSTER_AUTOSCALER: &str = "Cluster Autoscaler";
 const UNNAMED: &str = "an autoscaler";
 
 pub(super) fn pools(case: Case) -> Vec<Pool> {
-    let policy = &case.policy.spec;
+    pools_and(&case.policy.spec, case.view, |node_pools| expected_pool(case, node_pools))
+}
+
+/// Those that exist, for pods that run. A kind that is hidden may hold any pool.
+pub fn pools_under(policy: &FitPolicySpec, view: &View) -> Vec<Pool> {
+    let mut kinds = [&kinds::NODE_POOLS.kind, &kinds::AUTOSCALER_STATUS.kind].into_iter();
+    let is_hidden = kinds.any(|kind| view.index().hidden(kind).is_some());
+    pools_and(policy, view, |_| is_hidden.then(|| Pool::of_any(UNNAMED)))
+}
+
+/// `one_more` is given the NodePools that exist.
+fn pools_and(
+    policy: &FitPolicySpec,
+    view: &View,
+    one_more: impl FnOnce(&[(&str, &NodePool)]) -> Option<Pool>,
+) -> Vec<Pool> {
     match policy.growth {
         Growth::Fixed => return Vec::new(),
         Growth::Elastic if policy.node_groups.is_empty() => return vec![Pool::of_any(UNNAMED)],
         Growth::Elastic | Growth::Auto => {}
     }
     let Autoscalers { node_pools, cluster_autoscaler, provisioner } =
-        case.view.autoscalers(&policy.autoscaler_namespaces);
-    let mut pools = groups(case, &cluster_autoscaler);
-    pools.extend(node_pools.iter().map(|(name, one)| Pool::of_node_pool(name, one, nodes(case))));
-    pools.extend(expected_pool(case, &node_pools));
+        view.autoscalers(&policy.autoscaler_namespaces);
+    let mut pools = groups(&policy.node_groups, &cluster_autoscaler, view);
+    pools.extend(node_pools.iter().map(|(name, pool)| Pool::of_node_pool(name, pool, nodes(view))));
+    pools.extend(one_more(&node_pools));
     pools.extend(provisioner.map(Pool::of_any));
     for pool in &mut pools {
         pool.taints.retain(|taint| !policy.is_temporary(taint));
@@ -41,31 +56,8 @@ pub(super) fn can_grow(case: Case) -> bool {
     pools(case).iter().any(Pool::is_launching)
 }
 
-/// The same for the cluster as a whole: whether any of the policies counts on new nodes.
-pub fn may_grow(policies: &Policies, view: &View) -> bool {
-    let trusted = policies.fit.iter().flat_map(|policy| policy.spec.autoscaler_namespaces.clone());
-    let Autoscalers { node_pools, cluster_autoscaler, provisioner } =
-        view.autoscalers(&trusted.collect::<Vec<_>>());
-    let nodes = || view.nodes().iter().map(|(_, node)| node);
-    let is_hidden = |kind| view.index().hidden(kind).is_some();
-    let has_autoscaler = provisioner.is_some()
-        || !matches!(cluster_autoscaler, Report::None)
-        || node_pools
-            .iter()
-            .any(|(name, one)| Pool::of_node_pool(name, one, nodes()).is_launching())
-        || is_hidden(&kinds::NODE_POOLS.kind)
-        || is_hidden(&kinds::AUTOSCALER_STATUS.kind);
-    let counts_on_nodes = |policy: &FitPolicySpec| match policy.growth {
-        Growth::Fixed => false,
-        Growth::Elastic => true,
-        Growth::Auto => has_autoscaler || !policy.node_groups.is_empty(),
-    };
-    (policies.fit.is_empty() && has_autoscaler)
-        || policies.fit.iter().any(|policy| counts_on_nodes(&policy.spec))
-}
-
-fn nodes(case: Case<'_>) -> impl Iterator<Item = &Node> {
-    case.view.nodes().iter().map(|(_, node)| node)
+fn nodes<'v>(view: &'v View) -> impl Iterator<Item = &'v Node> {
+    view.nodes().iter().map(|(_, node)| node)
 }
 
 /// A pool that the pod asks for, and that may be the next object to be applied.
@@ -77,7 +69,7 @@ fn expected_pool(case: Case, node_pools: &[(&str, &NodePool)]) -> Option<Pool> {
     let missing = missing.map(|(_, name)| Pool::open(PoolKind::NodePool, name, KARPENTER));
     let mut pool = if node_pools.is_empty() {
         let autoscaler = vendors::autoscaler_selected_by(pod)?;
-        let has_nodes = nodes(case).any(|node| pod.selects_node(&node.name, &node.labels));
+        let has_nodes = nodes(case.view).any(|node| pod.selects_node(&node.name, &node.labels));
         (!has_nodes).then(|| missing.unwrap_or_else(|| Pool::of_any(autoscaler)))?
     } else {
         // Helm applies a chart's NodePools after its workloads. `check` sees the whole chart.
@@ -89,8 +81,7 @@ fn expected_pool(case: Case, node_pools: &[(&str, &NodePool)]) -> Option<Pool> {
 }
 
 /// Those that the policy declares, and then those that only the report knows of.
-fn groups(case: Case, report: &Report) -> Vec<Pool> {
-    let declared = &case.policy.spec.node_groups;
+fn groups(declared: &[NodeGroup], report: &Report, view: &View) -> Vec<Pool> {
     let (autoscaler, reported) = match report {
         Report::None => (UNNAMED, [].as_slice()),
         Report::Unreadable => (CLUSTER_AUTOSCALER, [].as_slice()),
@@ -99,7 +90,7 @@ fn groups(case: Case, report: &Report) -> Vec<Pool> {
     let mut pools = Vec::new();
     for group in declared {
         let own = reported.iter().copied().filter(|status| is_declared_by(group, status));
-        pools.push(declared_group(case, group, autoscaler, &own.collect::<Vec<_>>()));
+        pools.push(declared_group(view, group, autoscaler, &own.collect::<Vec<_>>()));
     }
     for status in reported {
         if !declared.iter().any(|group| is_declared_by(group, status)) {
@@ -120,7 +111,7 @@ fn is_declared_by(group: &NodeGroup, status: &GroupStatus) -> bool {
 
 /// One declared group can stand for several reported ones, such as one for each zone.
 fn declared_group(
-    case: Case,
+    view: &View,
     group: &NodeGroup,
     autoscaler: &'static str,
     reported: &[&GroupStatus],
@@ -135,7 +126,7 @@ fn declared_group(
             Some(as_reported) => as_reported.used,
             // Without labels, its nodes cannot be told from others.
             None if labels.is_empty() => 0,
-            None => pool.count_members(nodes(case)),
+            None => pool.count_members(nodes(view)),
         };
         pool.limits.push(Limit::of_nodes((*most).into(), size));
     }

@@ -24,9 +24,11 @@ pub use self::offer::{Headroom, Offer, PoolDoubt, PoolRefusal};
 pub use self::outlook::Outlook;
 pub use self::pool::{KARPENTER, Limit, NODE_POOL, Pool, PoolId, PoolKind, PoolState, short_name};
 pub use self::providers::every_value_of;
-use super::batch::Batch;
+use super::batch::{Batch, BatchRef};
 use super::bound::{Bottleneck, Count, Feasibility, UNLIMITED};
+use super::cache::Cache;
 use crate::objects::affinity::HOSTNAME;
+use crate::objects::resources::Resource;
 use crate::objects::workload::Placement;
 
 /// Each class that [`class_to_report`] tries costs a run of the plugins.
@@ -59,10 +61,12 @@ impl NewNodes {
         if batch.pools.is_empty() || batch.surge_nodes.is_some() {
             return None;
         }
-        let (shared, classes) = (needs::shared(batch), needs::classes(batch));
+        let (shared, classes) = (needs::shared(batch.borrowed()), needs::classes(batch));
         let bidding = Bidding::new(batch, feasibility);
-        let all: Vec<_> =
-            classes.iter().map(|class| Prospects::of(class, &shared, batch, &bidding)).collect();
+        let all: Vec<_> = classes
+            .iter()
+            .map(|class| Prospects::of(class, &shared, &batch.pools, &bidding))
+            .collect();
 
         let mut count = count_by_class(batch, &all).unwrap_or_else(|| today.clone());
         let stranded =
@@ -83,19 +87,49 @@ impl NewNodes {
         Some(Self { pools: batch.pools.clone(), offers, contradiction, count })
     }
 
+    /// What the pools can do for each of some named pods alone, which have these `requests`.
+    pub(super) fn for_each(
+        batch: BatchRef,
+        requests: &[(&Resource, i64)],
+        pools: &Rc<[Pool]>,
+        lost_zones: &[String],
+        cache: &Cache,
+    ) -> Vec<Rc<Self>> {
+        let bidding = Bidding::for_requests(batch, requests.to_vec(), pools);
+        let tolerations = (&batch.replica.spec.tolerations, &batch.replica.possible_tolerations);
+        let each = needs::of_each(batch, lost_zones).map(|needs| {
+            let class = ReplicaClass { needs, replicas: 1, ordinals: Vec::new() };
+            cache.get((&class.needs, requests, tolerations, pools.as_ptr()), || {
+                let prospects = Prospects::of(&class, &[], pools, &bidding);
+                let placeable = i64::from(prospects.is_served());
+                Rc::new(Self {
+                    pools: pools.clone(),
+                    offers: prospects.bids.into_iter().map(|(offer, _)| offer).collect(),
+                    contradiction: prospects.contradiction,
+                    count: Count { placeable, bottleneck: Bottleneck::Room },
+                })
+            })
+        });
+        each.collect()
+    }
+
+    pub fn has_an_offer(&self) -> bool {
+        self.offers.iter().any(Result::is_ok)
+    }
+
     pub fn offers(&self) -> impl Iterator<Item = (&Pool, &Offer)> {
         self.pools.iter().zip(&self.offers)
     }
 }
 
 impl<'n> Prospects<'n> {
-    fn of(class: &'n ReplicaClass, shared: &'n [Need], batch: &Batch, bidding: &Bidding) -> Self {
+    fn of(class: &'n ReplicaClass, shared: &'n [Need], pools: &[Pool], bidding: &Bidding) -> Self {
         let ranges_of = |pool: &Pool| {
             let ranges = bidding.matcher.narrow(pool, vec![NodeRange::default()], shared)?;
             bidding.matcher.narrow(pool, ranges, &class.needs)
         };
         let contradiction = ranges_of(&Pool::of_any("")).err();
-        let bids = batch.pools.iter().map(|pool| {
+        let bids = pools.iter().map(|pool| {
             if !pool.is_launching() {
                 return (Err(PoolRefusal::AddsNoNodes), Vec::new());
             }

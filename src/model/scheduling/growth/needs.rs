@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use super::providers::Vocabulary;
 use crate::model::cluster::projections::PersistentVolume;
-use crate::model::scheduling::batch::Batch;
+use crate::model::scheduling::batch::{Batch, BatchRef};
 use crate::model::scheduling::plugins::pod_affinity::modelled_terms;
 use crate::model::scheduling::plugins::pod_anti_affinity::closed_domains;
 use crate::model::scheduling::storage::{Storage, zones_in};
@@ -23,19 +23,19 @@ const MOST_NEEDS: usize = 32;
 const MOST_CLASSES: usize = 64;
 
 /// A node meets it by meeting every rule of any one term.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Hash)]
 pub(super) struct Need {
     pub origin: Origin,
     pub terms: Vec<Vec<LabelRule>>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Hash)]
 pub struct LabelRule {
     pub key: String,
     pub values: LabelValues,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Hash)]
 pub enum Origin {
     NodeSelector,
     NodeAffinity,
@@ -47,6 +47,8 @@ pub enum Origin {
     TopologyKey,
     /// Anti-affinity between the replica and pods that run.
     AntiAffinity,
+    /// A zone is lost, and no node is added to it.
+    Outage,
 }
 
 /// Replicas whose own volumes need the same of a node.
@@ -112,7 +114,7 @@ pub(super) fn of_pod(pod: &PodSpec) -> Vec<Need> {
 }
 
 /// What all of a batch's replicas need.
-pub(super) fn shared(batch: &Batch) -> Vec<Need> {
+pub(super) fn shared(batch: BatchRef) -> Vec<Need> {
     let pod = &batch.replica.spec;
     let mut needs = of_pod(pod);
     needs.extend(of_shared_volumes(batch));
@@ -124,7 +126,7 @@ pub(super) fn shared(batch: &Batch) -> Vec<Need> {
         keys.iter().map(|key| LabelRule::new(key, LabelValues::of(Operator::Exists, &[])));
     needs.extend(Need::of_all(Origin::TopologyKey, present));
 
-    let closed = closed_domains(batch.borrowed());
+    let closed = closed_domains(batch);
     let elsewhere = closed
         .iter()
         .map(|(key, taken)| LabelRule::new(key, LabelValues::of(Operator::NotIn, taken)));
@@ -133,8 +135,22 @@ pub(super) fn shared(batch: &Batch) -> Vec<Need> {
     needs
 }
 
-fn of_shared_volumes(batch: &Batch) -> Vec<Need> {
-    let Some(storage) = Storage::of(batch.borrowed()) else { return Vec::new() };
+/// All that each of some named pods needs, while the `lost_zones` get no node.
+pub(super) fn of_each(batch: BatchRef, lost_zones: &[String]) -> impl Iterator<Item = Vec<Need>> {
+    let mut shared = shared(batch);
+    let elsewhere = LabelRule::new(ZONE, LabelValues::of(Operator::NotIn, lost_zones));
+    shared.extend(Need::of_all(Origin::Outage, lost_zones.first().map(|_| elsewhere).into_iter()));
+    let storage = Storage::of(batch);
+    let existing = storage.as_ref().map(Storage::existing_claims).unwrap_or_default();
+    (0..batch.size()).map(move |replica| {
+        let claims = existing.get(&replica).into_iter().flat_map(|claims| claims.values());
+        let own = claims.flat_map(|claim| storage.iter().flat_map(|all| of_claim(claim, all)));
+        shared.iter().cloned().chain(own.take(MOST_NEEDS)).collect()
+    })
+}
+
+fn of_shared_volumes(batch: BatchRef) -> Vec<Need> {
+    let Some(storage) = Storage::of(batch) else { return Vec::new() };
     let claims = storage.shared_claims().into_iter().chain(storage.ephemeral_claims());
     claims.flat_map(|claim| of_claim(claim, &storage)).collect()
 }

@@ -8,8 +8,8 @@ use std::cell::OnceCell;
 use super::labels::{Matcher, Mismatch, NodeRange};
 use super::needs;
 use super::pool::{Limit, Pool, PoolKind};
-use crate::model::scheduling::batch::Batch;
-use crate::model::scheduling::bound::{Feasibility, ResourceFit, UNLIMITED};
+use crate::model::scheduling::batch::{Batch, BatchRef};
+use crate::model::scheduling::bound::{Feasibility, UNLIMITED};
 use crate::model::scheduling::daemons::{Daemons, requested_by};
 use crate::objects::label_values::LabelValues;
 use crate::objects::quantity::Quantity;
@@ -72,8 +72,9 @@ impl Headroom {
 
 /// Asks pools about one batch.
 pub(super) struct Bidding<'a> {
-    batch: &'a Batch<'a>,
-    feasibility: &'a Feasibility,
+    batch: BatchRef<'a>,
+    requests: Vec<(&'a Resource, i64)>,
+    is_one_per_node: bool,
     pub matcher: Matcher<'a>,
     daemons: OnceCell<Daemons<'a>>,
 }
@@ -88,8 +89,20 @@ struct Sizes {
 
 impl<'a> Bidding<'a> {
     pub fn new(batch: &'a Batch<'a>, feasibility: &'a Feasibility) -> Self {
-        let matcher = Matcher::new(&batch.pools, batch.view.nodes());
-        Self { batch, feasibility, matcher, daemons: OnceCell::new() }
+        let requests = feasibility.resources().iter().map(|fit| (&fit.resource, fit.request));
+        Self {
+            is_one_per_node: feasibility.limits.is_one_per_node(),
+            ..Self::for_requests(batch.borrowed(), requests.collect(), &batch.pools)
+        }
+    }
+
+    pub fn for_requests(
+        batch: BatchRef<'a>,
+        requests: Vec<(&'a Resource, i64)>,
+        pools: &'a [Pool],
+    ) -> Self {
+        let matcher = Matcher::new(pools, batch.view.nodes());
+        Self { batch, requests, is_one_per_node: false, matcher, daemons: OnceCell::new() }
     }
 
     /// The best offer among `ranges`, which keeps those that could serve.
@@ -110,9 +123,9 @@ impl<'a> Bidding<'a> {
     fn offer_in(&self, pool: &Pool, range: &NodeRange) -> Offer {
         let mut doubt =
             range.undefined_label(pool).map(|key| PoolDoubt::UndefinedLabel(key.into()));
-        let mut per_node = if self.feasibility.limits.is_one_per_node() { 1 } else { UNLIMITED };
+        let mut per_node = if self.is_one_per_node { 1 } else { UNLIMITED };
         let daemons = OnceCell::new();
-        for ResourceFit { resource, request, .. } in self.feasibility.resources() {
+        for &(resource, request) in &self.requests {
             let Some(largest) = self.sizes(pool, range, resource).largest else {
                 if pool.id.kind == PoolKind::NodeGroup
                     && pool.is_described
@@ -123,18 +136,18 @@ impl<'a> Bidding<'a> {
                 continue;
             };
             let taken = daemons.get_or_init(|| self.daemons_in(pool, range)).get(resource);
-            if largest < *request {
+            if largest < request {
                 let usable = usable_part(pool, resource, largest).saturating_sub(taken);
-                let (resource, request) = (resource.clone(), *request);
+                let resource = resource.clone();
                 return Err(PoolRefusal::TooSmall { resource, request, largest, usable });
             }
             // A size from a label is the whole machine, of which the system always keeps some.
             let free =
                 largest.saturating_sub(taken) - i64::from(pool.id.kind == PoolKind::NodePool);
-            if free < *request {
+            if free < request {
                 doubt = doubt.or(Some(PoolDoubt::Crowded(resource.clone())));
             }
-            per_node = per_node.min((free / request.max(&1)).max(1));
+            per_node = per_node.min((free / request.max(1)).max(1));
         }
 
         let mut allowances = Vec::new();
@@ -148,8 +161,7 @@ impl<'a> Bidding<'a> {
     }
 
     fn request(&self, resource: &Resource) -> i64 {
-        let fit = self.feasibility.resources().iter().find(|fit| fit.resource == *resource);
-        fit.map_or(0, |fit| fit.request)
+        self.requests.iter().find(|(own, _)| *own == resource).map_or(0, |(_, amount)| *amount)
     }
 
     /// About how many replicas fit in what is left of a limit.
@@ -194,7 +206,7 @@ impl<'a> Bidding<'a> {
     /// What is requested by the DaemonSets that may land on a node in this range.
     fn daemons_in(&self, pool: &Pool, range: &NodeRange) -> Amounts {
         let daemons = self.daemons.get_or_init(|| {
-            Daemons::of(self.batch.view.index(), Some(self.batch.pod_set.workload))
+            Daemons::of(self.batch.view.index(), self.batch.pod_set().map(|set| set.workload))
         });
         let landing = daemons.pods().filter(|pod| {
             pool.taints.iter().all(|taint| pod.spec.tolerates(taint))

@@ -10,6 +10,7 @@ use super::scenario::{Owner, Pdb, PodId, Scenario};
 use super::simulation::{Place, Simulation};
 use crate::model::cluster::projections::{Health, LocalData};
 use crate::model::scheduling::admission::Refusal;
+use crate::model::scheduling::growth::NewNodes;
 use crate::model::scheduling::reason::Reason;
 
 pub struct Affected {
@@ -45,6 +46,8 @@ pub struct Stranding {
     pub refusal: Option<Refusal>,
     /// Each with its number of nodes, the nearest misses first.
     pub reasons: Vec<(Reason, usize)>,
+    /// The pools' refusals, if there are pools and none could add a node for it.
+    pub new_nodes: Option<Rc<NewNodes>>,
     /// Its position in the scenario.
     pub(super) id: PodId,
 }
@@ -153,6 +156,7 @@ fn stranding(id: PodId, state: &Simulation) -> Stranding {
         held_by: held_by.map(|predecessor| predecessor.name.clone()),
         refusal: state.scenario.group_of(id).refusal.clone(),
         reasons: state.filters(id).reasons(),
+        new_nodes: pod.new_nodes.clone().filter(|new_nodes| !new_nodes.has_an_offer()),
         id,
     }
 }

@@ -1,6 +1,7 @@
 //! From a scenario's endings to its verdict.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use super::affected::{Affected, affected};
 use super::orders::{Ending, endings, recoveries};
@@ -10,6 +11,7 @@ use super::search::{self, Search};
 use super::simulation::{Place, Recovery};
 use crate::model::cluster::{Gap, kinds};
 use crate::model::scheduling::constraints::{Doubt, Effect};
+use crate::model::scheduling::growth::NewNodes;
 
 /// How far the search goes to find a bad order that was not played, and to prove that none is good.
 const EFFORT_TO_DOUBT: usize = 500_000;
@@ -45,7 +47,8 @@ pub enum Caveat {
     Unproven,
     /// It ends well only if pods get Ready that are not.
     Readiness,
-    NewNodes,
+    /// A pod needs a new node, and this is what the pools can do for it.
+    NewNodes(Rc<NewNodes>),
     /// Pods on their way out may leave enough room.
     Outgoing,
     /// It takes a preemption, of which the outcome is not known.
@@ -166,7 +169,7 @@ impl Scenario {
 
     /// Whether nothing that the simulation leaves out could make it end better.
     fn is_exact(&self) -> bool {
-        !self.can_grow
+        (0..self.pods.len()).all(|pod| self.offers_for(pod).is_none())
             && !self.lacks_victims
             && self
                 .owners
@@ -249,8 +252,10 @@ impl Scenario {
         }
         let outranks = |pod: &PodId| self.group_of(*pod).preempts_below > self.lowest_priority;
         let best_case = BestCase::new(self, endings);
-        if self.can_grow {
-            reasons.push(Caveat::NewNodes);
+        let mut offers: Vec<_> = stranded.iter().filter_map(|pod| self.offers_for(*pod)).collect();
+        offers.dedup_by_key(|offers| Rc::as_ptr(offers));
+        if !offers.is_empty() {
+            reasons.extend(offers.into_iter().take(MOST_HOPES).cloned().map(Caveat::NewNodes));
         } else if self.lacks_victims && stranded.iter().any(outranks) {
             reasons.push(Caveat::Preemption);
         } else if stranded.iter().any(|pod| best_case.may_gain_from_outgoing(*pod)) {

@@ -88,11 +88,13 @@ impl<'s> BestCase<'s> {
         if !self.state.is_queued(pod) || self.is_pinned_out(pod) {
             return true;
         }
-        if scenario.can_grow {
+        if scenario.offers_for(pod).is_some() {
             return false;
         }
+        let unserved = members.iter().copied().filter(|pod| scenario.offers_for(*pod).is_none());
+        let may_gain = self.may_gain_from_outgoing(pod) || self.may_gain_a_domain(pod);
         !has_a_node_to_try(&self.state, pod)
-            || (!self.may_gain_from_outgoing(pod) && self.falls_short(pod, members))
+            || (!may_gain && self.falls_short(pod, &unserved.collect::<Vec<_>>()))
     }
 
     /// Whether its volume is only on nodes that it cannot use, and no new node would reach it.
@@ -117,15 +119,14 @@ impl<'s> BestCase<'s> {
     /// `request / size` slots and a node offers `free / size`, as in `joint`.
     pub fn overflows_around(&self, pod: PodId) -> bool {
         let scenario = self.scenario;
-        if scenario.can_grow || self.may_gain_from_outgoing(pod) {
+        if scenario.offers_for(pod).is_some() || self.may_gain_from_outgoing(pod) {
             return false;
         }
         let nodes: BTreeSet<_> = self.state.filters(pod).usable().collect();
         let is_confined = |other: &PodId| {
             let stays_within =
                 || self.state.filters(*other).usable().all(|node| nodes.contains(&node));
-            scenario.owner_of(*other).can_be_counted()
-                && (self.has_the_nodes_of(pod, *other) || stays_within())
+            scenario.needs_room(*other) && (self.has_the_nodes_of(pod, *other) || stays_within())
         };
         let confined: Vec<_> =
             self.members.values().flatten().copied().filter(is_confined).collect();
@@ -147,20 +148,17 @@ impl<'s> BestCase<'s> {
     /// victim needs no other node.
     pub fn overflows_cluster(&self) -> bool {
         let scenario = self.scenario;
-        if scenario.can_grow || scenario.lacks_victims || scenario.has_outgoing.contains(&true) {
+        if scenario.lacks_victims || scenario.has_outgoing.contains(&true) {
             return false;
         }
         let may_return = scenario.groups.iter().any(|group| group.enters_closed);
-        let needs_a_node = |pod: PodId| {
-            scenario.group_of(pod).is_replaced && scenario.owner_of(pod).can_be_counted()
-        };
         let open = || {
             (0..scenario.is_closed.len()).filter(|node| may_return || !scenario.is_closed[*node])
         };
         let mut resources =
             (0..scenario.supplies.len()).filter(|at| scenario.supplies[*at].resource.is_some());
         resources.any(|supply| {
-            let needed = (0..scenario.displaced).filter(|pod| needs_a_node(*pod));
+            let needed = (0..scenario.displaced).filter(|pod| scenario.needs_room(*pod));
             let needed = needed.map(|pod| scenario.group_of(pod).least_request(supply));
             let freed = (scenario.displaced..scenario.pods.len()).map(|victim| {
                 let group = scenario.group_of(victim);
@@ -170,7 +168,8 @@ impl<'s> BestCase<'s> {
                     .iter()
                     .find(|(of, _)| *of == supply)
                     .map_or(0, |(_, amount)| *amount);
-                (held - if needs_a_node(victim) { group.least_request(supply) } else { 0 }).max(0)
+                (held - if scenario.needs_room(victim) { group.least_request(supply) } else { 0 })
+                    .max(0)
             });
             sum(needed) > sum(open().map(|node| self.state.free(supply, node).max(0)).chain(freed))
         })
@@ -187,6 +186,14 @@ impl<'s> BestCase<'s> {
     /// Whether a node that the pod could use has pods that are about to leave.
     pub fn may_gain_from_outgoing(&self, pod: PodId) -> bool {
         self.state.filters(pod).usable().any(|node| self.scenario.has_outgoing[node])
+    }
+
+    /// A node that is added for another pod may give a spread its `minDomains`.
+    fn may_gain_a_domain(&self, pod: PodId) -> bool {
+        let mut rules = self.scenario.group_of(pod).rules.iter();
+        self.scenario.can_grow
+            && rules
+                .any(|(rule, _)| matches!(&rule.test, Test::Spread(skew) if skew.min_domains > 1))
     }
 
     fn free(&self, supply: usize, node: NodeId) -> i64 {

@@ -83,7 +83,7 @@ proptest! {
         let members: Vec<_> = (0..=bound.min(6))
             .map(|n| Member { name: format!("{}-{n}", new.meta.name).into(), node: None, health: Health::Ready })
             .collect();
-        let scenario = Gatherer::new(&batch.view, false, |_, _| Vec::new()).scale_up(&batch, &members, &[]);
+        let scenario = Gatherer::new(&batch.view, |_, _| Vec::new()).scale_up(&batch, &members, &[]);
         let search = || search::find(&scenario, 200_000, |ending| ending.stuck == 0);
         prop_assert!(bound > 6 || !matches!(search(), Search::Found(_)), "more than {bound}");
     }
@@ -96,7 +96,7 @@ proptest! {
         let objects = all_objects(&apps);
         let scene = Scene::new(surroundings.clone()).with(objects.clone());
         let view = scene.view();
-        let answer = Gatherer::new(&view, false, |_, _| Vec::new()).disruption(&Disruption::drain(vec![0])).answer();
+        let answer = Gatherer::new(&view, |_, _| Vec::new()).disruption(&Disruption::drain(vec![0])).answer();
         let (evicted, staying): (Vec<_>, Vec<_>) = objects.into_iter().partition(|pod| pod["spec"]["nodeName"] == "node-1");
         for app in staying.iter().filter(|app| app["kind"] == "StatefulSet" && answer.verdict == Verdict::Safe) {
             let (own, others): (Vec<_>, Vec<_>) = evicted.iter().cloned().partition(|pod| pod["metadata"]["labels"]["app"] == app["metadata"]["name"]);
@@ -118,7 +118,7 @@ proptest! {
         let scene = Scene::new(surroundings).with(all_objects(&apps));
         let action = if is_lost { Action::Lose } else { Action::Drain };
         let view = scene.view();
-        let scenario = Gatherer::new(&view, false, |_, _| Vec::new()).disruption(&Disruption { action, nodes: (0..closed).collect(), is_lost_zone: false });
+        let scenario = Gatherer::new(&view, |_, _| Vec::new()).disruption(&Disruption { action, nodes: (0..closed).collect(), is_lost_zone: false });
         let has_good_order = matches!(search::find(&scenario, 5_000_000, |ending| ending.stuck == 0), Search::Found(_));
         prop_assert!(!(has_good_order && scenario.answer().verdict == Verdict::Fails));
         // The played orders may hide a count that is wrong, so each is asked alone too.

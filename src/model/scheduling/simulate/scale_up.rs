@@ -19,6 +19,6 @@ pub fn scale_up(batch: &Batch, running: &[Cohort]) -> Option<Answer> {
         node: None,
         health: Health::Ready,
     });
-    let gatherer = Gatherer::new(&batch.view, false, |_, _| batch.ignored_resources.clone());
+    let gatherer = Gatherer::new(&batch.view, |_, _| batch.ignored_resources.clone());
     Some(gatherer.scale_up(batch, &members.collect::<Vec<_>>(), running).answer())
 }

@@ -13,6 +13,7 @@ use crate::model::scheduling::admission::Refusal;
 use crate::model::scheduling::budget::BudgetStatus;
 use crate::model::scheduling::constraints::{Doubt, Effect, Rule};
 use crate::model::scheduling::domains::Domains;
+use crate::model::scheduling::growth::NewNodes;
 use crate::model::scheduling::reason::{Reason, Rejections};
 use crate::objects::resources::Resource;
 
@@ -124,6 +125,8 @@ pub(super) struct Pod {
     /// Those of its replacement. One that selects pods by zone has the nodes in that zone.
     pub next_budgets: Vec<(usize, Option<Rc<[bool]>>)>,
     pub held_by: Option<Predecessor>,
+    /// What the pools can do for its replacement. `None` if nothing adds nodes.
+    pub new_nodes: Option<Rc<NewNodes>>,
 }
 
 /// The nodes that reach all of a pod's volumes.
@@ -190,6 +193,18 @@ impl Scenario {
 
     pub(super) fn owner_of(&self, pod: PodId) -> &Owner {
         &self.owners[self.group_of(pod).owner]
+    }
+
+    /// The pools' offers, if any of them could add a node for the pod.
+    pub(super) fn offers_for(&self, pod: PodId) -> Option<&Rc<NewNodes>> {
+        self.pods[pod].new_nodes.as_ref().filter(|new_nodes| new_nodes.has_an_offer())
+    }
+
+    /// Whether it surely needs room on one of the nodes that the scenario has.
+    pub(super) fn needs_room(&self, pod: PodId) -> bool {
+        self.group_of(pod).is_replaced
+            && self.owner_of(pod).can_be_counted()
+            && self.offers_for(pod).is_none()
     }
 
     pub(super) fn has_victims(&self) -> bool {

@@ -1,9 +1,9 @@
 //! The words for what a drain, an outage or a scale-up leads to.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::engine::finding::Point;
-use crate::engine::rules::fit::wording::fix;
+use crate::engine::rules::fit::wording::{fix, pools};
 use crate::model::cluster::projections::{LocalData, Threshold};
 use crate::model::scheduling::simulate::{
     Action, Affected, Answer, Blockage, Caveat, Pdb, Remedies, Stranding, Verdict,
@@ -48,7 +48,9 @@ pub fn reason(reason: &Caveat) -> String {
             "no order that was tried placed every pod, but not all were tried".into()
         }
         Caveat::Readiness => "it depends on pods getting Ready that are not".into(),
-        Caveat::NewNodes => "new nodes are needed, which an autoscaler may add".into(),
+        Caveat::NewNodes(new_nodes) => {
+            format!("new nodes are needed. {}", pools::outlook(new_nodes, 1))
+        }
         Caveat::Outgoing => "it depends on the room that outgoing pods leave".into(),
         Caveat::Preemption => {
             "pods would be preempted, and too many could be to simulate that".into()
@@ -131,7 +133,23 @@ pub fn destinations(workload: &Affected) -> String {
 
 pub fn causes(workload: &Affected) -> Vec<Point> {
     let stranded = workload.stranding.iter().map(stranding);
-    stranded.chain(workload.blockage.iter().map(|one| blockage(one).into())).collect()
+    let refused = workload.stranding.iter().filter_map(refusals_of_pools);
+    stranded
+        .chain(refused)
+        .chain(workload.blockage.iter().map(|held| blockage(held).into()))
+        .collect()
+}
+
+fn refusals_of_pools(Stranding { held_by, refusal, new_nodes, .. }: &Stranding) -> Option<Point> {
+    let new_nodes = new_nodes.as_ref().filter(|_| held_by.is_none() && refusal.is_none())?;
+    let refusals: Vec<_> = pools::causes(new_nodes).into_iter().map(|cause| cause.text).collect();
+    (!refusals.is_empty()).then(|| Point::with_details("no autoscaler adds one", refusals))
+}
+
+/// Pods that need the same pool give one reason.
+pub fn reasons(reasons: &[Caveat]) -> Vec<String> {
+    let mut seen = BTreeSet::new();
+    reasons.iter().map(reason).filter(|words| seen.insert(words.clone())).collect()
 }
 
 fn stranding(Stranding { pod, held_by, refusal, reasons, .. }: &Stranding) -> Point {

@@ -13,7 +13,7 @@ const MOST_POOLS: usize = 12;
 const MOST_TERMS: usize = 2;
 
 /// Why new nodes are no cure: a line for each pool, or one that holds for all.
-pub(super) fn causes(new_nodes: &NewNodes) -> Vec<Point> {
+pub fn causes(new_nodes: &NewNodes) -> Vec<Point> {
     if let Some(contradiction) = &new_nodes.contradiction {
         return vec![
             format!("no new node can help: {}", self::contradiction(contradiction)).into(),
@@ -32,7 +32,9 @@ pub(super) fn causes(new_nodes: &NewNodes) -> Vec<Point> {
 
 /// What stops the rest, where new nodes take some of the replicas.
 fn bottleneck(new_nodes: &NewNodes) -> Option<String> {
-    new_nodes.offers().find(|(_, offer)| offer.is_ok())?;
+    if !new_nodes.has_an_offer() {
+        return None;
+    }
     let rule = match &new_nodes.count.bottleneck {
         Bottleneck::AntiAffinity(key) => {
             format!("anti-affinity allows one for each value of {key}")
@@ -127,7 +129,7 @@ fn left_of(limit: &Limit) -> String {
 }
 
 /// A sentence on whether nodes will come for `needed` replicas.
-pub(super) fn outlook(new_nodes: &NewNodes, needed: i64) -> String {
+pub fn outlook(new_nodes: &NewNodes, needed: i64) -> String {
     match new_nodes.outlook(needed) {
         None => "It relies on an autoscaler to add nodes".into(),
         Some(Outlook::Served(pool, room)) => relies_on(pool, room, new_nodes),
@@ -221,6 +223,7 @@ fn subject(origin: &Origin) -> String {
         Origin::StorageClass(name) => format!("StorageClass {name}"),
         Origin::TopologyKey => "a topologyKey".into(),
         Origin::AntiAffinity => "anti-affinity to pods that run".into(),
+        Origin::Outage => "the outage".into(),
     }
 }
 

@@ -29,9 +29,7 @@ impl<'a> Gathering<'a> {
         checkpoint();
         let (gatherer, namespace, replica) =
             (self.gatherer, movers.namespace, &movers.next.replica);
-        let workload = movers.owner.and_then(|owner| owner.workload);
-        let labels = workload.map_or(&replica.shape.labels, |workload| &workload.meta.labels);
-        let ignored_resources = &(gatherer.ignored_resources)(namespace, labels);
+        let ignored_resources = &(gatherer.ignored_resources)(namespace, movers.labels());
         let batch = BatchRef {
             ignored_resources,
             ..BatchRef::of_pods(view, namespace, replica, &movers.members)
@@ -77,6 +75,7 @@ impl<'a> Gathering<'a> {
                 budgets,
                 next_budgets,
                 held_by,
+                new_nodes: None,
             });
         }
     }

@@ -7,6 +7,7 @@ mod budgets;
 mod constraints;
 mod counters;
 mod owners;
+mod pools;
 mod rollouts;
 mod supplies;
 
@@ -25,6 +26,7 @@ use crate::model::cluster::{
 };
 use crate::model::scheduling::admission::{Replacement, Replica};
 use crate::model::scheduling::cache::Cache;
+use crate::model::scheduling::growth::Pool;
 use crate::model::scheduling::{Batch, Fix};
 use crate::objects::labels::Labels;
 use crate::objects::resources::Resource;
@@ -57,13 +59,16 @@ impl Disruption {
     }
 }
 
-/// For a workload's namespace and labels, what the scheduler is configured not to count.
-type IgnoredResources<'a> = Rc<dyn Fn(&str, &Labels) -> Vec<Resource> + 'a>;
+/// What a policy says, given a workload's namespace and labels.
+type Setting<'a, T> = Rc<dyn Fn(&str, &Labels) -> T + 'a>;
 
 /// Gathers the scenarios of one cluster.
 pub struct Gatherer<'a> {
     view: &'a View<'a>,
-    ignored_resources: IgnoredResources<'a>,
+    /// What the scheduler is configured not to count.
+    ignored_resources: Setting<'a, Vec<Resource>>,
+    /// `None` if nothing adds nodes.
+    pools: Option<Setting<'a, Rc<[Pool]>>>,
     cache: Cache,
     outgoing: HashSet<CohortId>,
     /// Pods below this priority are taken to be preempted, and are not simulated.
@@ -103,7 +108,6 @@ struct Gathering<'a> {
 impl<'a> Gatherer<'a> {
     pub fn new(
         view: &'a View<'a>,
-        can_grow: bool,
         ignored_resources: impl Fn(&str, &Labels) -> Vec<Resource> + 'a,
     ) -> Self {
         let (nodes, index) = (view.nodes(), view.index());
@@ -119,18 +123,26 @@ impl<'a> Gatherer<'a> {
             node_names: (0..nodes.id_limit()).map(|id| nodes.name(id).into()).collect(),
             has_outgoing: has_outgoing.into(),
             lowest_priority: index.nodes.lowest_priority(),
-            can_grow,
             ..Scenario::default()
         };
         let ignored_resources = Rc::new(ignored_resources);
         Self {
             view,
             ignored_resources,
+            pools: None,
             cache: Cache::default(),
             outgoing,
             preempted_below: i32::MIN,
             blank,
         }
+    }
+
+    /// These pools are asked about each pod that moves.
+    #[must_use]
+    pub fn with_pools(mut self, pools: impl Fn(&str, &Labels) -> Rc<[Pool]> + 'a) -> Self {
+        self.pools = Some(Rc::new(pools));
+        self.blank.can_grow = true;
+        self
     }
 
     pub fn view(&self) -> &'a View<'a> {
@@ -139,7 +151,7 @@ impl<'a> Gatherer<'a> {
 
     /// For the same cluster with other nodes, to which no more are added.
     pub(super) fn in_view<'v>(&'v self, view: &'v View<'v>) -> Gatherer<'v> {
-        Gatherer::new(view, false, &*self.ignored_resources)
+        Gatherer::new(view, &*self.ignored_resources)
     }
 
     pub fn disruption(&self, disruption: &Disruption) -> Scenario {
@@ -245,6 +257,12 @@ fn is_replaced(pod: &Shape) -> bool {
 }
 
 impl Movers<'_> {
+    /// Those by which a policy matches them.
+    fn labels(&self) -> &Labels {
+        let workload = self.owner.and_then(|owner| owner.workload);
+        workload.map_or(&self.next.replica.shape.labels, |workload| &workload.meta.labels)
+    }
+
     /// The cohort under which plugins find the replacements. It is that of the pods that run, unless
     /// other pods' rules could tell the two apart. Then it is added to the view.
     fn next_cohort(&self, view: &mut View) -> CohortId {
@@ -306,6 +324,7 @@ impl<'a> Gathering<'a> {
         }
 
         self.add_all(&all);
+        self.ask_pools(&all);
         self.budgets.finish(&all, &mut self.scenario, gatherer);
         self.allow_for_preemption(&priorities);
         self.note_what_is_unknown();

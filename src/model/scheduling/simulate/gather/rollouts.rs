@@ -27,6 +27,7 @@ impl<'a> Gatherer<'a> {
         Self {
             view,
             ignored_resources: Rc::new(|_, _| ignored.to_vec()),
+            pools: None,
             cache: Cache::default(),
             outgoing: foldhash::HashSet::default(),
             preempted_below,

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::{Action, Answer, Disruption, Gatherer, Verdict, fixes};
 use crate::engine::rules::disruption::wording::answers;
 use crate::model::cluster::view::View;
+use crate::model::scheduling::growth::Pool;
 use crate::objects::resources::Resource;
 use crate::scene::Scene;
 use crate::scene::objects::{
@@ -59,7 +60,11 @@ impl Row {
             nodes: nodes.iter().map(|number| number - 1).collect(),
             is_lost_zone: false,
         };
-        let gatherer = Gatherer::new(&view, self.can_grow, |_, _| self.ignored.clone());
+        let mut gatherer = Gatherer::new(&view, |_, _| self.ignored.clone());
+        if self.can_grow {
+            let pools = std::rc::Rc::from([Pool::of_any("an autoscaler")]);
+            gatherer = gatherer.with_pools(move |_, _| std::rc::Rc::clone(&pools));
+        }
         let scenario = gatherer.disruption(&disruption);
         let answer = scenario.answer();
         let mut words = vec![format!("{:?}", answer.verdict)];

@@ -132,9 +132,8 @@ fn preemption_makes_no_room_in_a_full_cluster() {
         row.running(app(number), &[1, 2, 3, 4, 5, 6])
     });
     let view = full.scene.view();
-    let answer = Gatherer::new(&view, false, |_, _| Vec::new())
-        .disruption(&Disruption::drain(vec![0]))
-        .answer();
+    let answer =
+        Gatherer::new(&view, |_, _| Vec::new()).disruption(&Disruption::drain(vec![0])).answer();
     assert_eq!(answer.verdict, Verdict::Fails);
 }
 
