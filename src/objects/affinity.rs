@@ -8,6 +8,7 @@ use super::labels::Labels;
 use super::meta::Unread;
 use super::selector::{NodeSelector, Operator, Selector};
 
+pub const ARCH: &str = "kubernetes.io/arch";
 pub const HOSTNAME: &str = "kubernetes.io/hostname";
 pub const ZONE: &str = "topology.kubernetes.io/zone";
 pub const ZONE_KEYS: [&str; 2] = [ZONE, "failure-domain.beta.kubernetes.io/zone"];

@@ -200,7 +200,7 @@ fn an_older_snapshot_knows_no_budgets_and_so_no_safe_drain() {
         .accepts("plimsoll what-if drain node-1 --cluster c.json")
         .saying("unsure")
         .saying("poddisruptionbudgets are not known");
-    shell.accepts("plimsoll what-if lose node-1 --cluster c.json").saying("safe lose");
+    shell.accepts("plimsoll what-if lose node-1 --cluster c.json").saying("the verdict is safe");
     shell.accepts("plimsoll audit --cluster c.json").saying("0 stuck, 0 warnings");
 }
 

@@ -24,7 +24,7 @@ pub(super) use self::report::{FailOn, Judged, Report};
 pub(super) use self::survey::{SurveyRow, style_and_name};
 pub(super) use self::table::{Row, aligned};
 pub(super) use self::targets::target_table;
-pub(super) use self::text::BOLD;
+pub(super) use self::text::{BOLD, RED, YELLOW};
 use super::failure::Failure;
 use crate::objects::text::{inline, printable};
 use crate::objects::yaml;
@@ -101,5 +101,11 @@ impl Progress {
     pub fn step(&self, what: &str) {
         self.0.set_message(inline(what));
         self.0.inc(1);
+    }
+
+    /// For work that starts again.
+    pub fn go_to(&self, step: usize, what: &str) {
+        self.0.set_message(inline(what));
+        self.0.set_position(step as u64);
     }
 }

@@ -1,9 +1,11 @@
-//! `plimsoll what-if`: can these nodes be drained or lost, and how far does this workload scale?
+//! `plimsoll what-if`: can these nodes be drained, lost or upgraded, and how far does this workload scale?
 
 mod grid;
 mod nodes;
 mod report;
 mod scale;
+mod successors;
+mod upgrade;
 
 use serde_json::{Value, json};
 
@@ -14,13 +16,13 @@ use super::input::{ClusterFlags, PolicyFlags, World};
 use super::output::{self, SurveyRow};
 use crate::engine::rules::disruption;
 use crate::model::cluster::view::View;
-use crate::model::scheduling::simulate::{Action, Verdict};
+use crate::model::scheduling::simulate::{Action, Impact, Verdict};
 
 #[derive(clap::Args)]
 #[command(
     mut_args = |flag: clap::Arg| flag.global(true),
     after_help = "With no command, each node is drained and each zone is lost.\n\
-                  Exit status: 0 none fails, 1 a scenario fails, 2 bad usage or input."
+                  Exit status: 0 none fails, 1 a scenario fails (see --fail-on), 2 bad usage or input."
 )]
 pub struct Args {
     #[command(subcommand)]
@@ -32,6 +34,9 @@ pub struct Args {
     /// Show every scenario and workload, not just the most telling
     #[arg(long)]
     all: bool,
+    /// What makes the exit status 1
+    #[arg(long, value_enum, value_name = "LEVEL", default_value_t)]
+    fail_on: FailOn,
     /// The output format
     #[arg(short, long, value_enum, value_name = "FORMAT", default_value_t)]
     output: Format,
@@ -43,8 +48,19 @@ enum Question {
     Drain(NodeFlags),
     /// Make nodes unreachable at once; they stay registered
     Lose(NodeFlags),
+    /// Drain and replace nodes, one after another
+    Upgrade(upgrade::Args),
     /// How many replicas fit, and what stops the next
     Scale(scale::Args),
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum FailOn {
+    /// A scenario fails
+    #[default]
+    Fails,
+    /// That, or a workload has no Ready pod at some moment
+    Down,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -55,7 +71,7 @@ enum Format {
     Yaml,
 }
 
-/// Each node drained and each zone lost, the worst first.
+/// Each node drained and each zone lost, by impact.
 pub fn survey(world: &World) -> Result<Vec<SurveyRow>, Failure> {
     let view = View::of(&world.cluster);
     let gatherer = &disruption::gatherer(&world.policies, &view);
@@ -73,6 +89,7 @@ pub async fn run(args: Args) -> Result<bool, Failure> {
         None => nodes::survey(gatherer)?,
         Some(Question::Drain(flags)) => vec![nodes::ask(Action::Drain, flags, gatherer)?],
         Some(Question::Lose(flags)) => vec![nodes::ask(Action::Lose, flags, gatherer)?],
+        Some(Question::Upgrade(flags)) => vec![upgrade::ask(flags, gatherer, &world.policies)?],
         Some(Question::Scale(flags)) => scale::ask(flags, source.default_namespace(), &world)?,
     };
     let as_json = || json!({"scenarios": scenarios.iter().map(Scenario::to_json).collect::<Value>(), "notes": notes});
@@ -80,9 +97,13 @@ pub async fn run(args: Args) -> Result<bool, Failure> {
         Format::Json => output::json(&as_json()),
         Format::Yaml => crate::objects::yaml::to_string(&as_json()),
         Format::Text if args.question.is_none() => grid::render(&grid::rows(&scenarios), args.all),
-        Format::Text => {
-            scenarios.iter().map(|one| one.render(args.all)).collect::<Vec<_>>().join("\n")
-        }
+        Format::Text => scenarios
+            .iter()
+            .map(|scenario| scenario.render(args.all))
+            .collect::<Vec<_>>()
+            .join("\n"),
     })?;
-    Ok(scenarios.iter().all(|scenario| scenario.verdict() != Verdict::Fails))
+    let is_down = scenarios.iter().any(|scenario| scenario.impact() == Impact::Down);
+    let fails = scenarios.iter().any(|scenario| scenario.verdict() == Verdict::Fails);
+    Ok(!(fails || (is_down && args.fail_on == FailOn::Down)))
 }

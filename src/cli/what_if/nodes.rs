@@ -28,7 +28,9 @@ pub fn ask(action: Action, flags: &NodeFlags, gatherer: &Gatherer) -> Result<Sce
     let view = gatherer.view();
     let is_by_zone = |selector: &Selector| selector.keys().all(|key| ZONE_KEYS.contains(&key));
     let is_lost_zone = action == Action::Lose && flags.selector.as_ref().is_some_and(is_by_zone);
-    let disruption = Disruption { action, nodes: flags.nodes(view)?, is_lost_zone };
+    let mut nodes = flags.nodes(view)?;
+    nodes.sort_by_key(|id| view.nodes().rank(*id));
+    let disruption = Disruption { is_lost_zone, ..Disruption::of(action, nodes) };
     let scenario = gatherer.disruption(&disruption);
     let answer = scenario.answer();
     let stuck = answer.workloads.iter().take_while(|workload| workload.is_stuck()).take(MOST_FIXED);
@@ -58,7 +60,7 @@ pub fn survey(gatherer: &Gatherer) -> Result<Vec<Scenario>, Failure> {
     let progress = Progress::new("simulating", nodes.len() + zones.len());
     let drains = nodes.into_iter().map(|id| (None, Disruption::drain(vec![id])));
     let outages = zones.into_iter().map(|(zone, nodes)| {
-        (Some(zone), Disruption { action: Action::Lose, nodes, is_lost_zone: true })
+        (Some(zone), Disruption { is_lost_zone: true, ..Disruption::of(Action::Lose, nodes) })
     });
     let mut all = Vec::new();
     for (zone, disruption) in drains.chain(outages) {
@@ -73,8 +75,8 @@ pub fn survey(gatherer: &Gatherer) -> Result<Vec<Scenario>, Failure> {
 }
 
 impl NodeFlags {
-    /// In the order of their names, and each once.
-    fn nodes(&self, view: &View) -> Result<Vec<NodeId>, Failure> {
+    /// In the order given, or else in that of their names. Each comes once.
+    pub fn nodes(&self, view: &View) -> Result<Vec<NodeId>, Failure> {
         let mut all = sorted_nodes(view)?;
         if let Some(selector) = &self.selector {
             all.retain(|id| {
@@ -85,15 +87,15 @@ impl NodeFlags {
             }
             return Ok(all);
         }
-        let mut named = BTreeSet::new();
+        let (mut named, mut seen) = (Vec::new(), BTreeSet::new());
         for given in &self.names {
             // That is how `kubectl get nodes -o name` prints them.
             let name = given.strip_prefix("node/").unwrap_or(given);
             let id = view.index().nodes.id_of(name);
-            named.insert(id.ok_or_else(|| Failure::at(format_args!("Node {name}"), "not found"))?);
+            named.push(id.ok_or_else(|| Failure::at(format_args!("Node {name}"), "not found"))?);
         }
-        all.retain(|id| named.contains(id));
-        Ok(all)
+        named.retain(|id| seen.insert(*id));
+        Ok(named)
     }
 }
 

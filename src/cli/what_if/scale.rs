@@ -74,7 +74,7 @@ fn scaled(pod_set: PodSetRef, asked: Option<i64>, world: &World) -> Scaled {
 /// The simulation takes new pods to be as large as the running ones, which is an estimate. So it
 /// proves no failure.
 fn take_simulation(scaled: &mut Scaled, answer: Option<Answer>) {
-    let Some(Answer { verdict, reasons, workloads }) = answer else {
+    let Some(Answer { verdict, reasons, workloads, .. }) = answer else {
         scaled.reasons.push(answers::TOO_MANY_TO_PLACE.into());
         return;
     };

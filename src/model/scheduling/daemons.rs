@@ -1,6 +1,6 @@
 //! The DaemonSet pods that a new node gets before any replica.
 //!
-//! They only shape advice and warnings. No denial rests on them.
+//! They shape advice, warnings and the rehearsal of an upgrade. No denial rests on them.
 
 use super::admission::Replica;
 use crate::model::cluster::projections::{Node, Shape};
@@ -29,20 +29,46 @@ impl<'a> Daemons<'a> {
         self.all.iter().map(|(_, pod)| pod)
     }
 
-    /// A node like this one with their requests taken off its allocatable, and their pods. Those
-    /// that run on it show what admission adds, so they stand for their templates.
+    /// A node like this one with their requests taken off its allocatable, and their pods.
     pub fn new_node_like(&self, id: NodeId) -> Option<(Node, Vec<&Shape>)> {
-        let (mut node, load) = (self.index.nodes.get(id)?.clone(), self.index.nodes.load(id)?);
-        let running: Vec<_> = load.pods().filter(|(_, pod)| pod.is_for_one_node()).collect();
-        let is_running = |set: PodSetRef| {
-            running.iter().any(|(home, pod)| *home == set.namespace() && pod.belongs_to(set, false))
-        };
-        let to_come = self.all.iter().filter(|(set, pod)| pod.asks_for(&node) && !is_running(*set));
-        let pods: Vec<_> =
-            running.iter().map(|(_, pod)| *pod).chain(to_come.map(|(_, pod)| &pod.shape)).collect();
+        let mut node = self.index.nodes.get(id)?.clone();
+        let pods = self.pods_on(id, &node, Shape::is_for_one_node);
+        let pods: Vec<_> = pods.into_iter().map(|(_, pod)| pod).collect();
         node.allocatable.subtract(&requested_by(pods.iter().copied()));
         Some((node, pods))
     }
+
+    /// The pods that a drain leaves on the `old` node and that its successor gets too, and those
+    /// that only the successor gets. Each with its namespace.
+    pub fn on_successor(&self, old: NodeId, new: &Node) -> Vec<(&str, &Shape)> {
+        let mut pods = self.pods_on(old, new, |pod| !pod.is_evicted_by_drains());
+        let unwanted = self.all.iter().filter(|(_, pod)| !pod.asks_for(new));
+        unwanted.for_each(|(set, _)| pods.retain(|pod| !is_made_by(*set, *pod)));
+        pods
+    }
+
+    /// For a `new` node like the one with this id. The pods that run on that and that `come_again`
+    /// show what admission adds, so they stand for their templates.
+    fn pods_on(
+        &self,
+        id: NodeId,
+        new: &Node,
+        come_again: fn(&Shape) -> bool,
+    ) -> Vec<(&str, &Shape)> {
+        let running = self.index.nodes.load(id).into_iter().flat_map(|load| load.pods());
+        let running: Vec<_> = running.filter(|(_, pod)| come_again(pod)).collect();
+        let is_running = |set: PodSetRef| running.iter().any(|pod| is_made_by(set, *pod));
+        let to_come = self.all.iter().filter(|(set, pod)| pod.asks_for(new) && !is_running(*set));
+        running
+            .iter()
+            .copied()
+            .chain(to_come.map(|(set, pod)| (set.namespace(), &pod.shape)))
+            .collect()
+    }
+}
+
+fn is_made_by(set: PodSetRef, (namespace, pod): (&str, &Shape)) -> bool {
+    namespace == set.namespace() && pod.belongs_to(set, false)
 }
 
 pub(super) fn requested_by<'s>(pods: impl IntoIterator<Item = &'s Shape>) -> Amounts {

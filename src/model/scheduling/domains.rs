@@ -96,15 +96,6 @@ impl Domains {
         holds
     }
 
-    /// How many domains have no node but these, which are all different.
-    pub fn count_within(&self, nodes: &[NodeId]) -> usize {
-        let mut given = HashMap::<_, u32>::default();
-        for domain in nodes.iter().filter_map(|node| self.of(*node)) {
-            *given.entry(domain).or_default() += 1;
-        }
-        given.into_iter().filter(|(domain, nodes)| self.size_of(*domain) == *nodes).count()
-    }
-
     /// How many nodes a domain has.
     pub fn size_of(&self, domain: usize) -> u32 {
         let sizes = self.sizes.get_or_init(|| {

@@ -24,24 +24,27 @@ fn grid(rows: &[SurveyRow]) -> Markup {
     let number = |verdict| rows.iter().filter(|row| row.verdict == verdict).count();
     html! {
         p {
+            (tally("bad", rows.iter().filter(|row| row.has_outage).count(), "with an outage"))
             (tally("bad", number(Verdict::Fails), "failing"))
             (tally("doubtful", number(Verdict::Unsure), "unsure"))
             (tally("good", number(Verdict::Safe), "safe"))
         }
         p.quiet {
+            "A workload is down if it has no Ready pod at some moment, and degraded if some stay Ready. "
             "Pods are those that must move. A stuck one is not evicted or finds no node, and nothing "
             "replaces a lost one. For causes and fixes: " code { "plimsoll what-if drain NODE" }
         }
         div.card {
             table.grid {
-                thead { tr { @for title in ["Scenario", "Pods", "Stuck", "Lost", "Verdict"] { th { (title) } } } }
+                thead { tr { @for title in ["Scenario", "Impact", "Pods", "Stuck", "Lost", "Verdict"] { th { (title) } } } }
                 tbody.list { @for row in rows { (scenario(row)) } }
             }
         }
     }
 }
 
-fn scenario(SurveyRow { title, pods, stuck, lost, verdict, summary }: &SurveyRow) -> Markup {
+fn scenario(row: &SurveyRow) -> Markup {
+    let SurveyRow { title, pods, stuck, lost, verdict, summary, has_outage, .. } = row;
     let tone = match verdict {
         Verdict::Fails => "bad",
         Verdict::Unsure => "doubtful",
@@ -50,6 +53,7 @@ fn scenario(SurveyRow { title, pods, stuck, lost, verdict, summary }: &SurveyRow
     html! {
         tr.row {
             td { (inline(title)) " " }
+            td { span.tag[*has_outage].bad[*has_outage] { (row.impact_name()) } " " }
             td { (pods) } td { (stuck) } td { (lost) }
             td { " " span.tag.(tone) { (style_and_name(*verdict).1) } " " (inline(summary)) }
         }

@@ -1,5 +1,5 @@
-//! Drains, outages and upgrades go by the fit policies: what the scheduler ignores, and which pools
-//! may add nodes.
+//! Drains, outages and upgrades go by the fit policies: what the scheduler ignores, which pools may
+//! add nodes, and which taints pass.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -9,6 +9,7 @@ use crate::engine::rules::fit;
 use crate::model::cluster::view::View;
 use crate::model::scheduling::growth::Pool;
 use crate::model::scheduling::simulate::Gatherer;
+use crate::objects::taint::Taint;
 
 pub fn gatherer<'a>(policies: &'a Policies, view: &'a View<'a>) -> Gatherer<'a> {
     let gatherer = Gatherer::new(view, |namespace, labels| {
@@ -37,4 +38,12 @@ fn all_pools(by_policy: &BTreeMap<&str, Rc<[Pool]>>, view: &View) -> Rc<[Pool]> 
     let mut seen = BTreeSet::new();
     let all = by_policy.values().flat_map(|pools| pools.iter());
     all.filter(|pool| seen.insert(pool.id.to_string())).cloned().collect()
+}
+
+/// Whether a node has this taint only for a while, by any policy.
+pub fn is_temporary(taint: &Taint, policies: &Policies) -> bool {
+    match policies.fit.as_slice() {
+        [] => FitPolicySpec::default().is_temporary(taint),
+        all => all.iter().any(|policy| policy.spec.is_temporary(taint)),
+    }
 }

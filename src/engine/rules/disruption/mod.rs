@@ -13,7 +13,7 @@ mod tests;
 pub mod wording;
 
 pub use self::cordon::Cordon;
-pub use self::gatherer::gatherer;
+pub use self::gatherer::{gatherer, is_temporary};
 use super::fit::Change;
 use super::{Context, Request};
 use crate::engine::finding::Finding;

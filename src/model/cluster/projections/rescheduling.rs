@@ -78,6 +78,8 @@ pub enum LocalData {
     Ephemeral(Box<str>),
     /// By its path. It is one that the pod can write to.
     HostPath(Box<str>),
+    /// By the claim's name. It is a local volume, on a node whose disks are not kept.
+    Claim(Box<str>),
 }
 
 /// Something besides the modelled filters that has a say in where the pod goes.

@@ -93,6 +93,12 @@ impl<'a> View<'a> {
         self
     }
 
+    /// The same, for one that has the attach limits of an `old` node.
+    pub fn add_successor(&mut self, old: NodeId, node: Node) {
+        self.nodes.successors.push((old, self.nodes.id_limit()));
+        self.nodes.set(self.nodes.id_limit(), node);
+    }
+
     /// Edits a node. Its pods stay.
     #[must_use]
     pub fn with_node_edited(mut self, id: NodeId, edit: impl FnOnce(&mut Node)) -> Self {

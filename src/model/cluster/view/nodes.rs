@@ -17,13 +17,20 @@ pub struct NodeView<'a> {
     index: &'a Nodes,
     /// Where the view differs from the index.
     changed: HashMap<NodeId, Rc<Node>>,
+    /// A node of the index, and one that the view has added in its likeness.
+    pub(super) successors: Vec<(NodeId, NodeId)>,
     id_limit: usize,
     len: usize,
 }
 
 impl<'a> NodeView<'a> {
     pub(super) fn of(index: &'a Nodes) -> Self {
-        Self { index, changed: HashMap::default(), id_limit: index.id_limit(), len: index.len() }
+        let (changed, successors) = Default::default();
+        Self { index, changed, successors, id_limit: index.id_limit(), len: index.len() }
+    }
+
+    pub fn successors(&self) -> &[(NodeId, NodeId)] {
+        &self.successors
     }
 
     #[inline]

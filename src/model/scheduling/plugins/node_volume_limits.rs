@@ -26,9 +26,14 @@ pub(super) fn constrain(constraints: &mut Constraints) {
     for (driver, needed) in needed(&storage, constraints) {
         let limits: Rc<[_]> = constraints.cache.get(driver, || {
             let nodes = csi_nodes.within("");
-            nodes
-                .filter_map(|(name, node)| Some((index.nodes.id_of(name)?, node.limit_of(driver)?)))
-                .collect()
+            let limits = nodes.filter_map(|(name, node)| {
+                Some((index.nodes.id_of(name)?, node.limit_of(driver)?))
+            });
+            let successors = constraints.batch.view.nodes().successors().iter();
+            let inherited = successors.filter_map(|(old, new)| {
+                Some((*new, csi_nodes.get("", index.nodes.name(*old))?.limit_of(driver)?))
+            });
+            limits.chain(inherited).collect()
         });
         if !limits.is_empty() {
             constraints.all.push(Constraint::Attachments(Attachments { limits, ..needed }));

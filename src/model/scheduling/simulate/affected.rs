@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::orders::Ending;
+use super::ending::{Departure, Ending};
 use super::scenario::{Owner, Pdb, PodId, Scenario};
 use super::simulation::{Place, Simulation};
+use crate::model::cluster::NodeId;
 use crate::model::cluster::projections::{Health, LocalData};
 use crate::model::scheduling::admission::Refusal;
 use crate::model::scheduling::growth::NewNodes;
@@ -31,6 +32,16 @@ pub struct Affected {
     pub may_return: bool,
     /// How many of its pods are Ready at the end.
     pub stays_up: i64,
+    /// How often one of its pods leaves a node.
+    pub restarts: i64,
+    /// At any moment, in the worst order that the default scheduler may take.
+    pub fewest_ready: i64,
+    /// The same in the most likely order.
+    pub likely_fewest_ready: i64,
+    /// In an upgrade, a pod of it has to wait for a node.
+    pub waits: bool,
+    /// The pods that are deleted although a budget holds them.
+    pub killed: Vec<Arc<str>>,
     /// Each pod whose replacement found a node, with that node.
     pub moves: Vec<(Arc<str>, Box<str>)>,
     /// The pods that are gone for good.
@@ -48,6 +59,8 @@ pub struct Stranding {
     pub reasons: Vec<(Reason, usize)>,
     /// The pools' refusals, if there are pools and none could add a node for it.
     pub new_nodes: Option<Rc<NewNodes>>,
+    /// The node that the pod had at first.
+    pub(super) origin: Option<NodeId>,
     /// Its position in the scenario.
     pub(super) id: PodId,
 }
@@ -69,6 +82,11 @@ impl Affected {
     fn new(owner: Owner, is_certain: bool) -> Self {
         Self {
             stays_up: owner.ready,
+            restarts: 0,
+            fewest_ready: owner.ready,
+            likely_fewest_ready: owner.ready,
+            waits: false,
+            killed: Vec::new(),
             owner,
             displaced: 0,
             preempted: 0,
@@ -87,17 +105,21 @@ impl Affected {
     fn add(&mut self, id: PodId, state: &Simulation) {
         let scenario = state.scenario;
         let pod = &scenario.pods[id];
-        if id < scenario.displaced {
-            self.displaced += 1;
-        } else {
-            self.preempted += 1;
-        }
+        self.displaced += i64::from(id < scenario.displaced);
+        self.preempted += i64::from(id >= scenario.displaced && pod.origin.is_some());
+        self.restarts += i64::from(pod.origin.is_some() && state.places[id] != Place::Original);
         self.may_return |= scenario.group_of(id).enters_closed && pod.origin.is_some();
         let was_ready = pod.origin.is_some() && pod.health == Health::Ready;
         self.stays_up += i64::from(state.is_ready(id)) - i64::from(was_ready);
         self.lost_data.extend(scenario.group_of(id).local_data.iter().cloned());
+        let wipes_disks = scenario.plan.as_ref().is_some_and(|plan| !plan.keeps_disks);
+        let volumes = pod.volumes.iter().filter(|volumes| volumes.is_pinned && wipes_disks);
+        if id < scenario.displaced {
+            self.lost_data
+                .extend(volumes.map(|volumes| LocalData::Claim(volumes.claim.as_str().into())));
+        }
         match state.places[id] {
-            Place::Original => {
+            Place::Original | Place::ToEvict(_) => {
                 self.blocked += 1;
                 self.blockage.get_or_insert_with(|| blockage(id, state));
             }
@@ -111,23 +133,49 @@ impl Affected {
             Place::Terminating | Place::Gone => self.lost_pods.push(pod.name.clone()),
         }
     }
+
+    /// `all` are the endings that were played, of which the first is the most likely.
+    fn add_history(&mut self, owner: usize, shown: &Ending, all: &[Ending]) {
+        let fewest_in = |ending: &Ending| {
+            let fewest = ending.history.fewest_ready.get(&owner);
+            fewest.copied().unwrap_or(i64::MAX).min(self.owner.ready)
+        };
+        let likely = all.iter().filter(|ending| ending.history.is_likely);
+        self.fewest_ready = likely.chain([shown]).map(fewest_in).fold(self.stays_up, i64::min);
+        self.likely_fewest_ready = all.first().map_or(self.fewest_ready, fewest_in);
+        self.waits = shown.history.waited.contains(&owner);
+    }
 }
 
-/// `certain` has the owners that are stuck in every order.
+/// In the `shown` one of `all` endings. `certain` has the owners that are stuck in every order.
 pub(super) fn affected(
     scenario: &Scenario,
-    ending: &Ending,
+    shown: &Ending,
+    all: &[Ending],
     certain: &BTreeSet<usize>,
 ) -> Vec<Affected> {
-    let state = ending.state(scenario);
+    let state = shown.state(scenario);
     let mut by_owner = BTreeMap::new();
-    for (pod, place) in ending.places.iter().enumerate() {
-        if pod < scenario.displaced || *place != Place::Original {
+    let mut departures = vec![0; scenario.pods.len()];
+    shown.history.departures.iter().for_each(|(pod, _)| departures[*pod] += 1);
+    for (pod, place) in shown.places.iter().enumerate() {
+        if state.is_to_evict(pod) || *place != Place::Original {
             let owner = scenario.group_of(pod).owner;
             let new = || Affected::new(scenario.owners[owner].clone(), certain.contains(&owner));
-            by_owner.entry(owner).or_insert_with(new).add(pod, &state);
+            let workload = by_owner.entry(owner).or_insert_with(new);
+            workload.add(pod, &state);
+            workload.restarts += (departures[pod] - i64::from(!scenario.was_pending(pod))).max(0);
         }
     }
+    for (pod, how) in &shown.history.departures {
+        let Some(workload) = by_owner.get_mut(&scenario.group_of(*pod).owner) else { continue };
+        match how {
+            Departure::Killed => workload.killed.push(scenario.pods[*pod].name.clone()),
+            Departure::Preempted if *pod < scenario.displaced => workload.preempted += 1,
+            Departure::Preempted | Departure::Evicted => {}
+        }
+    }
+    by_owner.iter_mut().for_each(|(owner, workload)| workload.add_history(*owner, shown, all));
     let mut all: Vec<_> = by_owner.into_values().collect();
     all.sort_by(|a, b| rank(a).cmp(&rank(b)));
     all
@@ -135,16 +183,19 @@ pub(super) fn affected(
 
 fn rank(workload: &Affected) -> impl Ord {
     let Owner { namespace, name, kind, .. } = &workload.owner;
-    (Reverse((workload.is_stuck(), workload.is_certain)), namespace, name, kind)
+    let news = (workload.has_outage(), workload.loses_majority(), !workload.killed.is_empty());
+    (Reverse((workload.is_stuck(), workload.is_certain, news)), namespace, name, kind)
 }
 
 fn blockage(id: PodId, state: &Simulation) -> Blockage {
-    let pod = &state.scenario.pods[id];
     Blockage {
-        pod: pod.name.clone(),
-        is_ready: pod.health == Health::Ready,
-        budgets: pod.budgets.iter().map(|budget| state.scenario.budgets[*budget].clone()).collect(),
-        healthy: pod.budgets.first().map_or(0, |budget| state.healthy(*budget)),
+        pod: state.scenario.pods[id].name.clone(),
+        is_ready: state.is_ready_to_evict(id),
+        budgets: state
+            .budgets_of(id)
+            .map(|budget| state.scenario.budgets[budget].clone())
+            .collect(),
+        healthy: state.budgets_of(id).next().map_or(0, |budget| state.healthy(budget)),
     }
 }
 
@@ -157,6 +208,7 @@ fn stranding(id: PodId, state: &Simulation) -> Stranding {
         refusal: state.scenario.group_of(id).refusal.clone(),
         reasons: state.filters(id).reasons(),
         new_nodes: pod.new_nodes.clone().filter(|new_nodes| !new_nodes.has_an_offer()),
+        origin: pod.origin,
         id,
     }
 }

@@ -4,20 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::affected::{Affected, affected};
-use super::orders::{Ending, endings, recoveries};
-use super::proof::{BestCase, never_evicted};
+use super::ending::{Departure, Drained, Ending};
+use super::orders::{endings, recoveries};
+use super::proof::{BestCase, Proof};
 use super::scenario::{Owner, PodId, Scenario};
-use super::search::{self, Search};
+use super::search::{self, EFFORT_TO_DOUBT, Search};
 use super::simulation::{Place, Recovery};
-use crate::model::cluster::{Gap, kinds};
+use crate::model::cluster::Gap;
 use crate::model::scheduling::constraints::{Doubt, Effect};
 use crate::model::scheduling::growth::NewNodes;
+use crate::objects::resources::Resource;
 
-/// How far the search goes to find a bad order that was not played, and to prove that none is good.
-const EFFORT_TO_DOUBT: usize = 500_000;
-const EFFORT_TO_PROVE: usize = 20_000_000;
-/// Pods are counted together around this many of those that are stranded.
-const MOST_OVERFLOWS_TRIED: usize = 4;
 /// Of the doubts that may make a bad ending good, this many are given.
 const MOST_HOPES: usize = 3;
 
@@ -35,6 +32,9 @@ pub struct Answer {
     pub reasons: Vec<Caveat>,
     /// In the best ending if it fails, and otherwise in the worst. Those in trouble come first.
     pub workloads: Vec<Affected>,
+    /// For an upgrade, in that ending: how many of its steps are taken, and how each drain goes.
+    pub steps_taken: usize,
+    pub drains: Vec<Drained>,
 }
 
 #[derive(Debug, Clone)]
@@ -55,6 +55,10 @@ pub enum Caveat {
     Preemption,
     /// A pod is preempted that nothing replaces.
     LostVictim,
+    /// It finishes only because pods are deleted that a budget holds.
+    Killed,
+    /// The DaemonSets' pods need more of a resource than this new node has.
+    DaemonsTooLarge(Box<str>, Resource),
     /// This budget's operator may relax it.
     OperatedBudget {
         budget: String,
@@ -68,120 +72,65 @@ pub enum Caveat {
     Gap(Gap),
 }
 
-enum Proof {
-    /// Some pod is stuck in every order. For each of these, one of its own workload's is.
-    Stuck(Vec<PodId>),
-    /// No pod is stuck in this ending.
-    Refuted(Ending),
-    None,
-}
-
 impl Scenario {
     pub fn answer(&self) -> Answer {
-        let played = recoveries(self).iter().flat_map(|recovery| endings(self, *recovery));
-        let mut endings: Vec<_> = played.collect();
-        if endings.iter().all(Ending::is_good)
-            && let Search::Found(bad) = search::find(self, EFFORT_TO_DOUBT, |one| !one.is_good())
+        let mut endings: Vec<_> = self.played().collect();
+        if self.plan.is_none()
+            && endings.iter().all(Ending::is_good)
+            && let Search::Found(bad) = search::find(self, EFFORT_TO_DOUBT, |end| !end.is_good())
         {
-            endings.push(bad);
+            endings.push(*bad);
         }
         if let Some(best) =
-            endings.iter().min_by_key(|ending| ending.harm()).filter(|best| best.stuck > 0)
+            endings.iter().min_by_key(|ending| ending.harm()).filter(|best| best.is_stuck())
         {
             match self.prove_failure(best, &endings) {
-                Proof::Stuck(certain) => return self.failure(best, &certain),
-                Proof::Refuted(better) => endings.push(better),
+                Proof::Stuck(certain) => return self.failure(best, &endings, &certain),
+                Proof::Refuted(better) => endings.push(*better),
                 Proof::None => {}
             }
         }
         let reasons = self.reasons(&endings);
         let verdict = if reasons.is_empty() { Verdict::Safe } else { Verdict::Unsure };
         let worst = endings.iter().rev().max_by_key(|ending| ending.harm());
-        let workloads = worst.map(|ending| affected(self, ending, &BTreeSet::new()));
-        Answer { verdict, reasons, workloads: workloads.unwrap_or_default() }
+        Answer { verdict, reasons, ..self.shown(worst, &endings, &BTreeSet::new()) }
     }
 
-    fn failure(&self, best: &Ending, certain: &[PodId]) -> Answer {
+    pub(super) fn played(&self) -> impl Iterator<Item = Ending> {
+        recoveries(self).iter().flat_map(|recovery| endings(self, *recovery))
+    }
+
+    fn failure(&self, best: &Ending, endings: &[Ending], certain: &[PodId]) -> Answer {
         let owners: BTreeSet<_> = certain.iter().map(|pod| self.group_of(*pod).owner).collect();
-        let reasons = if owners.is_empty() { vec![Caveat::Together] } else { Vec::new() };
-        Answer { verdict: Verdict::Fails, reasons, workloads: affected(self, best, &owners) }
+        let is_for_room = owners.is_empty() && best.steps_taken == self.steps().len();
+        let reasons = if is_for_room { vec![Caveat::Together] } else { Vec::new() };
+        Answer { reasons, ..self.shown(Some(best), endings, &owners) }
     }
 
-    /// `best` is one of the `endings`, all of which leave some pod stuck.
-    fn prove_failure(&self, best: &Ending, endings: &[Ending]) -> Proof {
-        // A budget or a rule that is not known can only hold more pods.
-        let only_holds =
-            |gap: &Gap| *gap.kind == kinds::BUDGETS.kind || gap.reason == Gap::TOO_LARGE;
-        if !self.gaps.iter().all(only_holds) {
-            return Proof::None;
+    /// An answer that fails, and shows one of the `endings`.
+    fn shown(
+        &self,
+        shown: Option<&Ending>,
+        endings: &[Ending],
+        certain: &BTreeSet<usize>,
+    ) -> Answer {
+        Answer {
+            verdict: Verdict::Fails,
+            reasons: Vec::new(),
+            workloads: shown
+                .map(|shown| affected(self, shown, endings, certain))
+                .unwrap_or_default(),
+            steps_taken: shown.map_or(0, |shown| shown.steps_taken),
+            drains: shown.map(|shown| shown.history.drains.clone()).unwrap_or_default(),
         }
-        let best_case = BestCase::new(self, endings);
-        let mut stranded = self.one_of_each_sort(best);
-        stranded.retain(|pod| self.owner_of(*pod).can_be_counted());
-        let mut certain = never_evicted(self);
-        certain.retain(|pod| self.is_surely_held(*pod));
-        certain.extend(stranded.iter().filter(|pod| best_case.strands(**pod)));
-        let mut suspects = stranded.iter().take(MOST_OVERFLOWS_TRIED);
-        let is_counted = !certain.is_empty()
-            || best_case.overflows_cluster()
-            || suspects.any(|pod| best_case.overflows_around(*pod));
-        if is_counted && !self.has_victims() {
-            return Proof::Stuck(certain);
-        }
-
-        // A preemption that no order showed could still make room, so the search has the last word.
-        let is_exact =
-            self.is_exact() && !stranded.iter().any(|pod| best_case.may_gain_from_outgoing(*pod));
-        let effort = if is_counted { EFFORT_TO_DOUBT } else { EFFORT_TO_PROVE };
-        match search::find(self, effort, |ending| ending.stuck == 0) {
-            Search::Found(better) => Proof::Refuted(better),
-            Search::Exhausted if is_exact => Proof::Stuck(certain),
-            Search::Exhausted | Search::GaveUp if is_counted => Proof::Stuck(certain),
-            Search::Exhausted | Search::GaveUp => Proof::None,
-        }
-    }
-
-    /// Of the displaced pods that end with no node, the first of each group and set of volumes.
-    fn one_of_each_sort(&self, ending: &Ending) -> Vec<PodId> {
-        let mut seen = BTreeSet::new();
-        let stranded = (0..self.displaced).filter(|pod| ending.places[*pod] == Place::Pending);
-        let first = stranded.filter(|pod| {
-            let pod = &self.pods[*pod];
-            seen.insert((
-                pod.group,
-                pod.volumes.as_ref().map(|one| one.reach.as_ptr()),
-                pod.held_by.is_some(),
-            ))
-        });
-        first.collect()
-    }
-
-    fn is_surely_held(&self, pod: PodId) -> bool {
-        // Its own controller may delete it, which no budget stops.
-        if self.owner_of(pod).is_changing {
-            return false;
-        }
-        match self.pods[pod].budgets.as_slice() {
-            [only] => self.budgets[*only].is_certain(),
-            several => several.iter().filter(|one| self.budgets[**one].owner.is_none()).count() > 1,
-        }
-    }
-
-    /// Whether nothing that the simulation leaves out could make it end better.
-    fn is_exact(&self) -> bool {
-        (0..self.pods.len()).all(|pod| self.offers_for(pod).is_none())
-            && !self.lacks_victims
-            && self
-                .owners
-                .iter()
-                .flat_map(|owner| &owner.doubts)
-                .all(|doubt| doubt.effect == Effect::Hinders)
-            && self.budgets.iter().all(|budget| budget.is_certain())
     }
 
     /// Empty if it is safe.
     fn reasons(&self, endings: &[Ending]) -> Vec<Caveat> {
         let mut reasons = self.reasons_for_harm(endings);
+        if reasons.is_empty() && endings.iter().any(|ending| ending.history.may_have_preempted) {
+            reasons.push(Caveat::Preemption);
+        }
         reasons.extend(self.doubts(endings));
         let estimated = self.budgets.iter().filter(|budget| budget.status.is_estimate);
         reasons.extend(estimated.map(|budget| Caveat::EstimatedBudget(budget.name.clone())));
@@ -196,7 +145,9 @@ impl Scenario {
     /// One for each workload that moves. A doubt that can only help is given where pods are stuck.
     fn doubts(&self, endings: &[Ending]) -> Vec<Caveat> {
         let mut is_stranded_by_owner = BTreeMap::<_, bool>::new();
-        for pod in (0..self.pods.len()).filter(|pod| self.group_of(*pod).is_replaced) {
+        for pod in (0..self.pods.len())
+            .filter(|pod| self.group_of(*pod).is_replaced && !self.was_pending(*pod))
+        {
             let mut places = endings.iter().map(|ending| ending.places[pod]);
             if pod < self.displaced || places.clone().any(|place| place != Place::Original) {
                 let is_stranded = is_stranded_by_owner.entry(self.group_of(pod).owner).or_default();
@@ -217,8 +168,7 @@ impl Scenario {
             }
         }
         hopes.sort_by_key(|(is_placed, _)| *is_placed);
-        let hopes_given =
-            if endings.iter().all(|ending| ending.stuck > 0) { MOST_HOPES } else { 0 };
+        let hopes_given = if endings.iter().all(Ending::is_stuck) { MOST_HOPES } else { 0 };
         threats
             .into_iter()
             .chain(hopes.into_iter().take(hopes_given).map(|(_, hope)| hope))
@@ -228,9 +178,11 @@ impl Scenario {
     fn reasons_for_harm(&self, endings: &[Ending]) -> Vec<Caveat> {
         let bad: Vec<_> = endings.iter().filter(|ending| !ending.is_good()).collect();
         let Some(worst) = bad.iter().max_by_key(|ending| ending.harm()) else { return Vec::new() };
-        if worst.stuck == 0 {
-            return vec![Caveat::LostVictim];
+        if !worst.is_stuck() {
+            let is_killed = worst.history.pods_that_were(Departure::Killed).next().is_some();
+            return vec![if is_killed { Caveat::Killed } else { Caveat::LostVictim }];
         }
+        let bad: Vec<_> = bad.iter().filter(|ending| ending.is_stuck()).collect();
         if bad.iter().all(|ending| ending.recovery == Recovery::None) {
             return vec![Caveat::Readiness];
         }
@@ -238,20 +190,20 @@ impl Scenario {
             return vec![Caveat::Order];
         }
         let mut reasons = Vec::new();
-        let held = (0..self.displaced).filter(|pod| worst.places[*pod] == Place::Original);
-        let budgets: BTreeSet<_> = held.flat_map(|pod| &self.pods[pod].budgets).collect();
+        let (stranded, held): (Vec<PodId>, Vec<PodId>) =
+            worst.stuck.iter().partition(|pod| worst.places[**pod] == Place::Pending);
+        let budgets: BTreeSet<_> = held.iter().flat_map(|pod| &self.pods[*pod].budgets).collect();
         for budget in budgets.into_iter().map(|budget| &self.budgets[*budget]) {
             if let Some(operator) = budget.owner.clone() {
                 reasons.push(Caveat::OperatedBudget { budget: budget.name.clone(), operator });
             }
         }
-        let stranded: Vec<_> =
-            (0..self.pods.len()).filter(|pod| worst.places[*pod] == Place::Pending).collect();
         if stranded.is_empty() {
             return reasons;
         }
         let outranks = |pod: &PodId| self.group_of(*pod).preempts_below > self.lowest_priority;
-        let best_case = BestCase::new(self, endings);
+        let at_end = self.at_end();
+        let best_case = BestCase::new(&at_end, endings);
         let mut offers: Vec<_> = stranded.iter().filter_map(|pod| self.offers_for(*pod)).collect();
         offers.dedup_by_key(|offers| Rc::as_ptr(offers));
         if !offers.is_empty() {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use super::scenario::{Group, PodId, Subject, Volumes};
-use super::simulation::Simulation;
+use super::simulation::{NodeState, Simulation};
 use crate::model::cluster::NodeId;
 use crate::model::scheduling::Miss;
 use crate::model::scheduling::constraints::{Rule, Skew, Test};
@@ -47,7 +47,7 @@ impl Simulation<'_> {
     /// The pods in a spread's emptiest domain.
     fn fewest(&self, skew: &Skew, counter: usize) -> i64 {
         let (counts, counter) = (&self.counts[counter], &self.scenario.counters[counter]);
-        let domains = counter.domains.len - counter.closed_domains;
+        let domains = self.eligible_domains(counter);
         let has_minimum = counts.len() >= domains && domains >= skew.min_domains;
         if has_minimum { counts.values().copied().min().unwrap_or(0) } else { 0 }
     }
@@ -78,7 +78,11 @@ impl<'f> Filters<'f> {
 
     #[inline]
     pub fn is_open(&self, node: NodeId) -> bool {
-        self.group.enters_closed || !self.simulation.scenario.is_closed[node]
+        match self.simulation.node_state(node) {
+            NodeState::Open => true,
+            NodeState::Cordoned | NodeState::Draining => self.group.enters_closed,
+            NodeState::Absent => false,
+        }
     }
 
     #[inline]
@@ -92,16 +96,25 @@ impl<'f> Filters<'f> {
         self.is_usable(node) && self.broken_rule(node).is_none() && self.shortage(node).is_none()
     }
 
+    /// Whether the node has the cpu, memory and other resources that the pod requests.
+    pub fn has_resources(&self, node: NodeId) -> bool {
+        let Simulation { scenario, .. } = self.simulation;
+        self.group.next.requests.iter().all(|(supply, amount)| {
+            scenario.supplies[*supply].resource.is_none()
+                || *amount <= self.simulation.free(*supply, node).max(0)
+        })
+    }
+
     /// Why no open node runs the pod. Each reason has its number of nodes, the nearest misses first.
     pub fn reasons(&self) -> Vec<(Reason, usize)> {
-        let scenario = self.simulation.scenario;
         let mut by_reason = BTreeMap::<_, usize>::new();
         let open = self.candidates(0).filter(|node| self.is_open(*node));
         open.filter_map(|node| self.reason(node))
             .for_each(|why| *by_reason.entry(why).or_default() += 1);
         if let Some(volumes) = self.volumes {
-            let reaching = volumes.reach.iter().filter(|node| !scenario.is_closed[**node]).count();
-            by_reason.insert(&volumes.reason, scenario.open_nodes - reaching);
+            let is_open = |node: &&NodeId| self.simulation.node_state(**node) == NodeState::Open;
+            let reaching = volumes.reach.iter().filter(is_open).count();
+            by_reason.insert(&volumes.reason, self.simulation.open_nodes() - reaching);
         }
         by_reason.retain(|reason, nodes| *nodes > 0 && reason.kind.miss != Miss::Vacant);
         by_reason.into_iter().rev().map(|(reason, nodes)| (reason.clone(), nodes)).collect()

@@ -84,7 +84,7 @@ proptest! {
             .map(|n| Member { name: format!("{}-{n}", new.meta.name).into(), node: None, health: Health::Ready })
             .collect();
         let scenario = Gatherer::new(&batch.view, |_, _| Vec::new()).scale_up(&batch, &members, &[]);
-        let search = || search::find(&scenario, 200_000, |ending| ending.stuck == 0);
+        let search = || search::find(&scenario, 200_000, |ending| !ending.is_stuck());
         prop_assert!(bound > 6 || !matches!(search(), Search::Found(_)), "more than {bound}");
     }
 
@@ -118,8 +118,8 @@ proptest! {
         let scene = Scene::new(surroundings).with(all_objects(&apps));
         let action = if is_lost { Action::Lose } else { Action::Drain };
         let view = scene.view();
-        let scenario = Gatherer::new(&view, |_, _| Vec::new()).disruption(&Disruption { action, nodes: (0..closed).collect(), is_lost_zone: false });
-        let has_good_order = matches!(search::find(&scenario, 5_000_000, |ending| ending.stuck == 0), Search::Found(_));
+        let scenario = Gatherer::new(&view, |_, _| Vec::new()).disruption(&Disruption::of(action, (0..closed).collect()));
+        let has_good_order = matches!(search::find(&scenario, 5_000_000, |ending| !ending.is_stuck()), Search::Found(_));
         prop_assert!(!(has_good_order && scenario.answer().verdict == Verdict::Fails));
         // The played orders may hide a count that is wrong, so each is asked alone too.
         let best_case = super::proof::BestCase::new(&scenario, &[]);

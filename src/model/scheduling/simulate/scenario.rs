@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::plan::{Plan, Step};
 use crate::model::cluster::projections::{Health, LocalData};
 use crate::model::cluster::{Gap, NodeId, TopOwner};
 use crate::model::scheduling::admission::Refusal;
@@ -23,16 +24,21 @@ pub(super) type PodId = usize;
 pub struct Scenario {
     /// Empty where no node has the id.
     pub(super) node_names: Rc<[Box<str>]>,
-    /// Whether each node is one of those that are drained or lost.
+    /// Whether each node is one of those that are drained or lost, sooner or later.
     pub(super) is_closed: Vec<bool>,
-    /// How many other nodes there are.
-    pub(super) open_nodes: usize,
+    /// How many ids have a node.
+    pub(super) nodes: usize,
+    /// The nodes from this id on are not in the cluster yet.
+    pub(super) first_new_node: NodeId,
+    /// For an upgrade. Without one, all the nodes are closed at once.
+    pub(super) plan: Option<Rc<Plan>>,
     /// Whether each node has pods that are on their way out.
     pub(super) has_outgoing: Rc<[bool]>,
     pub(super) supplies: Vec<Supply>,
     pub(super) owners: Vec<Owner>,
     pub(super) groups: Vec<Group>,
-    /// The displaced pods, and after them those that they could preempt.
+    /// The displaced pods, and after them those that they could preempt, or that are Pending
+    /// before an upgrade.
     pub(super) pods: Vec<Pod>,
     pub(super) displaced: usize,
     /// Those of them that share a disk with another pod.
@@ -75,6 +81,8 @@ pub struct Owner {
     pub pods: i64,
     pub ready: i64,
     pub runs_to_completion: bool,
+    /// It is a StatefulSet that creates a pod only while those before it are Ready.
+    pub is_ordered: bool,
     /// Its controller is replacing or deleting its pods anyway.
     pub is_changing: bool,
     pub doubts: Vec<Doubt>,
@@ -117,7 +125,7 @@ pub(super) struct Footprint {
 pub(super) struct Pod {
     pub name: Arc<str>,
     pub group: usize,
-    /// `None` for one that a scale-up adds.
+    /// `None` for one that a scale-up adds, or that is Pending.
     pub origin: Option<NodeId>,
     pub health: Health,
     pub volumes: Option<Volumes>,
@@ -157,11 +165,11 @@ pub(super) struct Counter {
     pub residents: Vec<(NodeId, i32)>,
     /// How many of the displaced pods have a replacement that it counts.
     pub arrivals: i64,
-    /// How many domains have only closed nodes.
-    pub closed_domains: usize,
     /// Closed nodes do not count, as under `nodeTaintsPolicy: Honor`.
     pub skips_closed: bool,
     pub subject: Subject,
+    /// Some pod has affinity to them.
+    pub attracts: bool,
 }
 
 /// What the pods of a counter have in common.
@@ -207,6 +215,25 @@ impl Scenario {
             && self.offers_for(pod).is_none()
     }
 
+    pub(super) fn steps(&self) -> &[Step] {
+        self.plan.as_ref().map_or(&[], |plan| &plan.steps)
+    }
+
+    /// Whether the pods that a budget holds are deleted in the end.
+    pub(super) fn kills(&self) -> bool {
+        self.plan.as_ref().is_some_and(|plan| plan.kills)
+    }
+
+    /// Whether it had no node before anything happened, and takes room on a new one if it can.
+    pub(super) fn was_pending(&self, pod: PodId) -> bool {
+        pod >= self.displaced && self.pods[pod].origin.is_none()
+    }
+
+    /// Whether a pod that this counter counts can open a node to another pod.
+    pub(super) fn may_help(&self, counter: usize) -> bool {
+        self.counters[counter].attracts || self.counters[counter].subject == Subject::Spread
+    }
+
     pub(super) fn has_victims(&self) -> bool {
         self.pods.len() > self.displaced
     }
@@ -219,7 +246,9 @@ impl Scenario {
 
     /// How many more of a budget's pods may get Ready by themselves.
     pub(super) fn coming(&self, Pdb { status, .. }: &Pdb) -> i64 {
-        status.starting + if self.can_grow { status.unschedulable } else { 0 }
+        // An upgrade plays the pods that are Pending.
+        let may_get_nodes = self.can_grow && self.plan.is_none();
+        status.starting + if may_get_nodes { status.unschedulable } else { 0 }
     }
 }
 

@@ -8,20 +8,24 @@ use std::hash::BuildHasher;
 use foldhash::HashSet;
 use foldhash::quality::FixedState;
 
-use super::orders::{Ending, recoveries};
+use super::ending::{Ending, History};
+use super::orders::recoveries;
+use super::plan::Step;
 use super::preemption::Binding;
 use super::scenario::{Pod, PodId, Scenario};
 use super::simulation::Simulation;
-use crate::model::scheduling::constraints::Test;
 use crate::objects::deadline::checkpoint;
 
-const MOST_PODS: usize = 16;
+/// How far a search goes to find a bad order that was not played, and to prove that none is good.
+pub(super) const EFFORT_TO_DOUBT: usize = 500_000;
+pub(super) const EFFORT_TO_PROVE: usize = 20_000_000;
+pub(super) const MOST_PODS: usize = 16;
 const MOST_NODES: usize = 100;
-/// It bounds the recursion where preemptions go on and on.
-const MOST_STEPS: usize = 100;
+/// It bounds the recursion, where preemptions go on and on or an upgrade is long.
+const MOST_MOVES: usize = 500;
 
 pub(super) enum Search {
-    Found(Ending),
+    Found(Box<Ending>),
     /// No ending at all is like that.
     Exhausted,
     GaveUp,
@@ -32,14 +36,30 @@ pub(super) fn find(scenario: &Scenario, effort: usize, is_wanted: fn(&Ending) ->
     if scenario.displaced > MOST_PODS || scenario.is_closed.len() > MOST_NODES {
         return Search::GaveUp;
     }
+    explore(scenario, Room::AsPlayed, effort, is_wanted)
+}
+
+/// Whether a pod that some node would take is sure to get it.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Room {
+    AsPlayed,
+    /// Pods that are left out of the scenario may have taken it.
+    MayBeTaken,
+}
+
+pub(super) fn explore(
+    scenario: &Scenario,
+    room: Room,
+    effort: usize,
+    is_wanted: fn(&Ending) -> bool,
+) -> Search {
+    let pods = pods_that_matter(scenario);
     let mut result = Search::Exhausted;
     for recovery in recoveries(scenario) {
-        let mut state = Simulation::new(scenario, *recovery);
-        for pod in (0..scenario.displaced).filter(|pod| can_leave_at_once(scenario, *pod)) {
-            state.evict(pod);
-        }
-        let sorts = (0..scenario.pods.len()).map(|pod| first_of_its_sort(scenario, pod)).collect();
-        match (Explorer { state, sorts, seen: HashSet::default(), effort, is_wanted }).explore(0) {
+        let (state, seen) = (Simulation::new(scenario, *recovery), HashSet::default());
+        let mut explorer = Explorer { state, pods: &pods, room, seen, effort, is_wanted };
+        explorer.evict_at_once(0..scenario.displaced);
+        match explorer.explore(0) {
             Search::Exhausted => {}
             Search::GaveUp => result = Search::GaveUp,
             found @ Search::Found(_) => return found,
@@ -50,61 +70,80 @@ pub(super) fn find(scenario: &Scenario, effort: usize, is_wanted: fn(&Ending) ->
 
 /// No budget holds the pod, and its presence helps no other, so nothing is gained by waiting.
 fn can_leave_at_once(scenario: &Scenario, pod: PodId) -> bool {
-    let counted_by = &scenario.group_of(pod).running.counted_by;
-    let mut rules = scenario.groups.iter().flat_map(|group| &group.rules);
-    scenario.pods[pod].budgets.is_empty()
-        && !rules.any(|(rule, counter)| {
-            matches!(rule.test, Test::Affinity | Test::Spread(_)) && counted_by.contains(counter)
-        })
+    let (own, group) = (&scenario.pods[pod], scenario.group_of(pod));
+    let mut counters = group.running.counted_by.iter().chain(&group.next.counted_by);
+    own.budgets.is_empty()
+        && own.next_budgets.is_empty()
+        && !counters.any(|counter| scenario.may_help(*counter))
+}
+
+/// Each with the first of its sort. The others just leave when their node is drained.
+fn pods_that_matter(scenario: &Scenario) -> Vec<(PodId, PodId)> {
+    let replaced = scenario.groups.iter().filter(|group| group.is_replaced);
+    let preempted_below = replaced.map(|group| group.preempts_below).max().unwrap_or(i32::MIN);
+    let matters = |pod: &PodId| {
+        let group = scenario.group_of(*pod);
+        group.is_replaced
+            || (group.running.priority < preempted_below && !scenario.was_pending(*pod))
+            || !can_leave_at_once(scenario, *pod)
+    };
+    let pods = (0..scenario.pods.len()).filter(matters);
+    pods.map(|pod| (pod, first_of_its_sort(scenario, pod))).collect()
 }
 
 fn first_of_its_sort(scenario: &Scenario, pod: PodId) -> PodId {
+    if pod >= scenario.displaced || !scenario.group_of(pod).is_replaced {
+        return pod;
+    }
     let own = &scenario.pods[pod];
     let is_alike = |other: &Pod| {
         (other.group, other.health, &other.budgets, &other.held_by)
             == (own.group, own.health, &own.budgets, &own.held_by)
-            && other.volumes.as_ref().map(|one| &one.reach)
-                == own.volumes.as_ref().map(|one| &one.reach)
+            && other.volumes.as_ref().map(|volumes| &volumes.reach)
+                == own.volumes.as_ref().map(|volumes| &volumes.reach)
     };
-    let displaced = &scenario.pods[..scenario.displaced];
-    displaced.iter().position(is_alike).filter(|_| pod < scenario.displaced).unwrap_or(pod)
+    scenario.pods.iter().position(is_alike).unwrap_or(pod)
 }
 
-struct Explorer<'s> {
+struct Explorer<'e, 's> {
     state: Simulation<'s>,
-    sorts: Vec<PodId>,
+    pods: &'e [(PodId, PodId)],
+    room: Room,
     seen: HashSet<u64>,
     effort: usize,
     is_wanted: fn(&Ending) -> bool,
 }
 
-enum Step {
+enum Move {
     Evict(PodId),
     Bind(PodId, Binding),
+    /// The next of the plan.
+    Step,
 }
 
-impl Explorer<'_> {
+impl Explorer<'_, '_> {
     fn explore(&mut self, depth: usize) -> Search {
         checkpoint();
         if !self.seen.insert(self.fingerprint()) {
             return Search::Exhausted;
         }
-        let Some(steps) = self.steps().filter(|_| depth < MOST_STEPS) else {
+        let Some(moves) = self.moves().filter(|_| depth < MOST_MOVES) else {
             return Search::GaveUp;
         };
-        if steps.is_empty() {
-            let ending = Ending::of(&self.state);
+        if moves.is_empty() {
+            let ending = Ending::of(&self.state, History::default());
             return if (self.is_wanted)(&ending) {
-                Search::Found(ending)
+                Search::Found(ending.into())
             } else {
                 Search::Exhausted
             };
         }
-        for step in steps {
+        for next in moves {
             let before = self.state.mark();
-            match step {
-                Step::Evict(pod) => self.state.evict(pod),
-                Step::Bind(pod, binding) => self.state.bind(pod, &binding),
+            match next {
+                Move::Evict(pod) => self.state.evict(pod),
+                Move::Bind(pod, binding) => self.state.bind(pod, &binding),
+                Move::Step => self.take_step(),
             }
             let result = self.explore(depth + 1);
             if !matches!(result, Search::Exhausted) {
@@ -115,19 +154,49 @@ impl Explorer<'_> {
         Search::Exhausted
     }
 
-    /// All that could happen next. `None` if that is too much to work out.
-    fn steps(&mut self) -> Option<Vec<Step>> {
-        let mut steps = Vec::new();
-        for pod in 0..self.state.places.len() {
-            if self.state.is_to_evict(pod) && self.state.can_evict(pod) {
-                steps.push(Step::Evict(pod));
-            }
-            if self.state.is_queued(pod) {
-                steps.extend(self.bindings(pod)?.into_iter().map(|one| Step::Bind(pod, one)));
+    fn take_step(&mut self) {
+        let step = self.state.next_step();
+        self.state.take_step();
+        if let Some(Step::Drain(node)) = step {
+            self.evict_at_once(self.state.pods_on(node));
+        }
+    }
+
+    fn evict_at_once(&mut self, pods: impl IntoIterator<Item = PodId>) {
+        for pod in pods {
+            if self.state.is_to_evict(pod) && can_leave_at_once(self.state.scenario, pod) {
+                self.state.evict(pod);
             }
         }
-        self.effort = self.effort.checked_sub(steps.len() * self.state.places.len())?;
-        Some(steps)
+    }
+
+    /// All that could happen next. `None` if that is too much to work out.
+    fn moves(&mut self) -> Option<Vec<Move>> {
+        let (mut moves, mut is_draining) = (Vec::new(), false);
+        for &(pod, _) in self.pods {
+            if self.state.is_to_evict(pod) {
+                is_draining = true;
+                if self.state.can_evict(pod) || self.state.scenario.kills() {
+                    moves.push(Move::Evict(pod));
+                }
+            }
+            if self.state.is_queued(pod) {
+                moves.extend(self.bindings(pod)?.into_iter().map(|to| Move::Bind(pod, to)));
+            }
+        }
+        // Pods that can be placed are, before the next drain begins.
+        let is_settled = moves.is_empty() || self.room == Room::MayBeTaken;
+        let can_go_on = match self.state.next_step() {
+            Some(Step::Drain(_)) => is_settled,
+            step => step.is_some(),
+        };
+        if can_go_on && !is_draining {
+            moves.push(Move::Step);
+        }
+        let cost =
+            if moves.is_empty() { self.state.places.len() } else { moves.len() * self.pods.len() };
+        self.effort = self.effort.checked_sub(cost)?;
+        Some(moves)
     }
 
     fn bindings(&mut self, pod: PodId) -> Option<Vec<Binding>> {
@@ -144,9 +213,9 @@ impl Explorer<'_> {
 
     /// A sum, so that it is the same whichever of two interchangeable pods is where.
     fn fingerprint(&self) -> u64 {
-        let each = self.state.places.iter().enumerate().map(|(pod, place)| {
-            FixedState::default().hash_one((self.sorts[pod], place, self.state.node_of(pod)))
-        });
-        each.fold(0, u64::wrapping_add)
+        let (state, hasher) = (&self.state, FixedState::default());
+        let each = self.pods.iter();
+        each.map(|(pod, sort)| hasher.hash_one((sort, state.places[*pod], state.node_of(*pod))))
+            .fold(hasher.hash_one(state.steps_taken), u64::wrapping_add)
     }
 }

@@ -7,7 +7,7 @@ mod unprovisioned;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) use self::drivers::Exclusive;
-pub(super) use self::reach::{NodeFinder, Reach, is_local, zones_in};
+pub(super) use self::reach::{NodeFinder, Reach, is_local, names_one_node, zones_in};
 pub use self::unprovisioned::Unprovisioned;
 use super::batch::{Batch, BatchRef, Members};
 use super::bound::Feasibility;

@@ -151,15 +151,18 @@ fn shares_zone(volume: &Labels, node: &Labels) -> bool {
         })
 }
 
+pub fn names_one_node(key: &str) -> bool {
+    NODE_KEY_ENDINGS.iter().any(|end| key.ends_with(end))
+}
+
 /// Whether a volume is tied to its nodes by more than their zone or region, so that no new node
 /// would reach it.
 pub fn is_local(volume: &PersistentVolume) -> bool {
     let mut terms = volume.affinity.iter().flat_map(|all| &all.node_selector_terms).peekable();
     let names_a_node = |term: &NodeTerm| {
-        term.match_expressions.iter().any(|rule| {
-            rule.operator == Operator::In
-                && NODE_KEY_ENDINGS.iter().any(|end| rule.key.ends_with(end))
-        })
+        term.match_expressions
+            .iter()
+            .any(|rule| rule.operator == Operator::In && names_one_node(&rule.key))
     };
     terms.peek().is_some() && terms.all(names_a_node)
 }

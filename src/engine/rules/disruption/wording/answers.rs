@@ -32,10 +32,17 @@ pub fn summary(answer: &Answer) -> String {
         _ => "stranded".into(),
     };
     let is = if first.is_certain { "is" } else { "may be" };
-    match stuck.count() {
-        0 => format!("{} {is} {fate}", first.owner),
-        more => format!("{} {is} {fate} (and {more} more)", first.owner),
-    }
+    let Affected { owner, stranded, stays_up, .. } = first;
+    let still = if *stranded > 0 && *stays_up > 0 {
+        format!(", with {stays_up} of {} up", owner.pods)
+    } else {
+        String::new()
+    };
+    format!("{owner} {is} {fate}{still}{}", and_more(stuck.count()))
+}
+
+pub(super) fn and_more(more: usize) -> String {
+    if more == 0 { String::new() } else { format!(" (and {more} more)") }
 }
 
 pub fn reason(reason: &Caveat) -> String {
@@ -56,6 +63,10 @@ pub fn reason(reason: &Caveat) -> String {
             "pods would be preempted, and too many could be to simulate that".into()
         }
         Caveat::LostVictim => "a pod may be preempted that nothing replaces".into(),
+        Caveat::Killed => "it finishes only because pods are killed that a budget holds".into(),
+        Caveat::DaemonsTooLarge(node, resource) => {
+            format!("{node} has too little {resource} for the pods of its DaemonSets")
+        }
         Caveat::OperatedBudget { budget, operator } => {
             format!("PodDisruptionBudget {budget} holds a pod, and {operator} may relax it")
         }
@@ -93,8 +104,7 @@ pub fn assumptions(action: Action, answer: &Answer) -> Vec<String> {
 
 /// One line for a workload.
 pub fn headline(workload: &Affected) -> String {
-    let Affected { owner, preempted, stranded, blocked, stays_up, .. } = workload;
-    let cannot = if workload.is_certain { "cannot" } else { "may not" };
+    let Affected { owner, preempted, stays_up, .. } = workload;
     let mut clauses = Vec::new();
     if *preempted > 0 {
         clauses.push(format!("{} preempted", count(preempted, "pod")));
@@ -106,17 +116,25 @@ pub fn headline(workload: &Affected) -> String {
             destinations(workload)
         ));
     }
+    clauses.extend(how_it_is_stuck(workload));
+    if workload.is_stuck() {
+        let stay = if *stays_up == 1 || owner.pods == 1 { "stays" } else { "stay" };
+        clauses.push(format!("{stays_up} of {} {stay} up", count(owner.pods, "replica")));
+    }
+    format!("{owner}: {}", clauses.join("; "))
+}
+
+pub(super) fn how_it_is_stuck(workload: &Affected) -> Vec<String> {
+    let Affected { stranded, blocked, .. } = workload;
+    let cannot = if workload.is_certain { "cannot" } else { "may not" };
+    let mut clauses = Vec::new();
     if *stranded > 0 {
         clauses.push(format!("{} {cannot} be placed", count(stranded, "pod")));
     }
     if *blocked > 0 {
         clauses.push(format!("{} {cannot} be evicted", count(blocked, "pod")));
     }
-    if workload.is_stuck() {
-        let stay = if *stays_up == 1 || owner.pods == 1 { "stays" } else { "stay" };
-        clauses.push(format!("{stays_up} of {} {stay} up", count(owner.pods, "replica")));
-    }
-    format!("{owner}: {}", clauses.join("; "))
+    clauses
 }
 
 /// `node-1 (2), node-3`
@@ -215,5 +233,6 @@ pub fn local_data(data: &LocalData) -> String {
         LocalData::EmptyDir(name) => format!("emptyDir {name}"),
         LocalData::Ephemeral(name) => format!("ephemeral volume {name}"),
         LocalData::HostPath(path) => format!("hostPath {path}"),
+        LocalData::Claim(name) => format!("local volume of the claim {name}"),
     }
 }

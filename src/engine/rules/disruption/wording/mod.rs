@@ -1,6 +1,8 @@
-//! What the warnings say, each in one line. `answers` has the words for `what-if`.
+//! What the warnings say, each in one line. The modules have the words for `what-if`.
 
 pub mod answers;
+pub mod impact;
+pub mod upgrade;
 
 use std::collections::BTreeSet;
 

@@ -1,5 +1,6 @@
 //! Changes to a budget, or to its pods, after which it lets a workload's pods go.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::{Trial, smallest_passing};
@@ -7,12 +8,21 @@ use crate::model::cluster::projections::Threshold;
 use crate::model::scheduling::Fix;
 use crate::model::scheduling::budget::BudgetStatus;
 use crate::model::scheduling::simulate::proof::never_evicted;
-use crate::model::scheduling::simulate::scenario::{Pdb, Scenario};
+use crate::model::scheduling::simulate::scenario::{Owner, Pdb, Scenario};
+use crate::model::scheduling::simulate::simulation::Place;
 use crate::objects::workload::IntOrString;
 
 impl Trial<'_, '_> {
-    /// Whether a budget holds one of its pods even if every replacement finds a node.
+    /// Whether a budget holds one of its pods even if every replacement finds a node. In an upgrade,
+    /// a replacement may have to wait for one.
     pub(super) fn is_held(&self, scenario: &Scenario) -> bool {
+        if scenario.plan.is_some() {
+            return scenario.played().any(|ending| {
+                let mut held =
+                    ending.stuck.iter().filter(|pod| ending.places[**pod] != Place::Pending);
+                held.any(|pod| scenario.owner_of(*pod).is(self.owner))
+            });
+        }
         never_evicted(scenario).into_iter().any(|pod| scenario.owner_of(pod).is(self.owner))
     }
 
@@ -21,8 +31,10 @@ impl Trial<'_, '_> {
         if let [only] = budgets {
             return self.relaxations(self.scenario, only, is_ready);
         }
-        let alone: Vec<_> =
-            budgets.iter().map(|budget| (budget, with_only(self.scenario, budget))).collect();
+        let alone: Vec<_> = budgets
+            .iter()
+            .map(|budget| (budget, with_only(self.scenario.clone(), budget)))
+            .collect();
         let enough = alone.iter().filter(|(_, scenario)| !self.is_held(scenario));
         let fixes: Vec<_> =
             enough.map(|(budget, _)| Fix::OnlyBudget(budget.name.clone())).collect();
@@ -63,20 +75,42 @@ impl Trial<'_, '_> {
             }
         };
         let step = smallest_passing(*pods.max(expected), |step| {
-            passes(&|status| {
-                status.threshold = relaxed(step);
-                status.expected = if *expected == 0 { *pods } else { *expected };
-            })
+            passes(&|status| set_threshold(status, relaxed(step)))
         });
         fixes.extend(step.map(|step| Fix::Threshold(relaxed(step))));
         fixes
     }
 }
 
+fn set_threshold(status: &mut BudgetStatus, threshold: Threshold) {
+    status.threshold = threshold;
+    if status.expected == 0 {
+        status.expected = status.pods;
+    }
+}
+
+/// Applies a fix to the budgets of a workload's pods, if it is about those.
+pub fn relax_budgets(mut scenario: Scenario, owner: &Owner, fix: &Fix) -> Scenario {
+    let pods = (0..scenario.displaced).filter(|pod| scenario.owner_of(*pod).is(owner));
+    let budgets: BTreeSet<_> = pods.flat_map(|pod| &scenario.pods[pod].budgets).copied().collect();
+    for position in budgets {
+        let budget = &mut scenario.budgets[position];
+        match fix {
+            Fix::Threshold(new) => set_threshold(&mut Rc::make_mut(budget).status, new.clone()),
+            Fix::AlwaysAllow => Rc::make_mut(budget).status.always_allows_unready = true,
+            Fix::OnlyBudget(name) if *name == budget.name => {
+                let kept = budget.clone();
+                scenario = with_only(scenario, &kept);
+            }
+            _ => {}
+        }
+    }
+    scenario
+}
+
 /// The pods of this budget have no other.
-fn with_only(scenario: &Scenario, budget: &Rc<Pdb>) -> Scenario {
-    let mut edited = scenario.clone();
-    for pod in &mut edited.pods {
+fn with_only(mut scenario: Scenario, budget: &Rc<Pdb>) -> Scenario {
+    for pod in &mut scenario.pods {
         if let Some(kept) =
             pod.budgets.iter().find(|own| Rc::ptr_eq(&scenario.budgets[**own], budget))
         {
@@ -84,5 +118,5 @@ fn with_only(scenario: &Scenario, budget: &Rc<Pdb>) -> Scenario {
             pod.budgets = vec![*kept];
         }
     }
-    edited
+    scenario
 }

@@ -1,5 +1,6 @@
 //! Changes to a workload, or to the nodes, after which its replacements find a node. Each is
-//! gathered and played anew, as if no budget held any pod.
+//! gathered and played anew, as if no budget held any pod. An upgrade keeps its budgets, and has
+//! fixes of its own for the nodes.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -19,8 +20,9 @@ use crate::model::scheduling::plugins::pod_topology_spread::TOPOLOGY_SPREAD;
 use crate::model::scheduling::plugins::taint_toleration::CORDONED;
 use crate::model::scheduling::reason::{Miss, Reason};
 use crate::model::scheduling::simulate::affected::{Stranding, affected};
-use crate::model::scheduling::simulate::gather::Gatherer;
-use crate::model::scheduling::simulate::orders::{Ending, endings};
+use crate::model::scheduling::simulate::ending::Ending;
+use crate::model::scheduling::simulate::gather::{Gatherer, with_fixes};
+use crate::model::scheduling::simulate::orders::endings;
 use crate::model::scheduling::simulate::scenario::Scenario;
 use crate::model::scheduling::simulate::simulation::{Place, Recovery};
 use crate::objects::resources::Resource;
@@ -31,13 +33,16 @@ impl Trial<'_, '_> {
     pub(super) fn stranding(&self) -> Option<Stranding> {
         let scenario = self.fixed(self.gatherer, &[]);
         let mut all =
-            affected(&scenario, &self.bad_ending(&scenario)?, &BTreeSet::new()).into_iter();
+            affected(&scenario, &self.bad_ending(&scenario)?, &[], &BTreeSet::new()).into_iter();
         all.find(|workload| workload.owner.is(self.owner))?.stranding
     }
 
     fn fixed(&self, gatherer: &Gatherer, fixes: &[Fix]) -> Scenario {
-        let mut scenario = gatherer.fixed(self.disruption, Some((self.owner, fixes)));
-        scenario.pods.iter_mut().for_each(|pod| pod.budgets.clear());
+        let mut scenario =
+            gatherer.fixed(self.disruption, &with_fixes(self.earlier, self.owner, fixes));
+        if scenario.plan.is_none() {
+            scenario.pods.iter_mut().for_each(|pod| pod.budgets.clear());
+        }
         scenario
     }
 
@@ -125,6 +130,9 @@ impl Trial<'_, '_> {
     }
 
     fn uncordon(&self, stranding: &Stranding) -> Option<Fix> {
+        if self.scenario.plan.is_some() {
+            return None;
+        }
         let (view, nodes) = (self.gatherer.view(), &self.scenario.group_of(stranding.id).nodes);
         let is_only_cordoned = |id: &NodeId| {
             !self.scenario.is_closed[*id]
@@ -154,7 +162,9 @@ impl Trial<'_, '_> {
     /// The node that the pod leaves or, if its zone is lost, the largest other that suits it.
     fn model_node(&self, stranding: &Stranding, beside: &[Fix]) -> Option<NodeId> {
         if !self.disruption.is_lost_zone {
-            return self.scenario.pods[stranding.id].origin;
+            return self.scenario.pods[stranding.id]
+                .origin
+                .filter(|_| self.scenario.plan.is_none());
         }
         let scenario = self.fixed(self.gatherer, beside);
         let nodes = &scenario.group_of(stranding.id).nodes;

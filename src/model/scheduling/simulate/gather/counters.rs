@@ -58,6 +58,7 @@ impl Gathering<'_> {
         };
         let counted = self.not_preempted(pods);
         let counter = self.counter(domains, &counted, honors_taints && !tolerates_closed, subject);
+        self.scenario.counters[counter].attracts |= matches!(pods.rule.test, Test::Affinity);
         if pods.rule.counts_itself {
             group.next.counted_by.push(counter);
         }
@@ -83,16 +84,14 @@ impl Gathering<'_> {
             let residents = counted
                 .iter()
                 .flat_map(|pods| pods.nodes().map(|node| (node, pods.shape.priority)));
-            let closed_domains =
-                if skips_closed { domains.count_within(&self.disruption.nodes) } else { 0 };
             let residents = residents.collect();
             self.scenario.counters.push(Counter {
                 domains,
                 residents,
                 arrivals: 0,
-                closed_domains,
                 skips_closed,
                 subject,
+                attracts: false,
             });
             id
         })

@@ -18,8 +18,10 @@ use foldhash::{HashMap, HashSet};
 
 use self::budgets::Budgets;
 use self::counters::Counters;
+use super::fixes::relax_budgets;
+use super::plan::Plan;
 use super::scenario::{Owner, Scenario, Subject};
-use crate::model::cluster::projections::Shape;
+use crate::model::cluster::projections::{Health, Shape};
 use crate::model::cluster::view::View;
 use crate::model::cluster::{
     Cohort, CohortId, Gap, Kind, Member, NodeId, Outgoing, TopOwner, kinds,
@@ -51,16 +53,44 @@ pub struct Disruption {
     pub nodes: Vec<NodeId>,
     /// The nodes are lost with their zone, so that no autoscaler can bring them back.
     pub is_lost_zone: bool,
+    /// The nodes are drained in its order, and not at once.
+    pub plan: Option<Rc<Plan>>,
 }
 
 impl Disruption {
+    pub fn of(action: Action, nodes: Vec<NodeId>) -> Self {
+        Self { action, nodes, is_lost_zone: false, plan: None }
+    }
+
+    /// Whether a node that leaves is there again under its own name, if any leaves.
+    pub(super) fn keeps_names(&self) -> bool {
+        self.plan.as_ref().is_none_or(|plan| plan.keeps_names)
+    }
+
     pub fn drain(nodes: Vec<NodeId>) -> Self {
-        Self { action: Action::Drain, nodes, is_lost_zone: false }
+        Self::of(Action::Drain, nodes)
     }
 }
 
 /// What a policy says, given a workload's namespace and labels.
 type Setting<'a, T> = Rc<dyn Fn(&str, &Labels) -> T + 'a>;
+
+/// Workloads, each with what is changed about it.
+pub(super) type Changes = [(Owner, Vec<Fix>)];
+
+/// These changes, and more fixes for one workload.
+pub(super) fn with_fixes(
+    changes: &Changes,
+    owner: &Owner,
+    fixes: &[Fix],
+) -> Vec<(Owner, Vec<Fix>)> {
+    let mut all = changes.to_vec();
+    match all.iter_mut().find(|(known, _)| known.is(owner)) {
+        Some((_, earlier)) => earlier.extend_from_slice(fixes),
+        None => all.push((owner.clone(), fixes.to_vec())),
+    }
+    all
+}
 
 /// Gathers the scenarios of one cluster.
 pub struct Gatherer<'a> {
@@ -121,6 +151,7 @@ impl<'a> Gatherer<'a> {
         }
         let blank = Scenario {
             node_names: (0..nodes.id_limit()).map(|id| nodes.name(id).into()).collect(),
+            first_new_node: index.nodes.id_limit(),
             has_outgoing: has_outgoing.into(),
             lowest_priority: index.nodes.lowest_priority(),
             ..Scenario::default()
@@ -154,16 +185,20 @@ impl<'a> Gatherer<'a> {
         Gatherer::new(view, &*self.ignored_resources)
     }
 
-    pub fn disruption(&self, disruption: &Disruption) -> Scenario {
-        self.fixed(disruption, None)
+    /// The same, with this one's pools.
+    pub(super) fn growing_in<'v>(&'v self, view: &'v View<'v>) -> Gatherer<'v> {
+        match &self.pools {
+            Some(pools) => self.in_view(view).with_pools(&**pools),
+            None => self.in_view(view),
+        }
     }
 
-    /// The same, once one workload has these fixes.
-    pub(super) fn fixed(
-        &self,
-        disruption: &Disruption,
-        fixes: Option<(&Owner, &[Fix])>,
-    ) -> Scenario {
+    pub fn disruption(&self, disruption: &Disruption) -> Scenario {
+        self.fixed(disruption, &[])
+    }
+
+    /// The same, once some workloads have their fixes.
+    pub(super) fn fixed(&self, disruption: &Disruption, fixes: &Changes) -> Scenario {
         let (index, gathering) = (self.view.index(), Gathering::new(self, disruption));
         let on_nodes =
             disruption.nodes.iter().flat_map(|node| index.pods.on_node(*node, &index.nodes));
@@ -174,10 +209,17 @@ impl<'a> Gatherer<'a> {
         };
         let cohorts: BTreeMap<_, _> = on_nodes.filter(leaves).map(|pods| (pods.id, pods)).collect();
         let is_closed = &gathering.scenario.is_closed;
-        let each =
-            cohorts.into_values().flat_map(|pods| self.movers(pods, |node| is_closed[node], fixes));
+        let each = cohorts.into_values().flat_map(|pods| {
+            self.movers(pods, |pod| pod.node.is_some_and(|node| is_closed[node]), fixes)
+        });
         let displaced = each.collect();
-        gathering.finish(displaced, fixes)
+        let mut scenario = gathering.finish(displaced, fixes);
+        for (owner, fixes) in fixes {
+            for fix in fixes.iter().flat_map(Fix::parts) {
+                scenario = relax_budgets(scenario, owner, fix);
+            }
+        }
+        scenario
     }
 
     pub(super) fn scale_up(
@@ -198,20 +240,19 @@ impl<'a> Gatherer<'a> {
             fixes: &[],
         };
         let displaced = if members.is_empty() { Vec::new() } else { vec![new] };
-        Gathering::new(self, &Disruption::drain(Vec::new())).finish(displaced, None)
+        Gathering::new(self, &Disruption::drain(Vec::new())).finish(displaced, &[])
     }
 
-    /// Those of a cohort that are on some nodes. Each bare pod is on its own.
+    /// Those of a cohort that `moves` picks. Each bare pod is on its own.
     fn movers<'m>(
         &'m self,
         pods: Cohort<'m>,
-        is_on: impl Fn(NodeId) -> bool,
-        fixes: Option<(&Owner, &'m [Fix])>,
+        moves: impl Fn(&Member) -> bool,
+        fixes: &'m Changes,
     ) -> Vec<Movers<'m>> {
         let namespace = pods.namespace;
         let owner = self.view.index().top_owner(pods.shape, namespace);
-        let mut members: Vec<_> =
-            pods.members.iter().filter(|pod| pod.node.is_some_and(&is_on)).collect();
+        let mut members: Vec<_> = pods.members.iter().filter(|pod| moves(pod)).collect();
         members.sort_by_key(|pod| (pod.name.len(), &pod.name));
         let mut next = self.cache.get(pods.id, || {
             Rc::new(if is_replaced(pods.shape) {
@@ -221,7 +262,8 @@ impl<'a> Gatherer<'a> {
             })
         });
         let is_fixed = |fixed: &Owner| owner.is_some_and(|own| fixed.is_named(own, namespace));
-        let fixes = fixes.filter(|(fixed, _)| is_fixed(fixed)).map_or(&[][..], |(_, fixes)| fixes);
+        let fixes =
+            fixes.iter().find(|(fixed, _)| is_fixed(fixed)).map_or(&[][..], |(_, fixes)| fixes);
         fixes.iter().for_each(|fix| Rc::make_mut(&mut next).apply(fix));
         let together = if owner.is_some() { members.len().max(1) } else { 1 };
         let each = members.chunks(together).map(|members| Movers {
@@ -287,7 +329,8 @@ impl<'a> Gathering<'a> {
         let mut scenario = gatherer.blank.clone();
         scenario.is_closed = vec![false; gatherer.view.nodes().id_limit()];
         disruption.nodes.iter().for_each(|node| scenario.is_closed[*node] = true);
-        scenario.open_nodes = gatherer.view.nodes().len().saturating_sub(disruption.nodes.len());
+        scenario.nodes = gatherer.view.nodes().len();
+        scenario.plan.clone_from(&disruption.plan);
         let (owners, quota_growth, budgets, counters) = Default::default();
         let mut gathering = Self {
             gatherer,
@@ -305,7 +348,7 @@ impl<'a> Gathering<'a> {
     }
 
     /// Adds the pods that the displaced ones could preempt, and ties the parts together.
-    fn finish(mut self, mut all: Vec<Movers<'a>>, fixes: Option<(&Owner, &'a [Fix])>) -> Scenario {
+    fn finish(mut self, mut all: Vec<Movers<'a>>, fixes: &'a Changes) -> Scenario {
         let (gatherer, scenario) = (self.gatherer, &mut self.scenario);
         scenario.displaced = all.iter().map(|movers| movers.members.len()).sum();
         let priorities = all.iter().map(|movers| movers.next.replica.preempts_below);
@@ -314,13 +357,19 @@ impl<'a> Gathering<'a> {
         if let Some(highest) = priorities.last() {
             let victims = gatherer.victims(*highest).filter(|_| scenario.displaced <= MOST_VICTIMS);
             scenario.lacks_victims = victims.is_none();
-            let is_open = |node: NodeId| !scenario.is_closed[node];
+            let is_open = |pod: &Member| pod.node.is_some_and(|node| !scenario.is_closed[node]);
             all.extend(
                 victims
                     .into_iter()
                     .flatten()
                     .flat_map(|pods| gatherer.movers(pods, is_open, fixes)),
             );
+        }
+        if scenario.plan.is_some() {
+            let is_refused = |pod: &Member| pod.health == Health::Unschedulable;
+            let waiting = gatherer.view.index().pods.all();
+            let waiting = waiting.filter(|pods| pods.pending() > 0 && is_replaced(pods.shape));
+            all.extend(waiting.flat_map(|pods| gatherer.movers(pods, is_refused, fixes)));
         }
 
         self.add_all(&all);

@@ -29,6 +29,7 @@ impl<'a> Gathering<'a> {
                 pods: all.iter().map(|_| 1).sum(),
                 ready: all.iter().map(|pod| i64::from(pod.health == Health::Ready)).sum(),
                 runs_to_completion: running.is_some_and(|pod| pod.runs_to_completion),
+                is_ordered: movers.owner.and_then(pod_set).is_some_and(|set| set.is_ordered),
                 is_changing: false,
                 doubts: Vec::new(),
             });
@@ -131,8 +132,10 @@ impl<'a> Gathering<'a> {
             may_recover: match (health, node) {
                 (Health::Starting, _) => true,
                 (_, Some(node)) => self.scenario.is_closed[*node],
-                // A scale-up places the set's Pending pods too.
-                (_, None) => pod.node.is_none() || self.scenario.can_grow,
+                // A scale-up and an upgrade place the set's Pending pods too.
+                (_, None) => {
+                    pod.node.is_none() || self.scenario.can_grow || self.scenario.plan.is_some()
+                }
             },
         });
         each.min_by_key(|one| (one.may_recover, one.name.clone()))

@@ -41,8 +41,7 @@ impl<'a> Gatherer<'a> {
         &'a self,
         all: &'a [Pods<'a>],
     ) -> (Scenario, bool) {
-        let disruption =
-            Disruption { action: Action::Roll, nodes: Vec::new(), is_lost_zone: false };
+        let disruption = Disruption::of(Action::Roll, Vec::new());
         let movers: Vec<_> = all.iter().map(movers).collect();
         let mut gathering = Gathering::new(self, &disruption);
         gathering.add_all(&movers);

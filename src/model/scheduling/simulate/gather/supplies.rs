@@ -99,6 +99,9 @@ impl Gathering<'_> {
             );
         }
         let supply = cache.get(new.class, || published_storage(new, nodes))?;
+        if !self.disruption.keeps_names() {
+            self.doubt(owner, Effect::Helps.because("may get storage that a new node publishes"));
+        }
         Some(self.supply(supply))
     }
 

@@ -55,11 +55,7 @@ impl Row {
 
     fn ask(&self, action: Action, nodes: &[usize]) -> (Answer, String) {
         let view: View = self.scene.view();
-        let disruption = Disruption {
-            action,
-            nodes: nodes.iter().map(|number| number - 1).collect(),
-            is_lost_zone: false,
-        };
+        let disruption = Disruption::of(action, nodes.iter().map(|number| number - 1).collect());
         let mut gatherer = Gatherer::new(&view, |_, _| self.ignored.clone());
         if self.can_grow {
             let pools = std::rc::Rc::from([Pool::of_any("an autoscaler")]);

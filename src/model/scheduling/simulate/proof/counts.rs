@@ -6,19 +6,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use super::orders::Ending;
-use super::scenario::{PodId, Scenario};
-use super::simulation::{Place, Recovery, Simulation};
 use crate::model::cluster::NodeId;
 use crate::model::cluster::projections::Health;
 use crate::model::scheduling::bound::{Counted, Feasibility, UNLIMITED, replicas_in, sum};
 use crate::model::scheduling::constraints::{Rule, Test};
+use crate::model::scheduling::simulate::ending::{Departure, Ending};
+use crate::model::scheduling::simulate::scenario::{PodId, Scenario};
+use crate::model::scheduling::simulate::simulation::{Place, Recovery, Simulation};
 
 /// Each resource is counted in slots of this many sizes at most.
 const MOST_SLOT_SIZES: usize = 8;
 
 /// The pods that their budgets hold although every replacement is Ready at once.
-pub(super) fn never_evicted(scenario: &Scenario) -> Vec<PodId> {
+pub fn never_evicted(scenario: &Scenario) -> Vec<PodId> {
     let mut state = Simulation::new(scenario, Recovery::Full);
     let mut held: Vec<_> = (0..scenario.displaced).filter(|pod| state.is_to_evict(*pod)).collect();
     // Replacing an unready pod adds to a budget, and evicting a bare one spends it for good.
@@ -49,7 +49,7 @@ enum OldPods {
 }
 
 /// The cluster once every displaced pod has left its node.
-pub(super) struct BestCase<'s> {
+pub struct BestCase<'s> {
     scenario: &'s Scenario,
     state: Simulation<'s>,
     /// Pods below this priority are taken to be preempted.
@@ -70,7 +70,10 @@ impl<'s> BestCase<'s> {
             }
         }
         let has_preempted = endings.iter().any(|ending| {
-            ending.places[scenario.displaced..].iter().any(|place| *place != Place::Original)
+            let mut victims =
+                (scenario.displaced..scenario.pods.len()).filter(|pod| !scenario.was_pending(*pod));
+            victims.any(|pod| ending.places[pod] != Place::Original)
+                || ending.history.pods_that_were(Departure::Preempted).next().is_some()
         });
         let may_preempt = |pod: &PodId| {
             let is_refused = endings.iter().any(|ending| ending.places[*pod] == Place::Pending);
@@ -98,7 +101,7 @@ impl<'s> BestCase<'s> {
     }
 
     /// Whether its volume is only on nodes that it cannot use, and no new node would reach it.
-    fn is_pinned_out(&self, pod: PodId) -> bool {
+    pub fn is_pinned_out(&self, pod: PodId) -> bool {
         let volumes = self.scenario.pods[pod].volumes.as_ref();
         volumes.is_some_and(|volumes| volumes.is_pinned) && !has_a_node_to_try(&self.state, pod)
     }

@@ -2,10 +2,14 @@
 //!
 //! A replacement is taken to be Ready as soon as it has a node, and its disks.
 
+mod nodes;
+
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
 
+pub(super) use self::nodes::NodeState;
+use self::nodes::Nodes;
 use super::scenario::{Counter, Footprint, PodId, Scenario, Subject};
 use crate::model::cluster::NodeId;
 use crate::model::cluster::projections::Health;
@@ -23,6 +27,8 @@ pub(super) enum Place {
     Pending,
     /// Its replacement is on this node.
     Bound(NodeId),
+    /// The same, and that node is being drained in its turn.
+    ToEvict(NodeId),
     /// It was evicted, and has no replacement.
     Gone,
 }
@@ -52,8 +58,19 @@ pub(super) struct Simulation<'s> {
     pub counts: Vec<HashMap<usize, i64>>,
     /// For each budget, with the pods that wait for a disk.
     ready: Vec<i64>,
-    /// Where each pod that has moved was before.
-    undo: Vec<(PodId, Place)>,
+    /// For each owner, likewise.
+    ready_by_owner: Vec<i64>,
+    nodes: Nodes,
+    /// Of the scenario's plan.
+    pub steps_taken: usize,
+    undo: Vec<Change>,
+}
+
+/// What has changed, and how it was before.
+enum Change {
+    Pod(PodId, Place),
+    Node(NodeId, NodeState),
+    Step,
 }
 
 /// A moment to revert to.
@@ -78,8 +95,15 @@ impl<'s> Simulation<'s> {
             free: scenario.supplies.iter().map(|supply| supply.free.to_vec()).collect(),
             counts: vec![HashMap::default(); scenario.counters.len()],
             ready: ready.collect(),
+            ready_by_owner: scenario.owners.iter().map(|owner| owner.ready).collect(),
+            nodes: Nodes::new(scenario),
+            steps_taken: 0,
             undo: Vec::new(),
         };
+        for (id, pod) in scenario.pods.iter().enumerate() {
+            let gets_ready = pod.health != Health::Ready && simulation.is_ready(id);
+            simulation.ready_by_owner[scenario.group_of(id).owner] += i64::from(gets_ready);
+        }
         for (id, counter) in scenario.counters.iter().enumerate() {
             for (node, _) in &counter.residents {
                 simulation.count(id, *node, weight(counter, Place::Original));
@@ -89,7 +113,7 @@ impl<'s> Simulation<'s> {
     }
 
     pub fn move_to(&mut self, pod: PodId, place: Place) {
-        self.undo.push((pod, self.places[pod]));
+        self.undo.push(Change::Pod(pod, self.places[pod]));
         self.put(pod, place);
     }
 
@@ -105,9 +129,13 @@ impl<'s> Simulation<'s> {
         Mark(self.undo.len())
     }
 
-    pub fn revert(&mut self, Mark(moves): Mark) {
-        for (pod, place) in self.undo.split_off(moves).into_iter().rev() {
-            self.put(pod, place);
+    pub fn revert(&mut self, Mark(changes): Mark) {
+        for change in self.undo.split_off(changes).into_iter().rev() {
+            match change {
+                Change::Pod(pod, place) => self.put(pod, place),
+                Change::Node(node, state) => self.set_node(node, state),
+                Change::Step => self.steps_taken -= 1,
+            }
         }
     }
 
@@ -120,6 +148,7 @@ impl<'s> Simulation<'s> {
     fn tally(&mut self, pod: PodId, sign: i64) {
         let Some(node) = self.node_of(pod) else { return };
         let (scenario, footprint) = (self.scenario, self.footprint(pod));
+        self.nodes.note_pod(node, pod, scenario.group_of(pod).owner, sign);
         for (supply, amount) in &footprint.requests {
             let free = &mut self.free[*supply][scenario.supplies[*supply].slot(node)];
             *free = free.saturating_sub(sign.saturating_mul(*amount));
@@ -135,6 +164,7 @@ impl<'s> Simulation<'s> {
             }
         }
         if self.is_ready(pod) {
+            self.ready_by_owner[scenario.group_of(pod).owner] += sign;
             let is_original = self.places[pod] == Place::Original;
             budgets_on(scenario, pod, node, is_original)
                 .for_each(|budget| self.ready[budget] += sign);
@@ -143,6 +173,11 @@ impl<'s> Simulation<'s> {
 
     /// Returns whether the node's domain had none of the pods before, or has none now.
     fn count(&mut self, counter: usize, node: NodeId, change: i64) -> bool {
+        self.nodes.note_count(node, counter, change);
+        self.count_in_domain(counter, node, change)
+    }
+
+    fn count_in_domain(&mut self, counter: usize, node: NodeId, change: i64) -> bool {
         let Some(domain) = self.domain(counter, node) else { return false };
         let count = self.counts[counter].entry(domain).or_default();
         *count += change;
@@ -155,7 +190,7 @@ impl<'s> Simulation<'s> {
     pub fn node_of(&self, pod: PodId) -> Option<NodeId> {
         match self.places[pod] {
             Place::Original | Place::Terminating => self.scenario.pods[pod].origin,
-            Place::Bound(node) => Some(node),
+            Place::Bound(node) | Place::ToEvict(node) => Some(node),
             Place::Pending | Place::Gone => None,
         }
     }
@@ -173,7 +208,7 @@ impl<'s> Simulation<'s> {
     #[inline]
     pub fn domain(&self, counter: usize, node: NodeId) -> Option<usize> {
         let Counter { domains, skips_closed, .. } = &self.scenario.counters[counter];
-        domains.of(node).filter(|_| !(*skips_closed && self.scenario.is_closed[node]))
+        domains.of(node).filter(|_| self.node_state(node).is_counted(*skips_closed))
     }
 
     /// Whether a counter's disk is attached to another node than this one.
@@ -204,24 +239,50 @@ impl<'s> Simulation<'s> {
 
     /// How many of a budget's pods are Ready.
     pub fn healthy(&self, budget: usize) -> i64 {
-        let sharing = self.scenario.sharing_disks.iter().copied();
-        let waiting = sharing.filter(|pod| self.waits_for_a_disk(*pod) && self.is_ready(*pod));
-        let placed = waiting.filter_map(|pod| Some((pod, self.node_of(pod)?)));
+        let placed = self.unready_for_a_disk().filter_map(|pod| Some((pod, self.node_of(pod)?)));
         let budgets = placed.flat_map(|(pod, node)| budgets_on(self.scenario, pod, node, false));
         self.ready[budget] - budgets.map(|own| i64::from(own == budget)).sum::<i64>()
     }
 
+    /// How many of an owner's pods are Ready.
+    pub fn ready_pods(&self, owner: usize) -> i64 {
+        let owners = self.unready_for_a_disk().map(|pod| self.scenario.group_of(pod).owner);
+        self.ready_by_owner[owner] - owners.map(|own| i64::from(own == owner)).sum::<i64>()
+    }
+
+    fn unready_for_a_disk(&self) -> impl Iterator<Item = PodId> {
+        let sharing = self.scenario.sharing_disks.iter().copied();
+        sharing.filter(|pod| self.waits_for_a_disk(*pod) && self.is_ready(*pod))
+    }
+
+    /// The budgets that select the pod, or its replacement once that has a node.
+    pub fn budgets_of(&self, pod: PodId) -> impl Iterator<Item = usize> {
+        let (scenario, is_original) = (self.scenario, self.places[pod] == Place::Original);
+        let node = self.node_of(pod).into_iter();
+        node.flat_map(move |node| budgets_on(scenario, pod, node, is_original))
+    }
+
+    /// Whether the eviction API takes it for Ready.
+    pub fn is_ready_to_evict(&self, pod: PodId) -> bool {
+        match self.places[pod] {
+            Place::Original => self.scenario.pods[pod].health == Health::Ready,
+            _ => self.is_ready(pod),
+        }
+    }
+
     /// The eviction API's answer.
     pub fn can_evict(&self, pod: PodId) -> bool {
-        let pod = &self.scenario.pods[pod];
-        match pod.budgets.as_slice() {
-            _ if pod.health == Health::Starting => true,
-            [] => true,
-            [only] => {
-                let status = &self.scenario.budgets[*only].status;
-                status.allows(pod.health == Health::Ready, self.healthy(*only))
+        let is_pending = self.places[pod] == Place::Original
+            && self.scenario.pods[pod].health == Health::Starting;
+        let mut budgets = self.budgets_of(pod);
+        match (budgets.next(), budgets.next()) {
+            _ if is_pending => true,
+            (None, _) => true,
+            (Some(only), None) => {
+                let status = &self.scenario.budgets[only].status;
+                status.allows(self.is_ready_to_evict(pod), self.healthy(only))
             }
-            [..] => false,
+            (Some(_), Some(_)) => false,
         }
     }
 
@@ -238,14 +299,18 @@ impl<'s> Simulation<'s> {
             && self.scenario.group_of(pod).refusal.is_none()
     }
 
-    /// Whether it is a displaced pod that has yet to be evicted.
+    /// Whether a drain waits for its eviction.
     pub fn is_to_evict(&self, pod: PodId) -> bool {
-        pod < self.scenario.displaced && self.places[pod] == Place::Original
+        match (self.places[pod], self.scenario.pods[pod].origin) {
+            (Place::Original, Some(node)) => self.node_state(node) == NodeState::Draining,
+            (place, _) => matches!(place, Place::ToEvict(_)),
+        }
     }
 }
 
 fn weight(counter: &Counter, place: Place) -> i64 {
-    if counter.subject == Subject::Disk && place.is_at_origin() { HOLDS_THE_DISK } else { 1 }
+    let has_run = place.is_at_origin() || matches!(place, Place::ToEvict(_));
+    if counter.subject == Subject::Disk && has_run { HOLDS_THE_DISK } else { 1 }
 }
 
 /// The budgets that select a pod, or its replacement, on this node.

@@ -1,0 +1,148 @@
+//! An upgrade of nodes, one after another.
+//!
+//! It is one scenario, gathered from a view that has the old nodes and all their `successors`. Its
+//! `method` makes the [`Plan`] by which those come and go while the scenario is played.
+
+mod fixes;
+mod method;
+mod successors;
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+pub use self::fixes::UpgradeFix;
+use self::method::Cordoning;
+pub use self::method::{Method, Patience, Successor, Surge};
+pub use self::successors::NodeEdit;
+use self::successors::Successors;
+use super::answer::{Answer, Caveat, Verdict};
+use super::ending::Drained;
+use super::gather::{Disruption, Gatherer};
+use super::plan::{OnDrain, Plan, Step};
+use super::scenario::Owner;
+use crate::model::cluster::NodeId;
+use crate::model::scheduling::Fix;
+use crate::model::scheduling::daemons::Daemons;
+use crate::objects::affinity::ZONE_KEYS;
+use crate::objects::taint::Taint;
+
+#[derive(Clone)]
+pub struct Upgrade<'a> {
+    pub gatherer: &'a Gatherer<'a>,
+    /// In the order of their drains, and each once.
+    pub nodes: &'a [NodeId],
+    pub method: Method,
+    pub edits: &'a [NodeEdit],
+    /// Whether a taint is one that a node has for a while, and that its successor does not get.
+    pub is_temporary: &'a dyn Fn(&Taint) -> bool,
+    pub on_drain: OnDrain,
+}
+
+pub struct Rehearsal {
+    pub answer: Answer,
+    pub surge: usize,
+    /// Those that are taken, in the order that the answer shows.
+    pub steps: Vec<Taken>,
+    /// The last of them is a drain that never finishes.
+    pub is_stopped: bool,
+    /// All of these together let it finish. Empty if it does already, or if nothing was found.
+    pub fix: Vec<UpgradeFix>,
+}
+
+/// A step, with the name of its node.
+pub enum Taken {
+    Join(String),
+    Cordon(String),
+    Drain(String, Drained),
+    Remove(String),
+    Return(String),
+}
+
+/// An upgrade with some things changed, to see if it then finishes.
+#[derive(Clone)]
+struct Variant<'a> {
+    upgrade: Upgrade<'a>,
+    /// Each is a node whose successor gets a twin, which is there from the start.
+    more_nodes: Vec<NodeId>,
+    changes: Vec<(Owner, Vec<Fix>)>,
+}
+
+impl<'a> Upgrade<'a> {
+    pub fn rehearse(self) -> Rehearsal {
+        let surge = self.surge();
+        let variant = Variant { upgrade: self, more_nodes: Vec::new(), changes: Vec::new() };
+        let (answer, steps, is_stopped) = variant.staged(|gatherer, disruption, too_small| {
+            let scenario = gatherer.disruption(disruption);
+            let mut answer = scenario.answer();
+            if let Some(caveat) = too_small {
+                answer.verdict = Verdict::Fails;
+                answer.reasons = vec![caveat];
+            }
+            let steps = taken(&scenario.steps()[..answer.steps_taken], &answer.drains, gatherer);
+            let is_stopped = answer.steps_taken < scenario.steps().len();
+            (answer, steps, is_stopped)
+        });
+        Rehearsal { fix: variant.smallest_fix(&answer), answer, surge, steps, is_stopped }
+    }
+
+    fn surge(&self) -> usize {
+        let nodes = self.nodes.iter().filter_map(|id| self.gatherer.view().nodes().get(*id));
+        let zones = nodes.map(|node| ZONE_KEYS.iter().find_map(|key| node.labels.get(key)));
+        let wanted = match self.method.surge {
+            Surge::Nodes(nodes) => nodes,
+            Surge::PerZone(nodes) => nodes * zones.collect::<BTreeSet<_>>().len(),
+            Surge::WholePool => usize::MAX,
+        };
+        wanted.min(self.nodes.len())
+    }
+}
+
+impl Variant<'_> {
+    /// `ask` is given the cluster with the new nodes, the disruption, and why a new node cannot work.
+    fn staged<T>(&self, ask: impl FnOnce(&Gatherer, &Disruption, Option<Caveat>) -> T) -> T {
+        let Upgrade { gatherer, nodes, method, edits, is_temporary, on_drain } = &self.upgrade;
+        let (surge, is_replaced) = (self.upgrade.surge(), method.node == Successor::Replaced);
+        let daemons = Daemons::of(gatherer.view().index(), None);
+        let mut successors =
+            Successors::new(gatherer.view().clone(), &daemons, edits, is_temporary);
+        let role = is_replaced.then_some("new");
+        let new: Vec<_> = nodes.iter().filter_map(|old| successors.add(*old, role)).collect();
+        let lent = nodes.iter().take(if is_replaced { 0 } else { surge });
+        let spare: Vec<_> = lent.filter_map(|old| successors.add(*old, Some("surge"))).collect();
+        for (number, like) in (1..).zip(&self.more_nodes) {
+            successors.add(*like, Some(&format!("extra {number}")));
+        }
+
+        let plan = Plan {
+            steps: method.steps(nodes, &new, &spare, surge),
+            kills: matches!(method.patience, Patience::KillsAfter(_)),
+            avoids_old_nodes: method.cordon == Cordoning::PreferNoSchedule,
+            keeps_names: !is_replaced,
+            keeps_disks: method.node == Successor::Kept,
+            on_drain: on_drain.clone(),
+        };
+        let disruption = Disruption {
+            plan: Some(Rc::new(plan)),
+            ..Disruption::drain([*nodes, &spare].concat())
+        };
+        let too_small = successors.too_small.take();
+        let view = successors.into_view();
+        let too_small = too_small.map(|(node, resource)| Caveat::DaemonsTooLarge(node, resource));
+        ask(&gatherer.growing_in(&view), &disruption, too_small)
+    }
+}
+
+fn taken(steps: &[Step], drains: &[Drained], gatherer: &Gatherer) -> Vec<Taken> {
+    let name = |node: NodeId| gatherer.view().nodes().name(node).to_owned();
+    let mut drains = drains.iter().copied();
+    let each = steps.iter().filter_map(|step| {
+        Some(match *step {
+            Step::Join(node) => Taken::Join(name(node)),
+            Step::Cordon(node) => Taken::Cordon(name(node)),
+            Step::Drain(node) => Taken::Drain(name(node), drains.next()?),
+            Step::Remove(node) => Taken::Remove(name(node)),
+            Step::Return { new, .. } => Taken::Return(name(new)),
+        })
+    });
+    each.collect()
+}
