@@ -7,7 +7,7 @@ BUILDER ?= docker build
 HOST = $(shell rustc --print host-tuple)
 TOOLS = $(or $(PLIMSOLL_TEST_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/plimsoll/tools/k8s-1.34.3/bin)
 
-.PHONY: demo test lint test-old differential rollouts drains targets resets upgrades bench fuzz generate image
+.PHONY: demo test lint test-old differential rollouts drains node-upgrades targets resets upgrades bench fuzz generate image
 
 demo: ## Start the server on a snapshot and send it the five examples
 	cargo build --locked --bins
@@ -34,6 +34,10 @@ drains: CASES = 300
 drains: ## CASES random clusters under the real kubectl drain, from SEED on
 	PLIMSOLL_CASES=$(CASES) PLIMSOLL_SEED=$(SEED) cargo test --locked --test integration random_drains -- --nocapture
 
+node-upgrades: CASES = 200
+node-upgrades: ## CASES random clusters whose nodes are all upgraded, from SEED on
+	PLIMSOLL_CASES=$(CASES) PLIMSOLL_SEED=$(SEED) cargo test --locked --test integration random_node_upgrades -- --nocapture
+
 targets: CASES = 300
 targets: ## CASES random pods, Services and jobs against a real Prometheus, from SEED on
 	PLIMSOLL_CASES=$(CASES) PLIMSOLL_SEED=$(SEED) cargo test --locked --test integration random_targets -- --nocapture
@@ -43,7 +47,7 @@ resets: ## CASES random hand edits under real Helm and kubectl apply, from SEED 
 	PLIMSOLL_CASES=$(CASES) PLIMSOLL_SEED=$(SEED) cargo test --locked --test integration random_resets -- --nocapture
 
 upgrades: ## Real upgrades of the charts in the folder CHARTS, each beside what check predicts
-	PLIMSOLL_CHARTS="$(abspath $(CHARTS))" cargo test --locked --test integration upgrades:: -- --nocapture
+	PLIMSOLL_CHARTS="$(abspath $(CHARTS))" cargo test --locked --test integration upgrades:: -- --skip node_upgrades --nocapture
 
 bench: ## Plimsoll, a do-nothing handler and OPA; PARTS picks some of: rates scale scrape what-if growth overload tenants soak apply watch
 	cargo bench --locked --features internals --bench bench -- $(PARTS)

@@ -128,3 +128,34 @@ fn recorded_cases_agree_with_the_prometheus_operator() {
     }
     assert_eq!((fell_short, all_ran), ((23, 23), (22, 0)));
 }
+
+/// From the eviction API, the controllers and the scheduler of Kubernetes 1.34.3.
+#[test]
+fn recorded_node_upgrades_get_their_verdicts_and_stop_where_they_did() {
+    let (shell, mut tally) = (Shell::new(), BTreeMap::<_, u32>::new());
+    for case in cases("upgrade-cases.jsonl.gz") {
+        shell.write("cluster.json", case["cluster"].to_string());
+        let way = match case["way"].as_str().unwrap() {
+            "surge" => "--surge 1",
+            "in-place" => "--in-place",
+            _ => "",
+        };
+        let to =
+            case["memory"].as_str().map(|size| format!("--to memory={size}")).unwrap_or_default();
+        let run = shell.run(&format!(
+            "plimsoll what-if upgrade -l case {way} {to} --cluster cluster.json -o json"
+        ));
+        let scenario = run.json()["scenarios"][0].take();
+        assert_eq!(run.code, i32::from(scenario["verdict"] == "fails"), "{}", case["seed"]);
+        assert_eq!(scenario["stoppedAt"], case["stopped_at"], "{}", case["seed"]);
+        let went_well = case["stopped_at"].is_null() && case["not_running"] == json!({});
+        let outcome = if went_well { "went well" } else { "went badly" };
+        *tally
+            .entry(format!("{outcome}: {}", scenario["verdict"].as_str().unwrap()))
+            .or_default() += 1;
+    }
+    assert_eq!(
+        json!(tally),
+        json!({"went badly: fails": 31, "went well: safe": 37, "went well: unsure": 1})
+    );
+}

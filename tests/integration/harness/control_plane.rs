@@ -21,7 +21,7 @@ const CONTROLLERS: &str = "deployment,replicaset,statefulset,daemonset,replicati
 
 /// The fields are dropped in this order.
 pub struct ControlPlane {
-    _kubelet: Kubelet,
+    pub kubelet: Kubelet,
     _controllers: [Process; 2],
     api_server: Option<Process>,
     _etcd: Process,
@@ -153,7 +153,7 @@ impl ControlPlane {
         });
         let kubelet = Kubelet::start(&api, subnet);
         Self {
-            _kubelet: kubelet,
+            kubelet,
             _controllers: controllers,
             api_server: Some(api_server),
             _etcd: etcd,

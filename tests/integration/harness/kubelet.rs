@@ -1,6 +1,7 @@
 //! Stands in for every node's kubelet: a bound pod becomes Running and Ready, and a deleted one goes.
 
 use std::net::Ipv4Addr;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use futures::StreamExt;
@@ -8,6 +9,7 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::api::{Api, DeleteParams, Patch, PatchParams, Preconditions};
 use kube::runtime::{WatchStreamExt, watcher};
 use serde_json::json;
+use tokio::sync::{RwLock, RwLockWriteGuard};
 
 use super::http::Http;
 use super::{RUNTIME, Subnet};
@@ -19,7 +21,10 @@ pub const POD_HOST: u8 = 100;
 /// Nothing is sent to it.
 pub const ROUTABLE: &str = "routable";
 
-pub struct Kubelet(tokio::task::JoinHandle<()>);
+pub struct Kubelet {
+    work: tokio::task::JoinHandle<()>,
+    pause: Arc<RwLock<()>>,
+}
 
 impl Kubelet {
     pub fn start(api: &Http, subnet: Subnet) -> Self {
@@ -28,11 +33,21 @@ impl Kubelet {
             Api::<Pod>::all(client.clone()),
             watcher::Config::default().labels("!unmanaged"),
         );
-        let work = pods
-            .default_backoff()
-            .applied_objects()
-            .for_each_concurrent(8, move |pod| tend(client.clone(), pod.ok(), subnet));
-        Self(RUNTIME.spawn(work))
+        let pause = Arc::new(RwLock::new(()));
+        let gate = pause.clone();
+        let work = pods.default_backoff().applied_objects().for_each_concurrent(8, move |pod| {
+            let (client, gate) = (client.clone(), gate.clone());
+            async move {
+                drop(gate.read().await);
+                tend(client, pod.ok(), subnet).await;
+            }
+        });
+        Self { work: RUNTIME.spawn(work), pause }
+    }
+
+    /// No pod starts until this is dropped, as real pods take longer to start than to be evicted.
+    pub fn paused(&self) -> RwLockWriteGuard<'_, ()> {
+        self.pause.blocking_write()
     }
 }
 
@@ -67,6 +82,6 @@ fn next_address() -> Ipv4Addr {
 
 impl Drop for Kubelet {
     fn drop(&mut self) {
-        self.0.abort();
+        self.work.abort();
     }
 }

@@ -23,7 +23,7 @@ pub struct Case {
     /// How many of the running pods turn unready before the drain.
     pub unready: usize,
     pub features: BTreeSet<&'static str>,
-    nodes: usize,
+    pub nodes: usize,
 }
 
 impl Case {
@@ -77,6 +77,24 @@ impl Case {
         }
         if case.has("newer-admission", 20) {
             case.add_newer_rule();
+        }
+        case
+    }
+
+    /// Most such clusters would fail any upgrade, so half of them lose the commonest causes.
+    pub fn for_an_upgrade(seed: u64) -> Self {
+        let mut case = Self::new(seed);
+        if case.has("eased", 50) {
+            case.newer.clear();
+            case.objects.retain(|object| {
+                object["metadata"]["name"].as_str().is_some_and(|name| !name.ends_with("-too"))
+            });
+            for budget in case.objects.iter_mut().filter(|own| own["kind"] == "PodDisruptionBudget")
+            {
+                *budget = budget
+                    .take()
+                    .with(json!({"spec": {"minAvailable": null, "maxUnavailable": 1}}));
+            }
         }
         case
     }

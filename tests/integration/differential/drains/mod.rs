@@ -3,43 +3,21 @@
 //! `PLIMSOLL_CASES` and `PLIMSOLL_SEED` choose the cases. One that disagrees is written to `target/differential/`.
 
 mod generate;
+mod node_upgrades;
+mod stage;
 mod trial;
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU64, Ordering};
-
-use parking_lot::Mutex;
-use serde_json::json;
 
 use self::generate::Case;
-use self::trial::{Outcome, Trial};
-use super::setting;
-use crate::harness::ControlPlane;
-use crate::harness::objects::{With, global};
+use self::stage::{Stage, each_case};
+use self::trial::Outcome;
 
 #[test]
 fn random_drains_agree_with_kubectl() {
-    let (first, cases) = (setting("PLIMSOLL_SEED", 1), setting("PLIMSOLL_CASES", 10));
-    let (next, outcomes) = (AtomicU64::new(first), Mutex::new(Vec::new()));
-    std::thread::scope(|scope| {
-        for _ in 0..if cases > 20 { 4 } else { 1 } {
-            scope.spawn(|| {
-                let plane = ControlPlane::for_drains();
-                for (name, value) in [("low", -10), ("high", 1000)] {
-                    plane.api.create(
-                        &global("scheduling.k8s.io/v1", "PriorityClass", name)
-                            .with(json!({"value": value})),
-                    );
-                }
-                let seeds = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-                for seed in seeds.take_while(|seed| *seed < first + cases) {
-                    let outcome = Trial { plane: &plane, seed, case: Case::new(seed) }.run();
-                    outcomes.lock().push(outcome);
-                }
-            });
-        }
-    });
-    let outcomes = outcomes.into_inner();
+    let outcomes =
+        each_case(10, |plane, seed| trial::run(Stage { plane, seed, case: Case::new(seed) }));
+    let cases = outcomes.len();
     let mut tally = BTreeMap::<_, usize>::new();
     for Outcome { went_well, verdict, .. } in &outcomes {
         *tally
