@@ -159,7 +159,8 @@ pub(super) fn affected(
     let mut departures = vec![0; scenario.pods.len()];
     shown.history.departures.iter().for_each(|(pod, _)| departures[*pod] += 1);
     for (pod, place) in shown.places.iter().enumerate() {
-        if state.is_to_evict(pod) || *place != Place::Original {
+        let has_only_arrived = scenario.was_pending(pod) && departures[pod] == 0;
+        if state.is_to_evict(pod) || (*place != Place::Original && !has_only_arrived) {
             let owner = scenario.group_of(pod).owner;
             let new = || Affected::new(scenario.owners[owner].clone(), certain.contains(&owner));
             let workload = by_owner.entry(owner).or_insert_with(new);

@@ -67,12 +67,12 @@ impl Ending {
         }
         excuse_pending(scenario, &mut places);
         let is_stuck = |pod: &PodId| state.is_to_evict(*pod) || places[*pod] == Place::Pending;
-        let victims = places.iter().skip(scenario.displaced);
+        let victims = (scenario.displaced..places.len()).filter(|pod| !scenario.was_pending(*pod));
         Self {
             recovery: state.recovery,
             steps_taken: state.steps_taken,
             stuck: (0..places.len()).filter(is_stuck).collect(),
-            lost_victims: victims.filter(|place| **place == Place::Gone).count(),
+            lost_victims: victims.filter(|pod| places[*pod] == Place::Gone).count(),
             places,
             history,
         }

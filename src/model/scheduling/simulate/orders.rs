@@ -11,7 +11,7 @@ use fastrand::Rng;
 
 use super::ending::Ending;
 use super::play::Play;
-use super::scenario::{PodId, Scenario, Supply};
+use super::scenario::{Group, PodId, Scenario, Supply};
 use super::simulation::{Recovery, Simulation};
 use crate::model::cluster::NodeId;
 use crate::model::scheduling::constraints::Test;
@@ -45,7 +45,7 @@ enum Queue {
 enum Scoring {
     /// The roomiest of the nodes with the fewest pods of the same workload, as by default.
     LeastAllocated,
-    /// Any of the nodes with the fewest pods of the same workload.
+    /// Any node, and one with no pod of the same workload if there is one.
     Spreading,
     MostAllocated,
     Random,
@@ -105,6 +105,13 @@ impl Order {
         }
     }
 
+    /// Pods that wait come back to the scheduler as their back-offs end.
+    pub fn requeue(self, pods: &mut [PodId], random: &mut Rng) {
+        if matches!(self.queue, Queue::Shuffled) {
+            random.shuffle(pods);
+        }
+    }
+
     /// A `PreferNoSchedule` taint outweighs the score for resources.
     pub fn best_node(
         self,
@@ -117,10 +124,9 @@ impl Order {
         let avoids_old = scenario.plan.as_ref().is_some_and(|plan| plan.avoids_old_nodes);
         let is_avoided = |node: &NodeId| avoids_old && scenario.is_closed[*node];
         let group = scenario.group_of(pod);
-        // A spread constraint of its own takes the place of the scheduler's default ones.
-        let is_spread = group.rules.iter().any(|(rule, _)| matches!(rule.test, Test::Spread(_)));
+        let is_spread = is_spread_by_default(group, scenario);
         let siblings =
-            |node: &NodeId| if is_spread { 0 } else { state.pods_of(group.owner, *node) };
+            |node: &NodeId| if is_spread { state.pods_of(group.owner, *node) } else { 0 };
         let left = |node: &NodeId| left_beside(state, pod, *node);
         let scored = feasible.take(MOST_NODES_SCORED);
         match self.scoring {
@@ -128,12 +134,19 @@ impl Order {
                 scored.min_by_key(|node| (is_avoided(node), siblings(node), Reverse(left(node))))
             }
             Scoring::Spreading => {
-                scored.min_by_key(|node| (is_avoided(node), siblings(node), random.u32(..)))
+                scored.min_by_key(|node| (is_avoided(node), siblings(node) > 0, random.u32(..)))
             }
             Scoring::MostAllocated => scored.min_by_key(|node| (is_avoided(node), left(node))),
             Scoring::Random => scored.min_by_key(|node| (is_avoided(node), random.u32(..))),
         }
     }
+}
+
+/// A spread constraint of its own takes the place of the scheduler's default ones, and the score for
+/// other pods' affinity to it can outweigh them.
+fn is_spread_by_default(group: &Group, scenario: &Scenario) -> bool {
+    !group.rules.iter().any(|(rule, _)| matches!(rule.test, Test::Spread(_)))
+        && !group.next.counted_by.iter().any(|counter| scenario.counters[*counter].attracts)
 }
 
 /// The shares of a node that stay free beside the pod, summed over what the pod requests.

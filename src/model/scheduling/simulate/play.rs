@@ -110,6 +110,7 @@ impl<'p, 's> Play<'p, 's> {
             });
             let has_evicted = to_evict.len() < before;
             if !has_evicted {
+                self.order.requeue(&mut self.waiting, &mut self.random);
                 queue.append(&mut self.waiting);
             }
             let has_placed = self.schedule(std::mem::take(&mut queue));
@@ -145,7 +146,7 @@ impl<'p, 's> Play<'p, 's> {
             }
             let binding = self.best_node(pod).map(|node| Binding { node, victims: Vec::new() });
             let Some(Binding { node, victims }) =
-                binding.or_else(|| self.state.likely_preemption(pod))
+                binding.or_else(|| self.state.likely_preemption(pod, &mut self.random))
             else {
                 self.refuse(pod);
                 continue;

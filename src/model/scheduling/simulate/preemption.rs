@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use fastrand::Rng;
+
 use super::scenario::PodId;
 use super::simulation::{Place, Simulation};
 use crate::model::cluster::NodeId;
@@ -21,8 +23,9 @@ pub(super) struct Binding {
 
 impl Simulation<'_> {
     /// The scheduler's choice: on each node it spares the most important pods that it can, and it
-    /// takes the node whose victims are the least important, and then the fewest.
-    pub fn likely_preemption(&mut self, pod: PodId) -> Option<Binding> {
+    /// takes the node whose victims are the least important, and then the fewest. Among equals it
+    /// goes by their age, which is not known.
+    pub fn likely_preemption(&mut self, pod: PodId, random: &mut Rng) -> Option<Binding> {
         let mut options = Vec::new();
         for (node, mut victims) in self.lesser_pods(pod) {
             if !self.fits_without(pod, node, &victims) {
@@ -38,9 +41,9 @@ impl Simulation<'_> {
             options.push(Binding { node, victims });
         }
         let priority = |victim: &PodId| self.footprint(*victim).priority;
-        options
-            .into_iter()
-            .min_by_key(|Binding { victims, .. }| (victims.first().map(priority), victims.len()))
+        options.into_iter().min_by_key(|Binding { victims, .. }| {
+            (victims.first().map(priority), victims.len(), random.u32(..))
+        })
     }
 
     /// Every choice in which no victim could be spared. `None` if there are too many, or the `effort` runs out.

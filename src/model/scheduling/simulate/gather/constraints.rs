@@ -122,7 +122,7 @@ impl<'a> Gathering<'a> {
                     group.least_requests.push((supply, movers.next.least_requests.get(resource)));
                     None
                 }
-                Constraint::Pods(rule) if group.is_replaced => {
+                Constraint::Pods(rule) if group.is_replaced || self.is_pending(movers) => {
                     self.add_rule(
                         &mut group,
                         &self.as_fixed(rule, movers),
@@ -146,6 +146,11 @@ impl<'a> Gathering<'a> {
             }
         }
         group
+    }
+
+    /// Whether they wait for a node when an upgrade begins.
+    fn is_pending(&self, movers: &Movers) -> bool {
+        self.scenario.plan.is_some() && movers.members.iter().all(|pod| pod.node.is_none())
     }
 
     /// A fix is rolled out to all of a workload's pods, so those that run no longer repel either.

@@ -368,7 +368,8 @@ impl<'a> Gathering<'a> {
         if scenario.plan.is_some() {
             let is_refused = |pod: &Member| pod.health == Health::Unschedulable;
             let waiting = gatherer.view.index().pods.all();
-            let waiting = waiting.filter(|pods| pods.pending() > 0 && is_replaced(pods.shape));
+            let waiting =
+                waiting.filter(|pods| pods.pending() > 0 && pods.shape.is_evicted_by_drains());
             all.extend(waiting.flat_map(|pods| gatherer.movers(pods, is_refused, fixes)));
         }
 

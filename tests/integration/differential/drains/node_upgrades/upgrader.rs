@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::differential::drains::stage::{PODS, SCHEDULER_PAUSE, Stage};
+use crate::differential::drains::stage::{BUDGETS, PODS, SCHEDULER_PAUSE, Stage};
 use crate::harness::eventually;
 use crate::harness::http::collection_of;
 use crate::harness::objects::{HOSTNAME, With, is_refused, is_running};
@@ -78,7 +78,7 @@ impl Upgrader<'_> {
             .iter()
             .filter(|object| object["metadata"]["name"] == old)
             .collect();
-        own.sort_by_key(|object| object["kind"] == "Node");
+        own.sort_by_key(|object| object["kind"] != "Node");
         for object in own {
             let mut new = object.clone().with(json!({"metadata": {"name": name}}));
             if new["kind"] == "Node" {
@@ -129,10 +129,23 @@ impl Upgrader<'_> {
                 self.settle();
                 last_eviction = Instant::now();
             } else {
+                self.forget_disruptions();
                 std::thread::sleep(Duration::from_millis(300));
             }
         }
         false
+    }
+
+    /// A budget counts a StatefulSet's new pod as disrupted for two minutes if its controller has
+    /// missed the old one's deletion. That only takes time.
+    fn forget_disruptions(&self) {
+        let api = &self.stage.plane.api;
+        for budget in
+            api.list(BUDGETS).iter().filter(|own| own["status"]["disruptedPods"].is_object())
+        {
+            let path = format!("{BUDGETS}/{}/status", budget["metadata"]["name"].as_str().unwrap());
+            api.json("PATCH", &path, &json!({"status": {"disruptedPods": null}}));
+        }
     }
 
     fn evict(&self, pod: &Value) -> bool {
