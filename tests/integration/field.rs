@@ -27,6 +27,7 @@ fn warnings_for(case: &Value) -> &'static [&'static str] {
             &["scrape-twice"]
         }
         Some(name) if name.starts_with("edit-of-") => &["installer-hand-edit"],
+        _ if case["topic"] == "availability" => &["spread-one-node"],
         _ if case["topic"] == "reset" => &["installer-reset"],
         _ if case["topic"] == "scrape" => &["scrape-no-target"],
         _ => &EXCUSED,
@@ -57,7 +58,7 @@ fn every_field_case_gets_its_expected_verdict() {
         };
         assert!(as_expected, "{}: {} {run:?}", case["name"], case["why"]);
     }
-    assert_eq!(cases.len(), 107);
+    assert_eq!(cases.len(), 111);
 }
 
 fn drained(shell: &Shell, cluster: &Value) -> Value {

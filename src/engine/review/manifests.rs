@@ -11,7 +11,7 @@ use crate::engine::mapping;
 use crate::engine::policy::Policies;
 use crate::engine::rules::disruption::{self, Cordon};
 use crate::engine::rules::scrape::Patience;
-use crate::engine::rules::{Context, Request, fit, scrape};
+use crate::engine::rules::{Context, Request, fit, scrape, spread};
 use crate::model::cluster::view::View;
 use crate::model::cluster::{Cluster, kinds};
 use crate::objects::Object;
@@ -90,6 +90,8 @@ pub fn review_together(
     }
     // A budget, an HPA, a quota, a hook and a target are judged by the whole apply.
     let patience = patience_with(requests);
+    // A workload that is denied is not in the index, and a budget or an HPA may be meant for it.
+    let has_all_workloads = all.iter().all(|reviewed| reviewed.outcome.is_allowed());
     for (request, reviewed) in requests.iter().zip(&mut all) {
         if disruption::is_about_workloads(request.subject) || fit::limits_pods(request.subject) {
             *reviewed = review(*request, Context { policies, cluster });
@@ -100,6 +102,10 @@ pub fn review_together(
             let findings = &mut reviewed.outcome.findings;
             findings.retain(|finding| !finding.code.is_about_targets());
             findings.extend(scrape::judge_applied(request.subject, patience, context));
+            findings.extend(spread::judge_applied(request.subject, context));
+            let may_get_pods = patience == Patience::MoreMayCome || !has_all_workloads;
+            findings
+                .extend(disruption::unmatched(request.subject, context).filter(|_| !may_get_pods));
         }
     }
     drop_echoes(all.iter_mut().rev().map(|reviewed| &mut reviewed.outcome));

@@ -5,7 +5,7 @@ use super::index::Cluster;
 use super::kind::Kind;
 use super::kinds;
 use super::projections::{Hpa, Revision, Shape};
-use crate::objects::meta::Owner;
+use crate::objects::meta::{ObjectRef, Owner};
 use crate::objects::workload::{PodSetRef, TEMPLATE_HASH, Workload};
 
 /// A pod's controller or, where that is a ReplicaSet, the ReplicaSet's own.
@@ -71,6 +71,26 @@ impl Cluster {
     ) -> impl Iterator<Item = (&'a str, &'a Hpa)> {
         let all = self.objects(&kinds::HPAS).within(&workload.meta.namespace);
         all.filter(move |(_, hpa)| hpa.scales(workload) && self.gap(&kinds::HPAS.kind).is_none())
+    }
+
+    pub fn hides_workloads(&self) -> bool {
+        self.is_absent || kinds::WORKLOADS.iter().any(|kind| self.hidden(kind).is_some())
+    }
+
+    /// Whether it is sure not to exist, which is known only of built-in kinds. The index has no
+    /// workload for a Deployment's ReplicaSet, and a snapshot may have pods alone.
+    pub fn lacks_workload(&self, workload: &ObjectRef) -> bool {
+        let ObjectRef { kind, namespace, name, .. } = workload;
+        let is_made_by_it = |pods: Cohort| {
+            let top = self.top_owner(pods.shape, namespace).map(|top| (top.kind, top.name));
+            let own = pods.shape.controller.as_ref().map(|own| (own.kind(), &*own.name));
+            [top, own].contains(&Some((kind, name)))
+        };
+        let table = kinds::of(workload).filter(|table| kinds::WORKLOADS.contains(table));
+        table.is_some_and(|table| self.gap(table).is_none())
+            && !self.is_absent
+            && self.workload(workload).is_none()
+            && !self.pods.made_by(name, namespace).into_iter().any(is_made_by_it)
     }
 
     /// The pods of a top owner that are not terminating.

@@ -80,7 +80,7 @@ pub(super) fn advise(
 }
 
 /// `None` also where the pods are not known, so that nothing can be said of a budget.
-fn policy_for<'a>(
+pub(super) fn policy_for<'a>(
     namespace: &str,
     labels: &Labels,
     context: Context<'a>,

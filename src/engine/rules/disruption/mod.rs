@@ -10,10 +10,12 @@ mod gatherer;
 mod hpas;
 #[cfg(test)]
 mod tests;
+mod unmatched;
 pub mod wording;
 
 pub use self::cordon::Cordon;
 pub use self::gatherer::{gatherer, is_temporary};
+pub use self::unmatched::unmatched;
 use super::fit::Change;
 use super::{Context, Request};
 use crate::engine::finding::Finding;
@@ -76,5 +78,5 @@ pub fn audit(subject: &ObjectRef, context: Context) -> Vec<Finding> {
             .get(namespace, name)
             .map(|one| hpas::judge(subject, one, context))
     };
-    found.unwrap_or_default()
+    found.into_iter().flatten().chain(unmatched(subject, context)).collect()
 }

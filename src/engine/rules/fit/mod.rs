@@ -27,6 +27,7 @@ mod problem;
 #[cfg(test)]
 mod properties;
 mod relevance;
+mod respread;
 mod rivals;
 mod rollout;
 mod rollouts_together;
@@ -55,6 +56,7 @@ pub use self::forecast::{Fit, Forecast};
 pub use self::hooks::judge_hook;
 use self::margins::ThinMargin;
 use self::problem::{Problem, Stage};
+pub use self::respread::{Rolled, rolled_to};
 pub use self::rollouts_together::{Applied, judge_rollouts};
 pub use self::scaling::{Prospect, Scaling};
 use self::slips::UnitSlip;

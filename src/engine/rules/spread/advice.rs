@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
-use super::injection::{Injection, LABEL, injection_for, policies, self_repelling_terms};
+use super::injection::{Injection, injection_for, label_of, policies, self_repelling_terms};
 use crate::engine::finding::Code;
 use crate::engine::rules::{Context, Operator};
 use crate::model::cluster::Cluster;
@@ -21,6 +21,7 @@ pub(super) enum Advice<'a> {
     HostPath { path: &'a str },
     SharedDomain { key: &'a str, domain: &'a str, pods: Vec<&'a str> },
     Uneven { key: &'a str, max_skew: i32, fullest: (&'a str, usize), emptiest: (&'a str, usize) },
+    OneNode { node: &'a str, pods: usize, value: &'a str, injection: Injection },
     LoopingOperator { operator: String },
     Missing(Injection),
 }
@@ -45,6 +46,7 @@ impl Advice<'_> {
             Self::HostPath { .. } => Code::SpreadHostPath,
             Self::SharedDomain { .. } => Code::SpreadSharedDomain,
             Self::Uneven { .. } => Code::SpreadUneven,
+            Self::OneNode { .. } => Code::SpreadOneNode,
             Self::LoopingOperator { .. } => Code::SpreadNotApplied,
             Self::Missing(_) => Code::SpreadMissing,
         }
@@ -69,14 +71,14 @@ pub(super) fn missing<'a>(pod_set: PodSetRef, context: Context) -> Option<Advice
 }
 
 fn unknown_value<'a>(pod_set: PodSetRef<'a>, context: Context<'a>) -> Option<Advice<'a>> {
-    let value = pod_set.meta().labels.get(LABEL)?;
+    let value = label_of(pod_set)?;
     let known: BTreeSet<_> =
         context.policies.spread.iter().filter_map(|policy| policy.spec.value.as_deref()).collect();
     (!known.contains(value)).then_some(Advice::UnknownValue { value, known })
 }
 
 fn looping_operator<'a>(pod_set: PodSetRef) -> Option<Advice<'a>> {
-    pod_set.meta().labels.get(LABEL)?;
+    label_of(pod_set)?;
     let operator = Operator::of(pod_set.workload).filter(|operator| operator.loops)?;
     Some(Advice::LoopingOperator { operator: operator.name })
 }
@@ -155,7 +157,7 @@ pub(super) fn asks_for(pod_set: PodSetRef, cluster: &Cluster) -> impl Fn(&Node) 
 /// Numbered replicas each keep data of their own, and two on one node would share a `hostPath`.
 fn shared_host_path<'a>(pod_set: PodSetRef<'a>, context: Context) -> Option<Advice<'a>> {
     let is_stateful = pod_set.first_ordinal.is_some();
-    if !is_stateful || pod_set.replicas < 2 || pod_set.meta().labels.get(LABEL).is_some() {
+    if !is_stateful || pod_set.replicas < 2 || label_of(pod_set).is_some() {
         return None;
     }
     let spec = &pod_set.set.template.spec;

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::policy::{Active, SpreadPolicySpec};
 use crate::engine::rules::{Context, Operator};
-use crate::objects::affinity::PodTerm;
-use crate::objects::workload::{Ownership, PodSetRef, Suffix};
+use crate::objects::affinity::{Inclusion, PodTerm, SpreadConstraint};
+use crate::objects::workload::{Ownership, PodSet, PodSetRef, Suffix};
 
 /// The label by which a workload picks a policy.
 pub const LABEL: &str = "plimsoll.dev/spread";
@@ -42,6 +42,30 @@ pub enum Holder {
 }
 
 impl Injection {
+    /// The pod set as it is read once it has been patched.
+    pub(super) fn applied_to(&self, pod_set: &PodSet) -> PodSet {
+        let (mut injected, label_selector) = (pod_set.clone(), &pod_set.selector);
+        let spec = &mut injected.template.spec;
+        let terms = self.anti_affinity.iter().map(|key| PodTerm {
+            label_selector: label_selector.clone(),
+            topology_key: key.clone(),
+            ..PodTerm::default()
+        });
+        let anti_affinity = spec.affinity.get_or_insert_default().pod_anti.get_or_insert_default();
+        anti_affinity.required.get_or_insert_default().extend(terms);
+        let constraints = self.topology_spread.iter().map(|(key, max_skew)| SpreadConstraint {
+            label_selector: label_selector.clone(),
+            topology_key: key.clone(),
+            max_skew: *max_skew,
+            when_unsatisfiable: "DoNotSchedule".into(),
+            node_taints_policy: Some(Inclusion::Honor),
+            match_label_keys: self.match_label_keys.clone(),
+            ..SpreadConstraint::default()
+        });
+        spec.topology_spread_constraints.get_or_insert_default().extend(constraints);
+        injected
+    }
+
     pub fn is_empty(&self) -> bool {
         self.anti_affinity.is_empty() && self.topology_spread.is_empty()
     }
@@ -53,13 +77,18 @@ pub(super) fn can_spread(pod_set: PodSetRef) -> bool {
         && pod_set.selector.as_ref().is_some_and(|selector| !selector.is_empty())
 }
 
+/// The workload's own or, since many charts can set no other, its pod template's.
+pub fn label_of(pod_set: PodSetRef<'_>) -> Option<&str> {
+    pod_set.meta().labels.get(LABEL).or_else(|| pod_set.set.template.labels().get(LABEL))
+}
+
 /// The policies that a workload's labels pick, strictest first.
 pub fn picked<'a>(pod_set: PodSetRef, context: Context<'a>) -> Vec<&'a Policy> {
     if !can_spread(pod_set) {
         return Vec::new();
     }
     let meta = pod_set.meta();
-    let value = meta.labels.get(LABEL);
+    let value = label_of(pod_set);
     let picked = context.policies.spread.iter().filter(|policy| {
         let is_named = policy.spec.value.is_none() || policy.spec.value.as_deref() == value;
         is_named && context.selects(&policy.spec.r#match, meta)

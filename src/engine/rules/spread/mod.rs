@@ -2,6 +2,7 @@
 //! warnings about placement that looks intended and does not hold.
 
 mod advice;
+mod bunched;
 mod injection;
 mod running;
 #[cfg(test)]
@@ -9,10 +10,13 @@ mod tests;
 pub mod wording;
 
 use self::advice::Advice;
-pub use self::injection::{Holder, Injection, LABEL, Policy, injection_for, picked, policies};
+pub use self::injection::{
+    Holder, Injection, LABEL, Policy, injection_for, label_of, picked, policies,
+};
 use super::request::Context;
 use crate::engine::finding::{Finding, Severity};
-use crate::objects::workload::PodSetRef;
+use crate::objects::meta::ObjectRef;
+use crate::objects::workload::{PodSetRef, Workload};
 
 /// Warnings about a workload as it would be stored.
 pub fn advise(pod_set: PodSetRef, context: Context) -> Vec<Finding> {
@@ -26,9 +30,18 @@ pub fn advise(pod_set: PodSetRef, context: Context) -> Vec<Finding> {
 pub fn audit(pod_set: PodSetRef, context: Context) -> Vec<Finding> {
     let mut advice = running::advice(pod_set, context);
     advice.extend(advice::missing(pod_set, context));
+    advice.extend(bunched::advice(pod_set, context));
     let mut all = findings(pod_set, &advice, context);
     all.extend(advise(pod_set, context));
     all
+}
+
+/// For a workload that `check` has put into the index, beside the pods that run now.
+pub fn judge_applied(subject: &ObjectRef, context: Context) -> Vec<Finding> {
+    let pod_sets = context.cluster.workload(subject).into_iter().flat_map(Workload::pod_sets);
+    let each =
+        pod_sets.flat_map(|set| findings(set, bunched::advice(set, context).as_slice(), context));
+    each.collect()
 }
 
 /// Advice comes under the policy that the workload picks. If it picks none, it still gets advice in

@@ -2,6 +2,7 @@
 
 use super::advice::Advice;
 use super::injection::{Injection, LABEL};
+use crate::engine::rules::Operator;
 use crate::objects::text::{count, some_of};
 use crate::objects::workload::PodSetRef;
 
@@ -22,6 +23,15 @@ pub fn injected(pod_set: PodSetRef, injection: &Injection) -> String {
 
 pub fn removed(pod_set: PodSetRef, injection: &Injection) -> String {
     format!("{pod_set}: take back {}", describe(injection))
+}
+
+fn how_to_spread(pod_set: PodSetRef, value: &str, injection: &Injection) -> String {
+    let change = match Operator::of(pod_set.workload) {
+        None => format!("Label it {LABEL}={value}"),
+        Some(Operator { name, loops: false }) => format!("Have {name} label it {LABEL}={value}"),
+        Some(Operator { name, loops: true }) => format!("Have {name} add {}", describe(injection)),
+    };
+    format!("{change}: that fits, and its rollout finishes")
 }
 
 pub(super) fn advice(pod_set: PodSetRef, advice: &Advice) -> String {
@@ -58,6 +68,10 @@ pub(super) fn advice(pod_set: PodSetRef, advice: &Advice) -> String {
                 count(most, "pod")
             )
         }
+        Advice::OneNode { node, pods, value, injection } => format!(
+            "{pod_set}: all {pods} replicas run on {node}, and no required rule keeps them apart. {}",
+            how_to_spread(pod_set, value, injection)
+        ),
         Advice::LoopingOperator { operator } => format!(
             "{pod_set}: {LABEL} is not applied, because {operator} would undo it and restart the pods. \
              Use the operator's own placement settings"

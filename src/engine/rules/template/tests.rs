@@ -127,3 +127,19 @@ fn only_plimsolls_user_may_change_the_copied_annotations_and_nothing_else() {
     assert_eq!(scene("anyone").mutated(Some(&stored), &synced), stored);
     assert_eq!(scene("plimsoll").mutated(Some(&stored), &manifest), stored);
 }
+
+#[test]
+fn a_label_on_the_template_is_honoured_and_restarts_nothing_by_itself() {
+    let scene = Scene::new([]);
+    let labels = json!({"metadata": {"labels": {"plimsoll.dev/spread": "one-per-node"}}});
+    let manifest = workload("StatefulSet", "app", 1).with(json!({"spec": {"template": labels}}));
+    let has_term = |workload: &Value| template(workload)["spec"]["affinity"].is_object();
+    assert!(has_term(&scene.mutated(None, &manifest)));
+    assert!(!has_term(&scene.mutated(None, &manifest.clone().spread("even-zones"))));
+
+    // It was stored without an injection.
+    let scaled = manifest.clone().with(json!({"spec": {"replicas": 2}}));
+    assert_eq!(scene.mutated(Some(&manifest), &scaled), scaled);
+    assert_eq!(scene.mutated(Some(&manifest.clone().spread("one-per-node")), &manifest), manifest);
+    assert!(has_term(&scene.mutated(Some(&manifest), &with_image(&manifest, "app:2"))));
+}

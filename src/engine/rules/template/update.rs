@@ -93,7 +93,10 @@ pub(super) fn is_edited(sent: &Version, stored: &Version) -> bool {
 /// Whether the workload's own labels have changed in a way that spread cares about. Both versions
 /// are held against today's policies, so a change of policy alone does not count, nor one of owner.
 fn picks_other_policies(sent: PodSetRef, stored: PodSetRef, rules: Rules) -> bool {
-    if sent.meta().labels.get(spread::LABEL) != stored.meta().labels.get(spread::LABEL) {
+    let [now, before] = [sent, stored].map(|pod_set| pod_set.meta().labels.get(spread::LABEL));
+    // Removing a label that the template has too changes nothing.
+    let is_left_to_the_template = now.is_none() && spread::label_of(sent) == before;
+    if now != before && !is_left_to_the_template {
         return true;
     }
     let [now, before] = [sent, stored].map(|pod_set| {

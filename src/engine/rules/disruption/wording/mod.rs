@@ -11,8 +11,10 @@ use super::hpas::Overreach;
 use crate::model::cluster::projections::Threshold;
 use crate::model::scheduling::budget::BudgetStatus;
 use crate::model::scheduling::simulate::Answer;
+use crate::objects::meta::ObjectRef;
+use crate::objects::selector::Selector;
 use crate::objects::text::{count, shell_word, some_of};
-use crate::objects::workload::IntOrString;
+use crate::objects::workload::{IntOrString, Workload};
 
 pub(super) fn deadlock(Deadlock { namespace, name, status, owners }: &Deadlock) -> String {
     let BudgetStatus { threshold, pods, .. } = status;
@@ -44,6 +46,29 @@ pub(super) fn overlap(namespace: &str, names: &BTreeSet<&str>) -> String {
          A pod with two cannot be evicted, so a drain would fail. Keep one",
         some_of(names, 3)
     )
+}
+
+pub(super) fn selects_nothing(budget: &ObjectRef, selector: Option<&Selector>) -> String {
+    match selector {
+        None => format!("{budget} has no selector, so it protects no pod. Give it its workload's"),
+        Some(selector) => format!(
+            "{budget} selects {selector}, which matches no pod and no pod template, so it protects \
+             nothing. Give it its workload's selector, or delete it"
+        ),
+    }
+}
+
+/// The `namesake` is a workload of another kind.
+pub(super) fn no_target(
+    hpa: &ObjectRef,
+    target: &ObjectRef,
+    namesake: Option<&Workload>,
+) -> String {
+    let fix = match namesake {
+        Some(workload) => format!("Set kind: {} in its scaleTargetRef", workload.kind_name()),
+        None => "Correct its scaleTargetRef, or delete it".into(),
+    };
+    format!("{hpa} scales {} {}, which does not exist. {fix}", target.kind, target.name)
 }
 
 pub(super) fn overreach(
