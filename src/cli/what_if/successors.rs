@@ -68,10 +68,11 @@ fn is_a_resource(key: &str, view: &View) -> bool {
 
 fn resource(key: &str, value: &str) -> Result<NodeEdit, String> {
     let resource = Resource::from(key);
-    match resource.round(value.parse::<Quantity>().map_err(|error| error.to_string())?) {
-        ..0 => Err(format!("a node cannot have less than no {resource}")),
-        amount => Ok(NodeEdit::Resource(resource, amount)),
+    let quantity = value.parse::<Quantity>().map_err(|error| error.to_string())?;
+    if quantity < Quantity::from_units(0) {
+        return Err(format!("a node's {resource} cannot be negative"));
     }
+    Ok(NodeEdit::Resource(resource.clone(), resource.round(quantity)))
 }
 
 fn labels(key: &str, value: &str, view: &View) -> Result<Vec<NodeEdit>, String> {

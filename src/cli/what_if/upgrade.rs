@@ -45,7 +45,7 @@ pub fn ask(args: &Args, gatherer: &Gatherer, policies: &Policies) -> Result<Scen
         gatherer,
         nodes: &nodes,
         method: method.clone(),
-        edits: &edits,
+        edits: edits.clone(),
         is_temporary: &|taint| disruption::is_temporary(taint, policies),
         on_drain: Rc::new(move |done, node| progress.go_to(done, node)),
     };

@@ -55,8 +55,8 @@ impl<'a> Daemons<'a> {
         new: &Node,
         come_again: fn(&Shape) -> bool,
     ) -> Vec<(&str, &Shape)> {
-        let running = self.index.nodes.load(id).into_iter().flat_map(|load| load.pods());
-        let running: Vec<_> = running.filter(|(_, pod)| come_again(pod)).collect();
+        let Some(load) = self.index.nodes.load(id) else { return Vec::new() };
+        let running: Vec<_> = load.pods().filter(|(_, pod)| come_again(pod)).collect();
         let is_running = |set: PodSetRef| running.iter().any(|pod| is_made_by(set, *pod));
         let to_come = self.all.iter().filter(|(set, pod)| pod.asks_for(new) && !is_running(*set));
         running

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::ending::{Departure, Ending};
+use super::plan::Successor;
 use super::scenario::{Owner, Pdb, PodId, Scenario};
 use super::simulation::{Place, Simulation};
 use crate::model::cluster::NodeId;
@@ -41,7 +42,7 @@ pub struct Affected {
     /// In an upgrade, a pod of it has to wait for a node.
     pub waits: bool,
     /// The pods that are deleted although a budget holds them.
-    pub killed: Vec<Arc<str>>,
+    pub killed: BTreeSet<Arc<str>>,
     /// Each pod whose replacement found a node, with that node.
     pub moves: Vec<(Arc<str>, Box<str>)>,
     /// The pods that are gone for good.
@@ -86,7 +87,7 @@ impl Affected {
             fewest_ready: owner.ready,
             likely_fewest_ready: owner.ready,
             waits: false,
-            killed: Vec::new(),
+            killed: BTreeSet::new(),
             owner,
             displaced: 0,
             preempted: 0,
@@ -112,7 +113,8 @@ impl Affected {
         let was_ready = pod.origin.is_some() && pod.health == Health::Ready;
         self.stays_up += i64::from(state.is_ready(id)) - i64::from(was_ready);
         self.lost_data.extend(scenario.group_of(id).local_data.iter().cloned());
-        let wipes_disks = scenario.plan.as_ref().is_some_and(|plan| !plan.keeps_disks);
+        let wipes_disks =
+            scenario.plan.as_ref().is_some_and(|plan| plan.successor != Successor::Kept);
         let volumes = pod.volumes.iter().filter(|volumes| volumes.is_pinned && wipes_disks);
         if id < scenario.displaced {
             self.lost_data
@@ -171,7 +173,7 @@ pub(super) fn affected(
     for (pod, how) in &shown.history.departures {
         let Some(workload) = by_owner.get_mut(&scenario.group_of(*pod).owner) else { continue };
         match how {
-            Departure::Killed => workload.killed.push(scenario.pods[*pod].name.clone()),
+            Departure::Killed => _ = workload.killed.insert(scenario.pods[*pod].name.clone()),
             Departure::Preempted if *pod < scenario.displaced => workload.preempted += 1,
             Departure::Preempted | Departure::Evicted => {}
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::affected::{Affected, affected};
-use super::ending::{Departure, Drained, Ending};
+use super::ending::{Drained, Ending};
 use super::orders::{endings, recoveries};
 use super::proof::{BestCase, Proof};
 use super::scenario::{Owner, PodId, Scenario};
@@ -179,8 +179,7 @@ impl Scenario {
         let bad: Vec<_> = endings.iter().filter(|ending| !ending.is_good()).collect();
         let Some(worst) = bad.iter().max_by_key(|ending| ending.harm()) else { return Vec::new() };
         if !worst.is_stuck() {
-            let is_killed = worst.history.pods_that_were(Departure::Killed).next().is_some();
-            return vec![if is_killed { Caveat::Killed } else { Caveat::LostVictim }];
+            return vec![if worst.has_killed() { Caveat::Killed } else { Caveat::LostVictim }];
         }
         let bad: Vec<_> = bad.iter().filter(|ending| ending.is_stuck()).collect();
         if bad.iter().all(|ending| ending.recovery == Recovery::None) {

@@ -83,14 +83,17 @@ impl Ending {
     }
 
     pub fn is_good(&self) -> bool {
-        self.harm() == (0, 0, 0)
+        self.harm() == (0, 0, false)
     }
 
     /// Where an upgrade stops, the number of stuck pods does not say how bad that is.
-    pub fn harm(&self) -> (usize, usize, usize) {
+    pub fn harm(&self) -> (usize, usize, bool) {
         let most_stuck = if self.steps_taken > 0 { 1 } else { usize::MAX };
-        let killed = self.history.pods_that_were(Departure::Killed).count();
-        (self.stuck.len().min(most_stuck), self.lost_victims, killed)
+        (self.stuck.len().min(most_stuck), self.lost_victims, self.has_killed())
+    }
+
+    pub fn has_killed(&self) -> bool {
+        self.history.pods_that_were(Departure::Killed).next().is_some()
     }
 
     pub fn state<'s>(&self, scenario: &'s Scenario) -> Simulation<'s> {

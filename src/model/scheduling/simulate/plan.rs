@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use serde::Deserialize;
+
 use crate::model::cluster::NodeId;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -19,6 +21,16 @@ pub enum Step {
     },
 }
 
+/// What takes a drained node's place.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Successor {
+    Replaced,
+    /// It keeps its name, and loses what is on its disks.
+    Reimaged,
+    Kept,
+}
+
 /// It is told of each drain that is played: how many came before it, and the node's name.
 pub type OnDrain = Rc<dyn Fn(usize, &str)>;
 
@@ -29,8 +41,7 @@ pub struct Plan {
     pub kills: bool,
     /// The old nodes have a `PreferNoSchedule` taint.
     pub avoids_old_nodes: bool,
-    pub keeps_names: bool,
-    pub keeps_disks: bool,
+    pub successor: Successor,
     pub on_drain: OnDrain,
 }
 

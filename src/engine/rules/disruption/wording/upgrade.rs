@@ -94,6 +94,9 @@ pub fn smallest_fix(parts: &[UpgradeFix]) -> Option<String> {
         UpgradeFix::Nodes(nodes, like) => {
             format!("{} like the upgraded {like}", count(nodes, "more node"))
         }
+        UpgradeFix::Size(resource, amount) => {
+            format!("larger nodes (--to {resource}={})", resource.show(*amount))
+        }
         UpgradeFix::Workload(owner, change) => format!("for {owner}, {}", fix(change, None)),
     });
     (!parts.is_empty()).then(|| each.collect::<Vec<_>>().join("; and "))

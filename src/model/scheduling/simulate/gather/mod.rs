@@ -19,7 +19,7 @@ use foldhash::{HashMap, HashSet};
 use self::budgets::Budgets;
 use self::counters::Counters;
 use super::fixes::relax_budgets;
-use super::plan::Plan;
+use super::plan::{Plan, Successor};
 use super::scenario::{Owner, Scenario, Subject};
 use crate::model::cluster::projections::{Health, Shape};
 use crate::model::cluster::view::View;
@@ -64,7 +64,7 @@ impl Disruption {
 
     /// Whether a node that leaves is there again under its own name, if any leaves.
     pub(super) fn keeps_names(&self) -> bool {
-        self.plan.as_ref().is_none_or(|plan| plan.keeps_names)
+        self.plan.as_ref().is_none_or(|plan| plan.successor != Successor::Replaced)
     }
 
     pub fn drain(nodes: Vec<NodeId>) -> Self {

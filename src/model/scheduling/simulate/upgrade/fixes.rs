@@ -2,7 +2,7 @@
 //!
 //! The whole upgrade is rehearsed again with each, and must finish in every order that is played.
 
-use super::{Successor, Surge, Variant};
+use super::{NodeEdit, Successor, Surge, Variant};
 use crate::model::cluster::NodeId;
 use crate::model::cluster::projections::LocalData;
 use crate::model::scheduling::Fix;
@@ -12,9 +12,12 @@ use crate::model::scheduling::simulate::answer::Answer;
 use crate::model::scheduling::simulate::fixes::for_an_upgrade;
 use crate::model::scheduling::simulate::gather::with_fixes;
 use crate::model::scheduling::simulate::scenario::Owner;
+use crate::objects::resources::Resource;
 
 /// More changes than this are no advice.
 const MOST_WORKLOAD_FIXES: usize = 5;
+/// This many sizes are tried, from that of the new nodes up to that of the old.
+const SIZES_TRIED: i64 = 16;
 
 #[derive(Clone)]
 pub enum UpgradeFix {
@@ -22,7 +25,9 @@ pub enum UpgradeFix {
     InPlace,
     /// This many more nodes like the successor of the one of this name.
     Nodes(i64, Box<str>),
-    Workload(Owner, Fix),
+    /// The new nodes have this much, and not what was asked about.
+    Size(Resource, i64),
+    Workload(Box<Owner>, Fix),
 }
 
 impl Variant<'_> {
@@ -46,7 +51,7 @@ impl Variant<'_> {
                 break;
             };
             self.changes = with_fixes(&self.changes, &culprit.owner, fix.parts());
-            fixes.push(UpgradeFix::Workload(culprit.owner.clone(), fix));
+            fixes.push(UpgradeFix::Workload(culprit.owner.clone().into(), fix));
             latest =
                 Some(self.staged(|gatherer, all, _| gatherer.fixed(all, &self.changes).answer()));
         }
@@ -61,7 +66,7 @@ impl Variant<'_> {
         }
         // More room helps only a pod that lacks a node.
         let like = culprit.stranding.as_ref()?.origin.filter(|id| self.upgrade.nodes.contains(id));
-        self.more_surge().or_else(|| self.more_nodes(like?))
+        self.more_surge().or_else(|| self.more_nodes(like?)).or_else(|| self.larger_nodes(like?))
     }
 
     fn in_place(&self) -> Option<UpgradeFix> {
@@ -87,6 +92,23 @@ impl Variant<'_> {
         let count =
             self.fewest(MOST_NEW_NODES, |variant, count| variant.more_nodes = vec![like; count]);
         Some(UpgradeFix::Nodes(count?, self.upgrade.gatherer.view().nodes().name(like).into()))
+    }
+
+    fn larger_nodes(&self, like: NodeId) -> Option<UpgradeFix> {
+        let old = &self.upgrade.gatherer.view().nodes().get(like)?.allocatable;
+        self.upgrade.edits.iter().find_map(|edit| {
+            let NodeEdit::Resource(resource, amount) = edit else { return None };
+            let cut = Some(old.get(resource) - amount).filter(|cut| *cut > 0)?;
+            let size = |step: i64| {
+                let still_cut = cut.saturating_mul(SIZES_TRIED - step) / SIZES_TRIED;
+                resource.round_down(old.get(resource) - still_cut)
+            };
+            let step = self.fewest(SIZES_TRIED, |variant, step| {
+                let step = step.try_into().unwrap_or(SIZES_TRIED);
+                variant.upgrade.edits.push(NodeEdit::Resource(resource.clone(), size(step)));
+            })?;
+            Some(UpgradeFix::Size(resource.clone(), size(step)))
+        })
     }
 
     /// The least number up to `most` with which an `edit` lets it finish.

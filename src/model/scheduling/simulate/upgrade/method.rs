@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use crate::model::cluster::NodeId;
-use crate::model::scheduling::simulate::plan::Step;
+use crate::model::scheduling::simulate::plan::{Step, Successor};
 use crate::objects::{read_quoting, yaml};
 
 /// One row of the table of providers.
@@ -41,16 +41,6 @@ pub enum Cordoning {
     All,
     /// In turn, and all have that taint from the start.
     PreferNoSchedule,
-}
-
-/// What takes a drained node's place.
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Successor {
-    Replaced,
-    /// It keeps its name, and loses what is on its disks.
-    Reimaged,
-    Kept,
 }
 
 /// What happens to a drain that a budget holds.

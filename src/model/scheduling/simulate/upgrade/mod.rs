@@ -12,12 +12,13 @@ use std::rc::Rc;
 
 pub use self::fixes::UpgradeFix;
 use self::method::Cordoning;
-pub use self::method::{Method, Patience, Successor, Surge};
+pub use self::method::{Method, Patience, Surge};
 pub use self::successors::NodeEdit;
 use self::successors::Successors;
 use super::answer::{Answer, Caveat, Verdict};
 use super::ending::Drained;
 use super::gather::{Disruption, Gatherer};
+pub use super::plan::Successor;
 use super::plan::{OnDrain, Plan, Step};
 use super::scenario::Owner;
 use crate::model::cluster::NodeId;
@@ -32,7 +33,7 @@ pub struct Upgrade<'a> {
     /// In the order of their drains, and each once.
     pub nodes: &'a [NodeId],
     pub method: Method,
-    pub edits: &'a [NodeEdit],
+    pub edits: Vec<NodeEdit>,
     /// Whether a taint is one that a node has for a while, and that its successor does not get.
     pub is_temporary: &'a dyn Fn(&Taint) -> bool,
     pub on_drain: OnDrain,
@@ -67,7 +68,7 @@ struct Variant<'a> {
     changes: Vec<(Owner, Vec<Fix>)>,
 }
 
-impl<'a> Upgrade<'a> {
+impl Upgrade<'_> {
     pub fn rehearse(self) -> Rehearsal {
         let surge = self.surge();
         let variant = Variant { upgrade: self, more_nodes: Vec::new(), changes: Vec::new() };
@@ -117,8 +118,7 @@ impl Variant<'_> {
             steps: method.steps(nodes, &new, &spare, surge),
             kills: matches!(method.patience, Patience::KillsAfter(_)),
             avoids_old_nodes: method.cordon == Cordoning::PreferNoSchedule,
-            keeps_names: !is_replaced,
-            keeps_disks: method.node == Successor::Kept,
+            successor: method.node,
             on_drain: on_drain.clone(),
         };
         let disruption = Disruption {
