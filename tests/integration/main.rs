@@ -2,6 +2,7 @@
 
 mod audit;
 mod autoscalers;
+mod availability;
 mod chart;
 mod check;
 mod differential;
@@ -18,6 +19,7 @@ mod harness;
 mod html;
 mod installer;
 mod layers;
+mod node_upgrade;
 mod operators;
 mod refusals;
 mod released;
