@@ -6,6 +6,7 @@ mod growth;
 #[path = "../../tests/integration/harness/mod.rs"]
 mod harness;
 mod load;
+mod node_upgrade;
 mod overload;
 mod rates;
 mod real;
@@ -20,11 +21,12 @@ fn main() {
     if args.first().is_some_and(|first| first == "floor") {
         return rates::serve_floor(&args[1]);
     }
-    let parts: [(&str, fn()); 10] = [
+    let parts: [(&str, fn()); 11] = [
         ("rates", rates::run),
         ("scale", scale::run),
         ("scrape", scrape::run),
         ("what-if", what_if::run),
+        ("node-upgrade", node_upgrade::run),
         ("growth", growth::run),
         ("overload", overload::run),
         ("tenants", tenants::run),

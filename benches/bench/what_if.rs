@@ -35,7 +35,7 @@ pub fn run() {
 }
 
 /// One kind is hidden, because the note about that is printed as soon as the cluster is loaded.
-fn write_snapshot(cluster: Synthetic, shell: &Shell) {
+pub fn write_snapshot(cluster: Synthetic, shell: &Shell) {
     let path = shell.path("cluster.json");
     cluster.write(&path);
     let marker = json!({
@@ -46,7 +46,7 @@ fn write_snapshot(cluster: Synthetic, shell: &Shell) {
 }
 
 /// The time until the first note, the time from then until the answer, and the answer.
-fn timed(shell: &Shell, question: &[&str]) -> (Duration, Duration, String) {
+pub fn timed(shell: &Shell, question: &[&str]) -> (Duration, Duration, String) {
     let started = Instant::now();
     let mut command = shell.command(BINARY);
     command.args(["what-if", "--cluster", "cluster.json"]).args(question);
