@@ -39,7 +39,7 @@ enum Command {
     Audit(audit::Args),
     /// Show node by node why a workload or a pod fits or not, and how it is scraped
     Explain(explain::Args),
-    /// Simulate a drain, an outage or a scale-up
+    /// Simulate a drain, an outage, a node upgrade or a scale-up
     WhatIf(what_if::Args),
     /// Write what --cluster needs, with no secrets or env values
     Snapshot(snapshot::Args),

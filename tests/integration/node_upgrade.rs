@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use crate::availability::{cluster, on_local_volumes, running};
 use crate::harness::Shell;
 use crate::harness::objects::{
-    HOSTNAME, With, attach_limit, budget, claim_spec, disk, node, node_pool, pod, pods_of,
-    spread_on, workload,
+    HOSTNAME, With, attach_limit, budget, claim_spec, disk, global, node, node_pool, object, pod,
+    pods_of, spread_on, workload,
 };
 
 const ALL: &str = "-l kubernetes.io/os";
@@ -199,6 +199,26 @@ fn the_successors_have_other_resources_labels_or_taints_and_their_daemon_sets() 
     let scenario = rehearse(&shell, &format!("{ALL} --to arch=arm64"));
     assert_eq!(scenario["fixes"], json!(["for Deployment default/api, no nodeSelector"]));
     assert!(scenario["assumptions"].to_string().contains("Every image is taken to run on arm64"));
+}
+
+#[test]
+fn a_daemon_set_that_admission_now_refuses_gets_no_pod_on_a_new_node() {
+    let agent = workload("DaemonSet", "agent", 0).requesting("memory", "256Mi");
+    let under = |rule: Value| cluster(1, &[pods_of(&agent, &[1]), vec![agent.clone(), rule]]);
+    let at_least = |memory: &str| {
+        let limits = json!([{"type": "Container", "min": {"memory": memory}}]);
+        under(object("v1", "LimitRange", "newer").with(json!({"spec": {"limits": limits}})))
+    };
+    at_least("1Gi")
+        .exits(1, "plimsoll what-if upgrade node-1 --cluster c.json")
+        .saying("admission refuses the pod of DaemonSet default/agent for a new node");
+    assert_eq!(
+        [verdict(&at_least("1Gi"), "--in-place"), verdict(&at_least("1Mi"), "")],
+        ["safe"; 2]
+    );
+    let level =
+        json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}});
+    assert_eq!(verdict(&under(global("v1", "Namespace", "default").with(level)), ""), "unsure");
 }
 
 #[test]

@@ -34,7 +34,7 @@ pub struct Args {
     /// Show every scenario and workload, not just the most telling
     #[arg(long)]
     all: bool,
-    /// What makes the exit status 1
+    /// What makes the exit status 1: a scenario that fails, or also a workload that is down
     #[arg(long, value_enum, value_name = "LEVEL", default_value_t)]
     fail_on: FailOn,
     /// The output format
@@ -56,10 +56,8 @@ enum Question {
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 enum FailOn {
-    /// A scenario fails
     #[default]
     Fails,
-    /// That, or a workload has no Ready pod at some moment
     Down,
 }
 

@@ -2,7 +2,7 @@
 //!
 //! They shape advice, warnings and the rehearsal of an upgrade. No denial rests on them.
 
-use super::admission::Replica;
+use super::admission::{Refusal, Replacement, Replica};
 use crate::model::cluster::projections::{Node, Shape};
 use crate::model::cluster::view::View;
 use crate::model::cluster::{Cluster, NodeId};
@@ -45,6 +45,27 @@ impl<'a> Daemons<'a> {
         let unwanted = self.all.iter().filter(|(_, pod)| !pod.asks_for(new));
         unwanted.for_each(|(set, _)| pods.retain(|pod| !is_made_by(*set, *pod)));
         pods
+    }
+
+    /// The DaemonSets that run now, and that admission would or may give no pod on one of the `new`
+    /// nodes.
+    pub fn refusals(&self, new: &[&Node]) -> impl Iterator<Item = (String, Refusal)> {
+        let wanted = self.all.iter().filter(|(_, pod)| new.iter().any(|node| pod.asks_for(node)));
+        wanted.filter_map(|(set, _)| {
+            let (running, template) =
+                (*self.index.pods.own(*set, false).first()?, &set.set.template);
+            let by_level = || {
+                Refusal::by_pod_security(
+                    &template.spec,
+                    template.annotations(),
+                    set.namespace(),
+                    self.index,
+                )
+            };
+            let refusal =
+                Replacement::of(running, &View::of(self.index)).refusal.or_else(by_level)?;
+            Some((set.to_string(), refusal))
+        })
     }
 
     /// For a `new` node like the one with this id. The pods that run on that and that `come_again`

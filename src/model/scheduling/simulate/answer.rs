@@ -11,6 +11,7 @@ use super::scenario::{Owner, PodId, Scenario};
 use super::search::{self, EFFORT_TO_DOUBT, Search};
 use super::simulation::{Place, Recovery};
 use crate::model::cluster::Gap;
+use crate::model::scheduling::admission::Refusal;
 use crate::model::scheduling::constraints::{Doubt, Effect};
 use crate::model::scheduling::growth::NewNodes;
 use crate::objects::resources::Resource;
@@ -59,6 +60,8 @@ pub enum Caveat {
     Killed,
     /// The DaemonSets' pods need more of a resource than this new node has.
     DaemonsTooLarge(Box<str>, Resource),
+    /// Why the DaemonSet of this name gets no pod on a new node.
+    DaemonRefused(String, Refusal),
     /// This budget's operator may relax it.
     OperatedBudget {
         budget: String,

@@ -105,6 +105,11 @@ impl Order {
         }
     }
 
+    /// Whether a successor joins before the scheduler has seen the old node go, which is rare.
+    pub fn is_quick(self, random: &mut Rng) -> bool {
+        matches!(self.queue, Queue::Shuffled) && random.u8(..4) == 0
+    }
+
     /// Pods that wait come back to the scheduler as their back-offs end.
     pub fn requeue(self, pods: &mut [PodId], random: &mut Rng) {
         if matches!(self.queue, Queue::Shuffled) {

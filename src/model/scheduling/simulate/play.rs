@@ -61,9 +61,9 @@ impl<'p, 's> Play<'p, 's> {
             self.shortlists.note(step);
             match step {
                 Step::Drain(node) if !self.drain_node(node, plan) => return,
-                // A successor may join before the scheduler has seen the old node go.
                 Step::Remove(_)
-                    if !self.order.is_one_by_one && self.state.next_step().is_some() => {}
+                    if self.state.next_step().is_some()
+                        && self.order.is_quick(&mut self.random) => {}
                 Step::Join(_) | Step::Return { .. } | Step::Remove(_) => _ = self.drain(Vec::new()),
                 Step::Drain(_) | Step::Cordon(_) => {}
             }

@@ -46,13 +46,13 @@ fn objects(number: usize, (rule, gibibytes, allowance, nodes): &App) -> Vec<Valu
     pods_of(&app, nodes).into_iter().chain(budget).chain([app]).collect()
 }
 
-fn apps() -> impl Strategy<Value = Vec<App>> {
+pub(super) fn apps() -> impl Strategy<Value = Vec<App>> {
     let nodes = prop::collection::vec(1..=5_usize, 1..=4);
     prop::collection::vec((0..22_u8, 0..3_u8, 0..3_u8, nodes), 1..=3)
 }
 
 /// Five nodes, two disks, and maybe attach limits and a LimitRange that is newer than the pods.
-fn surroundings() -> impl Strategy<Value = Vec<Value>> {
+pub(super) fn surroundings() -> impl Strategy<Value = Vec<Value>> {
     let limits = prop::collection::vec(0..3_usize, 0..=5);
     (limits, prop::option::of(1..10_u8)).prop_map(|(limits, default)| {
         let limits = (1..).zip(limits).map(|(n, most)| attach_limit(&format!("node-{n}"), most));
@@ -65,7 +65,7 @@ fn surroundings() -> impl Strategy<Value = Vec<Value>> {
     })
 }
 
-fn all_objects(apps: &[App]) -> Vec<Value> {
+pub(super) fn all_objects(apps: &[App]) -> Vec<Value> {
     apps.iter().enumerate().flat_map(|(number, app)| objects(number, app)).collect()
 }
 

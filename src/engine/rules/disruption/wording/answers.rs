@@ -67,6 +67,9 @@ pub fn reason(reason: &Caveat) -> String {
         Caveat::DaemonsTooLarge(node, resource) => {
             format!("{node} has too little {resource} for the pods of its DaemonSets")
         }
+        Caveat::DaemonRefused(set, refusal) => {
+            format!("admission refuses the pod of {set} for a new node, because {refusal}")
+        }
         Caveat::OperatedBudget { budget, operator } => {
             format!("PodDisruptionBudget {budget} holds a pod, and {operator} may relax it")
         }

@@ -8,7 +8,7 @@ use crate::model::cluster::projections::LocalData;
 use crate::model::scheduling::Fix;
 use crate::model::scheduling::bound::what_if::{MOST_NEW_NODES, smallest_passing};
 use crate::model::scheduling::simulate::affected::Affected;
-use crate::model::scheduling::simulate::answer::Answer;
+use crate::model::scheduling::simulate::answer::{Answer, Verdict};
 use crate::model::scheduling::simulate::fixes::for_an_upgrade;
 use crate::model::scheduling::simulate::gather::with_fixes;
 use crate::model::scheduling::simulate::scenario::Owner;
@@ -39,7 +39,7 @@ impl Variant<'_> {
             let stuck = answer.workloads.iter().filter(|workload| workload.is_stuck());
             // Where it stops, other pods may just be waiting for the next node.
             let Some(culprit) = stuck.min_by_key(|workload| workload.blocked == 0) else {
-                return fixes;
+                return if fixes.is_empty() || self.finishes() { fixes } else { Vec::new() };
             };
             if let Some(of_nodes) = self.fix_of_nodes(culprit) {
                 fixes.push(of_nodes);
@@ -122,8 +122,8 @@ impl Variant<'_> {
     }
 
     fn finishes(&self) -> bool {
-        self.staged(|gatherer, disruption, too_small| {
-            too_small.is_none()
+        self.staged(|gatherer, disruption, obstacles| {
+            obstacles.iter().all(|(verdict, _)| *verdict != Verdict::Fails)
                 && !gatherer
                     .fixed(disruption, &self.changes)
                     .played()

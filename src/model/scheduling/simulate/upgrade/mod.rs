@@ -5,6 +5,8 @@
 
 mod fixes;
 mod method;
+#[cfg(test)]
+mod properties;
 mod successors;
 
 use std::collections::BTreeSet;
@@ -72,12 +74,12 @@ impl Upgrade<'_> {
     pub fn rehearse(self) -> Rehearsal {
         let surge = self.surge();
         let variant = Variant { upgrade: self, more_nodes: Vec::new(), changes: Vec::new() };
-        let (answer, steps, is_stopped) = variant.staged(|gatherer, disruption, too_small| {
+        let (answer, steps, is_stopped) = variant.staged(|gatherer, disruption, obstacles| {
             let scenario = gatherer.disruption(disruption);
             let mut answer = scenario.answer();
-            if let Some(caveat) = too_small {
-                answer.verdict = Verdict::Fails;
-                answer.reasons = vec![caveat];
+            for (verdict, caveat) in obstacles.into_iter().rev() {
+                answer.verdict = answer.verdict.min(verdict);
+                answer.reasons.insert(0, caveat);
             }
             let steps = taken(&scenario.steps()[..answer.steps_taken], &answer.drains, gatherer);
             let is_stopped = answer.steps_taken < scenario.steps().len();
@@ -99,8 +101,11 @@ impl Upgrade<'_> {
 }
 
 impl Variant<'_> {
-    /// `ask` is given the cluster with the new nodes, the disruption, and why a new node cannot work.
-    fn staged<T>(&self, ask: impl FnOnce(&Gatherer, &Disruption, Option<Caveat>) -> T) -> T {
+    /// `ask` is given the cluster with the new nodes, the disruption, and what keeps DaemonSets off those.
+    fn staged<T>(
+        &self,
+        ask: impl FnOnce(&Gatherer, &Disruption, Vec<(Verdict, Caveat)>) -> T,
+    ) -> T {
         let Upgrade { gatherer, nodes, method, edits, is_temporary, on_drain } = &self.upgrade;
         let (surge, is_replaced) = (self.upgrade.surge(), method.node == Successor::Replaced);
         let daemons = Daemons::of(gatherer.view().index(), None);
@@ -125,10 +130,9 @@ impl Variant<'_> {
             plan: Some(Rc::new(plan)),
             ..Disruption::drain([*nodes, &spare].concat())
         };
-        let too_small = successors.too_small.take();
+        let obstacles = successors.obstacles();
         let view = successors.into_view();
-        let too_small = too_small.map(|(node, resource)| Caveat::DaemonsTooLarge(node, resource));
-        ask(&gatherer.growing_in(&view), &disruption, too_small)
+        ask(&gatherer.growing_in(&view), &disruption, obstacles)
     }
 }
 

@@ -5,7 +5,9 @@ use foldhash::HashMap;
 use crate::model::cluster::projections::{Health, Node, Shape};
 use crate::model::cluster::view::View;
 use crate::model::cluster::{Member, NodeId};
+use crate::model::scheduling::admission::Refusal;
 use crate::model::scheduling::daemons::{Daemons, requested_by};
+use crate::model::scheduling::simulate::answer::{Caveat, Verdict};
 use crate::model::scheduling::storage::names_one_node;
 use crate::objects::affinity::HOSTNAME;
 use crate::objects::resources::Resource;
@@ -50,8 +52,10 @@ pub(super) struct Successors<'a> {
     /// Whether a taint is one that a node has for a while, and that a new node does not get.
     is_temporary: &'a dyn Fn(&Taint) -> bool,
     daemon_pods: HashMap<(&'a str, &'a Shape), Vec<Member>>,
-    /// The first node that has too little of a resource for its DaemonSets.
-    pub too_small: Option<(Box<str>, Resource)>,
+    /// For the first node that has too little of a resource for its DaemonSets.
+    too_small: Option<Caveat>,
+    /// The nodes with new names, whose DaemonSets' pods have yet to be created.
+    renamed: Vec<NodeId>,
 }
 
 impl<'a> Successors<'a> {
@@ -68,6 +72,7 @@ impl<'a> Successors<'a> {
             is_temporary,
             daemon_pods: HashMap::default(),
             too_small: None,
+            renamed: Vec::new(),
         }
     }
 
@@ -92,15 +97,31 @@ impl<'a> Successors<'a> {
         if let Some((resource, _)) =
             lacking.iter().find(|(own, amount)| *amount > 0 && is_edited(own))
         {
-            self.too_small.get_or_insert((node.name.clone(), resource.clone()));
+            self.too_small
+                .get_or_insert(Caveat::DaemonsTooLarge(node.name.clone(), resource.clone()));
         }
         for pod in pods {
             let member =
                 Member { name: node.name.as_ref().into(), node: Some(id), health: Health::Ready };
             self.daemon_pods.entry(pod).or_default().push(member);
         }
+        self.renamed.extend(role.map(|_| id));
         self.view.add_successor(old, node);
         Some(id)
+    }
+
+    /// What keeps DaemonSets' pods off the new nodes, with the verdict that follows. The API server's
+    /// configuration can exempt a pod from Pod Security.
+    pub fn obstacles(&self) -> Vec<(Verdict, Caveat)> {
+        let new: Vec<_> = self.renamed.iter().filter_map(|id| self.view.nodes().get(*id)).collect();
+        let refused = self.daemons.refusals(&new).map(|(set, refusal)| {
+            let is_certain = !matches!(refusal, Refusal::PodSecurity(..));
+            (
+                if is_certain { Verdict::Fails } else { Verdict::Unsure },
+                Caveat::DaemonRefused(set, refusal),
+            )
+        });
+        self.too_small.iter().map(|why| (Verdict::Fails, why.clone())).chain(refused).collect()
     }
 
     pub fn into_view(self) -> View<'a> {

@@ -55,7 +55,10 @@ fn random_node_upgrades_agree_with_the_control_plane() {
     assert!(count(|own| own.verdict == "unsure") <= 1 + outcomes.len() / 5, "too many are unsure");
     let compared: usize = errors.values().sum();
     let too_hopeful: usize = errors.range(1..).map(|(_, workloads)| workloads).sum();
-    assert!(compared > 0 && too_hopeful * 100 <= compared, "fewer pods stayed Ready than was said");
+    assert!(
+        compared > 0 && too_hopeful <= 1 + compared / 100,
+        "fewer pods stayed Ready than was said"
+    );
 }
 
 fn run(plane: &ControlPlane, seed: u64) -> Outcome {

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::differential::drains::stage::{BUDGETS, PODS, SCHEDULER_PAUSE, Stage};
+use crate::differential::drains::stage::{BUDGETS, LONG_PAUSE, PODS, SCHEDULER_PAUSE, Stage};
 use crate::harness::eventually;
 use crate::harness::http::collection_of;
 use crate::harness::objects::{HOSTNAME, With, is_refused, is_running};
@@ -88,7 +88,9 @@ impl Upgrader<'_> {
             api.json("POST", &collection_of(&new), &new);
         }
         if self.stage.case.features.contains("daemon") {
-            eventually("the new node has its DaemonSet's pod", || !self.pods_on(&name).is_empty());
+            // A newer rule of admission may refuse it.
+            let pause = if self.stage.case.newer.is_empty() { LONG_PAUSE } else { SCHEDULER_PAUSE };
+            self.stage.wait_for_quiet(pause, || !self.pods_on(&name).is_empty());
         }
         self.set_cordon(&name, false);
         self.settle();
