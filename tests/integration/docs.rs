@@ -72,6 +72,11 @@ fn the_what_if_page_shows_real_output() {
 }
 
 #[test]
+fn the_page_on_node_upgrades_shows_real_output() {
+    assert_current("docs/node-upgrades.md");
+}
+
+#[test]
 fn every_metric_is_documented() {
     let [source, docs] = ["src/server/metrics.rs", "docs/operations.md"]
         .map(|file| std::fs::read_to_string(format!("{REPO}/{file}")).unwrap());

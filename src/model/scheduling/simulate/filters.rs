@@ -3,12 +3,16 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
+use fastrand::Rng;
+
 use super::scenario::{Group, PodId, Subject, Volumes};
 use super::simulation::{NodeState, Simulation};
 use crate::model::cluster::NodeId;
 use crate::model::scheduling::Miss;
 use crate::model::scheduling::constraints::{Rule, Skew, Test};
 use crate::model::scheduling::reason::Reason;
+
+const MOST_DRAWS: usize = 16;
 
 pub(super) struct Filters<'f> {
     simulation: &'f Simulation<'f>,
@@ -60,6 +64,15 @@ impl<'f> Filters<'f> {
         let len = reach.map_or(self.simulation.scenario.is_closed.len(), <[_]>::len);
         let first = start.checked_rem(len).unwrap_or(0);
         (first..len).chain(0..first).map(move |at| reach.map_or(at, |nodes| nodes[at]))
+    }
+
+    /// A `start` at an open node, if a few draws find one. From any start in a run of closed nodes,
+    /// the same few nodes after that run would be scored.
+    pub fn random_start(&self, random: &mut Rng) -> usize {
+        let mut draws = std::iter::repeat_with(|| random.usize(..)).take(MOST_DRAWS);
+        let is_at_open =
+            |start: &usize| self.candidates(*start).next().is_none_or(|node| self.is_open(node));
+        draws.find(is_at_open).unwrap_or(0)
     }
 
     /// Those of them that would take it, were it not for other pods.

@@ -129,7 +129,7 @@ impl Order {
         let avoids_old = scenario.plan.as_ref().is_some_and(|plan| plan.avoids_old_nodes);
         let is_avoided = |node: &NodeId| avoids_old && scenario.is_closed[*node];
         let group = scenario.group_of(pod);
-        let is_spread = is_spread_by_default(group, scenario);
+        let is_spread = scenario.plan.is_some() && is_spread_by_default(group, scenario);
         let siblings =
             |node: &NodeId| if is_spread { state.pods_of(group.owner, *node) } else { 0 };
         let left = |node: &NodeId| left_beside(state, pod, *node);

@@ -183,7 +183,7 @@ impl<'p, 's> Play<'p, 's> {
 
     fn best_node(&mut self, pod: PodId) -> Option<NodeId> {
         let (state, filters) = (&*self.state, self.state.filters(pod));
-        let start = self.random.usize(..);
+        let start = filters.random_start(&mut self.random);
         match self.shortlists.of(pod, state) {
             Some(nodes) => {
                 let feasible = nodes.iter().copied().filter(|node| filters.is_feasible(*node));

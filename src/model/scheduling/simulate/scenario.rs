@@ -133,7 +133,7 @@ pub(super) struct Pod {
     /// Those of its replacement. One that selects pods by zone has the nodes in that zone.
     pub next_budgets: Vec<(usize, Option<Rc<[bool]>>)>,
     pub held_by: Option<Predecessor>,
-    /// What the pools can do for its replacement. `None` if nothing adds nodes.
+    /// What the pools can do for its replacement. `None` if there are none, or its volume is pinned.
     pub new_nodes: Option<Rc<NewNodes>>,
 }
 

@@ -14,8 +14,13 @@ impl<'a> Gathering<'a> {
         let gatherer = self.gatherer;
         let Some(pools_for) = &gatherer.pools else { return };
         let (view, lost_zones) = (self.without_displaced(all), self.lost_zones());
-        let mut pods = self.scenario.pods.iter_mut();
+        let mut rest = self.scenario.pods.as_mut_slice();
         for movers in all {
+            let pods = rest.split_off_mut(..movers.members.len()).unwrap_or_default();
+            // No new node reaches such a volume, and asking would sweep the nodes for each.
+            if pods.iter().all(|pod| pod.volumes.as_ref().is_some_and(|own| own.is_pinned)) {
+                continue;
+            }
             let (namespace, labels) = (movers.namespace, movers.labels());
             let ignored = (gatherer.ignored_resources)(namespace, labels);
             let mut requests: Vec<_> = movers.next.least_requests.iter().collect();
@@ -23,7 +28,7 @@ impl<'a> Gathering<'a> {
             let batch = BatchRef::of_pods(&view, namespace, &movers.next.replica, &movers.members);
             let pools = pools_for(namespace, labels);
             let each = NewNodes::for_each(batch, &requests, &pools, &lost_zones, &gatherer.cache);
-            each.into_iter().zip(&mut pods).for_each(|(offers, pod)| pod.new_nodes = Some(offers));
+            each.into_iter().zip(pods).for_each(|(offers, pod)| pod.new_nodes = Some(offers));
         }
     }
 

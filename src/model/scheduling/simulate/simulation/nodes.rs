@@ -23,8 +23,8 @@ pub enum NodeState {
 pub(super) struct Nodes {
     states: Vec<NodeState>,
     open: usize,
-    /// For the nodes that a plan adds or removes.
-    residents: HashMap<NodeId, Residents>,
+    /// By node, for those that a plan adds or removes. It is empty without a plan.
+    residents: Vec<Option<Box<Residents>>>,
     /// Spread constraints with the same domains share one.
     vacancies: HashMap<(*const Domains, bool), Vacancies>,
 }
@@ -79,7 +79,7 @@ impl Nodes {
         let mut nodes = Self {
             states: vec![NodeState::Open; scenario.is_closed.len()],
             open: scenario.nodes,
-            residents: HashMap::default(),
+            residents: Vec::new(),
             vacancies: HashMap::default(),
         };
         for counter in scenario.counters.iter().filter(|counter| counter.subject == Subject::Spread)
@@ -96,10 +96,11 @@ impl Nodes {
             closed.for_each(|node| nodes.set(node, NodeState::Draining));
             return nodes;
         }
+        nodes.residents.resize_with(nodes.states.len(), || None);
         for step in scenario.steps() {
             step.arrival().into_iter().for_each(|node| nodes.set(node, NodeState::Absent));
             for node in step.arrival().into_iter().chain(step.departure()) {
-                nodes.residents.entry(node).or_default();
+                nodes.residents[node].get_or_insert_default();
             }
         }
         for (id, pod) in scenario.pods.iter().enumerate() {
@@ -116,8 +117,17 @@ impl Nodes {
         self.vacancies.values_mut().for_each(|vacancies| vacancies.follow(node, before, state));
     }
 
+    #[inline]
+    fn residents(&self, node: NodeId) -> Option<&Residents> {
+        self.residents.get(node)?.as_deref()
+    }
+
+    fn residents_mut(&mut self, node: NodeId) -> Option<&mut Residents> {
+        self.residents.get_mut(node)?.as_deref_mut()
+    }
+
     pub fn note_pod(&mut self, node: NodeId, pod: PodId, owner: usize, change: i64) {
-        let Some(residents) = self.residents.get_mut(&node) else { return };
+        let Some(residents) = self.residents_mut(node) else { return };
         *residents.by_owner.entry(owner).or_default() += change;
         if change > 0 && !residents.pods.contains(&pod) {
             residents.pods.push(pod);
@@ -125,7 +135,7 @@ impl Nodes {
     }
 
     pub fn note_count(&mut self, node: NodeId, counter: usize, change: i64) {
-        if let Some(residents) = self.residents.get_mut(&node) {
+        if let Some(residents) = self.residents_mut(node) {
             *residents.counts.entry(counter).or_default() += change;
         }
     }
@@ -149,18 +159,13 @@ impl Simulation<'_> {
 
     /// For a node that the plan adds or removes.
     pub fn pods_on(&self, node: NodeId) -> Vec<PodId> {
-        let ever = self.nodes.residents.get(&node).into_iter().flat_map(|own| &own.pods);
+        let ever = self.nodes.residents(node).into_iter().flat_map(|own| &own.pods);
         ever.copied().filter(|pod| self.node_of(*pod) == Some(node)).collect()
     }
 
     /// How many pods of an owner such a node has.
     pub fn pods_of(&self, owner: usize, node: NodeId) -> i64 {
-        self.nodes
-            .residents
-            .get(&node)
-            .and_then(|own| own.by_owner.get(&owner))
-            .copied()
-            .unwrap_or(0)
+        self.nodes.residents(node).and_then(|own| own.by_owner.get(&owner)).copied().unwrap_or(0)
     }
 
     pub fn next_step(&self) -> Option<Step> {
@@ -197,7 +202,7 @@ impl Simulation<'_> {
     }
 
     pub(super) fn set_node(&mut self, node: NodeId, state: NodeState) {
-        let counts = self.nodes.residents.get(&node).into_iter().flat_map(|own| &own.counts);
+        let counts = self.nodes.residents(node).into_iter().flat_map(|own| &own.counts);
         let counts: Vec<_> = counts
             .map(|(counter, pods)| (*counter, *pods))
             .filter(|(_, pods)| *pods != 0)
