@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::harness::objects::{
     HOSTNAME, REQUIRED, With, ZONE, budget, claim_spec, hpa, list, local_volume, node, object,
-    per_node, pod, pods_of, revision, term, workload,
+    per_node, pod, pods_of, revision, spread_on, term, workload,
 };
 use crate::harness::{ControlPlane, Shell, eventually};
 
@@ -111,6 +111,9 @@ fn a_single_replica_is_set_apart_and_a_lost_majority_is_named() {
         .accepts("plimsoll what-if drain node-1 --cluster c.json")
         .saying("StatefulSet default/db loses its majority: only 1 of 3 Ready.");
     shell.accepts("plimsoll what-if drain node-2 --cluster c.json").not_saying("majority");
+    cluster(2, &[running(web().with_pod(json!({"nodeName": "node-1"})), &[1])])
+        .accepts("plimsoll what-if lose node-1 --cluster c.json")
+        .saying("it has one replica, and the next may not start");
 }
 
 #[test]
@@ -167,6 +170,30 @@ fn replicas_on_one_node_get_the_value_that_fits_and_rolls_out() {
             "run on node-1, and no required rule keeps them apart. Label it plimsoll.dev/spread={value}:"
         );
         assert!(found.len() == 1 && found[0].contains(&advice), "{nodes} nodes: {found:?}");
+    }
+}
+
+#[test]
+fn the_advice_goes_by_the_workloads_own_constraint_and_update_strategy() {
+    let spread = |skew: u8| {
+        let constraint = spread_on("web", HOSTNAME).with(json!({"maxSkew": skew}));
+        web().with_pod(json!({"topologySpreadConstraints": [constraint]}))
+    };
+    let db = |strategy: Value| {
+        workload("StatefulSet", "db", 0).with(json!({"spec": {"updateStrategy": strategy}}))
+    };
+    for (workload, advice) in [
+        (
+            spread(1),
+            "against its own spread constraint. Restart it: that fits, and its rollout finishes",
+        ),
+        (spread(3), "Set maxSkew: 1 in its spread"),
+        (web().with(json!({"spec": {"paused": true}})), "Its pods move once you resume it"),
+        (db(json!({"type": "OnDelete"})), "as you delete them"),
+        (db(json!({"rollingUpdate": {"partition": 2}})), "below its partition"),
+    ] {
+        let found = audited(&cluster(3, &[running(workload, &[1, 1, 1])]), "spread-one-node");
+        assert!(found.len() == 1 && found[0].contains(advice), "{advice}: {found:?}");
     }
 }
 
@@ -238,6 +265,10 @@ fn an_hpa_with_no_target_is_warned_about_once_the_whole_apply_is_seen() {
     assert!(audit(hpa("db", 1, 2))[0].contains("Set kind: StatefulSet"));
     let aimed_at =
         |target: Value| hpa("db", 1, 2).with(json!({"spec": {"scaleTargetRef": target}}));
+    assert!(
+        audit(aimed_at(json!({"apiVersion": "extensions/v1beta1"})))[0]
+            .contains("Set apiVersion: apps/v1")
+    );
     let custom = aimed_at(json!({"apiVersion": "example.com/v1", "kind": "Database"}));
     assert_eq!(
         [hpa("web", 1, 2), aimed_at(json!({"kind": "StatefulSet"})), custom].map(audit),

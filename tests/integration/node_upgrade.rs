@@ -222,6 +222,33 @@ fn a_daemon_set_that_admission_now_refuses_gets_no_pod_on_a_new_node() {
 }
 
 #[test]
+fn a_daemon_set_that_does_not_follow_to_the_new_nodes_or_fit_them_is_named() {
+    let agent = workload("DaemonSet", "agent", 0).requesting("memory", "4Gi");
+    let shell = cluster(1, &[pods_of(&agent, &[1]), vec![agent]]);
+    let scenario = rehearse(&shell, "node-1 --to dedicated=db:NoSchedule");
+    let reason = "DaemonSet default/agent runs on the old nodes, and does not select or tolerate the new ones";
+    assert_eq!(json!([scenario["verdict"], scenario["reasons"]]), json!(["unsure", [reason]]));
+    assert_eq!(
+        rehearse(&shell, "node-1 --to memory=0")["fixes"],
+        json!(["larger nodes (--to memory=4Gi)"])
+    );
+}
+
+#[test]
+fn karpenter_alone_leaves_the_node_of_a_pod_that_is_not_to_be_disrupted() {
+    let annotated = |value: &str| {
+        let metadata = json!({"metadata": {"annotations": {"karpenter.sh/do-not-disrupt": value}}});
+        cluster(
+            2,
+            &[running(sized("api", "1Gi").with(json!({"spec": {"template": metadata}})), &[1, 2])],
+        )
+    };
+    let verdicts = [("true", "karpenter"), ("false", "karpenter"), ("true", "gke")]
+        .map(|(value, provider)| verdict(&annotated(value), &format!("--like {provider}")));
+    assert_eq!(verdicts, ["unsure", "safe", "safe"]);
+}
+
+#[test]
 fn a_successor_keeps_attach_limits_and_lasting_taints_but_no_cordon() {
     let templates = json!({"spec": {"volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": claim_spec()}]}});
     let mut store = running(workload("StatefulSet", "store", 0).with(templates), &[1, 1]);

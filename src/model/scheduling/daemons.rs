@@ -47,6 +47,16 @@ impl<'a> Daemons<'a> {
         pods
     }
 
+    /// The DaemonSets that have a pod on the `old` node, and would have none on its successor.
+    pub fn left_behind(&self, old: NodeId, new: &Node) -> impl Iterator<Item = String> {
+        let load = self.index.nodes.load(old);
+        let unwanted = self.all.iter().filter(|(_, pod)| !pod.asks_for(new)).map(|(set, _)| *set);
+        let running = unwanted.filter(move |set| {
+            load.is_some_and(|load| load.pods().any(|pod| is_made_by(*set, pod)))
+        });
+        running.map(|set| set.to_string())
+    }
+
     /// The DaemonSets that run now, and that admission would or may give no pod on one of the `new`
     /// nodes.
     pub fn refusals(&self, new: &[&Node]) -> impl Iterator<Item = (String, Refusal)> {

@@ -29,7 +29,9 @@ impl Upgraded {
 
     /// Where it stops, and which pods are killed.
     fn overrides(&self, most_names: usize) -> impl Iterator<Item = String> + use<> {
-        let stop = self.stopped_at().map(|node| upgrade::stop(node, &self.method));
+        let stop = self
+            .stopped_at()
+            .map(|node| upgrade::stop(node, self.rehearsal.answer.verdict, &self.method));
         stop.into_iter().chain(upgrade::kills(
             &self.rehearsal.answer.workloads,
             &self.method,

@@ -56,13 +56,21 @@ fn may_make_a_pod_for(selector: &Selector, set: PodSetRef, cluster: &Cluster) ->
 fn hpa(subject: &ObjectRef, hpa: &Hpa, context: Context) -> Option<Finding> {
     let (namespace, cluster) = (&subject.namespace, context.cluster);
     let target = hpa.target_in(namespace);
-    if !cluster.lacks_workload(&target) {
+    let in_apps = ObjectRef::new("apps/v1", &target.kind, namespace, &target.name);
+    let is_misgrouped = ["", "extensions"].contains(&target.group())
+        && kinds::of(&target).is_none()
+        && kinds::of(&in_apps).is_some();
+    if !is_misgrouped && !cluster.lacks_workload(&target) {
         return None;
     }
     let policy =
         fit::policy_for(namespace, &Labels::default(), context.policies, &View::of(cluster))?;
     let namesake =
         cluster.workloads_behind(namespace, &target.name).find(|own| own.meta.name == target.name);
-    let message = wording::no_target(subject, &target, namesake);
+    let message = if is_misgrouped {
+        wording::wrong_group(subject, &target)
+    } else {
+        wording::no_target(subject, &target, namesake)
+    };
     Some(Finding::new(policy, Severity::Warn, Code::HpaNoTarget, message))
 }

@@ -3,6 +3,7 @@
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
+use super::bunched::Parting;
 use super::injection::{Injection, injection_for, label_of, policies, self_repelling_terms};
 use crate::engine::finding::Code;
 use crate::engine::rules::{Context, Operator};
@@ -21,7 +22,7 @@ pub(super) enum Advice<'a> {
     HostPath { path: &'a str },
     SharedDomain { key: &'a str, domain: &'a str, pods: Vec<&'a str> },
     Uneven { key: &'a str, max_skew: i32, fullest: (&'a str, usize), emptiest: (&'a str, usize) },
-    OneNode { node: &'a str, pods: usize, value: &'a str, injection: Injection },
+    OneNode { node: &'a str, pods: usize, parting: Parting<'a> },
     LoopingOperator { operator: String },
     Missing(Injection),
 }

@@ -1,7 +1,7 @@
 //! Replicas that all run on one node, in a workload that has asked for no spread.
 //!
 //! That is worth a warning only if other nodes could take them. The proof of that is also the fix:
-//! a value of the label with which the workload fits on several nodes, and its rollout finishes.
+//! a change with which the workload fits on several nodes, and its rollout finishes.
 
 use super::advice::Advice;
 use super::injection::{
@@ -15,6 +15,15 @@ use crate::model::cluster::view::View;
 use crate::objects::affinity::HOSTNAME;
 use crate::objects::workload::{PodSetRef, Progress};
 
+/// What would put the replicas on several nodes.
+pub(super) enum Parting<'a> {
+    /// With its value, and what that injects.
+    Label(&'a str, Injection),
+    /// The template has a spread constraint on hostnames.
+    Restart,
+    SkewOfOne,
+}
+
 pub(super) fn advice<'a>(pod_set: PodSetRef<'a>, context: Context<'a>) -> Option<Advice<'a>> {
     if !can_spread(pod_set) || pod_set.replicas < 2 || pod_set.progress == Progress::RollingOut {
         return None;
@@ -24,8 +33,23 @@ pub(super) fn advice<'a>(pod_set: PodSetRef<'a>, context: Context<'a>) -> Option
     if has_asked || will_be_apart(pod_set, node, context) {
         return None;
     }
-    let (value, injection) = best_value(pod_set, context)?;
-    Some(Advice::OneNode { node: &node.name, pods, value, injection })
+    let parting = by_its_own_constraint(pod_set, context).or_else(|| by_label(pod_set, context))?;
+    Some(Advice::OneNode { node: &node.name, pods, parting })
+}
+
+/// The scheduler looks at a constraint only when it places a pod, so an outage can undo it.
+fn by_its_own_constraint<'a>(pod_set: PodSetRef, context: Context) -> Option<Parting<'a>> {
+    let mut strict = pod_set.set.clone();
+    let mut constraints = strict.template.spec.topology_spread_constraints.iter_mut().flatten();
+    let own = constraints.find(|own| {
+        let selector = own.label_selector.as_ref();
+        (&*own.topology_key, &*own.when_unsatisfiable) == (HOSTNAME, "DoNotSchedule")
+            && selector.is_some_and(|selector| selector.matches(pod_set.template.labels()))
+    })?;
+    let parting = if own.max_skew > 1 { Parting::SkewOfOne } else { Parting::Restart };
+    own.max_skew = 1;
+    let rolled = fit::rolled_to(&strict, pod_set, context.policies, &View::of(context.cluster));
+    (!matches!(rolled, Rolled::NotApart)).then_some(parting)
 }
 
 /// With the number of pods on it, which are all that the workload asks for.
@@ -48,7 +72,7 @@ fn will_be_apart(pod_set: PodSetRef, node: &Node, context: Context) -> bool {
 }
 
 /// The simplest value that gets no warning from fit, or else one that leaves no node to spare.
-fn best_value<'a>(pod_set: PodSetRef<'a>, context: Context<'a>) -> Option<(&'a str, Injection)> {
+fn by_label<'a>(pod_set: PodSetRef<'a>, context: Context<'a>) -> Option<Parting<'a>> {
     let view = View::of(context.cluster);
     let is_scaled = context.cluster.hpas_of(pod_set.workload).next().is_some();
     let mut all: Vec<_> =
@@ -64,8 +88,10 @@ fn best_value<'a>(pod_set: PodSetRef<'a>, context: Context<'a>) -> Option<(&'a s
             continue;
         };
         match fit::rolled_to(&injection.applied_to(pod_set.set), pod_set, context.policies, &view) {
-            Rolled::WithRoomToSpare => return Some((value, injection)),
-            Rolled::WithNoSpareNode => second_best = second_best.or(Some((value, injection))),
+            Rolled::WithRoomToSpare => return Some(Parting::Label(value, injection)),
+            Rolled::WithNoSpareNode => {
+                second_best = second_best.or(Some(Parting::Label(value, injection)))
+            }
             Rolled::NotApart => {}
         }
     }

@@ -1,10 +1,12 @@
 //! What the spread rule says.
 
 use super::advice::Advice;
+use super::bunched::Parting;
 use super::injection::{Injection, LABEL};
 use crate::engine::rules::Operator;
+use crate::objects::affinity::HOSTNAME;
 use crate::objects::text::{count, some_of};
-use crate::objects::workload::PodSetRef;
+use crate::objects::workload::{PodSetRef, Progress, Rollout};
 
 fn describe(injection: &Injection) -> String {
     let terms =
@@ -25,13 +27,34 @@ pub fn removed(pod_set: PodSetRef, injection: &Injection) -> String {
     format!("{pod_set}: take back {}", describe(injection))
 }
 
-fn how_to_spread(pod_set: PodSetRef, value: &str, injection: &Injection) -> String {
-    let change = match Operator::of(pod_set.workload) {
-        None => format!("Label it {LABEL}={value}"),
-        Some(Operator { name, loops: false }) => format!("Have {name} label it {LABEL}={value}"),
-        Some(Operator { name, loops: true }) => format!("Have {name} add {}", describe(injection)),
+fn one_node(pod_set: PodSetRef, node: &str, pods: usize, parting: &Parting) -> String {
+    let all = if pods == 2 { "both".into() } else { format!("all {pods}") };
+    let change = match (parting, Operator::of(pod_set.workload)) {
+        (Parting::Restart, _) => "Restart it".into(),
+        (Parting::SkewOfOne, _) => format!("Set maxSkew: 1 in its spread on {HOSTNAME}"),
+        (Parting::Label(value, _), None) => format!("Label it {LABEL}={value}"),
+        (Parting::Label(value, _), Some(Operator { name, loops: false })) => {
+            format!("Have {name} label it {LABEL}={value}")
+        }
+        (Parting::Label(_, injection), Some(Operator { name, loops: true })) => {
+            format!("Have {name} add {}", describe(injection))
+        }
     };
-    format!("{change}: that fits, and its rollout finishes")
+    let why = match parting {
+        Parting::Restart => "against its own spread constraint",
+        Parting::Label(..) | Parting::SkewOfOne => "and no required rule keeps them apart",
+    };
+    let rollout = &pod_set.rollout;
+    let then = if *rollout == Rollout::OnDelete {
+        "that fits. Under OnDelete, its pods then move as you delete them"
+    } else if pod_set.progress == Progress::Paused {
+        "that fits. Its pods move once you resume it"
+    } else if rollout.partition() > 0 {
+        "that fits. The pods below its partition stay until you lower that"
+    } else {
+        "that fits, and its rollout finishes"
+    };
+    format!("{pod_set}: {all} replicas run on {node}, {why}. {change}: {then}")
 }
 
 pub(super) fn advice(pod_set: PodSetRef, advice: &Advice) -> String {
@@ -68,10 +91,7 @@ pub(super) fn advice(pod_set: PodSetRef, advice: &Advice) -> String {
                 count(most, "pod")
             )
         }
-        Advice::OneNode { node, pods, value, injection } => format!(
-            "{pod_set}: all {pods} replicas run on {node}, and no required rule keeps them apart. {}",
-            how_to_spread(pod_set, value, injection)
-        ),
+        Advice::OneNode { node, pods, parting } => one_node(pod_set, node, *pods, parting),
         Advice::LoopingOperator { operator } => format!(
             "{pod_set}: {LABEL} is not applied, because {operator} would undo it and restart the pods. \
              Use the operator's own placement settings"

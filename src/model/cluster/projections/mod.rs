@@ -30,7 +30,7 @@ pub use self::node_pool::{NodePool, NodeTemplate};
 pub use self::pod::{Asked, Health, Life, Pod, RefusedPod, Shape};
 pub use self::provisioners::provisioner_of;
 pub use self::quota::Quota;
-pub use self::rescheduling::{LocalData, PodClaim, Rescheduling, Unmodelled};
+pub use self::rescheduling::{DO_NOT_DISRUPT, LocalData, PodClaim, Rescheduling, Unmodelled};
 pub use self::revision::{Fingerprint, Revision};
 pub use self::scheduling_fields::{PodField, SchedulingFields};
 pub use self::storage::{PersistentVolume, StorageClass, VolumeSource};

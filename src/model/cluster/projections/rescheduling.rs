@@ -17,6 +17,7 @@ use crate::objects::volume::{Claim, Volume};
 use crate::objects::workload::TEMPLATE_HASH;
 
 const MIRROR: &str = "kubernetes.io/config.mirror";
+pub const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own about a pod")]
@@ -35,6 +36,8 @@ pub struct Rescheduling {
     pub unreleased: Amounts,
     pub never_preempts: bool,
     pub runs_to_completion: bool,
+    /// It asks Karpenter to leave its node alone.
+    pub is_not_to_disrupt: bool,
     /// It tolerates an unreachable node for ever, and so is never evicted from one.
     pub outlasts_node: bool,
     pub unmodelled: Option<Unmodelled>,
@@ -124,6 +127,10 @@ impl Rescheduling {
             unreleased: Amounts::default(),
             never_preempts: spec.preemption_policy.as_deref() == Some("Never"),
             outlasts_node: matching.peek().is_some() && matching.all(|one| one.seconds.is_none()),
+            is_not_to_disrupt: meta
+                .annotations
+                .get(DO_NOT_DISRUPT)
+                .is_some_and(|value| value != "false"),
             runs_to_completion: spec.runs_to_completion(),
             unmodelled: Unmodelled::of(spec),
             breaks: Breaches::of(spec, &meta.annotations),

@@ -60,6 +60,13 @@ pub enum Caveat {
     Killed,
     /// The DaemonSets' pods need more of a resource than this new node has.
     DaemonsTooLarge(Box<str>, Resource),
+    /// The DaemonSet of this name runs on an old node, and does not ask for its successor.
+    DaemonLeftBehind(String),
+    /// The pod asks that its node is left alone.
+    DoNotDisrupt {
+        node: Box<str>,
+        pod: String,
+    },
     /// Why the DaemonSet of this name gets no pod on a new node.
     DaemonRefused(String, Refusal),
     /// This budget's operator may relax it.

@@ -31,7 +31,11 @@ impl Affected {
 
     /// Whether it is a single replica that is down just until its next pod has started.
     pub fn only_restarts(&self) -> bool {
-        self.impact() == Impact::Down && self.owner.pods == 1 && self.stays_up == 1 && !self.waits
+        self.impact() == Impact::Down
+            && self.owner.pods == 1
+            && self.stays_up == 1
+            && !self.waits
+            && self.owner.surely_comes_back()
     }
 
     /// Whether it is down, and that is no matter of course: it was up, and is more than a bare pod

@@ -258,6 +258,15 @@ impl Owner {
         self.doubts.iter().all(|doubt| matches!(doubt.effect, Effect::Hinders | Effect::Shrinks))
     }
 
+    /// Whether a pod that the simulation replaces is sure to be replaced.
+    pub fn surely_comes_back(&self) -> bool {
+        self.is_changing
+            || self
+                .doubts
+                .iter()
+                .all(|doubt| matches!(doubt.effect, Effect::Helps | Effect::Shrinks))
+    }
+
     pub(super) fn is_named(&self, owner: TopOwner, namespace: &str) -> bool {
         (&*self.kind, &*self.namespace, &*self.name) == (owner.kind, namespace, owner.name)
     }

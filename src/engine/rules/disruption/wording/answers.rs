@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::engine::finding::Point;
 use crate::engine::rules::fit::wording::{fix, pools};
-use crate::model::cluster::projections::{LocalData, Threshold};
+use crate::model::cluster::projections::{DO_NOT_DISRUPT, LocalData, Threshold};
 use crate::model::scheduling::simulate::{
     Action, Affected, Answer, Blockage, Caveat, Pdb, Remedies, Stranding, Verdict,
 };
@@ -69,6 +69,12 @@ pub fn reason(reason: &Caveat) -> String {
         }
         Caveat::DaemonRefused(set, refusal) => {
             format!("admission refuses the pod of {set} for a new node, because {refusal}")
+        }
+        Caveat::DaemonLeftBehind(set) => {
+            format!("{set} runs on the old nodes, and does not select or tolerate the new ones")
+        }
+        Caveat::DoNotDisrupt { node, pod } => {
+            format!("Karpenter leaves {node} alone while the pod {pod} has {DO_NOT_DISRUPT}")
         }
         Caveat::OperatedBudget { budget, operator } => {
             format!("PodDisruptionBudget {budget} holds a pod, and {operator} may relax it")

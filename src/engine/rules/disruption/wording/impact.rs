@@ -73,6 +73,8 @@ fn outage(workload: &Affected) -> String {
         "it is left with no Ready pod".into()
     } else if owner.pods == 1 && *waits {
         "its only replica has to wait for a node".into()
+    } else if owner.pods == 1 {
+        "it has one replica, and the next may not start".into()
     } else if *likely_fewest_ready > 0 {
         format!("the scheduler may put its {replicas} on a node that is drained later")
     } else {

@@ -58,6 +58,14 @@ pub(super) fn selects_nothing(budget: &ObjectRef, selector: Option<&Selector>) -
     }
 }
 
+pub(super) fn wrong_group(hpa: &ObjectRef, target: &ObjectRef) -> String {
+    format!(
+        "{hpa} scales a {} in the API group {:?}, which has none. Set apiVersion: apps/v1 in its scaleTargetRef",
+        target.kind,
+        target.group()
+    )
+}
+
 /// The `namesake` is a workload of another kind.
 pub(super) fn no_target(
     hpa: &ObjectRef,

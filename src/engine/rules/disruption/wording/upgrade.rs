@@ -2,10 +2,11 @@
 
 use super::answers;
 use crate::engine::rules::fit::wording::fix;
+use crate::model::scheduling::Fix;
 use crate::model::scheduling::simulate::upgrade::{
     Method, NodeEdit, Patience, Rehearsal, Taken, UpgradeFix,
 };
-use crate::model::scheduling::simulate::{Affected, Drained};
+use crate::model::scheduling::simulate::{Affected, Drained, Verdict};
 use crate::objects::affinity::ARCH;
 use crate::objects::text::{count, some_of};
 
@@ -51,13 +52,17 @@ fn drain(Drained { evicted, killed, waiting }: Drained) -> String {
 }
 
 /// What becomes of a drain that cannot finish.
-pub fn stop(node: &str, Method { title, patience, .. }: &Method) -> String {
+pub fn stop(node: &str, verdict: Verdict, Method { title, patience, .. }: &Method) -> String {
     let then = match patience {
         Patience::Waits => "waits for ever".into(),
-        Patience::Skips => "skips the node, which stays as it is".into(),
+        Patience::Skips => "skips the node, and goes on to others, which are not rehearsed".into(),
         Patience::FailsAfter(time) | Patience::KillsAfter(time) => format!("gives up after {time}"),
     };
-    format!("A pod on {node} is not evicted. {title} {then}.")
+    if verdict == Verdict::Fails {
+        format!("A pod on {node} is not evicted. {title} {then}.")
+    } else {
+        format!("A pod on {node} may not be evicted. {title} then {then}.")
+    }
 }
 
 /// `None` if no pod is killed.
@@ -96,6 +101,9 @@ pub fn smallest_fix(parts: &[UpgradeFix]) -> Option<String> {
         }
         UpgradeFix::Size(resource, amount) => {
             format!("larger nodes (--to {resource}={})", resource.show(*amount))
+        }
+        UpgradeFix::Workload(owner, Fix::PortableVolume(_)) => {
+            format!("for every pod of {owner}, volumes that the new nodes reach")
         }
         UpgradeFix::Workload(owner, change) => format!("for {owner}, {}", fix(change, None)),
     });

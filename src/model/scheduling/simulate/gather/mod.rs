@@ -6,6 +6,7 @@
 mod budgets;
 mod constraints;
 mod counters;
+mod disruption;
 mod owners;
 mod pools;
 mod rollouts;
@@ -18,14 +19,13 @@ use foldhash::{HashMap, HashSet};
 
 use self::budgets::Budgets;
 use self::counters::Counters;
+pub use self::disruption::{Action, Disruption};
+pub(super) use self::disruption::{Changes, with_fixes};
 use super::fixes::relax_budgets;
-use super::plan::{Plan, Successor};
 use super::scenario::{Owner, Scenario, Subject};
 use crate::model::cluster::projections::{Health, Shape};
 use crate::model::cluster::view::View;
-use crate::model::cluster::{
-    Cohort, CohortId, Gap, Kind, Member, NodeId, Outgoing, TopOwner, kinds,
-};
+use crate::model::cluster::{Cohort, CohortId, Gap, Kind, Member, Outgoing, TopOwner, kinds};
 use crate::model::scheduling::admission::{Replacement, Replica};
 use crate::model::scheduling::cache::Cache;
 use crate::model::scheduling::growth::Pool;
@@ -37,60 +37,8 @@ use crate::objects::taint::UNREACHABLE;
 /// More pods than this that could be preempted are not simulated.
 const MOST_VICTIMS: usize = 500;
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Action {
-    /// The nodes are cordoned, and their pods evicted within budgets.
-    Drain,
-    /// They are unreachable at once, and stay registered.
-    Lose,
-    /// There are none: controllers replace their own pods.
-    Roll,
-}
-
-#[derive(Clone)]
-pub struct Disruption {
-    pub action: Action,
-    pub nodes: Vec<NodeId>,
-    /// The nodes are lost with their zone, so that no autoscaler can bring them back.
-    pub is_lost_zone: bool,
-    /// The nodes are drained in its order, and not at once.
-    pub plan: Option<Rc<Plan>>,
-}
-
-impl Disruption {
-    pub fn of(action: Action, nodes: Vec<NodeId>) -> Self {
-        Self { action, nodes, is_lost_zone: false, plan: None }
-    }
-
-    /// Whether a node that leaves is there again under its own name, if any leaves.
-    pub(super) fn keeps_names(&self) -> bool {
-        self.plan.as_ref().is_none_or(|plan| plan.successor != Successor::Replaced)
-    }
-
-    pub fn drain(nodes: Vec<NodeId>) -> Self {
-        Self::of(Action::Drain, nodes)
-    }
-}
-
 /// What a policy says, given a workload's namespace and labels.
 type Setting<'a, T> = Rc<dyn Fn(&str, &Labels) -> T + 'a>;
-
-/// Workloads, each with what is changed about it.
-pub(super) type Changes = [(Owner, Vec<Fix>)];
-
-/// These changes, and more fixes for one workload.
-pub(super) fn with_fixes(
-    changes: &Changes,
-    owner: &Owner,
-    fixes: &[Fix],
-) -> Vec<(Owner, Vec<Fix>)> {
-    let mut all = changes.to_vec();
-    match all.iter_mut().find(|(known, _)| known.is(owner)) {
-        Some((_, earlier)) => earlier.extend_from_slice(fixes),
-        None => all.push((owner.clone(), fixes.to_vec())),
-    }
-    all
-}
 
 /// Gathers the scenarios of one cluster.
 pub struct Gatherer<'a> {

@@ -39,7 +39,7 @@ impl Variant<'_> {
             let stuck = answer.workloads.iter().filter(|workload| workload.is_stuck());
             // Where it stops, other pods may just be waiting for the next node.
             let Some(culprit) = stuck.min_by_key(|workload| workload.blocked == 0) else {
-                return if fixes.is_empty() || self.finishes() { fixes } else { Vec::new() };
+                return self.once_no_pod_is_stuck(fixes, answer.verdict);
             };
             if let Some(of_nodes) = self.fix_of_nodes(culprit) {
                 fixes.push(of_nodes);
@@ -56,6 +56,23 @@ impl Variant<'_> {
                 Some(self.staged(|gatherer, all, _| gatherer.fixed(all, &self.changes).answer()));
         }
         Vec::new()
+    }
+
+    /// The new nodes may still be too small for their DaemonSets.
+    fn once_no_pod_is_stuck(
+        &self,
+        mut fixes: Vec<UpgradeFix>,
+        verdict: Verdict,
+    ) -> Vec<UpgradeFix> {
+        if (fixes.is_empty() && verdict != Verdict::Fails) || self.finishes() {
+            return fixes;
+        }
+        let Some(size) = self.upgrade.nodes.first().and_then(|like| self.larger_nodes(*like))
+        else {
+            return Vec::new();
+        };
+        fixes.push(size);
+        fixes
     }
 
     fn fix_of_nodes(&self, culprit: &Affected) -> Option<UpgradeFix> {

@@ -10,7 +10,7 @@ use crate::objects::{read_quoting, yaml};
 
 /// One row of the table of providers.
 #[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Method {
     pub name: String,
     /// Who drains the nodes.
@@ -19,6 +19,9 @@ pub struct Method {
     pub cordon: Cordoning,
     pub node: Successor,
     pub patience: Patience,
+    /// It leaves a node alone while a pod on it asks for that.
+    #[serde(default)]
+    pub honors_do_not_disrupt: bool,
     /// Where the provider may do otherwise, in sentences.
     pub caution: Option<String>,
 }
@@ -62,6 +65,7 @@ impl Default for Method {
             cordon: Cordoning::InTurn,
             node: Successor::Replaced,
             patience: Patience::Waits,
+            honors_do_not_disrupt: false,
             caution: None,
         }
     }

@@ -88,6 +88,21 @@ impl Upgrade<'_> {
         Rehearsal { fix: variant.smallest_fix(&answer), answer, surge, steps, is_stopped }
     }
 
+    /// A NodePool's `terminationGracePeriod` overrides the annotation in the end.
+    fn spared_node(&self) -> Option<Caveat> {
+        let view = self.gatherer.view();
+        self.nodes.iter().filter(|_| self.method.honors_do_not_disrupt).find_map(|node| {
+            let mut cohorts = view.pods().on_node(*node);
+            let pods = cohorts.find(|pods| {
+                pods.shape.rescheduling.as_ref().is_some_and(|own| own.is_not_to_disrupt)
+            })?;
+            let pod = pods.members.iter().find(|pod| pod.node == Some(*node))?;
+            let (node, pod) =
+                (view.nodes().name(*node).into(), format!("{}/{}", pods.namespace, pod.name));
+            Some(Caveat::DoNotDisrupt { node, pod })
+        })
+    }
+
     fn surge(&self) -> usize {
         let nodes = self.nodes.iter().filter_map(|id| self.gatherer.view().nodes().get(*id));
         let zones = nodes.map(|node| ZONE_KEYS.iter().find_map(|key| node.labels.get(key)));
@@ -101,7 +116,7 @@ impl Upgrade<'_> {
 }
 
 impl Variant<'_> {
-    /// `ask` is given the cluster with the new nodes, the disruption, and what keeps DaemonSets off those.
+    /// `ask` is given the cluster with the new nodes, the disruption, and the obstacles that are not played.
     fn staged<T>(
         &self,
         ask: impl FnOnce(&Gatherer, &Disruption, Vec<(Verdict, Caveat)>) -> T,
@@ -130,7 +145,8 @@ impl Variant<'_> {
             plan: Some(Rc::new(plan)),
             ..Disruption::drain([*nodes, &spare].concat())
         };
-        let obstacles = successors.obstacles();
+        let mut obstacles = successors.obstacles();
+        obstacles.extend(self.upgrade.spared_node().map(|why| (Verdict::Unsure, why)));
         let view = successors.into_view();
         ask(&gatherer.growing_in(&view), &disruption, obstacles)
     }

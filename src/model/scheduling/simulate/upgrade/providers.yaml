@@ -1,4 +1,4 @@
-# How each provider upgrades a node pool by default. docs/node-upgrades.md has the sources.
+# How each provider upgrades a node pool by default. docs/node-upgrades.md has the same table.
 - name: eks
   title: EKS
   surge: {perZone: 2}
@@ -43,6 +43,7 @@
   cordon: inTurn
   node: replaced
   patience: skips
+  honorsDoNotDisrupt: true
   caution: Karpenter sizes each new node for its pods. Each is taken to be like the old one.
 - name: openshift
   title: OpenShift

@@ -1,5 +1,7 @@
 //! The nodes that join in an upgrade, each with the pods of its DaemonSets.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
 
 use crate::model::cluster::projections::{Health, Node, Shape};
@@ -56,6 +58,7 @@ pub(super) struct Successors<'a> {
     too_small: Option<Caveat>,
     /// The nodes with new names, whose DaemonSets' pods have yet to be created.
     renamed: Vec<NodeId>,
+    left_behind: BTreeSet<String>,
 }
 
 impl<'a> Successors<'a> {
@@ -73,6 +76,7 @@ impl<'a> Successors<'a> {
             daemon_pods: HashMap::default(),
             too_small: None,
             renamed: Vec::new(),
+            left_behind: BTreeSet::new(),
         }
     }
 
@@ -105,6 +109,7 @@ impl<'a> Successors<'a> {
                 Member { name: node.name.as_ref().into(), node: Some(id), health: Health::Ready };
             self.daemon_pods.entry(pod).or_default().push(member);
         }
+        self.left_behind.extend(self.daemons.left_behind(old, &node));
         self.renamed.extend(role.map(|_| id));
         self.view.add_successor(old, node);
         Some(id)
@@ -121,7 +126,9 @@ impl<'a> Successors<'a> {
                 Caveat::DaemonRefused(set, refusal),
             )
         });
-        self.too_small.iter().map(|why| (Verdict::Fails, why.clone())).chain(refused).collect()
+        let too_small = self.too_small.iter().map(|why| (Verdict::Fails, why.clone()));
+        let left_behind = self.left_behind.iter().cloned().map(Caveat::DaemonLeftBehind);
+        too_small.chain(refused).chain(left_behind.map(|why| (Verdict::Unsure, why))).collect()
     }
 
     pub fn into_view(self) -> View<'a> {
