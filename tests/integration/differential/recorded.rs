@@ -156,6 +156,6 @@ fn recorded_node_upgrades_get_their_verdicts_and_stop_where_they_did() {
     }
     assert_eq!(
         json!(tally),
-        json!({"went badly: fails": 31, "went well: safe": 36, "went well: unsure": 2})
+        json!({"went badly: fails": 31, "went well: safe": 37, "went well: unsure": 1})
     );
 }

@@ -28,15 +28,28 @@ pub(super) struct Play<'p, 's> {
     missing: HashMap<usize, BTreeSet<(Option<i64>, PodId)>>,
     /// Those of them that their StatefulSet has yet to create.
     uncreated: HashSet<PodId>,
+    /// The pods that have just got a node. A preemption does not wait for them to be Ready.
+    starting: Vec<PodId>,
     shortlists: Shortlists,
     history: History,
 }
 
 impl<'p, 's> Play<'p, 's> {
     pub fn new(state: &'p mut Simulation<'s>, order: Order, random: Rng) -> Self {
-        let (waiting, missing, uncreated, shortlists) = Default::default();
+        let (waiting, missing, uncreated, starting, shortlists) = Default::default();
         let history = History { is_likely: order.is_likely(), ..History::default() };
-        Self { state, order, random, waiting, hopeless: 0, missing, uncreated, shortlists, history }
+        Self {
+            state,
+            order,
+            random,
+            waiting,
+            hopeless: 0,
+            missing,
+            uncreated,
+            starting,
+            shortlists,
+            history,
+        }
     }
 
     pub fn finish(mut self) -> Ending {
@@ -126,7 +139,11 @@ impl<'p, 's> Play<'p, 's> {
         self.state.evict(pod);
         let scenario = self.state.scenario;
         let owner = scenario.group_of(pod).owner;
-        let ready = self.state.ready_pods(owner);
+        self.starting.retain(|other| *other != pod);
+        let starting =
+            self.starting.iter().filter(|other| scenario.group_of(**other).owner == owner);
+        let not_ready_yet: i64 = starting.map(|other| i64::from(self.state.is_ready(*other))).sum();
+        let ready = (self.state.ready_pods(owner) - not_ready_yet).max(0);
         let fewest = self.history.fewest_ready.entry(owner).or_insert(ready);
         *fewest = ready.min(*fewest);
         self.history.departures.push((pod, how));
@@ -157,9 +174,11 @@ impl<'p, 's> Play<'p, 's> {
                 queue.push_back(victim);
             }
             self.state.move_to(pod, Place::Bound(node));
+            self.starting.push(pod);
             queue.extend(self.next_to_create(pod));
             has_placed = true;
         }
+        self.starting.clear();
         has_placed
     }
 
