@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::report::{Disrupted, Scenario};
 use crate::cli::failure::Failure;
 use crate::cli::output::Progress;
+use crate::model::cluster::projections::Node;
 use crate::model::cluster::view::View;
 use crate::model::cluster::{NodeId, kinds};
 use crate::model::scheduling::simulate::{Action, Disruption, Gatherer, fixes};
@@ -50,10 +51,7 @@ pub fn survey(gatherer: &Gatherer) -> Result<Vec<Scenario>, Failure> {
     let nodes = sorted_nodes(view)?;
     let mut zones = BTreeMap::<_, Vec<_>>::new();
     for id in &nodes {
-        let labels = view.nodes().get(*id).map(|node| &node.labels);
-        if let Some(zone) =
-            labels.and_then(|labels| ZONE_KEYS.iter().find_map(|key| labels.get(key)))
-        {
+        if let Some(zone) = view.nodes().get(*id).and_then(Node::zone) {
             zones.entry(zone).or_default().push(*id);
         }
     }

@@ -8,7 +8,6 @@ use maud::{Markup, html};
 use crate::model::cluster::nodes::Nodes;
 use crate::model::cluster::projections::{CORDON, Node};
 use crate::model::cluster::{Cluster, kinds};
-use crate::objects::affinity::ZONE_KEYS;
 use crate::objects::resources::Resource;
 use crate::objects::text::{count, inline, some_of};
 
@@ -72,7 +71,7 @@ fn zones(nodes: &Nodes) -> Markup {
             requested: load.map_or(0, |load| load.requested(resource, i32::MIN)),
             allocatable: node.allocatable.get(resource),
         });
-        let zone = ZONE_KEYS.iter().find_map(|key| node.labels.get(key));
+        let zone = node.zone();
         zones.entry(zone).or_default().push(NodeRow { node, shares });
     }
     for rows in zones.values_mut() {

@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use crate::objects::affinity::ZONE_KEYS;
 use crate::objects::labels::Labels;
 use crate::objects::meta::Parts;
 use crate::objects::resources::{Amounts, Resource, ResourceList};
@@ -25,6 +26,10 @@ pub struct Node {
 }
 
 impl Node {
+    pub fn zone(&self) -> Option<&str> {
+        ZONE_KEYS.iter().find_map(|key| self.labels.get(key))
+    }
+
     pub fn has_taint(&self, key: &str) -> bool {
         self.taints.iter().any(|taint| &*taint.key == key)
     }

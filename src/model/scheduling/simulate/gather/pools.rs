@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::{Gathering, Movers};
+use crate::model::cluster::projections::Node;
 use crate::model::cluster::view::View;
 use crate::model::scheduling::batch::BatchRef;
 use crate::model::scheduling::growth::NewNodes;
-use crate::objects::affinity::ZONE_KEYS;
 
 impl<'a> Gathering<'a> {
     /// `all` has the scenario's pods, in their order.
@@ -43,7 +43,7 @@ impl<'a> Gathering<'a> {
     fn lost_zones(&self) -> Vec<String> {
         let lost = self.disruption.nodes.iter().take_while(|_| self.disruption.is_lost_zone);
         let nodes = lost.filter_map(|id| self.gatherer.view.nodes().get(*id));
-        let zones = nodes.filter_map(|node| ZONE_KEYS.iter().find_map(|key| node.labels.get(key)));
+        let zones = nodes.filter_map(Node::zone);
         zones.collect::<BTreeSet<_>>().into_iter().map(Into::into).collect()
     }
 }

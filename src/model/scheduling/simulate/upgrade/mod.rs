@@ -24,9 +24,9 @@ pub use super::plan::Successor;
 use super::plan::{OnDrain, Plan, Step};
 use super::scenario::Owner;
 use crate::model::cluster::NodeId;
+use crate::model::cluster::projections::Node;
 use crate::model::scheduling::Fix;
 use crate::model::scheduling::daemons::Daemons;
-use crate::objects::affinity::ZONE_KEYS;
 use crate::objects::taint::Taint;
 
 #[derive(Clone)]
@@ -88,7 +88,8 @@ impl Upgrade<'_> {
         Rehearsal { fix: variant.smallest_fix(&answer), answer, surge, steps, is_stopped }
     }
 
-    /// A NodePool's `terminationGracePeriod` overrides the annotation in the end.
+    /// The first node with a pod that Karpenter is asked not to disrupt. That proves no failure,
+    /// since a NodePool's `terminationGracePeriod` overrides the annotation in the end.
     fn spared_node(&self) -> Option<Caveat> {
         let view = self.gatherer.view();
         self.nodes.iter().filter(|_| self.method.honors_do_not_disrupt).find_map(|node| {
@@ -105,7 +106,7 @@ impl Upgrade<'_> {
 
     fn surge(&self) -> usize {
         let nodes = self.nodes.iter().filter_map(|id| self.gatherer.view().nodes().get(*id));
-        let zones = nodes.map(|node| ZONE_KEYS.iter().find_map(|key| node.labels.get(key)));
+        let zones = nodes.map(Node::zone);
         let wanted = match self.method.surge {
             Surge::Nodes(nodes) => nodes,
             Surge::PerZone(nodes) => nodes * zones.collect::<BTreeSet<_>>().len(),
