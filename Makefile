@@ -49,8 +49,8 @@ resets: ## CASES random hand edits under real Helm and kubectl apply, from SEED 
 upgrades: ## Real upgrades of the charts in the folder CHARTS, each beside what check predicts
 	PLIMSOLL_CHARTS="$(abspath $(CHARTS))" cargo test --locked --test integration upgrades:: -- --skip node_upgrades --nocapture
 
-bench: ## Plimsoll, a do-nothing handler and OPA; PARTS picks some of: rates scale scrape what-if node-upgrade growth overload tenants soak apply watch
-	cargo bench --locked --features internals --bench bench -- $(PARTS)
+bench: ## Plimsoll, a do-nothing handler and OPA; PARTS picks some of: rates scale scrape what-if node-upgrade growth awkward irregular reviews files overload tenants soak apply watch
+	PLIMSOLL_SEED=$(SEED) cargo bench --locked --features internals --bench bench -- $(PARTS)
 
 fuzz: ## Each parser for SECONDS; needs cargo-fuzz and a nightly toolchain
 	cargo +nightly fuzz run --fuzz-dir .ci/fuzz quantity -- -max_total_time=$(SECONDS)

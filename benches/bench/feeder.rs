@@ -37,6 +37,11 @@ pub fn serve(shell: &Shell, cluster: Synthetic) -> Arc<Feeder> {
     serve_with(shell, cluster, Vec::new())
 }
 
+/// With these objects and no others.
+pub fn serve_only(shell: &Shell, objects: Vec<Value>) -> Arc<Feeder> {
+    serve_with(shell, Synthetic::of(0), objects)
+}
+
 pub fn serve_with(shell: &Shell, cluster: Synthetic, extra: Vec<Value>) -> Arc<Feeder> {
     let feeder = Arc::new(Feeder {
         cluster,

@@ -1,15 +1,15 @@
 //! Work that must grow no faster than its input. Each is done at two sizes, one ten times the other.
 
 use std::io::Write;
-use std::process::Stdio;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::json;
 
+use crate::cost::{Cost, mark};
 use crate::harness::objects::{With, list, workload};
 use crate::harness::server::review;
-use crate::harness::{BINARY, Shell};
+use crate::harness::{Server, Shell};
 use crate::synthetic::{Mix, Synthetic};
 use crate::{feeder, load};
 
@@ -18,37 +18,12 @@ pub fn run() {
     many_manifests();
     far_reaching_anti_affinity();
     one_large_deployment();
-    large_files();
 }
 
-/// Runs a command that is to find nothing wrong, and says how long it took and its peak memory.
-pub fn measured(shell: &Shell, arguments: &str) -> String {
-    let started = Instant::now();
-    let output = std::fs::File::create(shell.path("output")).unwrap();
-    let mut command = shell.command(BINARY);
-    let mut child =
-        command.args(arguments.split(' ')).stdout(output).stderr(Stdio::null()).spawn().unwrap();
-    let mut peak = 0;
-    let status = loop {
-        peak = peak_kibibytes(child.id()).unwrap_or(peak);
-        match child.try_wait().unwrap() {
-            Some(status) => break status,
-            None => std::thread::sleep(Duration::from_millis(2)),
-        }
-    };
-    assert!(status.success(), "plimsoll {arguments}: {status}");
-    format!("{:.2?}, {} MiB", started.elapsed(), peak / 1024)
-}
-
-fn peak_kibibytes(process: u32) -> Option<u32> {
-    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()
-}
-
-fn audited(cluster: Synthetic) -> String {
+fn audited(cluster: Synthetic) -> Cost {
     let shell = Shell::new();
     cluster.write(&shell.path("cluster.json"));
-    measured(&shell, "audit --cluster cluster.json")
+    Cost::of(&shell, "audit --cluster cluster.json")
 }
 
 fn one_namespace() {
@@ -88,7 +63,7 @@ fn many_manifests() {
         shell.write("new.json", list(new).to_string());
         shell.write("rolled.json", list(rolled).to_string());
         let [new, rolled] = ["new", "rolled"]
-            .map(|file| measured(&shell, &format!("check {file}.json --cluster cluster.json")));
+            .map(|file| Cost::of(&shell, &format!("check {file}.json --cluster cluster.json")));
         println!(
             "check of {count} workloads beside 15,000 pods: {new} if they are new; {rolled} if all roll"
         );
@@ -124,7 +99,33 @@ fn one_large_deployment() {
     }
 }
 
-fn large_files() {
+/// The memory of a whole cluster from a file, in each form that kubectl and `snapshot` write.
+pub fn large_files() {
+    for (name, mix, most) in [("mixed", Mix::Usual, 150), ("stateful", Mix::Stateful, 250)] {
+        let (shell, cluster) = (Shell::new(), Synthetic { mix, ..Synthetic::of(5000) });
+        cluster.write(&shell.path("cluster.json"));
+        let server = Server::start(&shell, "--cluster cluster.json");
+        let peak = server.process.memory("VmHWM") / 1024;
+        println!("{name}: serve from a file: at most {peak} MiB: {}", mark(peak <= most));
+        drop(server);
+
+        let _feeder = feeder::serve(&shell, cluster);
+        let snapshot = Cost::of(&shell, "snapshot");
+        std::fs::rename(shell.path("output"), shell.path("snapshot.json")).unwrap();
+        println!("  snapshot, {} MB: {snapshot}", megabytes(&shell, "snapshot.json"));
+        for file in ["cluster.json", "snapshot.json"] {
+            let audit = Cost::of(&shell, &format!("audit --cluster {file}"));
+            println!("  audit of {file}: {audit}: {}", mark(audit.mebibytes() <= most));
+        }
+    }
+    yaml_list();
+}
+
+fn megabytes(shell: &Shell, file: &str) -> u64 {
+    std::fs::metadata(shell.path(file)).unwrap().len() / 1_000_000
+}
+
+fn yaml_list() {
     let shell = Shell::new();
     let mut file =
         std::io::BufWriter::new(std::fs::File::create(shell.path("cluster.yaml")).unwrap());
@@ -135,11 +136,6 @@ fn large_files() {
     }
     writeln!(file, "kind: List").unwrap();
     drop(file);
-    let megabytes = |name| std::fs::metadata(shell.path(name)).unwrap().len() / 1_000_000;
-    let figures = measured(&shell, "audit --cluster cluster.yaml");
-    println!("audit of a YAML List of {} MB: {figures}", megabytes("cluster.yaml"));
-
-    let _feeder = feeder::serve(&shell, Synthetic::of(5000));
-    let figures = measured(&shell, "snapshot");
-    println!("snapshot of 150,000 pods, {} MB: {figures}", megabytes("output"));
+    let audit = Cost::of(&shell, "audit --cluster cluster.yaml");
+    println!("audit of a YAML List of {} MB: {audit}", megabytes(&shell, "cluster.yaml"));
 }

@@ -1,17 +1,22 @@
 //! `make bench`. `docs/performance.md` describes the method.
 
+mod awkward;
+mod cost;
 mod feeder;
 mod growth;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/integration/harness/mod.rs"]
 mod harness;
+mod irregular;
 mod load;
 mod node_upgrade;
 mod overload;
 mod rates;
 mod real;
+mod reviews;
 mod scale;
 mod scrape;
+mod shapes;
 mod synthetic;
 mod tenants;
 mod what_if;
@@ -21,13 +26,17 @@ fn main() {
     if args.first().is_some_and(|first| first == "floor") {
         return rates::serve_floor(&args[1]);
     }
-    let parts: [(&str, fn()); 11] = [
+    let parts: [(&str, fn()); 15] = [
         ("rates", rates::run),
         ("scale", scale::run),
         ("scrape", scrape::run),
         ("what-if", what_if::run),
         ("node-upgrade", node_upgrade::run),
         ("growth", growth::run),
+        ("awkward", shapes::awkward),
+        ("irregular", shapes::irregular),
+        ("reviews", reviews::run),
+        ("files", growth::large_files),
         ("overload", overload::run),
         ("tenants", tenants::run),
         ("soak", real::soak),

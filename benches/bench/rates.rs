@@ -1,4 +1,4 @@
-//! Answers a second from Plimsoll, from a handler that does nothing on the same HTTPS stack, and from OPA.
+//! Answers a second under h2load, from Plimsoll, from a handler that does nothing on the same HTTPS stack, and from OPA.
 
 use std::net::Ipv4Addr;
 use std::sync::Arc;
@@ -15,10 +15,13 @@ use crate::harness::process::Process;
 use crate::harness::server::{PORT, review};
 use crate::harness::{RUNTIME, Shell, Subnet, eventually, tools};
 use crate::synthetic::{PODS_PER_NODE, Synthetic};
-use crate::{feeder, load};
+use crate::cost::mark;
+use crate::feeder;
 
 const ROUNDS: usize = 3;
-const SECONDS: u32 = 3;
+const SECONDS: u32 = 2;
+/// Each with h2load's flag for it. The API server speaks the first to a webhook's Service.
+const PROTOCOLS: [(&str, &str); 2] = [("HTTP/1.1", "--h1"), ("HTTP/2", "")];
 
 struct Contender {
     ip: Ipv4Addr,
@@ -44,17 +47,15 @@ impl Contender {
         client.json("POST", &path, body)["response"].take()
     }
 
-    fn rate(&self, path: &str, body: &Value, connections: usize) -> u32 {
-        load::drive(
-            self.ip,
-            &self.certificate,
-            &format!("{}{path}", self.prefix),
-            body,
-            connections,
-            SECONDS.into(),
-        )
-        .count()
-            / SECONDS
+    /// With the file `body.json`. Any status but 200 stops the benchmark.
+    fn rate(&self, shell: &Shell, path: &str, flags: &str) -> f64 {
+        let url = format!("https://{}:{PORT}{}{path}", self.ip, self.prefix);
+        let run = shell.run(&format!(
+            "h2load {flags} -D {SECONDS} -d body.json -H 'content-type: application/json' {url}"
+        ));
+        assert_eq!(run.code, 0, "is h2load, of nghttp2, on the path? {}", run.stderr);
+        let report = run.saying(" 0 failed, 0 errored").saying(" 0 3xx, 0 4xx, 0 5xx").stdout;
+        report.split_once(" req/s").unwrap().0.rsplit(' ').next().unwrap().parse().unwrap()
     }
 }
 
@@ -68,7 +69,7 @@ pub fn run() {
         &shell.path("floor.log"),
     );
 
-    let free = |index| json!({"memory": (Synthetic::allocatable_gibibytes(index) - PODS_PER_NODE) << 30, "cpu": 10});
+    let free = |index| json!({"memory": (Synthetic::allocatable_mebibytes(index) << 20) - (PODS_PER_NODE << 30), "cpu": 10});
     shell.write(
         "data.json",
         json!({"free": (0..cluster.nodes).map(free).collect::<Vec<_>>()}).to_string(),
@@ -106,24 +107,23 @@ pub fn run() {
     }
     floor.answer("/mutate", &injection);
 
-    let cases = [("injection", "/mutate", &injection), ("denial", "/validate", &denial)];
-    for ((name, path, body), connections) in
-        cases.into_iter().flat_map(|case| [(case, 4), (case, 16)])
+    for (name, path, body, target) in
+        [("injection", "/mutate", &injection, 5.0), ("denial", "/validate", &denial, 100.0)]
     {
-        let rounds: Vec<_> = (0..ROUNDS)
-            .map(|_| {
-                [&plimsoll, &floor, &opa].map(|contender| contender.rate(path, body, connections))
-            })
-            .collect();
-        let [ours, floor, opa] = [0, 1, 2].map(|column| {
-            let mut rates: Vec<_> = rounds.iter().map(|round| round[column]).collect();
-            rates.sort_unstable();
-            rates[ROUNDS / 2]
-        });
-        println!(
-            "{name} on {connections} connections: Plimsoll {ours}/s, floor {floor}/s, OPA {opa}/s: {:.1} times OPA (rounds: {rounds:?})",
-            f64::from(ours) / f64::from(opa)
-        );
+        shell.write("body.json", body.to_string());
+        for ((protocol, flag), connections) in PROTOCOLS.iter().flat_map(|own| [(own, 4), (own, 16)]) {
+            let flags = format!("{flag} -c {connections}");
+            let round = || [&plimsoll, &floor, &opa].map(|own| own.rate(&shell, path, &flags));
+            let rounds = [(); ROUNDS].map(|()| round());
+            let times = |[ours, _, opa]: &[f64; 3]| ours / opa;
+            let lowest = rounds.iter().min_by(|a, b| times(a).total_cmp(&times(b))).unwrap();
+            let [ours, floor, opa] = lowest;
+            println!(
+                "{name}, {protocol} on {connections} connections: Plimsoll {ours:.0}/s, floor {floor:.0}/s, OPA {opa:.0}/s: {:.1} times OPA: {} (rounds: {rounds:.0?})",
+                times(lowest),
+                mark(times(lowest) >= target)
+            );
+        }
     }
     assert_eq!(
         server.metric("reviews_total validate allowed"),

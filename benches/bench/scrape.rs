@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::growth::measured;
+use crate::cost::Cost;
 use crate::harness::objects::With;
 use crate::harness::scrapers::{annotation_job, monitor, prometheus, server, with_rule, within};
 use crate::harness::server::review;
@@ -33,11 +33,11 @@ pub fn run() {
             let (cluster, shell) =
                 (Synthetic { workloads, per_namespace, ..cluster }, Shell::new());
             cluster.write(&shell.path("cluster.json"));
-            let plain = measured(&shell, "audit --cluster cluster.json");
+            let plain = Cost::of(&shell, "audit --cluster cluster.json");
             let mut file =
                 std::fs::File::options().append(true).open(shell.path("cluster.json")).unwrap();
             scrapers(cluster).iter().for_each(|object| writeln!(file, "{object}").unwrap());
-            let scraped = measured(&shell, "audit --cluster cluster.json");
+            let scraped = Cost::of(&shell, "audit --cluster cluster.json");
             println!(
                 "audit of {workloads} workloads, {name}: {plain} without scrapers; {scraped} with"
             );

@@ -236,9 +236,9 @@ impl Synthetic {
         json!({"metadata": {"name": volume_name(pod), "resourceVersion": "1"}, "spec": spec, "status": {"phase": "Bound"}})
     }
 
-    /// Its pods hold 30Gi.
-    pub fn allocatable_gibibytes(index: usize) -> usize {
-        60 + index % 8
+    /// One of 512 sizes. Its pods hold 30Gi.
+    pub fn allocatable_mebibytes(index: usize) -> usize {
+        (60 + index % 8) * 1024 + index / 8 % 64
     }
 
     pub fn node(index: usize) -> Value {
@@ -247,7 +247,7 @@ impl Synthetic {
         for number in 0..12 {
             labels[format!("example.com/node-property-{number}")] = "a-usual-value".into();
         }
-        let allocatable = json!({"cpu": "16", "memory": format!("{}Gi", Self::allocatable_gibibytes(index)), "pods": "110", "ephemeral-storage": "100G"});
+        let allocatable = json!({"cpu": "16", "memory": format!("{}Mi", Self::allocatable_mebibytes(index)), "pods": "110", "ephemeral-storage": "100G"});
         json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "resourceVersion": "1", "labels": labels}, "status": {"allocatable": allocatable}})
     }
 

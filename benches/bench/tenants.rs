@@ -102,7 +102,7 @@ fn summary(answers: Vec<(bool, Duration)>) -> String {
 }
 
 /// Just within the limits: each node is held against 600 terms, in each of many sweeps.
-fn many_node_terms() -> Value {
+pub fn many_node_terms() -> Value {
     let term = |key: String| json!({"matchExpressions": [{"key": key, "operator": "Exists"}]});
     let keys = (0..600).map(|n| format!("k{n}")).chain([HOSTNAME.into()]);
     let affinity = json!({"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": keys.map(term).collect::<Value>()}}});

@@ -1,13 +1,13 @@
-//! Finds files, and reads them however their editor saved them.
+//! Finds files.
 
-use std::io::Read;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
+use super::text::{self, STANDARD_INPUT};
 use crate::cli::failure::Failure;
 
-const STANDARD_INPUT: &str = "-";
 pub const STANDARD_INPUT_NAME: &str = "<stdin>";
 
 /// The path itself, or for a folder the YAML and JSON files beneath it.
@@ -23,12 +23,16 @@ pub(super) fn expand_until(
     if !path.is_dir() {
         return Ok(vec![path.into()]);
     }
-    let mut found = Vec::new();
+    let (mut found, mut folders) = (Vec::new(), HashSet::new());
     let walk = WalkDir::new(path).follow_links(true).sort_by_file_name();
     let mut walk = walk.into_iter().filter_entry(is_visible);
     while let Some(entry) = walk.next() {
         let entry = entry.map_err(|error| Failure::at(path.display(), error))?;
-        if entry.file_type().is_dir() && is_whole(entry.path()) {
+        let is_folder = entry.file_type().is_dir();
+        // Links can lead to one folder in any number of ways, and it is read once.
+        if is_folder && entry.path().canonicalize().is_ok_and(|real| !folders.insert(real)) {
+            walk.skip_current_dir();
+        } else if is_folder && is_whole(entry.path()) {
             walk.skip_current_dir();
             found.push(entry.into_path());
         } else if is_manifest(&entry) {
@@ -57,35 +61,5 @@ pub(super) fn name(path: &Path) -> String {
 }
 
 pub(super) fn read(path: &Path) -> Result<String, Failure> {
-    bytes(path).map(decode).map_err(|error| Failure::at(name(path), error))
-}
-
-fn bytes(path: &Path) -> std::io::Result<Vec<u8>> {
-    if path != STANDARD_INPUT {
-        return std::fs::read(path);
-    }
-    let mut bytes = Vec::new();
-    std::io::stdin().read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
-/// As kubectl does: by the byte-order mark, or else as UTF-8 with any stray byte replaced.
-fn decode(bytes: Vec<u8>) -> String {
-    let encoding = match bytes.as_slice() {
-        [0xFF, 0xFE, ..] | [1..=0xFF, 0, ..] => encoding_rs::UTF_16LE,
-        [0xFE, 0xFF, ..] | [0, 1..=0xFF, ..] => encoding_rs::UTF_16BE,
-        _ => encoding_rs::UTF_8,
-    };
-    let text = if encoding == encoding_rs::UTF_8 {
-        String::from_utf8(bytes)
-            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
-    } else {
-        encoding.decode(&bytes).0.into_owned()
-    };
-    // Files that were joined by `cat` have a mark at the start of each.
-    if text.contains('\u{feff}') {
-        text.trim_start_matches('\u{feff}').replace("\n\u{feff}", "\n")
-    } else {
-        text
-    }
+    text::read(path).map_err(|error| Failure::at(name(path), error))
 }

@@ -7,13 +7,15 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::live;
+use super::manifests::{Document, File};
 use super::released::{Released, release_of};
+use crate::cli::failure::Failure;
 use crate::client::{Api, ApiError};
 use crate::engine::policy::{GROUP, Policies};
 use crate::engine::rules::installer::resets;
-use crate::model::cluster::Cluster;
+use crate::model::cluster::{Cluster, kinds};
 use crate::model::installers::{ConfigKind, Installed, Record};
-use crate::objects::meta::ObjectRef;
+use crate::objects::meta::{LAST_APPLIED, ObjectRef};
 use crate::objects::text::some_of;
 use crate::objects::to_value;
 
@@ -102,7 +104,7 @@ impl<'a> Finder<'a> {
     /// In the objects of a file, which may have the record and the configs too.
     pub fn search_file(&mut self, objects: &[(ObjectRef, &RawValue)]) {
         for (name, json) in objects {
-            if Record::config_map("").covers(name) {
+            if is_record(name) {
                 self.add_record(name, &to_value(json).unwrap_or_default());
             }
             self.add_config(name, json);
@@ -169,6 +171,30 @@ impl<'a> Finder<'a> {
             "cannot read {name} ({why}): hand edits that only a webhook saw are not told"
         ));
     }
+}
+
+pub(super) fn is_record(name: &ObjectRef) -> bool {
+    name.kind == "ConfigMap" && Record::config_map("").covers(name)
+}
+
+fn is_deployed(name: &ObjectRef) -> bool {
+    !matches!(&*name.kind, "Pod" | "Node" | "ReplicaSet")
+}
+
+/// Whether an object of a file may be a config or show an edit by itself. The others matter only if
+/// the file turns out to have the record.
+pub(super) fn is_needed_for_hand_edits(name: &ObjectRef, json: &RawValue) -> bool {
+    let shows_writers = || [LAST_APPLIED, "managedFields"].iter().any(|key| json.get().contains(key));
+    is_deployed(name) && (name.kind == "ConfigMap" || kinds::of(name).is_none() || shows_writers())
+}
+
+pub(super) fn all_deployed(files: &[File]) -> Result<Vec<(ObjectRef, Box<RawValue>)>, Failure> {
+    let mut all = Vec::new();
+    File::each_document(files, |Document { object, json, .. }| {
+        all.extend(is_deployed(&object).then_some((object, json)));
+        Ok(())
+    })?;
+    Ok(all)
 }
 
 /// Where the Services of Plimsoll's webhooks are.

@@ -6,9 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
+use super::json_stream::{self, Stop};
+use super::text::Text;
 use super::{files, spelling};
 use crate::cli::failure::Failure;
 use crate::engine::policy::Policy;
@@ -19,7 +21,7 @@ use crate::objects::{FieldError, Json, read, to_raw, to_value};
 
 pub struct File {
     name: String,
-    text: String,
+    text: Text,
     /// The text is what a tool made of the file, so its lines are not the file's.
     is_rendered: bool,
     /// That tool could read the cluster's Secrets.
@@ -31,7 +33,7 @@ pub struct File {
 
 pub struct Document<'a> {
     pub object: ObjectRef,
-    pub json: Cow<'a, RawValue>,
+    pub json: Box<RawValue>,
     pub origin: Origin<'a>,
 }
 
@@ -58,14 +60,27 @@ impl File {
         Ok(all)
     }
 
+    /// The same for a cluster, whose files can be too large to keep in memory.
+    pub(super) fn open_all(path: &Path) -> Result<Vec<Self>, Failure> {
+        let each = files::expand(path)?.into_iter().map(|path| {
+            let text = Text::on_disk(&path).map_err(|error| Failure::at(files::name(&path), error));
+            Ok(Self::of(&path, text?))
+        });
+        each.collect()
+    }
+
     pub(super) fn read(path: &Path) -> Result<Self, Failure> {
-        Ok(Self { is_rendered: false, ..Self::rendered(path, files::read(path)?) })
+        Ok(Self::of(path, Text::Held(files::read(path)?)))
     }
 
     pub(super) fn rendered(source: &Path, text: String) -> Self {
+        Self { is_rendered: true, ..Self::of(source, Text::Held(text)) }
+    }
+
+    fn of(path: &Path, text: Text) -> Self {
         let (item_lines, listed_kinds) = Default::default();
-        let name = files::name(source);
-        Self { name, text, is_rendered: true, has_seen_cluster: false, item_lines, listed_kinds }
+        let name = files::name(path);
+        Self { name, text, is_rendered: false, has_seen_cluster: false, item_lines, listed_kinds }
     }
 
     /// The kinds of the typed lists that have been read, such as a `PodList`, be they empty.
@@ -91,53 +106,85 @@ impl File {
     }
 
     fn read_documents<'a>(&'a self, each: Each<'_, 'a>) -> Result<(), Failure> {
-        let text = self.text.trim_start();
+        let start: String = self.with_pieces(|pieces| {
+            let mut filled = pieces.filter(|piece| !piece.trim_start().is_empty());
+            filled.next().iter().flat_map(|piece| piece.trim_start().chars()).take(2).collect()
+        })?;
         // Two braces start a template that was not rendered, which the YAML reader points out.
-        if !text.starts_with('{') || text.starts_with("{{") {
+        if !start.starts_with('{') || start == "{{" {
             let parsed = self.read_yaml(each)?;
-            return parsed
-                .map_err(|YamlError { line, cause }| Failure::at(self.place(line), cause));
+            return parsed.map_err(|YamlError { line, cause }| Failure::at(self.place(line), cause));
         }
-        match self.json_values() {
-            Ok(values) => {
-                let mut values = values.into_iter();
-                values.try_for_each(|(json, line)| unpack(json, self.origin(line), None, each))
-            }
-            // It may be YAML in flow style. If it is not that either, it was meant to be JSON.
-            Err(error) => {
-                self.read_yaml(each)?.map_err(|_| Failure::at(self.place(error.line()), error))
-            }
+        let mut given = 0_usize;
+        let is_json = self.read_json(&mut |document| {
+            given += 1;
+            each(document)
+        })?;
+        if is_json {
+            return Ok(());
         }
+        // It may be YAML in flow style. If it is not that either, it was meant to be JSON.
+        let mut skipped = 0..given;
+        let parsed = self.read_yaml(&mut |document| skipped.next().map_or_else(|| each(document), |_| Ok(())))?;
+        parsed.map_err(|YamlError { line, cause }| {
+            self.fault_in_json().unwrap_or_else(|| Failure::at(self.place(line), cause))
+        })
+    }
+
+    /// If the text breaks off, that is the error, whatever `read` has made of it.
+    fn with_pieces<T>(
+        &self,
+        read: impl FnOnce(&mut dyn Iterator<Item = Cow<str>>) -> T,
+    ) -> Result<T, Failure> {
+        let (pieces, mut fault) = (self.text.pieces(), None);
+        let pieces = pieces.map_err(|error| Failure::at(&self.name, error))?;
+        let result = read(&mut pieces.map_while(|piece| piece.map_err(|error| fault = Some(error)).ok()));
+        fault.map_or(Ok(result), |error| Err(Failure::at(&self.name, error)))
+    }
+
+    /// Returns whether all of it is JSON.
+    fn read_json<'a>(&'a self, each: Each<'_, 'a>) -> Result<bool, Failure> {
+        let mut header = ObjectRef::default();
+        let take = |piece: json_stream::Piece| match piece {
+            json_stream::Piece::Document(json, line) => unpack(json, self.origin(line), None, each),
+            json_stream::Piece::Item { value, index, list, line } => {
+                if index == 0 {
+                    header = header_of(Json::Text(list));
+                }
+                let is_object = |item: &mut Box<RawValue>| {
+                    item.get() != "null" && is_item_of(&header, || header_of(Json::Text(item)))
+                };
+                let Some(json) = value.take_if(is_object) else { return Ok(()) };
+                unpack(json, self.origin(line).item(index), Some(&header), each)
+            }
+        };
+        match self.with_pieces(|pieces| json_stream::each_piece(pieces, take))? {
+            Ok(()) => Ok(true),
+            Err(Stop::Malformed) => Ok(false),
+            Err(Stop::Refused(failure)) => Err(failure),
+        }
+    }
+
+    fn fault_in_json(&self) -> Option<Failure> {
+        let text = self.text.whole();
+        let mut values = serde_json::Deserializer::from_str(&text).into_iter::<IgnoredAny>();
+        values.find_map(Result::err).map(|error| Failure::at(self.place(error.line()), error))
     }
 
     fn read_yaml<'a>(&'a self, each: Each<'_, 'a>) -> Result<Result<(), YamlError>, Failure> {
-        yaml::each_piece(&self.text, |piece| match piece {
-            Piece::Document(value, line) => self.unpack_tree(&value, self.origin(line), None, each),
+        let take = |piece: Piece| match piece {
+            Piece::Document(value, line) => unpack(to_raw(&value), self.origin(line), None, each),
             Piece::Item(Item { value, index, list, line }) => {
-                // kubectl writes a List's kind below its items, each of which says what it is.
-                let list =
-                    Json::Tree(list).read::<Header>().map(ObjectRef::from).unwrap_or_default();
-                let may_be_list = list.api_version == "v1" && list.kind.is_empty();
-                if !(list.kind.ends_with("List") || (may_be_list && value.get("kind").is_some())) {
+                let list = header_of(Json::Tree(list));
+                if !is_item_of(&list, || header_of(Json::Tree(value))) {
                     return Ok(());
                 }
-                self.unpack_tree(&value.take(), self.origin(line).item(index), Some(&list), each)
+                unpack(to_raw(&value.take()), self.origin(line).item(index), Some(&list), each)
             }
-        })
-    }
-
-    /// The JSON is not part of the file's text, so each document gets a copy of its own part.
-    fn unpack_tree<'a>(
-        &'a self,
-        tree: &Value,
-        origin: Origin<'a>,
-        list: Option<&ObjectRef>,
-        each: Each<'_, 'a>,
-    ) -> Result<(), Failure> {
-        unpack(&to_raw(tree), origin, list, &mut |Document { object, json, origin }| {
-            let origin = Origin { within: origin.within, ..self.origin(origin.line) };
-            each(Document { object, json: Cow::Owned(json.into_owned()), origin })
-        })
+        };
+        self.with_pieces(|pieces| {
+            yaml::each_piece(pieces.flat_map(|piece| Vec::from_iter(piece.chars())), take)
+        })?
     }
 
     fn origin(&self, line: usize) -> Origin<'_> {
@@ -150,25 +197,23 @@ impl File {
         }
         format!("{}:{line}", self.name)
     }
+}
 
-    /// Each top-level JSON value with its line. A snapshot can be very large, so nothing is copied.
-    fn json_values(&self) -> Result<Vec<(&RawValue, usize)>, serde_json::Error> {
-        let mut stream = serde_json::Deserializer::from_str(&self.text).into_iter::<&RawValue>();
-        let (mut values, mut line, mut counted) = (Vec::new(), 1, 0);
-        while let Some(json) = stream.next().transpose()? {
-            let start = stream.byte_offset() - json.get().len();
-            line += self.text[counted..start].matches('\n').count();
-            counted = start;
-            values.push((json, line));
-        }
-        Ok(values)
-    }
+fn header_of(json: Json) -> ObjectRef {
+    json.read::<Header>().map(ObjectRef::from).unwrap_or_default()
+}
+
+/// Whether one of a document's `items` is an object, as far as the fields above them tell. kubectl
+/// writes a List's kind below its items, each of which says what it is.
+fn is_item_of(list: &ObjectRef, item: impl FnOnce() -> ObjectRef) -> bool {
+    let may_be_list = list.api_version == "v1" && list.kind.is_empty();
+    list.kind.ends_with("List") || (may_be_list && !item().kind.is_empty())
 }
 
 /// Calls `each` with one object, or the items of a List. The items of a typed list such as
 /// `NodeList` take their type from it.
 fn unpack<'a>(
-    json: &'a RawValue,
+    json: Box<RawValue>,
     origin: Origin<'a>,
     list: Option<&ObjectRef>,
     each: Each<'_, 'a>,
@@ -179,7 +224,7 @@ fn unpack<'a>(
             "expected a Kubernetes object, with an apiVersion and a kind",
         )));
     }
-    let mut object = ObjectRef::from(read::<Header>(json).map_err(|error| origin.fault(error))?);
+    let mut object = ObjectRef::from(read::<Header>(&json).map_err(|error| origin.fault(error))?);
     if let Some(list) = list.filter(|_| object.kind.is_empty()) {
         (object.api_version, object.kind) =
             (list.api_version.clone(), list.kind.trim_end_matches("List").into());
@@ -190,9 +235,9 @@ fn unpack<'a>(
             origin.fault(FieldError::new(field, "missing, so this is not a Kubernetes object"))
         );
     }
-    if !is_list(&object, json) {
+    if !is_list(&object, &json) {
         spelling::check_built_in(&object).map_err(|error| origin.fault(error))?;
-        return each(Document { object, json: Cow::Borrowed(json), origin });
+        return each(Document { object, json, origin });
     }
     if origin.within.steps().len() > 16 {
         return Err(origin.fault(FieldError::new("", "Lists are nested too deeply")));
@@ -204,7 +249,7 @@ fn unpack<'a>(
     for (index, item) in
         items.into_iter().flatten().enumerate().filter(|(_, item)| item.get() != "null")
     {
-        unpack(item, origin.item(index), Some(&object), each)?;
+        unpack(item.to_owned(), origin.item(index), Some(&object), each)?;
     }
     Ok(())
 }
@@ -230,7 +275,7 @@ impl Origin<'_> {
 
     fn line_of(&self, field: &FieldPath) -> usize {
         let field = self.within.join(field);
-        if field.is_root() { self.line } else { lines::line_of(&self.file.text, self.line, &field) }
+        if field.is_root() { self.line } else { lines::line_of(&self.file.text.whole(), self.line, &field) }
     }
 
     pub fn file_and_line(&self) -> (String, usize) {
@@ -246,7 +291,7 @@ impl Origin<'_> {
             let mut known = self.file.item_lines.borrow_mut();
             known
                 .entry(self.line)
-                .or_insert_with(|| lines::of_items(&self.file.text, self.line))
+                .or_insert_with(|| lines::of_items(&self.file.text.whole(), self.line))
                 .get(item)
                 .copied()
         });

@@ -6,6 +6,7 @@ mod flags;
 mod hand_edits;
 mod installed;
 pub(super) mod live;
+mod json_stream;
 mod manifests;
 mod object_name;
 mod released;
@@ -15,6 +16,7 @@ pub(super) mod scrapers;
 mod snapshot_file;
 mod spelling;
 mod submissions;
+mod text;
 mod update;
 mod world;
 

@@ -89,7 +89,7 @@ impl Released {
         let Record { name, namespace, version, manifest } =
             unpack(to_value(secret).ok()?["data"]["release"].as_str()?)?;
         let mut objects = Vec::new();
-        let parsed = yaml::each_piece::<()>(&manifest, |piece| {
+        let parsed = yaml::each_piece::<()>(manifest.chars(), |piece| {
             if let Piece::Document(object, _) = piece
                 && let Ok(own) = Json::Tree(&object).read::<Header>().map(ObjectRef::from)
                 && resets::covers(&own, policies)

@@ -1,5 +1,4 @@
-//! The file of `--cluster`. It can be a pipe, so it is read only once, and it can be very large, so
-//! its text is kept no longer than it takes to load it.
+//! The file of `--cluster`. It can be a pipe, so it is opened only once.
 
 use std::cell::Cell;
 use std::path::PathBuf;
@@ -26,7 +25,7 @@ impl SnapshotFile {
     }
 
     pub(super) fn take(&self) -> Result<Vec<File>, Failure> {
-        self.read_ahead.take().map_or_else(|| File::read_all(std::slice::from_ref(&self.path)), Ok)
+        self.read_ahead.take().map_or_else(|| File::open_all(&self.path), Ok)
     }
 
     /// A chart is rendered before the cluster is loaded, since that keeps what the manifests name.

@@ -1,5 +1,6 @@
 //! Manifests as the API server would receive them from the tool that deploys them.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use futures::StreamExt;
@@ -51,7 +52,7 @@ impl<'a> Submission<'a> {
         if names_no_namespace {
             subject.namespace = default_namespace.into();
         }
-        let manifest = Object::from_text(json);
+        let manifest = Object::from_text(Cow::Owned(json));
         // In a request, a workload that cannot be read gets a warning. In a file it is bad input.
         if let Some(kind) = WorkloadKind::of(&subject) {
             manifest.workload(kind, &subject.namespace).map_err(|error| origin.fault(error))?;

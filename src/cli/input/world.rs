@@ -8,7 +8,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::flags::{PolicyFlags, Source};
-use super::hand_edits::Finder;
+use super::hand_edits::{Finder, all_deployed, is_needed_for_hand_edits, is_record};
 use super::manifests::{Document, File};
 use super::released::Released;
 use super::snapshot_file::SnapshotFile;
@@ -116,7 +116,7 @@ impl World {
                 marker = to_value(&json).ok();
             }
             world.add_from_snapshot(&object, &json).map_err(|error| origin.fault(error))?;
-            if !matches!(&*object.kind, "Pod" | "Node" | "ReplicaSet") {
+            if is_needed_for_hand_edits(&object, &json) {
                 deployed.push((object, json));
             }
             Ok(())
@@ -147,6 +147,9 @@ impl World {
             marker::load_hand_edits(&marker, &world.policies, &mut world.cluster)
                 .map_err(|error| Failure::at(file.name(), error))?;
         } else {
+            if deployed.iter().any(|(name, _)| is_record(name)) {
+                deployed = all_deployed(&files)?;
+            }
             let deployed: Vec<_> =
                 deployed.iter().map(|(name, json)| (in_default_namespace(name), &**json)).collect();
             let config_maps = deployed.iter().filter(|(name, _)| name.kind == "ConfigMap");

@@ -14,7 +14,7 @@ mod write;
 use std::convert::Infallible;
 
 use serde_json::Value;
-use serde_saphyr::granit_parser::{Event, Parser};
+use serde_saphyr::granit_parser::{Event, Parser, ScanError, Span};
 
 use self::builder::Builder;
 use self::scalars::Scalars;
@@ -58,10 +58,10 @@ pub struct Item<'a> {
 
 /// The outer error is that of `each`, which ends the reading.
 pub fn each_piece<E>(
-    text: &str,
+    text: impl Iterator<Item = char>,
     each: impl FnMut(Piece) -> Result<(), E>,
 ) -> Result<Result<(), YamlError>, E> {
-    parse(text, IN_A_FILE, Scalars::Typed, each)
+    parse(Parser::new_from_iter(text), IN_A_FILE, Scalars::Typed, each)
 }
 
 /// All documents of a text that arrived in a request, and so is held to a size.
@@ -77,7 +77,7 @@ pub fn document_of_text(text: &str) -> Result<Value, YamlError> {
 
 fn documents_with(text: &str, scalars: Scalars) -> Result<Vec<Value>, YamlError> {
     let mut documents = Vec::new();
-    let Ok(parsed) = parse::<Infallible>(text, IN_A_REQUEST, scalars, |piece| {
+    let Ok(parsed) = parse::<Infallible>(Parser::new_from_str(text), IN_A_REQUEST, scalars, |piece| {
         if let Piece::Document(document, _) = piece {
             documents.push(document);
         }
@@ -86,15 +86,15 @@ fn documents_with(text: &str, scalars: Scalars) -> Result<Vec<Value>, YamlError>
     parsed.map(|()| documents)
 }
 
-fn parse<E>(
-    text: &str,
+fn parse<'t, E>(
+    events: impl Iterator<Item = Result<(Event<'t>, Span), ScanError>>,
     budget: Limits,
     scalars: Scalars,
     mut each: impl FnMut(Piece) -> Result<(), E>,
 ) -> Result<Result<(), YamlError>, E> {
     let mut builder = Builder::new(budget.copies, scalars);
     let fault = |line, cause: &str| Ok(Err(YamlError { line, cause: cause.into() }));
-    for (seen, event) in Parser::new_from_str(text).enumerate() {
+    for (seen, event) in events.enumerate() {
         let (event, line) = match event {
             Ok((event, span)) => (event, span.start.line()),
             Err(error) => return fault(error.marker().line(), &error.info()),
@@ -186,7 +186,7 @@ mod tests {
     fn the_items_of_a_list_can_be_taken_out_one_by_one() {
         let text = "items:\n- &first {a: 1, items: [{b: 2}]}\n- *first\nkind: List\n";
         let mut pieces = Vec::new();
-        let parsed = each_piece::<()>(text, |piece| {
+        let parsed = each_piece::<()>(text.chars(), |piece| {
             pieces.push(match piece {
                 Piece::Item(item) => item.value.take(),
                 Piece::Document(document, _) => document,

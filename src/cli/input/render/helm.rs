@@ -226,7 +226,7 @@ fn helm<const N: usize>(words: [&str; N]) -> Command {
 /// found here, where the file still has its name.
 fn as_utf8(path: &Path) -> Result<NamedTempFile, Failure> {
     let text = files::read(path)?;
-    if let Ok(Err(error)) = yaml::each_piece::<()>(&text, |_| Ok(())) {
+    if let Ok(Err(error)) = yaml::each_piece::<()>(text.chars(), |_| Ok(())) {
         return Err(Failure::at(format_args!("{}:{}", files::name(path), error.line), error.cause));
     }
     let copy = NamedTempFile::with_suffix(".yaml")
