@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use foldhash::HashMap;
 use k8s_openapi::jiff::Timestamp;
+use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::arrivals::Arrivals;
@@ -14,9 +15,10 @@ use super::backlog::Backlog;
 use super::custom::CustomResources;
 use super::kind::{Entry, Item, Kind, Storage, TableKind};
 use super::kinds;
+use super::memo::Memo;
 use super::monitors::FullName;
 use super::nodes::Nodes;
-use super::outgoing::Rewritten;
+use super::outgoing::{Rewritten, Tracker};
 use super::pods::Pods;
 use super::postings::Postings;
 use super::scrapers::Scrapers;
@@ -32,9 +34,9 @@ pub struct Cluster {
     pub nodes: Nodes,
     pub pods: Pods,
     /// Every other kind.
-    tables: HashMap<&'static Kind, Table>,
-    /// The names of the Services, and of the budgets, by what they select.
-    pub(super) selectors: HashMap<&'static Kind, Postings<Box<str>>>,
+    pub(super) tables: HashMap<&'static Kind, Table>,
+    /// The names of some kinds' objects, by what they select or belong to.
+    pub(super) filed: HashMap<&'static Kind, Postings<Box<str>>>,
     /// The Services by their own labels, and the monitors by what they select.
     pub(super) across_namespaces: HashMap<&'static Kind, Postings<FullName>>,
     pub scrapers: Scrapers,
@@ -47,6 +49,7 @@ pub struct Cluster {
     pub failed_creates: BTreeMap<ObjectRef, String>,
     pub custom: CustomResources,
     pub arrivals: Arrivals,
+    pub(super) outgoing: Mutex<Tracker>,
     pub(super) rewritten: Vec<Rewritten>,
     /// Every object of every kind was listed, as in no hand-written snapshot. So a workload that is
     /// not here does not exist.
@@ -64,6 +67,8 @@ pub struct Cluster {
     /// The namespace and name of each object that is left out because it cannot be read.
     malformed: HashMap<&'static Kind, BTreeSet<(String, String)>>,
     pub autoscaler_trust: AutoscalerTrust,
+    /// It lasts until any object changes.
+    pub memo: Memo,
 }
 
 /// A kind that is hidden, stale or not listed yet, so that its table proves nothing.
@@ -136,6 +141,7 @@ impl Cluster {
 
     /// The half of [`Self::load`] that needs the index to itself.
     pub fn put(&mut self, Item { kind, namespace, name, entry }: Item) {
+        self.memo.clear();
         self.unsettle(kind, &namespace, &name);
         self.set_malformed(kind, &namespace, &name, false);
         match entry {
@@ -157,16 +163,15 @@ impl Cluster {
                 if let Some(claim) = row.downcast_ref() {
                     self.backlog.put_claim(&namespace, &name, claim);
                 }
-                self.unfile_selector(kind, &namespace, &name);
-                self.tables.entry(kind).or_default().put(&namespace, &name, row);
-                self.file_selector(kind, &namespace, &name);
+                self.set_row(kind, &namespace, &name, Some(row));
             }
             Entry::Workload(row, scraper) => {
                 let reference = ObjectRef::new(kind.api_version, kind.name, &namespace, &name);
                 self.scrapers.put(reference, scraper.map(|scraper| *scraper));
-                self.tables.entry(kind).or_default().put(&namespace, &name, row);
+                self.set_row(kind, &namespace, &name, Some(row));
             }
         }
+        self.unsettle(kind, &namespace, &name);
     }
 
     /// For a workload that makes pods, and that no controller derived.
@@ -179,8 +184,8 @@ impl Cluster {
     }
 
     pub fn remove(&mut self, kind: &'static Kind, namespace: &str, name: &str) {
+        self.memo.clear();
         self.unsettle(kind, namespace, name);
-        self.unfile_selector(kind, namespace, name);
         self.set_malformed(kind, namespace, name, false);
         if *kind == kinds::AUTOSCALER_STATUS.kind {
             self.autoscaler_trust.remember(namespace, Instant::now());
@@ -198,10 +203,9 @@ impl Cluster {
                 self.backlog.remove_pod(namespace, name);
                 self.pods.remove(namespace, name, &mut self.nodes);
             }
-            Storage::Workloads(_) | Storage::Table(_) => {
-                self.tables.entry(kind).or_default().remove(namespace, name)
-            }
+            Storage::Workloads(_) | Storage::Table(_) => self.set_row(kind, namespace, name, None),
         }
+        self.unsettle(kind, namespace, name);
     }
 
     /// Removes the objects of a kind that `keep` refuses, given their namespace and name.
@@ -217,15 +221,6 @@ impl Cluster {
         let unread = refused(malformed.map(|(namespace, name)| (&**namespace, &**name)), keep);
         for (namespace, name) in gone.into_iter().chain(unread) {
             self.remove(kind, &namespace, &name);
-        }
-    }
-
-    /// A change to an object may send pods on their way out: those of its namespace, or on a node.
-    fn unsettle(&mut self, kind: &Kind, namespace: &str, name: &str) {
-        if *kind == kinds::NODES {
-            self.nodes.pods_on(name).for_each(|pod| self.pods.unsettle(pod.namespace()));
-        } else {
-            self.pods.unsettle(if *kind == kinds::NAMESPACES.kind { name } else { namespace });
         }
     }
 
@@ -304,7 +299,10 @@ impl Cluster {
 
     fn follow_gap(&mut self, kind: &'static Kind, had_gap: bool) {
         if had_gap != self.gap(kind).is_some() {
-            self.pods.unsettle_all();
+            self.memo.clear();
+            if kind.is_workload() {
+                self.unsettle_all();
+            }
             self.note_change_of_monitors(kind);
         }
     }
@@ -366,19 +364,18 @@ mod tests {
         let (mut cluster, jobs) = with_a_job_and_its_pod();
         cluster.set_gap(jobs, None);
         cluster.retain(jobs, &|_, _| true);
-        let steady = cluster.pods.outgoing_cohorts().filter(|(_, found)| found.get().is_some());
-        assert_eq!(steady.count(), 1);
+        assert!(cluster.outgoing.lock().is_settled());
     }
 
     #[test]
     fn pods_are_outgoing_once_a_list_that_can_be_trusted_lacks_their_workload() {
         let (mut cluster, jobs) = with_a_job_and_its_pod();
         cluster.retain(jobs, &|_, _| false);
-        assert_eq!(cluster.outgoing().len(), 1);
+        assert_eq!(cluster.outgoing().iter().count(), 1);
         cluster.set_gap(jobs, Some("stale"));
         assert!(cluster.outgoing().is_empty());
         cluster.set_gap(jobs, None);
-        assert_eq!(cluster.outgoing().len(), 1);
+        assert_eq!(cluster.outgoing().iter().count(), 1);
     }
 
     #[test]
@@ -393,7 +390,7 @@ mod tests {
         for (pool, outgoing) in [("a", 0), ("b", 1)] {
             let node = node(1).with(json!({"metadata": {"labels": {"pool": pool}}}));
             cluster.put(kinds::NODES.project("", "node-1", Json::Tree(&node)).0);
-            assert_eq!(cluster.outgoing().len(), outgoing, "{pool}");
+            assert_eq!(cluster.outgoing().iter().count(), outgoing, "{pool}");
         }
     }
 }

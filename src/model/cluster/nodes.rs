@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::cohort::{CohortId, NodeId, SharedShape};
 use super::columns::Columns;
-use super::label_memo::LabelMemo;
+use super::memo::Memo;
 use super::name_order::NameOrder;
 use super::projections::{Node, Shape, provisioner_of};
 use crate::objects::resources::{Amounts, Resource};
@@ -84,7 +84,8 @@ pub struct Nodes {
     ids: HashMap<Box<str>, NodeId>,
     pub(super) by_name: NameOrder,
     pub(super) columns: Columns,
-    pub(super) by_label: LabelMemo,
+    /// For what is made from the nodes, and from none of their pods.
+    pub(super) memo: Memo,
     vacant: Vec<NodeId>,
     count: usize,
     /// How many nodes each autoscaler that is known by its nodes has made.
@@ -145,8 +146,8 @@ impl Nodes {
 
     pub(super) fn put(&mut self, name: &str, node: Node) {
         let id = self.id_for(name);
-        if self.get(id).is_none_or(|old| old.labels != node.labels) {
-            self.by_label.clear();
+        if self.get(id) != Some(&node) {
+            self.memo.clear();
         }
         self.tally(&node, 1);
         if let Some(replaced) = self.slots[id].node.replace(node) {
@@ -159,7 +160,7 @@ impl Nodes {
         if let Some(&id) = self.ids.get(name)
             && let Some(removed) = self.slots[id].node.take()
         {
-            self.by_label.clear();
+            self.memo.clear();
             self.tally(&removed, -1);
             self.update_columns(id);
             self.vacate_if_unused(id);
@@ -201,7 +202,7 @@ impl Nodes {
             return id;
         }
         let id = self.vacant.pop().unwrap_or_else(|| {
-            self.by_label.clear();
+            self.memo.clear();
             self.slots.push(Slot::default());
             self.slots.len() - 1
         });

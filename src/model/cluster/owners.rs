@@ -4,8 +4,9 @@ use super::cohort::Cohort;
 use super::index::Cluster;
 use super::kind::Kind;
 use super::kinds;
+use super::postings::Key;
 use super::projections::{Hpa, Revision, Shape};
-use crate::objects::meta::{ObjectRef, Owner};
+use crate::objects::meta::{Meta, ObjectRef, Owner};
 use crate::objects::workload::{PodSetRef, TEMPLATE_HASH, Workload};
 
 /// A pod's controller or, where that is a ReplicaSet, the ReplicaSet's own.
@@ -69,7 +70,8 @@ impl Cluster {
         &'a self,
         workload: &'a Workload,
     ) -> impl Iterator<Item = (&'a str, &'a Hpa)> {
-        let all = self.objects(&kinds::HPAS).within(&workload.meta.namespace);
+        let Meta { namespace, name, .. } = &workload.meta;
+        let all = self.filed_under::<Hpa>(&kinds::HPAS.kind, Key::Owner(name), namespace);
         all.filter(move |(_, hpa)| hpa.scales(workload) && self.gap(&kinds::HPAS.kind).is_none())
     }
 

@@ -1,6 +1,6 @@
 //! Pods, in cohorts that are found by namespace, by workload, by label and by what they repel.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use slab::Slab;
@@ -19,21 +19,21 @@ use crate::objects::workload::{PodSetRef, maker_names};
 pub struct Pods {
     cohorts: Slab<(SharedShape, Vec<Member>)>,
     namespaces: HashMap<Arc<str>, NamespacePods>,
+    postings: CohortPostings,
+    pub waiting: Waiting,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct CohortPostings {
     by_key: Postings<CohortId>,
     by_anti_affinity: Postings<CohortId>,
-    pub waiting: Waiting,
 }
 
 #[derive(Default)]
 struct NamespacePods {
     shapes: HashSet<SharedShape>,
     by_name: HashMap<Arc<str>, Place>,
-    outgoing: OutgoingCohorts,
 }
-
-/// The cohorts of a namespace's workloads that have outgoing pods. It is set when they are first
-/// asked for, and until anything in the namespace changes.
-pub(super) type OutgoingCohorts = OnceLock<Vec<CohortId>>;
 
 #[derive(Clone, Copy)]
 struct Place {
@@ -63,7 +63,7 @@ impl Pods {
 
     /// The pods of a workload with this name, and maybe others.
     pub(super) fn made_by(&self, name: &str, namespace: &str) -> Vec<Cohort<'_>> {
-        let made = self.by_key.under(Key::Owner(name), Some(namespace));
+        let made = self.postings.by_key.under(Key::Owner(name), Some(namespace));
         self.within(made, Some(namespace)).collect()
     }
 
@@ -86,32 +86,30 @@ impl Pods {
 
     /// In one namespace, or in all.
     pub fn selected(&self, selector: &Selector, namespace: Option<&str>) -> Vec<Cohort<'_>> {
-        let candidates = self.by_key.meeting(&Needs::of(selector), namespace);
+        let candidates = self.postings.may_match(selector, namespace);
         let cohorts = self.within(candidates, namespace);
         cohorts.filter(|cohort| selector.matches(&cohort.shape.labels)).collect()
     }
 
     /// Every cohort whose anti-affinity selects such a pod, and maybe others.
     pub(super) fn may_repel(&self, namespace: &str, labels: &Labels) -> Vec<Cohort<'_>> {
-        let mut ids = self.by_anti_affinity.under_any(Key::of_labels(labels), Some(namespace));
-        ids.extend(self.by_anti_affinity.under_any(Key::of_labels(labels), Some(EVERY_NAMESPACE)));
-        self.within(ids, None).collect()
+        self.within(self.postings.may_repel(namespace, labels), None).collect()
     }
 
     pub(super) fn terminating(&self, namespace: &str) -> Vec<Cohort<'_>> {
-        let candidates = self.by_key.under(Key::Terminating, Some(namespace));
+        let candidates = self.postings.by_key.under(Key::Terminating, Some(namespace));
         self.within(candidates, Some(namespace)).filter(|pods| pods.shape.terminating).collect()
     }
 
     /// Whether a pod on some node has rules that the index has not kept.
     pub fn has_cut_pod(&self) -> bool {
-        let mut candidates = self.within(self.by_key.under(Key::Cut, None), None);
+        let mut candidates = self.within(self.postings.by_key.under(Key::Cut, None), None);
         candidates.any(|pods| pods.shape.is_cut() && pods.nodes().next().is_some())
     }
 
     /// The pods whose resize down has yet to be carried out, and maybe others.
     pub fn shrinking(&self) -> impl Iterator<Item = Cohort<'_>> {
-        self.within(self.by_key.under(Key::Shrinking, None), None)
+        self.within(self.postings.by_key.under(Key::Shrinking, None), None)
     }
 
     /// The pods of every namespace that have come this far and no further, by cohort.
@@ -122,13 +120,13 @@ impl Pods {
     /// The pods that hold one of these host ports, and maybe others.
     pub(super) fn may_hold(&self, ports: &[HostPort]) -> Vec<Cohort<'_>> {
         let keys = ports.iter().map(|wanted| Key::HostPort(wanted.port));
-        self.within(self.by_key.under_any(keys, None), None).collect()
+        self.within(self.postings.by_key.under_any(keys, None), None).collect()
     }
 
     /// The pods that mount a claim: whole cohorts, and single pods that it is named after. Such a
     /// one is found if its name starts or ends the claim's.
     pub fn mounting(&self, namespace: &str, claim: &str) -> Vec<Cohort<'_>> {
-        let filed = self.by_key.under(Key::Claim(claim), Some(namespace));
+        let filed = self.postings.by_key.under(Key::Claim(claim), Some(namespace));
         let sharing = self.within(filed, Some(namespace)).filter(|pods| pods.shape.shares(claim));
         let parts = claim.match_indices('-').flat_map(|(at, _)| [&claim[..at], &claim[at + 1..]]);
         let named = parts.chain([claim]).filter_map(|name| self.get(namespace, name));
@@ -151,6 +149,14 @@ impl Pods {
     pub fn cohort(&self, id: CohortId) -> Option<Cohort<'_>> {
         let (shape, members) = self.cohorts.get(id as usize)?;
         Some(Cohort { id, namespace: shape.namespace(), shape: shape.get(), members })
+    }
+
+    pub(super) fn shared_shape(&self, id: CohortId) -> Option<&SharedShape> {
+        self.cohorts.get(id as usize).map(|(shape, _)| shape)
+    }
+
+    pub(super) fn namespaces(&self) -> impl Iterator<Item = &str> {
+        self.namespaces.keys().map(|name| &**name)
     }
 
     fn within<'a>(
@@ -191,23 +197,6 @@ impl Pods {
                 && self.waiting.of_pod(cohort.id, name) == pod.wait.as_ref()
                 && member.node.map_or("", |id| nodes.name(id)) == pod.node
         })
-    }
-}
-
-/// Remembering which pods are outgoing.
-impl Pods {
-    pub(super) fn outgoing_cohorts(&self) -> impl Iterator<Item = (&str, &OutgoingCohorts)> {
-        self.namespaces.iter().map(|(name, pods)| (&**name, &pods.outgoing))
-    }
-
-    pub(super) fn unsettle(&mut self, namespace: &str) {
-        if let Some(pods) = self.namespaces.get_mut(namespace) {
-            pods.outgoing.take();
-        }
-    }
-
-    pub(super) fn unsettle_all(&mut self) {
-        self.namespaces.values_mut().for_each(|pods| pods.outgoing = OnceLock::new());
     }
 }
 
@@ -256,10 +245,7 @@ impl Pods {
             return known.id();
         }
         let id = narrow(self.cohorts.vacant_key());
-        keys_of(&shape).for_each(|key| self.by_key.insert(key, &namespace, &id));
-        for (needs, scope) in repelled_by(&shape, &namespace) {
-            self.by_anti_affinity.insert_needing(&needs, scope, &id);
-        }
+        self.postings.insert(id, &namespace, &shape);
         let shape = SharedShape::new(id, namespace, shape);
         shapes.insert(shape.clone());
         self.cohorts.insert((shape, Vec::with_capacity(1)));
@@ -269,10 +255,7 @@ impl Pods {
     fn remove_cohort(&mut self, id: CohortId) {
         let (shape, _) = self.cohorts.remove(id as usize);
         let namespace = shape.namespace();
-        keys_of(shape.get()).for_each(|key| self.by_key.remove(key, namespace, &id));
-        for (needs, scope) in repelled_by(shape.get(), namespace) {
-            self.by_anti_affinity.remove_needing(&needs, scope, &id);
-        }
+        self.postings.remove(id, namespace, shape.get());
         if let Some(pods) = self.namespaces.get_mut(namespace) {
             pods.shapes.remove(&shape);
             if pods.shapes.is_empty() {
@@ -283,11 +266,36 @@ impl Pods {
 
     #[cfg(test)]
     pub(super) fn holds_nothing(&self) -> bool {
-        let has_no_postings = self.by_key.is_empty() && self.by_anti_affinity.is_empty();
+        let has_no_postings = self.postings.by_key.is_empty() && self.postings.by_anti_affinity.is_empty();
         has_no_postings
             && self.waiting.is_empty()
             && self.cohorts.is_empty()
             && self.namespaces.is_empty()
+    }
+}
+
+impl CohortPostings {
+    pub fn insert(&mut self, id: CohortId, namespace: &str, shape: &Shape) {
+        keys_of(shape).for_each(|key| self.by_key.insert(key, namespace, &id));
+        for (needs, scope) in repelled_by(shape, namespace) {
+            self.by_anti_affinity.insert_needing(&needs, scope, &id);
+        }
+    }
+
+    fn remove(&mut self, id: CohortId, namespace: &str, shape: &Shape) {
+        keys_of(shape).for_each(|key| self.by_key.remove(key, namespace, &id));
+        for (needs, scope) in repelled_by(shape, namespace) {
+            self.by_anti_affinity.remove_needing(&needs, scope, &id);
+        }
+    }
+
+    pub fn may_match(&self, selector: &Selector, namespace: Option<&str>) -> Vec<&CohortId> {
+        self.by_key.meeting(&Needs::of(selector), namespace)
+    }
+
+    pub fn may_repel(&self, namespace: &str, labels: &Labels) -> Vec<&CohortId> {
+        let scopes = [namespace, EVERY_NAMESPACE].into_iter();
+        scopes.flat_map(|scope| self.by_anti_affinity.under_any(Key::of_labels(labels), Some(scope))).collect()
     }
 }
 

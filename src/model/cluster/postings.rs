@@ -17,12 +17,12 @@ use crate::objects::selector::{Operator, Selector};
 /// Where a selector that looks beyond its own namespace is filed.
 pub(super) const EVERY_NAMESPACE: &str = "";
 
-#[derive(Debug, Clone, Copy, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Key<'a> {
     /// What every set of labels has.
     Any,
     Label(&'a str, &'a str),
-    /// Pods that may be of a workload with this name.
+    /// Pods, ReplicaSets and HPAs that may be of a workload with this name.
     Owner(&'a str),
     Terminating,
     /// Pods that were too large to keep whole.
@@ -32,6 +32,10 @@ pub(super) enum Key<'a> {
     /// Pods that all mount the claim of this name.
     Claim(&'a str),
     HostPort(i32),
+    /// Volumes of this class that no claim has.
+    Unclaimed(&'a str),
+    /// Volumes that are meant for a claim which is not bound to them.
+    Reserved,
 }
 
 impl<'a> Key<'a> {
@@ -44,6 +48,10 @@ impl<'a> Key<'a> {
 pub(super) struct Needs<'a>(Vec<Vec<Key<'a>>>);
 
 impl<'a> Needs<'a> {
+    pub fn only(key: Key<'a>) -> Self {
+        Self(vec![vec![key]])
+    }
+
     fn all_of(labels: &'a Labels) -> Self {
         Self(labels.iter().map(|(key, value)| vec![Key::Label(key, value)]).collect())
     }
@@ -58,7 +66,7 @@ impl<'a> Needs<'a> {
 }
 
 /// Each entry is the hash of a key, that of a namespace, and what is filed there.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Postings<T>(BTreeSet<(u32, u32, T)>);
 
 fn hash(value: impl Hash) -> u32 {

@@ -17,8 +17,9 @@ impl Cluster {
     pub fn running_revisions(&self, pod_set: PodSetRef) -> Vec<&Revision> {
         let namespace = pod_set.namespace();
         if has_replica_sets(pod_set) {
-            let all = self.replica_sets::<Revision>().within(namespace);
-            return all.map(|(_, one)| one).filter(|one| is_claimed(one, pod_set)).collect();
+            let all = [&pod_set.meta().name, ""].map(|owner| self.replica_sets_of(owner, namespace));
+            let all = all.into_iter().flatten().map(|(_, revision)| revision);
+            return all.filter(|revision| is_claimed(revision, pod_set)).collect();
         }
         let revisions = self.objects(&kinds::CONTROLLER_REVISIONS);
         let named_after_it = revisions.starting_with(namespace, &pod_set.meta().name);

@@ -112,7 +112,7 @@ proptest! {
         cluster.retain(&kinds::PODS, &|_, _| false);
         cluster.retain(&kinds::BUDGETS.kind, &|_, _| false);
         cluster.retain(&kinds::SERVICES.kind, &|_, _| false);
-        prop_assert!(cluster.pods.holds_nothing() && cluster.selectors.values().all(Postings::is_empty));
+        prop_assert!(cluster.pods.holds_nothing() && cluster.filed.values().all(Postings::is_empty));
     }
 }
 

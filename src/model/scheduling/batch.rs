@@ -1,5 +1,6 @@
 //! The question that the model answers: these pods, on this cluster.
 
+use std::sync::Arc;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::rc::Rc;
@@ -29,7 +30,7 @@ pub struct Batch<'a> {
     /// The pods that it replaces may still be there while it is placed, as outgoing pods may.
     pub old_pods_linger: bool,
     /// For a DaemonSet's surge: the nodes on which it replaces a pod, one after another. In order.
-    pub surge_nodes: Option<Rc<[NodeId]>>,
+    pub surge_nodes: Option<Arc<[NodeId]>>,
     /// Where more nodes may come from.
     pub pools: Rc<[Pool]>,
 }

@@ -48,6 +48,44 @@ pub struct BudgetStatus {
     pub is_estimate: bool,
 }
 
+/// The shares of one budget, summed.
+#[derive(Clone, Copy, Default)]
+pub struct Totals {
+    pub pods: i64,
+    ready: i64,
+    starting: i64,
+    unschedulable: i64,
+    /// An owner whose scale is not known counts as many as its pods.
+    scales: i64,
+    has_unscalable: bool,
+    has_unknown: bool,
+}
+
+impl Totals {
+    /// Of the pods that a budget selects now. Budgets with one selector share the work.
+    pub fn now(budget: &Budget, namespace: &str, index: &Cluster) -> Self {
+        index.memo.get((namespace, budget.selection()), || Self::of(&shares(budget, namespace, index)))
+    }
+
+    pub fn of(shares: &[Share]) -> Self {
+        let mut totals = Self::default();
+        for share in shares {
+            totals.pods += share.pods;
+            totals.ready += share.ready;
+            totals.starting += share.starting;
+            totals.unschedulable += share.unschedulable;
+            totals.has_unscalable |= share.scale == Scale::Unscalable;
+            totals.has_unknown |= share.scale == Scale::Unknown;
+            totals.scales += match share.scale {
+                Scale::Of(.., replicas) => replicas,
+                Scale::Unknown => share.pods,
+                Scale::Unmanaged | Scale::Unscalable => 0,
+            };
+        }
+        totals
+    }
+}
+
 /// One for each owner of a selected pod, and one for all bare pods.
 pub fn shares<'a>(budget: &Budget, namespace: &'a str, index: &'a Cluster) -> Vec<Share<'a>> {
     let Some(selector) = &budget.selector else { return Vec::new() };
@@ -122,28 +160,27 @@ impl<'a> Scale<'a> {
 }
 
 impl BudgetStatus {
-    pub fn of(budget: &Budget, shares: &[Share]) -> Self {
+    pub fn of(budget: &Budget, totals: Totals) -> Self {
         let mut status = Self {
             threshold: budget.threshold.clone(),
             always_allows_unready: budget.always_allows_unready,
-            pods: shares.iter().map(|share| share.pods).sum(),
-            ready: shares.iter().map(|share| share.ready).sum(),
-            starting: shares.iter().map(|share| share.starting).sum(),
-            unschedulable: shares.iter().map(|share| share.unschedulable).sum(),
+            pods: totals.pods,
+            ready: totals.ready,
+            starting: totals.starting,
+            unschedulable: totals.unschedulable,
             expected: 0,
             is_estimate: false,
         };
-        let has = |scale| shares.iter().any(|share| share.scale == scale);
         status.expected = match &budget.threshold {
             Threshold::Neither => 0,
             Threshold::MinAvailable(IntOrString::Int(_)) => status.pods,
             // A finished Job's pod fails the count too, and only the status shows that.
-            _ if has(Scale::Unscalable) || budget.has_failed_to_sync => 0,
-            _ if has(Scale::Unknown) => {
+            _ if totals.has_unscalable || budget.has_failed_to_sync => 0,
+            _ if totals.has_unknown => {
                 status.is_estimate = budget.reported_expected.is_none();
-                budget.reported_expected.unwrap_or_else(|| sum_of_scales(shares))
+                budget.reported_expected.unwrap_or(totals.scales)
             }
-            _ => sum_of_scales(shares),
+            _ => totals.scales,
         };
         status
     }
@@ -167,13 +204,4 @@ impl BudgetStatus {
         }
         self.expected > 0 && healthy > desired
     }
-}
-
-fn sum_of_scales(shares: &[Share]) -> i64 {
-    let each = shares.iter().map(|share| match share.scale {
-        Scale::Of(.., replicas) => replicas,
-        Scale::Unknown => share.pods,
-        Scale::Unmanaged | Scale::Unscalable => 0,
-    });
-    each.sum()
 }

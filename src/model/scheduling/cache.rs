@@ -8,6 +8,8 @@ use std::panic::Location;
 use foldhash::HashMap;
 use foldhash::quality::RandomState;
 
+use crate::model::cluster::view::NodeView;
+
 /// It serves one set of nodes, and any pods.
 #[derive(Default)]
 pub struct Cache {
@@ -28,5 +30,18 @@ impl Cache {
         let value = make();
         self.values.borrow_mut().insert(key, Box::new(value.clone()));
         value
+    }
+
+    /// The same for what is made from the `nodes` alone, or from tables whose version is in the key
+    /// too. Later reviews find it, until a node changes.
+    #[track_caller]
+    pub fn of_nodes<T: Any + Clone + Send + Sync>(
+        &self,
+        nodes: &NodeView,
+        key: impl Hash,
+        make: impl FnOnce() -> T,
+    ) -> T {
+        let key = (Location::caller(), key);
+        self.get(&key, || nodes.memo().get(&key, make))
     }
 }

@@ -3,9 +3,9 @@
 //! A plugin says which nodes, which other pods and which volumes matter, and how. It leans neither
 //! way. The bound takes the best of each constraint, and the simulation plays it out.
 
+use std::sync::Arc;
 use std::collections::BTreeSet;
 use std::hash::Hash;
-use std::rc::Rc;
 
 use super::batch::BatchRef;
 use super::cache::Cache;
@@ -29,7 +29,7 @@ pub struct Constraints<'a> {
 
 pub enum Constraint<'a> {
     /// Nodes that refuse the pod, whichever pods come and go.
-    Nodes(Rc<Rejections>),
+    Nodes(Arc<Rejections>),
     /// Each pod takes this much of its node.
     Request(Resource, i64),
     Pods(PodRule<'a>),
@@ -42,7 +42,7 @@ pub enum Constraint<'a> {
 #[derive(Debug, Clone)]
 pub struct Rule {
     pub test: Test,
-    pub domains: Rc<Domains>,
+    pub domains: Arc<Domains>,
     /// The batch's own pods are among those that are counted.
     pub counts_itself: bool,
     pub reason: Reason,
@@ -82,7 +82,7 @@ pub struct Skew {
     /// A node with a taint that the pod does not tolerate is in no domain.
     pub honors_taints: bool,
     /// The nodes that may be in no domain after all, in order.
-    pub doubtful_nodes: Rc<[NodeId]>,
+    pub doubtful_nodes: Arc<[NodeId]>,
 }
 
 /// The pod must be where it reaches the volume of a claim.
@@ -100,7 +100,7 @@ pub struct NewVolumes<'a> {
     pub claim: &'a str,
     pub class: &'a str,
     pub bytes: i64,
-    pub pools: Rc<[VolumePool]>,
+    pub pools: Arc<[VolumePool]>,
     /// The replicas that have theirs.
     pub exempt: BTreeSet<i64>,
 }
@@ -126,7 +126,7 @@ pub enum PoolSource {
 pub struct Attachments<'a> {
     pub driver: &'a str,
     /// For each node that has one.
-    pub limits: Rc<[(NodeId, i64)]>,
+    pub limits: Arc<[(NodeId, i64)]>,
     /// Those that all replicas mount: a claim's name, and its volume's handle if it has one yet.
     pub shared: Vec<(&'a str, Option<u64>)>,
     /// How many each replica has to itself, at least.
@@ -198,9 +198,9 @@ impl<'a> Constraints<'a> {
         failing: impl Iterator<Item = NodeId>,
         reason: impl Fn() -> Reason,
     ) {
-        let (id_limit, causes) = (self.batch.view.nodes().id_limit(), failing.map(|id| (id, ())));
-        let rejections =
-            self.cache.get(key, || Rc::new(Rejections::by_cause(id_limit, causes, |()| reason())));
+        let (nodes, causes) = (self.batch.view.nodes(), failing.map(|id| (id, ())));
+        let by_cause = || Arc::new(Rejections::by_cause(nodes.id_limit(), causes, |()| reason()));
+        let rejections = self.cache.of_nodes(nodes, key, by_cause);
         self.all.push(Constraint::Nodes(rejections));
     }
 
@@ -209,8 +209,8 @@ impl<'a> Constraints<'a> {
         self.all.push(Constraint::Pods(PodRule { rule, counted, leaving, replica: None }));
     }
 
-    pub(super) fn domains(&self, key: &str) -> Rc<Domains> {
-        self.cache.get(key, || Rc::new(Domains::new(key, self.batch.view.nodes())))
+    pub(super) fn domains(&self, key: &str) -> Arc<Domains> {
+        Domains::of_label(key, self.batch.view.nodes(), self.cache)
     }
 
     pub(super) fn doubt(&mut self, effect: Effect, words: impl Into<String>) {

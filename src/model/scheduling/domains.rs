@@ -1,7 +1,6 @@
 //! Topology domains: the groups of nodes that share a value of one label, such as a zone.
 
 use std::hash::Hash;
-use std::rc::Rc;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
@@ -31,23 +30,19 @@ pub struct Sums {
 }
 
 impl Domains {
-    pub fn new(key: &str, nodes: &NodeView) -> Self {
-        let number = || Self::numbered(key, nodes.id_limit(), |id| nodes.get(id)?.labels.get(key));
-        Arc::unwrap_or_clone(nodes.by_label(key, number))
+    pub fn of_label(key: &str, nodes: &NodeView, cache: &Cache) -> Arc<Self> {
+        let value_of = |id| nodes.get(id)?.labels.get(key);
+        cache.of_nodes(nodes, key, || Arc::new(Self::numbered(key, nodes.id_limit(), value_of)))
     }
 
     /// Each node is a domain of its own, whatever its labels.
-    pub fn of_single_nodes(nodes: &NodeView, cache: &Cache) -> Rc<Self> {
-        cache.get((), || {
-            let (len, sizes) = (nodes.id_limit(), OnceLock::new());
-            let of_node = (0..).take(len).map(Some).collect();
-            Rc::new(Self { key: String::new(), of_node, len, sizes })
-        })
+    pub fn of_single_nodes(nodes: &NodeView, cache: &Cache) -> Arc<Self> {
+        cache.of_nodes(nodes, (), || Arc::new(Self::numbered("", nodes.id_limit(), Some)))
     }
 
     /// All nodes are one domain.
-    pub fn of_whole_cluster(nodes: &NodeView, cache: &Cache) -> Rc<Self> {
-        cache.get((), || Rc::new(Self::numbered("", nodes.id_limit(), |_| Some(()))))
+    pub fn of_whole_cluster(nodes: &NodeView, cache: &Cache) -> Arc<Self> {
+        cache.of_nodes(nodes, (), || Arc::new(Self::numbered("", nodes.id_limit(), |_| Some(()))))
     }
 
     fn numbered<V: Hash + Eq>(

@@ -1,6 +1,7 @@
 //! Budgets that hold a pod however healthy its workload is.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::wording;
 use crate::engine::finding::{Code, Finding, Severity};
@@ -10,7 +11,7 @@ use crate::engine::rules::fit::{self, Change};
 use crate::model::cluster::projections::Budget;
 use crate::model::cluster::view::View;
 use crate::model::cluster::{Cluster, TopOwner, kinds};
-use crate::model::scheduling::budget::{BudgetStatus, Scale, Share, shares};
+use crate::model::scheduling::budget::{BudgetStatus, Scale, Share, Totals, shares};
 use crate::objects::labels::Labels;
 use crate::objects::meta::ObjectRef;
 use crate::objects::workload::{Placement, PodSet, Workload};
@@ -21,30 +22,27 @@ pub(super) struct Deadlock<'a> {
     pub name: &'a str,
     pub status: BudgetStatus,
     /// The kind and name of each owner of its pods.
-    pub owners: BTreeSet<(&'a str, &'a str)>,
+    pub owners: Arc<BTreeSet<(String, String)>>,
 }
 
 pub(super) fn judge(subject: &ObjectRef, budget: &Budget, context: Context) -> Vec<Finding> {
     let (ObjectRef { namespace, name, .. }, cluster) = (subject, context.cluster);
     let Some(policy) = policy_for(namespace, &budget.labels, context) else { return Vec::new() };
     let Some(selector) = &budget.selector else { return Vec::new() };
-    let pods = cluster.pods.selected(selector, Some(namespace));
+    let key = (namespace, budget.selection());
+    let (has_pods, mut others) = cluster.memo.get(key, || {
+        let pods = cluster.pods.selected(selector, Some(namespace));
+        let evicted = pods.iter().map(|pods| pods.shape).filter(|pod| pod.is_evicted_by_drains());
+        (!pods.is_empty(), overlapping(budget, namespace, evicted.map(|pod| &pod.labels), cluster))
+    });
     // Looking through the namespace's workloads is slow, and needed only before they have pods.
     let mut workloads = Vec::new();
-    if pods.is_empty() {
-        workloads.extend(cluster.workloads(Some(namespace)));
-        workloads.retain(|workload| selects_whole(budget, workload));
+    if !has_pods {
+        workloads.extend(cluster.workloads(Some(namespace)).filter(|own| selects_whole(budget, own)));
+        let sets = workloads.iter().filter_map(|own| replicated(own)).filter(|set| set.replicas > 0);
+        others = overlapping(budget, namespace, sets.map(|set| set.template.labels()), cluster);
     }
-
-    let mut names = BTreeSet::from([name.as_str()]);
-    if budget.selects_every_replica() {
-        let evicted = pods.iter().map(|pods| pods.shape).filter(|pod| pod.is_evicted_by_drains());
-        let sets =
-            workloads.iter().filter_map(|one| replicated(one)).filter(|set| set.replicas > 0);
-        for labels in evicted.map(|pod| &pod.labels).chain(sets.map(|set| set.template.labels())) {
-            names.extend(whole_budgets(namespace, labels, cluster).iter().map(|(other, _)| *other));
-        }
-    }
+    let names = others.iter().chain([name]).map(String::as_str).collect();
     let deadlock = deadlock(namespace, name, budget, &workloads, cluster);
     findings(policy, deadlock.as_slice(), namespace, &names)
 }
@@ -65,7 +63,7 @@ pub(super) fn advise(
         Change::Create | Change::Unchanged => true,
     };
     let (namespace, cluster) = (&workload.meta.namespace, context.cluster);
-    let budgets = whole_budgets(namespace, set.template.labels(), cluster);
+    let budgets = whole_budgets(namespace, [set.template.labels()].into_iter(), cluster);
     if !is_news || set.replicas == 0 || budgets.is_empty() {
         return Vec::new();
     }
@@ -75,7 +73,7 @@ pub(super) fn advise(
     let deadlocks = budgets
         .iter()
         .filter_map(|(name, budget)| deadlock(namespace, name, budget, &[workload], cluster));
-    let names = budgets.iter().map(|(name, _)| *name).collect();
+    let names = budgets.keys().copied().collect();
     findings(policy, &deadlocks.collect::<Vec<_>>(), namespace, &names)
 }
 
@@ -89,17 +87,27 @@ pub(super) fn policy_for<'a>(
     policy.filter(|policy| policy.spec.warn_on_drain && context.cluster.gap(&kinds::PODS).is_none())
 }
 
-/// The budgets that select every pod with these labels. Those of a stale table prove nothing.
-fn whole_budgets<'a>(
+/// The budgets that select every pod with some of these labels. Those of a stale table prove nothing.
+fn whole_budgets<'a, 'l>(
     namespace: &str,
-    labels: &Labels,
+    pods: impl Iterator<Item = &'l Labels>,
     cluster: &'a Cluster,
-) -> Vec<(&'a str, &'a Budget)> {
-    let mut budgets = cluster.budgets_selecting(namespace, labels);
-    budgets.retain(|(_, budget)| {
-        budget.selects_every_replica() && cluster.gap(&kinds::BUDGETS.kind).is_none()
-    });
+) -> BTreeMap<&'a str, &'a Budget> {
+    let is_known = cluster.gap(&kinds::BUDGETS.kind).is_none();
+    let mut budgets = cluster.budgets_selecting_any(namespace, pods);
+    budgets.retain(|_, budget| budget.selects_every_replica() && is_known);
     budgets
+}
+
+/// The names of those that select some of a budget's `pods` too.
+fn overlapping<'l>(
+    budget: &Budget,
+    namespace: &str,
+    pods: impl Iterator<Item = &'l Labels>,
+    cluster: &Cluster,
+) -> Arc<[String]> {
+    let pods = pods.take_while(|_| budget.selects_every_replica());
+    whole_budgets(namespace, pods, cluster).into_keys().map(Into::into).collect()
 }
 
 /// `names` are those of budgets that select the same pods.
@@ -135,18 +143,23 @@ fn deadlock<'a>(
     if budget.owner.is_some() {
         return None;
     }
-    let shares = when_healthy(namespace, budget, workloads, cluster);
-    let status = BudgetStatus::of(budget, &shares);
-    let is_of_daemons = |share: &Share| share.owner.is_some_and(|owner| owner.kind == "DaemonSet");
-    let holds_pods = if shares.is_empty() {
+    let given = workloads.iter().map(|own| (own.reference(), settled_replicas(own, cluster)));
+    let key = (namespace, budget.selection(), given.collect::<Vec<_>>());
+    let (totals, are_daemons, owners) = cluster.memo.get(key, || {
+        let shares = when_healthy(namespace, budget, workloads, cluster);
+        let is_of_daemons = |share: &Share| share.owner.is_some_and(|owner| owner.kind == "DaemonSet");
+        let owners = shares.iter().filter_map(|share| share.owner);
+        let owners: BTreeSet<_> = owners.map(|owner| (owner.kind.into(), owner.name.into())).collect();
+        (Totals::of(&shares), shares.iter().all(is_of_daemons), Arc::new(owners))
+    });
+    let status = BudgetStatus::of(budget, totals);
+    let holds_pods = if totals.pods == 0 {
         budget.threshold.never_allows()
     } else {
         let is_known = !status.is_estimate || budget.threshold.never_allows();
-        is_known && !status.allows(true, status.ready) && !shares.iter().all(is_of_daemons)
+        is_known && !status.allows(true, status.ready) && !are_daemons
     };
-    let owners =
-        shares.iter().filter_map(|share| share.owner).map(|owner| (owner.kind, owner.name));
-    holds_pods.then(|| Deadlock { namespace, name, status, owners: owners.collect() })
+    holds_pods.then_some(Deadlock { namespace, name, status, owners })
 }
 
 /// A workload whose template the budget selects has all of its replicas. Other pods are as many as
@@ -158,14 +171,17 @@ fn when_healthy<'a>(
     cluster: &'a Cluster,
 ) -> Vec<Share<'a>> {
     let (mut all, mut whole) = (Vec::new(), workloads.to_vec());
+    let mut names: BTreeSet<_> = whole.iter().map(|own| (own.kind_name(), &*own.meta.name)).collect();
     for share in shares(budget, namespace, cluster) {
-        let is_whole = |owner: TopOwner| whole.iter().any(|one| owner.is(TopOwner::of(one)));
-        if share.owner.is_some_and(is_whole) {
+        if share.owner.is_some_and(|owner| names.contains(&(owner.kind, owner.name))) {
             continue;
         }
         match share.owner.and_then(|owner| owner.workload).filter(|one| selects_whole(budget, one))
         {
-            Some(workload) => whole.push(workload),
+            Some(workload) => {
+                names.insert((workload.kind_name(), &workload.meta.name));
+                whole.push(workload);
+            }
             None => all.push(Share::healthy(share.owner, share.scale, share.pods)),
         }
     }

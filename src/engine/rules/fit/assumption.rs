@@ -6,7 +6,7 @@
 use std::rc::Rc;
 
 use super::sidecars::Sidecars;
-use crate::model::cluster::Outgoing;
+use crate::model::cluster::OutgoingPods;
 use crate::model::cluster::projections::{Node, PodClaim, PodField, Shape};
 use crate::model::cluster::view::Missing;
 use crate::model::scheduling::growth::Pool;
@@ -27,7 +27,7 @@ pub(super) enum Assumption<'a> {
     TaintsLift(Vec<TemporaryTaint>),
     /// Nodes that are starting get these labels, with whatever values the pods need.
     NodesGetLabels(Vec<&'static str>),
-    PodsLeave(Rc<[Outgoing<'a>]>),
+    PodsLeave(OutgoingPods),
     /// The pods that a rolling update replaces still count towards its spread constraints.
     OldPodsLinger,
     /// Admission gives the pods these tolerations.

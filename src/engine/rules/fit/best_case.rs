@@ -135,9 +135,8 @@ fn temporary_taints<'a>(case: Case, obstacles: &Obstacles) -> Option<Assumption<
 
 /// What becomes of the workload's own pods is the demand's to say.
 fn outgoing_pods(case: Case) -> Option<Assumption> {
-    let mut outgoing = case.view.index().outgoing();
-    outgoing.retain(|one| !one.is_of(case.pod_set));
-    (!outgoing.is_empty()).then(|| Assumption::PodsLeave(outgoing.into()))
+    let outgoing = case.view.index().outgoing().but_for(case.pod_set);
+    (!outgoing.is_empty()).then_some(Assumption::PodsLeave(outgoing))
 }
 
 fn rolls_beside_old_pods(case: Case) -> bool {

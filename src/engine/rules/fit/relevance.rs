@@ -13,7 +13,7 @@ use crate::model::scheduling::Miss;
 pub(super) enum Relevant<'f> {
     Whole(&'f Assumption<'f>),
     Taints(Vec<TemporaryTaint>),
-    Outgoing(Vec<&'f Outgoing<'f>>),
+    Outgoing(Vec<&'f Outgoing>),
 }
 
 /// For a workload that falls short even under the assumptions of `best`.
@@ -73,11 +73,11 @@ fn narrowed<'f>(
             let matters = |pods: &&Outgoing| match cause {
                 _ if is_about_nodes => pods.cohorts().flat_map(Cohort::nodes).any(counts),
                 Cause::Quota(_) | Cause::Hang(_) => {
-                    pods.namespace == forecast.batch.pod_set.namespace()
+                    *pods.namespace == *forecast.batch.pod_set.namespace()
                 }
                 _ => false,
             };
-            Some(all.iter().filter(matters).collect::<Vec<_>>())
+            Some(all.iter().map(|pods| &**pods).filter(matters).collect::<Vec<_>>())
                 .filter(|pods| !pods.is_empty())
                 .map(Relevant::Outgoing)
         }

@@ -70,7 +70,7 @@ impl Rivalry {
 /// A pod that the scheduler has refused can only gain from room that the request frees.
 fn waiting<'a>(case: Case<'a>, batch: &Batch) -> Vec<Rival<'a, 'a>> {
     let frees_room = matches!(case.change, Change::Update { new_template: true, .. })
-        || !batch.view.outgoing().is_empty();
+        || batch.view.outgoing().is_some();
     let steps = [Step::Queued].into_iter().chain(frees_room.then_some(Step::Refused));
     let pods = &case.view.index().pods;
     let all = steps.flat_map(|step| pods.waiting_at(step).map(move |found| (step, found)));

@@ -1,5 +1,7 @@
 //! The rollouts of one apply, played at once. One can take the room that another needs, or free it.
 
+use std::sync::Arc;
+
 use super::assumption::Assumption;
 use super::case::Case;
 use super::change::Change;
@@ -10,7 +12,7 @@ use super::{best_case, together, wording};
 use crate::engine::finding::{Code, Finding, Fixes, Message, Severity};
 use crate::engine::policy::Policies;
 use crate::model::cluster::view::{STEPS_OF_A_REVIEW, View};
-use crate::model::cluster::{Cluster, Cohort};
+use crate::model::cluster::{Cluster, OutgoingPods, Removal};
 use crate::model::scheduling::bound::what_if;
 use crate::model::scheduling::simulate::rollout::{Ending, Hang, NotPlayed, Played, Rolling, play};
 use crate::model::scheduling::{Batch, Fix};
@@ -99,7 +101,7 @@ impl<'a> Participant<'a> {
         position: usize,
         case: Case<'a>,
         findings: &[Finding],
-        released: &[Cohort<'a>],
+        released: &Arc<Removal>,
     ) -> Option<Self> {
         let denies = |finding: &&Finding| finding.severity == Severity::Deny;
         let may_be_lifted = |finding: &Finding| {
@@ -118,7 +120,7 @@ impl<'a> Participant<'a> {
         let end_state = as_it_fits.unwrap_or_else(|| Forecast::end_state(case, &at_best));
         let is_denied_alone = findings.iter().any(|finding| denies(&finding));
         let once_released = |mut batch: Batch<'a>| {
-            batch.view = batch.view.without_pods(released, |_| true);
+            batch.view = batch.view.without_all(released);
             batch
         };
         let is_short = end_state.shortfall() > 0;
@@ -199,11 +201,9 @@ impl<'a> Group<'a> {
         fixed: &[(usize, PodSet)],
         view: &View<'a>,
     ) -> Result<Played, NotPlayed> {
-        let mut outgoing = self.view.index().outgoing();
-        outgoing.retain(|pods| {
-            !self.participants.iter().any(|participant| pods.is_of(participant.case.pod_set))
-        });
-        let mut view = view.clone().without_outgoing(outgoing.into());
+        let sets = self.participants.iter().map(|participant| participant.case.pod_set);
+        let outgoing = sets.fold(self.view.index().outgoing(), OutgoingPods::but_for);
+        let mut view = view.clone().without_outgoing(outgoing);
         let (mut all, mut ignored) = (Vec::<Rolling>::new(), Vec::new());
         for participant in &self.participants {
             let (rolling, batch) = rollout::rolling(participant.case, assumed(participant));

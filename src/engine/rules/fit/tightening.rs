@@ -35,7 +35,7 @@ pub fn judge_limits(request: Request, context: Context) -> Result<Option<Finding
     {
         return Ok(None);
     }
-    let view = View::of(context.cluster).without_outgoing(context.cluster.outgoing().into());
+    let view = View::of(context.cluster).without_outgoing(context.cluster.outgoing());
     let with = |object: Option<&Object>| {
         if kinds::of(subject) == Some(&kinds::QUOTAS.kind) {
             with_object(&view, &kinds::QUOTAS, subject, object)

@@ -1,5 +1,7 @@
 //! Pod sets that must fit together: those of one custom resource, or of one apply.
 
+use std::sync::Arc;
+
 use super::assumption::assuming;
 use super::case::Case;
 use super::change::Change;
@@ -10,7 +12,7 @@ use super::{best_case, sources, wording};
 use crate::engine::finding::{Code, Finding, Message, Severity};
 use crate::engine::policy::Policies;
 use crate::model::cluster::view::View;
-use crate::model::cluster::{Cluster, Cohort};
+use crate::model::cluster::{Cluster, Removal};
 use crate::model::scheduling::bound::joint::{Joint, Overflow};
 use crate::objects::workload::{PodSetRef, Progress, Workload};
 
@@ -63,12 +65,13 @@ pub(super) fn view_for<'a>(
 }
 
 /// The pods that may give way during an apply of these.
-pub(super) fn released_by<'w, 'a>(
+pub(super) fn released_by<'w>(
     workloads: impl Iterator<Item = (&'w Workload, Change<&'w Workload>)>,
-    cluster: &'a Cluster,
-) -> Vec<Cohort<'a>> {
+    cluster: &Cluster,
+) -> Arc<Removal> {
     let yielding = workloads.flat_map(|(workload, change)| yielding_sets(workload, change));
-    yielding.flat_map(|pod_set| cluster.pods.own(pod_set, true)).collect()
+    let pods: Vec<_> = yielding.flat_map(|pod_set| cluster.pods.own(pod_set, true)).collect();
+    Removal::of(&cluster.parts(&pods, |_, _| true), cluster)
 }
 
 /// Whatever rolls, shrinks or goes may free its room for the others, in whichever order they are
@@ -95,13 +98,13 @@ struct Joints {
 
 impl Joints {
     /// Only a set that needs all of its pods at once, and that fits alone, takes part.
-    fn add<'a>(&mut self, case: Case<'a>, released: &[Cohort<'a>]) -> Option<Finding> {
+    fn add(&mut self, case: Case, released: &Arc<Removal>) -> Option<Finding> {
         if case.pod_set.placement.can_wait() || case.unjudged().is_some() {
             return None;
         }
         let on_todays_nodes = Verdict::of(case).fitting.filter(|one| one.new_nodes.is_none());
         let Forecast { mut batch, feasibility, .. } = on_todays_nodes?;
-        batch.view = batch.view.without_pods(released, |_| true);
+        batch.view = batch.view.without_all(released);
         let as_it_fits = self.as_they_fit.add(&batch);
         let assumed = best_case::assumptions(case, &batch, feasibility.missing());
         let (overflow, severity) = match self.at_best.add(&assuming(&assumed, batch)) {

@@ -1,23 +1,23 @@
 //! Which of one workload's pods its controller is about to delete.
 
-use super::{Fate, Part};
-use crate::model::cluster::cohort::{Cohort, Member};
+use super::Fate;
+use crate::model::cluster::removal::Part;
+use crate::model::cluster::cohort::Cohort;
 use crate::model::cluster::index::Cluster;
 use crate::model::cluster::owners::TopOwner;
-use crate::model::cluster::projections::Shape;
 use crate::objects::workload::{Placement, PodSetRef, ordinal};
 
-type Departure<'a> = (Vec<Part<'a>>, Fate);
+type Departure = (Vec<Part>, Fate);
 
 impl Cluster {
     /// `pods` are all that the owner has. A departure may turn out to hold none.
-    pub(super) fn departures<'a>(
+    pub(super) fn departures(
         &self,
         owner: TopOwner,
-        pods: &[Cohort<'a>],
-    ) -> Vec<Departure<'a>> {
+        pods: &[Cohort],
+    ) -> Vec<Departure> {
         if let Some((_, set)) = owner.replica_set.filter(|_| owner.kind == "ReplicaSet") {
-            return Vec::from_iter(surplus(pods, set.replicas));
+            return Vec::from_iter(self.surplus(pods, set.replicas));
         }
         if let Some(pod_set) = owner.workload.and_then(|workload| workload.pod_sets().next()) {
             return self.departures_from(pod_set, pods);
@@ -27,29 +27,29 @@ impl Cluster {
         let is_left_out = owner.kind == "Job" && ordinal(owner.name).is_some();
         let is_listed = owner.replica_set.is_some() || (self.is_complete && !is_left_out);
         let is_deleted = is_listed && owner.table.is_some_and(|kind| self.gap(kind).is_none());
-        if is_deleted { all_gone(pods) } else { Vec::new() }
+        if is_deleted { self.all_gone(pods) } else { Vec::new() }
     }
 
-    pub(super) fn departures_from<'a>(
+    pub(super) fn departures_from(
         &self,
         pod_set: PodSetRef,
-        pods: &[Cohort<'a>],
-    ) -> Vec<Departure<'a>> {
+        pods: &[Cohort],
+    ) -> Vec<Departure> {
         if pod_set.meta().deletion_timestamp.is_some() || pod_set.suspended {
-            return all_gone(pods);
+            return self.all_gone(pods);
         }
 
         // Which pods of a DaemonSet or a StatefulSet go is known, by their node or their number.
         let (unwanted, rolled) = match (pod_set.placement, pod_set.first_ordinal) {
             (Placement::EveryNode, _) => (
-                parts(pods, |pod, shape| self.is_misplaced(pod, shape, pod_set)),
-                parts(pods, |pod, shape| !self.is_misplaced(pod, shape, pod_set)),
+                self.parts(pods, |pod, shape| self.is_misplaced(pod, shape, pod_set)),
+                self.parts(pods, |pod, shape| !self.is_misplaced(pod, shape, pod_set)),
             ),
             (_, Some(first)) => {
                 let end = first + pod_set.replicas;
                 let first_rolled = first + pod_set.rollout.partition();
                 let numbered = |which: &dyn Fn(i64) -> bool| {
-                    parts(pods, |pod, _| ordinal(&pod.name).is_some_and(which))
+                    self.parts(pods, |pod, _| ordinal(&pod.name).is_some_and(which))
                 };
                 (
                     numbered(&|n| !(first..end).contains(&n)),
@@ -57,47 +57,36 @@ impl Cluster {
                 )
             }
             (_, None) => {
-                let replaced = self.rolled(pod_set, parts(pods, |_, _| true));
-                return Vec::from_iter(replaced.or_else(|| surplus(pods, pod_set.replicas)));
+                let replaced = self.rolled(pod_set, self.parts(pods, |_, _| true));
+                return Vec::from_iter(replaced.or_else(|| self.surplus(pods, pod_set.replicas)));
             }
         };
         [(unwanted, Fate::Gone)].into_iter().chain(self.rolled(pod_set, rolled)).collect()
     }
 
-    fn rolled<'a>(&self, pod_set: PodSetRef, parts: Vec<Part<'a>>) -> Option<Departure<'a>> {
+    fn rolled(&self, pod_set: PodSetRef, parts: Vec<Part>) -> Option<Departure> {
         self.replacement(pod_set, &parts).map(|fate| (parts, fate))
     }
-}
 
-fn all_gone<'a>(pods: &[Cohort<'a>]) -> Vec<Departure<'a>> {
-    vec![(parts(pods, |_, _| true), Fate::Gone)]
+pub(super) fn all_gone(&self, pods: &[Cohort]) -> Vec<Departure> {
+    vec![(self.parts(pods, |_, _| true), Fate::Gone)]
 }
 
 /// A controller deletes the pods that wait for a node before any that runs.
-fn surplus<'a>(pods: &[Cohort<'a>], wanted: i64) -> Option<Departure<'a>> {
+fn surplus(&self, pods: &[Cohort], wanted: i64) -> Option<Departure> {
     let total: i64 = pods.iter().map(|cohort| cohort.size()).sum();
     let running = total - pods.iter().map(|cohort| cohort.pending()).sum::<i64>();
     if total <= wanted {
         None
     } else if wanted == 0 {
-        Some((parts(pods, |_, _| true), Fate::Gone))
+        Some((self.parts(pods, |_, _| true), Fate::Gone))
     } else if running <= wanted {
-        Some((parts(pods, |pod, _| pod.node.is_none()), Fate::Gone))
+        Some((self.parts(pods, |pod, _| pod.node.is_none()), Fate::Gone))
     } else {
         Some((
-            parts(pods, |_, _| true),
+            self.parts(pods, |_, _| true),
             Fate::Thinned { leaving: running - wanted, staying: wanted },
         ))
     }
 }
-
-pub(super) fn parts<'a>(
-    pods: &[Cohort<'a>],
-    which: impl Fn(&Member, &Shape) -> bool,
-) -> Vec<Part<'a>> {
-    let each = pods.iter().map(|cohort| Part {
-        of: *cohort,
-        members: cohort.members.iter().filter(|pod| which(pod, cohort.shape)).cloned().collect(),
-    });
-    each.filter(|part| !part.members.is_empty()).collect()
 }

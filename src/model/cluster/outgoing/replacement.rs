@@ -2,7 +2,8 @@
 //!
 //! A rollout that changes nothing for the scheduler, such as one to a new image, frees nothing.
 
-use super::{Fate, Part};
+use super::Fate;
+use crate::model::cluster::removal::Part;
 use crate::model::cluster::cohort::Member;
 use crate::model::cluster::index::Cluster;
 use crate::model::cluster::projections::{Asked, Shape};
@@ -21,12 +22,12 @@ impl Cluster {
         }
         let asked = Asked::by(pod_set.template.spec.clone());
         let frees = |part: &Part| {
-            let pod = part.of.shape;
+            let pod = part.shape();
             self.shrinks(pod, &asked, pod_set)
                 || changes_its_rules(pod, pod_set)
                 || part.members.iter().any(|member| self.is_misplaced(member, pod, pod_set))
         };
-        let old = parts.iter().find(|part| frees(part))?.of.shape;
+        let old = parts.iter().find(|part| frees(part))?.shape();
 
         let mut by = Box::new(Shape {
             labels: pod_set.template.labels().clone(),
@@ -36,10 +37,10 @@ impl Cluster {
         });
         // The rollout may stall, so the new pods count for no more than the old ones.
         for part in parts {
-            by.requests.lower_to(&part.of.shape.requests);
-            by.limits.lower_to(&part.of.shape.limits);
+            by.requests.lower_to(&part.shape().requests);
+            by.limits.lower_to(&part.shape().limits);
         }
-        let members = parts.iter().flat_map(|part| &part.members);
+        let members = parts.iter().flat_map(|part| &*part.members);
         let running = members.map(|pod| i64::from(pod.node.is_some())).sum();
         let in_place = pod_set.placement == Placement::EveryNode;
         let count = if in_place { running } else { pod_set.replicas.min(running) };

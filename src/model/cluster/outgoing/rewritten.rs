@@ -3,10 +3,9 @@
 //! An operator takes a while to act on a change, and its pods are larger than any mapped template.
 //! So they are held against their resource only shortly after that has changed.
 
-use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use super::Outgoing;
+use super::{Outgoing, OutgoingPods};
 use crate::model::cluster::index::Cluster;
 use crate::objects::workload::Workload;
 
@@ -33,31 +32,14 @@ impl Cluster {
     }
 
     /// `known` pods are left out: their operator has passed the change on to a built-in workload.
-    pub(super) fn outgoing_of_rewritten<'a>(&'a self, known: &[Outgoing]) -> Vec<Outgoing<'a>> {
-        if self.rewritten.is_empty() {
-            return Vec::new();
-        }
-        let known: BTreeSet<_> =
-            known.iter().flat_map(|one| &one.parts).map(|part| part.of.id).collect();
-        let now = Instant::now();
-        let recent = self.rewritten.iter().filter(|one| now < one.until);
-        let mut all = Vec::new();
-        for pod_set in recent.flat_map(|one| one.workload.pod_sets()) {
+    pub(super) fn outgoing_of_rewritten(&self, known: &OutgoingPods) -> Vec<Outgoing> {
+        let recent = self.rewritten.iter().filter(|own| Instant::now() < own.until);
+        let each = recent.flat_map(|own| own.workload.pod_sets()).flat_map(|pod_set| {
             let mut pods = self.pods.own(pod_set, true);
-            pods.retain(|cohort| !cohort.shape.terminating && !known.contains(&cohort.id));
-
-            let (kind, namespace) = (pod_set.workload.kind_name(), pod_set.namespace());
-            let name = &pod_set.meta().name;
-            let departures = self.departures_from(pod_set, &pods).into_iter();
-            let departures = departures.filter(|(parts, _)| !parts.is_empty());
-            all.extend(departures.map(|(parts, fate)| Outgoing {
-                kind,
-                namespace,
-                name,
-                parts,
-                fate,
-            }));
-        }
-        all
+            pods.retain(|cohort| !cohort.shape.terminating && known.among(cohort.id).is_none());
+            let name = [pod_set.workload.kind_name(), pod_set.namespace(), &pod_set.meta().name];
+            Outgoing::of(name, self.departures_from(pod_set, &pods))
+        });
+        each.collect()
     }
 }

@@ -57,6 +57,16 @@ impl fmt::Display for Threshold {
 }
 
 impl Budget {
+    /// Whether it selects some pod of a shape with these labels.
+    pub fn selects(&self, labels: &Labels) -> bool {
+        self.selector.as_ref().is_some_and(|selector| selector.matches(labels))
+    }
+
+    /// Equal for the budgets of a namespace that select the same pods.
+    pub fn selection(&self) -> impl std::hash::Hash {
+        (&self.selector, &self.per_pod)
+    }
+
     /// Whether it selects the pod of this name, given that `selector` matches its shape.
     pub fn selects_pod_named(&self, name: &str) -> bool {
         if self.selects_every_replica() {

@@ -19,6 +19,10 @@ impl Hpa {
         ObjectRef::new(api_version, kind, namespace, name)
     }
 
+    pub fn target_name(&self) -> &str {
+        &self.target.name
+    }
+
     /// `workload` is in the HPA's namespace.
     pub fn scales(&self, workload: &Workload) -> bool {
         self.target.name == workload.meta.name && self.target_in("").covers(&workload.reference())

@@ -7,6 +7,7 @@
 //! A view also records which kinds were read through it, and views that are cloned from it share
 //! that record. Before a denial, [`View::gaps_read`] says whether any of them cannot be trusted.
 
+mod added;
 mod autoscalers;
 mod missing;
 mod nodes;
@@ -14,11 +15,11 @@ mod pods;
 #[cfg(test)]
 mod tests;
 
+use std::sync::Arc;
 use std::any::Any;
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::rc::Rc;
-
-use foldhash::HashSet;
 
 pub use self::autoscalers::{Autoscalers, Report};
 pub use self::missing::Missing;
@@ -28,8 +29,9 @@ use super::cohort::{Cohort, CohortId, Member, NodeId};
 use super::index::{Cluster, Gap};
 use super::kind::{Kind, TableKind};
 use super::kinds;
-use super::outgoing::Outgoing;
+use super::outgoing::OutgoingPods;
 use super::projections::{Node, Shape};
+use super::removal::{Removal, add_requests};
 use super::table::Objects;
 use crate::objects::meta::ObjectRef;
 use crate::objects::resources::Resource;
@@ -46,7 +48,7 @@ pub struct View<'a> {
     /// What is missing from the index and taken to have arrived.
     expected: Vec<Missing>,
     /// Pods that are removed because they may be on their way out.
-    outgoing: Option<Rc<[Outgoing<'a>]>>,
+    outgoing: Option<OutgoingPods>,
     edited: Option<Rc<Edited>>,
     record: Rc<Record>,
 }
@@ -143,13 +145,17 @@ impl<'a> View<'a> {
         self
     }
 
+    /// The same for pods that many views leave out.
+    #[must_use]
+    pub fn without_all(mut self, removal: &Arc<Removal>) -> Self {
+        self.pods.remove_all(removal, &BTreeSet::new());
+        self
+    }
+
     /// Removes every pod that may go. What their workloads keep is left to whoever counts.
     #[must_use]
-    pub fn without_outgoing(mut self, outgoing: Rc<[Outgoing<'a>]>) -> Self {
-        for part in outgoing.iter().flat_map(|one| &one.parts) {
-            let names: HashSet<_> = part.members.iter().map(|member| &member.name).collect();
-            self.pods.remove(part.of, |member| names.contains(&member.name));
-        }
+    pub fn without_outgoing(mut self, outgoing: OutgoingPods) -> Self {
+        self.pods.remove_all(outgoing.removal(), &outgoing.spared_cohorts().collect());
         self.outgoing = Some(outgoing);
         self
     }
@@ -203,8 +209,8 @@ impl<'a> View<'a> {
         self.index.workload(name)
     }
 
-    pub fn outgoing(&self) -> &[Outgoing<'a>] {
-        self.outgoing.as_deref().unwrap_or_default()
+    pub fn outgoing(&self) -> Option<&OutgoingPods> {
+        self.outgoing.as_ref().filter(|outgoing| !outgoing.is_empty())
     }
 
     /// For reads that can only lift a denial, or that allow for a gap themselves. They are not
@@ -225,17 +231,11 @@ impl<'a> View<'a> {
         } else {
             self.nodes.unrequested(resource, priority)
         };
-        let given_back = self.pods.removed().map(|cohort| (cohort, 1));
-        let taken = self.pods.added().map(|cohort| (cohort, -1));
-        for (cohort, sign) in given_back.chain(taken) {
-            if cohort.shape.terminating || cohort.shape.priority < priority {
-                continue;
-            }
-            let change = sign * cohort.shape.requests.get(resource);
-            for id in cohort.nodes().filter(|id| self.nodes.get(*id).is_some()) {
-                free[id] = free[id].saturating_add(change);
-            }
+        if let Some(shared) = &self.pods.shared {
+            let given_back = shared.requested(resource, priority, self.index);
+            free.iter_mut().zip(&*given_back).for_each(|(free, more)| *free = free.saturating_add(*more));
         }
+        add_requests(&mut free, self.pods.changes(), resource, priority, |id| self.nodes.get(id).is_some());
         let shrinking =
             self.pods.shrinking().filter(|(cohort, _)| cohort.shape.priority >= priority);
         for (cohort, held) in shrinking.filter(|_| !self.expects(&Missing::Resize)) {

@@ -1,13 +1,12 @@
 //! The nodes of a view.
 
-use std::any::Any;
 use std::borrow::Cow;
 use std::rc::Rc;
-use std::sync::Arc;
 
 use foldhash::HashMap;
 
 use crate::model::cluster::cohort::NodeId;
+use crate::model::cluster::memo::Memo;
 use crate::model::cluster::nodes::Nodes;
 use crate::model::cluster::projections::Node;
 use crate::objects::resources::Resource;
@@ -19,14 +18,15 @@ pub struct NodeView<'a> {
     changed: HashMap<NodeId, Rc<Node>>,
     /// A node of the index, and one that the view has added in its likeness.
     pub(super) successors: Vec<(NodeId, NodeId)>,
+    own_memo: Option<Rc<Memo>>,
     id_limit: usize,
     len: usize,
 }
 
 impl<'a> NodeView<'a> {
     pub(super) fn of(index: &'a Nodes) -> Self {
-        let (changed, successors) = Default::default();
-        Self { index, changed, successors, id_limit: index.id_limit(), len: index.len() }
+        let (changed, successors, own_memo) = Default::default();
+        Self { index, changed, successors, own_memo, id_limit: index.id_limit(), len: index.len() }
     }
 
     pub fn successors(&self) -> &[(NodeId, NodeId)] {
@@ -47,12 +47,9 @@ impl<'a> NodeView<'a> {
         (0..self.id_limit).filter_map(|id| Some((id, self.get(id)?)))
     }
 
-    /// What `make` gives, which must read nothing but this label of the nodes. Reviews share it.
-    pub fn by_label<T: Any + Send + Sync>(&self, key: &str, make: impl FnOnce() -> T) -> Arc<T> {
-        let is_as_indexed = self.changed.iter().all(|(id, node)| {
-            self.index.get(*id).is_some_and(|own| own.labels.get(key) == node.labels.get(key))
-        });
-        if is_as_indexed { self.index.by_label.get(key, make) } else { Arc::new(make()) }
+    /// For what is made from these nodes, and from none of their pods. Reviews share that of the index.
+    pub fn memo(&self) -> &Memo {
+        self.own_memo.as_deref().unwrap_or(&self.index.memo)
     }
 
     /// Every id but those of untainted nodes, each with its node if it has one.
@@ -126,5 +123,6 @@ impl<'a> NodeView<'a> {
         self.len += usize::from(self.get(id).is_none());
         self.id_limit = self.id_limit.max(id + 1);
         self.changed.insert(id, node.into());
+        self.own_memo = Some(Rc::default());
     }
 }

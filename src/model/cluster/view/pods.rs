@@ -4,14 +4,18 @@
 //! removed it. A leaving pod holds no room and repels nothing, but it can still attract a pod with
 //! affinity to it, and a quota's reported usage still includes it.
 
+use std::sync::Arc;
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use foldhash::HashMap;
 
+use super::added::AddedPods;
 use crate::model::cluster::cohort::{Cohort, CohortId, Member, NodeId};
 use crate::model::cluster::index::Cluster;
 use crate::model::cluster::projections::Shape;
+use crate::model::cluster::removal::{Part, Removal};
 use crate::objects::labels::Labels;
 use crate::objects::resources::Amounts;
 use crate::objects::selector::Selector;
@@ -22,9 +26,12 @@ pub struct PodView<'a> {
     index: &'a Cluster,
     /// Every pod of the index is removed.
     is_cleared: bool,
-    /// The cohorts of the index from which pods are removed.
+    /// Removed pods that it has in common with other views.
+    pub(super) shared: Option<Arc<Removal>>,
+    /// The cohorts of the index from which it has removed pods itself. Those stand for what `shared`
+    /// says of them.
     splits: HashMap<CohortId, Split<'a>>,
-    added: Vec<Added>,
+    added: Rc<AddedPods>,
 }
 
 #[derive(Clone)]
@@ -34,18 +41,10 @@ struct Split<'a> {
     removed: Cow<'a, [Member]>,
 }
 
-/// A cohort that is not in the index.
-#[derive(Clone)]
-struct Added {
-    id: CohortId,
-    namespace: Rc<str>,
-    shape: Rc<Shape>,
-    members: Vec<Member>,
-}
-
 impl<'a> PodView<'a> {
     pub(super) fn of(index: &'a Cluster) -> Self {
-        Self { index, is_cleared: false, splits: HashMap::default(), added: Vec::new() }
+        let (shared, splits, added) = Default::default();
+        Self { index, is_cleared: false, shared, splits, added }
     }
 
     /// Every pod of a namespace that is not removed, terminating ones included.
@@ -72,10 +71,7 @@ impl<'a> PodView<'a> {
 
     /// The staying pods that a selector matches, in one namespace or in all.
     pub fn selected(&self, selector: &Selector, namespace: Option<&str>) -> Vec<Cohort<'_>> {
-        let added = self.added().filter(|cohort| {
-            namespace.is_none_or(|only| cohort.namespace == only)
-                && selector.matches(&cohort.shape.labels)
-        });
+        let added = self.added.selected(selector, namespace);
         let indexed = self.index.pods.selected(selector, namespace);
         self.remaining(indexed, added).filter(is_not_terminating).collect()
     }
@@ -123,7 +119,7 @@ impl<'a> PodView<'a> {
     /// The staying pods whose anti-affinity selects such a pod, and maybe others.
     pub fn may_repel(&self, namespace: &str, labels: &Labels) -> impl Iterator<Item = Cohort<'_>> {
         let indexed = self.index.pods.may_repel(namespace, labels);
-        self.remaining(indexed, self.added()).filter(is_not_terminating)
+        self.remaining(indexed, self.added.may_repel(namespace, labels)).filter(is_not_terminating)
     }
 
     pub fn leaving(&self, namespace: &str) -> Vec<Cohort<'_>> {
@@ -146,7 +142,7 @@ impl<'a> PodView<'a> {
 
     /// The pods of a namespace that only the view has.
     pub fn added_to(&self, namespace: &str) -> impl Iterator<Item = Cohort<'_>> {
-        self.added.iter().filter(move |added| *added.namespace == *namespace).map(Added::cohort)
+        self.added.within(namespace).into_iter()
     }
 
     /// Whether every pod of the index is removed.
@@ -156,17 +152,23 @@ impl<'a> PodView<'a> {
 
     /// The staying pods that hold a host port which this one wants.
     pub fn clashing_with(&self, pod: &Shape) -> Vec<Cohort<'_>> {
-        let candidates = self.remaining(self.index.pods.may_hold(&pod.host_ports), self.added());
+        let candidates = self.remaining(self.index.pods.may_hold(&pod.host_ports), self.added.all());
         candidates.filter(is_not_terminating).filter(|pods| pods.shape.clashes_with(pod)).collect()
     }
 
     /// The pods that are removed one by one, as opposed to by [`Self::clear`].
-    pub(super) fn removed(&self) -> impl Iterator<Item = Cohort<'_>> {
-        self.splits.values().map(|split| Cohort { members: &split.removed, ..split.of })
+    fn removed(&self) -> impl Iterator<Item = Cohort<'_>> {
+        let shared = self.shared.iter().flat_map(|shared| shared.parts()).map(Part::cohort);
+        let own = self.splits.values().map(Split::removed);
+        shared.filter(|pods| !self.splits.contains_key(&pods.id)).chain(own).filter(|pods| pods.size() > 0)
     }
 
-    pub(super) fn added(&self) -> impl Iterator<Item = Cohort<'_>> {
-        self.added.iter().map(Added::cohort)
+    /// The pods by which it differs from the index without the shared ones. The sign is 1 for those
+    /// that it lacks.
+    pub(super) fn changes(&self) -> impl Iterator<Item = (Cohort<'_>, i64)> {
+        let replaced = self.splits.keys().filter_map(|id| self.shared.as_ref()?.of_cohort(*id));
+        let more = replaced.map(|(part, _)| part.cohort()).chain(self.added.all());
+        self.splits.values().map(|split| (split.removed(), 1)).chain(more.map(|pods| (pods, -1)))
     }
 
     /// The members of a cohort of the index that remain, and those that are removed.
@@ -174,58 +176,73 @@ impl<'a> PodView<'a> {
         if self.is_cleared {
             return (&[], cohort.members);
         }
-        match self.splits.get(&cohort.id) {
-            Some(split) => (&split.remaining, &split.removed),
+        if let Some(split) = self.splits.get(&cohort.id) {
+            return (&split.remaining, &split.removed);
+        }
+        match self.shared.as_ref().and_then(|shared| shared.of_cohort(cohort.id)) {
+            Some((removed, remaining)) => (remaining, &removed.members),
             None => (cohort.members, &[]),
         }
     }
 
+    fn own_split(&mut self, of: Cohort<'a>) -> &mut Split<'a> {
+        let shared = self.shared.as_ref();
+        self.splits.entry(of.id).or_insert_with(|| match shared.and_then(|all| all.of_cohort(of.id)) {
+            Some((removed, remaining)) => Split { of, remaining: remaining.to_vec().into(), removed: removed.members.to_vec().into() },
+            None => Split { of, remaining: of.members.into(), removed: Cow::default() },
+        })
+    }
+
     pub(super) fn remove(&mut self, cohort: Cohort<'a>, which: impl Fn(&Member) -> bool) {
-        if let Some(added) = self.added.iter_mut().find(|added| added.id == cohort.id) {
-            added.members.retain(|member| !which(member));
+        if self.added.has(cohort.id) {
+            Rc::make_mut(&mut self.added).remove(cohort.id, which);
+        } else if !self.is_cleared && cohort.members.iter().any(&which) {
+            self.own_split(cohort).remove(which);
+        }
+    }
+
+    /// It takes nothing from the cohorts that are `spared`.
+    pub(super) fn remove_all(&mut self, removal: &Arc<Removal>, spared: &BTreeSet<CohortId>) {
+        if self.is_cleared {
             return;
         }
-        if self.is_cleared || !cohort.members.iter().any(&which) {
-            return;
+        for cohort in spared.iter().filter_map(|id| self.index.pods.cohort(*id)) {
+            self.own_split(cohort);
         }
-        let split = self.splits.entry(cohort.id).or_insert(Split {
-            of: cohort,
-            remaining: cohort.members.into(),
-            removed: Cow::default(),
-        });
-        // Removing a whole cohort is the usual case, and copies nothing.
-        if split.removed.is_empty() && split.remaining.iter().all(&which) {
-            std::mem::swap(&mut split.remaining, &mut split.removed);
-        } else {
-            let going = split.remaining.to_mut().extract_if(.., |member| which(member));
-            split.removed.to_mut().extend(going);
+        for (id, split) in self.splits.iter_mut().filter(|(id, _)| !spared.contains(id)) {
+            removal.of_cohort(*id).into_iter().for_each(|(part, _)| split.remove(part.has()));
         }
+        let with_earlier = self.shared.as_ref().map(|earlier| earlier.union(removal, self.index));
+        self.shared = Some(with_earlier.unwrap_or_else(|| removal.clone()));
     }
 
     pub(super) fn clear(&mut self) {
-        self.is_cleared = true;
+        (self.is_cleared, self.shared) = (true, None);
         self.splits.clear();
-        self.added.iter_mut().for_each(|added| added.members.clear());
+        Rc::make_mut(&mut self.added).clear();
     }
 
     pub(super) fn add(&mut self, namespace: &str, shape: Shape, members: Vec<Member>) -> CohortId {
-        let id = self.added.last().map_or(self.index.pods.id_limit(), |last| last.id + 1);
-        self.added.push(Added { id, namespace: namespace.into(), shape: shape.into(), members });
-        id
+        Rc::make_mut(&mut self.added).add(self.index.pods.id_limit(), namespace, shape, members)
+    }
+}
+
+impl Split<'_> {
+    fn removed(&self) -> Cohort<'_> {
+        Cohort { members: &self.removed, ..self.of }
+    }
+
+    fn remove(&mut self, which: impl Fn(&Member) -> bool) {
+        // Removing a whole cohort is the usual case, and copies nothing.
+        if self.removed.is_empty() && self.remaining.iter().all(&which) {
+            std::mem::swap(&mut self.remaining, &mut self.removed);
+        } else {
+            let going = self.remaining.to_mut().extract_if(.., |member| which(member));
+            self.removed.to_mut().extend(going);
+        }
     }
 }
 
 fn is_not_terminating(cohort: &Cohort) -> bool {
     !cohort.shape.terminating
-}
-
-impl Added {
-    fn cohort(&self) -> Cohort<'_> {
-        Cohort {
-            id: self.id,
-            namespace: &self.namespace,
-            shape: &self.shape,
-            members: &self.members,
-        }
-    }
 }

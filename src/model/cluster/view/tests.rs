@@ -117,7 +117,7 @@ fn what_is_remembered_of_a_label_follows_the_nodes() {
     fn racks(view: &View) -> String {
         let nodes = view.nodes();
         let rack = |id| nodes.get(id).and_then(|node| node.labels.get("rack")).unwrap_or("-");
-        nodes.by_label("rack", || (0..nodes.id_limit()).map(rack).collect::<String>()).to_string()
+        nodes.memo().get((), || (0..nodes.id_limit()).map(rack).collect())
     }
     let racked = |number, rack| node(number).with(json!({"metadata": {"labels": {"rack": rack}}}));
 

@@ -132,7 +132,7 @@ impl Line<'_> {
     /// What the namespace's workloads go on using, although the view has removed their pods.
     fn kept_by_outgoing(&self, batch: BatchRef, measure: &PodMeasure) -> i64 {
         let cost = |pod: &Shape| if is_in_scope(self.quota, pod) { measure.of_pod(pod) } else { 0 };
-        let here = batch.view.outgoing().iter().filter(|one| one.namespace == batch.namespace);
+        let here = batch.view.outgoing().into_iter().flat_map(|all| all.within(batch.namespace));
         here.map(|one| one.still_needs(cost)).fold(0, i64::saturating_add)
     }
 

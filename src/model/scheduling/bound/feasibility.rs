@@ -141,7 +141,7 @@ impl Feasibility {
     /// A bound claim of some replica. One whose nodes lack room comes first.
     pub fn bound_claim(&self) -> Option<&str> {
         let room = self.room();
-        let pools = self.limits.volumes.iter().flat_map(|volumes| &volumes.pools);
+        let pools = self.limits.volumes.iter().flat_map(|volumes| &*volumes.pools);
         let bound = pools.filter(|pool| pool.bound_claim().is_some());
         bound.min_by_key(|pool| !pool.is_short_of(&room))?.bound_claim()
     }

@@ -4,65 +4,91 @@
 //! most room that it could have, but not all nodes can have it at once. So this rejects no
 //! node, and caps the batch as a whole.
 
+use std::sync::Arc;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use crate::model::cluster::projections::Shape;
-use crate::model::cluster::{Cohort, Fate, NodeId, Outgoing};
+use crate::model::cluster::{Cohort, Fate, NodeId, Outgoing, OutgoingPods, Part};
 use crate::model::scheduling::batch::BatchRef;
-use crate::model::scheduling::bound::{Feasibility, ResourceFit, replicas_in, sum};
+use crate::model::scheduling::bound::{Feasibility, replicas_in, sum};
 use crate::model::scheduling::plugins::pod_anti_affinity;
+use crate::objects::resources::Resource;
 
-pub(super) fn most_replicas(batch: BatchRef, feasibility: &Feasibility) -> Option<i64> {
-    let holds_room = |outgoing: &&Outgoing| {
-        !matches!(outgoing.fate, Fate::Gone)
-            && !outgoing.cohorts().any(|cohort| batch.can_preempt(cohort.shape))
-    };
-    let keeping: Vec<_> = batch.view.outgoing().iter().filter(holds_room).collect();
-    if keeping.is_empty() {
-        return None;
-    }
-    let each = feasibility.resources.iter().map(|fit| by_what_is_left(fit, &keeping));
-    let replaced = keeping.iter().filter_map(|one| by_the_best_arrivals(batch, feasibility, one));
-    each.chain(replaced).chain([by_the_best_departures(batch, feasibility, &keeping)]).min()
+/// Each rollout that is tried can cost a sweep of the nodes. Leaving one out only leaves more room.
+const MOST_ROLLOUTS_TRIED: usize = 16;
+
+/// The workloads with outgoing pods that go on needing room, and that a batch cannot preempt.
+struct Keeping {
+    all: Vec<Arc<Outgoing>>,
+    /// How many pods of those that are thinned go, and by node the pods that may.
+    departures: usize,
+    candidates: BTreeMap<NodeId, Vec<Part>>,
+    /// Those that are replaced, the largest first.
+    replaced: Vec<Arc<Outgoing>>,
 }
 
-/// What those workloads still need is taken from some node.
-fn by_what_is_left(fit: &ResourceFit, keeping: &[&Outgoing]) -> i64 {
-    let free = sum(fit.free.iter().map(|free| (*free).max(0)));
-    let needed = keeping.iter().map(|one| one.still_needs(|pod| pod.requests.get(&fit.resource)));
-    replicas_in(free.saturating_sub(sum(needed)), fit.request)
+impl Keeping {
+    fn of(outgoing: &OutgoingPods, batch: BatchRef) -> Self {
+        let holds_room = |outgoing: &&Arc<Outgoing>| {
+            !matches!(outgoing.fate, Fate::Gone)
+                && !outgoing.cohorts().any(|cohort| batch.can_preempt(cohort.shape))
+        };
+        let all: Vec<_> = outgoing.iter().filter(holds_room).cloned().collect();
+        let (mut departures, mut candidates, mut replaced) = (0_usize, BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        for outgoing in &all {
+            let Fate::Thinned { leaving, .. } = outgoing.fate else {
+                replaced.push(outgoing.clone());
+                continue;
+            };
+            departures = departures.saturating_add(leaving.try_into().unwrap_or(0));
+            for part in &outgoing.parts {
+                part.cohort().nodes().for_each(|node| candidates.entry(node).or_default().push(part.clone()));
+            }
+        }
+        replaced.sort_by_key(|old| Reverse(old.still_needs(|pod| pod.requests.get(&Resource::Memory).max(1))));
+        replaced.truncate(MOST_ROLLOUTS_TRIED);
+        Self { all, departures, candidates, replaced }
+    }
+}
+
+pub(super) fn most_replicas(batch: BatchRef, feasibility: &Feasibility) -> Option<i64> {
+    let (outgoing, priority) = (batch.view.outgoing()?, batch.replica.preempts_below);
+    let room = Some(feasibility.room()).filter(|room| room.iter().any(|room| *room > 0))?;
+    let keeping = outgoing.remembered(priority, || Arc::new(Keeping::of(outgoing, batch)));
+    if keeping.all.is_empty() {
+        return None;
+    }
+    // What those workloads still need is taken from some node.
+    let by_what_is_left = feasibility.resources.iter().map(|fit| {
+        let each = keeping.all.iter().map(|own| own.still_needs(|pod| pod.requests.get(&fit.resource)));
+        let needed = outgoing.remembered((priority, &fit.resource), || sum(each));
+        replicas_in(sum(fit.free.iter().map(|free| (*free).max(0))).saturating_sub(needed), fit.request)
+    });
+    let replaced = keeping.replaced.iter().filter_map(|old| by_the_best_arrivals(batch, feasibility, &room, old));
+    by_what_is_left.chain(replaced).chain([by_the_best_departures(batch, feasibility, room.clone(), &keeping)]).min()
 }
 
 /// The room with the pods of thinned workloads in place, and the largest gains that as many
 /// departures as there will be could bring.
-fn by_the_best_departures(
-    batch: BatchRef,
-    feasibility: &Feasibility,
-    keeping: &[&Outgoing],
-) -> i64 {
-    let mut departures = 0_usize;
-    let mut by_node = BTreeMap::<NodeId, Vec<Candidate>>::new();
-    for outgoing in keeping {
-        let Fate::Thinned { leaving, .. } = outgoing.fate else { continue };
-        departures = departures.saturating_add(leaving.try_into().unwrap_or(0));
-        for cohort in outgoing.cohorts() {
-            for node in cohort.nodes() {
-                let blocks = blocks(batch, cohort.shape, outgoing.namespace, node);
-                by_node.entry(node).or_default().push(Candidate { shape: cohort.shape, blocks });
-            }
-        }
-    }
-
-    let mut room = feasibility.room();
+fn by_the_best_departures(batch: BatchRef, feasibility: &Feasibility, mut room: Vec<i64>, keeping: &Keeping) -> i64 {
     let mut gains = Vec::new();
-    for (node, candidates) in by_node {
-        let steps = room_as_they_leave(&candidates, node, room[node], feasibility);
+    for (&node, parts) in &keeping.candidates {
+        if room[node] == 0 {
+            continue;
+        }
+        let each = parts.iter().map(Part::cohort).map(|pods| Candidate {
+            shape: pods.shape,
+            blocks: blocks(batch, pods.shape, pods.namespace, node),
+        });
+        let steps = room_as_they_leave(&each.collect::<Vec<_>>(), node, room[node], feasibility);
         room[node] = steps[0];
-        gains.extend(steps.windows(2).map(|pair| pair[1] - pair[0]));
+        gains.extend(steps.windows(2).map(|pair| pair[1] - pair[0]).filter(|gain| *gain != 0));
     }
-    gains.sort_unstable_by_key(|gain| Reverse(*gain));
-    sum(room.into_iter().chain(gains.into_iter().take(departures)))
+    if keeping.departures < gains.len() {
+        gains.select_nth_unstable_by_key(keeping.departures, |gain| Reverse(*gain));
+    }
+    sum(room.into_iter().chain(gains.into_iter().take(keeping.departures)))
 }
 
 /// A pod that may go.
@@ -98,20 +124,15 @@ fn room_as_they_leave(
 
 /// The room without a replaced workload's pods, less the smallest losses that as many arrivals as
 /// there will be could bring. `None` where that is no limit.
-fn by_the_best_arrivals(batch: BatchRef, feasibility: &Feasibility, old: &Outgoing) -> Option<i64> {
+fn by_the_best_arrivals(batch: BatchRef, feasibility: &Feasibility, room: &[i64], old: &Outgoing) -> Option<i64> {
     let Fate::Replaced { by, count, in_place } = &old.fate else { return None };
     let arrivals = usize::try_from(*count).ok()?;
     let on_one_node = if *in_place || by.keeps_to_itself() { 1 } else { *count };
-    let nodes: Vec<NodeId> = if *in_place {
-        old.cohorts().flat_map(Cohort::nodes).collect()
-    } else {
-        batch.view.nodes().iter().map(|(id, _)| id).collect()
-    };
-
-    let room = feasibility.room();
+    let its_own = old.cohorts().flat_map(Cohort::nodes).take_while(|_| *in_place);
+    let nodes = its_own.chain(batch.view.nodes().iter().map(|(id, _)| id).take_while(|_| !*in_place));
     let (mut losses, mut harmless) = (Vec::new(), 0);
     for node in nodes {
-        let keeps_out = |pod: &Shape| blocks(batch, pod, old.namespace, node);
+        let keeps_out = |pod: &Shape| blocks(batch, pod, &old.namespace, node);
         let is_blocked = keeps_out(by) && old.cohorts().all(|cohort| keeps_out(cohort.shape));
         let mut before = *room.get(node)?;
         for after in (1..=on_one_node).map_while(|pods| room_beside(by, pods, node, feasibility)) {
@@ -125,7 +146,7 @@ fn by_the_best_arrivals(batch: BatchRef, feasibility: &Feasibility, old: &Outgoi
         }
     }
     losses.sort_unstable();
-    Some(sum(room.into_iter()) - sum(losses.into_iter().take(arrivals)))
+    Some(sum(room.iter().copied()) - sum(losses.into_iter().take(arrivals)))
 }
 
 /// The room on a node that has this many such pods more. `None` if they do not fit there.

@@ -1,12 +1,13 @@
 //! Rules that cap how many of a batch's replicas one topology domain can take.
 
+use std::sync::Arc;
+
 use super::UNLIMITED;
 use crate::model::scheduling::domains::Domains;
-use std::rc::Rc;
 
 #[derive(Debug, Clone)]
 pub struct TopologyLimit {
-    pub domains: Rc<Domains>,
+    pub domains: Arc<Domains>,
     pub rule: TopologyRule,
 }
 

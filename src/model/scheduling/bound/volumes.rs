@@ -1,16 +1,19 @@
 //! Replicas that need a volume which only some nodes can reach.
 //!
 //! Matching them to nodes is a maximum flow: from a source to each pool of volumes, on to the nodes
-//! that reach it, through those nodes' topology domain if there is one, and to a sink.
+//! that reach it, through those nodes' topology domain if there is one, and to a sink. The graph
+//! stays small: a pool on one node needs no matching, and nodes that reach the same pools are one.
 
+use std::sync::Arc;
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use petgraph::algo::dinics;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use crate::model::cluster::NodeId;
 use crate::model::scheduling::constraints::{Constraint, PoolSource, VolumePool, VolumeReach};
-use crate::model::scheduling::domains::{Domains, Sums};
+use crate::model::scheduling::domains::Domains;
 use crate::model::scheduling::storage::Reach;
 use crate::objects::deadline::checkpoint;
 
@@ -20,11 +23,10 @@ pub(super) fn limits(constraints: &[Constraint], replicas: i64) -> Vec<VolumeLim
     let mut limits = Vec::from_iter(of_bound_claims(constraints, replicas));
     for constraint in constraints {
         let Constraint::NewVolumes(new) = constraint else { continue };
-        let exempt = VolumePool::anywhere(new.exempt.len().try_into().unwrap_or(replicas));
-        let pools: Vec<_> = new.pools.iter().cloned().chain([exempt]).collect();
+        let (pools, exempt) = (new.pools.clone(), new.exempt.len().try_into().unwrap_or(replicas));
         // Templates of one class and size limit the batch alike, so one can speak for all.
-        if limits.iter().all(|other| other.pools != pools) {
-            limits.push(VolumeLimit { claim: new.claim.into(), pools });
+        if !limits.iter().any(|other| other.exempt == exempt && other.has_pools(&pools)) {
+            limits.push(VolumeLimit { claim: new.claim.into(), pools, exempt });
         }
     }
     limits
@@ -52,35 +54,12 @@ fn of_bound_claims(constraints: &[Constraint], replicas: i64) -> Option<VolumeLi
         reach,
         source: PoolSource::Bound(claim.into()),
     });
-    Some(VolumeLimit {
-        claim,
-        pools: each.chain([VolumePool::anywhere(unpinned.max(0))]).collect(),
-    })
+    Some(VolumeLimit { claim, pools: each.collect(), exempt: unpinned.max(0) })
 }
 
 impl VolumePool {
-    /// For replicas that need none of the others.
-    fn anywhere(replicas: i64) -> Self {
-        Self { replicas, reach: Reach::Anywhere, source: PoolSource::Free }
-    }
-
     pub(super) fn bound_claim(&self) -> Option<&str> {
         if let PoolSource::Bound(claim) = &self.source { Some(claim) } else { None }
-    }
-
-    /// With one pool, as a zonal class is, there is nothing to match: it fills what it reaches.
-    fn flow_alone(&self, room: &[i64], caps: Option<(&Domains, &[i64])>) -> i64 {
-        let each = room.iter().enumerate();
-        let reached: Vec<_> =
-            each.map(|(node, room)| if self.reach.includes(node) { *room } else { 0 }).collect();
-        let usable = match caps {
-            Some((domains, caps)) => {
-                let Sums { inside, outside } = domains.sum(&reached);
-                inside.iter().zip(caps).map(|(sum, cap)| sum.min(cap)).sum::<i64>() + outside
-            }
-            None => reached.iter().sum(),
-        };
-        usable.min(self.replicas)
     }
 
     /// Whether the nodes that reach it lack room for its replicas.
@@ -95,12 +74,21 @@ impl VolumePool {
 pub struct VolumeLimit {
     /// The claim or the template that a message names.
     pub claim: Box<str>,
-    pub pools: Vec<VolumePool>,
+    pub pools: Arc<[VolumePool]>,
+    /// How many replicas need none of them.
+    exempt: i64,
 }
 
 impl VolumeLimit {
+    fn has_pools(&self, pools: &Arc<[VolumePool]>) -> bool {
+        Arc::ptr_eq(&self.pools, pools) || self.pools == *pools
+    }
+
     /// The nodes from which any of the pools can be used.
     pub fn reach(&self) -> Reach {
+        if self.exempt > 0 {
+            return Reach::Anywhere;
+        }
         Reach::union(self.pools.iter().filter(|pool| pool.replicas > 0).map(|pool| &pool.reach))
     }
 
@@ -117,22 +105,22 @@ impl VolumeLimit {
     /// `place_of` gives a node's position in `room`.
     fn cap(&self, room: &mut [i64], place_of: impl Fn(NodeId) -> Option<usize>) {
         checkpoint();
-        let mut everywhere = 0;
-        let mut local = vec![0; room.len()];
-        for pool in &self.pools {
+        let mut everywhere = self.exempt;
+        // For each place, with the last pool that it has counted.
+        let mut local = vec![(0, usize::MAX); room.len()];
+        for (position, pool) in self.pools.iter().enumerate() {
             let Reach::Only(nodes) = &pool.reach else {
                 everywhere += pool.replicas;
                 continue;
             };
             // A pool counts once for a domain, however many of its nodes reach it.
-            let mut places: Vec<_> = nodes.iter().filter_map(|node| place_of(*node)).collect();
-            places.sort_unstable();
-            places.dedup();
-            for place in places {
-                local[place] += pool.replicas;
+            for place in nodes.iter().filter_map(|node| place_of(*node)) {
+                if local[place].1 != position {
+                    local[place] = (local[place].0 + pool.replicas, position);
+                }
             }
         }
-        for (room, local) in room.iter_mut().zip(local) {
+        for (room, (local, _)) in room.iter_mut().zip(local) {
             *room = (everywhere + local).min(*room);
         }
     }
@@ -140,44 +128,90 @@ impl VolumeLimit {
     /// The most replicas that get a volume, with `room` on each node and a cap on each domain.
     pub(super) fn max_flow(&self, room: &[i64], caps: Option<(&Domains, &[i64])>) -> i64 {
         checkpoint();
-        let mut stocked = self.pools.iter().filter(|pool| pool.replicas > 0);
-        if let (Some(only), None) = (stocked.next(), stocked.next()) {
-            return only.flow_alone(room, caps);
-        }
-        let mut graph = Graph::new();
-        let source = graph.add_node(());
-        let sink = graph.add_node(());
-
-        let mut outlets = vec![sink; room.len()];
-        if let Some((domains, caps)) = caps {
-            let of_domain: Vec<_> =
-                caps.iter().map(|cap| add_feeding(&mut graph, sink, *cap)).collect();
-            for (node, outlet) in outlets.iter_mut().enumerate() {
-                *outlet = domains.of(node).map_or(sink, |domain| of_domain[domain]);
-            }
-        }
-        let mut of_node = Vec::with_capacity(room.len());
-        for (room, outlet) in room.iter().zip(outlets) {
-            of_node.push((*room > 0).then(|| add_feeding(&mut graph, outlet, *room)));
-        }
-
+        let (domains, caps) = caps.unzip();
+        let mut left = Left { room: room.into(), domains, caps: caps.unwrap_or_default().into() };
+        let (mut settled, mut anywhere, mut shared) = (0, self.exempt, Vec::new());
         for pool in self.pools.iter().filter(|pool| pool.replicas > 0) {
-            let vertex = graph.add_node(());
-            graph.add_edge(source, vertex, pool.replicas.unsigned_abs());
-            let reached: Vec<_> = match &pool.reach {
-                Reach::Anywhere => of_node.iter().flatten().copied().collect(),
-                Reach::Only(nodes) => nodes.iter().filter_map(|node| of_node[*node]).collect(),
-            };
-            for node in reached {
-                graph.add_edge(vertex, node, pool.replicas.unsigned_abs());
+            match pool.reach.nodes() {
+                None => anywhere += pool.replicas,
+                // It has no other way to go, so some best matching has all that it can place.
+                Some([only]) => settled += left.take(*only, pool.replicas),
+                Some(several) => shared.push((pool.replicas, several)),
             }
+        }
+        settled + if anywhere == 0 && shared.is_empty() { 0 } else { left.flow(anywhere, &shared) }
+    }
+}
+
+/// The room on each node and in each domain.
+struct Left<'d> {
+    room: Vec<i64>,
+    domains: Option<&'d Domains>,
+    caps: Vec<i64>,
+}
+
+/// An edge's weight is its capacity in replicas.
+type Graph = DiGraph<(), u64>;
+
+impl Left<'_> {
+    fn domain_of(&self, node: NodeId) -> Option<usize> {
+        self.domains?.of(node)
+    }
+
+    fn on(&self, node: NodeId) -> i64 {
+        self.domain_of(node).map_or(i64::MAX, |domain| self.caps[domain]).min(self.room[node])
+    }
+
+    /// Returns how many of them there is room for.
+    fn take(&mut self, node: NodeId, replicas: i64) -> i64 {
+        let taken = self.on(node).min(replicas);
+        self.room[node] -= taken;
+        self.domain_of(node).into_iter().for_each(|domain| self.caps[domain] -= taken);
+        taken
+    }
+
+    /// From volumes that every node reaches, and from pools that are each on some.
+    fn flow(&self, anywhere: i64, pools: &[(i64, &[NodeId])]) -> i64 {
+        let mut graph = Graph::new();
+        let [source, sink, everywhere] = [(); 3].map(|()| graph.add_node(()));
+        graph.add_edge(source, everywhere, anywhere.unsigned_abs());
+
+        // Each node has a vertex into which all of its pools flow.
+        let mut inlets = vec![everywhere; self.room.len()];
+        for (replicas, nodes) in pools {
+            let (pool, mut joined) = (graph.add_node(()), HashMap::default());
+            graph.add_edge(source, pool, replicas.unsigned_abs());
+            for node in *nodes {
+                let earlier = inlets[*node];
+                inlets[*node] = *joined.entry(earlier).or_insert_with(|| join(&mut graph, [earlier, pool]));
+            }
+        }
+
+        // The cap of a domain with one node is in that node's room.
+        let is_shared = |domain: &usize| self.domains.is_some_and(|all| all.size_of(*domain) > 1);
+        let mut rooms = HashMap::<_, u64>::default();
+        for (node, inlet) in inlets.into_iter().enumerate().filter(|(node, _)| self.room[*node] > 0) {
+            *rooms.entry((inlet, self.domain_of(node).filter(is_shared))).or_default() += self.on(node).unsigned_abs();
+        }
+        let mut of_domains = HashMap::default();
+        for ((inlet, domain), room) in rooms {
+            let outlet = domain.map_or(sink, |domain| {
+                *of_domains.entry(domain).or_insert_with(|| add_feeding(&mut graph, sink, self.caps[domain]))
+            });
+            graph.add_edge(inlet, outlet, room);
         }
         dinics(&graph, source, sink).0.try_into().unwrap_or(i64::MAX)
     }
 }
 
-/// An edge's weight is its capacity in replicas.
-type Graph = DiGraph<(), u64>;
+/// Adds a vertex into which all flows that reaches either of these.
+fn join(graph: &mut Graph, sources: [NodeIndex; 2]) -> NodeIndex {
+    let vertex = graph.add_node(());
+    for source in sources {
+        graph.add_edge(source, vertex, i64::MAX.unsigned_abs());
+    }
+    vertex
+}
 
 /// Adds a vertex through which `capacity` replicas can flow to `target`.
 fn add_feeding(graph: &mut Graph, target: NodeIndex, capacity: i64) -> NodeIndex {

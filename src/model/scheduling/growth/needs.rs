@@ -220,7 +220,7 @@ fn of_storage_class(claim: &Claim, storage: &Storage) -> Option<Need> {
     let name = storage.class_name_of(claim)?;
     let topologies =
         storage.class(name).filter(|class| class.provisioner.is_some())?.topologies.as_ref()?;
-    if !storage.free_volumes_for(claim, name).is_empty() {
+    if storage.has_free_volume_for(claim, name) {
         return None;
     }
     Need::of_any(Origin::StorageClass(name.into()), &[topologies])

@@ -1,7 +1,7 @@
 //! The most volumes that a CSI driver attaches to one node.
 
+use std::sync::Arc;
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
 
 use crate::model::cluster::kinds;
 use crate::model::scheduling::constraints::{Attachments, Constraint, Constraints, Effect};
@@ -24,12 +24,12 @@ pub(super) fn constrain(constraints: &mut Constraints) {
     }
     let Some(storage) = Storage::of(constraints.batch) else { return };
     for (driver, needed) in needed(&storage, constraints) {
-        let limits: Rc<[_]> = constraints.cache.get(driver, || {
-            let nodes = csi_nodes.within("");
-            let limits = nodes.filter_map(|(name, node)| {
+        let (nodes, key) = (constraints.batch.view.nodes(), (driver, csi_nodes.version()));
+        let limits: Arc<[_]> = constraints.cache.of_nodes(nodes, key, || {
+            let limits = csi_nodes.within("").filter_map(|(name, node)| {
                 Some((index.nodes.id_of(name)?, node.limit_of(driver)?))
             });
-            let successors = constraints.batch.view.nodes().successors().iter();
+            let successors = nodes.successors().iter();
             let inherited = successors.filter_map(|(old, new)| {
                 Some((*new, csi_nodes.get("", index.nodes.name(*old))?.limit_of(driver)?))
             });
@@ -78,7 +78,7 @@ fn needed<'a>(storage: &Storage<'a>, constraints: &mut Constraints) -> ByDriver<
 fn of<'m, 'a>(driver: &'a str, all: &'m mut ByDriver<'a>) -> &'m mut Attachments<'a> {
     all.entry(driver).or_insert_with(|| Attachments {
         driver,
-        limits: Rc::default(),
+        limits: Arc::default(),
         shared: Vec::new(),
         per_replica: 0,
         own: BTreeSet::new(),

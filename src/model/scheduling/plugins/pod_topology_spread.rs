@@ -1,17 +1,18 @@
 //! Topology spread constraints with `DoNotSchedule`.
 
-use std::rc::Rc;
+
+use std::sync::Arc;
 
 use super::terms::{PER_POD_RULE, mentions_per_pod_label, require_label};
 use crate::model::cluster::projections::Node;
-use crate::model::cluster::{Cohort, NodeId, Outgoing};
+use crate::model::cluster::{Cohort, NodeId};
 use crate::model::scheduling::admission::Replica;
 use crate::model::scheduling::batch::BatchRef;
 use crate::model::scheduling::constraints::{Constraints, Effect, Rule, Skew, Test};
 use crate::model::scheduling::domains::Domains;
 use crate::model::scheduling::reason::{Miss, ReasonKind};
 use crate::objects::affinity::SpreadConstraint;
-use crate::objects::selector::Operator;
+use crate::objects::selector::{Operator, Selector};
 
 pub static TOPOLOGY_SPREAD: ReasonKind = ReasonKind {
     miss: Miss::Unsuitable,
@@ -44,8 +45,7 @@ pub(super) fn constrain(constraints: &mut Constraints) {
         };
         let (counts_itself, reason) =
             (selector.matches(labels), TOPOLOGY_SPREAD.about(&spread.topology_key));
-        let mut leaving = lingering(batch);
-        leaving.retain(|pods| !pods.shape.terminating && selector.matches(&pods.shape.labels));
+        let leaving = lingering(batch, &selector);
         let counted = batch.view.pods().selected(&selector, Some(batch.namespace));
         constraints.count(
             Rule { test: Test::Spread(skew), domains, counts_itself, reason },
@@ -61,7 +61,7 @@ pub(super) fn constrain(constraints: &mut Constraints) {
 fn eligible_domains(
     spread: &SpreadConstraint,
     constraints: &Constraints,
-) -> (Rc<Domains>, Rc<[NodeId]>) {
+) -> (Arc<Domains>, Arc<[NodeId]>) {
     let (nodes, replica) = (constraints.batch.view.nodes(), constraints.batch.replica);
     let pod = &replica.spec;
     let keys: Vec<_> = pod.required_spread().map(|any| any.topology_key.as_str()).collect();
@@ -69,7 +69,7 @@ fn eligible_domains(
     let by_taints =
         spread.honors_taints().then_some((&pod.tolerations, &replica.possible_tolerations));
     let key = (&spread.topology_key, &keys, by_affinity, by_taints, replica.may_select_any_nodes);
-    constraints.cache.get(key, || {
+    constraints.cache.of_nodes(nodes, key, || {
         let of_keys: Vec<_> = keys.iter().map(|key| constraints.domains(key)).collect();
         let domains = constraints.domains(&spread.topology_key).restricted(|id| {
             of_keys.iter().all(|domains| domains.of(id).is_some())
@@ -80,7 +80,7 @@ fn eligible_domains(
             nodes.iter().take_while(|_| has_doubts).filter(|(id, _)| domains.of(*id).is_some());
         let doubtful = counted.filter(|(_, node)| !is_surely_eligible(node, spread, replica));
         let doubtful = doubtful.map(|(id, _)| id).collect();
-        (Rc::new(domains), doubtful)
+        (Arc::new(domains), doubtful)
     })
 }
 
@@ -100,12 +100,15 @@ fn is_surely_eligible(node: &Node, spread: &SpreadConstraint, replica: &Replica)
 }
 
 /// The pods that the view has removed, and that may still be there when a replica is placed.
-fn lingering(batch: BatchRef<'_>) -> Vec<Cohort<'_>> {
+fn lingering<'a>(batch: BatchRef<'a>, selector: &Selector) -> Vec<Cohort<'a>> {
     if batch.old_pods_linger {
-        return batch.view.pods().leaving(batch.namespace);
+        let mut leaving = batch.view.pods().selected_leaving(selector, Some(batch.namespace));
+        leaving.retain(|pods| !pods.shape.terminating);
+        return leaving;
     }
-    let here = batch.view.outgoing().iter().filter(|pods| pods.namespace == batch.namespace);
-    here.flat_map(Outgoing::cohorts).collect()
+    let Some(outgoing) = batch.view.outgoing() else { return Vec::new() };
+    let selected = batch.view.index().pods.selected(selector, Some(batch.namespace));
+    selected.into_iter().filter_map(|pods| outgoing.among(pods.id)).collect()
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! Taints and cordons: the scheduler's TaintToleration and NodeUnschedulable.
 
-use std::rc::Rc;
+
+use std::sync::Arc;
 
 use crate::model::cluster::projections::CORDON;
 use crate::model::scheduling::constraints::{Constraint, Constraints};
@@ -18,12 +19,12 @@ pub static VACANT: ReasonKind =
 pub(super) fn constrain(constraints: &mut Constraints) {
     let (nodes, pod) = (constraints.batch.view.nodes(), constraints.batch.replica);
     let rejections =
-        constraints.cache.get((&pod.spec.tolerations, &pod.possible_tolerations), || {
+        constraints.cache.of_nodes(nodes, (&pod.spec.tolerations, &pod.possible_tolerations), || {
             let causes = nodes.tainted_or_vacant().filter_map(|(id, node)| match node {
                 Some(node) => Some((id, Some(pod.untolerated(node)?))),
                 None => Some((id, None)),
             });
-            Rc::new(Rejections::by_cause(nodes.id_limit(), causes, |taint| reason(*taint)))
+            Arc::new(Rejections::by_cause(nodes.id_limit(), causes, |taint| reason(*taint)))
         });
     constraints.all.push(Constraint::Nodes(rejections));
 }

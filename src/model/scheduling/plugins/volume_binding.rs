@@ -1,9 +1,10 @@
 //! Claims and their volumes: the scheduler's VolumeBinding and VolumeZone.
 
+use std::sync::Arc;
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
 
-use crate::model::cluster::projections::{PodClaim, StorageClass};
+use crate::model::cluster::kinds;
+use crate::model::cluster::projections::{PersistentVolume, PodClaim, StorageClass};
 use crate::model::cluster::view::Missing;
 use crate::model::scheduling::batch::BatchRef;
 use crate::model::scheduling::bound::UNLIMITED;
@@ -143,31 +144,21 @@ impl<'a> Binder<'a, '_> {
                 } else {
                     Missing::VolumesOfClass(name.into())
                 };
-                (!self.may_come(missing, needs_a_volume())).then(Rc::default)?
+                (!self.may_come(missing, needs_a_volume())).then(Arc::default)?
             }
         };
-        let key = (self.constraints.batch.namespace, claim);
-        let free = self.constraints.cache.get(key, || self.free_volumes(claim, name));
-        let pools = if free.is_empty() {
-            provisioned
-        } else {
+        let (finder, storage) = (self.finder, self.storage);
+        let key = storage.demand_of(claim, name);
+        let unclaimed = || pools_of(storage.unclaimed_volumes_for(claim, name), finder);
+        let mut free = finder.cache.of_nodes(finder.nodes, key, unclaimed);
+        free = joined(free, pools_of(storage.reserved_volumes_for(claim), finder));
+        if !free.is_empty() {
             let words = format!("may get a free volume for the claim {}", claim.name);
             self.constraints.doubt(Effect::Helps, words);
-            [&*provisioned, &*free].concat().into()
-        };
+        }
+        let pools = joined(provisioned, free);
         let (bytes, exempt) = (claim.size.units(), BTreeSet::new());
         Some(NewVolumes { claim: &claim.name, class: name, bytes, pools, exempt })
-    }
-
-    fn free_volumes(&self, claim: &Claim, class: &str) -> Rc<[VolumePool]> {
-        let mut free = BTreeMap::<Reach, i64>::new();
-        for volume in self.storage.free_volumes_for(claim, class) {
-            *free.entry(self.finder.reaching(volume)).or_default() += 1;
-        }
-        let source = PoolSource::Free;
-        free.into_iter()
-            .map(|(reach, replicas)| VolumePool { replicas, reach, source: source.clone() })
-            .collect()
     }
 
     /// Where a class can make volumes for such a claim. `None` if it can anywhere, without limit.
@@ -176,12 +167,14 @@ impl<'a> Binder<'a, '_> {
         claim: &Claim,
         name: &str,
         class: &StorageClass,
-    ) -> Option<Rc<[VolumePool]>> {
+    ) -> Option<Arc<[VolumePool]>> {
         let (finder, size) = (self.finder, claim.size);
         let is_tracked = self.storage.tracks_capacity(name)
             && size.units() > 0
             && !self.constraints.awaits(Missing::Capacity(name.into()));
-        self.constraints.cache.get((name, size, is_tracked), || {
+        let capacities = self.constraints.batch.view.index().objects(&kinds::STORAGE_CAPACITIES);
+        let key = (name, &class.topologies, is_tracked.then(|| (size, capacities.version())));
+        finder.cache.of_nodes(finder.nodes, key, || {
             let allowed = class.topologies.as_ref().map(|terms| Reach::of(finder.matching(terms)));
             if !is_tracked {
                 let source = PoolSource::Provisioner(None);
@@ -195,6 +188,25 @@ impl<'a> Binder<'a, '_> {
             });
             Some(each.collect())
         })
+    }
+}
+
+fn pools_of<'v>(
+    free: impl Iterator<Item = &'v PersistentVolume>,
+    finder: NodeFinder,
+) -> Arc<[VolumePool]> {
+    let mut by_reach = BTreeMap::<Reach, i64>::new();
+    free.for_each(|volume| *by_reach.entry(finder.reaching(volume)).or_default() += 1);
+    let each = by_reach.into_iter();
+    each.map(|(reach, replicas)| VolumePool { replicas, reach, source: PoolSource::Free }).collect()
+}
+
+/// Copies nothing if either is empty, as one nearly always is.
+fn joined(first: Arc<[VolumePool]>, second: Arc<[VolumePool]>) -> Arc<[VolumePool]> {
+    match (first.is_empty(), second.is_empty()) {
+        (_, true) => first,
+        (true, false) => second,
+        (false, false) => [&*first, &*second].concat().into(),
     }
 }
 

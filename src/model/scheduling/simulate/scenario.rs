@@ -68,7 +68,7 @@ pub(super) struct Supply {
     /// For each priority that can preempt, what is free without the pods below it.
     pub free_above: BTreeMap<i32, Rc<[i64]>>,
     /// Where several nodes draw on one amount: for each, the node under which that is kept.
-    pub pooled_under: Option<Rc<[NodeId]>>,
+    pub pooled_under: Option<Arc<[NodeId]>>,
 }
 
 /// A workload, or a bare pod.
@@ -98,7 +98,7 @@ pub(super) struct Group {
     /// They request at least this.
     pub least_requests: Vec<(usize, i64)>,
     pub preempts_below: i32,
-    pub nodes: Rc<Rejections>,
+    pub nodes: Arc<Rejections>,
     /// They tolerate the cordon, and so may come back to a drained node.
     pub enters_closed: bool,
     /// Each with its counter.
@@ -141,7 +141,7 @@ pub(super) struct Pod {
 #[derive(Clone)]
 pub(super) struct Volumes {
     /// In order.
-    pub reach: Rc<[NodeId]>,
+    pub reach: Arc<[NodeId]>,
     /// The claim that rules out the most, and the words for that.
     pub claim: String,
     pub reason: Reason,
@@ -160,7 +160,7 @@ pub(super) struct Predecessor {
 /// Counts some pods by the domain of their node.
 #[derive(Clone)]
 pub(super) struct Counter {
-    pub domains: Rc<Domains>,
+    pub domains: Arc<Domains>,
     /// The node and the priority of each, before anything happens.
     pub residents: Vec<(NodeId, i32)>,
     /// How many of the displaced pods have a replacement that it counts.

@@ -81,7 +81,7 @@ impl<'a> Storage<'a> {
             && driver.is_some_and(|driver| driver.attaches)
             && self
                 .class_name_of(claim)
-                .is_some_and(|class| self.free_volumes_for(claim, class).is_empty())
+                .is_some_and(|class| !self.has_free_volume_for(claim, class))
     }
 
     /// Whether the scheduler goes by what a class's driver has published, and that is known.

@@ -5,10 +5,12 @@ mod reach;
 mod unprovisioned;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::Hash;
 
 pub(super) use self::drivers::Exclusive;
 pub(super) use self::reach::{NodeFinder, Reach, is_local, names_one_node, zones_in};
 pub use self::unprovisioned::Unprovisioned;
+use super::cache::Cache;
 use super::batch::{Batch, BatchRef, Members};
 use super::bound::Feasibility;
 use crate::model::cluster::projections::{PersistentVolume, PodClaim, StorageClass};
@@ -118,37 +120,48 @@ impl<'a> Storage<'a> {
             && claim.selector == template.selector
     }
 
-    /// The existing volumes that a claim, or a claim made from a template, could be bound to.
-    pub fn free_volumes_for(&self, claim: &Claim, class: &str) -> Vec<&'a PersistentVolume> {
-        let volumes = self.volumes.within("").map(|(_, volume)| volume);
-        volumes.filter(|volume| self.can_bind(volume, claim, class)).collect()
+    /// Whether a claim, or a claim made from a template, could be bound to a volume that exists.
+    pub fn has_free_volume_for(&self, claim: &Claim, class: &str) -> bool {
+        self.reserved_volumes_for(claim).chain(self.unclaimed_volumes_for(claim, class)).next().is_some()
     }
 
-    fn can_bind(&self, volume: &PersistentVolume, claim: &Claim, class: &str) -> bool {
-        if !volume.usable || volume.size < claim.size {
-            return false;
-        }
-        if let Some((namespace, name)) = &volume.claim {
-            // It is reserved. A template's name is only a part of its claims' names.
-            let may_be_ours = **namespace == *self.batch.namespace && name.contains(&*claim.name);
-            return may_be_ours
-                && self.claims.get(namespace, name).is_none_or(|claim| claim.volume.is_none());
-        }
-        *volume.class == *class
-            && volume.access.serves(claim.access)
-            && claim.selector.as_ref().is_none_or(|selector| selector.matches(&volume.labels))
+    /// A template's name is only a part of its claims' names.
+    pub fn reserved_volumes_for(&self, claim: &Claim) -> impl Iterator<Item = &'a PersistentVolume> {
+        let is_for_it = |(namespace, name): &(Box<str>, Box<str>)| {
+            **namespace == *self.batch.namespace
+                && name.contains(&*claim.name)
+                && self.claims.get(namespace, name).is_none_or(|claim| claim.volume.is_none())
+        };
+        let reserved = self.batch.view.index().reserved_volumes(self.batch.namespace);
+        reserved.filter(move |volume| volume.size >= claim.size && volume.claim.as_ref().is_some_and(is_for_it))
+    }
+
+    pub fn unclaimed_volumes_for(&self, claim: &Claim, class: &str) -> impl Iterator<Item = &'a PersistentVolume> {
+        self.batch.view.index().unclaimed_volumes(class).filter(move |volume| {
+            volume.claim.is_none()
+                && *volume.class == *class
+                && volume.size >= claim.size
+                && volume.access.serves(claim.access)
+                && claim.selector.as_ref().is_none_or(|selector| selector.matches(&volume.labels))
+        })
+    }
+
+    /// All that [`Self::unclaimed_volumes_for`] reads, for the key of a memo.
+    pub fn demand_of<'c>(&self, claim: &'c Claim, class: &'c str) -> impl Hash + use<'c> {
+        (self.volumes.version(), class, claim.size, claim.access, &claim.selector)
     }
 
     /// The one domain of `key` in which a claim's volume is, whatever nodes are added.
-    fn fixed_domain(&self, claim: &Claim, key: &str) -> Option<&'a str> {
+    fn fixed_domain(&self, claim: &Claim, key: &str, cache: &Cache) -> Option<&'a str> {
         let volume = self.volume_of(claim)?;
         if let Some(domain) = reach::only_value(volume, key) {
             return Some(domain);
         }
         let host = reach::only_value(volume, HOSTNAME)?;
-        let mut nodes = self.batch.view.nodes().iter();
-        let (_, node) = nodes.find(|(_, node)| node.labels.get(HOSTNAME) == Some(host))?;
-        node.labels.get(key)
+        let nodes = self.batch.view.nodes();
+        let ids = NodeFinder { nodes, cache }.labelled(HOSTNAME, &[host]);
+        let mut named = ids.into_iter().filter_map(|id| nodes.get(id));
+        named.find(|node| node.labels.get(HOSTNAME) == Some(host))?.labels.get(key)
     }
 }
 
@@ -189,13 +202,13 @@ pub struct VolumeConflict {
 impl VolumeConflict {
     pub fn find(batch: &Batch, feasibility: &Feasibility) -> Option<Self> {
         let storage = Storage::of(batch.borrowed())?;
-        let existing = storage.existing_claims();
+        let (existing, cache) = (storage.existing_claims(), Cache::default());
         for key in feasibility.limits.anti_affinity_keys() {
             let mut claim_in = BTreeMap::new();
             for of_replica in existing.values() {
                 let fixed = of_replica
                     .values()
-                    .find_map(|claim| Some((storage.fixed_domain(claim, key)?, claim)));
+                    .find_map(|claim| Some((storage.fixed_domain(claim, key, &cache)?, claim)));
                 if let Some((domain, claim)) = fixed
                     && let Some(earlier) = claim_in.insert(domain, claim)
                 {

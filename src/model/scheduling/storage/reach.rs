@@ -1,7 +1,8 @@
 //! Which nodes can reach a volume.
 
+use std::sync::Arc;
+use std::cmp::Ordering;
 use std::hash::BuildHasher;
-use std::rc::Rc;
 
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
@@ -26,11 +27,11 @@ const ZONE_LABELS: [(&str, &str); 4] = [
 const NODE_KEY_ENDINGS: [&str; 4] = ["/hostname", "/node", "/nodename", "/nodeid"];
 
 /// The nodes from which a volume can be used.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Eq)]
 pub enum Reach {
     Anywhere,
     /// In order.
-    Only(Rc<[NodeId]>),
+    Only(Arc<[NodeId]>),
 }
 
 impl Reach {
@@ -67,6 +68,28 @@ impl Reach {
     }
 }
 
+/// Thousands of volumes share the list of one zone's nodes, which is then not read.
+impl Ord for Reach {
+    fn cmp(&self, other: &Self) -> Ordering {
+        match (self, other) {
+            (Self::Only(own), Self::Only(theirs)) if Arc::ptr_eq(own, theirs) => Ordering::Equal,
+            _ => self.nodes().cmp(&other.nodes()),
+        }
+    }
+}
+
+impl PartialOrd for Reach {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Reach {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
 /// Finds nodes by label, so that thousands of local volumes do not each sweep thousands of nodes.
 #[derive(Clone, Copy)]
 pub struct NodeFinder<'a> {
@@ -80,7 +103,7 @@ impl NodeFinder<'_> {
         checkpoint();
         let zones = ZONE_LABELS.map(|(key, _)| volume.labels.get(key));
         let is_zonal = has_zone(&volume.labels);
-        self.cache.get((&volume.affinity, &volume.migrated_affinity, zones), || {
+        let find = || {
             let mut found = match volume.affinity {
                 Some(_) => {
                     volume.affinities().flat_map(|affinity| self.matching(affinity)).collect()
@@ -90,7 +113,14 @@ impl NodeFinder<'_> {
             };
             self.retain(&mut found, |labels| !is_zonal || shares_zone(&volume.labels, labels));
             Reach::of(found)
-        })
+        };
+        // An interned selector hashes as its address, which another may get once it has gone.
+        let key = (volume.affinity.as_deref(), volume.migrated_affinity.as_deref(), zones);
+        if is_local(volume) {
+            return find();
+        }
+        let addresses = (&volume.affinity, &volume.migrated_affinity, zones);
+        self.cache.get(addresses, || self.cache.of_nodes(self.nodes, key, find))
     }
 
     pub fn matching(self, selector: &NodeSelector) -> Vec<NodeId> {
@@ -110,17 +140,17 @@ impl NodeFinder<'_> {
     }
 
     /// The nodes with one of these values, and maybe others.
-    fn labelled(self, key: &str, values: &[String]) -> Vec<NodeId> {
+    pub fn labelled(self, key: &str, values: &[impl AsRef<str>]) -> Vec<NodeId> {
         let hash = |value: &str| FixedState::default().hash_one(value);
         let index = || {
             let mut by_value = HashMap::<_, Vec<_>>::default();
             for (id, node) in self.nodes.iter() {
                 by_value.entry(node.labels.get(key).map(hash)).or_default().push(id);
             }
-            by_value
+            Arc::new(by_value)
         };
-        let by_value = self.cache.get(key, || self.nodes.by_label(key, index));
-        let lists = values.iter().filter_map(|value| by_value.get(&Some(hash(value))));
+        let by_value = self.cache.of_nodes(self.nodes, key, index);
+        let lists = values.iter().filter_map(|value| by_value.get(&Some(hash(value.as_ref()))));
         lists.flatten().copied().collect()
     }
 

@@ -36,9 +36,7 @@ impl Unprovisioned {
             let waiting = index
                 .unprovisioned_by(&name)
                 .filter(|all| all.number > 1 || !all.has_ever_served)?;
-            storage
-                .free_volumes_for(claim, &name)
-                .is_empty()
+            (!storage.has_free_volume_for(claim, &name))
                 .then_some(Self::Class { name, claims: waiting.number })
         })
     }

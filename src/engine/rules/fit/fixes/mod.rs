@@ -299,7 +299,7 @@ fn more_nodes<'a>(case: Case<'a>, forecast: &Forecast<'a>, replicas: i64) -> Opt
 fn nodes_alone_decide(case: Case, forecast: &Forecast) -> bool {
     let namespace = case.pod_set.namespace();
     matches!(case.change, Change::Create)
-        && forecast.batch.view.outgoing().is_empty()
+        && forecast.batch.view.outgoing().is_none()
         && case.pod_set.claim_templates.is_empty()
         && case.view.objects(&kinds::LIMIT_RANGES).within(namespace).next().is_none()
         && case.view.objects(&kinds::QUOTAS).within(namespace).next().is_none()

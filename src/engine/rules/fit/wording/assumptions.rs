@@ -34,7 +34,7 @@ fn clause(assumption: &Assumption, namespace: &str) -> String {
         Assumption::NodesGetLabels(keys) => {
             format!("the nodes that are starting get the label {}", some_of(keys, 2))
         }
-        Assumption::PodsLeave(all) => left(all.iter(), namespace),
+        Assumption::PodsLeave(all) => left(all.iter().map(|pods| &**pods), namespace),
         Assumption::NodesAreAdded(_) => "nodes are added".into(),
         Assumption::OldPodsLinger => "its old pods still count towards the spread".into(),
         Assumption::Tolerations(source, all) => {
@@ -80,7 +80,7 @@ fn lifted(taints: &[TemporaryTaint]) -> String {
     }
 }
 
-fn left<'o>(outgoing: impl Iterator<Item = &'o Outgoing<'o>>, namespace: &str) -> String {
+fn left<'o>(outgoing: impl Iterator<Item = &'o Outgoing>, namespace: &str) -> String {
     format!("the outgoing pods of {} have left", owners(outgoing, namespace))
 }
 
@@ -94,8 +94,8 @@ fn temporary_taint(TemporaryTaint { taint, nodes, first_node }: &TemporaryTaint)
 }
 
 /// Other namespaces may be other tenants', so their workloads are only counted.
-fn owners<'o>(all: impl Iterator<Item = &'o Outgoing<'o>>, namespace: &str) -> String {
-    let mut owners: Vec<_> = all.map(|one| (one.namespace, one.kind, one.name)).collect();
+fn owners<'o>(all: impl Iterator<Item = &'o Outgoing>, namespace: &str) -> String {
+    let mut owners: Vec<_> = all.map(|one| (&*one.namespace, &one.kind, &one.name)).collect();
     owners.dedup();
     let (here, elsewhere): (Vec<_>, Vec<_>) =
         owners.into_iter().partition(|(own, ..)| *own == namespace);

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::{Action, Gatherer, Gathering, Movers};
 use crate::model::cluster::projections::Budget;
 use crate::model::cluster::{Member, kinds};
-use crate::model::scheduling::budget::{BudgetStatus, shares};
+use crate::model::scheduling::budget::{BudgetStatus, Totals};
 use crate::model::scheduling::simulate::scenario::{Pdb, Scenario};
 use crate::objects::affinity::ZONE;
 use crate::objects::selector::Selector;
@@ -47,7 +47,7 @@ impl<'a> Gathering<'a> {
                 .extend(by_topology.map(|selector| (budgets.len(), namespace, selector)));
             budgets.push(gatherer.cache.get((namespace, name), || {
                 let status =
-                    BudgetStatus::of(budget, &shares(budget, namespace, gatherer.view.index()));
+                    BudgetStatus::of(budget, Totals::now(budget, namespace, gatherer.view.index()));
                 let owner = budget.owner.as_ref().map(ToString::to_string);
                 Rc::new(Pdb { name: name.into(), status, owner })
             }));

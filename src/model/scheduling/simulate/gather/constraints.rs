@@ -1,7 +1,7 @@
 //! Runs the plugins for some replacements, and makes groups and pods of what they demand.
 
+use std::sync::Arc;
 use std::collections::BTreeMap;
-use std::rc::Rc;
 
 use super::{Action, Gathering, Movers};
 use crate::model::cluster::projections::CORDON;
@@ -170,16 +170,16 @@ impl<'a> Gathering<'a> {
         rule
     }
 
-    fn nodes(&self, constraints: &Constraints) -> Rc<Rejections> {
+    fn nodes(&self, constraints: &Constraints) -> Arc<Rejections> {
         let filters = constraints.all.iter().filter_map(|constraint| match constraint {
             Constraint::Nodes(rejections) => Some(rejections),
             _ => None,
         });
-        let key: Vec<_> = filters.clone().map(Rc::as_ptr).collect();
+        let key: Vec<_> = filters.clone().map(Arc::as_ptr).collect();
         self.gatherer.cache.get(key, || {
             let mut all = Rejections::none(self.scenario.is_closed.len());
             filters.for_each(|later| all.merge(later));
-            Rc::new(all)
+            Arc::new(all)
         })
     }
 

@@ -1,6 +1,5 @@
 //! Turns the pods that a rule counts into a counter, which rules about the same pods share.
 
-use std::rc::Rc;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -49,7 +48,7 @@ impl Gathering<'_> {
             domains = self
                 .gatherer
                 .cache
-                .get(Rc::as_ptr(&domains), || Rc::new(domains.restricted(is_open)));
+                .get(Arc::as_ptr(&domains), || Arc::new(domains.restricted(is_open)));
         }
         let subject = match pods.rule.test {
             Test::SameNode => Subject::Disk,
@@ -67,7 +66,7 @@ impl Gathering<'_> {
 
     pub(super) fn counter(
         &mut self,
-        domains: Rc<Domains>,
+        domains: Arc<Domains>,
         counted: &[Cohort],
         skips_closed: bool,
         subject: Subject,
@@ -77,7 +76,7 @@ impl Gathering<'_> {
             _ => (cohort.id, None),
         });
         let Counters { known, counting, .. } = &mut self.counters;
-        let key = (Rc::as_ptr(&domains), skips_closed, subject, each.collect());
+        let key = (Arc::as_ptr(&domains), skips_closed, subject, each.collect());
         *known.entry(key).or_insert_with_key(|(.., all)| {
             let id = self.scenario.counters.len();
             all.iter().for_each(|pods| counting.entry(pods.clone()).or_default().push(id));

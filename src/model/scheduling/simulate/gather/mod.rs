@@ -15,7 +15,7 @@ mod supplies;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use self::budgets::Budgets;
 use self::counters::Counters;
@@ -25,7 +25,7 @@ use super::fixes::relax_budgets;
 use super::scenario::{Owner, Scenario, Subject};
 use crate::model::cluster::projections::{Health, Shape};
 use crate::model::cluster::view::View;
-use crate::model::cluster::{Cohort, CohortId, Gap, Kind, Member, Outgoing, TopOwner, kinds};
+use crate::model::cluster::{Cohort, CohortId, Gap, Kind, Member, OutgoingPods, TopOwner, kinds};
 use crate::model::scheduling::admission::{Replacement, Replica};
 use crate::model::scheduling::cache::Cache;
 use crate::model::scheduling::growth::Pool;
@@ -48,7 +48,7 @@ pub struct Gatherer<'a> {
     /// `None` if nothing adds nodes.
     pools: Option<Setting<'a, Rc<[Pool]>>>,
     cache: Cache,
-    outgoing: HashSet<CohortId>,
+    outgoing: Option<OutgoingPods>,
     /// Pods below this priority are taken to be preempted, and are not simulated.
     preempted_below: i32,
     /// It has no pod yet.
@@ -89,9 +89,8 @@ impl<'a> Gatherer<'a> {
         ignored_resources: impl Fn(&str, &Labels) -> Vec<Resource> + 'a,
     ) -> Self {
         let (nodes, index) = (view.nodes(), view.index());
-        let (mut has_outgoing, mut outgoing) = (vec![false; nodes.id_limit()], HashSet::default());
-        for cohort in index.outgoing().iter().flat_map(Outgoing::cohorts) {
-            outgoing.insert(cohort.id);
+        let (mut has_outgoing, outgoing) = (vec![false; nodes.id_limit()], index.outgoing());
+        for cohort in outgoing.iter().flat_map(|pods| pods.cohorts()) {
             cohort.nodes().for_each(|node| has_outgoing[node] = true);
         }
         for (pods, _) in view.pods().shrinking() {
@@ -110,7 +109,7 @@ impl<'a> Gatherer<'a> {
             ignored_resources,
             pools: None,
             cache: Cache::default(),
-            outgoing,
+            outgoing: Some(outgoing),
             preempted_below: i32::MIN,
             blank,
         }

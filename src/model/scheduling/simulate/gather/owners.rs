@@ -64,7 +64,7 @@ impl<'a> Gathering<'a> {
             progress => progress == Progress::Unobserved,
         });
         if is_rolling
-            || movers.running.is_some_and(|pods| self.gatherer.outgoing.contains(&pods.id))
+            || movers.running.and_then(|pods| self.gatherer.outgoing.as_ref()?.among(pods.id)).is_some()
         {
             self.scenario.owners[owner].is_changing = true;
             self.doubt(owner, Effect::Either.because("is being rolled, scaled or deleted"));

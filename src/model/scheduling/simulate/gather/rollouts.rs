@@ -29,7 +29,7 @@ impl<'a> Gatherer<'a> {
             ignored_resources: Rc::new(|_, _| ignored.to_vec()),
             pools: None,
             cache: Cache::default(),
-            outgoing: foldhash::HashSet::default(),
+            outgoing: None,
             preempted_below,
             blank: Scenario::default(),
         }

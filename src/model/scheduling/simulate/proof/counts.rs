@@ -3,8 +3,8 @@
 //! Each argument takes the best case: every other replacement finds a node elsewhere, and whatever
 //! can be preempted is. What the rules then allow is for the bound to say.
 
+use std::sync::Arc;
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
 
 use crate::model::cluster::NodeId;
 use crate::model::cluster::projections::Health;
@@ -181,7 +181,7 @@ impl<'s> BestCase<'s> {
     /// A quick way to tell that `other` can use no node that `pod` cannot.
     fn has_the_nodes_of(&self, pod: PodId, other: PodId) -> bool {
         let (own, theirs) = (self.scenario.group_of(pod), self.scenario.group_of(other));
-        Rc::ptr_eq(&own.nodes, &theirs.nodes)
+        Arc::ptr_eq(&own.nodes, &theirs.nodes)
             && own.enters_closed == theirs.enters_closed
             && self.scenario.pods[pod].volumes.is_none()
     }
@@ -237,10 +237,10 @@ impl<'s> BestCase<'s> {
 
     fn bound(&self, pod: PodId, members: &[PodId], old_pods: OldPods) -> Feasibility {
         let group = self.scenario.group_of(pod);
-        let mut feasibility = Feasibility::among(Rc::unwrap_or_clone(group.nodes.clone()));
+        let mut feasibility = Feasibility::among(Arc::unwrap_or_clone(group.nodes.clone()));
         for (rule, counter) in &group.rules {
             let counts = |node| self.state.domain(*counter, node).is_some();
-            let domains = Rc::new(self.scenario.counters[*counter].domains.restricted(counts));
+            let domains = Arc::new(self.scenario.counters[*counter].domains.restricted(counts));
             let counted = self.counted(rule, *counter, members, old_pods);
             feasibility.add_rule(&Rule { domains, ..rule.clone() }, &counted);
         }

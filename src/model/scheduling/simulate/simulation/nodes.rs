@@ -1,6 +1,7 @@
 //! Which nodes are there at one moment, and which of them take pods.
 
-use std::rc::Rc;
+
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
@@ -41,7 +42,7 @@ struct Residents {
 
 /// The domains that a spread leaves out, because none of their nodes counts.
 struct Vacancies {
-    domains: Rc<Domains>,
+    domains: Arc<Domains>,
     skips_closed: bool,
     /// By domain, how many of its nodes do not count.
     left_out: HashMap<usize, u32>,
@@ -70,7 +71,7 @@ impl Vacancies {
 }
 
 fn key_of(counter: &Counter) -> (*const Domains, bool) {
-    (Rc::as_ptr(&counter.domains), counter.skips_closed)
+    (Arc::as_ptr(&counter.domains), counter.skips_closed)
 }
 
 impl Nodes {
