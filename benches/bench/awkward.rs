@@ -49,7 +49,9 @@ pub fn spread_by(workload: Value, keys: &[&str]) -> Value {
 
 pub fn with_claims(set: Value, class: &str) -> Value {
     let spec = claim_spec().with(json!({"storageClassName": class}));
-    set.with(json!({"spec": {"volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": spec}]}}))
+    set.with(
+        json!({"spec": {"volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": spec}]}}),
+    )
 }
 
 pub fn restarted(workload: Value) -> Value {
@@ -76,7 +78,8 @@ pub fn capacity(node: &str, gibibytes: usize) -> Value {
 pub fn budgets_on_one_label(deployments: usize) -> Input {
     let mut input = Input::on_nodes(deployments);
     let shared = json!({"spec": {"template": {"metadata": {"labels": {"tier": "web"}}}}});
-    let selector = json!({"maxUnavailable": 1, "selector": {"matchLabels": {"app": null, "tier": "web"}}});
+    let selector =
+        json!({"maxUnavailable": 1, "selector": {"matchLabels": {"app": null, "tier": "web"}}});
     for number in 0..deployments {
         input.run(&deployment(number, 3).with(shared.clone()), &row(number, 3, deployments));
         input.cluster.push(budget(&format!("app-{number}"), "", selector.clone()));

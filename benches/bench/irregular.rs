@@ -93,7 +93,8 @@ impl Generator {
             .with(json!({"spec": {"template": {"metadata": {"labels": {"tier": self.pick(&["web", "data", "data"])}}}}}));
         if let Some(pool) = pool {
             let tolerations = [json!({"key": pool, "operator": "Exists"})];
-            workload = workload.with_pod(json!({"nodeSelector": {"pool": pool}, "tolerations": tolerations}));
+            workload = workload
+                .with_pod(json!({"nodeSelector": {"pool": pool}, "tolerations": tolerations}));
         }
         workload = self.with_placement_rules(workload);
         let class = (is_stateful && self.chance(70)).then(|| self.pick(&["zonal", "lvm", "local"]));
@@ -200,7 +201,8 @@ impl Generator {
         let Input { cluster, manifests } = &mut self.input;
         for object in cluster[first_object..].iter_mut().chain(&mut manifests[first_manifest..]) {
             let is_volume = object["kind"] == "PersistentVolume";
-            let place = if is_volume { &mut object["spec"]["claimRef"] } else { &mut object["metadata"] };
+            let place =
+                if is_volume { &mut object["spec"]["claimRef"] } else { &mut object["metadata"] };
             place["namespace"] = namespace.into();
         }
     }

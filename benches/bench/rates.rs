@@ -9,14 +9,14 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use serde_json::{Value, json};
 
+use crate::cost::mark;
+use crate::feeder;
 use crate::harness::http::Http;
 use crate::harness::objects::{With, workload};
 use crate::harness::process::Process;
 use crate::harness::server::{PORT, review};
 use crate::harness::{RUNTIME, Shell, Subnet, eventually, tools};
 use crate::synthetic::{PODS_PER_NODE, Synthetic};
-use crate::cost::mark;
-use crate::feeder;
 
 const ROUNDS: usize = 3;
 const SECONDS: u32 = 2;
@@ -111,7 +111,9 @@ pub fn run() {
         [("injection", "/mutate", &injection, 5.0), ("denial", "/validate", &denial, 100.0)]
     {
         shell.write("body.json", body.to_string());
-        for ((protocol, flag), connections) in PROTOCOLS.iter().flat_map(|own| [(own, 4), (own, 16)]) {
+        for ((protocol, flag), connections) in
+            PROTOCOLS.iter().flat_map(|own| [(own, 4), (own, 16)])
+        {
             let flags = format!("{flag} -c {connections}");
             let round = || [&plimsoll, &floor, &opa].map(|own| own.rate(&shell, path, &flags));
             let rounds = [(); ROUNDS].map(|()| round());

@@ -52,7 +52,8 @@ fn creates() -> Vec<(String, Value, bool)> {
     }
     let hopeless = workload("Deployment", "big", 3).requesting("memory", "100Gi");
     let many = workload("Deployment", "many", 100_000).requesting("memory", "1Gi");
-    let tier = json!({"minAvailable": 1, "selector": {"matchLabels": {"app": null, "tier": "web"}}});
+    let tier =
+        json!({"minAvailable": 1, "selector": {"matchLabels": {"app": null, "tier": "web"}}});
     let hard = json!({"spec": {"hard": {"requests.memory": "1Gi"}}});
     let defaults = json!({"spec": {"limits": [{"type": "Container", "defaultRequest": {"ephemeral-storage": "1Gi"}}]}});
     let others = [

@@ -184,7 +184,8 @@ fn is_deployed(name: &ObjectRef) -> bool {
 /// Whether an object of a file may be a config or show an edit by itself. The others matter only if
 /// the file turns out to have the record.
 pub(super) fn is_needed_for_hand_edits(name: &ObjectRef, json: &RawValue) -> bool {
-    let shows_writers = || [LAST_APPLIED, "managedFields"].iter().any(|key| json.get().contains(key));
+    let shows_writers =
+        || [LAST_APPLIED, "managedFields"].iter().any(|key| json.get().contains(key));
     is_deployed(name) && (name.kind == "ConfigMap" || kinds::of(name).is_none() || shows_writers())
 }
 

@@ -84,7 +84,10 @@ impl<'t, P: Iterator<Item = Cow<'t, str>>> Window<P> {
         self.each_within(*b"[]", |window| {
             let value = &mut Some(window.value()?);
             each(Piece::Item { value, index, list, line }).map_err(Stop::Refused)?;
-            left.extend([if index == 0 { "" } else { "," }, value.as_deref().map_or("null", RawValue::get)]);
+            left.extend([
+                if index == 0 { "" } else { "," },
+                value.as_deref().map_or("null", RawValue::get),
+            ]);
             index += 1;
             Ok(())
         })?;
@@ -120,7 +123,8 @@ impl<'t, P: Iterator<Item = Cow<'t, str>>> Window<P> {
         loop {
             // A number that ends with the window may go on.
             let value = self.try_value();
-            let is_whole = value.as_ref().is_some_and(|own| self.at + own.get().len() < self.text.len());
+            let is_whole =
+                value.as_ref().is_some_and(|own| self.at + own.get().len() < self.text.len());
             if is_whole || !self.widen() {
                 let value = value.ok_or(Stop::Malformed)?;
                 self.advance(value.get().len());
@@ -181,7 +185,9 @@ mod tests {
         let mut all = Vec::new();
         let result = each_piece::<()>(pieces, |piece| {
             let (json, line) = match piece {
-                Piece::Item { value, line, .. } => (value.take_if(|own| own.get().starts_with('{')), line),
+                Piece::Item { value, line, .. } => {
+                    (value.take_if(|own| own.get().starts_with('{')), line)
+                }
                 Piece::Document(json, line) => (Some(json), line),
             };
             all.extend(json.map(|json| (serde_json::from_str(json.get()).unwrap(), line)));
@@ -208,7 +214,14 @@ mod tests {
 
     #[test]
     fn what_is_no_json_is_told() {
-        let broken = ["{\"items\": [{},]}", "{\"items\": [{}", "{\"items\": [] \"a\": 1}", "{1: 2}", "{a: b}", "{}\n---\n{}"];
+        let broken = [
+            "{\"items\": [{},]}",
+            "{\"items\": [{}",
+            "{\"items\": [] \"a\": 1}",
+            "{1: 2}",
+            "{a: b}",
+            "{}\n---\n{}",
+        ];
         for (text, piece) in broken.into_iter().flat_map(|text| [(text, 1), (text, 100)]) {
             assert_eq!(read(text, piece), None, "{text}");
         }

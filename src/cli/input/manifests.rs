@@ -113,7 +113,8 @@ impl File {
         // Two braces start a template that was not rendered, which the YAML reader points out.
         if !start.starts_with('{') || start == "{{" {
             let parsed = self.read_yaml(each)?;
-            return parsed.map_err(|YamlError { line, cause }| Failure::at(self.place(line), cause));
+            return parsed
+                .map_err(|YamlError { line, cause }| Failure::at(self.place(line), cause));
         }
         let mut given = 0_usize;
         let is_json = self.read_json(&mut |document| {
@@ -125,7 +126,8 @@ impl File {
         }
         // It may be YAML in flow style. If it is not that either, it was meant to be JSON.
         let mut skipped = 0..given;
-        let parsed = self.read_yaml(&mut |document| skipped.next().map_or_else(|| each(document), |_| Ok(())))?;
+        let parsed = self
+            .read_yaml(&mut |document| skipped.next().map_or_else(|| each(document), |_| Ok(())))?;
         parsed.map_err(|YamlError { line, cause }| {
             self.fault_in_json().unwrap_or_else(|| Failure::at(self.place(line), cause))
         })
@@ -138,7 +140,8 @@ impl File {
     ) -> Result<T, Failure> {
         let (pieces, mut fault) = (self.text.pieces(), None);
         let pieces = pieces.map_err(|error| Failure::at(&self.name, error))?;
-        let result = read(&mut pieces.map_while(|piece| piece.map_err(|error| fault = Some(error)).ok()));
+        let result =
+            read(&mut pieces.map_while(|piece| piece.map_err(|error| fault = Some(error)).ok()));
         fault.map_or(Ok(result), |error| Err(Failure::at(&self.name, error)))
     }
 
@@ -275,7 +278,11 @@ impl Origin<'_> {
 
     fn line_of(&self, field: &FieldPath) -> usize {
         let field = self.within.join(field);
-        if field.is_root() { self.line } else { lines::line_of(&self.file.text.whole(), self.line, &field) }
+        if field.is_root() {
+            self.line
+        } else {
+            lines::line_of(&self.file.text.whole(), self.line, &field)
+        }
     }
 
     pub fn file_and_line(&self) -> (String, usize) {

@@ -43,7 +43,11 @@ impl Text {
     pub fn whole(&self) -> Cow<'_, str> {
         match self {
             Self::Held(text) => text.into(),
-            Self::OnDisk(_) => self.pieces().and_then(Iterator::collect::<io::Result<String>>).unwrap_or_default().into(),
+            Self::OnDisk(_) => self
+                .pieces()
+                .and_then(Iterator::collect::<io::Result<String>>)
+                .unwrap_or_default()
+                .into(),
         }
     }
 }
@@ -100,10 +104,12 @@ impl<R: Read> Decoded<R> {
         self.source.consume(read);
         // Files that were joined by `cat` have a mark at the start of each.
         if !text.is_ascii() {
-            let first = if self.is_at_line_start { text.trim_start_matches('\u{feff}') } else { &text };
+            let first =
+                if self.is_at_line_start { text.trim_start_matches('\u{feff}') } else { &text };
             text = first.replace("\n\u{feff}", "\n");
         }
-        self.is_at_line_start = text.chars().next_back().map_or(self.is_at_line_start, |last| last == '\n');
+        self.is_at_line_start =
+            text.chars().next_back().map_or(self.is_at_line_start, |last| last == '\n');
         Ok(text)
     }
 }

@@ -62,19 +62,32 @@ impl Cluster {
     }
 
     /// Those that may be bound to a claim of this class, and maybe others.
-    pub fn unclaimed_volumes(&self, class: &str) -> impl Iterator<Item = &PersistentVolume> + use<'_> {
+    pub fn unclaimed_volumes(
+        &self,
+        class: &str,
+    ) -> impl Iterator<Item = &PersistentVolume> + use<'_> {
         self.filed_under(&kinds::VOLUMES.kind, Key::Unclaimed(class), "").map(|(_, volume)| volume)
     }
 
     /// Those that wait for a claim of this namespace, and maybe others.
-    pub fn reserved_volumes(&self, namespace: &str) -> impl Iterator<Item = &PersistentVolume> + use<'_> {
-        let names = self.filed.get(&kinds::VOLUMES.kind).map(|filed| filed.under(Key::Reserved, Some(namespace)));
+    pub fn reserved_volumes(
+        &self,
+        namespace: &str,
+    ) -> impl Iterator<Item = &PersistentVolume> + use<'_> {
+        let names = self
+            .filed
+            .get(&kinds::VOLUMES.kind)
+            .map(|filed| filed.under(Key::Reserved, Some(namespace)));
         names.into_iter().flatten().filter_map(|name| self.objects(&kinds::VOLUMES).get("", name))
     }
 
     /// The ReplicaSets that want pods and whose controller has this name, and maybe others. Those
     /// with no controller are under the empty name.
-    pub(super) fn replica_sets_of(&self, controller: &str, namespace: &str) -> Vec<(&str, &Revision)> {
+    pub(super) fn replica_sets_of(
+        &self,
+        controller: &str,
+        namespace: &str,
+    ) -> Vec<(&str, &Revision)> {
         let kind = kinds::workload("ReplicaSet").into_iter();
         kind.flat_map(|kind| self.filed_under(kind, Key::Owner(controller), namespace)).collect()
     }
@@ -91,13 +104,27 @@ impl Cluster {
     }
 
     /// Puts an object into its table, or with `None` takes it out.
-    pub(super) fn set_row(&mut self, kind: &'static Kind, namespace: &str, name: &str, row: Option<Row>) {
+    pub(super) fn set_row(
+        &mut self,
+        kind: &'static Kind,
+        namespace: &str,
+        name: &str,
+        row: Option<Row>,
+    ) {
         // Whether a volume is free depends on its claim.
-        let old = (*kind == kinds::CLAIMS.kind).then(|| self.objects(&kinds::CLAIMS).get(namespace, name)).flatten();
+        let old = (*kind == kinds::CLAIMS.kind)
+            .then(|| self.objects(&kinds::CLAIMS).get(namespace, name))
+            .flatten();
         let new = row.as_ref().and_then(|row| row.downcast_ref());
-        let volumes: Vec<_> = [old, new].into_iter().flatten().filter_map(|claim: &Claim| claim.volume.clone()).collect();
+        let volumes: Vec<_> = [old, new]
+            .into_iter()
+            .flatten()
+            .filter_map(|claim: &Claim| claim.volume.clone())
+            .collect();
 
-        volumes.iter().for_each(|volume| self.file(&kinds::VOLUMES.kind, "", volume, Postings::remove_needing));
+        volumes.iter().for_each(|volume| {
+            self.file(&kinds::VOLUMES.kind, "", volume, Postings::remove_needing)
+        });
         self.unfile_for_monitors(kind, namespace, name);
         self.file(kind, namespace, name, Postings::remove_needing);
         let table = self.tables.entry(kind).or_default();
@@ -107,7 +134,9 @@ impl Cluster {
         }
         self.file(kind, namespace, name, Postings::insert_needing);
         self.file_for_monitors(kind, namespace, name);
-        volumes.iter().for_each(|volume| self.file(&kinds::VOLUMES.kind, "", volume, Postings::insert_needing));
+        volumes.iter().for_each(|volume| {
+            self.file(&kinds::VOLUMES.kind, "", volume, Postings::insert_needing)
+        });
     }
 
     /// `change` enters the object in its kind's postings, or takes it out.
@@ -122,28 +151,40 @@ impl Cluster {
     }
 
     /// With the namespace in which it is looked for.
-    fn key_of<'a>(&'a self, kind: &Kind, namespace: &'a str, name: &str) -> Option<(Key<'a>, &'a str)> {
+    fn key_of<'a>(
+        &'a self,
+        kind: &Kind,
+        namespace: &'a str,
+        name: &str,
+    ) -> Option<(Key<'a>, &'a str)> {
         if *kind == kinds::HPAS.kind {
-            return Some((Key::Owner(self.objects(&kinds::HPAS).get(namespace, name)?.target_name()), namespace));
+            return Some((
+                Key::Owner(self.objects(&kinds::HPAS).get(namespace, name)?.target_name()),
+                namespace,
+            ));
         }
         if Some(kind) == kinds::workload("ReplicaSet") {
-            let controller = self.replica_sets::<Revision>().get(namespace, name)?.controller.as_ref();
+            let controller =
+                self.replica_sets::<Revision>().get(namespace, name)?.controller.as_ref();
             return Some((Key::Owner(controller.map_or("", |owner| &owner.name)), namespace));
         }
-        let volumes = Some(self.objects(&kinds::VOLUMES)).filter(|_| *kind == kinds::VOLUMES.kind)?;
+        let volumes =
+            Some(self.objects(&kinds::VOLUMES)).filter(|_| *kind == kinds::VOLUMES.kind)?;
         let volume = volumes.get("", name).filter(|volume| volume.usable)?;
         let Some((namespace, claim)) = &volume.claim else {
             return Some((Key::Unclaimed(&volume.class), ""));
         };
         let claim = self.objects(&kinds::CLAIMS).get(namespace, claim);
-        (claim.and_then(|claim| claim.volume.as_deref()) != Some(name)).then_some((Key::Reserved, namespace))
+        (claim.and_then(|claim| claim.volume.as_deref()) != Some(name))
+            .then_some((Key::Reserved, namespace))
     }
 
     fn selector_of(&self, kind: &Kind, namespace: &str, name: &str) -> Option<Selector> {
         if *kind == kinds::BUDGETS.kind {
             return self.objects(&kinds::BUDGETS).get(namespace, name)?.selector.clone();
         }
-        let services = Some(self.objects(&kinds::SERVICES)).filter(|_| *kind == kinds::SERVICES.kind)?;
+        let services =
+            Some(self.objects(&kinds::SERVICES)).filter(|_| *kind == kinds::SERVICES.kind)?;
         let service = services.get(namespace, name)?;
         let match_labels = service.selector.clone();
         (!match_labels.is_empty()).then(|| Selector { match_labels, ..Selector::default() })

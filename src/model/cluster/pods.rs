@@ -266,7 +266,8 @@ impl Pods {
 
     #[cfg(test)]
     pub(super) fn holds_nothing(&self) -> bool {
-        let has_no_postings = self.postings.by_key.is_empty() && self.postings.by_anti_affinity.is_empty();
+        let has_no_postings =
+            self.postings.by_key.is_empty() && self.postings.by_anti_affinity.is_empty();
         has_no_postings
             && self.waiting.is_empty()
             && self.cohorts.is_empty()
@@ -295,7 +296,9 @@ impl CohortPostings {
 
     pub fn may_repel(&self, namespace: &str, labels: &Labels) -> Vec<&CohortId> {
         let scopes = [namespace, EVERY_NAMESPACE].into_iter();
-        scopes.flat_map(|scope| self.by_anti_affinity.under_any(Key::of_labels(labels), Some(scope))).collect()
+        scopes
+            .flat_map(|scope| self.by_anti_affinity.under_any(Key::of_labels(labels), Some(scope)))
+            .collect()
     }
 }
 

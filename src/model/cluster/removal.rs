@@ -93,11 +93,18 @@ impl Removal {
     }
 
     /// On each node, what those of its pods request whose priority is this or higher.
-    pub(super) fn requested(&self, resource: &Resource, priority: i32, index: &Cluster) -> Arc<[i64]> {
+    pub(super) fn requested(
+        &self,
+        resource: &Resource,
+        priority: i32,
+        index: &Cluster,
+    ) -> Arc<[i64]> {
         self.memo.get((resource, priority), || {
             let mut amounts = vec![0; index.nodes.id_limit()];
             let pods = self.parts().map(|part| (part.cohort(), 1));
-            add_requests(&mut amounts, pods, resource, priority, |id| index.nodes.get(id).is_some());
+            add_requests(&mut amounts, pods, resource, priority, |id| {
+                index.nodes.get(id).is_some()
+            });
             amounts.into()
         })
     }
@@ -111,7 +118,9 @@ pub(super) fn add_requests<'c>(
     priority: i32,
     exists: impl Fn(usize) -> bool,
 ) {
-    for (cohort, sign) in pods.filter(|(own, _)| !own.shape.terminating && own.shape.priority >= priority) {
+    for (cohort, sign) in
+        pods.filter(|(own, _)| !own.shape.terminating && own.shape.priority >= priority)
+    {
         let change = sign * cohort.shape.requests.get(resource);
         for id in cohort.nodes().filter(|id| exists(*id)) {
             amounts[id] = amounts[id].saturating_add(change);

@@ -17,7 +17,8 @@ impl Cluster {
     pub fn running_revisions(&self, pod_set: PodSetRef) -> Vec<&Revision> {
         let namespace = pod_set.namespace();
         if has_replica_sets(pod_set) {
-            let all = [&pod_set.meta().name, ""].map(|owner| self.replica_sets_of(owner, namespace));
+            let all =
+                [&pod_set.meta().name, ""].map(|owner| self.replica_sets_of(owner, namespace));
             let all = all.into_iter().flatten().map(|(_, revision)| revision);
             return all.filter(|revision| is_claimed(revision, pod_set)).collect();
         }

@@ -30,7 +30,9 @@ impl Table {
 
     /// Each object's namespace and name.
     pub fn names(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.namespaces.iter().flat_map(|(namespace, rows)| rows.keys().map(|name| (&**namespace, &**name)))
+        self.namespaces
+            .iter()
+            .flat_map(|(namespace, rows)| rows.keys().map(|name| (&**namespace, &**name)))
     }
 }
 
@@ -72,7 +74,8 @@ impl<'a, T: 'static> Objects<'a, T> {
         prefix: &'p str,
     ) -> impl Iterator<Item = (&'a str, &'a T)> + use<'a, 'p, T> {
         let from_prefix = (Bound::Included(prefix), Bound::Unbounded);
-        let rows = self.table.namespaces.get(namespace).map(|rows| rows.range::<str, _>(from_prefix));
+        let rows =
+            self.table.namespaces.get(namespace).map(|rows| rows.range::<str, _>(from_prefix));
         rows.into_iter()
             .flatten()
             .take_while(move |(name, _)| name.starts_with(prefix))
@@ -85,7 +88,11 @@ impl<'a, T: 'static> Objects<'a, T> {
         namespace: Option<&str>,
     ) -> impl Iterator<Item = (&'a str, &'a T)> + use<'a, T> {
         let bound = namespace.map_or(Bound::Unbounded, Bound::Included);
-        self.table.namespaces.range::<str, _>((bound, bound)).flat_map(|(_, rows)| rows).filter_map(typed)
+        self.table
+            .namespaces
+            .range::<str, _>((bound, bound))
+            .flat_map(|(_, rows)| rows)
+            .filter_map(typed)
     }
 
     pub fn namespaces(&self) -> impl Iterator<Item = &'a str> + use<'a, T> {

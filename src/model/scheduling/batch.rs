@@ -1,9 +1,9 @@
 //! The question that the model answers: these pods, on this cluster.
 
-use std::sync::Arc;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::admission::Replica;
 use super::admission::limit_range::{self, Violation};

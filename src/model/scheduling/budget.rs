@@ -64,7 +64,9 @@ pub struct Totals {
 impl Totals {
     /// Of the pods that a budget selects now. Budgets with one selector share the work.
     pub fn now(budget: &Budget, namespace: &str, index: &Cluster) -> Self {
-        index.memo.get((namespace, budget.selection()), || Self::of(&shares(budget, namespace, index)))
+        index
+            .memo
+            .get((namespace, budget.selection()), || Self::of(&shares(budget, namespace, index)))
     }
 
     pub fn of(shares: &[Share]) -> Self {

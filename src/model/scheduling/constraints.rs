@@ -3,9 +3,9 @@
 //! A plugin says which nodes, which other pods and which volumes matter, and how. It leans neither
 //! way. The bound takes the best of each constraint, and the simulation plays it out.
 
-use std::sync::Arc;
 use std::collections::BTreeSet;
 use std::hash::Hash;
+use std::sync::Arc;
 
 use super::batch::BatchRef;
 use super::cache::Cache;

@@ -3,6 +3,7 @@
 use std::hash::Hash;
 use std::sync::{Arc, OnceLock};
 
+use fixedbitset::FixedBitSet;
 use foldhash::HashMap;
 
 use super::cache::Cache;
@@ -11,15 +12,21 @@ use crate::model::cluster::view::NodeView;
 use crate::objects::affinity::HOSTNAME;
 use crate::objects::deadline::checkpoint;
 
+const NONE: u32 = u32::MAX;
+/// Up to this many domains have a set of their nodes.
+const MOST_SETS: usize = 32;
+
 /// The domain of each node, numbered from 0. A node without the label has none.
 #[derive(Debug, Clone)]
 pub struct Domains {
     /// The label.
     pub key: String,
-    of_node: Vec<Option<u32>>,
+    /// [`NONE`] for a node in no domain.
+    of_node: Vec<u32>,
     pub len: usize,
     /// How many nodes each has.
     sizes: OnceLock<Vec<u32>>,
+    nodes: OnceLock<Vec<FixedBitSet>>,
 }
 
 /// A figure for each node, summed by domain.
@@ -56,9 +63,15 @@ impl Domains {
         let mut of_node = Vec::with_capacity(id_limit);
         for id in 0..id_limit {
             let next = u32::try_from(numbers.len()).unwrap_or(u32::MAX);
-            of_node.push(value_of(id).map(|value| *numbers.entry(value).or_insert(next)));
+            of_node.push(
+                value_of(id).map(|value| *numbers.entry(value).or_insert(next)).unwrap_or(NONE),
+            );
         }
-        Self { key: key.into(), of_node, len: numbers.len(), sizes: OnceLock::new() }
+        Self::new(key, of_node, numbers.len())
+    }
+
+    fn new(key: &str, of_node: Vec<u32>, len: usize) -> Self {
+        Self { key: key.into(), of_node, len, sizes: OnceLock::new(), nodes: OnceLock::new() }
     }
 
     /// The domains of the nodes that `keep` accepts.
@@ -70,8 +83,8 @@ impl Domains {
             *number = number.or_else(|| unused.next());
             *number
         });
-        let of_node = each.collect();
-        Self { key: self.key.clone(), of_node, len: unused.start as usize, sizes: OnceLock::new() }
+        let of_node = each.map(|number| number.unwrap_or(NONE)).collect();
+        Self::new(&self.key, of_node, unused.start as usize)
     }
 
     /// Groups the nodes that share a domain in both.
@@ -81,7 +94,7 @@ impl Domains {
 
     #[inline]
     pub fn of(&self, node: NodeId) -> Option<usize> {
-        self.of_node.get(node).copied().flatten().map(|domain| domain as usize)
+        self.of_node.get(node).filter(|domain| **domain != NONE).map(|domain| *domain as usize)
     }
 
     /// Whether each domain has one of these nodes.
@@ -95,20 +108,36 @@ impl Domains {
     pub fn size_of(&self, domain: usize) -> u32 {
         let sizes = self.sizes.get_or_init(|| {
             let mut sizes = vec![0; self.len];
-            self.of_node.iter().flatten().for_each(|domain| sizes[*domain as usize] += 1);
+            (0..self.of_node.len()).filter_map(|id| self.of(id)).for_each(|own| sizes[own] += 1);
             sizes
         });
         sizes[domain]
     }
 
+    /// Empty if the domains are many.
+    pub fn nodes_of_each(&self) -> &[FixedBitSet] {
+        self.nodes.get_or_init(|| {
+            let few = (0..).take(if self.len <= MOST_SETS { self.len } else { 0 });
+            few.map(|domain| nodes_where(&self.of_node, |own| *own == domain)).collect()
+        })
+    }
+
     pub fn sum(&self, per_node: &[i64]) -> Sums {
         let mut sums = Sums { inside: vec![0; self.len], outside: 0 };
-        for (node, amount) in per_node.iter().enumerate() {
-            match self.of(node) {
-                Some(domain) => sums.inside[domain] += amount,
+        for (domain, amount) in self.of_node.iter().zip(per_node) {
+            match sums.inside.get_mut(*domain as usize) {
+                Some(sum) => *sum += amount,
                 None => sums.outside += amount,
             }
         }
         sums
     }
+}
+
+/// The nodes whose entry passes a test.
+pub fn nodes_where<T>(per_node: &[T], test: impl Fn(&T) -> bool) -> FixedBitSet {
+    let blocks = per_node
+        .chunks(usize::BITS as usize)
+        .map(|entries| entries.iter().rfold(0, |bits, entry| bits << 1 | usize::from(test(entry))));
+    FixedBitSet::with_capacity_and_blocks(per_node.len(), blocks)
 }

@@ -1,7 +1,11 @@
 //! Why a node refuses a pod. Each plugin has its own kinds of reason, with their words.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
+use fixedbitset::FixedBitSet;
+
+use super::domains::nodes_where;
 use crate::model::cluster::NodeId;
 use crate::objects::affinity::HOSTNAME;
 use crate::objects::deadline::checkpoint;
@@ -74,13 +78,15 @@ impl Reason {
 /// are swept in microseconds.
 #[derive(Debug, Clone)]
 pub struct Rejections {
-    pub(super) by_node: Vec<Option<u16>>,
+    /// 0 for a node that is accepted, and else one more than the position of its reason.
+    by_node: Vec<u16>,
     pub(super) reasons: Vec<Reason>,
+    accepted: OnceLock<FixedBitSet>,
 }
 
 impl Rejections {
     pub fn none(id_limit: usize) -> Self {
-        Self { by_node: vec![None; id_limit], reasons: Vec::new() }
+        Self { by_node: vec![0; id_limit], reasons: Vec::new(), accepted: OnceLock::new() }
     }
 
     /// Nodes with equal causes share a reason.
@@ -92,19 +98,38 @@ impl Rejections {
         let (mut all, mut numbers) = (Self::none(id_limit), BTreeMap::new());
         for (node, cause) in causes {
             let number = numbers.entry(cause).or_insert_with_key(|new| all.add(reason(new)));
-            all.by_node[node] = Some(*number);
+            all.set(node, *number);
         }
         all
     }
 
     #[inline]
     pub fn get(&self, node: NodeId) -> Option<&Reason> {
-        self.reasons.get(usize::from((*self.by_node.get(node)?)?))
+        self.reasons.get(self.position(node)?)
+    }
+
+    /// That of its reason.
+    #[inline]
+    pub(super) fn position(&self, node: NodeId) -> Option<usize> {
+        usize::from(*self.by_node.get(node)?).checked_sub(1)
+    }
+
+    pub fn id_limit(&self) -> usize {
+        self.by_node.len()
+    }
+
+    /// For each node.
+    pub fn acceptances(&self) -> impl Iterator<Item = bool> {
+        self.by_node.iter().map(|number| *number == 0)
+    }
+
+    pub fn accepted(&self) -> &FixedBitSet {
+        self.accepted.get_or_init(|| nodes_where(&self.by_node, |number| *number == 0))
     }
 
     #[inline]
     pub fn accepts(&self, node: NodeId) -> bool {
-        self.by_node[node].is_none()
+        self.by_node[node] == 0
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Option<&Reason>> {
@@ -116,8 +141,8 @@ impl Rejections {
         checkpoint();
         let number = self.add(reason);
         for (node, slot) in self.by_node.iter_mut().enumerate() {
-            if slot.is_none() && applies(node) {
-                *slot = Some(number);
+            if *slot == 0 && applies(node) {
+                *slot = number;
             }
         }
     }
@@ -127,20 +152,27 @@ impl Rejections {
         if later.reasons.is_empty() {
             return;
         }
-        let first = self.next_number();
+        let earlier = self.last_number();
+        self.accepted.take();
         self.reasons.extend_from_slice(&later.reasons);
         for (slot, theirs) in self.by_node.iter_mut().zip(&later.by_node) {
-            *slot = slot.or(theirs.map(|number| first.saturating_add(number)));
+            *slot =
+                if *slot == 0 && *theirs != 0 { earlier.saturating_add(*theirs) } else { *slot };
         }
     }
 
     pub(super) fn add(&mut self, reason: Reason) -> u16 {
-        let number = self.next_number();
         self.reasons.push(reason);
-        number
+        self.accepted.take();
+        self.last_number()
     }
 
-    fn next_number(&self) -> u16 {
+    /// `number` is what [`Self::add`] has just returned.
+    pub(super) fn set(&mut self, node: NodeId, number: u16) {
+        self.by_node[node] = number;
+    }
+
+    fn last_number(&self) -> u16 {
         self.reasons.len().try_into().unwrap_or(u16::MAX)
     }
 }

@@ -77,12 +77,13 @@ pub fn document_of_text(text: &str) -> Result<Value, YamlError> {
 
 fn documents_with(text: &str, scalars: Scalars) -> Result<Vec<Value>, YamlError> {
     let mut documents = Vec::new();
-    let Ok(parsed) = parse::<Infallible>(Parser::new_from_str(text), IN_A_REQUEST, scalars, |piece| {
-        if let Piece::Document(document, _) = piece {
-            documents.push(document);
-        }
-        Ok(())
-    });
+    let Ok(parsed) =
+        parse::<Infallible>(Parser::new_from_str(text), IN_A_REQUEST, scalars, |piece| {
+            if let Piece::Document(document, _) = piece {
+                documents.push(document);
+            }
+            Ok(())
+        });
     parsed.map(|()| documents)
 }
 

@@ -38,8 +38,10 @@ pub(super) fn judge(subject: &ObjectRef, budget: &Budget, context: Context) -> V
     // Looking through the namespace's workloads is slow, and needed only before they have pods.
     let mut workloads = Vec::new();
     if !has_pods {
-        workloads.extend(cluster.workloads(Some(namespace)).filter(|own| selects_whole(budget, own)));
-        let sets = workloads.iter().filter_map(|own| replicated(own)).filter(|set| set.replicas > 0);
+        workloads
+            .extend(cluster.workloads(Some(namespace)).filter(|own| selects_whole(budget, own)));
+        let sets =
+            workloads.iter().filter_map(|own| replicated(own)).filter(|set| set.replicas > 0);
         others = overlapping(budget, namespace, sets.map(|set| set.template.labels()), cluster);
     }
     let names = others.iter().chain([name]).map(String::as_str).collect();
@@ -147,9 +149,11 @@ fn deadlock<'a>(
     let key = (namespace, budget.selection(), given.collect::<Vec<_>>());
     let (totals, are_daemons, owners) = cluster.memo.get(key, || {
         let shares = when_healthy(namespace, budget, workloads, cluster);
-        let is_of_daemons = |share: &Share| share.owner.is_some_and(|owner| owner.kind == "DaemonSet");
+        let is_of_daemons =
+            |share: &Share| share.owner.is_some_and(|owner| owner.kind == "DaemonSet");
         let owners = shares.iter().filter_map(|share| share.owner);
-        let owners: BTreeSet<_> = owners.map(|owner| (owner.kind.into(), owner.name.into())).collect();
+        let owners: BTreeSet<_> =
+            owners.map(|owner| (owner.kind.into(), owner.name.into())).collect();
         (Totals::of(&shares), shares.iter().all(is_of_daemons), Arc::new(owners))
     });
     let status = BudgetStatus::of(budget, totals);
@@ -171,7 +175,8 @@ fn when_healthy<'a>(
     cluster: &'a Cluster,
 ) -> Vec<Share<'a>> {
     let (mut all, mut whole) = (Vec::new(), workloads.to_vec());
-    let mut names: BTreeSet<_> = whole.iter().map(|own| (own.kind_name(), &*own.meta.name)).collect();
+    let mut names: BTreeSet<_> =
+        whole.iter().map(|own| (own.kind_name(), &*own.meta.name)).collect();
     for share in shares(budget, namespace, cluster) {
         if share.owner.is_some_and(|owner| names.contains(&(owner.kind, owner.name))) {
             continue;

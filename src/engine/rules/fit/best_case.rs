@@ -1,6 +1,7 @@
 //! Finds the assumptions that could help a batch which falls short as things are.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::assumption::{Assumption, Source, TemporaryTaint};
 use super::case::Case;
@@ -9,6 +10,7 @@ use super::forecast::Forecast;
 use super::sources;
 use super::vendors::VENDORS;
 use super::witnesses::Witnesses;
+use crate::model::cluster::NodeId;
 use crate::model::cluster::kinds;
 use crate::model::cluster::projections::{Node, PodDefaults};
 use crate::model::cluster::view::Missing;
@@ -29,7 +31,7 @@ const CLOUD_LABELS: [&str; 7] = [
 ];
 
 /// Each taint that the batch does not tolerate, with its nodes. A pool's taint may have none.
-type Obstacles<'n> = BTreeMap<&'n Taint, Vec<&'n Node>>;
+type Obstacles = BTreeMap<Taint, Arc<[NodeId]>>;
 
 /// All that can only raise the count, and have a bearing on this batch. `missing` is what it
 /// depends on and the cluster lacks.
@@ -47,7 +49,7 @@ pub(super) fn assumptions<'a>(
     if !missing.is_empty() {
         all.push(Assumption::Arrive(missing.to_vec()));
     }
-    all.extend(temporary_taints(case, &obstacles));
+    all.extend(temporary_taints(case, batch, &obstacles));
     all.extend(cloud_labels(case, batch, &obstacles));
     // One way past each taint is enough, and keeps a message short.
     obstacles.retain(|taint, _| !case.policy.spec.is_temporary(taint));
@@ -111,24 +113,36 @@ fn pod_defaults(case: Case) -> Option<PodDefaults> {
     }
 }
 
-fn obstacles<'n>(batch: &'n Batch) -> Obstacles<'n> {
-    let mut obstacles = Obstacles::new();
-    for node in batch.view.nodes().tainted_or_vacant().filter_map(|(_, node)| node) {
-        for taint in node.taints.iter().filter(|taint| !batch.replica.spec.tolerates(taint)) {
-            obstacles.entry(taint).or_default().push(node);
+fn obstacles(batch: &Batch) -> Obstacles {
+    let nodes = batch.view.nodes();
+    let mut obstacles: Obstacles = nodes.memo().get((), || {
+        let mut all = BTreeMap::<_, Vec<_>>::new();
+        for (id, node) in nodes.tainted_or_vacant() {
+            node.iter()
+                .flat_map(|node| &node.taints)
+                .for_each(|taint| all.entry(taint).or_default().push(id));
         }
+        all.into_iter().map(|(taint, ids)| (taint.clone(), ids.into())).collect()
+    });
+    for taint in batch.pools.iter().flat_map(|pool| &pool.taints) {
+        obstacles.entry(taint.clone()).or_default();
     }
-    let of_pools = batch.pools.iter().flat_map(|pool| &pool.taints);
-    for taint in of_pools.filter(|taint| !batch.replica.spec.tolerates(taint)) {
-        obstacles.entry(taint).or_default();
-    }
+    obstacles.retain(|taint, _| !batch.replica.spec.tolerates(taint));
     obstacles
 }
 
-fn temporary_taints<'a>(case: Case, obstacles: &Obstacles) -> Option<Assumption<'a>> {
+fn nodes_at<'n>(ids: &'n [NodeId], batch: &'n Batch) -> impl Iterator<Item = &'n Node> {
+    ids.iter().filter_map(|id| batch.view.nodes().get(*id))
+}
+
+fn temporary_taints<'a>(
+    case: Case,
+    batch: &Batch,
+    obstacles: &Obstacles,
+) -> Option<Assumption<'a>> {
     let temporary = obstacles.iter().filter(|(taint, _)| case.policy.spec.is_temporary(taint));
     let each =
-        temporary.filter_map(|(taint, nodes)| TemporaryTaint::on(taint, nodes.iter().copied()));
+        temporary.filter_map(|(taint, nodes)| TemporaryTaint::on(taint, nodes_at(nodes, batch)));
     let taints: Vec<_> = each.collect();
     (!taints.is_empty()).then_some(Assumption::TaintsLift(taints))
 }
@@ -168,7 +182,7 @@ fn cloud_labels<'a>(case: Case, batch: &Batch, obstacles: &Obstacles) -> Option<
         .find(|(taint, _)| &*taint.key == UNINITIALIZED && case.policy.spec.is_temporary(taint))?;
     let mut keys = CLOUD_LABELS.to_vec();
     keys.retain(|key| {
-        starting.iter().any(|node| node.labels.get(key).is_none())
+        nodes_at(starting, batch).any(|node| node.labels.get(key).is_none())
             && batch.replica.spec.depends_on_node_label(key)
     });
     (!keys.is_empty()).then_some(Assumption::NodesGetLabels(keys))

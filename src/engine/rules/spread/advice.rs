@@ -2,13 +2,13 @@
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::bunched::Parting;
 use super::injection::{Injection, injection_for, label_of, policies, self_repelling_terms};
 use crate::engine::finding::Code;
 use crate::engine::rules::{Context, Operator};
 use crate::model::cluster::Cluster;
-use crate::model::cluster::projections::Node;
 use crate::model::cluster::view::View;
 use crate::model::scheduling::Replica;
 use crate::objects::pod::PodSpec;
@@ -129,15 +129,19 @@ fn unlabelled_nodes<'a>(pod_set: PodSetRef<'a>, context: Context<'a>) -> Vec<Adv
     if policies(pod_set, context).is_empty() {
         return advice;
     }
-    let asks_for = asks_for(pod_set, context.cluster);
+    let (pod, view) =
+        (LazyCell::new(|| as_written(pod_set, context.cluster)), View::of(context.cluster));
     for key in self_repelling_terms(pod_set, context).map(|term| term.topology_key.as_str()) {
-        let mut nodes: Vec<_> = context
-            .cluster
-            .nodes
-            .iter()
-            .filter(|node| node.labels.get(key).is_none() && asks_for(node))
-            .map(|node| &*node.name)
-            .collect();
+        let all = view.nodes();
+        let lacking: Arc<[_]> = all.memo().get(key, || {
+            all.iter()
+                .filter(|(_, node)| node.labels.get(key).is_none())
+                .map(|(id, _)| id)
+                .collect()
+        });
+        let lacking = lacking.iter().filter_map(|id| context.cluster.nodes.get(*id));
+        let mut nodes: Vec<_> =
+            lacking.filter(|node| pod.asks_for(node)).map(|node| &*node.name).collect();
         if !nodes.is_empty() {
             nodes.sort_unstable();
             advice.push(Advice::UnlabelledNodes { key, nodes });
@@ -146,13 +150,9 @@ fn unlabelled_nodes<'a>(pod_set: PodSetRef<'a>, context: Context<'a>) -> Vec<Adv
     advice
 }
 
-/// Whether the set's pods ask for a node. They are made only once a node is in question.
-pub(super) fn asks_for(pod_set: PodSetRef, cluster: &Cluster) -> impl Fn(&Node) -> bool {
-    let pod = LazyCell::new(move || {
-        let pod = Replica::of(pod_set, None, &View::of(cluster));
-        Replica { possible_tolerations: Vec::new(), ..pod }
-    });
-    move |node| pod.asks_for(node)
+/// The set's pod, without the tolerations that it only may get.
+pub(super) fn as_written(pod_set: PodSetRef, cluster: &Cluster) -> Replica {
+    Replica { possible_tolerations: Vec::new(), ..Replica::of(pod_set, None, &View::of(cluster)) }
 }
 
 /// Numbered replicas each keep data of their own, and two on one node would share a `hostPath`.

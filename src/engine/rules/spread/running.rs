@@ -1,12 +1,13 @@
 //! Running pods that do not sit as their spread policy asks.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use super::advice::{Advice, asks_for};
+use super::advice::{Advice, as_written};
 use super::injection::policies;
 use crate::engine::rules::Context;
-use crate::model::cluster::projections::Node;
-use crate::model::cluster::{Cluster, kinds};
+use crate::model::cluster::view::View;
+use crate::model::cluster::{Cluster, NodeId, kinds};
 use crate::objects::affinity::HOSTNAME;
 use crate::objects::workload::{PodSetRef, Progress};
 
@@ -50,22 +51,33 @@ fn uneven<'a>(
     if pod_set.progress == Progress::RollingOut {
         return None;
     }
-    let namespace = cluster.objects(&kinds::NAMESPACES).get("", pod_set.namespace());
-    let defaults = namespace.and_then(|namespace| namespace.pod_defaults.as_ref());
-    let asks_for = asks_for(pod_set, cluster);
-    let is_usable = |node: &&Node| {
-        asks_for(node)
-            && defaults.is_none_or(|defaults| defaults.node_selector.is_subset_of(&node.labels))
-    };
-    let mut domains = pods_by_domain(pod_set, key, cluster);
-    for domain in cluster.nodes.iter().filter(is_usable).filter_map(|node| node.labels.get(key)) {
-        domains.entry(domain).or_default();
+    let (mut domains, usable) =
+        (pods_by_domain(pod_set, key, cluster), usable_domains(pod_set, key, cluster));
+    let mut of_nodes = usable.iter().filter_map(|id| cluster.nodes.get(*id)?.labels.get(key));
+    if let Some(empty) = of_nodes.find(|domain| !domains.contains_key(domain)) {
+        domains.insert(empty, Vec::new());
     }
     let counts = domains.iter().map(|(domain, pods)| (*domain, pods.len()));
     let fullest = counts.clone().max_by_key(|(_, pods)| *pods)?;
     let emptiest = counts.min_by_key(|(_, pods)| *pods)?;
     let is_uneven = fullest.1 - emptiest.1 > usize::try_from(max_skew).ok()?;
     is_uneven.then_some(Advice::Uneven { key, max_skew, fullest, emptiest })
+}
+
+/// A node of each domain that the set's pods could use, in the order of the domains' names.
+fn usable_domains(pod_set: PodSetRef, key: &str, cluster: &Cluster) -> Arc<[NodeId]> {
+    let (pod, view) = (as_written(pod_set, cluster), View::of(cluster));
+    let namespace = cluster.objects(&kinds::NAMESPACES).get("", pod_set.namespace());
+    let by_default = namespace.and_then(|own| Some(&own.pod_defaults.as_ref()?.node_selector));
+    let asked = (&pod.spec.node_selector, pod.spec.node_affinity(), &pod.spec.tolerations);
+    view.nodes().memo().get((key, asked, by_default), || {
+        let usable = view.nodes().iter().filter(|(_, node)| {
+            pod.asks_for(node)
+                && by_default.is_none_or(|selector| selector.is_subset_of(&node.labels))
+        });
+        let by_name = usable.filter_map(|(id, node)| Some((node.labels.get(key)?, id)));
+        by_name.collect::<BTreeMap<_, _>>().into_values().collect()
+    })
 }
 
 fn pods_by_domain<'a>(

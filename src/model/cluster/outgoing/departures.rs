@@ -1,21 +1,17 @@
 //! Which of one workload's pods its controller is about to delete.
 
 use super::Fate;
-use crate::model::cluster::removal::Part;
 use crate::model::cluster::cohort::Cohort;
 use crate::model::cluster::index::Cluster;
 use crate::model::cluster::owners::TopOwner;
+use crate::model::cluster::removal::Part;
 use crate::objects::workload::{Placement, PodSetRef, ordinal};
 
 type Departure = (Vec<Part>, Fate);
 
 impl Cluster {
     /// `pods` are all that the owner has. A departure may turn out to hold none.
-    pub(super) fn departures(
-        &self,
-        owner: TopOwner,
-        pods: &[Cohort],
-    ) -> Vec<Departure> {
+    pub(super) fn departures(&self, owner: TopOwner, pods: &[Cohort]) -> Vec<Departure> {
         if let Some((_, set)) = owner.replica_set.filter(|_| owner.kind == "ReplicaSet") {
             return Vec::from_iter(self.surplus(pods, set.replicas));
         }
@@ -30,11 +26,7 @@ impl Cluster {
         if is_deleted { self.all_gone(pods) } else { Vec::new() }
     }
 
-    pub(super) fn departures_from(
-        &self,
-        pod_set: PodSetRef,
-        pods: &[Cohort],
-    ) -> Vec<Departure> {
+    pub(super) fn departures_from(&self, pod_set: PodSetRef, pods: &[Cohort]) -> Vec<Departure> {
         if pod_set.meta().deletion_timestamp.is_some() || pod_set.suspended {
             return self.all_gone(pods);
         }
@@ -68,25 +60,25 @@ impl Cluster {
         self.replacement(pod_set, &parts).map(|fate| (parts, fate))
     }
 
-pub(super) fn all_gone(&self, pods: &[Cohort]) -> Vec<Departure> {
-    vec![(self.parts(pods, |_, _| true), Fate::Gone)]
-}
-
-/// A controller deletes the pods that wait for a node before any that runs.
-fn surplus(&self, pods: &[Cohort], wanted: i64) -> Option<Departure> {
-    let total: i64 = pods.iter().map(|cohort| cohort.size()).sum();
-    let running = total - pods.iter().map(|cohort| cohort.pending()).sum::<i64>();
-    if total <= wanted {
-        None
-    } else if wanted == 0 {
-        Some((self.parts(pods, |_, _| true), Fate::Gone))
-    } else if running <= wanted {
-        Some((self.parts(pods, |pod, _| pod.node.is_none()), Fate::Gone))
-    } else {
-        Some((
-            self.parts(pods, |_, _| true),
-            Fate::Thinned { leaving: running - wanted, staying: wanted },
-        ))
+    pub(super) fn all_gone(&self, pods: &[Cohort]) -> Vec<Departure> {
+        vec![(self.parts(pods, |_, _| true), Fate::Gone)]
     }
-}
+
+    /// A controller deletes the pods that wait for a node before any that runs.
+    fn surplus(&self, pods: &[Cohort], wanted: i64) -> Option<Departure> {
+        let total: i64 = pods.iter().map(|cohort| cohort.size()).sum();
+        let running = total - pods.iter().map(|cohort| cohort.pending()).sum::<i64>();
+        if total <= wanted {
+            None
+        } else if wanted == 0 {
+            Some((self.parts(pods, |_, _| true), Fate::Gone))
+        } else if running <= wanted {
+            Some((self.parts(pods, |pod, _| pod.node.is_none()), Fate::Gone))
+        } else {
+            Some((
+                self.parts(pods, |_, _| true),
+                Fate::Thinned { leaving: running - wanted, staying: wanted },
+            ))
+        }
+    }
 }

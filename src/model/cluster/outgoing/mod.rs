@@ -66,9 +66,16 @@ pub enum Fate {
 impl Outgoing {
     /// One for each of the departures that holds a pod.
     fn of([kind, namespace, name]: [&str; 3], departures: Vec<(Vec<Part>, Fate)>) -> Vec<Self> {
-        let each = departures.into_iter().filter(|(parts, _)| !parts.is_empty()).map(|(parts, fate)| {
-            Self { kind: kind.into(), namespace: namespace.into(), name: name.into(), parts, fate }
-        });
+        let each =
+            departures.into_iter().filter(|(parts, _)| !parts.is_empty()).map(|(parts, fate)| {
+                Self {
+                    kind: kind.into(),
+                    namespace: namespace.into(),
+                    name: name.into(),
+                    parts,
+                    fate,
+                }
+            });
         each.collect()
     }
 
@@ -102,7 +109,10 @@ impl OutgoingPods {
     fn new(mut all: Vec<Arc<Outgoing>>, index: &Cluster) -> Self {
         all.sort_by(|a, b| (&a.namespace, &a.name).cmp(&(&b.namespace, &b.name)));
         let removal = Removal::of(all.iter().flat_map(|outgoing| &outgoing.parts), index);
-        Self { shared: Arc::new(Shared { all, removal, memo: Memo::default() }), spared: BTreeSet::new() }
+        Self {
+            shared: Arc::new(Shared { all, removal, memo: Memo::default() }),
+            spared: BTreeSet::new(),
+        }
     }
 
     #[must_use]
@@ -135,7 +145,11 @@ impl OutgoingPods {
 
     /// What `make` has worked out from these pods before.
     #[track_caller]
-    pub fn remembered<T: Clone + Send + Sync + 'static>(&self, key: impl Hash, make: impl FnOnce() -> T) -> T {
+    pub fn remembered<T: Clone + Send + Sync + 'static>(
+        &self,
+        key: impl Hash,
+        make: impl FnOnce() -> T,
+    ) -> T {
         self.shared.memo.get((&self.spared, key), make)
     }
 
@@ -154,7 +168,9 @@ impl OutgoingPods {
 
     /// Of one name in a namespace, or of all.
     fn positions(&self, namespace: &str, name: Option<&str>) -> Range<usize> {
-        let order = |own: &Arc<Outgoing>| (&*own.namespace, name.map(|_| &*own.name)).cmp(&(namespace, name));
+        let order = |own: &Arc<Outgoing>| {
+            (&*own.namespace, name.map(|_| &*own.name)).cmp(&(namespace, name))
+        };
         let all = &self.shared.all;
         all.partition_point(|own| order(own).is_lt())..all.partition_point(|own| order(own).is_le())
     }
@@ -167,7 +183,10 @@ impl Cluster {
         if of_operators.is_empty() {
             return tracked;
         }
-        OutgoingPods::new(tracked.iter().cloned().chain(of_operators.into_iter().map(Arc::new)).collect(), self)
+        OutgoingPods::new(
+            tracked.iter().cloned().chain(of_operators.into_iter().map(Arc::new)).collect(),
+            self,
+        )
     }
 
     fn is_deleted(&self, namespace: &str) -> bool {
@@ -185,7 +204,11 @@ impl Cluster {
     }
 
     /// `cohorts` are all that some owners have.
-    fn outgoing_among<'a>(&'a self, cohorts: impl Iterator<Item = Cohort<'a>>, namespace: &str) -> Vec<Outgoing> {
+    fn outgoing_among<'a>(
+        &'a self,
+        cohorts: impl Iterator<Item = Cohort<'a>>,
+        namespace: &str,
+    ) -> Vec<Outgoing> {
         let staying: Vec<_> = cohorts.filter(|cohort| !cohort.shape.terminating).collect();
         if self.is_deleted(namespace) {
             return Outgoing::of(["Namespace", namespace, namespace], self.all_gone(&staying));

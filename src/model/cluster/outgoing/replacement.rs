@@ -3,10 +3,10 @@
 //! A rollout that changes nothing for the scheduler, such as one to a new image, frees nothing.
 
 use super::Fate;
-use crate::model::cluster::removal::Part;
 use crate::model::cluster::cohort::Member;
 use crate::model::cluster::index::Cluster;
 use crate::model::cluster::projections::{Asked, Shape};
+use crate::model::cluster::removal::Part;
 use crate::objects::labels::Labels;
 use crate::objects::meta::is_sidecar_switch;
 use crate::objects::taint::Taint;

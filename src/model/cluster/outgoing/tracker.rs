@@ -36,7 +36,8 @@ impl Tracker {
 
     fn replace(&mut self, (namespace, name): &Name, found: Vec<Outgoing>) {
         let from = self.by_owner.range((namespace.clone(), name.clone())..).map(|(own, _)| own);
-        let earlier = from.take_while(|own| own.0 == *namespace && (&**name == ALL || own.1 == *name));
+        let earlier =
+            from.take_while(|own| own.0 == *namespace && (&**name == ALL || own.1 == *name));
         let earlier: Vec<_> = earlier.cloned().collect();
         if !earlier.is_empty() || !found.is_empty() {
             self.together = None;
@@ -64,11 +65,14 @@ impl Cluster {
             let settled = if is_whole { (name.0.clone(), ALL.into()) } else { name.clone() };
             tracker.replace(&settled, self.outgoing_of(&settled));
             let is_done = |own: &Name| *own == name || (is_whole && own.0 == name.0);
-            while let Some(left) = tracker.unsettled.as_mut().filter(|all| all.first().is_some_and(is_done)) {
+            while let Some(left) =
+                tracker.unsettled.as_mut().filter(|all| all.first().is_some_and(is_done))
+            {
                 left.pop_first();
             }
         }
-        let all = || OutgoingPods::new(tracker.by_owner.values().flatten().cloned().collect(), self);
+        let all =
+            || OutgoingPods::new(tracker.by_owner.values().flatten().cloned().collect(), self);
         tracker.together.get_or_insert_with(all).clone()
     }
 
@@ -78,7 +82,9 @@ impl Cluster {
         }
         let sets = self.replica_sets_of(name, namespace).into_iter().map(|(set, _)| set);
         let made = sets.chain([&**name]).flat_map(|maker| self.pods.made_by(maker, namespace));
-        let is_its_own = |pods: &Cohort| self.speaker_for(pods.shape, namespace).is_some_and(|own| *own.name == **name);
+        let is_its_own = |pods: &Cohort| {
+            self.speaker_for(pods.shape, namespace).is_some_and(|own| *own.name == **name)
+        };
         let own: BTreeMap<_, _> = made.filter(is_its_own).map(|pods| (pods.id, pods)).collect();
         self.outgoing_among(own.into_values(), namespace)
     }
@@ -97,16 +103,31 @@ impl Cluster {
         self.outgoing.get_mut().unsettled = None;
     }
 
-    fn owners_touched_by<'a>(&'a self, kind: &Kind, namespace: &'a str, name: &'a str) -> Vec<(&'a str, &'a str)> {
+    fn owners_touched_by<'a>(
+        &'a self,
+        kind: &Kind,
+        namespace: &'a str,
+        name: &'a str,
+    ) -> Vec<(&'a str, &'a str)> {
         let of_pod = |pod: &'a Shape, namespace| {
-            let owner = if self.is_deleted(namespace) { ALL } else { self.speaker_for(pod, namespace)?.name };
+            let owner = if self.is_deleted(namespace) {
+                ALL
+            } else {
+                self.speaker_for(pod, namespace)?.name
+            };
             Some((namespace, owner))
         };
         if *kind == kinds::PODS {
-            return Vec::from_iter(self.pods.get(namespace, name).and_then(|(pods, _)| of_pod(pods.shape, namespace)));
+            return Vec::from_iter(
+                self.pods.get(namespace, name).and_then(|(pods, _)| of_pod(pods.shape, namespace)),
+            );
         }
         if *kind == kinds::NODES {
-            return self.nodes.pods_on(name).filter_map(|pod| of_pod(pod.get(), pod.namespace())).collect();
+            return self
+                .nodes
+                .pods_on(name)
+                .filter_map(|pod| of_pod(pod.get(), pod.namespace()))
+                .collect();
         }
         if *kind == kinds::NAMESPACES.kind {
             return Vec::from_iter(self.is_deleted(name).then_some((name, ALL)));

@@ -39,7 +39,8 @@ impl AddedPods {
     pub fn selected(&self, selector: &Selector, namespace: Option<&str>) -> Vec<Cohort<'_>> {
         let mut found = self.among(|postings| postings.may_match(selector, namespace));
         found.retain(|pods| {
-            namespace.is_none_or(|only| pods.namespace == only) && selector.matches(&pods.shape.labels)
+            namespace.is_none_or(|only| pods.namespace == only)
+                && selector.matches(&pods.shape.labels)
         });
         found
     }
@@ -55,10 +56,17 @@ impl AddedPods {
     }
 
     /// The first gets the id `first`.
-    pub fn add(&mut self, first: CohortId, namespace: &str, shape: Shape, members: Vec<Member>) -> CohortId {
+    pub fn add(
+        &mut self,
+        first: CohortId,
+        namespace: &str,
+        shape: Shape,
+        members: Vec<Member>,
+    ) -> CohortId {
         let id = self.cohorts.last_key_value().map_or(first, |(last, _)| last + 1);
         self.postings.insert(id, namespace, &shape);
-        self.cohorts.insert(id, Added { namespace: namespace.into(), shape: shape.into(), members });
+        self.cohorts
+            .insert(id, Added { namespace: namespace.into(), shape: shape.into(), members });
         id
     }
 

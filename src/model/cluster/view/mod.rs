@@ -15,11 +15,11 @@ mod pods;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
 use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::rc::Rc;
+use std::sync::Arc;
 
 pub use self::autoscalers::{Autoscalers, Report};
 pub use self::missing::Missing;
@@ -233,9 +233,13 @@ impl<'a> View<'a> {
         };
         if let Some(shared) = &self.pods.shared {
             let given_back = shared.requested(resource, priority, self.index);
-            free.iter_mut().zip(&*given_back).for_each(|(free, more)| *free = free.saturating_add(*more));
+            free.iter_mut()
+                .zip(&*given_back)
+                .for_each(|(free, more)| *free = free.saturating_add(*more));
         }
-        add_requests(&mut free, self.pods.changes(), resource, priority, |id| self.nodes.get(id).is_some());
+        add_requests(&mut free, self.pods.changes(), resource, priority, |id| {
+            self.nodes.get(id).is_some()
+        });
         let shrinking =
             self.pods.shrinking().filter(|(cohort, _)| cohort.shape.priority >= priority);
         for (cohort, held) in shrinking.filter(|_| !self.expects(&Missing::Resize)) {

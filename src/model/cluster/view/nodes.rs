@@ -87,7 +87,8 @@ impl<'a> NodeView<'a> {
         };
         let mut free = column.unrequested.clone();
         free.resize(self.id_limit, 0);
-        let lowest = columns.lowest_priority.iter().enumerate();
+        let has_victims = self.index.lowest_priority() < priority;
+        let lowest = columns.lowest_priority.iter().take_while(|_| has_victims).enumerate();
         let with_victims = lowest.filter(|(_, lowest)| **lowest < priority).map(|(id, _)| id);
         with_victims.chain(self.changed.keys().copied()).for_each(|id| free[id] = exactly(id));
         free

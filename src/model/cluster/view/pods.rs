@@ -4,10 +4,10 @@
 //! removed it. A leaving pod holds no room and repels nothing, but it can still attract a pod with
 //! affinity to it, and a quota's reported usage still includes it.
 
-use std::sync::Arc;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
@@ -152,7 +152,8 @@ impl<'a> PodView<'a> {
 
     /// The staying pods that hold a host port which this one wants.
     pub fn clashing_with(&self, pod: &Shape) -> Vec<Cohort<'_>> {
-        let candidates = self.remaining(self.index.pods.may_hold(&pod.host_ports), self.added.all());
+        let candidates =
+            self.remaining(self.index.pods.may_hold(&pod.host_ports), self.added.all());
         candidates.filter(is_not_terminating).filter(|pods| pods.shape.clashes_with(pod)).collect()
     }
 
@@ -160,7 +161,10 @@ impl<'a> PodView<'a> {
     fn removed(&self) -> impl Iterator<Item = Cohort<'_>> {
         let shared = self.shared.iter().flat_map(|shared| shared.parts()).map(Part::cohort);
         let own = self.splits.values().map(Split::removed);
-        shared.filter(|pods| !self.splits.contains_key(&pods.id)).chain(own).filter(|pods| pods.size() > 0)
+        shared
+            .filter(|pods| !self.splits.contains_key(&pods.id))
+            .chain(own)
+            .filter(|pods| pods.size() > 0)
     }
 
     /// The pods by which it differs from the index without the shared ones. The sign is 1 for those
@@ -187,9 +191,15 @@ impl<'a> PodView<'a> {
 
     fn own_split(&mut self, of: Cohort<'a>) -> &mut Split<'a> {
         let shared = self.shared.as_ref();
-        self.splits.entry(of.id).or_insert_with(|| match shared.and_then(|all| all.of_cohort(of.id)) {
-            Some((removed, remaining)) => Split { of, remaining: remaining.to_vec().into(), removed: removed.members.to_vec().into() },
-            None => Split { of, remaining: of.members.into(), removed: Cow::default() },
+        self.splits.entry(of.id).or_insert_with(|| {
+            match shared.and_then(|all| all.of_cohort(of.id)) {
+                Some((removed, remaining)) => Split {
+                    of,
+                    remaining: remaining.to_vec().into(),
+                    removed: removed.members.to_vec().into(),
+                },
+                None => Split { of, remaining: of.members.into(), removed: Cow::default() },
+            }
         })
     }
 

@@ -69,8 +69,8 @@ pub fn census<'a>(feasibility: &'a Feasibility, nodes: &NodeView) -> BTreeMap<No
     let mut rejected = vec![0; rejections.reasons.len()];
     let mut groups = BTreeMap::<_, Tally>::new();
     for node in nodes.ids_by_name() {
-        if let Some(number) = rejections.by_node[node] {
-            rejected[usize::from(number)] += 1;
+        if let Some(position) = rejections.position(node) {
+            rejected[position] += 1;
         } else if resources.is_empty() {
             groups.entry(NodeFit::HasRoom(0)).or_default().nodes += 1;
         } else {

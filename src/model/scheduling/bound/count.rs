@@ -214,6 +214,9 @@ impl MutualLimits {
         count.lower_to(inside + sums.outside, || bottleneck_of(constraint));
 
         let mut has_tightened = false;
+        if self.topology.len() == 1 && self.volumes.is_empty() {
+            return has_tightened;
+        }
         for (node, room) in room.iter_mut().enumerate() {
             if let Some(domain) = domains.of(node)
                 && caps[domain] < *room

@@ -48,6 +48,12 @@ pub struct ResourceFit {
 
 impl Feasibility {
     pub fn of(batch: &Batch) -> Self {
+        let by_node = Self::by_node(batch);
+        Self { beside_outgoing: outgoing::most_replicas(batch.borrowed(), &by_node), ..by_node }
+    }
+
+    /// The same without what outgoing pods leave to the batch as a whole.
+    pub(super) fn by_node(batch: &Batch) -> Self {
         let mut rejections = Rejections::none(batch.view.nodes().id_limit());
         if let Some(only) = &batch.surge_nodes {
             rejections.reject(VACANT.about(""), |node| only.binary_search(&node).is_err());
@@ -92,7 +98,6 @@ impl Feasibility {
                 Constraint::Pods(_) | Constraint::Volume(_) | Constraint::NewVolumes(_) => {}
             }
         }
-        self.beside_outgoing = outgoing::most_replicas(batch, &self);
         self.missing = constraints.missing;
         self
     }
@@ -130,7 +135,7 @@ impl Feasibility {
             self.rejections.get(*node).is_none_or(|reason| reason.kind.miss == Miss::InUseElsewhere)
                 && self.resources.iter().all(|resource| resource.replicas_on(*node) > 0)
         };
-        (0..self.rejections.by_node.len()).filter(is_open).count() > 1
+        (0..self.rejections.id_limit()).filter(is_open).count() > 1
     }
 
     /// Whether a pod that stays has a claim in use that only one pod or one node can have.
@@ -160,7 +165,7 @@ impl Feasibility {
                 if reason.is_none_or(|reason| reason.kind.miss > Miss::Unselected)
                     && !reach.includes(node)
                 {
-                    rejections.by_node[node] = Some(number);
+                    rejections.set(node, number);
                 }
             }
         }
@@ -194,11 +199,8 @@ impl Feasibility {
         resources: impl Iterator<Item = &'a ResourceFit>,
     ) -> Vec<i64> {
         let most = if self.limits.one_per_node.is_some() { 1 } else { i32::MAX };
-        let each = self
-            .rejections
-            .by_node
-            .iter()
-            .map(|rejection| if rejection.is_some() { 0 } else { most });
+        let each =
+            self.rejections.acceptances().map(|is_accepted| if is_accepted { most } else { 0 });
         let mut room: Vec<_> = each.collect();
         for resource in resources {
             for (room, replicas) in room.iter_mut().zip(&resource.replicas) {

@@ -4,9 +4,9 @@
 //! most room that it could have, but not all nodes can have it at once. So this rejects no
 //! node, and caps the batch as a whole.
 
-use std::sync::Arc;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use crate::model::cluster::projections::Shape;
 use crate::model::cluster::{Cohort, Fate, NodeId, Outgoing, OutgoingPods, Part};
@@ -35,7 +35,8 @@ impl Keeping {
                 && !outgoing.cohorts().any(|cohort| batch.can_preempt(cohort.shape))
         };
         let all: Vec<_> = outgoing.iter().filter(holds_room).cloned().collect();
-        let (mut departures, mut candidates, mut replaced) = (0_usize, BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        let (mut departures, mut candidates, mut replaced) =
+            (0_usize, BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for outgoing in &all {
             let Fate::Thinned { leaving, .. } = outgoing.fate else {
                 replaced.push(outgoing.clone());
@@ -43,10 +44,14 @@ impl Keeping {
             };
             departures = departures.saturating_add(leaving.try_into().unwrap_or(0));
             for part in &outgoing.parts {
-                part.cohort().nodes().for_each(|node| candidates.entry(node).or_default().push(part.clone()));
+                part.cohort()
+                    .nodes()
+                    .for_each(|node| candidates.entry(node).or_default().push(part.clone()));
             }
         }
-        replaced.sort_by_key(|old| Reverse(old.still_needs(|pod| pod.requests.get(&Resource::Memory).max(1))));
+        replaced.sort_by_key(|old| {
+            Reverse(old.still_needs(|pod| pod.requests.get(&Resource::Memory).max(1)))
+        });
         replaced.truncate(MOST_ROLLOUTS_TRIED);
         Self { all, departures, candidates, replaced }
     }
@@ -61,17 +66,38 @@ pub(super) fn most_replicas(batch: BatchRef, feasibility: &Feasibility) -> Optio
     }
     // What those workloads still need is taken from some node.
     let by_what_is_left = feasibility.resources.iter().map(|fit| {
-        let each = keeping.all.iter().map(|own| own.still_needs(|pod| pod.requests.get(&fit.resource)));
+        let each =
+            keeping.all.iter().map(|own| own.still_needs(|pod| pod.requests.get(&fit.resource)));
         let needed = outgoing.remembered((priority, &fit.resource), || sum(each));
-        replicas_in(sum(fit.free.iter().map(|free| (*free).max(0))).saturating_sub(needed), fit.request)
+        replicas_in(
+            sum(fit.free.iter().map(|free| (*free).max(0))).saturating_sub(needed),
+            fit.request,
+        )
     });
-    let replaced = keeping.replaced.iter().filter_map(|old| by_the_best_arrivals(batch, feasibility, &room, old));
-    by_what_is_left.chain(replaced).chain([by_the_best_departures(batch, feasibility, room.clone(), &keeping)]).min()
+    // One that leaves room for the batch and for a surge as large, wherever its pods land, is no limit.
+    let (total, roomiest) = (sum(room.iter().copied()), room.iter().copied().max().unwrap_or(0));
+    let may_limit = |old: &&Arc<Outgoing>| {
+        total.saturating_sub(old.still_needs(|_| roomiest)) <= batch.size().saturating_mul(2) + 1
+    };
+    let replaced = keeping
+        .replaced
+        .iter()
+        .filter(may_limit)
+        .filter_map(|old| by_the_best_arrivals(batch, feasibility, &room, old));
+    by_what_is_left
+        .chain(replaced)
+        .chain([by_the_best_departures(batch, feasibility, room.clone(), &keeping)])
+        .min()
 }
 
 /// The room with the pods of thinned workloads in place, and the largest gains that as many
 /// departures as there will be could bring.
-fn by_the_best_departures(batch: BatchRef, feasibility: &Feasibility, mut room: Vec<i64>, keeping: &Keeping) -> i64 {
+fn by_the_best_departures(
+    batch: BatchRef,
+    feasibility: &Feasibility,
+    mut room: Vec<i64>,
+    keeping: &Keeping,
+) -> i64 {
     let mut gains = Vec::new();
     for (&node, parts) in &keeping.candidates {
         if room[node] == 0 {
@@ -124,12 +150,18 @@ fn room_as_they_leave(
 
 /// The room without a replaced workload's pods, less the smallest losses that as many arrivals as
 /// there will be could bring. `None` where that is no limit.
-fn by_the_best_arrivals(batch: BatchRef, feasibility: &Feasibility, room: &[i64], old: &Outgoing) -> Option<i64> {
+fn by_the_best_arrivals(
+    batch: BatchRef,
+    feasibility: &Feasibility,
+    room: &[i64],
+    old: &Outgoing,
+) -> Option<i64> {
     let Fate::Replaced { by, count, in_place } = &old.fate else { return None };
     let arrivals = usize::try_from(*count).ok()?;
     let on_one_node = if *in_place || by.keeps_to_itself() { 1 } else { *count };
     let its_own = old.cohorts().flat_map(Cohort::nodes).take_while(|_| *in_place);
-    let nodes = its_own.chain(batch.view.nodes().iter().map(|(id, _)| id).take_while(|_| !*in_place));
+    let nodes =
+        its_own.chain(batch.view.nodes().iter().map(|(id, _)| id).take_while(|_| !*in_place));
     let (mut losses, mut harmless) = (Vec::new(), 0);
     for node in nodes {
         let keeps_out = |pod: &Shape| blocks(batch, pod, &old.namespace, node);

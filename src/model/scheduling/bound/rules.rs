@@ -122,7 +122,11 @@ impl Feasibility {
         let domains = rule.domains.clone();
         let is_sure = |node: &NodeId| skew.doubtful_nodes.binary_search(node).is_err();
         // A domain that may not count at all must not be the emptiest.
-        let counts = domains.holding((0..self.rejections.by_node.len()).filter(is_sure));
+        let counts = if skew.doubtful_nodes.is_empty() {
+            vec![true; domains.len]
+        } else {
+            domains.holding((0..self.rejections.id_limit()).filter(is_sure))
+        };
         let at_first = counts.into_iter().map(|counts| if counts { 0 } else { UNLIMITED });
         let mut most_present: Vec<_> = at_first.map(|pods| pods + counted.pending).collect();
         let mut fewest_present = vec![0; domains.len];

@@ -4,8 +4,8 @@
 //! that reach it, through those nodes' topology domain if there is one, and to a sink. The graph
 //! stays small: a pool on one node needs no matching, and nodes that reach the same pools are one.
 
-use std::sync::Arc;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use petgraph::algo::dinics;
@@ -183,20 +183,25 @@ impl Left<'_> {
             graph.add_edge(source, pool, replicas.unsigned_abs());
             for node in *nodes {
                 let earlier = inlets[*node];
-                inlets[*node] = *joined.entry(earlier).or_insert_with(|| join(&mut graph, [earlier, pool]));
+                inlets[*node] =
+                    *joined.entry(earlier).or_insert_with(|| join(&mut graph, [earlier, pool]));
             }
         }
 
         // The cap of a domain with one node is in that node's room.
         let is_shared = |domain: &usize| self.domains.is_some_and(|all| all.size_of(*domain) > 1);
         let mut rooms = HashMap::<_, u64>::default();
-        for (node, inlet) in inlets.into_iter().enumerate().filter(|(node, _)| self.room[*node] > 0) {
-            *rooms.entry((inlet, self.domain_of(node).filter(is_shared))).or_default() += self.on(node).unsigned_abs();
+        for (node, inlet) in inlets.into_iter().enumerate().filter(|(node, _)| self.room[*node] > 0)
+        {
+            *rooms.entry((inlet, self.domain_of(node).filter(is_shared))).or_default() +=
+                self.on(node).unsigned_abs();
         }
         let mut of_domains = HashMap::default();
         for ((inlet, domain), room) in rooms {
             let outlet = domain.map_or(sink, |domain| {
-                *of_domains.entry(domain).or_insert_with(|| add_feeding(&mut graph, sink, self.caps[domain]))
+                *of_domains
+                    .entry(domain)
+                    .or_insert_with(|| add_feeding(&mut graph, sink, self.caps[domain]))
             });
             graph.add_edge(inlet, outlet, room);
         }

@@ -1,7 +1,7 @@
 //! The most volumes that a CSI driver attaches to one node.
 
-use std::sync::Arc;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use crate::model::cluster::kinds;
 use crate::model::scheduling::constraints::{Attachments, Constraint, Constraints, Effect};

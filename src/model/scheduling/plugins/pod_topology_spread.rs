@@ -1,6 +1,5 @@
 //! Topology spread constraints with `DoNotSchedule`.
 
-
 use std::sync::Arc;
 
 use super::terms::{PER_POD_RULE, mentions_per_pod_label, require_label};

@@ -1,6 +1,5 @@
 //! Taints and cordons: the scheduler's TaintToleration and NodeUnschedulable.
 
-
 use std::sync::Arc;
 
 use crate::model::cluster::projections::CORDON;
@@ -18,14 +17,17 @@ pub static VACANT: ReasonKind =
 /// Every batch gets this filter, so it also refuses the ids that no node has.
 pub(super) fn constrain(constraints: &mut Constraints) {
     let (nodes, pod) = (constraints.batch.view.nodes(), constraints.batch.replica);
-    let rejections =
-        constraints.cache.of_nodes(nodes, (&pod.spec.tolerations, &pod.possible_tolerations), || {
+    let rejections = constraints.cache.of_nodes(
+        nodes,
+        (&pod.spec.tolerations, &pod.possible_tolerations),
+        || {
             let causes = nodes.tainted_or_vacant().filter_map(|(id, node)| match node {
                 Some(node) => Some((id, Some(pod.untolerated(node)?))),
                 None => Some((id, None)),
             });
             Arc::new(Rejections::by_cause(nodes.id_limit(), causes, |taint| reason(*taint)))
-        });
+        },
+    );
     constraints.all.push(Constraint::Nodes(rejections));
 }
 

@@ -1,7 +1,7 @@
 //! Claims and their volumes: the scheduler's VolumeBinding and VolumeZone.
 
-use std::sync::Arc;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use crate::model::cluster::kinds;
 use crate::model::cluster::projections::{PersistentVolume, PodClaim, StorageClass};

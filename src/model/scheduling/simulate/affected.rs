@@ -202,7 +202,7 @@ fn blockage(id: PodId, state: &Simulation) -> Blockage {
     }
 }
 
-fn stranding(id: PodId, state: &Simulation) -> Stranding {
+pub(super) fn stranding(id: PodId, state: &Simulation) -> Stranding {
     let pod = &state.scenario.pods[id];
     let held_by = pod.held_by.as_ref().filter(|_| state.is_held(id));
     Stranding {

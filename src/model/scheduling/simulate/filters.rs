@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use fastrand::Rng;
+use foldhash::HashMap;
 
 use super::scenario::{Group, PodId, Subject, Volumes};
 use super::simulation::{NodeState, Simulation};
@@ -15,11 +16,11 @@ use crate::model::scheduling::reason::Reason;
 const MOST_DRAWS: usize = 16;
 
 pub(super) struct Filters<'f> {
-    simulation: &'f Simulation<'f>,
-    group: &'f Group,
-    volumes: Option<&'f Volumes>,
+    pub simulation: &'f Simulation<'f>,
+    pub group: &'f Group,
+    pub volumes: Option<&'f Volumes>,
     /// For each rule, how many of the counted pods the node's domain may have.
-    allowed: Vec<RangeInclusive<i64>>,
+    pub allowed: Vec<RangeInclusive<i64>>,
 }
 
 impl Simulation<'_> {
@@ -37,7 +38,7 @@ impl Simulation<'_> {
 
     fn allowed(&self, rule: &Rule, counter: usize) -> RangeInclusive<i64> {
         // The first of several pods with affinity to each other may start anywhere.
-        let is_first = rule.counts_itself && self.counts[counter].is_empty();
+        let is_first = rule.counts_itself && self.counts[counter].occupied() == 0;
         match &rule.test {
             Test::AntiAffinity | Test::OnePerNode(_) | Test::OnePerCluster => 0..=0,
             Test::Affinity if !is_first => 1..=i64::MAX,
@@ -52,18 +53,21 @@ impl Simulation<'_> {
     fn fewest(&self, skew: &Skew, counter: usize) -> i64 {
         let (counts, counter) = (&self.counts[counter], &self.scenario.counters[counter]);
         let domains = self.eligible_domains(counter);
-        let has_minimum = counts.len() >= domains && domains >= skew.min_domains;
-        if has_minimum { counts.values().copied().min().unwrap_or(0) } else { 0 }
+        let has_minimum = counts.occupied() >= domains && domains >= skew.min_domains;
+        if has_minimum { counts.iter().map(|(_, pods)| pods).min().unwrap_or(0) } else { 0 }
     }
 }
 
 impl<'f> Filters<'f> {
     /// The nodes that reach the pod's volumes, from one that `start` picks.
     pub fn candidates(&self, start: usize) -> impl Iterator<Item = NodeId> {
-        let reach = self.volumes.map(|volumes| &*volumes.reach);
-        let len = reach.map_or(self.simulation.scenario.is_closed.len(), <[_]>::len);
+        let (reach, len) = (self.volumes.map(|volumes| &*volumes.reach), self.candidate_count());
         let first = start.checked_rem(len).unwrap_or(0);
         (first..len).chain(0..first).map(move |at| reach.map_or(at, |nodes| nodes[at]))
+    }
+
+    pub fn candidate_count(&self) -> usize {
+        self.volumes.map_or(self.simulation.scenario.is_closed.len(), |volumes| volumes.reach.len())
     }
 
     /// A `start` at an open node, if a few draws find one. From any start in a run of closed nodes,
@@ -81,7 +85,7 @@ impl<'f> Filters<'f> {
     }
 
     pub fn feasible(&self, start: usize) -> impl Iterator<Item = NodeId> {
-        self.candidates(start).filter(|node| self.is_feasible(*node))
+        self.promising(start).filter(|node| self.is_feasible(*node))
     }
 
     /// Whether the node is one of the candidates.
@@ -120,10 +124,16 @@ impl<'f> Filters<'f> {
 
     /// Why no open node runs the pod. Each reason has its number of nodes, the nearest misses first.
     pub fn reasons(&self) -> Vec<(Reason, usize)> {
-        let mut by_reason = BTreeMap::<_, usize>::new();
+        // Thousands of nodes have a few reasons, which are told apart sooner by address than by text.
+        let mut by_address = HashMap::<_, (&Reason, usize)>::default();
         let open = self.candidates(0).filter(|node| self.is_open(*node));
-        open.filter_map(|node| self.reason(node))
-            .for_each(|why| *by_reason.entry(why).or_default() += 1);
+        for reason in open.filter_map(|node| self.reason(node)) {
+            by_address.entry(std::ptr::from_ref(reason)).or_insert((reason, 0)).1 += 1;
+        }
+        let mut by_reason = BTreeMap::<_, usize>::new();
+        by_address
+            .into_values()
+            .for_each(|(reason, nodes)| *by_reason.entry(reason).or_default() += nodes);
         if let Some(volumes) = self.volumes {
             let is_open = |node: &&NodeId| self.simulation.node_state(**node) == NodeState::Open;
             let reaching = volumes.reach.iter().filter(is_open).count();
@@ -145,9 +155,12 @@ impl<'f> Filters<'f> {
     /// nothing else that the scheduler checks.
     pub fn reason(&self, node: NodeId) -> Option<&'f Reason> {
         let mut rules = self.group.rules.iter();
-        let disk = rules.find(|(_, counter)| self.simulation.is_disk_elsewhere(*counter, node));
+        let mut disk =
+            || rules.find(|(_, counter)| self.simulation.is_disk_elsewhere(*counter, node));
         let by_scheduler = self.group.nodes.get(node).or_else(|| self.broken_rule(node));
-        by_scheduler.or_else(|| self.shortage(node)).or(disk.map(|(rule, _)| &rule.reason))
+        by_scheduler
+            .or_else(|| self.shortage(node))
+            .or_else(|| disk().map(|(rule, _)| &rule.reason))
     }
 
     #[inline]
@@ -155,9 +168,7 @@ impl<'f> Filters<'f> {
         let mut rules = self.group.rules.iter().zip(&self.allowed);
         let broken =
             rules.find(|((rule, counter), allowed)| match self.simulation.domain(*counter, node) {
-                Some(domain) => {
-                    !allowed.contains(self.simulation.counts[*counter].get(&domain).unwrap_or(&0))
-                }
+                Some(domain) => !allowed.contains(&self.simulation.counts[*counter].get(domain)),
                 // Only anti-affinity lets a pod onto a node without the topology label.
                 None => !rule.test.repels(),
             });
@@ -179,7 +190,7 @@ impl<'f> Filters<'f> {
         let Simulation { scenario, counts, .. } = self.simulation;
         let is_new = |counter: usize| {
             scenario.counters[counter].subject == Subject::Attachment(supply)
-                && !counts[counter].contains_key(&node)
+                && counts[counter].get(node) == 0
         };
         self.group.shared_volumes.iter().map(|counter| i64::from(is_new(*counter))).sum()
     }

@@ -32,6 +32,7 @@ mod scale_up;
 mod scenario;
 mod search;
 mod shortlist;
+mod sieve;
 mod simulation;
 #[cfg(test)]
 mod tests;

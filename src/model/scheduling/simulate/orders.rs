@@ -77,9 +77,13 @@ pub(super) fn endings(scenario: &Scenario, recovery: Recovery) -> impl Iterator<
         },
         is_one_by_one: number % 2 == 0,
     });
+    // A lone pod finds a node in every order or in none.
+    let is_lone =
+        scenario.pods.len() == 1 && scenario.plan.is_none() && scenario.sharing_disks.is_empty();
+    let seeds = 1..if is_lone { 2 } else { u64::MAX };
     let mut state = Simulation::new(scenario, recovery);
     let start = state.mark();
-    FIXED_ORDERS.into_iter().chain(random).zip(1..).map(move |(order, seed)| {
+    FIXED_ORDERS.into_iter().chain(random).zip(seeds).map(move |(order, seed)| {
         state.revert(start);
         Play::new(&mut state, order, Rng::with_seed(seed)).finish()
     })

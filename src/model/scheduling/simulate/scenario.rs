@@ -7,7 +7,10 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use fixedbitset::FixedBitSet;
+
 use super::plan::{Plan, Step};
+use super::simulation::Counts;
 use crate::model::cluster::projections::{Health, LocalData};
 use crate::model::cluster::{Gap, NodeId, TopOwner};
 use crate::model::scheduling::admission::Refusal;
@@ -23,9 +26,11 @@ pub(super) type PodId = usize;
 #[derive(Clone, Default)]
 pub struct Scenario {
     /// Empty where no node has the id.
-    pub(super) node_names: Rc<[Box<str>]>,
+    pub(super) node_names: Arc<[Box<str>]>,
     /// Whether each node is one of those that are drained or lost, sooner or later.
-    pub(super) is_closed: Vec<bool>,
+    pub(super) is_closed: FixedBitSet,
+    /// The nodes that its pods are on at first.
+    pub(super) origins: FixedBitSet,
     /// How many ids have a node.
     pub(super) nodes: usize,
     /// The nodes from this id on are not in the cluster yet.
@@ -33,7 +38,7 @@ pub struct Scenario {
     /// For an upgrade. Without one, all the nodes are closed at once.
     pub(super) plan: Option<Rc<Plan>>,
     /// Whether each node has pods that are on their way out.
-    pub(super) has_outgoing: Rc<[bool]>,
+    pub(super) has_outgoing: FixedBitSet,
     pub(super) supplies: Vec<Supply>,
     pub(super) owners: Vec<Owner>,
     pub(super) groups: Vec<Group>,
@@ -99,6 +104,8 @@ pub(super) struct Group {
     pub least_requests: Vec<(usize, i64)>,
     pub preempts_below: i32,
     pub nodes: Arc<Rejections>,
+    /// For each resource that they request, the nodes that have enough of it at first.
+    pub roomy: Vec<Rc<FixedBitSet>>,
     /// They tolerate the cordon, and so may come back to a drained node.
     pub enters_closed: bool,
     /// Each with its counter.
@@ -161,8 +168,7 @@ pub(super) struct Predecessor {
 #[derive(Clone)]
 pub(super) struct Counter {
     pub domains: Arc<Domains>,
-    /// The node and the priority of each, before anything happens.
-    pub residents: Vec<(NodeId, i32)>,
+    pub residents: Rc<Residents>,
     /// How many of the displaced pods have a replacement that it counts.
     pub arrivals: i64,
     /// Closed nodes do not count, as under `nodeTaintsPolicy: Honor`.
@@ -170,6 +176,16 @@ pub(super) struct Counter {
     pub subject: Subject,
     /// Some pod has affinity to them.
     pub attracts: bool,
+}
+
+/// A counter's pods before anything happens. The scenarios of one cluster share those of a large workload.
+pub(super) struct Residents {
+    /// The node and the priority of each, by node.
+    pub pods: Vec<(NodeId, i32)>,
+    /// As if no node were closed.
+    pub counts: Counts,
+    /// If they are many, those of their nodes that are in a domain.
+    pub nodes: Option<FixedBitSet>,
 }
 
 /// What the pods of a counter have in common.

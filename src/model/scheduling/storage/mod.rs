@@ -10,9 +10,9 @@ use std::hash::Hash;
 pub(super) use self::drivers::Exclusive;
 pub(super) use self::reach::{NodeFinder, Reach, is_local, names_one_node, zones_in};
 pub use self::unprovisioned::Unprovisioned;
-use super::cache::Cache;
 use super::batch::{Batch, BatchRef, Members};
 use super::bound::Feasibility;
+use super::cache::Cache;
 use crate::model::cluster::projections::{PersistentVolume, PodClaim, StorageClass};
 use crate::model::cluster::{Cluster, Objects, kinds};
 use crate::objects::affinity::HOSTNAME;
@@ -122,21 +122,33 @@ impl<'a> Storage<'a> {
 
     /// Whether a claim, or a claim made from a template, could be bound to a volume that exists.
     pub fn has_free_volume_for(&self, claim: &Claim, class: &str) -> bool {
-        self.reserved_volumes_for(claim).chain(self.unclaimed_volumes_for(claim, class)).next().is_some()
+        self.reserved_volumes_for(claim)
+            .chain(self.unclaimed_volumes_for(claim, class))
+            .next()
+            .is_some()
     }
 
     /// A template's name is only a part of its claims' names.
-    pub fn reserved_volumes_for(&self, claim: &Claim) -> impl Iterator<Item = &'a PersistentVolume> {
+    pub fn reserved_volumes_for(
+        &self,
+        claim: &Claim,
+    ) -> impl Iterator<Item = &'a PersistentVolume> {
         let is_for_it = |(namespace, name): &(Box<str>, Box<str>)| {
             **namespace == *self.batch.namespace
                 && name.contains(&*claim.name)
                 && self.claims.get(namespace, name).is_none_or(|claim| claim.volume.is_none())
         };
         let reserved = self.batch.view.index().reserved_volumes(self.batch.namespace);
-        reserved.filter(move |volume| volume.size >= claim.size && volume.claim.as_ref().is_some_and(is_for_it))
+        reserved.filter(move |volume| {
+            volume.size >= claim.size && volume.claim.as_ref().is_some_and(is_for_it)
+        })
     }
 
-    pub fn unclaimed_volumes_for(&self, claim: &Claim, class: &str) -> impl Iterator<Item = &'a PersistentVolume> {
+    pub fn unclaimed_volumes_for(
+        &self,
+        claim: &Claim,
+        class: &str,
+    ) -> impl Iterator<Item = &'a PersistentVolume> {
         self.batch.view.index().unclaimed_volumes(class).filter(move |volume| {
             volume.claim.is_none()
                 && *volume.class == *class

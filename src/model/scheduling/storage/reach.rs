@@ -1,8 +1,8 @@
 //! Which nodes can reach a volume.
 
-use std::sync::Arc;
 use std::cmp::Ordering;
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use foldhash::fast::FixedState;

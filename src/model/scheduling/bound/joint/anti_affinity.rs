@@ -5,6 +5,8 @@
 
 use std::collections::BTreeSet;
 
+use fixedbitset::FixedBitSet;
+
 use super::Overflow;
 use crate::model::scheduling::batch::Batch;
 use crate::model::scheduling::bound::Feasibility;
@@ -18,8 +20,7 @@ pub(super) struct SelfRepelling {
     preempts_below: i32,
     labels: Labels,
     terms: Vec<PodTerm>,
-    /// By node.
-    is_feasible: Vec<bool>,
+    feasible: FixedBitSet,
 }
 
 impl SelfRepelling {
@@ -33,16 +34,20 @@ impl SelfRepelling {
             preempts_below: batch.replica.preempts_below,
             labels: labels.clone(),
             terms,
-            is_feasible: feasibility.rejections.iter().map(|reason| reason.is_none()).collect(),
+            feasible: feasibility.rejections.accepted().clone(),
         })
     }
 
     /// `earlier` are of the same namespace. Those with no other nodes to go to are tried first,
     /// since one with many nodes can hide that the rest have too few.
     pub fn overflow(&self, earlier: &[Self], batch: &Batch) -> Option<Overflow> {
-        let all: Vec<_> =
-            earlier.iter().filter(|one| one.preempts_below >= self.preempts_below).collect();
-        let confined: Vec<_> = all.iter().copied().filter(|one| one.is_confined_to(self)).collect();
+        let is_rival = |other: &&Self| {
+            other.preempts_below >= self.preempts_below
+                && (self.selects(other) || other.selects(self))
+        };
+        let all: Vec<_> = earlier.iter().filter(is_rival).collect();
+        let confined: Vec<_> =
+            all.iter().copied().filter(|one| one.feasible.is_subset(&self.feasible)).collect();
         let keys = self.terms.iter().map(|term| term.topology_key.as_str());
         keys.filter(|key| self.avoids(self, key)).find_map(|key| {
             self.overflow_with(&confined, key, batch)
@@ -64,7 +69,7 @@ impl SelfRepelling {
 
         let mut domains = BTreeSet::new();
         for (id, node) in batch.view.nodes().iter() {
-            if group.iter().any(|one| one.is_feasible.get(id) == Some(&true)) {
+            if group.iter().any(|one| one.feasible.contains(id)) {
                 // A node without the label takes any number of them.
                 domains.insert(node.labels.get(key)?);
             }
@@ -78,8 +83,8 @@ impl SelfRepelling {
         self.terms.iter().any(|term| term.topology_key == key && term.selects(&other.labels))
     }
 
-    fn is_confined_to(&self, other: &Self) -> bool {
-        self.is_feasible.iter().zip(&other.is_feasible).all(|(own, theirs)| !own || *theirs)
+    fn selects(&self, other: &Self) -> bool {
+        self.terms.iter().any(|term| term.selects(&other.labels))
     }
 }
 

@@ -11,6 +11,8 @@ mod anti_affinity;
 
 use std::collections::BTreeMap;
 
+use fixedbitset::FixedBitSet;
+
 use self::anti_affinity::SelfRepelling;
 use super::feasibility::{Feasibility, ResourceFit, replicas_in, sum};
 use crate::model::scheduling::admission::quota::{self, Charge};
@@ -66,8 +68,7 @@ pub struct Joint {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Access {
     preempts_below: i32,
-    /// A bit for each node.
-    feasible: Vec<u64>,
+    feasible: FixedBitSet,
 }
 
 /// What the batches with one [`Access`] ask of one resource.
@@ -99,7 +100,7 @@ impl Joint {
         if let Some(overflow) = charges.iter().find_map(|charge| self.over_quota(batch, charge)) {
             return Some(overflow);
         }
-        let feasibility = Feasibility::of(batch);
+        let feasibility = Feasibility::by_node(batch);
         let access = Access::of(batch, &feasibility);
         let rivals = self.groups.iter().filter(|(theirs, _)| theirs.must_share_with(&access));
         let rivals: Vec<_> = rivals.flat_map(|(_, sums)| sums).collect();
@@ -212,18 +213,14 @@ impl Joint {
 
 impl Access {
     fn of(batch: &Batch, feasibility: &Feasibility) -> Self {
-        let words = feasibility.rejections.by_node.chunks(64).map(|nodes| {
-            nodes.iter().fold(0, |bits, rejection| bits << 1 | u64::from(rejection.is_none()))
-        });
-        Self { preempts_below: batch.replica.preempts_below, feasible: words.collect() }
+        let feasible = feasibility.rejections.accepted().clone();
+        Self { preempts_below: batch.replica.preempts_below, feasible }
     }
 
     /// Whether such batches are sure to take room from `newest`: they have no other nodes to go to,
     /// and `newest` cannot preempt them.
     fn must_share_with(&self, newest: &Self) -> bool {
-        let mut words = self.feasible.iter().zip(&newest.feasible);
-        self.preempts_below >= newest.preempts_below
-            && words.all(|(own, theirs)| own & !theirs == 0)
+        self.preempts_below >= newest.preempts_below && self.feasible.is_subset(&newest.feasible)
     }
 }
 
@@ -232,8 +229,8 @@ fn line_of(batch: &Batch, charge: &Charge) -> [String; 3] {
 }
 
 fn on_feasible<'a>(free: &'a [i64], feasibility: &'a Feasibility) -> impl Iterator<Item = i64> {
-    let nodes = free.iter().zip(&feasibility.rejections.by_node);
-    nodes.filter(|(_, rejection)| rejection.is_none()).map(|(free, _)| *free)
+    let nodes = free.iter().zip(feasibility.rejections.acceptances());
+    nodes.filter(|(_, is_accepted)| *is_accepted).map(|(free, _)| *free)
 }
 
 fn raise(amounts: &mut [i64], to: &[i64]) {

@@ -3,7 +3,6 @@
 //! fixes of its own for the nodes.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
 
 use super::{Trial, smallest_passing};
 use crate::model::cluster::NodeId;
@@ -19,11 +18,11 @@ use crate::model::scheduling::plugins::pod_anti_affinity::POD_ANTI_AFFINITY;
 use crate::model::scheduling::plugins::pod_topology_spread::TOPOLOGY_SPREAD;
 use crate::model::scheduling::plugins::taint_toleration::CORDONED;
 use crate::model::scheduling::reason::{Miss, Reason};
-use crate::model::scheduling::simulate::affected::{Stranding, affected};
+use crate::model::scheduling::simulate::affected::{Stranding, stranding};
 use crate::model::scheduling::simulate::ending::Ending;
 use crate::model::scheduling::simulate::gather::{Gatherer, with_fixes};
 use crate::model::scheduling::simulate::orders::endings;
-use crate::model::scheduling::simulate::scenario::Scenario;
+use crate::model::scheduling::simulate::scenario::{PodId, Scenario};
 use crate::model::scheduling::simulate::simulation::{Place, Recovery};
 use crate::objects::resources::Resource;
 
@@ -32,9 +31,8 @@ const MOST_CORDONS_TRIED: usize = 3;
 impl Trial<'_, '_> {
     pub(super) fn stranding(&self) -> Option<Stranding> {
         let scenario = self.fixed(self.gatherer, &[]);
-        let mut all =
-            affected(&scenario, &self.bad_ending(&scenario)?, &[], &BTreeSet::new()).into_iter();
-        all.find(|workload| workload.owner.is(self.owner))?.stranding
+        let ending = self.bad_ending(&scenario)?;
+        Some(stranding(self.first_stranded(&scenario, &ending)?, &ending.state(&scenario)))
     }
 
     fn fixed(&self, gatherer: &Gatherer, fixes: &[Fix]) -> Scenario {
@@ -48,11 +46,14 @@ impl Trial<'_, '_> {
 
     /// One in which a pod of the workload has no node.
     fn bad_ending(&self, scenario: &Scenario) -> Option<Ending> {
-        let is_stranded = |(pod, place): (usize, &Place)| {
-            *place == Place::Pending && scenario.owner_of(pod).is(self.owner)
-        };
         endings(scenario, Recovery::Full)
-            .find(|ending| ending.places.iter().enumerate().any(is_stranded))
+            .find(|ending| self.first_stranded(scenario, ending).is_some())
+    }
+
+    fn first_stranded(&self, scenario: &Scenario, ending: &Ending) -> Option<PodId> {
+        let mut pending =
+            ending.stuck.iter().copied().filter(|pod| ending.places[*pod] == Place::Pending);
+        pending.find(|pod| scenario.owner_of(*pod).is(self.owner))
     }
 
     fn is_placed_with(&self, fixes: &[Fix]) -> bool {

@@ -1,7 +1,7 @@
 //! Runs the plugins for some replacements, and makes groups and pods of what they demand.
 
-use std::sync::Arc;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::{Action, Gathering, Movers};
 use crate::model::cluster::projections::CORDON;
@@ -101,6 +101,7 @@ impl<'a> Gathering<'a> {
             least_requests: Vec::new(),
             preempts_below: replica.preempts_below,
             nodes: self.nodes(constraints),
+            roomy: Vec::new(),
             enters_closed: tolerates_closed && !is_lost,
             rules: Vec::new(),
             shared_volumes: Vec::new(),
@@ -119,6 +120,9 @@ impl<'a> Gathering<'a> {
                 Constraint::Request(resource, amount) => {
                     let supply = self.resource(resource);
                     group.next.requests.push((supply, *amount));
+                    group
+                        .roomy
+                        .extend((*amount > 0).then(|| self.nodes_with(supply, resource, *amount)));
                     group.least_requests.push((supply, movers.next.least_requests.get(resource)));
                     None
                 }

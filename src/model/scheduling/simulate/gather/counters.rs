@@ -1,7 +1,9 @@
 //! Turns the pods that a rule counts into a counter, which rules about the same pods share.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
+use crate::model::scheduling::simulate::simulation::{Counts, Place};
 use foldhash::HashMap;
 
 use super::Gathering;
@@ -10,8 +12,11 @@ use crate::model::cluster::{Cohort, CohortId, Member};
 use crate::model::scheduling::batch::BatchRef;
 use crate::model::scheduling::constraints::{PodRule, Test};
 use crate::model::scheduling::domains::Domains;
-use crate::model::scheduling::simulate::scenario::{Counter, Group, Scenario, Subject};
+use crate::model::scheduling::simulate::scenario::{Counter, Group, Residents, Scenario, Subject};
 use crate::objects::taint::Taint;
+
+/// A counter of fewer pods than this is made anew for each scenario.
+const FEWEST_SHARED: usize = 32;
 
 /// All the pods of a cohort, or the one of this name.
 type Pods = (CohortId, Option<Arc<str>>);
@@ -80,10 +85,11 @@ impl Gathering<'_> {
         *known.entry(key).or_insert_with_key(|(.., all)| {
             let id = self.scenario.counters.len();
             all.iter().for_each(|pods| counting.entry(pods.clone()).or_default().push(id));
-            let residents = counted
-                .iter()
-                .flat_map(|pods| pods.nodes().map(|node| (node, pods.shape.priority)));
-            let residents = residents.collect();
+            let pods = counted.iter().map(|pods| pods.members.len()).sum::<usize>();
+            let make = || Rc::new(residents(counted, &domains, subject));
+            let key = (Arc::as_ptr(&domains), subject, all);
+            let residents =
+                if pods < FEWEST_SHARED { make() } else { self.gatherer.cache.get(key, make) };
             self.scenario.counters.push(Counter {
                 domains,
                 residents,
@@ -95,6 +101,19 @@ impl Gathering<'_> {
             id
         })
     }
+}
+
+fn residents(counted: &[Cohort], domains: &Domains, subject: Subject) -> Residents {
+    let each = counted.iter().flat_map(|pods| pods.nodes().map(|node| (node, pods.shape.priority)));
+    let mut pods: Vec<_> = each.collect();
+    pods.sort_unstable();
+    let placed = pods.iter().filter_map(|(node, _)| Some((*node, domains.of(*node)?)));
+    let mut counts = Counts::new(domains.len, pods.len());
+    placed
+        .clone()
+        .for_each(|(_, domain)| _ = counts.add(domain, subject.weight_of(Place::Original)));
+    let nodes = (pods.len() >= FEWEST_SHARED).then(|| placed.map(|(node, _)| node).collect());
+    Residents { pods, counts, nodes }
 }
 
 impl Counters {

@@ -15,6 +15,7 @@ mod supplies;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use fixedbitset::FixedBitSet;
 use foldhash::HashMap;
 
 use self::budgets::Budgets;
@@ -89,17 +90,20 @@ impl<'a> Gatherer<'a> {
         ignored_resources: impl Fn(&str, &Labels) -> Vec<Resource> + 'a,
     ) -> Self {
         let (nodes, index) = (view.nodes(), view.index());
-        let (mut has_outgoing, outgoing) = (vec![false; nodes.id_limit()], index.outgoing());
+        let (mut has_outgoing, outgoing) =
+            (FixedBitSet::with_capacity(nodes.id_limit()), index.outgoing());
         for cohort in outgoing.iter().flat_map(|pods| pods.cohorts()) {
-            cohort.nodes().for_each(|node| has_outgoing[node] = true);
+            has_outgoing.extend(cohort.nodes());
         }
         for (pods, _) in view.pods().shrinking() {
-            pods.nodes().for_each(|node| has_outgoing[node] = true);
+            has_outgoing.extend(pods.nodes());
         }
         let blank = Scenario {
-            node_names: (0..nodes.id_limit()).map(|id| nodes.name(id).into()).collect(),
+            node_names: nodes
+                .memo()
+                .get((), || (0..nodes.id_limit()).map(|id| nodes.name(id).into()).collect()),
             first_new_node: index.nodes.id_limit(),
-            has_outgoing: has_outgoing.into(),
+            has_outgoing,
             lowest_priority: index.nodes.lowest_priority(),
             ..Scenario::default()
         };
@@ -274,8 +278,9 @@ impl Movers<'_> {
 impl<'a> Gathering<'a> {
     fn new(gatherer: &'a Gatherer<'a>, disruption: &'a Disruption) -> Self {
         let mut scenario = gatherer.blank.clone();
-        scenario.is_closed = vec![false; gatherer.view.nodes().id_limit()];
-        disruption.nodes.iter().for_each(|node| scenario.is_closed[*node] = true);
+        scenario.origins = FixedBitSet::with_capacity(gatherer.view.nodes().id_limit());
+        scenario.is_closed = scenario.origins.clone();
+        scenario.is_closed.extend(disruption.nodes.iter().copied());
         scenario.nodes = gatherer.view.nodes().len();
         scenario.plan.clone_from(&disruption.plan);
         let (owners, quota_growth, budgets, counters) = Default::default();
@@ -342,6 +347,7 @@ impl<'a> Gathering<'a> {
             self.add(movers, next_cohort, &view);
         }
         self.counters.finish(&mut self.scenario);
+        self.scenario.origins.extend(self.scenario.pods.iter().filter_map(|pod| pod.origin));
     }
 
     /// Whether a pod of theirs that leaves its node needs another. In a rollout the new pods are

@@ -1,6 +1,8 @@
 //! What a pod's controller will do about it: whether it makes the next one, and when.
 
-use super::{Action, Gathering, Movers};
+use std::rc::Rc;
+
+use super::{Action, Gatherer, Gathering, Movers};
 use crate::model::cluster::projections::Health;
 use crate::model::cluster::{Member, TopOwner};
 use crate::model::scheduling::admission::{Replica, quota};
@@ -10,24 +12,49 @@ use crate::model::scheduling::simulate::scenario::{Owner, Predecessor};
 use crate::objects::taint::{Taint, UNREACHABLE};
 use crate::objects::workload::{PodSet, Progress, Rollout, ordinal};
 
+/// An owner's pods before anything happens.
+#[derive(Clone)]
+struct Strength {
+    pods: i64,
+    ready: i64,
+    unready: Rc<[Member]>,
+}
+
+impl Strength {
+    fn of<'m>(all: impl Iterator<Item = &'m Member>) -> Self {
+        let (ready, unready): (Vec<_>, Vec<_>) = all.partition(|pod| pod.health == Health::Ready);
+        let [ready, others] = [&ready, &unready].map(|pods| pods.iter().map(|_| 1).sum());
+        Self { pods: ready + others, ready, unready: unready.into_iter().cloned().collect() }
+    }
+}
+
+impl Gatherer<'_> {
+    fn strength_of(&self, owner: TopOwner, namespace: &str) -> Strength {
+        self.cache.get((owner.kind, namespace, owner.name), || {
+            let cohorts = self.view.index().pods_under(owner, namespace);
+            Strength::of(cohorts.into_iter().flat_map(|pods| pods.members))
+        })
+    }
+}
+
 impl<'a> Gathering<'a> {
     /// The position of their owner, which gets the plugins' `doubts`. A bare pod is its own.
     pub(super) fn owner(&mut self, movers: &Movers<'a>, doubts: &[Doubt]) -> usize {
-        let (index, namespace, first) =
-            (self.gatherer.view.index(), movers.namespace, movers.members[0]);
+        let (gatherer, namespace, first) = (self.gatherer, movers.namespace, movers.members[0]);
         let (kind, name) = movers.owner.map_or(("Pod", &*first.name), |top| (top.kind, top.name));
         let running = movers.running.and_then(|pods| pods.shape.rescheduling.as_deref());
         let owners = &mut self.scenario.owners;
         let owner = *self.owners.entry([kind, namespace, name]).or_insert_with(|| {
-            let cohorts = movers.owner.into_iter().flat_map(|top| index.pods_under(top, namespace));
-            let bare = Some(first).filter(|_| movers.owner.is_none());
-            let all: Vec<_> = cohorts.flat_map(|pods| pods.members).chain(bare).collect();
+            let Strength { pods, ready, .. } = match movers.owner {
+                Some(top) => gatherer.strength_of(top, namespace),
+                None => Strength::of([first].into_iter()),
+            };
             owners.push(Owner {
                 kind: kind.into(),
                 namespace: namespace.into(),
                 name: name.into(),
-                pods: all.iter().map(|_| 1).sum(),
-                ready: all.iter().map(|pod| i64::from(pod.health == Health::Ready)).sum(),
+                pods,
+                ready,
                 runs_to_completion: running.is_some_and(|pod| pod.runs_to_completion),
                 is_ordered: movers.owner.and_then(pod_set).is_some_and(|set| set.is_ordered),
                 is_changing: false,
@@ -64,7 +91,10 @@ impl<'a> Gathering<'a> {
             progress => progress == Progress::Unobserved,
         });
         if is_rolling
-            || movers.running.and_then(|pods| self.gatherer.outgoing.as_ref()?.among(pods.id)).is_some()
+            || movers
+                .running
+                .and_then(|pods| self.gatherer.outgoing.as_ref()?.among(pods.id))
+                .is_some()
         {
             self.scenario.owners[owner].is_changing = true;
             self.doubt(owner, Effect::Either.because("is being rolled, scaled or deleted"));
@@ -117,15 +147,15 @@ impl<'a> Gathering<'a> {
     }
 
     /// The pods that are not Ready, in a StatefulSet that waits for each before it makes the next.
-    pub(super) fn unready_predecessors(&self, movers: &Movers) -> Vec<&'a Member> {
-        let index = self.gatherer.view.index();
+    pub(super) fn unready_predecessors(&self, movers: &Movers) -> Rc<[Member]> {
         let ordered = movers.owner.filter(|top| pod_set(*top).is_some_and(|set| set.is_ordered));
-        let pods = ordered.into_iter().flat_map(|top| index.pods_under(top, movers.namespace));
-        pods.flat_map(|pods| pods.members).filter(|pod| pod.health != Health::Ready).collect()
+        ordered
+            .map(|top| self.gatherer.strength_of(top, movers.namespace).unready)
+            .unwrap_or_default()
     }
 
     /// Of the `unready` pods that come before this one, the least likely to recover.
-    pub(super) fn predecessor(&self, pod: &Member, unready: &[&Member]) -> Option<Predecessor> {
+    pub(super) fn predecessor(&self, pod: &Member, unready: &[Member]) -> Option<Predecessor> {
         let earlier = unready.iter().filter(|other| ordinal(&other.name) < ordinal(&pod.name));
         let each = earlier.map(|Member { name, node, health }| Predecessor {
             name: name.clone(),

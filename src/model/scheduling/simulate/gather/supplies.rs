@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use fixedbitset::FixedBitSet;
+
 use super::Gathering;
 use crate::model::cluster::NodeId;
 use crate::model::scheduling::batch::BatchRef;
@@ -10,7 +12,7 @@ use crate::model::scheduling::bound::UNLIMITED;
 use crate::model::scheduling::constraints::{
     Attachments, Effect, NewVolumes, PoolSource, VolumePool,
 };
-use crate::model::scheduling::domains::Domains;
+use crate::model::scheduling::domains::{Domains, nodes_where};
 use crate::model::scheduling::plugins::node_resources_fit;
 use crate::model::scheduling::plugins::volume_binding::NO_CAPACITY;
 use crate::model::scheduling::reason::Reason;
@@ -38,6 +40,19 @@ impl Gathering<'_> {
             });
             self.scenario.supplies.len() - 1
         })
+    }
+
+    /// Those that have this much of a resource's supply.
+    pub(super) fn nodes_with(
+        &self,
+        supply: usize,
+        resource: &Resource,
+        amount: i64,
+    ) -> Rc<FixedBitSet> {
+        let free = &self.scenario.supplies[supply].free;
+        self.gatherer
+            .cache
+            .get((resource, amount), || Rc::new(nodes_where(free, |own| *own >= amount)))
     }
 
     /// What the pods of `priority` or higher leave.

@@ -3,15 +3,19 @@
 //! Each argument takes the best case: every other replacement finds a node elsewhere, and whatever
 //! can be preempted is. What the rules then allow is for the bound to say.
 
-use std::sync::Arc;
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use fixedbitset::FixedBitSet;
 
 use crate::model::cluster::NodeId;
 use crate::model::cluster::projections::Health;
 use crate::model::scheduling::bound::{Counted, Feasibility, UNLIMITED, replicas_in, sum};
+use crate::model::scheduling::cache::Cache;
 use crate::model::scheduling::constraints::{Rule, Test};
 use crate::model::scheduling::simulate::ending::{Departure, Ending};
-use crate::model::scheduling::simulate::scenario::{PodId, Scenario};
+use crate::model::scheduling::simulate::scenario::{Counter, PodId, Scenario};
 use crate::model::scheduling::simulate::simulation::{Place, Recovery, Simulation};
 
 /// Each resource is counted in slots of this many sizes at most.
@@ -56,6 +60,7 @@ pub struct BestCase<'s> {
     preempted_below: i32,
     /// The pods of each group that need a node.
     members: BTreeMap<usize, Vec<PodId>>,
+    cache: Cache,
 }
 
 impl<'s> BestCase<'s> {
@@ -81,7 +86,13 @@ impl<'s> BestCase<'s> {
         };
         let preemptors = (0..scenario.displaced).filter(may_preempt);
         let highest = preemptors.map(|pod| scenario.group_of(pod).preempts_below).max();
-        Self { scenario, preempted_below: highest.unwrap_or(i32::MIN), state, members }
+        Self {
+            scenario,
+            preempted_below: highest.unwrap_or(i32::MIN),
+            state,
+            members,
+            cache: Cache::default(),
+        }
     }
 
     /// Whether some replacement of this pod's group gets no node, whatever the others do.
@@ -125,11 +136,15 @@ impl<'s> BestCase<'s> {
         if scenario.offers_for(pod).is_some() || self.may_gain_from_outgoing(pod) {
             return false;
         }
-        let nodes: BTreeSet<_> = self.state.filters(pod).usable().collect();
+        let nodes = self.usable(pod);
         let is_confined = |other: &PodId| {
-            let stays_within =
-                || self.state.filters(*other).usable().all(|node| nodes.contains(&node));
-            scenario.needs_room(*other) && (self.has_the_nodes_of(pod, *other) || stays_within())
+            let stays_within = || match &scenario.pods[*other].volumes {
+                Some(volumes) if volumes.reach.len() == 1 => {
+                    self.state.filters(*other).usable().all(|node| nodes[node])
+                }
+                _ => self.usable(*other).is_subset(&nodes),
+            };
+            scenario.needs_room(*other) && stays_within()
         };
         let confined: Vec<_> =
             self.members.values().flatten().copied().filter(is_confined).collect();
@@ -141,7 +156,7 @@ impl<'s> BestCase<'s> {
             let sizes: BTreeSet<_> =
                 amounts.iter().copied().filter(|size| (1..=*own).contains(size)).collect();
             sizes.into_iter().rev().take(MOST_SLOT_SIZES).chain([1]).any(|size| {
-                let slots = nodes.iter().map(|node| replicas_in(self.free(*supply, *node), size));
+                let slots = nodes.ones().map(|node| replicas_in(self.free(*supply, node), size));
                 sum(amounts.iter().map(|amount| amount / size)) > sum(slots)
             })
         })
@@ -151,7 +166,7 @@ impl<'s> BestCase<'s> {
     /// victim needs no other node.
     pub fn overflows_cluster(&self) -> bool {
         let scenario = self.scenario;
-        if scenario.lacks_victims || scenario.has_outgoing.contains(&true) {
+        if scenario.lacks_victims || !scenario.has_outgoing.is_clear() {
             return false;
         }
         let may_return = scenario.groups.iter().any(|group| group.enters_closed);
@@ -178,17 +193,22 @@ impl<'s> BestCase<'s> {
         })
     }
 
-    /// A quick way to tell that `other` can use no node that `pod` cannot.
-    fn has_the_nodes_of(&self, pod: PodId, other: PodId) -> bool {
-        let (own, theirs) = (self.scenario.group_of(pod), self.scenario.group_of(other));
-        Arc::ptr_eq(&own.nodes, &theirs.nodes)
-            && own.enters_closed == theirs.enters_closed
-            && self.scenario.pods[pod].volumes.is_none()
+    /// The nodes that would take it, were it not for other pods. Most pods share theirs.
+    fn usable(&self, pod: PodId) -> Rc<FixedBitSet> {
+        let (group, volumes) =
+            (self.scenario.group_of(pod), self.scenario.pods[pod].volumes.as_ref());
+        let reach = volumes.map(|volumes| volumes.reach.as_ptr());
+        self.cache.get((Arc::as_ptr(&group.nodes), group.enters_closed, reach), || {
+            let mut nodes = FixedBitSet::with_capacity(self.scenario.is_closed.len());
+            nodes.extend(self.state.filters(pod).usable());
+            Rc::new(nodes)
+        })
     }
 
     /// Whether a node that the pod could use has pods that are about to leave.
     pub fn may_gain_from_outgoing(&self, pod: PodId) -> bool {
-        self.state.filters(pod).usable().any(|node| self.scenario.has_outgoing[node])
+        let has_outgoing = &self.scenario.has_outgoing;
+        !has_outgoing.is_clear() && !self.usable(pod).is_disjoint(has_outgoing)
     }
 
     /// A node that is added for another pod may give a spread its `minDomains`.
@@ -239,8 +259,10 @@ impl<'s> BestCase<'s> {
         let group = self.scenario.group_of(pod);
         let mut feasibility = Feasibility::among(Arc::unwrap_or_clone(group.nodes.clone()));
         for (rule, counter) in &group.rules {
+            let Counter { domains, skips_closed, .. } = &self.scenario.counters[*counter];
             let counts = |node| self.state.domain(*counter, node).is_some();
-            let domains = Arc::new(self.scenario.counters[*counter].domains.restricted(counts));
+            let key = (Arc::as_ptr(domains), skips_closed);
+            let domains = self.cache.get(key, || Arc::new(domains.restricted(counts)));
             let counted = self.counted(rule, *counter, members, old_pods);
             feasibility.add_rule(&Rule { domains, ..rule.clone() }, &counted);
         }
@@ -259,7 +281,7 @@ impl<'s> BestCase<'s> {
         let own = if group.next.counted_by.contains(&counter) { count_of(members) } else { 0 };
         let mut counted =
             Counted { pending: scenario.counters[counter].arrivals - own, ..Counted::default() };
-        for (node, priority) in scenario.counters[counter].residents.iter().copied() {
+        for (node, priority) in scenario.counters[counter].residents.pods.iter().copied() {
             let is_victim = priority < self.preempted_below;
             counted.pending += i64::from(is_victim && !scenario.is_closed[node]);
             if is_victim || scenario.is_closed[node] {
@@ -271,11 +293,14 @@ impl<'s> BestCase<'s> {
         // Under affinity, a replacement that has joined an old pod lets the next one in.
         let is_spread = matches!(rule.test, Test::Spread(_));
         if old_pods == OldPods::Gone && is_spread && group.running.counted_by.contains(&counter) {
-            for origin in members.iter().filter_map(|pod| scenario.pods[*pod].origin) {
-                if let Some(at) = counted.leaving.iter().position(|node| *node == origin) {
-                    counted.leaving.swap_remove(at);
-                }
-            }
+            let mut gone = BTreeMap::<_, i64>::new();
+            members
+                .iter()
+                .filter_map(|pod| scenario.pods[*pod].origin)
+                .for_each(|node| *gone.entry(node).or_default() += 1);
+            counted.leaving.retain(|node| {
+                gone.get_mut(node).is_none_or(|left| std::mem::replace(left, *left - 1) <= 0)
+            });
         }
         counted
     }

@@ -39,7 +39,7 @@ impl Scenario {
         }
         match search::find(self, EFFORT_TO_PROVE, |ending| !ending.is_stuck()) {
             Search::Found(better) => Proof::Refuted(better),
-            Search::Exhausted if self.is_exact() && !self.has_outgoing.contains(&true) => {
+            Search::Exhausted if self.is_exact() && self.has_outgoing.is_clear() => {
                 Proof::Stuck(Vec::new())
             }
             Search::Exhausted | Search::GaveUp => Proof::None,
@@ -76,12 +76,11 @@ impl Scenario {
     fn is_played_exactly(&self, pod: PodId) -> bool {
         let (owner, group) = (self.owner_of(pod), self.group_of(pod));
         let may_preempt_unseen = self.lacks_victims && group.preempts_below > self.lowest_priority;
-        let mut nodes = 0..self.is_closed.len();
         self.offers_for(pod).is_none()
             && !may_preempt_unseen
             && owner.doubts.iter().all(|doubt| doubt.effect == Effect::Hinders)
             && self.pods[pod].budgets.iter().all(|budget| self.budgets[*budget].is_certain())
-            && !nodes.any(|node| self.has_outgoing[node] && group.nodes.accepts(node))
+            && self.has_outgoing.is_disjoint(group.nodes.accepted())
     }
 
     /// With those that share a budget with it, or whose pods can open a node to its own.

@@ -162,7 +162,7 @@ impl Play<'_, '_> {
         let (state, keeps_apart) = (&*self.state, self.random.bool());
         let on_node = self.count_by_node(controller.siblings(pod).filter(|_| keeps_apart));
         let filters = state.filters(pod);
-        let candidates = filters.candidates(self.random.usize(..)).inspect(|_| self.steps += 1);
+        let candidates = filters.promising(self.random.usize(..)).inspect(|_| self.steps += 1);
         let scored = candidates.filter(|node| filters.would_run_on(*node)).take(MOST_NODES_SCORED);
         let best = scored.enumerate().inspect(|(at, _)| self.has_choice |= *at > 0).max_by_key(
             |(_, node)| (-on_node.get(node).unwrap_or(&0), left_beside(state, pod, *node)),

@@ -66,7 +66,7 @@ fn alike_nodes(state: &Simulation) -> Vec<Vec<NodeId>> {
             let domain = state.domain(at, node)?;
             Some((
                 (counter.domains.size_of(domain) > 1).then_some(domain),
-                state.counts[at].get(&domain),
+                state.counts[at].get(domain),
             ))
         });
         let reached = reaches.iter().map(|volumes| volumes.reach.binary_search(&node).is_ok());

@@ -2,15 +2,15 @@
 //!
 //! A replacement is taken to be Ready as soon as it has a node, and its disks.
 
+mod counts;
 mod nodes;
 
 use std::cmp::Reverse;
 
-use foldhash::HashMap;
-
+pub(super) use self::counts::Counts;
 pub(super) use self::nodes::NodeState;
 use self::nodes::Nodes;
-use super::scenario::{Counter, Footprint, PodId, Scenario, Subject};
+use super::scenario::{Counter, Footprint, PodId, Residents, Scenario, Subject};
 use crate::model::cluster::NodeId;
 use crate::model::cluster::projections::Health;
 
@@ -54,8 +54,8 @@ pub(super) struct Simulation<'s> {
     pub places: Vec<Place>,
     /// By supply, and then by its slot.
     free: Vec<Vec<i64>>,
-    /// For each counter, the domains that have any pod.
-    pub counts: Vec<HashMap<usize, i64>>,
+    /// For each counter.
+    pub counts: Vec<Counts>,
     /// For each budget, with the pods that wait for a disk.
     ready: Vec<i64>,
     /// For each owner, likewise.
@@ -93,7 +93,7 @@ impl<'s> Simulation<'s> {
             recovery,
             places: places.collect(),
             free: scenario.supplies.iter().map(|supply| supply.free.to_vec()).collect(),
-            counts: vec![HashMap::default(); scenario.counters.len()],
+            counts: scenario.counters.iter().map(|own| own.residents.counts.clone()).collect(),
             ready: ready.collect(),
             ready_by_owner: scenario.owners.iter().map(|owner| owner.ready).collect(),
             nodes: Nodes::new(scenario),
@@ -105,11 +105,31 @@ impl<'s> Simulation<'s> {
             simulation.ready_by_owner[scenario.group_of(id).owner] += i64::from(gets_ready);
         }
         for (id, counter) in scenario.counters.iter().enumerate() {
-            for (node, _) in &counter.residents {
-                simulation.count(id, *node, weight(counter, Place::Original));
-            }
+            simulation.settle(id, counter);
         }
         simulation
+    }
+
+    /// Corrects a counter for the nodes that do not count, and tells a plan's nodes what they hold.
+    fn settle(&mut self, id: usize, counter: &Counter) {
+        let (scenario, Residents { pods, nodes, .. }) = (self.scenario, &*counter.residents);
+        let on = |node| {
+            let first = pods.partition_point(|(own, _)| *own < node);
+            pods[first..].iter().take_while(move |(own, _)| *own == node)
+        };
+        let concerned: Vec<_> = match nodes {
+            Some(nodes) if scenario.plan.is_none() => {
+                nodes.intersection(&scenario.is_closed).flat_map(on).collect()
+            }
+            _ => pods.iter().collect(),
+        };
+        let weight = counter.subject.weight_of(Place::Original);
+        for (node, _) in concerned {
+            self.nodes.note_count(*node, id, weight);
+            if let (Some(domain), None) = (counter.domains.of(*node), self.domain(id, *node)) {
+                self.counts[id].add(domain, -weight);
+            }
+        }
     }
 
     pub fn move_to(&mut self, pod: PodId, place: Place) {
@@ -158,7 +178,8 @@ impl<'s> Simulation<'s> {
             if counter.subject == Subject::Spread && self.places[pod] == Place::Terminating {
                 continue;
             }
-            let is_first_or_last = self.count(*id, node, sign * weight(counter, self.places[pod]));
+            let is_first_or_last =
+                self.count(*id, node, sign * counter.subject.weight_of(self.places[pod]));
             if is_first_or_last && let Subject::Attachment(supply) = counter.subject {
                 self.free[supply][node] -= sign;
             }
@@ -178,10 +199,7 @@ impl<'s> Simulation<'s> {
     }
 
     fn count_in_domain(&mut self, counter: usize, node: NodeId, change: i64) -> bool {
-        let Some(domain) = self.domain(counter, node) else { return false };
-        let count = self.counts[counter].entry(domain).or_default();
-        *count += change;
-        *count == change || (*count == 0 && self.counts[counter].remove(&domain).is_some())
+        self.domain(counter, node).is_some_and(|domain| self.counts[counter].add(domain, change))
     }
 }
 
@@ -216,8 +234,8 @@ impl<'s> Simulation<'s> {
         let holders = self.counts[counter].iter();
         self.scenario.counters[counter].subject == Subject::Disk
             && holders
-                .max_by_key(|(node, pods)| (**pods, Reverse(**node)))
-                .is_some_and(|(own, _)| *own != node)
+                .max_by_key(|(node, pods)| (*pods, Reverse(*node)))
+                .is_some_and(|(own, _)| own != node)
     }
 
     /// Whether its replacement has a node, and cannot start there.
@@ -308,9 +326,11 @@ impl<'s> Simulation<'s> {
     }
 }
 
-fn weight(counter: &Counter, place: Place) -> i64 {
-    let has_run = place.is_at_origin() || matches!(place, Place::ToEvict(_));
-    if counter.subject == Subject::Disk && has_run { HOLDS_THE_DISK } else { 1 }
+impl Subject {
+    pub(super) fn weight_of(self, place: Place) -> i64 {
+        let has_run = place.is_at_origin() || matches!(place, Place::ToEvict(_));
+        if self == Self::Disk && has_run { HOLDS_THE_DISK } else { 1 }
+    }
 }
 
 /// The budgets that select a pod, or its replacement, on this node.

@@ -1,8 +1,8 @@
 //! Which nodes are there at one moment, and which of them take pods.
 
-
 use std::sync::Arc;
 
+use fixedbitset::FixedBitSet;
 use foldhash::HashMap;
 
 use super::{Change, Place, Simulation};
@@ -24,14 +24,16 @@ pub enum NodeState {
 pub(super) struct Nodes {
     states: Vec<NodeState>,
     open: usize,
+    /// The ids that are open, whether or not they have a node.
+    open_set: FixedBitSet,
     /// By node, for those that a plan adds or removes. It is empty without a plan.
-    residents: Vec<Option<Box<Residents>>>,
+    occupants: Vec<Option<Box<Occupants>>>,
     /// Spread constraints with the same domains share one.
     vacancies: HashMap<(*const Domains, bool), Vacancies>,
 }
 
 #[derive(Default)]
-struct Residents {
+struct Occupants {
     /// Each pod that has been on the node.
     pods: Vec<PodId>,
     /// What the node's pods add to each counter, while the node counts.
@@ -80,9 +82,11 @@ impl Nodes {
         let mut nodes = Self {
             states: vec![NodeState::Open; scenario.is_closed.len()],
             open: scenario.nodes,
-            residents: Vec::new(),
+            open_set: FixedBitSet::with_capacity(scenario.is_closed.len()),
+            occupants: Vec::new(),
             vacancies: HashMap::default(),
         };
+        nodes.open_set.insert_range(..);
         for counter in scenario.counters.iter().filter(|counter| counter.subject == Subject::Spread)
         {
             nodes.vacancies.entry(key_of(counter)).or_insert_with(|| Vacancies {
@@ -93,15 +97,14 @@ impl Nodes {
             });
         }
         if scenario.plan.is_none() {
-            let closed = (0..scenario.is_closed.len()).filter(|node| scenario.is_closed[*node]);
-            closed.for_each(|node| nodes.set(node, NodeState::Draining));
+            scenario.is_closed.ones().for_each(|node| nodes.set(node, NodeState::Draining));
             return nodes;
         }
-        nodes.residents.resize_with(nodes.states.len(), || None);
+        nodes.occupants.resize_with(nodes.states.len(), || None);
         for step in scenario.steps() {
             step.arrival().into_iter().for_each(|node| nodes.set(node, NodeState::Absent));
             for node in step.arrival().into_iter().chain(step.departure()) {
-                nodes.residents[node].get_or_insert_default();
+                nodes.occupants[node].get_or_insert_default();
             }
         }
         for (id, pod) in scenario.pods.iter().enumerate() {
@@ -113,31 +116,32 @@ impl Nodes {
 
     fn set(&mut self, node: NodeId, state: NodeState) {
         let before = std::mem::replace(&mut self.states[node], state);
+        self.open_set.set(node, state == NodeState::Open);
         self.open += usize::from(state == NodeState::Open);
         self.open -= usize::from(before == NodeState::Open);
         self.vacancies.values_mut().for_each(|vacancies| vacancies.follow(node, before, state));
     }
 
     #[inline]
-    fn residents(&self, node: NodeId) -> Option<&Residents> {
-        self.residents.get(node)?.as_deref()
+    fn occupants(&self, node: NodeId) -> Option<&Occupants> {
+        self.occupants.get(node)?.as_deref()
     }
 
-    fn residents_mut(&mut self, node: NodeId) -> Option<&mut Residents> {
-        self.residents.get_mut(node)?.as_deref_mut()
+    fn occupants_mut(&mut self, node: NodeId) -> Option<&mut Occupants> {
+        self.occupants.get_mut(node)?.as_deref_mut()
     }
 
     pub fn note_pod(&mut self, node: NodeId, pod: PodId, owner: usize, change: i64) {
-        let Some(residents) = self.residents_mut(node) else { return };
-        *residents.by_owner.entry(owner).or_default() += change;
-        if change > 0 && !residents.pods.contains(&pod) {
-            residents.pods.push(pod);
+        let Some(occupants) = self.occupants_mut(node) else { return };
+        *occupants.by_owner.entry(owner).or_default() += change;
+        if change > 0 && !occupants.pods.contains(&pod) {
+            occupants.pods.push(pod);
         }
     }
 
     pub fn note_count(&mut self, node: NodeId, counter: usize, change: i64) {
-        if let Some(residents) = self.residents_mut(node) {
-            *residents.counts.entry(counter).or_default() += change;
+        if let Some(occupants) = self.occupants_mut(node) {
+            *occupants.counts.entry(counter).or_default() += change;
         }
     }
 }
@@ -146,6 +150,10 @@ impl Simulation<'_> {
     #[inline]
     pub fn node_state(&self, node: NodeId) -> NodeState {
         self.nodes.states[node]
+    }
+
+    pub fn open_set(&self) -> &FixedBitSet {
+        &self.nodes.open_set
     }
 
     pub fn open_nodes(&self) -> usize {
@@ -160,13 +168,13 @@ impl Simulation<'_> {
 
     /// For a node that the plan adds or removes.
     pub fn pods_on(&self, node: NodeId) -> Vec<PodId> {
-        let ever = self.nodes.residents(node).into_iter().flat_map(|own| &own.pods);
+        let ever = self.nodes.occupants(node).into_iter().flat_map(|own| &own.pods);
         ever.copied().filter(|pod| self.node_of(*pod) == Some(node)).collect()
     }
 
     /// How many pods of an owner such a node has.
     pub fn pods_of(&self, owner: usize, node: NodeId) -> i64 {
-        self.nodes.residents(node).and_then(|own| own.by_owner.get(&owner)).copied().unwrap_or(0)
+        self.nodes.occupants(node).and_then(|own| own.by_owner.get(&owner)).copied().unwrap_or(0)
     }
 
     pub fn next_step(&self) -> Option<Step> {
@@ -203,7 +211,7 @@ impl Simulation<'_> {
     }
 
     pub(super) fn set_node(&mut self, node: NodeId, state: NodeState) {
-        let counts = self.nodes.residents(node).into_iter().flat_map(|own| &own.counts);
+        let counts = self.nodes.occupants(node).into_iter().flat_map(|own| &own.counts);
         let counts: Vec<_> = counts
             .map(|(counter, pods)| (*counter, *pods))
             .filter(|(_, pods)| *pods != 0)
