@@ -5,7 +5,6 @@ use std::fmt;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 
 use super::quantity::Quantity;
-use crate::objects::deadline::checkpoint;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Deserialize)]
 #[serde(from = "String")]
@@ -134,14 +133,13 @@ impl Resources {
     }
 }
 
-/// Quantities by resource, as written.
+/// Quantities as written, sorted by resource.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct ResourceList(Vec<(Resource, Quantity)>);
 
 impl ResourceList {
     pub fn get(&self, resource: &Resource) -> Option<Quantity> {
-        self.before_a_scan();
-        self.iter().find(|(name, _)| *name == resource).map(|(_, quantity)| quantity)
+        Some(self.0[position(&self.0, resource).ok()?].1)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&Resource, Quantity)> {
@@ -179,17 +177,9 @@ impl ResourceList {
         quantity: Quantity,
         combine: fn(Quantity, Quantity) -> Quantity,
     ) {
-        self.before_a_scan();
-        match self.0.iter_mut().find(|(name, _)| name == resource) {
-            Some((_, own)) => *own = combine(*own, quantity),
-            None => self.0.push((resource.clone(), quantity)),
-        }
-    }
-
-    /// Real lists are so short that reading the clock would cost more than the scan.
-    fn before_a_scan(&self) {
-        if self.0.len() > 64 {
-            checkpoint();
+        match position(&self.0, resource) {
+            Ok(at) => self.0[at].1 = combine(self.0[at].1, quantity),
+            Err(at) => self.0.insert(at, (resource.clone(), quantity)),
         }
     }
 
@@ -218,16 +208,26 @@ impl<'de> Deserialize<'de> for ResourceList {
             }
 
             fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<ResourceList, A::Error> {
-                let mut entries = Vec::with_capacity(2);
+                let mut entries = Vec::<(Resource, _)>::with_capacity(2);
                 while let Some(entry) = map.next_entry()? {
                     entries.push(entry);
                 }
+                entries.sort_by(|a, b| a.0.cmp(&b.0));
                 Ok(ResourceList(entries))
             }
         }
 
         deserializer.deserialize_map(ListVisitor)
     }
+}
+
+/// Where a resource is in a sorted list, or where it would go.
+fn position<T>(list: &[(Resource, T)], resource: &Resource) -> Result<usize, usize> {
+    // Most lists are built in order.
+    if list.last().is_none_or(|(last, _)| last < resource) {
+        return Err(list.len());
+    }
+    list.binary_search_by(|(name, _)| name.cmp(resource))
 }
 
 /// Whole amounts by resource, in the units of [`Resource::round`]. An absent resource is 0.
@@ -250,7 +250,7 @@ impl Amounts {
             Resource::Memory => self.common[1],
             Resource::EphemeralStorage => self.common[2],
             Resource::Pods => self.common[3],
-            Resource::Other(_) => self.position(resource).map_or(0, |at| self.other[at].1),
+            Resource::Other(_) => position(&self.other, resource).map_or(0, |at| self.other[at].1),
         }
     }
 
@@ -259,17 +259,12 @@ impl Amounts {
             self.common[index] = amount;
             return;
         }
-        match self.position(resource) {
+        match position(&self.other, resource) {
             Ok(at) if amount == 0 => drop(self.other.remove(at)),
             Ok(at) => self.other[at].1 = amount,
             Err(_) if amount == 0 => {}
             Err(at) => self.other.insert(at, (resource.clone(), amount)),
         }
-    }
-
-    /// Where it is among the others, or where it would go.
-    fn position(&self, resource: &Resource) -> Result<usize, usize> {
-        self.other.binary_search_by(|(name, _)| name.cmp(resource))
     }
 
     /// The resources with an amount other than 0.

@@ -46,7 +46,8 @@ pub enum Operator {
 }
 
 impl Requirement {
-    fn holds_for(&self, value: Option<&str>) -> bool {
+    /// `None` stands for no such label.
+    pub fn holds_for(&self, value: Option<&str>) -> bool {
         match self.operator {
             Operator::In => self.lists(value),
             Operator::NotIn => !self.lists(value),
@@ -168,11 +169,18 @@ pub struct NodeTerm {
     pub match_fields: Vec<Requirement>,
 }
 
+impl NodeTerm {
+    /// Such a term selects no node for a pod.
+    pub fn is_empty(&self) -> bool {
+        self.match_expressions.is_empty() && self.match_fields.is_empty()
+    }
+}
+
 impl NodeSelector {
     pub fn matches(&self, name: &str, labels: &Labels) -> bool {
         checkpoint();
         self.node_selector_terms.iter().any(|term| {
-            !(term.match_expressions.is_empty() && term.match_fields.is_empty())
+            !term.is_empty()
                 && term.match_expressions.iter().all(|rule| rule.matches(labels))
                 && term.match_fields.iter().all(|rule| rule.holds_for(Some(name)))
         })

@@ -8,7 +8,7 @@ pub const UNREACHABLE: &str = "node.kubernetes.io/unreachable";
 /// Admission lets every pod tolerate these, with the effect `NoExecute`.
 pub const TOLERATED_BY_ALL: [&str; 2] = ["node.kubernetes.io/not-ready", UNREACHABLE];
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Taint {
     pub key: Box<str>,

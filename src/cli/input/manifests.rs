@@ -186,7 +186,7 @@ impl File {
             }
         };
         self.with_pieces(|pieces| {
-            yaml::each_piece(pieces.flat_map(|piece| Vec::from_iter(piece.chars())), take)
+            yaml::each_piece(pieces.flat_map(|piece| piece.chars().collect::<Vec<_>>()), take)
         })?
     }
 

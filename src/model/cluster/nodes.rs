@@ -136,7 +136,7 @@ impl Nodes {
 
     /// Of the pods on any node.
     pub fn lowest_priority(&self) -> i32 {
-        self.columns.lowest_priority.iter().copied().min().unwrap_or(i32::MAX)
+        self.columns.lowest_priority_of_all()
     }
 
     /// An autoscaler that has made some of the nodes.

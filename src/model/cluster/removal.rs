@@ -21,7 +21,7 @@ pub struct Part {
 pub struct Removal {
     /// Each with the members of its cohort that remain.
     parts: HashMap<CohortId, (Part, Vec<Member>)>,
-    memo: Memo,
+    pub(super) memo: Memo,
 }
 
 impl Part {

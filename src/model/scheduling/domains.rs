@@ -64,7 +64,7 @@ impl Domains {
         for id in 0..id_limit {
             let next = u32::try_from(numbers.len()).unwrap_or(u32::MAX);
             of_node.push(
-                value_of(id).map(|value| *numbers.entry(value).or_insert(next)).unwrap_or(NONE),
+                value_of(id).map_or(NONE, |value| *numbers.entry(value).or_insert(next)),
             );
         }
         Self::new(key, of_node, numbers.len())

@@ -17,6 +17,7 @@ mod cache;
 mod constraints;
 mod daemons;
 mod domains;
+mod finder;
 mod fix;
 pub mod growth;
 pub mod plugins;

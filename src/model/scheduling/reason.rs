@@ -136,6 +136,16 @@ impl Rejections {
         (0..self.by_node.len()).map(|node| self.get(node))
     }
 
+    /// The first node of each reason that passes a test and has any.
+    pub fn examples(&self, test: impl Fn(&Reason) -> bool) -> impl Iterator<Item = NodeId> {
+        let numbers = (1..=u16::MAX).zip(&self.reasons).filter(move |(_, reason)| test(reason));
+        numbers.filter_map(|(number, _)| self.by_node.iter().position(|own| *own == number))
+    }
+
+    pub fn has_any(&self, kind: &ReasonKind) -> bool {
+        self.examples(|reason| reason.kind == kind).next().is_some()
+    }
+
     /// Rejects the accepted nodes that it `applies` to.
     pub(super) fn reject(&mut self, reason: Reason, applies: impl Fn(NodeId) -> bool) {
         checkpoint();

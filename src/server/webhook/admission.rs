@@ -6,6 +6,7 @@ use std::time::Duration;
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 use http::{HeaderValue, header};
+use tokio::runtime::Handle;
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
 use super::limits::{Refusal, Size};
@@ -17,7 +18,6 @@ use super::wire::Review;
 use crate::engine::finding::Code;
 use crate::engine::review::Outcome;
 use crate::model::cluster::kinds;
-use crate::objects::deadline;
 use crate::server::controllers::hand_edits::Admitted;
 use crate::server::state::{Attempt, Store};
 
@@ -26,8 +26,11 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(30);
 /// A restore creates pods and ReplicaSets, of which no webhook hears, just before their workload.
 const PAUSE_IN_A_RESTORE: Duration = Duration::from_millis(50);
-/// A connection's thread serves others too, so a mutation that takes longer moves to another.
+/// A connection's thread serves others too, so a review that takes longer moves to another.
 const LONGEST_INLINE: Duration = Duration::from_millis(2);
+/// A thread with more connections and streams than this hands every review on, so that the
+/// reviews of one tenant cannot keep the others' from being read.
+const MOST_TASKS_BESIDE_INLINE: usize = 32;
 
 pub async fn mutate(State(server): State<Arc<Server>>, request: Request) -> Response {
     respond(&server, Phase::Mutate, request).await
@@ -65,9 +68,9 @@ async fn answer(server: &Server, phase: Phase, request: Request) -> Result<Vec<u
         decided
     } else {
         let ticket = server.turns.ticket(&review.subject.namespace, &review.user, size, bytes)?;
-        let job = Job { store: &server.store, phase, review: &review, ticket, deadline };
+        let job = Job { store: &server.store, phase, review: &review, ticket, size, deadline };
         // This future is large. Unboxed it would be part of every request's, which is moved often.
-        Box::pin(job.decide(size)).await
+        Box::pin(job.decide()).await
     };
     if phase == Phase::Validate && decided.outcome.is_allowed() {
         expect_update(&server.store, &review);
@@ -104,23 +107,23 @@ fn inline(server: &Server, phase: Phase, review: &Review, size: Size) -> Option<
     if phase != Phase::Mutate || size != Size::Small {
         return None;
     }
-    let run = || server.store.try_with_context(|context| phase.run(review, context));
-    let decided = deadline::until(std::time::Instant::now() + LONGEST_INLINE, run)??;
+    let decided = phase.run_at_once(&server.store, review, LONGEST_INLINE)?;
     (!decided.outcome.rests_on_index()).then_some(decided)
 }
 
-/// A review that needs a thread of its own.
+/// A review that needs a turn.
 struct Job<'a> {
     store: &'a Arc<Store>,
     phase: Phase,
     review: &'a Arc<Review>,
     ticket: Ticket<'a>,
+    size: Size,
     deadline: Instant,
 }
 
 impl Job<'_> {
-    async fn decide(self, size: Size) -> Decided {
-        let (code, why) = if size == Size::TooManyValues {
+    async fn decide(self) -> Decided {
+        let (code, why) = if self.size == Size::TooManyValues {
             (Code::Unreadable, "it holds more than 100,000 values")
         } else if let Ok(Some(decided)) = timeout_at(self.deadline, self.confirmed()).await {
             return decided;
@@ -139,7 +142,7 @@ impl Job<'_> {
         let expiry = freshness.expiry();
         let lacks_updates = in_flight.has_updates_before(arrived);
 
-        let decided = self.on_a_thread().await?;
+        let decided = self.in_its_turn().await?;
         if !decided.outcome.rests_on_index() {
             return Some(decided);
         }
@@ -155,7 +158,7 @@ impl Job<'_> {
         sleep_until(arrived + pause.unwrap_or_default()).await;
         in_flight.await_updates_before(arrived).await;
         let expiry = freshness.renewed().await;
-        let decided = self.on_a_thread().await?;
+        let decided = self.in_its_turn().await?;
         if decided.outcome.rests_on_index() && !expiry.is_after(Instant::now()) {
             return Some(Decided { outcome: decided.outcome.doubted(), ..decided });
         }
@@ -163,9 +166,15 @@ impl Job<'_> {
     }
 
     /// A review that gave way to a watch starts again, for as long as there is time.
-    async fn on_a_thread(&self) -> Option<Decided> {
+    async fn in_its_turn(&self) -> Option<Decided> {
         while Instant::now() < self.deadline {
             let turn = self.ticket.turn().await?;
+            if self.size == Size::Small
+                && Handle::current().metrics().num_alive_tasks() <= MOST_TASKS_BESIDE_INLINE
+                && let Some(decided) = self.phase.run_at_once(self.store, self.review, LONGEST_INLINE)
+            {
+                return Some(decided);
+            }
             let (store, review) = (self.store.clone(), self.review.clone());
             let (phase, deadline) = (self.phase, self.deadline.into_std());
             let work = tokio::task::spawn_blocking(move || {

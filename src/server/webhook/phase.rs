@@ -1,6 +1,6 @@
 //! The webhooks, by their route.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 
@@ -46,17 +46,21 @@ impl Phase {
         }
     }
 
-    /// The drain that follows a cordon is simulated once the index's lock has been given back.
     pub fn run_in(self, store: &Store, review: &Review, deadline: Instant) -> Attempt<Decided> {
-        let Attempt { result, rest } = store
-            .attempt(deadline, |context| (self.run(review, context), self.cordon(review, context)));
-        let result = result.and_then(|(mut decided, cordon)| {
-            if let Some(cordon) = cordon {
-                decided.outcome.findings.extend(deadline::until(deadline, || cordon.judge())?);
-            }
-            Some(decided)
-        });
+        let Attempt { result, rest } = store.attempt(deadline, |context| self.begin(review, context));
+        let result = result.and_then(|begun| deadline::until(deadline, || finish(begun)));
         Attempt { result, rest }
+    }
+
+    /// `None` if it takes longer than that, or would have to wait for a watch.
+    pub fn run_at_once(self, store: &Store, review: &Review, longest: Duration) -> Option<Decided> {
+        let run = || store.try_with_context(|context| self.begin(review, context)).map(finish);
+        deadline::until(Instant::now() + longest, run)?
+    }
+
+    /// The part that needs the index.
+    fn begin(self, review: &Review, context: Context) -> (Decided, Option<Cordon>) {
+        (self.run(review, context), self.cordon(review, context))
     }
 
     fn cordon(self, review: &Review, context: Context) -> Option<Cordon> {
@@ -66,7 +70,7 @@ impl Phase {
         }
     }
 
-    pub fn run(self, review: &Review, context: Context) -> Decided {
+    fn run(self, review: &Review, context: Context) -> Decided {
         let decided = review.with_request(|request| {
             let mut decided = Decided::from(match self {
                 Self::Mutate => review::mutate(request, context),
@@ -88,6 +92,12 @@ impl Phase {
         });
         decided.unwrap_or_default()
     }
+}
+
+/// The drain that follows a cordon is simulated once the index's lock has been given back.
+fn finish((mut decided, cordon): (Decided, Option<Cordon>)) -> Decided {
+    decided.outcome.findings.extend(cordon.and_then(|cordon| cordon.judge()));
+    decided
 }
 
 /// Read whole, since a workload keeps only its owner's group, kind and name.

@@ -1,7 +1,7 @@
 //! The threads that serve connections.
 //!
-//! Each connection stays on one of them. A mutation takes less time than waking another thread to
-//! steal it would, and whatever can take longer goes to the blocking pool.
+//! Each connection stays on one of them. Most reviews take less time than waking another thread to
+//! steal it would, and whatever takes longer goes to the blocking pool.
 
 use std::io;
 

@@ -2,6 +2,9 @@
 //!
 //! The pods that run are untouched, so nothing shows until the next rollout, drain or crash.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
 use super::case::{Case, policy_for};
 use super::change::Change;
 use super::forecast::Forecast;
@@ -17,6 +20,11 @@ use crate::objects::deadline::checkpoint;
 use crate::objects::meta::ObjectRef;
 use crate::objects::workload::{Placement, PodSetRef, Progress, Workload};
 use crate::objects::{FieldError, Object};
+
+/// Of one namespace. The review of a quota must not take longer than that of a workload.
+const MOST_WORKLOADS: usize = 1000;
+/// For each node.
+const STEPS_OF_A_FORECAST: usize = 5;
 
 /// Whether it is a kind that limits a namespace's pods.
 pub fn limits_pods(subject: &ObjectRef) -> bool {
@@ -45,50 +53,52 @@ pub fn judge_limits(request: Request, context: Context) -> Result<Option<Finding
     };
     let (before, after) = (with(request.old)?, with(Some(request.object))?);
 
-    let (mut policy, mut held_up) = (None, Vec::new());
-    for pod_set in context
-        .cluster
-        .workloads(Some(&subject.namespace))
-        .flat_map(Workload::pod_sets)
-        .filter(|set| runs_for_good(*set))
-    {
+    let workloads = context.cluster.workloads(Some(&subject.namespace));
+    let policy = |set: PodSetRef| policy_for(&subject.namespace, &set.meta().labels, context.policies, &view);
+    let sets = workloads.flat_map(Workload::pod_sets);
+    let sets = sets.filter(|set| runs_for_good(*set) && policy(*set).is_some());
+    let mut largest_first: Vec<_> = sets.enumerate().collect();
+    largest_first.sort_by_key(|(_, set)| Reverse(set.replicas));
+
+    let (mut held_up, mut is_complete) = (BTreeMap::new(), largest_first.len() <= MOST_WORKLOADS);
+    for (position, pod_set) in largest_first.into_iter().take(MOST_WORKLOADS) {
         checkpoint();
-        let Some(matching) =
-            policy_for(&subject.namespace, &pod_set.meta().labels, context.policies, &view)
-        else {
-            continue;
-        };
-        let is_new = |now: &HoldUp| {
-            HoldUp::of(pod_set, &before)
-                .is_none_or(|earlier| earlier.is_of_rollouts_only && !now.is_of_rollouts_only)
-        };
-        let by_admission = HoldUp::of(pod_set, &after).filter(is_new);
-        if let Some(hold_up) =
-            by_admission.or_else(|| by_the_nodes(pod_set, [&before, &after], context))
-        {
-            policy.get_or_insert(matching);
-            held_up.push((pod_set, hold_up));
+        let mut hold_up = by_admission(pod_set, [&before, &after]);
+        if hold_up.is_none() && requests_grow(pod_set, [&before, &after]) {
+            let has_steps = view.spend(STEPS_OF_A_FORECAST * view.nodes().len());
+            is_complete &= has_steps;
+            hold_up = has_steps.then(|| by_the_nodes(pod_set, [&before, &after], context)).flatten();
         }
+        held_up.extend(hold_up.map(|hold_up| (position, (pod_set, hold_up))));
     }
-    Ok(policy.map(|policy| {
-        Finding::new(
-            policy,
-            Severity::Warn,
-            Code::FitLimitsTightened,
-            wording::tightened(subject, &held_up),
-        )
+    let held_up: Vec<_> = held_up.into_values().collect();
+    Ok(held_up.first().and_then(|(first, _)| policy(*first)).map(|policy| {
+        let message = wording::tightened(subject, &held_up, is_complete);
+        Finding::new(policy, Severity::Warn, Code::FitLimitsTightened, message)
     }))
+}
+
+/// One that is new, or worse than before.
+fn by_admission(pod_set: PodSetRef, [before, after]: [&View; 2]) -> Option<HoldUp> {
+    HoldUp::of(pod_set, after).filter(|now| {
+        HoldUp::of(pod_set, before)
+            .is_none_or(|earlier| earlier.is_of_rollouts_only && !now.is_of_rollouts_only)
+    })
+}
+
+fn requests_grow(pod_set: PodSetRef, views: [&View; 2]) -> bool {
+    let [before, after] = views.map(|view| Replica::of(pod_set, None, view).shape.requests);
+    after.beyond(&before).iter().next().is_some()
 }
 
 /// A LimitRange's default requests can make the pods too large for the nodes.
 fn by_the_nodes(pod_set: PodSetRef, views: [&View; 2], context: Context) -> Option<HoldUp> {
-    let [before, after] = views.map(|view| Replica::of(pod_set, None, view).shape.requests);
-    after.beyond(&before).iter().next()?;
     let restart = Change::Update { old: pod_set, new_template: true, revision: None };
     let [before, after] =
         views.map(|view| Case::open(pod_set, restart, "", context.policies, view));
     let (before, after) = (before?, after.filter(|case| case.unjudged().is_none())?);
-    let short = Forecast::end_state(after, &[]);
+    let short = Some(Forecast::end_state(after, &[])).filter(|after| after.shortfall() > 0)?;
+    after.view.spend(3 * STEPS_OF_A_FORECAST * after.view.nodes().len());
     let is_new = short.shortfall() > Forecast::end_state(before, &[]).shortfall();
     let problem = (is_new && !short.could_grow_to_fit(after))
         .then(|| Problem::new(short, Stage::EndState))?;

@@ -14,6 +14,7 @@ mod nodes;
 mod pods;
 #[cfg(test)]
 mod tests;
+mod usage;
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
@@ -25,6 +26,7 @@ pub use self::autoscalers::{Autoscalers, Report};
 pub use self::missing::Missing;
 pub use self::nodes::NodeView;
 pub use self::pods::PodView;
+pub use self::usage::Usage;
 use super::cohort::{Cohort, CohortId, Member, NodeId};
 use super::index::{Cluster, Gap};
 use super::kind::{Kind, TableKind};

@@ -15,7 +15,7 @@ use super::added::AddedPods;
 use crate::model::cluster::cohort::{Cohort, CohortId, Member, NodeId};
 use crate::model::cluster::index::Cluster;
 use crate::model::cluster::projections::Shape;
-use crate::model::cluster::removal::{Part, Removal};
+use crate::model::cluster::removal::Removal;
 use crate::objects::labels::Labels;
 use crate::objects::resources::Amounts;
 use crate::objects::selector::Selector;
@@ -45,15 +45,6 @@ impl<'a> PodView<'a> {
     pub(super) fn of(index: &'a Cluster) -> Self {
         let (shared, splits, added) = Default::default();
         Self { index, is_cleared: false, shared, splits, added }
-    }
-
-    /// Every pod of a namespace that is not removed, terminating ones included.
-    pub fn cohorts(&self, namespace: &str) -> impl Iterator<Item = Cohort<'_>> {
-        self.remaining(self.index.pods.cohorts(namespace), self.added_to(namespace))
-    }
-
-    pub fn staying(&self, namespace: &str) -> impl Iterator<Item = Cohort<'_>> {
-        self.cohorts(namespace).filter(is_not_terminating)
     }
 
     /// A set's pods that are not removed, terminating ones included.
@@ -122,14 +113,6 @@ impl<'a> PodView<'a> {
         self.remaining(indexed, self.added.may_repel(namespace, labels)).filter(is_not_terminating)
     }
 
-    pub fn leaving(&self, namespace: &str) -> Vec<Cohort<'_>> {
-        if self.is_cleared {
-            return self.index.pods.cohorts(namespace).collect();
-        }
-        let removed = self.removed().filter(|pods| pods.namespace == namespace);
-        removed.filter(is_not_terminating).chain(self.index.pods.terminating(namespace)).collect()
-    }
-
     fn remaining<'s>(
         &'s self,
         indexed: impl IntoIterator<Item = Cohort<'s>>,
@@ -157,22 +140,17 @@ impl<'a> PodView<'a> {
         candidates.filter(is_not_terminating).filter(|pods| pods.shape.clashes_with(pod)).collect()
     }
 
-    /// The pods that are removed one by one, as opposed to by [`Self::clear`].
-    fn removed(&self) -> impl Iterator<Item = Cohort<'_>> {
-        let shared = self.shared.iter().flat_map(|shared| shared.parts()).map(Part::cohort);
-        let own = self.splits.values().map(Split::removed);
-        shared
-            .filter(|pods| !self.splits.contains_key(&pods.id))
-            .chain(own)
-            .filter(|pods| pods.size() > 0)
-    }
-
     /// The pods by which it differs from the index without the shared ones. The sign is 1 for those
     /// that it lacks.
     pub(super) fn changes(&self) -> impl Iterator<Item = (Cohort<'_>, i64)> {
+        self.changes_to_index().chain(self.added.all().map(|pods| (pods, -1)))
+    }
+
+    /// The same but for those that it has added.
+    pub(super) fn changes_to_index(&self) -> impl Iterator<Item = (Cohort<'_>, i64)> {
         let replaced = self.splits.keys().filter_map(|id| self.shared.as_ref()?.of_cohort(*id));
-        let more = replaced.map(|(part, _)| part.cohort()).chain(self.added.all());
-        self.splits.values().map(|split| (split.removed(), 1)).chain(more.map(|pods| (pods, -1)))
+        let removed = self.splits.values().map(|split| (split.removed(), 1));
+        removed.chain(replaced.map(|(part, _)| (part.cohort(), -1)))
     }
 
     /// The members of a cohort of the index that remain, and those that are removed.

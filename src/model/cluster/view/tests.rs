@@ -32,11 +32,16 @@ fn reading(view: &View) -> Vec<String> {
             ));
         }
     }
+    lines.push(format!("{} pods stay", count(view).staying()));
     let wanting = Pod::read(Json::Tree(&varied_pod("new", 1, 2))).unwrap().live().unwrap().shape;
     let holders = view.pods().clashing_with(&wanting).into_iter().flat_map(Cohort::nodes);
     lines.extend(holders.map(|id| format!("a port on {}", nodes.name(id))));
     lines.sort();
     lines
+}
+
+fn count<'a>(view: &'a View) -> Usage<'a, (), fn(&Shape) -> i64> {
+    Usage { view, namespace: "default", key: (), cost: |_| 1 }
 }
 
 fn tainted(number: usize, key: &str) -> Value {
@@ -91,8 +96,9 @@ proptest! {
 
         let scene = Scene::new(objects(&[0, 1, 2]));
         let base = scene.view();
-        let cohorts: Vec<_> = base.pods().cohorts("default").collect();
-        let view = base.clone().without_pods(&cohorts, |pod| pod.name.starts_with('1'));
+        let cohorts: Vec<_> = base.index().pods.all().collect();
+        let first = base.index().parts(&cohorts, |pod, _| pod.name.starts_with('1'));
+        let view = base.clone().without_all(&Removal::of(&first, base.index()));
         let view = view.without_pods(&cohorts, |pod| pod.name.starts_with(['1', '2']));
         let view = with_pod_added(view, &new, new_node - 1);
         prop_assert_eq!(reading(&view), reading(&Scene::new(objects(&[0])).with([new]).view()));
@@ -144,12 +150,15 @@ fn removed_and_terminating_pods_are_leaving_and_an_added_pod_can_be_taken_back()
     let scene =
         Scene::new([node(1), varied_pod("a", 1, 0), varied_pod("b", 1, 0), varied_pod("c", 1, 3)]);
     let base = with_pod_added(scene.view(), &varied_pod("d", 1, 0), 0);
-    let cohorts: Vec<_> = base.pods().cohorts("default").collect();
+    let cohorts = base.pods().selected(&Selector::default(), None);
     let view = base.clone().without_pods(&cohorts, |pod| &*pod.name != "a");
 
-    assert_eq!(names(view.pods().staying("default")), ["a"]);
-    assert_eq!(names(view.pods().leaving("default").into_iter()), ["b", "c"]);
-    assert_eq!(names(base.pods().staying("default")), ["a", "b", "d"]);
+    let all = Selector::default();
+    assert_eq!(names(view.pods().selected(&all, None).into_iter()), ["a"]);
+    assert_eq!(names(view.pods().selected_leaving(&all, None).into_iter()), ["b", "c"]);
+    assert_eq!(names(base.pods().selected(&all, None).into_iter()), ["a", "b", "d"]);
+    let usages = [&view, &base].map(count).map(|own| [own.staying(), own.leaving(), own.added()]);
+    assert_eq!(usages, [[1, 2, 0], [3, 1, 1]]);
 }
 
 #[test]

@@ -135,9 +135,11 @@ impl<'a> Lineage<'a> {
         let (Some(set), Some(rules)) = (self.pod_set, &pod.rescheduling) else {
             return (Vec::new(), false);
         };
+        if self.revision.is_some() && !self.may_be_edited() {
+            return (Vec::new(), false);
+        }
         let template = SchedulingFields::of(&set.template);
         match self.revision {
-            Some(_) if !self.may_be_edited() => (Vec::new(), false),
             Some(Revision { fields, .. }) => {
                 ([template.lacking_in(fields), fields.lacking_in(&template)].concat(), false)
             }

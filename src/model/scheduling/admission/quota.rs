@@ -4,7 +4,8 @@
 //! one replica costs.
 
 use crate::model::cluster::projections::{PodClaim, Quota, Shape};
-use crate::model::cluster::{Cohort, kinds};
+use crate::model::cluster::kinds;
+use crate::model::cluster::view::Usage;
 use crate::model::scheduling::batch::BatchRef;
 use crate::model::scheduling::bound::sum;
 use crate::model::scheduling::reason::{Miss, ReasonKind};
@@ -115,32 +116,32 @@ impl Line<'_> {
     }
 
     fn used_by_staying_pods(&self, batch: BatchRef, measure: &PodMeasure) -> i64 {
-        let pods = batch.view.pods();
-        let namespace = batch.namespace;
+        let usage = self.usage(batch, self.cost(measure));
         match self.reported {
             // The API server goes by the reported figure, so that is corrected and not recomputed.
-            Some(reported) if !pods.is_cleared() => {
-                let leaving = self.sum(measure, pods.leaving(namespace).into_iter());
-                let added = self.sum(measure, pods.added_to(namespace));
-                let indexed = measure.resource().round(reported).saturating_sub(leaving).max(0);
-                indexed.saturating_add(added)
+            Some(reported) if !batch.view.pods().is_cleared() => {
+                let indexed = measure.resource().round(reported).saturating_sub(usage.leaving());
+                indexed.max(0).saturating_add(usage.added())
             }
-            _ => self.sum(measure, pods.staying(namespace)),
+            _ => usage.staying(),
         }
     }
 
     /// What the namespace's workloads go on using, although the view has removed their pods.
     fn kept_by_outgoing(&self, batch: BatchRef, measure: &PodMeasure) -> i64 {
-        let cost = |pod: &Shape| if is_in_scope(self.quota, pod) { measure.of_pod(pod) } else { 0 };
-        let here = batch.view.outgoing().into_iter().flat_map(|all| all.within(batch.namespace));
-        here.map(|one| one.still_needs(cost)).fold(0, i64::saturating_add)
+        let Some(outgoing) = batch.view.outgoing() else { return 0 };
+        outgoing.remembered((batch.namespace, self.key, &self.quota.scopes), || {
+            sum(outgoing.within(batch.namespace).map(|pods| pods.still_needs(self.cost(measure))))
+        })
     }
 
-    fn sum<'c>(&self, measure: &PodMeasure, cohorts: impl Iterator<Item = Cohort<'c>>) -> i64 {
-        cohorts
-            .filter(|cohort| is_in_scope(self.quota, cohort.shape))
-            .map(|cohort| measure.of_pod(cohort.shape).saturating_mul(cohort.size()))
-            .fold(0, i64::saturating_add)
+    fn usage<'b, C>(&self, batch: BatchRef<'b>, cost: C) -> Usage<'b, (&str, &[Requirement]), C> {
+        let key = (self.key, &*self.quota.scopes);
+        Usage { view: batch.view, namespace: batch.namespace, key, cost }
+    }
+
+    fn cost(&self, measure: &PodMeasure) -> impl Fn(&Shape) -> i64 {
+        |pod| if is_in_scope(self.quota, pod) { measure.of_pod(pod) } else { 0 }
     }
 
     /// The charge for the claims that each replica gets from its templates and its ephemeral volumes.
@@ -183,11 +184,12 @@ impl Line<'_> {
         }
 
         // An ephemeral claim goes with its pod. The kept ones are charged anew, with the rest.
-        let leaving = batch.view.pods().leaving(batch.namespace).into_iter().map(|pods| {
-            let claims = pods.shape.claims().iter().filter(|claim| !claim.is_kept_by_one_pod());
-            sum(claims.filter_map(PodClaim::template).map(cost)).saturating_mul(pods.size())
-        });
-        let freed = sum(leaving).saturating_add(kept.saturating_mul(existing));
+        let of_pod = |pod: &Shape| {
+            let claims = pod.claims().iter().filter(|claim| !claim.is_kept_by_one_pod());
+            sum(claims.filter_map(PodClaim::template).map(cost))
+        };
+        let usage = self.usage(batch, of_pod);
+        let freed = usage.leaving().saturating_add(kept.saturating_mul(existing));
         charge.used = if batch.view.pods().is_cleared() {
             0
         } else {

@@ -11,7 +11,7 @@ use crate::model::scheduling::batch::BatchRef;
 use crate::model::scheduling::constraints::Attachments;
 use crate::model::scheduling::storage::Storage;
 
-/// More nodes than this are read only if the batch might not fit otherwise.
+/// More nodes than this are read only if that could change the count.
 const ALWAYS_READ: usize = 64;
 
 #[derive(Debug, Clone)]
@@ -31,7 +31,7 @@ impl Feasibility {
             replicas[*node] = replicas_beside(&BTreeSet::new(), *limit, needed);
         }
         let on_a_new_node = replicas.iter().copied().min().unwrap_or(UNLIMITED);
-        for (node, limit) in self.worth_reading(needed, batch) {
+        for (node, limit) in self.worth_reading(needed, &replicas, batch) {
             let attached = storage.attached_to(node, needed.driver, batch.replica.preempts_below);
             replicas[node] = replicas_beside(&attached, limit, needed);
         }
@@ -45,18 +45,21 @@ impl Feasibility {
 
     /// The nodes, with their limits, that would take fewer replicas if every claim of their pods
     /// were a volume of this driver.
-    fn worth_reading(&self, needed: &Attachments, batch: BatchRef) -> Vec<(NodeId, i64)> {
+    fn worth_reading(&self, needed: &Attachments, if_empty: &[i64], batch: BatchRef) -> Vec<(NodeId, i64)> {
         let goal = batch.size() + 1;
-        let (mut least_room, mut doubtful) = (self.room(), Vec::new());
+        let mut most_room = self.room_by_every_rule();
+        most_room.iter_mut().zip(if_empty).for_each(|(room, most)| *room = *most.min(room));
+        let (mut least_room, mut doubtful) = (most_room.clone(), Vec::new());
         for (node, limit) in needed.limits.iter().copied() {
             let claims = batch.view.index().nodes.load(node).map_or(0, |load| load.claims);
             let least = replicas_beside(&BTreeSet::new(), limit - claims, needed);
-            if claims > 0 && least < least_room[node].min(goal) {
+            if claims > 0 && least < most_room[node].min(goal) {
                 doubtful.push((node, limit));
             }
             least_room[node] = least_room[node].min(least);
         }
-        if doubtful.len() > ALWAYS_READ && self.limits.count(least_room, goal).placeable >= goal {
+        let count = |room| self.limits.count(room, goal).placeable.min(goal);
+        if doubtful.len() > ALWAYS_READ && count(least_room) >= count(most_room) {
             doubtful.clear();
         }
         doubtful

@@ -2,6 +2,7 @@
 //! lines.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use super::feasibility::{Feasibility, ResourceFit};
 use crate::model::cluster::NodeId;
@@ -30,13 +31,15 @@ pub struct Tally {
 }
 
 impl Tally {
-    /// The most free comes first. Nodes are added in the order of their names, which breaks ties.
+    /// The most free comes first, and names break ties.
     #[inline]
-    fn add_with_example(&mut self, node: NodeId, free: i64) {
+    fn add_with_example(&mut self, node: NodeId, free: i64, nodes: &NodeView) {
         self.nodes += 1;
-        if self.examples.get(MOST_EXAMPLES - 1).is_none_or(|(last, _)| *last < free) {
-            let position = self.examples.partition_point(|(other, _)| *other >= free);
-            self.examples.insert(position, (free, node));
+        let comes_first = |(more, other): &(i64, NodeId)| {
+            *more > free || (*more == free && nodes.rank(*other) < nodes.rank(node))
+        };
+        if !self.examples.get(MOST_EXAMPLES - 1).is_some_and(comes_first) {
+            self.examples.insert(self.examples.partition_point(comes_first), (free, node));
             self.examples.truncate(MOST_EXAMPLES);
         }
     }
@@ -47,18 +50,23 @@ impl Tally {
 pub fn node_fit(feasibility: &Feasibility, node: NodeId) -> Option<NodeFit<'_>> {
     match feasibility.rejections.get(node) {
         Some(reason) => (reason.kind.miss != Miss::Vacant).then_some(NodeFit::Rejected(reason)),
-        None => Some(match scarcest(feasibility.resources(), node) {
-            (at, 0) => NodeFit::ShortOf(at),
-            (at, _) => NodeFit::HasRoom(at),
-        }),
+        None => {
+            let (replicas, at) = scarcest(feasibility.resources(), node..node + 1)[0];
+            Some(if replicas == 0 { NodeFit::ShortOf(at as usize) } else { NodeFit::HasRoom(at as usize) })
+        }
     }
 }
 
-/// The first resource that allows the fewest replicas on a node, and how many that is.
-#[inline]
-fn scarcest(resources: &[ResourceFit], node: NodeId) -> (usize, i64) {
-    let each = resources.iter().map(|resource| resource.replicas_on(node)).enumerate();
-    each.min_by_key(|(_, replicas)| *replicas).unwrap_or((0, i64::MAX))
+/// For each of these nodes, the fewest replicas that a resource allows, and the first that does.
+fn scarcest(resources: &[ResourceFit], nodes: Range<NodeId>) -> Vec<(i32, u32)> {
+    let mut all = vec![(i32::MAX, 0); nodes.len()];
+    for (position, resource) in (0..).zip(resources) {
+        for ((fewest, at), replicas) in all.iter_mut().zip(&resource.replicas[nodes.clone()]) {
+            *at = if replicas < fewest { position } else { *at };
+            *fewest = *replicas.min(fewest);
+        }
+    }
+    all
 }
 
 pub fn census<'a>(feasibility: &'a Feasibility, nodes: &NodeView) -> BTreeMap<NodeFit<'a>, Tally> {
@@ -68,15 +76,15 @@ pub fn census<'a>(feasibility: &'a Feasibility, nodes: &NodeView) -> BTreeMap<No
     let mut short: Vec<_> = resources.iter().map(|_| Tally::default()).collect();
     let mut rejected = vec![0; rejections.reasons.len()];
     let mut groups = BTreeMap::<_, Tally>::new();
-    for node in nodes.ids_by_name() {
+    for (node, (replicas, at)) in scarcest(resources, 0..rejections.id_limit()).into_iter().enumerate() {
         if let Some(position) = rejections.position(node) {
             rejected[position] += 1;
         } else if resources.is_empty() {
             groups.entry(NodeFit::HasRoom(0)).or_default().nodes += 1;
         } else {
-            let (at, replicas) = scarcest(resources, node);
+            let at = at as usize;
             let group = if replicas == 0 { &mut short[at] } else { &mut with_room[at] };
-            group.add_with_example(node, resources[at].free[node]);
+            group.add_with_example(node, resources[at].free[node], nodes);
         }
     }
     for (reason, nodes) in rejections.reasons.iter().zip(rejected) {

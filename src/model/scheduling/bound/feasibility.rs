@@ -43,7 +43,7 @@ pub struct ResourceFit {
     /// What is unrequested, or could be freed by preemption.
     pub free: Vec<i64>,
     /// How many replicas that is enough for.
-    replicas: Vec<i32>,
+    pub(super) replicas: Vec<i32>,
 }
 
 impl Feasibility {

@@ -74,20 +74,14 @@ pub(super) fn most_replicas(batch: BatchRef, feasibility: &Feasibility) -> Optio
             fit.request,
         )
     });
-    // One that leaves room for the batch and for a surge as large, wherever its pods land, is no limit.
+    // What leaves room for the batch and for a surge as large, wherever pods land, is no limit.
     let (total, roomiest) = (sum(room.iter().copied()), room.iter().copied().max().unwrap_or(0));
-    let may_limit = |old: &&Arc<Outgoing>| {
-        total.saturating_sub(old.still_needs(|_| roomiest)) <= batch.size().saturating_mul(2) + 1
-    };
-    let replaced = keeping
-        .replaced
-        .iter()
-        .filter(may_limit)
-        .filter_map(|old| by_the_best_arrivals(batch, feasibility, &room, old));
-    by_what_is_left
-        .chain(replaced)
-        .chain([by_the_best_departures(batch, feasibility, room.clone(), &keeping)])
-        .min()
+    let may_limit = |loss: i64| total.saturating_sub(loss) <= batch.size().saturating_mul(2) + 1;
+    let replaced = keeping.replaced.iter().filter(|old| may_limit(old.still_needs(|_| roomiest)));
+    let by_arrivals = replaced.filter_map(|old| by_the_best_arrivals(batch, feasibility, &room, old));
+    let by_departures = may_limit(sum(keeping.candidates.keys().map(|node| room[*node])))
+        .then(|| by_the_best_departures(batch, feasibility, room.clone(), &keeping));
+    by_what_is_left.chain(by_arrivals).chain(by_departures).min()
 }
 
 /// The room with the pods of thinned workloads in place, and the largest gains that as many

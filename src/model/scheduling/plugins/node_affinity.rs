@@ -1,6 +1,7 @@
 //! The node selector, and required node affinity.
 
 use crate::model::scheduling::constraints::Constraints;
+use crate::model::scheduling::finder::NodeFinder;
 use crate::model::scheduling::reason::{Miss, ReasonKind};
 
 pub static NODE_SELECTOR: ReasonKind = ReasonKind {
@@ -23,7 +24,11 @@ pub(super) fn constrain(constraints: &mut Constraints) {
     }
     if let Some(affinity) = pod.node_affinity() {
         let reason = || NODE_AFFINITY.about(affinity.to_string());
-        constraints.require(affinity, |node| affinity.matches(&node.name, &node.labels), reason);
+        let finder = NodeFinder { nodes: constraints.batch.view.nodes(), cache: constraints.cache };
+        let unselected = std::iter::once_with(|| finder.selected_by(affinity)).flat_map(|selected| {
+            finder.nodes.iter().map(|(id, _)| id).filter(move |id| !selected.contains(*id))
+        });
+        constraints.refuse(affinity, unselected, reason);
     }
 }
 

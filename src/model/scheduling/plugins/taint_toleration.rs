@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
 use crate::model::cluster::projections::CORDON;
 use crate::model::scheduling::constraints::{Constraint, Constraints};
 use crate::model::scheduling::reason::{Miss, Reason, ReasonKind, Rejections};
@@ -21,8 +23,12 @@ pub(super) fn constrain(constraints: &mut Constraints) {
         nodes,
         (&pod.spec.tolerations, &pod.possible_tolerations),
         || {
+            let mut by_taints = HashMap::default();
             let causes = nodes.tainted_or_vacant().filter_map(|(id, node)| match node {
-                Some(node) => Some((id, Some(pod.untolerated(node)?))),
+                Some(node) => {
+                    let known = by_taints.entry(&node.taints);
+                    Some((id, Some((*known.or_insert_with(|| pod.untolerated(node)))?)))
+                }
                 None => Some((id, None)),
             });
             Arc::new(Rejections::by_cause(nodes.id_limit(), causes, |taint| reason(*taint)))

@@ -11,9 +11,10 @@ use crate::model::scheduling::bound::UNLIMITED;
 use crate::model::scheduling::constraints::{
     Constraint, Constraints, Effect, NewVolumes, PoolSource, VolumePool, VolumeReach,
 };
+use crate::model::scheduling::finder::NodeFinder;
 use crate::model::scheduling::reason::{Miss, Reason, ReasonKind};
 use crate::model::scheduling::storage::{
-    ClaimsByReplica, NodeFinder, Reach, Storage, is_local, volume_of,
+    ClaimsByReplica, Reach, Storage, is_local, volume_of,
 };
 use crate::objects::volume::Claim;
 

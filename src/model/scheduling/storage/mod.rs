@@ -8,11 +8,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
 
 pub(super) use self::drivers::Exclusive;
-pub(super) use self::reach::{NodeFinder, Reach, is_local, names_one_node, zones_in};
+pub(super) use self::reach::{Reach, is_local, names_one_node, zones_in};
 pub use self::unprovisioned::Unprovisioned;
 use super::batch::{Batch, BatchRef, Members};
 use super::bound::Feasibility;
 use super::cache::Cache;
+use super::finder::NodeFinder;
 use crate::model::cluster::projections::{PersistentVolume, PodClaim, StorageClass};
 use crate::model::cluster::{Cluster, Objects, kinds};
 use crate::objects::affinity::HOSTNAME;
@@ -171,9 +172,7 @@ impl<'a> Storage<'a> {
         }
         let host = reach::only_value(volume, HOSTNAME)?;
         let nodes = self.batch.view.nodes();
-        let ids = NodeFinder { nodes, cache }.labelled(HOSTNAME, &[host]);
-        let mut named = ids.into_iter().filter_map(|id| nodes.get(id));
-        named.find(|node| node.labels.get(HOSTNAME) == Some(host))?.labels.get(key)
+        nodes.get(NodeFinder { nodes, cache }.first_labelled(HOSTNAME, host)?)?.labels.get(key)
     }
 }
 

@@ -1,19 +1,14 @@
 //! Which nodes can reach a volume.
 
 use std::cmp::Ordering;
-use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use foldhash::HashMap;
-use foldhash::fast::FixedState;
-
 use crate::model::cluster::NodeId;
-use crate::model::cluster::projections::PersistentVolume;
-use crate::model::cluster::view::NodeView;
-use crate::model::scheduling::cache::Cache;
+use crate::model::cluster::projections::{Node, PersistentVolume};
+use crate::model::scheduling::finder::NodeFinder;
 use crate::objects::deadline::checkpoint;
 use crate::objects::labels::Labels;
-use crate::objects::selector::{NodeSelector, NodeTerm, Operator};
+use crate::objects::selector::{NodeTerm, Operator};
 
 /// Each label that can place a volume, and the one to read on a node that lacks it.
 const ZONE_LABELS: [(&str, &str); 4] = [
@@ -90,13 +85,6 @@ impl PartialEq for Reach {
     }
 }
 
-/// Finds nodes by label, so that thousands of local volumes do not each sweep thousands of nodes.
-#[derive(Clone, Copy)]
-pub struct NodeFinder<'a> {
-    pub nodes: &'a NodeView<'a>,
-    pub cache: &'a Cache,
-}
-
 impl NodeFinder<'_> {
     /// Goes by the volume's node affinity, and by its zone labels.
     pub fn reaching(self, volume: &PersistentVolume) -> Reach {
@@ -104,14 +92,15 @@ impl NodeFinder<'_> {
         let zones = ZONE_LABELS.map(|(key, _)| volume.labels.get(key));
         let is_zonal = has_zone(&volume.labels);
         let find = || {
-            let mut found = match volume.affinity {
+            let mut found: Vec<_> = match volume.affinity {
                 Some(_) => {
                     volume.affinities().flat_map(|affinity| self.matching(affinity)).collect()
                 }
-                None if is_zonal => self.all(),
+                None if is_zonal => self.nodes.iter().map(|(id, _)| id).collect(),
                 None => return Reach::Anywhere,
             };
-            self.retain(&mut found, |labels| !is_zonal || shares_zone(&volume.labels, labels));
+            let is_in_zone = |node: &Node| shares_zone(&volume.labels, &node.labels);
+            found.retain(|id| !is_zonal || self.nodes.get(*id).is_some_and(is_in_zone));
             Reach::of(found)
         };
         // An interned selector hashes as its address, which another may get once it has gone.
@@ -123,44 +112,6 @@ impl NodeFinder<'_> {
         self.cache.get(addresses, || self.cache.of_nodes(self.nodes, key, find))
     }
 
-    pub fn matching(self, selector: &NodeSelector) -> Vec<NodeId> {
-        selector.node_selector_terms.iter().flat_map(|term| self.matching_term(term)).collect()
-    }
-
-    /// The scheduler ignores `matchFields` in a volume's affinity.
-    fn matching_term(self, term: &NodeTerm) -> Vec<NodeId> {
-        checkpoint();
-        let requirements = &term.match_expressions;
-        let mut found = match requirements.iter().find(|rule| rule.operator == Operator::In) {
-            Some(listed) => self.labelled(&listed.key, &listed.values),
-            None => self.all(),
-        };
-        self.retain(&mut found, |labels| requirements.iter().all(|rule| rule.matches(labels)));
-        found
-    }
-
-    /// The nodes with one of these values, and maybe others.
-    pub fn labelled(self, key: &str, values: &[impl AsRef<str>]) -> Vec<NodeId> {
-        let hash = |value: &str| FixedState::default().hash_one(value);
-        let index = || {
-            let mut by_value = HashMap::<_, Vec<_>>::default();
-            for (id, node) in self.nodes.iter() {
-                by_value.entry(node.labels.get(key).map(hash)).or_default().push(id);
-            }
-            Arc::new(by_value)
-        };
-        let by_value = self.cache.of_nodes(self.nodes, key, index);
-        let lists = values.iter().filter_map(|value| by_value.get(&Some(hash(value.as_ref()))));
-        lists.flatten().copied().collect()
-    }
-
-    fn all(self) -> Vec<NodeId> {
-        self.nodes.iter().map(|(id, _)| id).collect()
-    }
-
-    fn retain(self, ids: &mut Vec<NodeId>, keep: impl Fn(&Labels) -> bool) {
-        ids.retain(|id| self.nodes.get(*id).is_some_and(|node| keep(&node.labels)));
-    }
 }
 
 fn has_zone(labels: &Labels) -> bool {

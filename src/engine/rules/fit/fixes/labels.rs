@@ -16,9 +16,8 @@ const LIKENESS: f32 = 0.6;
 const MOST_VALUES: usize = 256;
 
 pub(super) fn openings(case: Case, forecast: &Forecast) -> Vec<Fix> {
-    let is_a_reason =
-        |kind| forecast.feasibility.rejections().iter().flatten().any(|why| why.kind == kind);
-    let (by_selector, by_affinity) = (is_a_reason(&NODE_SELECTOR), is_a_reason(&NODE_AFFINITY));
+    let [by_selector, by_affinity] =
+        [&NODE_SELECTOR, &NODE_AFFINITY].map(|kind| forecast.feasibility.rejections().has_any(kind));
     let mut fixes = Vec::from_iter(toleration(case, forecast));
     if by_selector || by_affinity {
         fixes.extend(respelled(case));
@@ -30,17 +29,14 @@ pub(super) fn openings(case: Case, forecast: &Forecast) -> Vec<Fix> {
 /// Temporary taints and Kubernetes' own are left out: tolerating them is rarely what anyone wants.
 fn toleration(case: Case, forecast: &Forecast) -> Option<Fix> {
     let nodes = forecast.batch.view.nodes();
-    let rejections = forecast.feasibility.rejections().iter().enumerate();
-    let tainted =
-        rejections.filter(|(_, reason)| reason.is_some_and(|why| why.kind.miss == Miss::Tainted));
-    let untolerated =
-        tainted.filter_map(|(id, _)| forecast.batch.replica.untolerated(nodes.get(id)?));
+    let tainted = forecast.feasibility.rejections().examples(|why| why.kind.miss == Miss::Tainted);
+    let untolerated = tainted.filter_map(|id| forecast.batch.replica.untolerated(nodes.get(id)?));
     let is_temporary = |taint| case.policy.spec.is_temporary(taint);
     let first = untolerated
         .collect::<BTreeSet<_>>()
         .into_iter()
         .find(|taint| !is_temporary(*taint) && !taint.key.contains("kubernetes.io/"))?;
-    let all = nodes.iter().flat_map(|(_, node)| node.taints.iter());
+    let all = nodes.tainted_or_vacant().filter_map(|(_, node)| node).flat_map(|node| &node.taints);
     let namesakes: BTreeSet<_> = all.filter(|one| one.key == first.key).collect();
     let toleration = if namesakes.into_iter().any(is_temporary) {
         Toleration::exactly(first)

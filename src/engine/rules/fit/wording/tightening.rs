@@ -12,6 +12,7 @@ use crate::objects::workload::PodSetRef;
 pub(in crate::engine::rules::fit) fn tightened(
     subject: &ObjectRef,
     held_up: &[(PodSetRef, HoldUp)],
+    are_all_checked: bool,
 ) -> Message {
     let Some((worst, next)) = held_up.iter().min_by_key(|(_, next)| next.is_of_rollouts_only)
     else {
@@ -28,6 +29,9 @@ pub(in crate::engine::rules::fit) fn tightened(
         if held_up.len() > 1 { format!(" For {}:", worst.meta().name) } else { String::new() };
     let headline =
         format!("With this {}, {names} could not {what}.{whose} {}.", subject.kind, next.cause);
+    if !are_all_checked {
+        return format!("{headline} Only the workloads with the most replicas were checked.").into();
+    }
     Message { fixes: Fixes::AnyOf(Vec::from_iter(larger_quota(held_up))), ..headline.into() }
 }
 

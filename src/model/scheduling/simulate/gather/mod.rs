@@ -279,7 +279,7 @@ impl<'a> Gathering<'a> {
     fn new(gatherer: &'a Gatherer<'a>, disruption: &'a Disruption) -> Self {
         let mut scenario = gatherer.blank.clone();
         scenario.origins = FixedBitSet::with_capacity(gatherer.view.nodes().id_limit());
-        scenario.is_closed = scenario.origins.clone();
+        scenario.is_closed.clone_from(&scenario.origins);
         scenario.is_closed.extend(disruption.nodes.iter().copied());
         scenario.nodes = gatherer.view.nodes().len();
         scenario.plan.clone_from(&disruption.plan);
