@@ -110,6 +110,7 @@ fn initial_store(args: &Args) -> Result<Store, Failure> {
     if let Some(path) = &args.cluster.cluster {
         let file = SnapshotFile::new(path.clone());
         let World { cluster, policies, .. } = World::from_snapshot(&file, &args.policies, &[])?;
+        cluster.settle_outgoing();
         return Ok(Store::new(cluster, policies));
     }
     let mut settings = args.policies.settings();

@@ -22,7 +22,8 @@ pub fn subjects(namespace: Option<&str>, context: Context) -> Vec<ObjectRef> {
     all.extend(scrape::subjects(namespace, context));
     all.extend(resets::subjects(namespace, context));
     let mut seen = HashSet::default();
-    all.retain(|name| seen.insert(name.clone()));
+    let mut is_first = all.iter().map(|name| seen.insert(name)).collect::<Vec<_>>().into_iter();
+    all.retain(|_| is_first.next() == Some(true));
     all
 }
 

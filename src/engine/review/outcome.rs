@@ -1,6 +1,7 @@
 //! What a review found, and what each finding's mode lets the client see of it.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use json_patch::PatchOperation;
 
@@ -27,7 +28,7 @@ pub struct Outcome {
     /// The patch would restart pods, if the index has missed some.
     pub is_provisional: bool,
     /// The pods that are to come if the request is admitted.
-    pub arrival: Option<Arrival>,
+    pub arrival: Option<Arc<Arrival>>,
     /// What it then means for the record of hand edits.
     pub sighting: Option<Box<Sighting>>,
 }

@@ -45,10 +45,10 @@ pub struct Arrivals(Mutex<VecDeque<(Instant, Arc<Arrival>)>>);
 
 impl Arrivals {
     /// A request for this workload was admitted, and it may have asked for more pods.
-    pub fn admitted(&self, workload: &ObjectRef, arrival: Option<Arrival>, now: Instant) {
+    pub fn admitted(&self, workload: &ObjectRef, arrival: Option<Arc<Arrival>>, now: Instant) {
         let mut all = self.0.lock();
         all.retain(|(at, earlier)| *at + REMEMBERED_FOR > now && earlier.workload != *workload);
-        all.extend(arrival.map(|arrival| (now, Arc::new(arrival))));
+        all.extend(arrival.map(|arrival| (now, arrival)));
         if all.len() > MOST_REMEMBERED {
             all.pop_front();
         }

@@ -48,9 +48,13 @@ impl Load {
         self.requested.add(&shape.requests);
         let lowest = self.lowest_priority.unwrap_or(shape.priority);
         self.lowest_priority = Some(lowest.min(shape.priority));
-        match self.by_priority.iter_mut().find(|(tier, _)| *tier == shape.priority) {
-            Some((_, amounts)) => amounts.add(&shape.requests),
-            None => self.by_priority.push((shape.priority, shape.requests.clone())),
+        if let Some((_, amounts)) =
+            self.by_priority.iter_mut().find(|(tier, _)| *tier == shape.priority)
+        {
+            amounts.add(&shape.requests);
+        } else {
+            self.by_priority.reserve_exact(1);
+            self.by_priority.push((shape.priority, shape.requests.clone()));
         }
         self.claims += i64::try_from(shape.claims().len()).unwrap_or(0);
         self.pods.push(pod);

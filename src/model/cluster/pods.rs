@@ -204,7 +204,7 @@ impl Pods {
 impl Pods {
     pub(super) fn put(&mut self, namespace: &str, name: &str, pod: Pod, nodes: &mut Nodes) {
         self.remove(namespace, name, nodes);
-        let cohort = self.cohort_for(namespace, pod.shape);
+        let cohort = self.cohort_for(namespace, &pod.shape);
         let (shape, members) = &mut self.cohorts[cohort as usize];
         let node = (!pod.node.is_empty()).then(|| nodes.bind(&pod.node, shape));
         let member = Member { name: name.into(), node, health: pod.health };
@@ -235,18 +235,18 @@ impl Pods {
     }
 
     /// A new one has no members yet.
-    fn cohort_for(&mut self, namespace: &str, shape: Shape) -> CohortId {
+    fn cohort_for(&mut self, namespace: &str, shape: &Shape) -> CohortId {
         let namespace = match self.namespaces.get_key_value(namespace) {
             Some((known, _)) => known.clone(),
             None => namespace.into(),
         };
         let shapes = &mut self.namespaces.entry(namespace.clone()).or_default().shapes;
-        if let Some(known) = shapes.get(&shape) {
+        if let Some(known) = shapes.get(shape) {
             return known.id();
         }
         let id = narrow(self.cohorts.vacant_key());
-        self.postings.insert(id, &namespace, &shape);
-        let shape = SharedShape::new(id, namespace, shape);
+        self.postings.insert(id, &namespace, shape);
+        let shape = SharedShape::new(id, namespace, shape.clone());
         shapes.insert(shape.clone());
         self.cohorts.insert((shape, Vec::with_capacity(1)));
         id

@@ -154,7 +154,8 @@ impl Workload {
         for set in &mut self.pod_sets {
             set.template.slim();
         }
-        self
+        // A clone has no spare capacity, where the allocator would keep a list that has shrunk by half.
+        self.clone()
     }
 }
 

@@ -159,14 +159,9 @@ impl Template {
         volumes.retain(|volume| {
             volume.host_path.is_some() || volume.inline_storage.is_some() || volume.has_claim()
         });
-        volumes.shrink_to_fit();
-        containers.shrink_to_fit();
-        init_containers.shrink_to_fit();
         for container in containers.iter_mut().chain(init_containers) {
             let mounts = &mut container.volume_mounts;
             mounts.retain(|mount| volumes.iter().any(|volume| volume.name == mount.name));
-            mounts.shrink_to_fit();
-            container.ports.shrink_to_fit();
         }
     }
 }

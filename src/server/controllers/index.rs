@@ -1,6 +1,7 @@
 //! Feeds one kind into the index.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::value::RawValue;
 
@@ -10,6 +11,8 @@ use crate::model::cluster::{Cluster, Kind, kinds};
 use crate::objects::Json;
 use crate::server::metrics::{Metrics, level, resource_label};
 use crate::server::state::{Awaited, Readiness, Store};
+
+const SETTLE_AGAIN_AFTER: Duration = Duration::from_secs(1);
 
 pub(super) fn watch_all(
     watcher: &Watcher,
@@ -26,6 +29,15 @@ pub(super) fn watch_all(
             scrape_queue: scrape_queue.clone(),
         };
         watcher.start_or_part(kind.objects(), kind.least_objects(), kind.is_decisive, sink);
+    }
+}
+
+/// After a list, or much churn, a review would otherwise have to look at every workload.
+pub(super) async fn keep_settled(store: &Store, readiness: &Readiness) {
+    readiness.ready().await;
+    loop {
+        store.cluster.read().settle_outgoing();
+        tokio::time::sleep(SETTLE_AGAIN_AFTER).await;
     }
 }
 

@@ -68,6 +68,10 @@ impl Controllers {
 
         let watcher = Watcher::new(api.clone(), store.clone(), metrics.clone());
         index::watch_all(&watcher, &readiness, &scrape_queue);
+        let (own_store, own_readiness) = (store.clone(), readiness.clone());
+        start("outgoing pods", &metrics, async move || {
+            index::keep_settled(&own_store, &own_readiness).await
+        });
         if self.watch_policies {
             policies::watch_all(&watcher, &readiness, &scrape_queue, &catalogue);
         }

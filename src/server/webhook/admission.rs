@@ -171,7 +171,8 @@ impl Job<'_> {
             let turn = self.ticket.turn().await?;
             if self.size == Size::Small
                 && Handle::current().metrics().num_alive_tasks() <= MOST_TASKS_BESIDE_INLINE
-                && let Some(decided) = self.phase.run_at_once(self.store, self.review, LONGEST_INLINE)
+                && let Some(decided) =
+                    self.phase.run_at_once(self.store, self.review, LONGEST_INLINE)
             {
                 return Some(decided);
             }

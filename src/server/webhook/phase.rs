@@ -47,7 +47,8 @@ impl Phase {
     }
 
     pub fn run_in(self, store: &Store, review: &Review, deadline: Instant) -> Attempt<Decided> {
-        let Attempt { result, rest } = store.attempt(deadline, |context| self.begin(review, context));
+        let Attempt { result, rest } =
+            store.attempt(deadline, |context| self.begin(review, context));
         let result = result.and_then(|begun| deadline::until(deadline, || finish(begun)));
         Attempt { result, rest }
     }

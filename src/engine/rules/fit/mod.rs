@@ -47,6 +47,8 @@ mod warning_signs;
 mod witnesses;
 pub mod wording;
 
+use std::sync::Arc;
+
 pub use self::case::policy_for;
 use self::case::{Case, Unjudged};
 pub use self::change::Change;
@@ -80,7 +82,7 @@ pub struct Judgement {
     /// Summed over the pod sets that were judged.
     pub fit: Option<Fit>,
     pub findings: Vec<Finding>,
-    pub arrival: Option<Arrival>,
+    pub arrival: Option<Arc<Arrival>>,
 }
 
 /// Judges each pod set alone, and then all of them together. `view` is the cluster as it is, with a
@@ -137,7 +139,8 @@ impl Judgement {
             }
         };
         let forecast = verdict.as_ref().and_then(Verdict::forecast);
-        self.arrival = forecast.and_then(|one| rivals::arrival(case, &one.batch.replica));
+        self.arrival =
+            forecast.and_then(|own| rivals::arrival(case, &own.batch.replica)).map(Arc::new);
         if let Some(Verdict { fit, .. }) = &verdict {
             let sum = self.fit.get_or_insert(Fit { wanted: 0, placeable: 0 });
             sum.wanted += fit.wanted;

@@ -54,6 +54,18 @@ impl Cluster {
     /// Those of built-in workloads.
     pub(super) fn tracked_outgoing(&self) -> OutgoingPods {
         let tracker = &mut *self.outgoing.lock();
+        self.settle(tracker);
+        let all =
+            || OutgoingPods::new(tracker.by_owner.values().flatten().cloned().collect(), self);
+        tracker.together.get_or_insert_with(all).clone()
+    }
+
+    /// Does now what the next review that asks would have to.
+    pub fn settle_outgoing(&self) {
+        self.outgoing.try_lock().into_iter().for_each(|mut tracker| self.settle(&mut tracker));
+    }
+
+    fn settle(&self, tracker: &mut Tracker) {
         if tracker.unsettled.is_none() {
             let namespaces = self.pods.namespaces().map(|namespace| (namespace.into(), ALL.into()));
             *tracker = Tracker { unsettled: Some(namespaces.collect()), ..Tracker::default() };
@@ -71,9 +83,6 @@ impl Cluster {
                 left.pop_first();
             }
         }
-        let all =
-            || OutgoingPods::new(tracker.by_owner.values().flatten().cloned().collect(), self);
-        tracker.together.get_or_insert_with(all).clone()
     }
 
     fn outgoing_of(&self, (namespace, name): &Name) -> Vec<Outgoing> {

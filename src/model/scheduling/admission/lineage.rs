@@ -139,17 +139,13 @@ impl<'a> Lineage<'a> {
             return (Vec::new(), false);
         }
         let template = SchedulingFields::of(&set.template);
-        match self.revision {
-            Some(Revision { fields, .. }) => {
-                ([template.lacking_in(fields), fields.lacking_in(&template)].concat(), false)
-            }
-            None => {
-                let own = SchedulingFields::of_pod(pod, rules);
-                let (lacking, mut extra) = (template.lacking_in(&own), own.lacking_in(&template));
-                extra.retain(|field| *field != PodField::Labels && !lacking.contains(field));
-                (lacking, self.may_be_edited() && !extra.is_empty())
-            }
+        if let Some(Revision { fields, .. }) = self.revision {
+            return ([template.lacking_in(fields), fields.lacking_in(&template)].concat(), false);
         }
+        let own = SchedulingFields::of_pod(pod, rules);
+        let (lacking, mut extra) = (template.lacking_in(&own), own.lacking_in(&template));
+        extra.retain(|field| *field != PodField::Labels && !lacking.contains(field));
+        (lacking, self.may_be_edited() && !extra.is_empty())
     }
 }
 

@@ -3,8 +3,8 @@
 //! Each line of a quota that applies to a batch becomes a [`Charge`]: what is left of it, and what
 //! one replica costs.
 
-use crate::model::cluster::projections::{PodClaim, Quota, Shape};
 use crate::model::cluster::kinds;
+use crate::model::cluster::projections::{PodClaim, Quota, Shape};
 use crate::model::cluster::view::Usage;
 use crate::model::scheduling::batch::BatchRef;
 use crate::model::scheduling::bound::sum;

@@ -50,23 +50,22 @@ impl Tally {
 pub fn node_fit(feasibility: &Feasibility, node: NodeId) -> Option<NodeFit<'_>> {
     match feasibility.rejections.get(node) {
         Some(reason) => (reason.kind.miss != Miss::Vacant).then_some(NodeFit::Rejected(reason)),
-        None => {
-            let (replicas, at) = scarcest(feasibility.resources(), node..node + 1)[0];
-            Some(if replicas == 0 { NodeFit::ShortOf(at as usize) } else { NodeFit::HasRoom(at as usize) })
-        }
+        None => scarcest(feasibility.resources(), node..node + 1).next().map(|(at, replicas)| {
+            if replicas == 0 { NodeFit::ShortOf(at) } else { NodeFit::HasRoom(at) }
+        }),
     }
 }
 
-/// For each of these nodes, the fewest replicas that a resource allows, and the first that does.
-fn scarcest(resources: &[ResourceFit], nodes: Range<NodeId>) -> Vec<(i32, u32)> {
-    let mut all = vec![(i32::MAX, 0); nodes.len()];
+/// For each of these nodes, the first resource that allows the fewest replicas, and how many that is.
+fn scarcest(resources: &[ResourceFit], nodes: Range<NodeId>) -> impl Iterator<Item = (usize, i32)> {
+    let (mut positions, mut fewest) = (vec![0_u32; nodes.len()], vec![i32::MAX; nodes.len()]);
     for (position, resource) in (0..).zip(resources) {
-        for ((fewest, at), replicas) in all.iter_mut().zip(&resource.replicas[nodes.clone()]) {
-            *at = if replicas < fewest { position } else { *at };
-            *fewest = *replicas.min(fewest);
+        let so_far = positions.iter_mut().zip(&mut fewest);
+        for ((at, fewest), replicas) in so_far.zip(&resource.replicas[nodes.clone()]) {
+            (*at, *fewest) = if replicas < fewest { (position, *replicas) } else { (*at, *fewest) };
         }
     }
-    all
+    positions.into_iter().map(|at| at as usize).zip(fewest)
 }
 
 pub fn census<'a>(feasibility: &'a Feasibility, nodes: &NodeView) -> BTreeMap<NodeFit<'a>, Tally> {
@@ -76,13 +75,12 @@ pub fn census<'a>(feasibility: &'a Feasibility, nodes: &NodeView) -> BTreeMap<No
     let mut short: Vec<_> = resources.iter().map(|_| Tally::default()).collect();
     let mut rejected = vec![0; rejections.reasons.len()];
     let mut groups = BTreeMap::<_, Tally>::new();
-    for (node, (replicas, at)) in scarcest(resources, 0..rejections.id_limit()).into_iter().enumerate() {
+    for (node, (at, replicas)) in scarcest(resources, 0..rejections.id_limit()).enumerate() {
         if let Some(position) = rejections.position(node) {
             rejected[position] += 1;
         } else if resources.is_empty() {
             groups.entry(NodeFit::HasRoom(0)).or_default().nodes += 1;
         } else {
-            let at = at as usize;
             let group = if replicas == 0 { &mut short[at] } else { &mut with_room[at] };
             group.add_with_example(node, resources[at].free[node], nodes);
         }
