@@ -41,7 +41,7 @@ pub fn generate(seed: u64, nodes: usize) -> Input {
     (0..nodes).for_each(|number| generator.add_node(number));
     let daemons = workload("DaemonSet", "agent", 0).requesting("memory", "64Mi");
     let daemons = daemons.with_pod(json!({"tolerations": [{"operator": "Exists"}]}));
-    generator.input.run(&daemons, &Vec::from_iter(0..nodes));
+    generator.input.run(&daemons, &(0..nodes).collect::<Vec<_>>());
     (0..nodes * 2).for_each(|number| generator.add_workload(number));
     generator.input
 }

@@ -59,7 +59,7 @@ const ON_IRREGULAR: [&str; 22] = [
 pub fn awkward() {
     for (name, make, size, command) in AWKWARD {
         let shells = [size, size * 4].map(|size| written(&format!("{name}-{size}"), &make(size)));
-        compare(&format!("{name}, {size}"), &shells, [command.into(), command.into()]);
+        compare(&format!("{name}, {size}"), &shells, &[command.into(), command.into()]);
     }
 }
 
@@ -69,7 +69,7 @@ pub fn irregular() {
     let shells = [0, 1].map(|at| written(&format!("irregular-{at}"), &inputs[at]));
     for command in ON_IRREGULAR {
         let commands = inputs.each_ref().map(|input| naming_workloads(command, input));
-        compare(&format!("seed {seed}, {IRREGULAR_NODES} nodes"), &shells, commands);
+        compare(&format!("seed {seed}, {IRREGULAR_NODES} nodes"), &shells, &commands);
     }
     let snapshots = inputs.map(|input| {
         let shell = Shell::new();
@@ -107,7 +107,7 @@ fn write(path: &Path, objects: &[Value]) {
     objects.iter().for_each(|object| writeln!(file, "{object}").unwrap());
 }
 
-fn compare(name: &str, shells: &[Shell; 2], commands: [String; 2]) {
+fn compare(name: &str, shells: &[Shell; 2], commands: &[String; 2]) {
     let costs = [0, 1].map(|at| {
         let command = format!("{} --cluster cluster.json", commands[at].replace("ZONE", ZONE));
         (0..RUNS).map(|_| Cost::of(&shells[at], &command)).min_by_key(|cost| cost.cpu).unwrap()

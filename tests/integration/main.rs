@@ -18,6 +18,7 @@ mod gate;
 mod harness;
 mod html;
 mod installer;
+mod large_input;
 mod layers;
 mod node_upgrade;
 mod operators;

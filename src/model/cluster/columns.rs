@@ -35,7 +35,9 @@ impl Columns {
     }
 
     pub fn lowest_priority_of_all(&self) -> i32 {
-        *self.lowest_of_all.get_or_init(|| self.lowest_priority.iter().copied().min().unwrap_or(i32::MAX))
+        *self
+            .lowest_of_all
+            .get_or_init(|| self.lowest_priority.iter().copied().min().unwrap_or(i32::MAX))
     }
 
     pub fn update(&mut self, id: NodeId, node: Option<&Node>, load: &Load) {

@@ -63,9 +63,7 @@ impl Domains {
         let mut of_node = Vec::with_capacity(id_limit);
         for id in 0..id_limit {
             let next = u32::try_from(numbers.len()).unwrap_or(u32::MAX);
-            of_node.push(
-                value_of(id).map_or(NONE, |value| *numbers.entry(value).or_insert(next)),
-            );
+            of_node.push(value_of(id).map_or(NONE, |value| *numbers.entry(value).or_insert(next)));
         }
         Self::new(key, of_node, numbers.len())
     }

@@ -144,7 +144,10 @@ mod tests {
                 serde_json::from_value(json!({"nodeSelectorTerms": terms})).unwrap();
             let nodes = view.nodes().iter();
             let matched = nodes.filter(|(_, node)| affinity.matches(&node.name, &node.labels));
-            assert!(finder.selected_by(&affinity).ones().eq(matched.map(|(id, _)| id)), "{affinity}");
+            assert!(
+                finder.selected_by(&affinity).ones().eq(matched.map(|(id, _)| id)),
+                "{affinity}"
+            );
         }
     }
 
@@ -152,7 +155,7 @@ mod tests {
         let mut rules = |keys: &[&str], most| {
             let each = (0..random.u8(..=most)).map(|_| {
                 let operator = random.choice(["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]);
-                let values = random.choose_multiple(["0", "1", "2", "node-3"].into_iter(), 2);
+                let values = random.choose_multiple(["0", "1", "2", "node-3"], 2);
                 json!({"key": random.choice(keys), "operator": operator, "values": values})
             });
             each.collect::<Value>()

@@ -54,7 +54,9 @@ pub fn judge_limits(request: Request, context: Context) -> Result<Option<Finding
     let (before, after) = (with(request.old)?, with(Some(request.object))?);
 
     let workloads = context.cluster.workloads(Some(&subject.namespace));
-    let policy = |set: PodSetRef| policy_for(&subject.namespace, &set.meta().labels, context.policies, &view);
+    let policy = |set: PodSetRef| {
+        policy_for(&subject.namespace, &set.meta().labels, context.policies, &view)
+    };
     let sets = workloads.flat_map(Workload::pod_sets);
     let sets = sets.filter(|set| runs_for_good(*set) && policy(*set).is_some());
     let mut largest_first: Vec<_> = sets.enumerate().collect();
@@ -67,7 +69,8 @@ pub fn judge_limits(request: Request, context: Context) -> Result<Option<Finding
         if hold_up.is_none() && requests_grow(pod_set, [&before, &after]) {
             let has_steps = view.spend(STEPS_OF_A_FORECAST * view.nodes().len());
             is_complete &= has_steps;
-            hold_up = has_steps.then(|| by_the_nodes(pod_set, [&before, &after], context)).flatten();
+            hold_up =
+                has_steps.then(|| by_the_nodes(pod_set, [&before, &after], context)).flatten();
         }
         held_up.extend(hold_up.map(|hold_up| (position, (pod_set, hold_up))));
     }

@@ -7,6 +7,8 @@
 mod departures;
 mod replacement;
 mod rewritten;
+#[cfg(test)]
+mod tests;
 mod tracker;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -45,7 +45,12 @@ impl Feasibility {
 
     /// The nodes, with their limits, that would take fewer replicas if every claim of their pods
     /// were a volume of this driver.
-    fn worth_reading(&self, needed: &Attachments, if_empty: &[i64], batch: BatchRef) -> Vec<(NodeId, i64)> {
+    fn worth_reading(
+        &self,
+        needed: &Attachments,
+        if_empty: &[i64],
+        batch: BatchRef,
+    ) -> Vec<(NodeId, i64)> {
         let goal = batch.size() + 1;
         let mut most_room = self.room_by_every_rule();
         most_room.iter_mut().zip(if_empty).for_each(|(room, most)| *room = *most.min(room));

@@ -78,7 +78,8 @@ pub(super) fn most_replicas(batch: BatchRef, feasibility: &Feasibility) -> Optio
     let (total, roomiest) = (sum(room.iter().copied()), room.iter().copied().max().unwrap_or(0));
     let may_limit = |loss: i64| total.saturating_sub(loss) <= batch.size().saturating_mul(2) + 1;
     let replaced = keeping.replaced.iter().filter(|old| may_limit(old.still_needs(|_| roomiest)));
-    let by_arrivals = replaced.filter_map(|old| by_the_best_arrivals(batch, feasibility, &room, old));
+    let by_arrivals =
+        replaced.filter_map(|old| by_the_best_arrivals(batch, feasibility, &room, old));
     let by_departures = may_limit(sum(keeping.candidates.keys().map(|node| room[*node])))
         .then(|| by_the_best_departures(batch, feasibility, room.clone(), &keeping));
     by_what_is_left.chain(by_arrivals).chain(by_departures).min()

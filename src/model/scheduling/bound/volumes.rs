@@ -224,3 +224,48 @@ fn add_feeding(graph: &mut Graph, target: NodeIndex, capacity: i64) -> NodeIndex
     graph.add_edge(vertex, target, capacity.unsigned_abs());
     vertex
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::model::scheduling::cache::Cache;
+    use crate::scene::objects::{HOSTNAME, ZONE, node};
+    use crate::scene::{Scene, seeded};
+
+    const NODES: usize = 5;
+
+    /// Tries each node, and none, for the first volume.
+    fn most_placed(volumes: &[&Reach], left: &Left) -> i64 {
+        let Some((first, rest)) = volumes.split_first() else { return 0 };
+        let usable = (0..NODES).filter(|node| first.includes(*node) && left.on(*node) > 0);
+        let each = usable.map(|node| {
+            let mut left = Left { room: left.room.clone(), caps: left.caps.clone(), ..*left };
+            left.take(node, 1) + most_placed(rest, &left)
+        });
+        each.fold(most_placed(rest, left), i64::max)
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn the_flow_is_the_best_of_all_matchings(
+            pools in prop::collection::vec((0..3_i64, prop::option::weighted(0.8, prop::collection::vec(0..NODES, 0..4))), 0..4),
+            room in prop::collection::vec(0..3_i64, NODES),
+            caps in prop::collection::vec(0..3_i64, NODES),
+            key in prop::sample::select(&[HOSTNAME, ZONE, "none"]),
+        ) {
+            let scene = Scene::new((1..=NODES).map(node));
+            let domains = Domains::of_label(key, scene.view().nodes(), &Cache::default());
+            let pools = pools.into_iter().map(|(replicas, nodes)| {
+                VolumePool { replicas, reach: nodes.map_or(Reach::Anywhere, Reach::of), source: PoolSource::Free }
+            });
+            let limit = VolumeLimit { claim: "data".into(), pools: pools.collect(), exempt: 0 };
+            let volumes: Vec<_> = limit.pools.iter().flat_map(|pool| (0..pool.replicas).map(|_| &pool.reach)).collect();
+            let flow = limit.max_flow(&room, Some((&domains, &caps)));
+            prop_assert_eq!(flow, most_placed(&volumes, &Left { room, domains: Some(&domains), caps }));
+        }
+    }
+}

@@ -96,8 +96,8 @@ pub fn nodes_needed(
 ) -> Option<(i64, Node)> {
     let constraints = &feasibility.limits;
     // A new node has no volumes and no pods to be near, and where it would be is not known.
-    let needs_neighbours = constraints.same_domain.is_some()
-        || feasibility.rejections.has_any(&POD_AFFINITY);
+    let needs_neighbours =
+        constraints.same_domain.is_some() || feasibility.rejections.has_any(&POD_AFFINITY);
     if feasibility.depends_on_volumes() || needs_neighbours {
         return None;
     }

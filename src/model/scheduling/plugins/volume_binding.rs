@@ -13,9 +13,7 @@ use crate::model::scheduling::constraints::{
 };
 use crate::model::scheduling::finder::NodeFinder;
 use crate::model::scheduling::reason::{Miss, Reason, ReasonKind};
-use crate::model::scheduling::storage::{
-    ClaimsByReplica, Reach, Storage, is_local, volume_of,
-};
+use crate::model::scheduling::storage::{ClaimsByReplica, Reach, Storage, is_local, volume_of};
 use crate::objects::volume::Claim;
 
 pub static VOLUME: ReasonKind =

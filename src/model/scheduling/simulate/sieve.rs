@@ -30,6 +30,8 @@ impl<L: Iterator<Item = NodeId>, S: Iterator<Item = NodeId>> Iterator for Sieved
 impl Filters<'_> {
     /// Those of [`Self::candidates`] that may take the pod now, in the same order.
     pub fn promising(&self, start: usize) -> impl Iterator<Item = NodeId> {
+        #[cfg(test)]
+        self.assert_that_no_feasible_node_is_ruled_out();
         let nodes = (self.candidate_count() >= FEWEST_SIEVED).then(|| self.sieve());
         match nodes {
             Some(mut later) if self.volumes.is_none() => {
@@ -45,7 +47,14 @@ impl Filters<'_> {
         }
     }
 
-    pub fn sieve(&self) -> FixedBitSet {
+    /// Every scenario of the unit tests holds the sieve to that, at each step.
+    #[cfg(test)]
+    fn assert_that_no_feasible_node_is_ruled_out(&self) {
+        let left = self.sieve();
+        assert!(self.candidates(0).all(|node| left[node] || !self.is_feasible(node)));
+    }
+
+    fn sieve(&self) -> FixedBitSet {
         let (simulation, group) = (self.simulation, self.group);
         let scenario = simulation.scenario;
         let rules = || group.rules.iter().map(|(_, counter)| *counter).zip(&self.allowed);

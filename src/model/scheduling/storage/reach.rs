@@ -111,7 +111,6 @@ impl NodeFinder<'_> {
         let addresses = (&volume.affinity, &volume.migrated_affinity, zones);
         self.cache.get(addresses, || self.cache.of_nodes(self.nodes, key, find))
     }
-
 }
 
 fn has_zone(labels: &Labels) -> bool {

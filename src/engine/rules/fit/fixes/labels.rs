@@ -16,8 +16,8 @@ const LIKENESS: f32 = 0.6;
 const MOST_VALUES: usize = 256;
 
 pub(super) fn openings(case: Case, forecast: &Forecast) -> Vec<Fix> {
-    let [by_selector, by_affinity] =
-        [&NODE_SELECTOR, &NODE_AFFINITY].map(|kind| forecast.feasibility.rejections().has_any(kind));
+    let [by_selector, by_affinity] = [&NODE_SELECTOR, &NODE_AFFINITY]
+        .map(|kind| forecast.feasibility.rejections().has_any(kind));
     let mut fixes = Vec::from_iter(toleration(case, forecast));
     if by_selector || by_affinity {
         fixes.extend(respelled(case));

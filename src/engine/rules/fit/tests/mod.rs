@@ -11,6 +11,7 @@ mod played;
 mod pools;
 mod printed_fixes;
 mod refusals;
+mod remembered;
 mod rivals;
 mod rollouts;
 mod sidecars;

@@ -87,3 +87,14 @@ fn a_rollout_needs_one_more_replica_set() {
             .contains("Deployment web could not roll out")
     );
 }
+
+#[test]
+fn of_very_many_workloads_the_largest_are_checked_and_no_quota_is_suggested() {
+    let small = (0..1000).flat_map(|number| {
+        let set = workload("StatefulSet", &format!("a-{number}"), 1).requesting("cpu", "1m");
+        pods_of(&set, &[1]).into_iter().chain([set])
+    });
+    let warnings = running().with(small).create(&quota("limits.cpu", "99")).warnings().join(" ");
+    assert!(warnings.contains("Deployment web, StatefulSet a-0 and 998 more could"), "{warnings}");
+    assert!(warnings.ends_with("Only the workloads with the most replicas were checked."));
+}

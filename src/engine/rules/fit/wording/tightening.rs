@@ -30,7 +30,8 @@ pub(in crate::engine::rules::fit) fn tightened(
     let headline =
         format!("With this {}, {names} could not {what}.{whose} {}.", subject.kind, next.cause);
     if !are_all_checked {
-        return format!("{headline} Only the workloads with the most replicas were checked.").into();
+        return format!("{headline} Only the workloads with the most replicas were checked.")
+            .into();
     }
     Message { fixes: Fixes::AnyOf(Vec::from_iter(larger_quota(held_up))), ..headline.into() }
 }
