@@ -1,8 +1,9 @@
 //! The text of a file however its editor saved it, whole or a piece at a time.
 
 use std::borrow::Cow;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use encoding_rs::{Decoder, Encoding};
 
@@ -14,7 +15,8 @@ const PIECE: usize = 256 << 10;
 
 pub(super) enum Text {
     Held(String),
-    OnDisk(PathBuf),
+    /// It is read more than once, and must still be as it was at this time.
+    OnDisk(PathBuf, Option<SystemTime>),
 }
 
 type Pieces<'a> = Box<dyn Iterator<Item = io::Result<Cow<'a, str>>> + 'a>;
@@ -25,16 +27,22 @@ impl Text {
         if path == STANDARD_INPUT || !path.is_file() {
             return read(path).map(Self::Held);
         }
-        within(LARGEST_ON_DISK, path.metadata()?.len())?;
-        Ok(Self::OnDisk(path.into()))
+        let metadata = path.metadata()?;
+        within(LARGEST_ON_DISK, metadata.len())?;
+        Ok(Self::OnDisk(path.into(), metadata.modified().ok()))
     }
 
     pub fn pieces(&self) -> io::Result<Pieces<'_>> {
         Ok(match self {
             Self::Held(text) => Box::new(in_pieces(text).map(|piece| Ok(piece.into()))),
-            Self::OnDisk(path) => {
-                let pieces = Decoded::new(std::fs::File::open(path)?)?;
-                Box::new(pieces.map(|piece| piece.map(Cow::Owned)))
+            Self::OnDisk(path, modified) => {
+                let mut file = std::fs::File::open(path)?;
+                if file.metadata()?.modified().ok() != *modified {
+                    return Err(io::Error::other("it changed while it was being read"));
+                }
+                // On some systems, every opening of `/dev/stdin` shares one position.
+                file.rewind()?;
+                Box::new(Decoded::new(file)?.map(|piece| piece.map(Cow::Owned)))
             }
         })
     }
@@ -43,7 +51,7 @@ impl Text {
     pub fn whole(&self) -> Cow<'_, str> {
         match self {
             Self::Held(text) => text.into(),
-            Self::OnDisk(_) => self
+            Self::OnDisk(..) => self
                 .pieces()
                 .and_then(Iterator::collect::<io::Result<String>>)
                 .unwrap_or_default()
@@ -128,5 +136,19 @@ fn encoding_of(start: &[u8]) -> &'static Encoding {
         [1..=0xFF, 0, ..] => encoding_rs::UTF_16LE,
         [0, 1..=0xFF, ..] => encoding_rs::UTF_16BE,
         _ => encoding_rs::UTF_8,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_changes_between_two_readings_is_an_error() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let text = Text::on_disk(file.path()).unwrap();
+        assert!(text.pieces().is_ok());
+        file.as_file().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        assert_eq!(text.pieces().err().unwrap().to_string(), "it changed while it was being read");
     }
 }

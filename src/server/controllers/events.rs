@@ -13,7 +13,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use k8s_openapi::jiff::Timestamp;
 use kube::api::ObjectMeta;
 use tokio::sync::mpsc;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::client::{Api, call, post_params};
 use crate::engine::finding::{Finding, Severity};
@@ -24,6 +24,8 @@ use crate::server::metrics::Metrics;
 
 const REPORTER: &str = "plimsoll.dev/webhook";
 const QUIET_FOR: Duration = Duration::from_mins(10);
+/// Otherwise every review of a flood would pay for waking this thread.
+const REST_AFTER_A_REPEAT: Duration = Duration::from_millis(5);
 const MOST_REMEMBERED: usize = 4096;
 /// So many are written at once, and after them one in each [`BETWEEN_WRITES`].
 const BURST: u32 = 60;
@@ -56,6 +58,9 @@ pub(super) async fn publish(api: &Api, metrics: &Metrics, queue: &mut Queue) {
         let name = generate_name.as_ref().unwrap_or(&object.name).clone();
         let key = (ObjectRef { name, ..object.clone() }, finding.code, finding.mode.name());
         if published.get(&key).is_some_and(|at| at.elapsed() < QUIET_FOR) {
+            if queue.is_empty() {
+                sleep(REST_AFTER_A_REPEAT).await;
+            }
             continue;
         }
         if published.len() >= MOST_REMEMBERED {

@@ -1,5 +1,6 @@
 //! The webhooks, by their route.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
@@ -53,10 +54,11 @@ impl Phase {
         Attempt { result, rest }
     }
 
-    /// `None` if it takes longer than that, or would have to wait for a watch.
+    /// `None` if it takes longer than that, or would have to wait for a watch. Also after a panic,
+    /// which a thread of its own contains.
     pub fn run_at_once(self, store: &Store, review: &Review, longest: Duration) -> Option<Decided> {
         let run = || store.try_with_context(|context| self.begin(review, context)).map(finish);
-        deadline::until(Instant::now() + longest, run)?
+        catch_unwind(AssertUnwindSafe(|| deadline::until(Instant::now() + longest, run))).ok()??
     }
 
     /// The part that needs the index.

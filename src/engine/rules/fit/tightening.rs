@@ -74,6 +74,10 @@ pub fn judge_limits(request: Request, context: Context) -> Result<Option<Finding
         }
         held_up.extend(hold_up.map(|hold_up| (position, (pod_set, hold_up))));
     }
+    if held_up.is_empty() && !is_complete {
+        let (cap, message) = (context.policies.settings.cap, wording::checked_in_part(subject));
+        return Ok(Some(Finding::general(cap, Severity::Info, Code::FitNotJudged, message)));
+    }
     let held_up: Vec<_> = held_up.into_values().collect();
     Ok(held_up.first().and_then(|(first, _)| policy(*first)).map(|policy| {
         let message = wording::tightened(subject, &held_up, is_complete);

@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::{Outgoing, OutgoingPods};
 use crate::model::cluster::cohort::Cohort;
@@ -15,6 +16,9 @@ use crate::objects::workload::maker_names;
 
 /// Stands for every owner of a namespace.
 const ALL: &str = "";
+
+/// Before a review that waits for another looks at its own deadline.
+const LONGEST_WAIT: Duration = Duration::from_micros(500);
 
 /// A namespace, and the name of an owner of any kind.
 type Name = (Box<str>, Box<str>);
@@ -53,7 +57,12 @@ impl Tracker {
 impl Cluster {
     /// Those of built-in workloads.
     pub(super) fn tracked_outgoing(&self) -> OutgoingPods {
-        let tracker = &mut *self.outgoing.lock();
+        let tracker = &mut *loop {
+            match self.outgoing.try_lock_for(LONGEST_WAIT) {
+                Some(tracker) => break tracker,
+                None => checkpoint(),
+            }
+        };
         self.settle(tracker);
         let all =
             || OutgoingPods::new(tracker.by_owner.values().flatten().cloned().collect(), self);

@@ -3,6 +3,8 @@
 //! Each line of a quota that applies to a batch becomes a [`Charge`]: what is left of it, and what
 //! one replica costs.
 
+use std::hash::Hash;
+
 use crate::model::cluster::kinds;
 use crate::model::cluster::projections::{PodClaim, Quota, Shape};
 use crate::model::cluster::view::Usage;
@@ -116,7 +118,7 @@ impl Line<'_> {
     }
 
     fn used_by_staying_pods(&self, batch: BatchRef, measure: &PodMeasure) -> i64 {
-        let usage = self.usage(batch, self.cost(measure));
+        let usage = self.usage(batch, None, self.cost(measure));
         match self.reported {
             // The API server goes by the reported figure, so that is corrected and not recomputed.
             Some(reported) if !batch.view.pods().is_cleared() => {
@@ -135,8 +137,14 @@ impl Line<'_> {
         })
     }
 
-    fn usage<'b, C>(&self, batch: BatchRef<'b>, cost: C) -> Usage<'b, (&str, &[Requirement]), C> {
-        let key = (self.key, &*self.quota.scopes);
+    /// `default_class` is for a `cost` that reads it.
+    fn usage<'b, C>(
+        &self,
+        batch: BatchRef<'b>,
+        default_class: Option<&str>,
+        cost: C,
+    ) -> Usage<'b, impl Hash, C> {
+        let key = (self.key, &self.quota.scopes, default_class);
         Usage { view: batch.view, namespace: batch.namespace, key, cost }
     }
 
@@ -188,7 +196,7 @@ impl Line<'_> {
             let claims = pod.claims().iter().filter(|claim| !claim.is_kept_by_one_pod());
             sum(claims.filter_map(PodClaim::template).map(cost))
         };
-        let usage = self.usage(batch, of_pod);
+        let usage = self.usage(batch, storage.default_class(), of_pod);
         let freed = usage.leaving().saturating_add(kept.saturating_mul(existing));
         charge.used = if batch.view.pods().is_cleared() {
             0

@@ -52,7 +52,6 @@ impl Keeping {
         replaced.sort_by_key(|old| {
             Reverse(old.still_needs(|pod| pod.requests.get(&Resource::Memory).max(1)))
         });
-        replaced.truncate(MOST_ROLLOUTS_TRIED);
         Self { all, departures, candidates, replaced }
     }
 }
@@ -78,8 +77,9 @@ pub(super) fn most_replicas(batch: BatchRef, feasibility: &Feasibility) -> Optio
     let (total, roomiest) = (sum(room.iter().copied()), room.iter().copied().max().unwrap_or(0));
     let may_limit = |loss: i64| total.saturating_sub(loss) <= batch.size().saturating_mul(2) + 1;
     let replaced = keeping.replaced.iter().filter(|old| may_limit(old.still_needs(|_| roomiest)));
-    let by_arrivals =
-        replaced.filter_map(|old| by_the_best_arrivals(batch, feasibility, &room, old));
+    let (blocking, others): (Vec<_>, Vec<_>) = replaced.partition(|old| blocks_a_node(batch, old));
+    let tried = blocking.into_iter().chain(others).take(MOST_ROLLOUTS_TRIED);
+    let by_arrivals = tried.filter_map(|old| by_the_best_arrivals(batch, feasibility, &room, old));
     let by_departures = may_limit(sum(keeping.candidates.keys().map(|node| room[*node])))
         .then(|| by_the_best_departures(batch, feasibility, room.clone(), &keeping));
     by_what_is_left.chain(by_arrivals).chain(by_departures).min()
@@ -187,6 +187,12 @@ fn room_beside(pod: &Shape, pods: i64, node: NodeId, feasibility: &Feasibility) 
         room = room.min(replicas_in(fit.free[node] - taken, fit.request));
     }
     Some(room)
+}
+
+/// Goes by the first of its pods that has a node.
+fn blocks_a_node(batch: BatchRef, old: &Outgoing) -> bool {
+    let first = old.cohorts().find_map(|pods| Some((pods.shape, pods.nodes().next()?)));
+    first.is_some_and(|(pod, node)| blocks(batch, pod, &old.namespace, node))
 }
 
 /// Whether no replica can be on a node while this pod is.

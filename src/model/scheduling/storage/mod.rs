@@ -79,7 +79,11 @@ impl<'a> Storage<'a> {
     where
         'a: 'c,
     {
-        claim.class.as_deref().map(String::as_str).or_else(|| default_class(&self.classes))
+        claim.class.as_deref().map(String::as_str).or_else(|| self.default_class())
+    }
+
+    pub fn default_class(&self) -> Option<&'a str> {
+        default_class(&self.classes)
     }
 
     /// Those of the kept claims that exist.

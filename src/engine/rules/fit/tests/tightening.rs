@@ -94,7 +94,10 @@ fn of_very_many_workloads_the_largest_are_checked_and_no_quota_is_suggested() {
         let set = workload("StatefulSet", &format!("a-{number}"), 1).requesting("cpu", "1m");
         pods_of(&set, &[1]).into_iter().chain([set])
     });
-    let warnings = running().with(small).create(&quota("limits.cpu", "99")).warnings().join(" ");
+    let scene = running().with(small);
+    assert_eq!(scene.codes(&quota("pods", "9999")), ["info fit-not-judged"]);
+    assert_eq!(running().codes(&quota("pods", "9999")), [""; 0]);
+    let warnings = scene.create(&quota("limits.cpu", "99")).warnings().join(" ");
     assert!(warnings.contains("Deployment web, StatefulSet a-0 and 998 more could"), "{warnings}");
     assert!(warnings.ends_with("Only the workloads with the most replicas were checked."));
 }

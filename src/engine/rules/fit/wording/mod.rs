@@ -16,7 +16,7 @@ pub(super) use self::rollout::{
     hangs_beside_others, in_each, may_hang, needs_the_others, once_deleted,
 };
 pub(super) use self::stuck::{confirmed, early_hook, refused, stuck, warning_sign};
-pub(super) use self::tightening::tightened;
+pub(super) use self::tightening::{checked_in_part, tightened};
 use super::assumption::Assumption;
 use super::case::{OVERRIDE, Unjudged};
 use super::excuse::Excuse;

@@ -8,6 +8,12 @@ use crate::objects::meta::ObjectRef;
 use crate::objects::text::some_of;
 use crate::objects::workload::PodSetRef;
 
+const NOT_ALL: &str = "Only the workloads with the most replicas were checked.";
+
+pub(in crate::engine::rules::fit) fn checked_in_part(subject: &ObjectRef) -> String {
+    format!("{subject} is for too many workloads to check them all. {NOT_ALL}")
+}
+
 /// The cause is that of the first workload which could not even replace a pod.
 pub(in crate::engine::rules::fit) fn tightened(
     subject: &ObjectRef,
@@ -30,8 +36,7 @@ pub(in crate::engine::rules::fit) fn tightened(
     let headline =
         format!("With this {}, {names} could not {what}.{whose} {}.", subject.kind, next.cause);
     if !are_all_checked {
-        return format!("{headline} Only the workloads with the most replicas were checked.")
-            .into();
+        return format!("{headline} {NOT_ALL}").into();
     }
     Message { fixes: Fixes::AnyOf(Vec::from_iter(larger_quota(held_up))), ..headline.into() }
 }
