@@ -63,24 +63,26 @@ pub fn run() {
     let (shell, cluster) = (Shell::with_tools(), Synthetic::of(5000));
     let (_feeder, server) = feeder::start(&shell, cluster);
     let plimsoll = Contender { ip: server.ip, certificate: server.certificate.clone(), prefix: "" };
-    let (floor, opa) = (Contender::new(&shell, ""), Contender::new(&shell, "/v0/data/plimsoll"));
+    // OPA watches the folder of its certificate, and would wake for each line of another's log.
+    let apart = Shell::with_tools();
+    let (floor, opa) = (Contender::new(&shell, ""), Contender::new(&apart, "/v0/data/plimsoll"));
     let _floor = Process::spawn(
         shell.command(std::env::current_exe().unwrap()).args(["floor", &floor.ip.to_string()]),
         &shell.path("floor.log"),
     );
 
     let free = |index| json!({"memory": (Synthetic::allocatable_mebibytes(index) << 20) - (PODS_PER_NODE << 30), "cpu": 10});
-    shell.write(
+    apart.write(
         "data.json",
         json!({"free": (0..cluster.nodes).map(free).collect::<Vec<_>>()}).to_string(),
     );
-    shell.write("policy.rego", include_str!("policy.rego"));
+    apart.write("policy.rego", include_str!("policy.rego"));
     let flags = format!(
         "run --server --skip-version-check --log-level=error --addr=https://{0}:{PORT} --tls-cert-file={0}.crt --tls-private-key-file={0}.key policy.rego data.json",
         opa.ip
     );
     let _opa = Process::spawn(
-        shell.command(tools::path("opa")).args(flags.split(' ')),
+        apart.command(tools::path("opa")).args(flags.split(' ')),
         &shell.path("opa.log"),
     );
 

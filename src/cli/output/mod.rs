@@ -15,7 +15,7 @@ mod text;
 use std::io::{ErrorKind, Write};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use serde_json::Value;
+use serde::Serialize;
 
 pub(super) use self::html::Overview;
 pub(super) use self::nodes::{node_table, nodes_json};
@@ -54,8 +54,8 @@ pub fn print_report(report: &Report, format: Format) -> Result<(), Failure> {
     })
 }
 
-pub fn json(value: &Value) -> String {
-    format!("{}\n", printable(&format!("{value:#}")))
+pub fn json(value: &impl Serialize) -> String {
+    [&printable(&serde_json::to_string_pretty(value).unwrap_or_default()), "\n"].concat()
 }
 
 /// For when standard output is taken by manifests.

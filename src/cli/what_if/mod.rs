@@ -7,7 +7,8 @@ mod scale;
 mod successors;
 mod upgrade;
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::json;
 
 use self::nodes::NodeFlags;
 use self::report::Scenario;
@@ -90,10 +91,10 @@ pub async fn run(args: Args) -> Result<bool, Failure> {
         Some(Question::Upgrade(flags)) => vec![upgrade::ask(flags, gatherer, &world.policies)?],
         Some(Question::Scale(flags)) => scale::ask(flags, source.default_namespace(), &world)?,
     };
-    let as_json = || json!({"scenarios": scenarios.iter().map(Scenario::to_json).collect::<Value>(), "notes": notes});
+    let printed = Printed { scenarios: &scenarios, notes: &notes };
     output::print(&match args.output {
-        Format::Json => output::json(&as_json()),
-        Format::Yaml => crate::objects::yaml::to_string(&as_json()),
+        Format::Json => output::json(&printed),
+        Format::Yaml => crate::objects::yaml::to_string(&json!(printed)),
         Format::Text if args.question.is_none() => grid::render(&grid::rows(&scenarios), args.all),
         Format::Text => scenarios
             .iter()
@@ -104,4 +105,10 @@ pub async fn run(args: Args) -> Result<bool, Failure> {
     let is_down = scenarios.iter().any(|scenario| scenario.impact() == Impact::Down);
     let fails = scenarios.iter().any(|scenario| scenario.verdict() == Verdict::Fails);
     Ok(!(fails || (is_down && args.fail_on == FailOn::Down)))
+}
+
+#[derive(Serialize)]
+struct Printed<'a> {
+    scenarios: &'a [Scenario],
+    notes: &'a [String],
 }

@@ -14,6 +14,8 @@ use crate::objects::selector::Selector;
 
 /// Remedies are played for this many workloads of a scenario.
 const MOST_FIXED: usize = 10;
+/// Each of them takes the whole scenario again, so a large one has fewer.
+const MOST_PODS_REPLAYED: usize = 8000;
 
 #[derive(clap::Args)]
 pub struct NodeFlags {
@@ -34,7 +36,9 @@ pub fn ask(action: Action, flags: &NodeFlags, gatherer: &Gatherer) -> Result<Sce
     let disruption = Disruption { is_lost_zone, ..Disruption::of(action, nodes) };
     let scenario = gatherer.disruption(&disruption);
     let answer = scenario.answer();
-    let stuck = answer.workloads.iter().take_while(|workload| workload.is_stuck()).take(MOST_FIXED);
+    let displaced: i64 = answer.workloads.iter().map(|workload| workload.displaced).sum();
+    let most = MOST_FIXED.min(MOST_PODS_REPLAYED / usize::try_from(displaced).unwrap_or(0).max(1));
+    let stuck = answer.workloads.iter().take_while(|workload| workload.is_stuck()).take(most);
     let fixes = stuck.map(|workload| fixes(gatherer, &disruption, &scenario, workload)).collect();
     Ok(Scenario::Disrupted(Disrupted {
         action,

@@ -7,7 +7,7 @@ mod workload;
 
 use std::fmt::Write;
 
-use serde_json::Value;
+use serde::{Serialize, Serializer};
 
 pub use self::disrupted::Disrupted;
 pub use self::scaled::Scaled;
@@ -58,14 +58,6 @@ impl Scenario {
         }
     }
 
-    pub fn to_json(&self) -> Value {
-        match self {
-            Self::Disrupted(disrupted) => disrupted.to_json(),
-            Self::Upgraded(upgraded) => upgraded.to_json(),
-            Self::Scaled(scaled) => scaled.to_json(),
-        }
-    }
-
     /// It leads with the worse news. A failure is worse than a single replica that restarts.
     pub fn render(&self, shows_all: bool) -> String {
         let limits = if shows_all {
@@ -94,6 +86,18 @@ impl Scenario {
             let _ = writeln!(text, "  {}", inline(&line));
         }
         text
+    }
+}
+
+/// One at a time, since a survey as one tree would take many times the memory of its text.
+impl Serialize for Scenario {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let tree = match self {
+            Self::Disrupted(disrupted) => disrupted.to_json(),
+            Self::Upgraded(upgraded) => upgraded.to_json(),
+            Self::Scaled(scaled) => scaled.to_json(),
+        };
+        tree.serialize(serializer)
     }
 }
 

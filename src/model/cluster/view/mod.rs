@@ -231,7 +231,7 @@ impl<'a> View<'a> {
         let mut free = if self.pods.is_cleared() {
             self.nodes.allocatable(resource).into_owned()
         } else {
-            self.nodes.unrequested(resource, priority)
+            self.nodes.unrequested(resource, priority, &self.index.memo)
         };
         if let Some(shared) = &self.pods.shared {
             let given_back = shared.requested(resource, priority, self.index);

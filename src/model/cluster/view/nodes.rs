@@ -73,24 +73,29 @@ impl<'a> NodeView<'a> {
         }
     }
 
-    /// What the index's pods of `priority` or higher leave of that.
-    pub(super) fn unrequested(&self, resource: &Resource, priority: i32) -> Vec<i64> {
-        let exactly = |id| {
-            let Some(node) = self.get(id) else { return 0 };
+    /// What the index's pods of `priority` or higher leave of that. The `memo` is the index's.
+    pub(super) fn unrequested(&self, resource: &Resource, priority: i32, memo: &Memo) -> Vec<i64> {
+        let left = |id, node: Option<&Node>| {
+            let Some(node) = node else { return 0 };
             let requested =
                 self.index.load(id).map_or(0, |load| load.requested(resource, priority));
             node.allocatable.get(resource).saturating_sub(requested)
         };
         let columns = &self.index.columns;
-        let Some(column) = columns.of(resource) else {
-            return (0..self.id_limit).map(exactly).collect();
+        let mut free = if let Some(column) = columns.of(resource) {
+            let mut free = column.unrequested.clone();
+            let has_victims = self.index.lowest_priority() < priority;
+            let lowest = columns.lowest_priority.iter().take_while(|_| has_victims).enumerate();
+            for (id, _) in lowest.filter(|(_, lowest)| **lowest < priority) {
+                free[id] = left(id, self.index.get(id));
+            }
+            free
+        } else {
+            let each = (0..self.index.id_limit()).map(|id| left(id, self.index.get(id)));
+            memo.get((resource, priority), || each.collect())
         };
-        let mut free = column.unrequested.clone();
         free.resize(self.id_limit, 0);
-        let has_victims = self.index.lowest_priority() < priority;
-        let lowest = columns.lowest_priority.iter().take_while(|_| has_victims).enumerate();
-        let with_victims = lowest.filter(|(_, lowest)| **lowest < priority).map(|(id, _)| id);
-        with_victims.chain(self.changed.keys().copied()).for_each(|id| free[id] = exactly(id));
+        self.changed.iter().for_each(|(id, node)| free[*id] = left(*id, Some(node)));
         free
     }
 

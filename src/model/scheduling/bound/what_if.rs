@@ -1,6 +1,5 @@
 //! Asks the model again with one thing changed: a smaller request, more nodes, or a node drained.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::feasibility::{Feasibility, ResourceFit, replicas_in};
@@ -56,26 +55,28 @@ pub fn smallest_passing(most: i64, passes: impl Fn(i64) -> bool) -> Option<i64> 
 pub fn largest_request(feasibility: &Feasibility, fit: &ResourceFit, wanted: i64) -> Option<i64> {
     let others = feasibility.resources().iter().filter(|other| other.resource != fit.resource);
     let room_by_others = feasibility.room_given(others);
-    if room_by_others.iter().sum::<i64>() < wanted {
+    if wanted < 1 || room_by_others.iter().sum::<i64>() < wanted {
         return None;
     }
     let step = fit.resource.step();
 
-    // First a cheap search that leaves out how replicas limit each other. At most `wanted` nodes
-    // take part, and those with the most free are as good as any.
+    // First a cheap search that leaves out how replicas limit each other. What each of the `wanted`
+    // roomiest nodes has free is sure to pass it, and only nodes with more can take a larger request.
     let nodes = fit.free.iter().copied().zip(room_by_others.iter().copied());
-    let mut roomiest: Vec<_> = nodes.filter(|(_, room)| *room > 0).collect();
-    if let Ok(wanted) = usize::try_from(wanted)
-        && wanted < roomiest.len()
-    {
-        roomiest.select_nth_unstable_by_key(wanted, |(free, _)| Reverse(*free));
-        roomiest.truncate(wanted);
-    }
-    let most_free = roomiest.iter().map(|(free, _)| *free).max()?;
-    let most_steps = largest_passing(most_free.min(fit.request - 1) / step, |steps| {
-        let each = roomiest.iter().map(|(free, room)| replicas_in(*free, steps * step).min(*room));
-        each.sum::<i64>() >= wanted
-    })?;
+    let open = nodes.filter(|(_, room)| *room > 0);
+    let mut free = Vec::with_capacity(fit.free.len());
+    free.extend(open.clone().map(|(free, _)| free));
+    let position = free.len().checked_sub(wanted.try_into().ok()?);
+    let sure = position.map_or(0, |at| *free.select_nth_unstable(at).1).max(0);
+    let roomier: Vec<_> = open.filter(|(free, _)| *free > sure).collect();
+    let most_free = roomier.iter().map(|(free, _)| *free).max().unwrap_or(sure);
+    let [least, most] = [sure, most_free].map(|free| free.min(fit.request - 1) / step);
+    let more = largest_passing(most - least, |more| {
+        let request = (least + more) * step;
+        roomier.iter().map(|(free, room)| replicas_in(*free, request).min(*room)).sum::<i64>()
+            >= wanted
+    });
+    let most_steps = least + more.unwrap_or(0);
 
     // Then the full count, which usually agrees at the first try.
     let steps = largest_passing(most_steps, |steps| {
@@ -157,20 +158,19 @@ fn ever_larger_nodes(feasibility: &Feasibility, nodes: &NodeView) -> Vec<NodeId>
     let resources = feasibility.resources().iter();
     let sizes: Vec<_> =
         resources.map(|fit| (nodes.allocatable(&fit.resource), fit.request)).collect();
-    // Multiplying rules out most nodes, and is much faster than dividing.
-    let holds = |id: NodeId, replicas: i64| {
-        sizes
-            .iter()
-            .all(|(allocatable, request)| allocatable[id] >= request.saturating_mul(replicas))
-    };
-    let (mut found, mut capacity) = (Vec::new(), 0_i64);
+    // What it takes to beat the best so far. Comparing is much faster than dividing.
+    let mut to_beat: Vec<_> = sizes.iter().map(|(all, request)| (&**all, *request)).collect();
+    let mut found = Vec::new();
     for id in nodes.ids_by_name() {
-        if holds(id, capacity.saturating_add(1))
+        if to_beat.iter().all(|(allocatable, least)| allocatable[id] >= *least)
             && feasibility.rejections.get(id).is_none_or(Reason::is_about_its_pods)
         {
             let each =
                 sizes.iter().map(|(allocatable, request)| replicas_in(allocatable[id], *request));
-            capacity = each.min().unwrap_or(i64::MAX);
+            let one_more = each.min().unwrap_or(i64::MAX).saturating_add(1);
+            for ((_, least), (_, request)) in to_beat.iter_mut().zip(&sizes) {
+                *least = request.saturating_mul(one_more);
+            }
             found.push(id);
         }
     }

@@ -19,14 +19,16 @@ use crate::objects::deadline::checkpoint;
 /// It bounds the recursion too, since a pod moves twice at most.
 const MOST_PODS: usize = 64;
 const EFFORT: usize = 150_000;
+/// Finding the nodes that are alike takes this many steps for each.
+const STEPS_TO_SORT_A_NODE: usize = 24;
 
 pub(super) fn every_order(
     state: &mut Simulation,
     controllers: &[Controller],
     view: &View,
 ) -> Ending {
-    if state.places.len() > MOST_PODS
-        || !view.spend(state.scenario.is_closed.len() * state.scenario.groups.len())
+    let for_each_node = STEPS_TO_SORT_A_NODE + state.scenario.groups.len();
+    if state.places.len() > MOST_PODS || !view.spend(state.scenario.is_closed.len() * for_each_node)
     {
         return Ending::Unknown;
     }
@@ -135,6 +137,7 @@ impl Explorer<'_, '_> {
         for controller in self.controllers {
             moves.extend(controller.deletable(state).into_iter().map(|pod| (pod, Place::Gone)));
             for pod in controller.queued(state) {
+                self.view.spend(nodes.len());
                 let filters = state.filters(pod);
                 let open = nodes
                     .iter()
