@@ -246,6 +246,7 @@ impl Pods {
         }
         let id = narrow(self.cohorts.vacant_key());
         self.postings.insert(id, &namespace, shape);
+        // A clone drops the spare capacity that parsing has left.
         let shape = SharedShape::new(id, namespace, shape.clone());
         shapes.insert(shape.clone());
         self.cohorts.insert((shape, Vec::with_capacity(1)));

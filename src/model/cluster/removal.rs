@@ -122,7 +122,10 @@ pub(super) fn add_requests<'c>(
         pods.filter(|(own, _)| !own.shape.terminating && own.shape.priority >= priority)
     {
         let change = sign * cohort.shape.requests.get(resource);
-        for id in cohort.nodes().take_while(|_| change != 0).filter(|id| exists(*id)) {
+        if change == 0 {
+            continue;
+        }
+        for id in cohort.nodes().filter(|id| exists(*id)) {
             amounts[id] = amounts[id].saturating_add(change);
         }
     }

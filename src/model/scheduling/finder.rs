@@ -97,7 +97,7 @@ impl NodeFinder<'_> {
 
 impl Values {
     fn narrow(&self, nodes: &mut FixedBitSet, rule: &Requirement) {
-        // These get the other answer than a node without the label does.
+        // The rule holds for these nodes exactly when it fails for a node without the label.
         let mut exceptions = FixedBitSet::with_capacity(nodes.len());
         match rule.operator {
             Operator::Exists | Operator::DoesNotExist => exceptions.union_with(&self.having_one),

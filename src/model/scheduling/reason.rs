@@ -136,7 +136,7 @@ impl Rejections {
         (0..self.by_node.len()).map(|node| self.get(node))
     }
 
-    /// The first node of each reason that passes a test and has any.
+    /// For each reason that passes the `test`, the first node that it rejects.
     pub fn examples(&self, test: impl Fn(&Reason) -> bool) -> impl Iterator<Item = NodeId> {
         let numbers = (1..=u16::MAX).zip(&self.reasons).filter(move |(_, reason)| test(reason));
         numbers.filter_map(|(number, _)| self.by_node.iter().position(|own| *own == number))

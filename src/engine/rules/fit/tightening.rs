@@ -21,9 +21,9 @@ use crate::objects::meta::ObjectRef;
 use crate::objects::workload::{Placement, PodSetRef, Progress, Workload};
 use crate::objects::{FieldError, Object};
 
-/// Of one namespace. The review of a quota must not take longer than that of a workload.
+/// No more are checked, so that a quota's review takes no longer than a workload's.
 const MOST_WORKLOADS: usize = 1000;
-/// For each node.
+/// What a forecast takes of the review's budget, for each node.
 const STEPS_OF_A_FORECAST: usize = 5;
 
 /// Whether it is a kind that limits a namespace's pods.
@@ -67,10 +67,11 @@ pub fn judge_limits(request: Request, context: Context) -> Result<Option<Finding
         checkpoint();
         let mut hold_up = by_admission(pod_set, [&before, &after]);
         if hold_up.is_none() && requests_grow(pod_set, [&before, &after]) {
-            let has_steps = view.spend(STEPS_OF_A_FORECAST * view.nodes().len());
-            is_complete &= has_steps;
-            hold_up =
-                has_steps.then(|| by_the_nodes(pod_set, [&before, &after], context)).flatten();
+            if view.spend(STEPS_OF_A_FORECAST * view.nodes().len()) {
+                hold_up = by_the_nodes(pod_set, [&before, &after], context);
+            } else {
+                is_complete = false;
+            }
         }
         held_up.extend(hold_up.map(|hold_up| (position, (pod_set, hold_up))));
     }
@@ -104,7 +105,11 @@ fn by_the_nodes(pod_set: PodSetRef, views: [&View; 2], context: Context) -> Opti
     let [before, after] =
         views.map(|view| Case::open(pod_set, restart, "", context.policies, view));
     let (before, after) = (before?, after.filter(|case| case.unjudged().is_none())?);
-    let short = Some(Forecast::end_state(after, &[])).filter(|after| after.shortfall() > 0)?;
+    let short = Forecast::end_state(after, &[]);
+    if short.shortfall() <= 0 {
+        return None;
+    }
+    // The comparison, the new nodes and the wording each cost about one more forecast.
     after.view.spend(3 * STEPS_OF_A_FORECAST * after.view.nodes().len());
     let is_new = short.shortfall() > Forecast::end_state(before, &[]).shortfall();
     let problem = (is_new && !short.could_grow_to_fit(after))

@@ -17,7 +17,7 @@ use crate::objects::workload::maker_names;
 /// Stands for every owner of a namespace.
 const ALL: &str = "";
 
-/// Before a review that waits for another looks at its own deadline.
+/// A review that waits for the tracker checks its deadline this often.
 const LONGEST_WAIT: Duration = Duration::from_micros(500);
 
 /// A namespace, and the name of an owner of any kind.
@@ -71,7 +71,9 @@ impl Cluster {
 
     /// Does now what the next review that asks would have to.
     pub fn settle_outgoing(&self) {
-        self.outgoing.try_lock().into_iter().for_each(|mut tracker| self.settle(&mut tracker));
+        if let Some(mut tracker) = self.outgoing.try_lock() {
+            self.settle(&mut tracker);
+        }
     }
 
     fn settle(&self, tracker: &mut Tracker) {

@@ -25,6 +25,7 @@ pub(super) fn constrain(constraints: &mut Constraints) {
     if let Some(affinity) = pod.node_affinity() {
         let reason = || NODE_AFFINITY.about(affinity.to_string());
         let finder = NodeFinder { nodes: constraints.batch.view.nodes(), cache: constraints.cache };
+        // It is lazy, so no node is looked up if the answer is remembered.
         let unselected =
             std::iter::once_with(|| finder.selected_by(affinity)).flat_map(|selected| {
                 finder.nodes.iter().map(|(id, _)| id).filter(move |id| !selected.contains(*id))

@@ -27,7 +27,8 @@ pub(super) fn constrain(constraints: &mut Constraints) {
             let causes = nodes.tainted_or_vacant().filter_map(|(id, node)| match node {
                 Some(node) => {
                     let known = by_taints.entry(&node.taints);
-                    Some((id, Some((*known.or_insert_with(|| pod.untolerated(node)))?)))
+                    let untolerated = *known.or_insert_with(|| pod.untolerated(node));
+                    untolerated.map(|taint| (id, Some(taint)))
                 }
                 None => Some((id, None)),
             });

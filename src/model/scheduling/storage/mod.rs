@@ -74,7 +74,7 @@ impl<'a> Storage<'a> {
         self.classes.get("", name)
     }
 
-    /// A claim's class, or else the [`default_class`].
+    /// A claim's class, or else the [`Self::default_class`].
     pub fn class_name_of<'c>(&self, claim: &'c Claim) -> Option<&'c str>
     where
         'a: 'c,
@@ -82,8 +82,15 @@ impl<'a> Storage<'a> {
         claim.class.as_deref().map(String::as_str).or_else(|| self.default_class())
     }
 
+    /// The empty name if there is none. `None` if there are several, since the API server's choice
+    /// among them is not known.
     pub fn default_class(&self) -> Option<&'a str> {
-        default_class(&self.classes)
+        let mut defaults = self.classes.within("").filter(|(_, class)| class.is_default);
+        match (defaults.next(), defaults.next()) {
+            (None, _) => Some(""),
+            (Some((name, _)), None) => Some(name),
+            (Some(_), Some(_)) => None,
+        }
     }
 
     /// Those of the kept claims that exist.
@@ -177,17 +184,6 @@ impl<'a> Storage<'a> {
         let host = reach::only_value(volume, HOSTNAME)?;
         let nodes = self.batch.view.nodes();
         nodes.get(NodeFinder { nodes, cache }.first_labelled(HOSTNAME, host)?)?.labels.get(key)
-    }
-}
-
-/// The empty name if there is none. `None` if there are several, since the API server's choice
-/// among them is not known.
-fn default_class<'a>(classes: &Objects<'a, StorageClass>) -> Option<&'a str> {
-    let mut defaults = classes.within("").filter(|(_, class)| class.is_default);
-    match (defaults.next(), defaults.next()) {
-        (None, _) => Some(""),
-        (Some((name, _)), None) => Some(name),
-        (Some(_), Some(_)) => None,
     }
 }
 
