@@ -1,6 +1,6 @@
 # A static binary in an otherwise empty image.
 #
-#   docker build -f deploy/Dockerfile -t plimsoll:0.1.0 .
+#   docker build -f deploy/Dockerfile -t plimsoll:0.2.0 .
 #
 # BINARY=prebuilt skips the compiler, and takes the file `plimsoll` from the build context (see `make image`).
 ARG BINARY=compiled

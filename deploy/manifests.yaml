@@ -9,8 +9,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
 spec:
   maxUnavailable: 1
   selector:
@@ -29,8 +29,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
 ---
 # Source: plimsoll/templates/certificates.yaml
 apiVersion: v1
@@ -42,8 +42,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
 type: Opaque
 
 ---
@@ -56,8 +56,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
 rules:
   # The index.
   - apiGroups: [""]
@@ -97,10 +97,10 @@ rules:
   - {apiGroups: [helm.cattle.io], resources: [helmcharts, helmchartconfigs], verbs: [list, watch]}
   # Policies.
   - apiGroups: [plimsoll.dev]
-    resources: [spreadpolicies, scrapepolicies, fitpolicies, installerpolicies, operatorpolicies]
+    resources: [spreadpolicies, scrapepolicies, fitpolicies, installerpolicies, operatorpolicies, acceptpolicies]
     verbs: [list, watch]
   - apiGroups: [plimsoll.dev]
-    resources: [spreadpolicies/status, scrapepolicies/status, fitpolicies/status, installerpolicies/status, operatorpolicies/status]
+    resources: [spreadpolicies/status, scrapepolicies/status, fitpolicies/status, installerpolicies/status, operatorpolicies/status, acceptpolicies/status]
     verbs: [patch]
   # The CA bundle and the rules for installers' and operators' kinds.
   - apiGroups: [admissionregistration.k8s.io]
@@ -126,8 +126,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: plimsoll}
 subjects:
   - {kind: ServiceAccount, namespace: "plimsoll-system", name: plimsoll}
@@ -142,8 +142,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
 rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [plimsoll], verbs: [get, patch]}
@@ -162,8 +162,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: plimsoll}
 subjects:
   - {kind: ServiceAccount, namespace: "plimsoll-system", name: plimsoll}
@@ -179,8 +179,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
 spec:
   selector:
     app.kubernetes.io/name: plimsoll
@@ -200,8 +200,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
 spec:
   replicas: 2
   strategy:
@@ -217,8 +217,8 @@ spec:
         app.kubernetes.io/instance: plimsoll
         app.kubernetes.io/managed-by: Helm
         app.kubernetes.io/name: plimsoll
-        app.kubernetes.io/version: 0.1.0
-        helm.sh/chart: plimsoll-0.1.0
+        app.kubernetes.io/version: 0.2.0
+        helm.sh/chart: plimsoll-0.2.0
     spec:
       serviceAccountName: plimsoll
       nodeSelector:
@@ -244,7 +244,7 @@ spec:
               app.kubernetes.io/instance: "plimsoll"
       containers:
         - name: plimsoll
-          image: "plimsoll:0.1.0"
+          image: "plimsoll:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - serve
@@ -297,8 +297,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
   annotations:
     admissions.enforcer/disabled: "true"
 webhooks:
@@ -473,8 +473,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
   annotations:
     admissions.enforcer/disabled: "true"
 webhooks:
@@ -578,7 +578,7 @@ webhooks:
       - operations: [CREATE, UPDATE]
         apiGroups: [plimsoll.dev]
         apiVersions: [v1alpha1]
-        resources: [spreadpolicies, scrapepolicies, fitpolicies, installerpolicies, operatorpolicies]
+        resources: [spreadpolicies, scrapepolicies, fitpolicies, installerpolicies, operatorpolicies, acceptpolicies]
   - name: operators.plimsoll.dev
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
@@ -752,8 +752,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
   name: fit
 spec:
   growth: Auto
@@ -767,8 +767,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
   name: aws-auth
 spec:
   config:
@@ -799,8 +799,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
   name: calico
 spec:
   config:
@@ -829,8 +829,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
   name: helmchartconfig
 spec:
   config:
@@ -867,8 +867,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
   name: istio
 spec:
   config:
@@ -903,8 +903,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
   name: kubeadm
 spec:
   config:
@@ -941,8 +941,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
   name: kubesphere
 spec:
   components:
@@ -1201,8 +1201,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
   name: openshift-monitoring
 spec:
   config:
@@ -1233,8 +1233,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
   name: openshift-user-workload-monitoring
 spec:
   config:
@@ -1263,8 +1263,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
   name: argo-rollouts
 spec:
   exempt:
@@ -1319,8 +1319,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
   name: cloudnative-pg
 spec:
   exempt:
@@ -1423,8 +1423,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
   name: eck-elasticsearch
 spec:
   exempt:
@@ -1535,8 +1535,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
   name: kruise-cloneset
 spec:
   exempt:
@@ -1597,8 +1597,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
   name: kruise-statefulset
 spec:
   exempt:
@@ -1648,8 +1648,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
   name: prometheus
 spec:
   exempt:
@@ -1755,8 +1755,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
   name: alertmanager
 spec:
   exempt:
@@ -1852,8 +1852,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
   name: thanos-ruler
 spec:
   exempt:
@@ -1941,8 +1941,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
   name: rabbitmq
 spec:
   exempt:
@@ -2031,8 +2031,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
   name: strimzi-node-pool
 spec:
   exempt:
@@ -2165,8 +2165,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
   name: scrape
 spec:
   mode: enforce
@@ -2181,8 +2181,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
   name: one-per-node
 spec:
   antiAffinity:
@@ -2198,8 +2198,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
   name: one-per-zone
 spec:
   antiAffinity:
@@ -2215,8 +2215,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
   name: even-nodes
 spec:
   mode: enforce
@@ -2233,8 +2233,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
   name: even-zones
 spec:
   mode: enforce
@@ -2251,8 +2251,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
   name: ha
 spec:
   antiAffinity:
@@ -2273,8 +2273,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
 spec:
   failurePolicy: Ignore
   paramKind: {apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration}
@@ -2385,8 +2385,8 @@ metadata:
     app.kubernetes.io/instance: plimsoll
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: plimsoll
-    app.kubernetes.io/version: 0.1.0
-    helm.sh/chart: plimsoll-0.1.0
+    app.kubernetes.io/version: 0.2.0
+    helm.sh/chart: plimsoll-0.2.0
 spec:
   policyName: plimsoll-outage
   paramRef:

@@ -78,7 +78,8 @@ certificates:
 events:
   enabled: true
 reports:
-  # Seconds between background audits, which are written where the openreports.io API exists. 0 turns them off.
+  # Seconds between background audits. They set a gauge, and write reports where the openreports.io API exists.
+  # 0 turns them off.
   intervalSeconds: 600
 
 log:

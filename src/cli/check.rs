@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use super::committable::Committable;
 use super::failure::Failure;
 use super::input::{ChartFlags, ClusterFlags, Input, PolicyFlags, Source, Submission, submit};
-use super::output::{self, FailOn, Format, Judged, Report};
+use super::output::{self, Format, Judged};
+use super::triage::{TriageFlags, conclude};
 use crate::cli::snapshot::Doubt;
 use crate::engine::finding::{Code, Finding, Severity};
 use crate::engine::review::{self, Reviewed, Skip, TemplateChange};
@@ -37,14 +38,14 @@ pub struct Args {
     /// The output format; yaml prints the mutated manifests
     #[arg(short, long, value_enum, value_name = "FORMAT", default_value_t)]
     output: Format,
-    /// What makes the exit status 1
-    #[arg(long, value_enum, value_name = "LEVEL", default_value_t)]
-    fail_on: FailOn,
+    #[command(flatten)]
+    triage: TriageFlags,
     #[command(flatten)]
     chart: ChartFlags,
 }
 
 pub async fn run(args: Args) -> Result<bool, Failure> {
+    let mut triage = args.triage.read()?;
     let source = if args.offline { Source::Nothing } else { args.cluster.source_if_any().await? };
     let (paths, namespace) = ([args.paths, args.filename].concat(), args.namespace.as_deref());
     let chart = args.chart.printed_if(args.output == Format::Yaml);
@@ -52,24 +53,30 @@ pub async fn run(args: Args) -> Result<bool, Failure> {
     let (mut world, submissions) = submit(&input, &source, &args.policies).await?;
 
     let requests: Vec<_> = submissions.iter().map(Submission::request).collect();
-    let reviewed = review::review_together(&requests, &world.policies, &mut world.cluster);
-    let results = submissions.iter().zip(reviewed);
-    let results: Vec<_> =
-        results.map(|(one, reviewed)| judged(one, reviewed, world.context())).collect();
+    let is_whole = world.faults.is_empty();
+    let reviewed =
+        review::review_together(&requests, is_whole, &world.policies, &mut world.cluster);
+    let results = submissions.iter().zip(reviewed).map(|(submission, reviewed)| {
+        let labels = || submission.request().tags(world.context()).labels;
+        triage.sort(judged(submission, reviewed, world.context()), labels, &world)
+    });
+    let results = results.collect();
 
-    let mut notes = world.blind_spots();
+    let mut report = triage.report(results, &world);
+    let (results, notes) = (&report.results, &mut report.notes);
     notes.extend(world.unknown_scrapers(|why| !why.is_hidden()));
     notes.extend(world.kinds_without_policy(submissions.iter().map(|one| &one.subject)));
     if results.iter().any(changes_template) {
         notes.extend(input.doubt_about_changes().map(Into::into));
     }
-    notes.extend(about_hidden_values(&submissions, &results));
+    notes.extend(about_hidden_values(&submissions, results));
     if matches!(source, Source::Nothing) {
         notes.push(NO_CLUSTER.into());
     }
-    let mut report =
-        Report { results, notes, is_audit: false, fail_on: args.fail_on, overview: None };
-    if args.output == Format::Yaml {
+    if args.output == Format::Yaml && !is_whole {
+        // Whoever applies the manifests with pruning would delete those that are left out.
+        output::print_aside(&report);
+    } else if args.output == Format::Yaml {
         let committable = Committable::of(&submissions, &input, world.context())?;
         report.notes.extend(committable.notes());
         output::print_aside(&report);
@@ -77,7 +84,7 @@ pub async fn run(args: Args) -> Result<bool, Failure> {
     } else {
         output::print_report(&report, args.output)?;
     }
-    Ok(report.passes())
+    conclude(report.passes(), world)
 }
 
 fn changes_template(result: &Judged) -> bool {

@@ -22,8 +22,8 @@ use crate::objects::workload::Workload;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A workload, a pod, a Service, a monitor or an operator's resource, such as deploy/api or svc/api
-    #[arg(value_name = "KIND/NAME", required_unless_present = "filename", num_args = 1..=2)]
+    /// An object such as deploy/api, pod/api-0 or svc/api, a code such as fit-quota, or "codes"
+    #[arg(value_name = "KIND/NAME|CODE", required_unless_present = "filename", num_args = 1..=2)]
     object: Vec<String>,
     /// Explain the workloads in these manifests instead
     #[arg(short, long, value_name = "PATH", conflicts_with = "object")]
@@ -132,6 +132,11 @@ impl Section {
 }
 
 pub async fn run(args: Args) -> Result<bool, Failure> {
+    if let [word] = args.object.as_slice()
+        && super::codes::are_meant_by(word)
+    {
+        return super::codes::explain(word, args.output == Format::Json).map(|()| true);
+    }
     let source = args.cluster.source().await?;
     let (world, sections) = if args.filename.is_empty() {
         explain_named(&args, &source).await?
@@ -157,7 +162,8 @@ pub async fn run(args: Args) -> Result<bool, Failure> {
 async fn explain_manifests(args: &Args, source: &Source) -> Result<(World, Vec<Section>), Failure> {
     let namespace = args.namespace.as_deref();
     let input = Input::read(&args.filename, namespace, &args.chart, &args.cluster, source).await?;
-    let (mut world, submissions) = submit(&input, source, &args.policies).await?;
+    let (world, submissions) = submit(&input, source, &args.policies).await?;
+    let mut world = world.if_whole()?;
     let mut sections = Vec::new();
     for submission in &submissions {
         let reviewed = review::review(submission.request(), world.context());

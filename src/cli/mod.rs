@@ -2,7 +2,9 @@
 //! for printing.
 
 mod audit;
+mod baseline;
 mod check;
+mod codes;
 mod committable;
 mod explain;
 mod failure;
@@ -11,6 +13,7 @@ mod output;
 mod runtime;
 mod serve;
 pub mod snapshot;
+mod triage;
 mod what_if;
 
 use std::io::Write;
@@ -35,9 +38,9 @@ enum Command {
     Serve(Box<serve::Args>),
     /// Judge manifests as the webhook would
     Check(check::Args),
-    /// Judge what already runs
+    /// Judge what already runs, and preview what enforcing would do
     Audit(audit::Args),
-    /// Show node by node why a workload or a pod fits or not, and how it is scraped
+    /// Show why a workload fits or not and how it is scraped, or what a code means
     Explain(explain::Args),
     /// Simulate a drain, an outage, a node upgrade or a scale-up
     WhatIf(what_if::Args),
@@ -72,7 +75,9 @@ pub fn run() -> ExitCode {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::from(1),
         Err(failure) => {
-            let _ = writeln!(std::io::stderr(), "error: {}", inline(&failure.to_string()));
+            for part in failure.parts() {
+                let _ = writeln!(std::io::stderr(), "error: {}", inline(&part.to_string()));
+            }
             ExitCode::from(2)
         }
     }

@@ -1,5 +1,6 @@
 //! From a request, the policies and the cluster to findings and a patch, with no I/O.
 
+pub mod code;
 pub mod finding;
 pub mod mapping;
 pub mod policy;

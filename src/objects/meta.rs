@@ -12,6 +12,8 @@ use super::moment::Moment;
 use super::security::UNCONFINED;
 
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+/// Accepts some of an object's warnings.
+pub const ACCEPT: &str = "plimsoll.dev/accept";
 /// What stands in for a value that is not kept.
 pub const HIDDEN: &str = "(hidden)";
 /// The field manager of a plain `kubectl apply`.
@@ -132,6 +134,19 @@ impl fmt::Display for Owner {
 }
 
 impl Meta {
+    /// An object with `generateName` has no name until it is stored.
+    pub fn name_or_prefix(&self) -> &str {
+        if self.name.is_empty() {
+            self.generate_name.as_deref().unwrap_or_default()
+        } else {
+            &self.name
+        }
+    }
+
+    pub fn accept(&self) -> Option<Box<str>> {
+        self.annotations.get(ACCEPT).map(Into::into)
+    }
+
     pub fn controller(&self) -> Option<&Owner> {
         self.owner_references.iter().find(|owner| owner.controller)
     }

@@ -26,6 +26,7 @@ pub mod selector;
 mod selector_syntax;
 pub mod service;
 pub mod size;
+pub mod tags;
 pub mod taint;
 pub mod text;
 pub mod version;

@@ -1854,3 +1854,183 @@ spec:
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: acceptpolicies.plimsoll.dev
+spec:
+  group: plimsoll.dev
+  names:
+    kind: AcceptPolicy
+    plural: acceptpolicies
+    singular: acceptpolicy
+    categories:
+    - plimsoll
+  scope: Cluster
+  versions:
+  - name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          Accepts warnings for many objects, as the annotation plimsoll.dev/accept does
+          for one. It lifts no denial.
+        properties:
+          spec:
+            description: >-
+              Accepts warnings for many objects, as the annotation plimsoll.dev/accept does
+              for one. It lifts no denial.
+            properties:
+              codes:
+                description: The codes of those warnings, such as fit-no-spare-node.
+                items:
+                  type: string
+                type: array
+              match:
+                description: The objects whose warnings are accepted.
+                properties:
+                  excludeNamespaces:
+                    description: Never these namespaces.
+                    items:
+                      type: string
+                    type: array
+                  namespaceSelector:
+                    description: Only namespaces with these labels.
+                    properties:
+                      matchExpressions:
+                        description: Requirements that must all hold.
+                        items:
+                          description: A condition on one label.
+                          properties:
+                            key:
+                              description: The label's key.
+                              type: string
+                            operator:
+                              description: How the label's value is compared.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              - Gt
+                              - Lt
+                              type: string
+                            values:
+                              description: What it is compared with.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: Labels that must all be present.
+                        type: object
+                    type: object
+                  namespaces:
+                    description: >-
+                      Only these namespaces. Naming an exempt namespace, such as kube-system, lifts
+                      its exemption.
+                    items:
+                      type: string
+                    type: array
+                  objectSelector:
+                    description: Only objects with these labels.
+                    properties:
+                      matchExpressions:
+                        description: Requirements that must all hold.
+                        items:
+                          description: A condition on one label.
+                          properties:
+                            key:
+                              description: The label's key.
+                              type: string
+                            operator:
+                              description: How the label's value is compared.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              - Gt
+                              - Lt
+                              type: string
+                            values:
+                              description: What it is compared with.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: Labels that must all be present.
+                        type: object
+                    type: object
+                type: object
+              reason:
+                description: Why they are accepted. Reports show it.
+                type: string
+              until:
+                description: The last day on which they are, as YYYY-MM-DD in UTC.
+                nullable: true
+                type: string
+            type: object
+          status:
+            description: Whether the policy is in force.
+            nullable: true
+            properties:
+              active:
+                description: >-
+                  Whether it is judging requests. An InstallerPolicy waits until its config's
+                  kind exists.
+                type: boolean
+              effectiveMode:
+                description: Its mode, after the installation's cap.
+                type: string
+              message:
+                description: Why it is not active, or what it cannot check.
+                type: string
+              observedGeneration:
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+              valid:
+                description: Whether the policy could be read. An invalid policy is ignored.
+                type: boolean
+            type: object
+        required:
+        - spec
+        title: AcceptPolicy
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Until
+      type: string
+      jsonPath: .spec.until
+    - name: Mode
+      type: string
+      jsonPath: .status.effectiveMode
+    - name: Valid
+      type: boolean
+      jsonPath: .status.valid
+    - name: Active
+      type: boolean
+      jsonPath: .status.active
+    - name: Message
+      type: string
+      jsonPath: .status.message
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp

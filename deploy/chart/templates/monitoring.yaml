@@ -58,6 +58,24 @@ spec:
           for: 1h
           labels: {severity: warning}
           annotations: {summary: Plimsoll's serving certificate expires within a week.}
+    {{- /* Two audits in a row must agree. */}}
+    {{- $lasting := printf "%ds" (add .Values.reports.intervalSeconds 300) }}
+    - name: plimsoll-workloads
+      rules:
+        - alert: PlimsollWorkloadStuck
+          expr: max by (namespace, code) (plimsoll_audit_findings{severity="deny"}) > 0
+          for: {{ $lasting }}
+          labels: {severity: warning}
+          annotations:
+            summary: A workload lacks pods, or its rollout hangs.
+            description: {{ "plimsoll audit --code {{ $labels.code }} has the cause and the fix." | quote }}
+        - alert: PlimsollDrainBlocked
+          expr: max by (namespace, code) (plimsoll_audit_findings{code=~"budget-blocks-eviction|budget-overlap|drain-would-fail", severity="warn"}) > 0
+          for: {{ $lasting }}
+          labels: {severity: warning}
+          annotations:
+            summary: A node cannot be drained.
+            description: {{ "plimsoll audit --code {{ $labels.code }} has the cause and the fix." | quote }}
 {{- end }}
 {{- if .Values.grafanaDashboard.enabled }}
 ---

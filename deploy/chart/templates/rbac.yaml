@@ -59,10 +59,10 @@ rules:
   - {apiGroups: [helm.cattle.io], resources: [helmcharts, helmchartconfigs], verbs: [list, watch]}
   # Policies.
   - apiGroups: [plimsoll.dev]
-    resources: [spreadpolicies, scrapepolicies, fitpolicies, installerpolicies, operatorpolicies]
+    resources: [spreadpolicies, scrapepolicies, fitpolicies, installerpolicies, operatorpolicies, acceptpolicies]
     verbs: [list, watch]
   - apiGroups: [plimsoll.dev]
-    resources: [spreadpolicies/status, scrapepolicies/status, fitpolicies/status, installerpolicies/status, operatorpolicies/status]
+    resources: [spreadpolicies/status, scrapepolicies/status, fitpolicies/status, installerpolicies/status, operatorpolicies/status, acceptpolicies/status]
     verbs: [patch]
   # The CA bundle and the rules for installers' and operators' kinds.
   - apiGroups: [admissionregistration.k8s.io]

@@ -38,7 +38,7 @@ webhooks:
       - operations: [CREATE, UPDATE]
         apiGroups: [plimsoll.dev]
         apiVersions: [v1alpha1]
-        resources: [spreadpolicies, scrapepolicies, fitpolicies, installerpolicies, operatorpolicies]
+        resources: [spreadpolicies, scrapepolicies, fitpolicies, installerpolicies, operatorpolicies, acceptpolicies]
   {{- /* Plimsoll writes its rules from its OperatorPolicies. It never fails closed: operators write these objects too. */}}
   - {{ include "plimsoll.webhook" (dict "root" . "path" "/validate" "name" "operators") | indent 4 | trim }}
     {{- include "plimsoll.workloadFilters" . | nindent 4 }}

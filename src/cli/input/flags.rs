@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 
+use super::files::Exclusion;
 use super::manifests::File;
 use super::snapshot_file::SnapshotFile;
 use crate::cli::failure::Failure;
@@ -26,9 +27,12 @@ pub struct KubeFlags {
 pub struct ClusterFlags {
     #[command(flatten)]
     pub kube: KubeFlags,
-    /// A snapshot to use in place of a live cluster: any YAML or JSON stream or List of objects
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["kubeconfig", "context"])]
+    /// A snapshot, a dump or a folder of YAML or JSON, in place of a live cluster
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["kubeconfig", "context"])]
     pub cluster: Option<PathBuf>,
+    /// Files and folders to leave out of any folder, such as testdata or '*.tpl.yaml'
+    #[arg(long, value_name = "GLOB")]
+    pub exclude: Vec<Exclusion>,
 }
 
 pub enum Source {
@@ -107,7 +111,7 @@ fn without_excerpt(error: &KubeconfigError) -> String {
 impl ClusterFlags {
     pub async fn source_if_any(&self) -> Result<Source, Failure> {
         match &self.cluster {
-            Some(path) => Ok(Source::Snapshot(SnapshotFile::new(path.clone()))),
+            Some(path) => Ok(Source::Snapshot(SnapshotFile::new(path, &self.exclude))),
             None => Ok(self.kube.try_connect().await?.map_or(Source::Nothing, Source::Live)),
         }
     }
@@ -154,9 +158,9 @@ impl PolicyFlags {
     }
 
     /// The policies that `--policies` names, if it is given.
-    pub fn read(&self) -> Result<Option<Vec<Policy>>, Failure> {
-        let Some(path) = &self.policies else { return Ok(None) };
-        let files = File::read_all(std::slice::from_ref(path))?;
+    pub fn read(&self) -> Result<Vec<Policy>, Failure> {
+        let Some(path) = &self.policies else { return Ok(Vec::new()) };
+        let files = File::read_all(path)?;
         let mut policies = Vec::new();
         let mut places = std::collections::BTreeMap::new();
         for document in File::all_documents(&files)? {
@@ -169,6 +173,6 @@ impl PolicyFlags {
         if policies.is_empty() {
             return Err(Failure::at(path.display(), "holds no policy"));
         }
-        Ok(Some(policies))
+        Ok(policies)
     }
 }

@@ -16,8 +16,9 @@ use crate::engine::rules::installer::resets;
 use crate::model::cluster::{Cluster, kinds};
 use crate::model::installers::{ConfigKind, Installed, Record};
 use crate::objects::meta::{LAST_APPLIED, ObjectRef};
+use crate::objects::tags::Tags;
 use crate::objects::text::some_of;
-use crate::objects::to_value;
+use crate::objects::{Json, to_value};
 
 pub struct Finder<'a> {
     policies: &'a Policies,
@@ -125,6 +126,9 @@ impl<'a> Finder<'a> {
         self.lacks_a_release |= released.is_none() && release_of(live).is_some();
         let recorded: Vec<_> = self.recorded.of(name).cloned().collect();
         let found = resets::found_in(name, live, released, &recorded, self.policies);
+        if !found.is_empty() {
+            self.cluster.edited_tags.insert(name.clone(), Tags::read(Json::Tree(live)));
+        }
         self.cluster.hand_edits.edits.extend(found);
     }
 
@@ -191,9 +195,8 @@ pub(super) fn is_needed_for_hand_edits(name: &ObjectRef, json: &RawValue) -> boo
 
 pub(super) fn all_deployed(files: &[File]) -> Result<Vec<(ObjectRef, Box<RawValue>)>, Failure> {
     let mut all = Vec::new();
-    File::each_document(files, |Document { object, json, .. }| {
+    File::each_good_document(files, |Document { object, json, .. }| {
         all.extend(is_deployed(&object).then_some((object, json)));
-        Ok(())
     })?;
     Ok(all)
 }

@@ -3,6 +3,7 @@
 mod dump;
 mod files;
 mod flags;
+mod from_file;
 mod hand_edits;
 mod installed;
 mod json_stream;
@@ -20,7 +21,7 @@ mod text;
 mod update;
 mod world;
 
-pub(super) use self::files::STANDARD_INPUT_NAME;
+pub(super) use self::files::{STANDARD_INPUT_NAME, read as read_file};
 pub(super) use self::flags::{ClusterFlags, KubeFlags, PolicyFlags, Source};
 pub(super) use self::hand_edits::Finder;
 pub(super) use self::object_name::ObjectName;

@@ -1,9 +1,9 @@
-//! The file of `--cluster`. It can be a pipe, so it is opened only once.
+//! The file or folder of `--cluster`. It can be a pipe, so it is opened only once.
 
 use std::cell::Cell;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::files;
+use super::files::{self, Exclusion, Listing};
 use super::manifests::File;
 use crate::cli::failure::Failure;
 use crate::cli::snapshot::marker;
@@ -12,33 +12,44 @@ use crate::objects::{read_value, to_value};
 
 pub struct SnapshotFile {
     path: PathBuf,
-    read_ahead: Cell<Option<Vec<File>>>,
+    exclusions: Vec<Exclusion>,
+    read_ahead: Cell<Option<Opened>>,
+}
+
+pub(super) struct Opened {
+    pub files: Vec<File>,
+    /// The names of the links that lead nowhere.
+    pub dangling: Vec<String>,
 }
 
 impl SnapshotFile {
-    pub fn new(path: PathBuf) -> Self {
-        Self { path, read_ahead: Cell::default() }
+    pub fn new(path: &Path, exclusions: &[Exclusion]) -> Self {
+        Self { path: path.into(), exclusions: exclusions.into(), read_ahead: Cell::default() }
     }
 
     pub(super) fn name(&self) -> String {
         files::name(&self.path)
     }
 
-    pub(super) fn take(&self) -> Result<Vec<File>, Failure> {
-        self.read_ahead.take().map_or_else(|| File::open_all(&self.path), Ok)
+    pub(super) fn take(&self) -> Result<Opened, Failure> {
+        if let Some(opened) = self.read_ahead.take() {
+            return Ok(opened);
+        }
+        let Listing { paths, dangling, .. } = Listing::whole(&self.path, &self.exclusions)?;
+        let files = paths.iter().map(|path| Ok(File::open(path)?.found_if(*path != self.path)));
+        Ok(Opened { files: files.collect::<Result<_, Failure>>()?, dangling })
     }
 
     /// A chart is rendered before the cluster is loaded, since that keeps what the manifests name.
     pub(super) fn capabilities(&self) -> Result<Capabilities, Failure> {
-        let (files, mut found) = (self.take()?, None);
-        File::each_document(&files, |document| {
+        let (opened, mut found) = (self.take()?, None);
+        File::each_good_document(&opened.files, |document| {
             if document.object.kind == marker::KIND {
                 let marker = to_value(&document.json).unwrap_or_default();
                 found = read_value(marker[marker::CAPABILITIES].clone()).ok();
             }
-            Ok(())
         })?;
-        self.read_ahead.set(Some(files));
+        self.read_ahead.set(Some(opened));
         Ok(found.unwrap_or_default())
     }
 }

@@ -126,6 +126,24 @@ impl<'a> Submission<'a> {
 }
 
 impl Input {
+    fn submissions(&self) -> (Vec<Submission<'_>>, Vec<Failure>) {
+        let (mut submissions, mut faults) = (Vec::new(), self.faults.take());
+        for file in &self.files {
+            let read = file.sift(&mut |document| {
+                match document
+                    .map_err(Failure::from)
+                    .and_then(|own| Submission::new(own, &self.namespace))
+                {
+                    Ok(submission) => submissions.push(submission),
+                    Err(fault) => faults.push(fault),
+                }
+                Ok(())
+            });
+            faults.extend(read.err());
+        }
+        (submissions, faults)
+    }
+
     pub fn rendered_blind(&self) -> Result<BTreeMap<ObjectRef, Value>, Failure> {
         let each = File::all_documents(&self.blind_files)?.into_iter().map(|document| {
             let Submission { subject, manifest, .. } = Submission::new(document, &self.namespace)?;
@@ -135,32 +153,35 @@ impl Input {
     }
 }
 
-/// Loads the cluster, and applies each manifest to it.
+/// Loads the cluster, and applies each manifest to it. Those that cannot be read are among the
+/// world's faults, unless that leaves none.
 pub async fn submit<'a>(
     input: &'a Input,
     source: &Source,
     flags: &PolicyFlags,
 ) -> Result<(World, Vec<Submission<'a>>), Failure> {
     let namespace = input.namespace.as_str();
-    let mut submissions = Vec::new();
-    for document in File::all_documents(&input.files)? {
-        submissions.push(Submission::new(document, namespace)?);
-    }
+    let (mut submissions, mut faults) = input.submissions();
     if submissions.is_empty() {
-        return Err(Failure::new("the input holds no object"));
+        return Err(Failure::of_all(faults).unwrap_or(Failure::new("the input holds no object")));
     }
 
     let subjects: Vec<_> = submissions.iter().map(|one| one.subject.clone()).collect();
     let is_one_namespace =
         subjects.iter().all(|one| one.namespace.is_empty() || one.namespace == namespace);
-    let mut world =
-        World::load(source, flags, is_one_namespace.then_some(namespace), &subjects).await?;
+    let only = is_one_namespace.then_some(namespace);
+    let mut world = World::load_what_is_readable(source, flags, only, &subjects).await?;
     if let Source::Live(api) = source {
         world.find_hand_edits_of(api, &subjects).await;
     }
-    for submission in &mut submissions {
-        submission.apply_to(&mut world).map_err(|error| submission.origin.fault(error))?;
-    }
+    submissions.retain_mut(|submission| {
+        let fault = submission.apply_to(&mut world).err();
+        let is_readable = fault.is_none();
+        faults.extend(fault.map(|error| submission.origin.fault(error)));
+        is_readable
+    });
+    world.faults.extend(faults);
+    world.skipped_files.extend(File::skipped(&input.files).chain(input.skipped.iter().cloned()));
     let objects = submissions.iter().map(|own| (&own.subject, own.request().object.json()));
     scrapers::put_mounted(objects, &mut world.cluster);
     scrapers::doubt_the_missing(&mut world.cluster);

@@ -19,6 +19,12 @@ pub(super) enum Text {
     OnDisk(PathBuf, Option<SystemTime>),
 }
 
+impl Default for Text {
+    fn default() -> Self {
+        Self::Held(String::new())
+    }
+}
+
 type Pieces<'a> = Box<dyn Iterator<Item = io::Result<Cow<'a, str>>> + 'a>;
 
 impl Text {

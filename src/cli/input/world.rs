@@ -1,6 +1,5 @@
 //! A cluster and its policies, loaded once for a command.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::jiff::Timestamp;
@@ -8,23 +7,20 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::flags::{PolicyFlags, Source};
-use super::hand_edits::{Finder, all_deployed, is_needed_for_hand_edits, is_record};
-use super::manifests::{Document, File};
 use super::released::Released;
-use super::snapshot_file::SnapshotFile;
 use super::{dump, live, resources, scrapers};
 use crate::cli::failure::Failure;
 use crate::cli::output;
-use crate::cli::snapshot::{Provenance, marker};
+use crate::cli::snapshot::Provenance;
 use crate::client::Api;
-use crate::engine::policy::{InstallerPolicySpec, Policies, Policy, is_policy};
+use crate::engine::policy::{InstallerPolicySpec, Policies, Policy};
 use crate::engine::rules::{Context, scrape};
 use crate::model::cluster::scrapers::Unreadable;
-use crate::model::cluster::{Cluster, Gap, Kind, kinds};
-use crate::model::scraping::GROUP;
+use crate::model::cluster::{Cluster, Gap, Kind};
 use crate::objects::meta::ObjectRef;
+use crate::objects::text::{count, some_of};
 use crate::objects::version::minor_version;
-use crate::objects::{FieldError, Json, read, to_value};
+use crate::objects::{FieldError, Json, to_value};
 
 /// Names an object whatever its API version.
 type Key = (String, String, String, String);
@@ -49,6 +45,10 @@ pub struct World {
     pub provenance: Provenance,
     /// What else the user should know of how the input was read.
     pub notes: Vec<String>,
+    /// The files of a folder that are no manifests.
+    pub skipped_files: Vec<String>,
+    /// The input that could not be read, and without which the rest is judged.
+    pub faults: Vec<Failure>,
     pub(super) released: Released,
     /// The objects that the command needs whole, and each one that exists.
     wanted: BTreeSet<Key>,
@@ -64,148 +64,44 @@ impl World {
         namespace: Option<&str>,
         wanted: &[ObjectRef],
     ) -> Result<Self, Failure> {
+        Self::load_what_is_readable(source, flags, namespace, wanted).await?.if_whole()
+    }
+
+    /// For a command whose one answer could rest on what was left out.
+    pub fn if_whole(mut self) -> Result<Self, Failure> {
+        if self.faults.is_empty() { Ok(self) } else { Err(self.faults.remove(0)) }
+    }
+
+    /// The caller has to report its [`Self::faults`].
+    pub async fn load_what_is_readable(
+        source: &Source,
+        flags: &PolicyFlags,
+        namespace: Option<&str>,
+        wanted: &[ObjectRef],
+    ) -> Result<Self, Failure> {
         match source {
             Source::Snapshot(file) => Self::from_snapshot(file, flags, wanted),
             Source::Live(api) => Self::from_live(api, flags, namespace, wanted).await,
             Source::Nothing => {
-                let mut world = Self::empty(flags.read()?.unwrap_or_default(), flags, wanted);
+                let mut world = Self::empty(flags.read()?, flags, wanted);
                 world.cluster.is_absent = true;
                 Ok(world)
             }
         }
     }
 
-    fn empty(policies: Vec<Policy>, flags: &PolicyFlags, wanted: &[ObjectRef]) -> Self {
+    pub(super) fn empty(policies: Vec<Policy>, flags: &PolicyFlags, wanted: &[ObjectRef]) -> Self {
         Self {
             cluster: Cluster::default(),
             policies: Policies::new(Policy::or_built_in(policies), flags.settings()),
             provenance: Provenance::default(),
             notes: Vec::new(),
+            skipped_files: Vec::new(),
+            faults: Vec::new(),
             released: Released::default(),
             wanted: wanted.iter().flat_map(possible_keys).collect(),
             stored: BTreeMap::new(),
         }
-    }
-
-    pub fn from_snapshot(
-        file: &SnapshotFile,
-        flags: &PolicyFlags,
-        wanted: &[ObjectRef],
-    ) -> Result<Self, Failure> {
-        let given = flags.read()?;
-        let files = file.take()?;
-        let takes_own_policies = given.is_none();
-        let mut world = Self::empty(given.unwrap_or_default(), flags, wanted);
-        world.cluster.is_from_file = true;
-        let expected = world.policies.installer_objects();
-        let expected_kinds = resources::kinds_for(wanted, &world.policies);
-        let (mut own, mut marker, mut is_empty) = (Vec::new(), None, true);
-        let mut contents = dump::Contents::default();
-        // The scraper that mounts a ConfigMap may come after it, as may the policy that adds a kind.
-        let mut deployed = Vec::new();
-        File::each_document(&files, |document| {
-            is_empty = false;
-            contents.add(&document.object, &document.json);
-            if takes_own_policies && is_policy(&document.object) {
-                own.push(document.policy()?);
-            }
-            world.keep_for_installers(&document, &expected)?;
-            world.keep_for_operators(&document, &expected_kinds)?;
-            let Document { object, json, origin } = document;
-            if object.kind == marker::KIND {
-                marker = to_value(&json).ok();
-            }
-            world.add_from_snapshot(&object, &json).map_err(|error| origin.fault(error))?;
-            if is_needed_for_hand_edits(&object, &json) {
-                deployed.push((object, json));
-            }
-            Ok(())
-        })?;
-        if is_empty {
-            let cause = "holds no object, so it describes no cluster. Did its export fail?";
-            return Err(Failure::at(file.name(), cause));
-        }
-
-        // The snapshot's own policies may come after the objects that they name.
-        if !own.is_empty() {
-            world.policies = Policies::new(own, flags.settings());
-        }
-        let kinds = resources::kinds_for(wanted, &world.policies);
-        let named = world.policies.installer_objects();
-        world.cluster.installer_objects.retain(|name, _| named.contains(name));
-        if !named.is_subset(&expected) || kinds.iter().any(|kind| !expected_kinds.contains(kind)) {
-            File::each_document(&files, |document| {
-                world.keep_for_installers(&document, &named)?;
-                world.keep_for_operators(&document, &kinds)
-            })?;
-        }
-        if let Some(marker) = marker {
-            world.forget_unrecorded(&marker, &kinds);
-            // Its workloads and resources no longer show which are scrapers, or what they read.
-            world.cluster.scrapers =
-                marker::scrapers(&marker).map_err(|error| Failure::at(file.name(), error))?;
-            marker::load_hand_edits(&marker, &world.policies, &mut world.cluster)
-                .map_err(|error| Failure::at(file.name(), error))?;
-        } else {
-            if deployed.iter().any(|(name, _)| is_record(name)) {
-                deployed = all_deployed(&files)?;
-            }
-            let deployed: Vec<_> =
-                deployed.iter().map(|(name, json)| (in_default_namespace(name), &**json)).collect();
-            let config_maps = deployed.iter().filter(|(name, _)| name.kind == "ConfigMap");
-            scrapers::put_mounted(
-                config_maps.map(|(name, json)| (name, Json::Text(json))),
-                &mut world.cluster,
-            );
-            let mut finder = Finder::new(&world.policies, &mut world.cluster);
-            finder.search_file(&deployed);
-            world.notes.extend(finder.notes);
-            scrapers::doubt_the_missing(&mut world.cluster);
-            files.iter().flat_map(File::listed_kinds).for_each(|kind| contents.add_kind(&kind));
-            contents.mark_what_is_left_out(&mut world.cluster);
-        }
-        Ok(world)
-    }
-
-    fn keep_for_installers(
-        &mut self,
-        document: &Document,
-        names: &BTreeSet<ObjectRef>,
-    ) -> Result<(), Failure> {
-        let object = placed(&document.object);
-        if let Some(name) = names.iter().find(|name| name.covers(&object)) {
-            let whole = to_value(&document.json).map_err(|error| document.origin.fault(error))?;
-            self.cluster.installer_objects.insert(name.clone(), Ok(whole));
-        }
-        Ok(())
-    }
-
-    fn add_from_snapshot(&mut self, object: &ObjectRef, json: &RawValue) -> Result<(), FieldError> {
-        let object = placed(object);
-        if let Some(kind) = kinds::of(&object) {
-            self.index_from_file(kind, &object, Json::Text(json))?;
-        }
-        if object.group() == GROUP {
-            scrapers::put_resource(
-                &in_default_namespace(&object),
-                Json::Text(json),
-                &mut self.cluster,
-            );
-        }
-        if object.kind == marker::KIND {
-            self.cluster.is_complete = true;
-            let marker = to_value(json)?;
-            for kind in marker::hidden_kinds(&marker)? {
-                self.cluster.set_gap(kind, Some("hidden when the snapshot was taken"));
-            }
-            self.cluster.autoscaler_trust.vouched =
-                read::<marker::Trust>(json)?.vouched_autoscalers;
-            self.provenance = read(json)?;
-            self.cluster.taken_at = self.provenance.taken_at;
-            self.cluster.version =
-                marker[marker::CAPABILITIES]["kubeVersion"].as_str().and_then(minor_version);
-        }
-        self.store_if_wanted(&object, json)
     }
 
     async fn from_live(
@@ -214,10 +110,10 @@ impl World {
         namespace: Option<&str>,
         wanted: &[ObjectRef],
     ) -> Result<Self, Failure> {
-        let policies = match flags.read()? {
-            Some(given) => given,
-            None => live::policies(api).await?.iter().filter_map(valid_policy).collect(),
-        };
+        let mut policies = flags.read()?;
+        if !Policy::set_rules(&policies) {
+            policies.extend(live::policies(api).await?.iter().filter_map(valid_policy));
+        }
         let mut world = Self::empty(policies, flags, wanted);
         world.provenance = live::provenance(api);
         world.cluster.version = api.version().await.as_deref().and_then(minor_version);
@@ -311,6 +207,11 @@ impl World {
     /// What could not be judged, and why.
     pub fn blind_spots(&self) -> Vec<String> {
         let mut notes = self.notes.clone();
+        if !self.skipped_files.is_empty() {
+            let (files, names) =
+                (count(self.skipped_files.len(), "file"), some_of(&self.skipped_files, 3));
+            notes.push(format!("{files} skipped, with no Kubernetes object: {names}"));
+        }
         notes.extend(self.provenance.warning_of_age(Timestamp::now()));
         notes.extend(dump::notes(&self.cluster));
         for Gap { kind, reason } in self.cluster.gaps().filter(|gap| !gap.is_not_in_dump()) {
@@ -334,14 +235,6 @@ impl World {
             scrape::unknown_scrapers(self.context()).into_iter().filter(|(_, why)| is_noted(why));
         noted.map(|(name, why)| scrape::wording::unknown_scraper(&name, &why)).collect()
     }
-}
-
-/// In a snapshot, an indexed object that names no namespace is in the default one.
-fn placed(object: &ObjectRef) -> Cow<'_, ObjectRef> {
-    if object.namespace.is_empty() && kinds::of(object).is_some_and(Kind::is_namespaced) {
-        return Cow::Owned(in_default_namespace(object));
-    }
-    Cow::Borrowed(object)
 }
 
 /// Unless it names another.

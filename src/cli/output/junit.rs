@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::report::{FailOn, Judged, Report};
+use super::report::{FailOn, Judged, Report, full_text};
 use crate::engine::finding::Finding;
 use crate::objects::text::{inline, printable};
 
@@ -15,16 +15,21 @@ fn attribute(text: &str) -> String {
 }
 
 pub(super) fn render(report: &Report) -> String {
-    let tests = report.results.len();
+    let errors = report.errors.len();
+    let tests = report.results.len() + errors;
     let failures = report.count(|one| one.has(|finding| report.fail_on.includes(finding)));
     let skipped = report.count(|one| one.skip.is_some());
     let totals = format!(
-        r#"name="plimsoll" tests="{tests}" failures="{failures}" errors="0" skipped="{skipped}""#
+        r#"name="plimsoll" tests="{tests}" failures="{failures}" errors="{errors}" skipped="{skipped}""#
     );
     let mut out = String::from("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
     let _ = writeln!(out, "<testsuites {totals}>\n  <testsuite {totals}>");
     for judged in &report.results {
         write_test_case(&mut out, judged, report.fail_on);
+    }
+    for error in report.errors.iter().map(|error| attribute(error)) {
+        let _ = writeln!(out, r#"    <testcase name="{error}" classname="input">"#);
+        let _ = writeln!(out, "      <error message=\"{error}\"/>\n    </testcase>");
     }
     out + "  </testsuite>\n</testsuites>\n"
 }
@@ -54,7 +59,7 @@ fn write_test_case(out: &mut String, judged: &Judged, fail_on: FailOn) {
 }
 
 fn line(finding: &Finding) -> String {
-    format!("[{}] {}", finding.code.name(), finding.message)
+    format!("[{}] {}", finding.code.name(), full_text(finding))
 }
 
 fn listed(lines: impl Iterator<Item = String>) -> String {

@@ -3,7 +3,8 @@
 
 use std::fmt::Write;
 
-use super::report::{Judged, Report};
+use super::preview::{self, Tally};
+use super::report::{Judged, Report, full_text};
 use crate::engine::finding::{Finding, Severity};
 use crate::objects::text::{count, inline, printable};
 
@@ -14,11 +15,18 @@ const MOST_LINES: usize = 50;
 pub(super) fn render(report: &Report) -> String {
     let verdict = if report.passes() { "passed" } else { "failed" };
     let mut out = format!("## Plimsoll {verdict}\n\n{}\n", report.summary());
+    if let Some(tally) = Tally::of(report) {
+        let _ = writeln!(out, "\n{tally}");
+    }
 
+    let shown = report.worst_first().into_iter().filter(|(_, finding)| report.shows(finding));
     let (serious, mild): (Vec<_>, Vec<_>) =
-        report.worst_first().into_iter().partition(|(_, one)| one.severity >= Severity::Warn);
-    let mut sections: Vec<_> =
-        serious.into_iter().map(|(judged, finding)| section(judged, finding, report)).collect();
+        shown.partition(|(_, finding)| finding.severity >= Severity::Warn);
+    let mut sections = Vec::from_iter(list("Could not be read", report.errors.iter().cloned()));
+    sections.extend(serious.into_iter().map(|(judged, finding)| section(judged, finding, report)));
+    let previews = preview::rows(report).into_iter();
+    let previews = previews.map(|row| format!("{}: {}", row.verdict(), row.text()));
+    sections.extend(list("At the next rollout, in enforce mode", previews));
     let rollouts = report.results.iter().filter_map(Judged::rollout);
     let mild =
         mild.into_iter().map(|(_, one)| format!("{}: {}", report.label(one), one.message.headline));
@@ -47,7 +55,7 @@ pub(super) fn render(report: &Report) -> String {
 fn section(judged: &Judged, finding: &Finding, report: &Report) -> String {
     let (label, name) = (report.label(finding), code(&inline(&judged.object.to_string())));
     let place = judged.place().map(|place| format!(" in {}", code(&place))).unwrap_or_default();
-    let message = block(&printable(&finding.message.to_string()));
+    let message = block(&printable(&full_text(finding)));
     format!("\n**{label}** {name}{place} (`{}`)\n\n{message}", finding.code.name())
 }
 

@@ -5,6 +5,7 @@ mod junit;
 mod markdown;
 mod nodes;
 mod pools;
+mod preview;
 mod report;
 mod sarif;
 mod survey;

@@ -1,11 +1,11 @@
 //! What `check` and `audit` have to print, and the words that every format shares.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
 use super::html::Overview;
+use super::preview::Tally;
 use crate::engine::finding::{Finding, Severity};
 use crate::engine::policy::Mode;
 use crate::engine::review::{Outcome, Skip, TemplateChange};
@@ -21,7 +21,30 @@ pub enum FailOn {
 
 impl FailOn {
     pub(super) fn includes(self, finding: &Finding) -> bool {
-        finding.denies() || (self == Self::Warn && finding.severity >= Severity::Warn)
+        let is_severe =
+            finding.denies() || (self == Self::Warn && finding.severity >= Severity::Warn);
+        is_severe && finding.accepted.is_none() && !finding.is_in_baseline
+    }
+}
+
+/// Whether it needs no attention. A denial always does, since the deploy meets it all the same.
+pub(super) fn is_settled(finding: &Finding) -> bool {
+    finding.accepted.is_some() || (finding.is_in_baseline && finding.severity == Severity::Warn)
+}
+
+/// Its message, and why it fails nothing if it does not.
+pub(super) fn full_text(finding: &Finding) -> String {
+    let lines = finding.message.lines().into_iter().chain(standing(finding));
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+pub(super) fn standing(finding: &Finding) -> Option<String> {
+    match &finding.accepted {
+        Some(acceptance) => Some(inline(&acceptance.to_string())),
+        None if finding.is_in_baseline && finding.severity == Severity::Deny => {
+            Some("The baseline has this too.".into())
+        }
+        None => None,
     }
 }
 
@@ -35,21 +58,29 @@ pub struct Judged {
     pub skip: Option<Skip>,
     /// For an update of a workload.
     pub change: Option<TemplateChange>,
+    pub team: Option<String>,
 }
 
 pub struct Report<'a> {
     pub results: Vec<Judged>,
     /// What could not be judged.
     pub notes: Vec<String>,
+    /// What could not be read, each with its place.
+    pub errors: Vec<String>,
+    pub skipped_files: Vec<String>,
     pub is_audit: bool,
     pub fail_on: FailOn,
+    pub has_baseline: bool,
+    /// Whether text for people lists the settled warnings, or only counts them.
+    pub shows_accepted: bool,
     /// For an audit in HTML.
     pub overview: Option<Overview<'a>>,
 }
 
 impl Report<'_> {
     pub fn passes(&self) -> bool {
-        !self.findings().any(|(_, finding)| self.fail_on.includes(finding))
+        self.errors.is_empty()
+            && !self.findings().any(|(_, finding)| self.fail_on.includes(finding))
     }
 
     pub(super) fn findings(&self) -> impl Iterator<Item = (&Judged, &Finding)> {
@@ -58,8 +89,12 @@ impl Report<'_> {
 
     pub(super) fn worst_first(&self) -> Vec<(&Judged, &Finding)> {
         let mut all: Vec<_> = self.findings().collect();
-        all.sort_by_key(|(_, finding)| Reverse(finding.severity));
+        all.sort_by_key(|(_, finding)| (is_settled(finding), finding.priority()));
         all
+    }
+
+    pub(super) fn shows(&self, finding: &Finding) -> bool {
+        self.shows_accepted || !is_settled(finding)
     }
 
     /// How many objects pass `test`.
@@ -73,6 +108,8 @@ impl Report<'_> {
             Severity::Deny if self.is_audit => "stuck",
             Severity::Deny if is_enforced => "denied",
             Severity::Deny => "would deny",
+            Severity::Warn if finding.accepted.is_some() => "accepted",
+            Severity::Warn if finding.is_in_baseline => "in baseline",
             Severity::Warn => "warning",
             Severity::Info if !finding.code.is_mutation() => "note",
             Severity::Info if is_enforced => "mutated",
@@ -81,25 +118,39 @@ impl Report<'_> {
     }
 
     pub(super) fn summary(&self) -> String {
-        let objects = count(self.count(|one| one.skip.is_none()), "object");
-        let warnings = self.findings().filter(|(_, one)| one.severity == Severity::Warn).count();
-        let warnings = count(warnings, "warning");
-        if self.is_audit {
-            let stuck = self.count(|one| one.has(|finding| finding.severity == Severity::Deny));
-            return format!("{objects} audited: {stuck} stuck, {warnings}");
-        }
-        let denied = self.count(|one| !one.outcome.is_allowed());
-        let mutated = self.count(|one| !one.outcome.patch.is_empty());
-        let mut parts =
-            vec![format!("{objects} checked: {denied} denied, {mutated} mutated, {warnings}")];
-        let is_withheld = |one: &Finding| one.severity == Severity::Deny && !one.denies();
+        let objects = count(self.count(|judged| judged.skip.is_none()), "object");
+        let is_open_warning =
+            |finding: &Finding| finding.severity == Severity::Warn && !is_settled(finding);
+        let warnings = count(self.count_findings(is_open_warning), "warning");
+        let first = if self.is_audit {
+            let stuck =
+                self.count(|judged| judged.has(|finding| finding.severity == Severity::Deny));
+            format!("{objects} audited: {stuck} stuck, {warnings}")
+        } else {
+            let denied = self.count(|judged| !judged.outcome.is_allowed());
+            let mutated = self.count(|judged| !judged.outcome.patch.is_empty());
+            format!("{objects} checked: {denied} denied, {mutated} mutated, {warnings}")
+        };
+        let is_withheld = |finding: &Finding| {
+            finding.severity == Severity::Deny && !finding.denies() && !self.is_audit
+        };
+        let is_known =
+            |finding: &Finding| finding.is_in_baseline && finding.severity >= Severity::Warn;
+        let mut parts = vec![first];
         for (number, words) in [
-            (self.count(|one| one.has(is_withheld)), "that enforce mode would deny"),
+            (self.count(|judged| judged.has(is_withheld)), "that enforce mode would deny"),
             (self.count(Judged::rolls), "would roll"),
+            (self.count_findings(|finding| finding.accepted.is_some()), "accepted"),
+            (self.count_findings(is_known), "in the baseline"),
+            (self.errors.len(), "could not be read"),
         ] {
             parts.extend((number > 0).then(|| format!("{number} {words}")));
         }
         parts.join(", ")
+    }
+
+    fn count_findings(&self, test: impl Fn(&Finding) -> bool) -> usize {
+        self.findings().filter(|(_, finding)| test(finding)).count()
     }
 
     /// A line for each reason, with the kinds.
@@ -118,13 +169,22 @@ impl Report<'_> {
 
     pub(super) fn to_json(&self) -> Value {
         let results: Vec<_> = self.results.iter().map(Judged::to_json).collect();
-        json!({"results": results, "notes": self.notes})
+        let mut report = json!({"results": results, "notes": self.notes});
+        for (key, list) in [("errors", &self.errors), ("skippedFiles", &self.skipped_files)] {
+            if !list.is_empty() {
+                report[key] = json!(list);
+            }
+        }
+        if let Some(tally) = Tally::of(self) {
+            report["preview"] = json!(tally);
+        }
+        report
     }
 }
 
 impl Judged {
     pub fn new(object: ObjectRef, outcome: Outcome) -> Self {
-        Self { object, outcome, origin: None, diff: None, skip: None, change: None }
+        Self { object, outcome, origin: None, diff: None, skip: None, change: None, team: None }
     }
 
     pub(super) fn has(&self, test: impl Fn(&Finding) -> bool) -> bool {
@@ -163,7 +223,18 @@ impl Judged {
             result["rolls"] = (*rolls).into();
             result["templateChanges"] = fields.iter().map(ToString::to_string).collect();
         }
-        result["findings"] = json!(self.outcome.findings);
+        if let Some(team) = &self.team {
+            result["team"] = json!(team);
+        }
+        if let Some(preview) = &self.outcome.preview {
+            result["nextRollout"] = json!(preview);
+        }
+        let findings = self.outcome.findings.iter().map(|finding| {
+            let mut fields = json!(finding);
+            fields["key"] = finding.key(&self.object).to_string().into();
+            fields
+        });
+        result["findings"] = findings.collect();
         if let Some((file, line)) = &self.origin {
             result["source"] = json!({"file": file, "line": line});
         }

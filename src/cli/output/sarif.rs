@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::report::{Judged, Report};
 use crate::cli::input::STANDARD_INPUT_NAME;
+use crate::engine::code::Acceptance;
 use crate::engine::finding::{Code, Finding, Severity};
 use crate::objects::meta::ObjectRef;
 use crate::objects::redact::digest;
@@ -25,27 +26,29 @@ pub(super) fn render(report: &Report) -> Value {
     }
     let codes: BTreeSet<_> = findings.iter().map(|(_, finding)| finding.code).collect();
     let rules: Value = codes.into_iter().map(rule).collect();
-    let results: Value = findings.into_iter().map(|(judged, one)| result(judged, one)).collect();
-    let notes =
-        notes.iter().map(|note| json!({"level": "note", "message": message(&inline(note))}));
+    let results = findings.into_iter().map(|(judged, finding)| result(judged, finding, report));
+    let results: Value = results.collect();
+    let notice = |level, text: &String| json!({"level": level, "message": message(&inline(text))});
+    let errors = report.errors.iter().map(|error| notice("error", error));
+    let notices: Value = errors.chain(notes.iter().map(|note| notice("note", note))).collect();
     let driver = json!({"name": "plimsoll", "version": env!("CARGO_PKG_VERSION"), "rules": rules});
-    let invocation = json!({"executionSuccessful": true, "toolExecutionNotifications": notes.collect::<Value>()});
+    let invocation = json!({"executionSuccessful": report.errors.is_empty(), "toolExecutionNotifications": notices});
     let run = json!({"tool": {"driver": driver}, "invocations": [invocation], "results": results});
     json!({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]})
 }
 
 fn rule(code: Code) -> Value {
-    let meaning = code.meaning();
-    let first_sentence = meaning.split_inclusive(". ").next().unwrap_or_default().trim_end();
+    let entry = code.entry();
+    let text = without_placeholders(&entry.text());
     json!({
         "id": code,
-        "shortDescription": {"text": first_sentence},
-        "fullDescription": {"text": meaning},
-        "help": {"text": meaning, "markdown": meaning},
+        "shortDescription": {"text": without_placeholders(entry.meaning)},
+        "fullDescription": {"text": text},
+        "help": {"text": text, "markdown": text},
     })
 }
 
-fn result(judged: &Judged, finding: &Finding) -> Value {
+fn result(judged: &Judged, finding: &Finding, report: &Report) -> Value {
     let name = inline(&judged.object.to_string());
     let (uri, line) = match &judged.origin {
         Some((file, line)) => (file_uri(file), *line),
@@ -56,7 +59,7 @@ fn result(judged: &Judged, finding: &Finding) -> Value {
         Severity::Deny | Severity::Warn => "warning",
         Severity::Info => "note",
     };
-    json!({
+    let mut result = json!({
         "ruleId": finding.code,
         "level": level,
         "message": message(&finding.message.to_string()),
@@ -66,12 +69,31 @@ fn result(judged: &Judged, finding: &Finding) -> Value {
         }],
         // Many objects can share a line, as all of a kustomization do.
         "partialFingerprints": {"primaryLocationLineHash": digest(&name, 8)},
-    })
+    });
+    // A run has suppressions on all of its results, or on none.
+    result["suppressions"] = finding.accepted.iter().map(|own| suppression(own)).collect();
+    if report.has_baseline {
+        result["baselineState"] = if finding.is_in_baseline { "unchanged" } else { "new" }.into();
+    }
+    if let Some(team) = &judged.team {
+        result["properties"] = json!({"team": team});
+    }
+    result
+}
+
+fn suppression(acceptance: &Acceptance) -> Value {
+    let kind = if acceptance.policy.is_some() { "external" } else { "inSource" };
+    json!({"kind": kind, "status": "accepted", "justification": inline(&acceptance.to_string())})
+}
+
+/// SARIF reads `{0}` as the place of an argument.
+fn without_placeholders(text: &str) -> String {
+    text.replace('{', "{{").replace('}', "}}")
 }
 
 /// Even plain text can hold a link, as `[text](target)`.
 fn message(text: &str) -> Value {
-    let text = printable(text);
+    let text = without_placeholders(&printable(text));
     if text.contains("](") {
         return json!({"text": text.replace('\\', r"\\").replace('[', r"\[").replace(']', r"\]")});
     }

@@ -15,7 +15,7 @@ pub use self::flags::Args;
 use super::failure::Failure;
 use super::input::{KubeFlags, SnapshotFile, World};
 use super::runtime::block_on;
-use crate::engine::policy::Policies;
+use crate::engine::policy::{Policies, Policy};
 use crate::model::cluster::Cluster;
 use crate::server::certificates::{CertificateError, Issued, ServingCertificate, files};
 use crate::server::controllers::registration::{self, ManagedSecret};
@@ -108,15 +108,18 @@ fn start_logging(args: &Args) -> Result<(), Failure> {
 
 fn initial_store(args: &Args) -> Result<Store, Failure> {
     if let Some(path) = &args.cluster.cluster {
-        let file = SnapshotFile::new(path.clone());
-        let World { cluster, policies, .. } = World::from_snapshot(&file, &args.policies, &[])?;
+        let file = SnapshotFile::new(path, &args.cluster.exclude);
+        let World { cluster, policies, .. } =
+            World::from_snapshot(&file, &args.policies, &[])?.if_whole()?;
         cluster.settle_outgoing();
         return Ok(Store::new(cluster, policies));
     }
     let mut settings = args.policies.settings();
     settings.exempt_namespaces.extend(args.installed.own_namespace.clone());
     settings.own_user.clone_from(&args.installed.own_user);
-    let policies = Policies::new(args.policies.read()?.unwrap_or_default(), settings);
+    let given = args.policies.read()?;
+    let given = if args.policies.names_files() { Policy::or_built_in(given) } else { given };
+    let policies = Policies::new(given, settings);
     Ok(Store::new(Cluster::unknown("not listed yet"), policies))
 }
 

@@ -38,7 +38,8 @@ pub async fn run(args: Args) -> Result<(), Failure> {
             list.push(&slim::policy(&object));
         }
     }
-    let policies = Policy::or_built_in(given.unwrap_or(own_policies));
+    let policies =
+        Policy::or_built_in(if Policy::set_rules(&given) { given } else { own_policies });
     let policies = Policies::new(policies, args.policies.settings());
     let slimmer = &mut Slimmer::new(&policies);
 

@@ -26,6 +26,7 @@ pub const KIND: &str = "PlimsollSnapshot";
 /// The field that has what a chart can ask about the cluster.
 pub const CAPABILITIES: &str = "capabilities";
 pub const SCRAPERS: &str = "scrapers";
+const EDITED_TAGS: &str = "editedTags";
 const HAND_EDITS: &str = "handEdits";
 const RELEASE_CONFIGS: &str = "releaseConfigs";
 const FORMAT: u64 = 1;
@@ -125,6 +126,7 @@ pub fn add_hand_edits(marker: &mut Value, context: Context) {
     let mut edits = context.cluster.hand_edits.clone();
     edits.edits.retain(|edit| edit.is_settled() || !resets::is_carried(edit, context));
     marker[HAND_EDITS] = edits.to_json();
+    marker[EDITED_TAGS] = json!(Vec::from_iter(&context.cluster.edited_tags));
     marker[RELEASE_CONFIGS] = context.cluster.release_configs.to_json(&context.policies.installers);
 }
 
@@ -137,6 +139,9 @@ pub fn load_hand_edits(
     cluster.release_configs = Configs::from_json(&marker[RELEASE_CONFIGS], &policies.installers);
     if let Some(record) = marker.get(HAND_EDITS) {
         cluster.hand_edits = Record::read(record)?;
+    }
+    if let Some(tags) = marker.get(EDITED_TAGS) {
+        cluster.edited_tags = Json::Tree(tags).read::<Vec<_>>()?.into_iter().collect();
     }
     Ok(())
 }

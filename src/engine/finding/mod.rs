@@ -4,16 +4,17 @@
 //! finding goes by its code and severity, and whatever prints it picks the parts of the message
 //! that it has room for. Nothing reads the text back.
 
-mod code;
 mod message;
 
 use std::fmt::Display;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-pub use self::code::Code;
 pub use self::message::{Fixes, Message, Point};
+use crate::engine::code::Acceptance;
+pub use crate::engine::code::Code;
 use crate::engine::policy::{Active, Mode};
+use crate::objects::meta::ObjectRef;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Finding {
@@ -28,12 +29,18 @@ pub struct Finding {
     /// The release whose next run, or whose deploy, resets something.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub release: String,
+    /// For a warning that somebody has decided to live with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accepted: Option<Box<Acceptance>>,
+    /// An earlier report, which a command was given as its baseline, has it too.
+    #[serde(rename = "inBaseline", skip_serializing_if = "std::ops::Not::not")]
+    pub is_in_baseline: bool,
     /// What the client is told instead, where that shows values which it has sent.
     #[serde(skip)]
     pub for_sender: Option<Box<Message>>,
     /// The object that it is about, if it is also found when another is reviewed.
     #[serde(skip)]
-    pub object: Option<String>,
+    pub object: Option<Box<ObjectRef>>,
     /// The field or the other object that it is about, where one object can have several such.
     #[serde(skip)]
     pub part: String,
@@ -47,7 +54,26 @@ pub struct Key {
     part: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+/// Baselines store this text.
+impl Display for Key {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let gap = if self.part.is_empty() { "" } else { " " };
+        write!(f, "{} {}{gap}{}", self.code.name(), self.object, self.part)
+    }
+}
+
+/// The order in which to look at findings.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Priority {
+    Denial,
+    /// A warning of a deploy or a drain that will not get through.
+    Blockage,
+    Warning,
+    Note,
+    Accepted,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     Info,
@@ -88,6 +114,8 @@ impl Finding {
             mode,
             message: message.into(),
             release: String::new(),
+            accepted: None,
+            is_in_baseline: false,
             for_sender: None,
             object: None,
             part: String::new(),
@@ -95,13 +123,23 @@ impl Finding {
     }
 
     #[must_use]
-    pub fn about(self, object: impl Display, part: impl Into<String>) -> Self {
-        Self { object: Some(object.to_string()), part: part.into(), ..self }
+    pub fn about(self, object: ObjectRef, part: impl Into<String>) -> Self {
+        Self { object: Some(object.into()), part: part.into(), ..self }
     }
 
     pub fn key(&self, reviewed: impl Display) -> Key {
-        let object = self.object.clone().unwrap_or_else(|| reviewed.to_string());
+        let object = self.object.as_ref().map_or_else(|| reviewed.to_string(), ToString::to_string);
         Key { code: self.code, object, part: self.part.clone() }
+    }
+
+    pub fn priority(&self) -> Priority {
+        match self.severity {
+            Severity::Deny => Priority::Denial,
+            Severity::Warn if self.accepted.is_some() => Priority::Accepted,
+            Severity::Warn if self.code.is_of_a_blockage() => Priority::Blockage,
+            Severity::Warn => Priority::Warning,
+            Severity::Info => Priority::Note,
+        }
     }
 
     pub fn message_for_sender(&self) -> &Message {

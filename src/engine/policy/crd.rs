@@ -4,13 +4,14 @@ use kube::CustomResourceExt;
 
 use serde_json::{Value, json};
 
+use super::accept::AcceptPolicy;
 use super::fit::FitPolicy;
 use super::installer::InstallerPolicy;
 use super::operator::OperatorPolicy;
 use super::scrape::ScrapePolicy;
 use super::spread::SpreadPolicy;
 
-/// The five definitions, as JSON.
+/// The definitions, as JSON.
 pub fn definitions() -> Vec<Value> {
     let all = [
         (SpreadPolicy::crd(), column("Value", "string", ".spec.value")),
@@ -18,6 +19,7 @@ pub fn definitions() -> Vec<Value> {
         (FitPolicy::crd(), column("Growth", "string", ".spec.growth")),
         (InstallerPolicy::crd(), column("Config", "string", ".spec.config.kind")),
         (OperatorPolicy::crd(), column("Resource", "string", ".spec.resource.kind")),
+        (AcceptPolicy::crd(), column("Until", "string", ".spec.until")),
     ];
     all.map(|(definition, detail)| {
         let mut definition = json!(definition);

@@ -1,5 +1,6 @@
-//! The five policy kinds, and which of them apply to an object.
+//! The policy kinds, and which of them apply to an object.
 
+mod accept;
 mod actors;
 mod crd;
 mod fields;
@@ -18,6 +19,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use self::accept::{AcceptPolicySpec, Accepting};
 pub use self::actors::Actors;
 pub use self::crd::definitions;
 pub use self::fit::{FitPolicySpec, Growth};
@@ -39,12 +41,13 @@ use crate::objects::{FieldError, read_quoting, read_value};
 pub const GROUP: &str = "plimsoll.dev";
 pub const API_VERSION: &str = "plimsoll.dev/v1alpha1";
 /// Each kind with its plural.
-pub const KINDS: [(&str, &str); 5] = [
+pub const KINDS: [(&str, &str); 6] = [
     ("SpreadPolicy", "spreadpolicies"),
     ("ScrapePolicy", "scrapepolicies"),
     ("FitPolicy", "fitpolicies"),
     ("InstallerPolicy", "installerpolicies"),
     ("OperatorPolicy", "operatorpolicies"),
+    ("AcceptPolicy", "acceptpolicies"),
 ];
 
 const BUILT_IN: [&str; 17] = [
@@ -81,6 +84,7 @@ enum Spec {
     Fit(FitPolicySpec),
     Installer(Box<InstallerPolicySpec>),
     Operator(Box<OperatorPolicySpec>),
+    Accept(Accepting),
 }
 
 pub fn is_policy(object: &ObjectRef) -> bool {
@@ -110,6 +114,9 @@ impl Policy {
             "OperatorPolicy" => {
                 Spec::Operator(Box::new(read_spec(object, OperatorPolicySpec::check)?))
             }
+            "AcceptPolicy" => {
+                Spec::Accept(read_spec(object, AcceptPolicySpec::check)?.named(&metadata.name)?)
+            }
             _ => {
                 let kinds = KINDS.map(|(kind, _)| kind).join(", ");
                 return Err(FieldError::new(
@@ -127,9 +134,14 @@ impl Policy {
         documents.filter_map(|object| Self::read(&object).ok()).collect()
     }
 
-    /// The built-in policies stand in where there are no others.
+    /// The built-in policies stand in where none sets a rule.
     pub fn or_built_in(policies: Vec<Self>) -> Vec<Self> {
-        if policies.is_empty() { Self::built_in() } else { policies }
+        if Self::set_rules(&policies) { policies } else { [Self::built_in(), policies].concat() }
+    }
+
+    /// Policies that only accept warnings are added to whichever others apply, and replace none.
+    pub fn set_rules(policies: &[Self]) -> bool {
+        policies.iter().any(|policy| !matches!(policy.spec, Spec::Accept(_)))
     }
 
     /// One that guards a config.
@@ -154,6 +166,7 @@ impl Policy {
             Spec::Fit(spec) => spec.mode,
             Spec::Installer(spec) => spec.mode,
             Spec::Operator(spec) => spec.mode,
+            Spec::Accept(_) => Mode::Enforce,
         }
     }
 }
@@ -225,6 +238,7 @@ pub struct Policies {
     /// The kinds whose resets are told.
     pub reset_kinds: Vec<ObjectRef>,
     pub operator: Vec<Active<OperatorPolicySpec>>,
+    pub accept: Vec<Accepting>,
     pub settings: Settings,
 }
 
@@ -252,6 +266,7 @@ impl Policies {
                     set.add_installer(Active { name, mode, spec: *spec });
                 }
                 Spec::Operator(spec) => set.operator.push(Active { name, mode, spec: *spec }),
+                Spec::Accept(accepting) => set.accept.push(accepting),
             }
         }
         set.installers = Installers::with(installers);
@@ -276,6 +291,7 @@ impl Policies {
             + self.installer.len()
             + self.resets.iter().filter(|policy| !policy.spec.has_config()).count()
             + self.operator.len()
+            + self.accept.len()
     }
 
     /// The operator policies for the kind of an object.
@@ -384,6 +400,13 @@ mod tests {
                 "SpreadPolicy",
                 json!({"antiAffinity": [{"topologyKey": "a b"}]}),
                 "spec.antiAffinity[0].topologyKey",
+            ),
+            ("AcceptPolicy", json!({"codes": ["fit-quota"], "reason": "a"}), "spec.codes"),
+            ("AcceptPolicy", json!({"codes": ["fit-rivals"]}), "spec.reason"),
+            (
+                "AcceptPolicy",
+                json!({"codes": ["fit-rivals"], "reason": "a", "until": "May"}),
+                "spec.until",
             ),
             ("ScrapePolicy", json!({"prefix": "a b/"}), "spec.prefix"),
             (

@@ -3,11 +3,12 @@
 use foldhash::HashSet;
 
 use super::outcome::{Outcome, drop_echoes};
+use super::preview::Preview;
 use crate::engine::finding::{Finding, Severity};
 use crate::engine::mapping;
 use crate::engine::rules::fit::Change;
 use crate::engine::rules::installer::resets;
-use crate::engine::rules::{Context, disruption, fit, installer, scrape, spread};
+use crate::engine::rules::{Context, accept, disruption, fit, installer, scrape, spread};
 use crate::model::cluster::kinds;
 use crate::model::cluster::view::View;
 use crate::objects::meta::ObjectRef;
@@ -43,6 +44,8 @@ pub fn subject(name: &ObjectRef, context: Context) -> Outcome {
     let mut outcome = besides_scraping(name, context);
     outcome.findings.extend(scrape::audit_subject(name, context));
     outcome.findings.extend(resets::audit(name, context));
+    accept::in_index(&mut outcome.findings, name, context);
+    outcome.findings.extend(accept::bad_annotation(name, &context.cluster.tags_of(name), context));
     outcome
 }
 
@@ -69,12 +72,16 @@ pub fn workload(workload: &Workload, context: Context) -> Outcome {
         findings.extend(spread::audit(pod_set, context));
         findings.extend(scrape::audit(pod_set, context));
     }
-    Outcome { findings, fit, ..Outcome::default() }
+    findings.extend(fit::listed_override(workload, &findings, context));
+    let preview = Preview::of(workload, &mut findings, context).map(Box::new);
+    Outcome { findings, fit, preview, ..Outcome::default() }
 }
 
 /// A warning on the nodes as a whole, if they or their pods are not known.
 pub fn unseen_cluster(context: Context) -> Option<(ObjectRef, Outcome)> {
-    Some((kinds::NODES.objects(), Outcome::of(fit::unseen_cluster(context)?)))
+    let (nodes, mut outcome) = (kinds::NODES.objects(), Outcome::of(fit::unseen_cluster(context)?));
+    accept::in_index(&mut outcome.findings, &nodes, context);
+    Some((nodes, outcome))
 }
 
 /// The nodes that are cordoned, and whose drain would fail.
@@ -83,7 +90,7 @@ pub fn cordoned_nodes(context: Context) -> Vec<(ObjectRef, Outcome)> {
     cordons.filter_map(|cordon| Some((cordon.node.clone(), Outcome::of(cordon.judge()?)))).collect()
 }
 
-/// Adds the findings about stray pods and installers' targets. The worst come first, and the
+/// Adds the findings about stray pods and installers' targets. The most pressing come first, and the
 /// objects of a release stay together.
 pub fn complete(
     mut results: Vec<(ObjectRef, Outcome)>,
@@ -93,8 +100,9 @@ pub fn complete(
     drop_repeats(&mut results, context);
     drop_echoes(results.iter_mut().map(|(_, outcome)| outcome));
     results.retain(|(name, outcome)| !(scrape::is_about_pods(name) && outcome.findings.is_empty()));
-    for (target, finding) in strays(namespace, context).into_iter().chain(installer::audit(context))
-    {
+    let others = strays(namespace, context).into_iter().chain(installer::audit(context));
+    for (target, mut finding) in others {
+        accept::in_index(std::slice::from_mut(&mut finding), &target, context);
         if let Some((_, outcome)) = results.iter_mut().find(|(object, _)| *object == target) {
             outcome.findings.push(finding);
         } else if namespace.is_none_or(|only| only == target.namespace) {
@@ -138,8 +146,8 @@ fn drop_repeats(results: &mut [(ObjectRef, Outcome)], context: Context) {
 }
 
 fn rank((object, outcome): &(ObjectRef, Outcome)) -> impl Ord {
-    let worst = outcome.findings.iter().map(|finding| finding.severity).max();
+    let first = outcome.findings.iter().map(Finding::priority).min();
     let release =
         outcome.findings.iter().map(|finding| &finding.release).filter(|own| !own.is_empty()).max();
-    (std::cmp::Reverse(worst), release, &object.namespace, &object.name, &object.kind)
+    (first.is_none(), first, release, &object.namespace, &object.name, &object.kind)
 }

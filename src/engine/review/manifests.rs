@@ -11,7 +11,7 @@ use crate::engine::mapping;
 use crate::engine::policy::Policies;
 use crate::engine::rules::disruption::{self, Cordon};
 use crate::engine::rules::scrape::Patience;
-use crate::engine::rules::{Context, Request, fit, scrape, spread};
+use crate::engine::rules::{Context, Request, accept, fit, scrape, spread};
 use crate::model::cluster::view::View;
 use crate::model::cluster::{Cluster, kinds};
 use crate::objects::Object;
@@ -76,9 +76,10 @@ pub fn store(request: Request, reviewed: &Reviewed, policies: &Policies, cluster
 }
 
 /// Reviews and stores each request in turn, and then judges whether the workloads that were allowed
-/// fit together.
+/// fit together. `is_whole` is false if the apply has more manifests, which could not be read.
 pub fn review_together(
     requests: &[Request],
+    is_whole: bool,
     policies: &Policies,
     cluster: &mut Cluster,
 ) -> Vec<Reviewed> {
@@ -89,7 +90,7 @@ pub fn review_together(
         all.push(reviewed);
     }
     // A budget, an HPA, a quota, a hook and a target are judged by the whole apply.
-    let patience = patience_with(requests);
+    let patience = if is_whole { patience_with(requests) } else { Patience::MoreMayCome };
     // A workload that is denied is not in the index, and a budget or an HPA may be meant for it.
     let has_all_workloads = all.iter().all(|reviewed| reviewed.outcome.is_allowed());
     for (request, reviewed) in requests.iter().zip(&mut all) {
@@ -107,6 +108,7 @@ pub fn review_together(
             findings
                 .extend(disruption::unmatched(request.subject, context).filter(|_| !may_get_pods));
         }
+        accept::in_request(&mut reviewed.outcome.findings, *request, context);
     }
     drop_echoes(all.iter_mut().rev().map(|reviewed| &mut reviewed.outcome));
 
@@ -129,7 +131,16 @@ pub fn review_together(
                 outcome,
             ))
         });
-    judge_workloads_together(&mut validated.collect::<Vec<_>>(), policies, cluster);
+    let mut workloads: Vec<_> = validated.collect();
+    judge_workloads_together(&mut workloads, policies, cluster);
+    let context = Context { policies, cluster };
+    for (change, outcome) in workloads {
+        let unused = fit::unused_override(change.workload(), &outcome.findings, context);
+        outcome.findings.extend(unused);
+    }
+    for (request, reviewed) in requests.iter().zip(&mut all) {
+        accept::in_request(&mut reviewed.outcome.findings, *request, context);
+    }
     all
 }
 

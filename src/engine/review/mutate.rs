@@ -5,16 +5,19 @@ use super::outcome::Outcome;
 use crate::engine::finding::{Code, Finding};
 use crate::engine::policy::Mode;
 use crate::engine::rules::installer::resets;
-use crate::engine::rules::{Context, Mutation, Request, installer, template};
+use crate::engine::rules::{Context, Mutation, Request, accept, installer, template};
 use crate::objects::FieldError;
 
 pub fn mutate(request: Request, context: Context) -> Outcome {
     // Only in this phase does a Scale say who owns the replicas.
-    if request.is_scale {
-        return Outcome::default().and(resets::of_scale(request, context));
-    }
-    try_mutate(request, context)
-        .unwrap_or_else(|error| Outcome::unreadable(request.subject, &error, context.policies))
+    let mut outcome = if request.is_scale {
+        Outcome::default().and(resets::of_scale(request, context))
+    } else {
+        try_mutate(request, context)
+            .unwrap_or_else(|error| Outcome::unreadable(request.subject, &error, context.policies))
+    };
+    accept::in_request(&mut outcome.findings, request, context);
+    outcome
 }
 
 fn try_mutate(request: Request, context: Context) -> Result<Outcome, FieldError> {

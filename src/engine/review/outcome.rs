@@ -1,10 +1,11 @@
 //! What a review found, and what each finding's mode lets the client see of it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use json_patch::PatchOperation;
 
+use super::preview::Preview;
 use crate::engine::finding::{Code, Finding, Message, Severity};
 use crate::engine::policy::{Mode, Policies};
 use crate::engine::rules::fit::Fit;
@@ -31,6 +32,8 @@ pub struct Outcome {
     pub arrival: Option<Arc<Arrival>>,
     /// What it then means for the record of hand edits.
     pub sighting: Option<Box<Sighting>>,
+    /// In an audit, for a workload that can roll.
+    pub preview: Option<Box<Preview>>,
 }
 
 impl Outcome {
@@ -97,6 +100,7 @@ impl Outcome {
         for finding @ Finding { severity, mode, code, .. } in &self.findings {
             let message = finding.message_for_sender();
             match (mode, severity) {
+                _ if finding.accepted.is_some() => {}
                 (Mode::Warn, Severity::Deny) => {
                     let headline = format!("Plimsoll would deny this: {}", message.headline);
                     lines.extend(Message { headline, ..message.clone() }.lines());
@@ -127,11 +131,24 @@ impl Outcome {
     }
 }
 
-/// What is found with each of two objects is kept for the first.
+/// What is found with each of two objects is kept for the first, and accepted if either accepts it.
 pub(super) fn drop_echoes<'a>(outcomes: impl Iterator<Item = &'a mut Outcome>) {
+    let outcomes: Vec<_> = outcomes.collect();
+    let shared = outcomes.iter().flat_map(|outcome| &outcome.findings);
+    let mut accepted: HashMap<_, _> = shared
+        .filter(|found| found.object.is_some())
+        .filter_map(|found| found.accepted.clone().map(|acceptance| (found.key(""), acceptance)))
+        .collect();
     let mut said = HashSet::new();
     for outcome in outcomes {
-        outcome.findings.retain(|found| found.object.is_none() || said.insert(found.key("")));
+        outcome.findings.retain_mut(|found| {
+            if found.object.is_none() {
+                return true;
+            }
+            let key = found.key("");
+            found.accepted = accepted.remove(&key);
+            said.insert(key)
+        });
     }
 }
 
@@ -167,7 +184,7 @@ mod tests {
                     Code::HpaDoesNotFit,
                     words.to_owned(),
                 );
-                Outcome::of(found.about(hpa, "maxReplicas"))
+                Outcome::of(found.about(ObjectRef::new("", "Hpa", "", hpa), "maxReplicas"))
             });
         drop_echoes(outcomes.iter_mut());
         assert_eq!(outcomes.map(|outcome| outcome.findings.len()), [1, 0, 1]);

@@ -9,7 +9,7 @@ use super::workload_change::WorkloadChange;
 use crate::engine::finding::{Code, Finding, Severity};
 use crate::engine::policy::{Mode, Policy, is_policy};
 use crate::engine::rules::installer::resets;
-use crate::engine::rules::{Context, Request, disruption, fit, installer, scrape, spread};
+use crate::engine::rules::{Context, Request, accept, disruption, fit, installer, scrape, spread};
 use crate::model::cluster::view::View;
 use crate::objects::FieldError;
 
@@ -17,9 +17,15 @@ pub fn validate(request: Request, context: Context) -> Outcome {
     if is_policy(request.subject) {
         return validate_policy(request);
     }
-    try_validate(request, context)
+    let mut outcome = try_validate(request, context)
         .unwrap_or_else(|error| Outcome::unreadable(request.subject, &error, context.policies))
-        .and(resets::of_write(request, context))
+        .and(resets::of_write(request, context));
+    accept::in_request(&mut outcome.findings, request, context);
+    if !request.is_scale {
+        let tags = request.tags(context);
+        outcome.findings.extend(accept::bad_annotation(request.subject, &tags, context));
+    }
+    outcome
 }
 
 /// The webhook for what only resets concern, which includes `kube-system`. The update of an object
@@ -29,7 +35,9 @@ pub fn resets_only(request: Request, context: Context) -> Outcome {
     if request.old.is_some() && policies.any(|policy| policy.spec.names(request.subject)) {
         return Outcome::default();
     }
-    Outcome::default().and(resets::of_write(request, context))
+    let mut outcome = Outcome::default().and(resets::of_write(request, context));
+    accept::in_request(&mut outcome.findings, request, context);
+    outcome
 }
 
 fn try_validate(request: Request, context: Context) -> Result<Outcome, FieldError> {

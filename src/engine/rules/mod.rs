@@ -5,6 +5,7 @@
 //! only say what a pod template should hold; `template` puts it there. `disruption` adds
 //! warnings to fit.
 
+pub mod accept;
 pub mod disruption;
 pub mod fit;
 pub mod installer;

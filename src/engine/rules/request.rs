@@ -8,6 +8,7 @@ use crate::engine::policy::{Match, Policies};
 use crate::model::cluster::Cluster;
 use crate::objects::labels::Labels;
 use crate::objects::meta::{Meta, ObjectRef};
+use crate::objects::tags::Tags;
 use crate::objects::workload::{Workload, WorkloadKind};
 use crate::objects::{FieldError, Object};
 
@@ -61,6 +62,15 @@ impl<'a> Request<'a> {
 
     pub fn old_workload(self) -> Result<Option<&'a Workload>, FieldError> {
         self.as_workload(self.old)
+    }
+
+    /// A `Scale` has none of its own.
+    pub fn tags(self, context: Context) -> Tags {
+        match self.workload() {
+            Ok(Some(workload)) => Tags::of_workload(workload),
+            _ if self.is_scale => context.cluster.tags_of(self.subject),
+            _ => Tags::read(self.object.json()),
+        }
     }
 
     fn as_workload(

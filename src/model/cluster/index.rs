@@ -26,6 +26,7 @@ use super::table::{Objects, Table};
 use crate::model::installers::{Configs, Record};
 use crate::objects::labels::Labels;
 use crate::objects::meta::ObjectRef;
+use crate::objects::tags::Tags;
 use crate::objects::workload::{Workload, maker_names};
 use crate::objects::{FieldError, Json};
 
@@ -45,6 +46,8 @@ pub struct Cluster {
     pub release_configs: Configs,
     /// In a server those that its replicas have seen, and in a command also those that it has found.
     pub hand_edits: Record,
+    /// Of the objects that have hand edits, most kinds of which the index does not hold.
+    pub edited_tags: BTreeMap<ObjectRef, Tags>,
     /// The last `FailedCreate` Event of each object. Only `plimsoll audit` reads Events.
     pub failed_creates: BTreeMap<ObjectRef, String>,
     pub custom: CustomResources,

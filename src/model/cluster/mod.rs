@@ -29,6 +29,7 @@ mod removal;
 mod revisions;
 pub mod scrapers;
 mod table;
+mod tags;
 #[cfg(test)]
 mod tests;
 pub mod view;

@@ -24,6 +24,7 @@ pub enum MonitorKind {
 #[serde(from = "Parts<MonitorSpec>")]
 pub struct Monitor {
     pub labels: Labels,
+    pub accept: Option<Box<str>>,
     pub spec: MonitorSpec,
 }
 
@@ -127,7 +128,7 @@ fn file<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Text, D::Error> {
 
 impl From<Parts<MonitorSpec>> for Monitor {
     fn from(Parts { metadata, spec, .. }: Parts<MonitorSpec>) -> Self {
-        Self { labels: metadata.labels, spec }
+        Self { accept: metadata.accept(), labels: metadata.labels, spec }
     }
 }
 

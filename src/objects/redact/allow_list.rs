@@ -62,7 +62,7 @@ const COMPLAINTS: [(&str, &str); 3] =
 
 const ANNOTATIONS: &str = "plimsoll.dev/spread-injected plimsoll.dev/scrape-source \
     plimsoll.dev/scrape-sync plimsoll.dev/allow-pending plimsoll.dev/allow-reset \
-    plimsoll.dev/allow-restart volume.beta.kubernetes.io/storage-class \
+    plimsoll.dev/allow-restart plimsoll.dev/accept volume.beta.kubernetes.io/storage-class \
     storageclass.kubernetes.io/is-default-class storageclass.beta.kubernetes.io/is-default-class";
 /// The values of an annotation that switches a sidecar or scraping.
 const SWITCHES: &str = "enabled disabled yes no on off ingress http https pushgateway";

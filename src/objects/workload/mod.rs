@@ -161,10 +161,7 @@ impl Workload {
 
 impl fmt::Display for Workload {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Meta { namespace, name, generate_name, .. } = &self.meta;
-        let name =
-            if name.is_empty() { generate_name.as_deref().unwrap_or_default() } else { name };
-        write!(f, "{} {namespace}/{name}", self.kind_name())
+        write!(f, "{} {}/{}", self.kind_name(), self.meta.namespace, self.meta.name_or_prefix())
     }
 }
 

@@ -29,10 +29,12 @@ pub fn of_items(text: &str, start: usize) -> Vec<usize> {
 
 /// Visits each key and each list item of one document, with its path and its line.
 fn walk(text: &str, start: usize, mut visit: impl FnMut(&[Step], usize)) {
-    let events = Parser::new_from_str(text)
+    let above = start.saturating_sub(1);
+    let offset = text.split_inclusive('\n').take(above).map(str::len).sum::<usize>();
+    let events = Parser::new_from_str(&text[offset..])
         .map_while(Result::ok)
-        .map(|(event, span)| (event, span.start.line()))
-        .skip_while(|(event, line)| *line < start || !matches!(event, Event::MappingStart(..)));
+        .map(|(event, span)| (event, above + span.start.line()))
+        .skip_while(|(event, _)| !matches!(event, Event::MappingStart(..)));
 
     // The last step is where the walk stands. `Step::Any` is a mapping that awaits its next key.
     let mut path = Vec::new();

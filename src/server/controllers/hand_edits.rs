@@ -17,7 +17,9 @@ use super::watch::{Health, Sink, Watcher};
 use crate::client::ApiError;
 use crate::engine::rules::installer::resets::{Sighting, still_standing};
 use crate::model::installers::{Amendment, HandEdit, Record};
+use crate::objects::Json;
 use crate::objects::meta::{FIELD_MANAGER, ObjectRef};
+use crate::objects::tags::Tags;
 use crate::objects::{FieldError, to_value};
 use crate::server::state::Store;
 
@@ -133,11 +135,14 @@ impl Recorder {
             let objects: BTreeSet<_> = self.watcher.store.with_context(|context| {
                 context.cluster.hand_edits.edits.iter().map(|edit| edit.object.clone()).collect()
             });
+            self.watcher.store.write().edited_tags.retain(|object, _| objects.contains(object));
             for object in objects {
                 let known = self.known(&object);
                 if let Ok(live) = self.watcher.api.list_one(&object).await {
-                    self.amend(&[self.amendment(known.clone(), &known, &live.unwrap_or_default())])
-                        .await;
+                    let live = live.unwrap_or_default();
+                    let tags = Tags::read(Json::Tree(&live));
+                    self.watcher.store.write().edited_tags.insert(object, tags);
+                    self.amend(&[self.amendment(known.clone(), &known, &live)]).await;
                 }
                 sleep(BETWEEN_OBJECTS).await;
             }

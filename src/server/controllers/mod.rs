@@ -4,6 +4,7 @@
 //! registration and the record of hand edits, where compare-and-swap makes it safe. Only the leader
 //! runs the other writers. All of it shares one thread, and each task is supervised.
 
+mod audit;
 mod autoscaler_trust;
 mod custom_resources;
 pub mod events;
@@ -125,7 +126,7 @@ impl Controllers {
             readiness.ready().await;
             let scrape = async || scrape_sync::run(api, store, metrics, &scrape_queue).await;
             let status = async || policy_status::run(api, store, metrics, &catalogue).await;
-            let audit = async || reports::run(api, store, metrics, self.audit_interval).await;
+            let audit = async || audit::run(api, store, metrics, self.audit_interval).await;
             tokio::join!(
                 supervise("scrape sync", metrics, scrape),
                 supervise("policy status", metrics, status),

@@ -136,7 +136,7 @@ impl Sink for PolicySink {
             }
             // A role that was written for a release without this kind must not keep a replica from
             // getting ready.
-            Health::Forbidden if self.kind == "OperatorPolicy" => {}
+            Health::Forbidden if matches!(self.kind, "OperatorPolicy" | "AcceptPolicy") => {}
             Health::Forbidden | Health::Stale(_) => return,
         }
         self.put_in_force(&catalogue);

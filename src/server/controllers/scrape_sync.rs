@@ -10,12 +10,12 @@ use tokio::time::{Interval, MissedTickBehavior, interval, sleep};
 use super::scrape_queue::{Due, Part, ScrapeQueue};
 use crate::client::{Api, ApiError};
 use crate::engine::policy::{Mode, ScrapeSync};
+use crate::engine::rules::Context;
 use crate::engine::rules::scrape::{self, Changes, Sync};
-use crate::engine::rules::{Context, Operator};
 use crate::model::cluster::projections::Pod;
 use crate::objects::field_path::FieldPath;
 use crate::objects::meta::ObjectRef;
-use crate::objects::workload::{TemplateEdits, Workload, WorkloadKind};
+use crate::objects::workload::{Workload, WorkloadKind};
 use crate::objects::{Json, deadline};
 use crate::server::metrics::Metrics;
 use crate::server::state::Store;
@@ -90,14 +90,10 @@ fn sync_of<'a>(workload: &'a Workload, context: Context<'a>) -> Option<Sync<'a>>
 }
 
 /// The workload itself if its template is to be patched, and then its pods that are.
-fn objects_behind(sync @ Sync { pod_set, policy, .. }: Sync) -> Vec<ObjectRef> {
-    let workload = pod_set.workload;
+fn objects_behind(sync @ Sync { pod_set, .. }: Sync) -> Vec<ObjectRef> {
     let mut behind = Vec::new();
-    let syncs_template = policy.spec.sync == ScrapeSync::Templates
-        && workload.kind.template_edits == TemplateEdits::Always
-        && Operator::of(workload).is_none();
-    if syncs_template && !sync.changes_to_template(pod_set).is_empty() {
-        behind.push(workload.reference());
+    if sync.is_template_behind() {
+        behind.push(pod_set.workload.reference());
     }
     for pod in sync.pods_behind() {
         behind.push(ObjectRef::new("v1", "Pod", pod_set.namespace(), &pod));

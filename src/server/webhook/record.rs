@@ -72,6 +72,7 @@ fn log(review: &Review, finding: &Finding, is_routine: bool) {
         (Severity::Deny, ..) => "would deny",
         (_, true, Mode::Enforce) => "mutated",
         (_, true, _) => "would mutate",
+        (Severity::Warn, ..) if finding.accepted.is_some() => "accepted",
         (Severity::Warn, _, Mode::Audit) => "would warn",
         (Severity::Warn, ..) => "warned",
         (Severity::Info, ..) => "noted",

@@ -60,6 +60,12 @@ pub(super) fn is_chart(path: &Path) -> bool {
     path.join(INDEX).is_file() || (path.is_file() && path.extension().is_some_and(|it| it == "tgz"))
 }
 
+/// It renders nothing by itself.
+pub(super) fn is_library(path: &Path) -> bool {
+    let text = files::read(&path.join(INDEX)).unwrap_or_default();
+    yaml::documents(&text).unwrap_or_default().iter().any(|index| index["type"] == "library")
+}
+
 pub(super) struct Release<'a> {
     pub chart: &'a Path,
     pub flags: &'a ChartFlags,

@@ -4,13 +4,14 @@
 mod helm;
 mod kustomize;
 
+use std::cell::Cell;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 pub use self::helm::ChartFlags;
 use self::helm::Release;
-use super::files;
+use super::files::{self, Exclusion, Listing};
 use super::flags::{ClusterFlags, Source};
 use super::manifests::File;
 use crate::cli::failure::Failure;
@@ -27,6 +28,10 @@ pub struct Input {
     pub(super) notes: Vec<String>,
     /// A chart was rendered without sight of the cluster's objects and of its release.
     is_blind: bool,
+    /// The files and charts that could not be read. They are reported with the results.
+    pub(super) faults: Cell<Vec<Failure>>,
+    /// What a folder has that is known to be no manifest before it is read.
+    pub(super) skipped: Vec<String>,
     /// For objects that name none.
     pub(super) namespace: String,
 }
@@ -39,32 +44,47 @@ impl Input {
         cluster: &ClusterFlags,
         source: &Source,
     ) -> Result<Self, Failure> {
+        let namespace = namespace.unwrap_or(source.default_namespace());
+        let mut input = Self { namespace: namespace.into(), ..Self::default() };
         let mut found = Vec::new();
-        for path in paths {
-            let mut beneath = files::expand_until(whole_of(path), is_rendered)?;
-            kustomize::drop_included(&mut beneath);
-            found.extend(beneath);
+        for path in paths.iter().filter(|path| !files::is_excluded(path, &cluster.exclude)) {
+            found.extend(input.list(whole_of(path), &cluster.exclude));
         }
-        let charts = found.iter().filter(|path| helm::is_chart(path)).count();
+        let charts = found.iter().filter(|(path, _)| helm::is_chart(path)).count();
         if chart.are_given() && charts != 1 {
             let cause = format!("these are for one chart, and the input has {charts}");
             return Err(Failure::at("--release, --values and --set", cause));
         }
 
-        let namespace = namespace.unwrap_or(source.default_namespace());
-        let mut input = Self { namespace: namespace.into(), ..Self::default() };
-        for path in &found {
-            if helm::is_chart(path) {
+        for (path, is_found) in &found {
+            let read = if helm::is_chart(path) {
                 let release =
                     Release { chart: path, flags: chart, namespace, source, kube: &cluster.kube };
-                release.render_into(&mut input).await?;
-            } else if let Some(kustomization) = kustomize::file_in(path) {
-                input.files.push(File::rendered(&kustomization, kustomize::render(path)?));
+                release.render_into(&mut input).await
             } else {
-                input.files.push(File::read(path)?);
-            }
+                input.add(path, *is_found)
+            };
+            input.faults.get_mut().extend(read.err());
         }
         Ok(input)
+    }
+
+    /// Each path with whether it was found in a folder, and not named.
+    fn list(&mut self, named: &Path, exclusions: &[Exclusion]) -> Vec<(PathBuf, bool)> {
+        let Listing { mut paths, dangling, faults } = Listing::of(named, exclusions, is_rendered);
+        kustomize::drop_included(&mut paths);
+        let libraries = paths.extract_if(.., |path| path != named && helm::is_library(path));
+        self.skipped.extend(libraries.map(|path| files::name(&path)).chain(dangling));
+        self.faults.get_mut().extend(faults);
+        paths.into_iter().map(|path| (path.clone(), path != named)).collect()
+    }
+
+    fn add(&mut self, path: &Path, is_found: bool) -> Result<(), Failure> {
+        self.files.push(match kustomize::file_in(path) {
+            Some(kustomization) => File::rendered(&kustomization, kustomize::render(path)?),
+            None => File::read(path)?.found_if(is_found),
+        });
+        Ok(())
     }
 
     /// What to say where a pod template seems to change.

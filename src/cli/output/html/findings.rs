@@ -5,15 +5,15 @@ use std::collections::BTreeMap;
 
 use maud::{Markup, html};
 
-use super::tally;
-use crate::cli::output::report::{Judged, Report};
-use crate::engine::finding::{Finding, Fixes, Severity};
+use super::{tally, team};
+use crate::cli::output::report::{Judged, Report, is_settled, standing};
+use crate::engine::finding::{Finding, Fixes, Priority, Severity};
 use crate::objects::text::inline;
 
 /// With more namespaces than this, each starts folded.
 const MOST_UNFOLDED: usize = 8;
 
-type Found<'a> = Vec<(&'a Judged, &'a Finding)>;
+pub(super) type Found<'a> = Vec<(&'a Judged, &'a Finding)>;
 
 pub(super) fn section(report: &Report) -> Markup {
     let mut by_namespace = BTreeMap::<&str, Found>::new();
@@ -34,20 +34,37 @@ pub(super) fn section(report: &Report) -> Markup {
     }
 }
 
-fn counts(found: &Found) -> [usize; 3] {
-    [Severity::Deny, Severity::Warn, Severity::Info]
-        .map(|severity| found.iter().filter(|(_, finding)| finding.severity == severity).count())
+/// In the order in which groups are ranked.
+pub(super) fn counts(found: &Found) -> [usize; 5] {
+    let order = [
+        Priority::Denial,
+        Priority::Blockage,
+        Priority::Warning,
+        Priority::Note,
+        Priority::Accepted,
+    ];
+    let place =
+        |finding| if is_settled(finding) { Priority::Accepted } else { Finding::priority(finding) };
+    order.map(|priority| found.iter().filter(|(_, finding)| place(finding) == priority).count())
+}
+
+pub(super) fn tallies(found: &Found, report: &Report) -> Markup {
+    let [denials, blockages, others, notes, settled] = counts(found);
+    let warnings = blockages + others;
+    html! {
+        (tally("bad", denials, if report.is_audit { "stuck" } else { "denied" }))
+        (tally("doubtful", warnings, if warnings == 1 { "warning" } else { "warnings" }))
+        (tally("plain", notes, if notes == 1 { "note" } else { "notes" }))
+        (tally("plain", settled, if report.has_baseline { "accepted or in baseline" } else { "accepted" }))
+    }
 }
 
 fn namespace(name: &str, found: &Found, is_unfolded: bool, report: &Report) -> Markup {
-    let [denials, warnings, notes] = counts(found);
     html! {
         details.group open[is_unfolded] {
             summary {
                 b.name { @if name.is_empty() { "Cluster-wide" } @else { (inline(name)) } } " "
-                (tally("bad", denials, if report.is_audit { "stuck" } else { "denied" }))
-                (tally("doubtful", warnings, if warnings == 1 { "warning" } else { "warnings" }))
-                (tally("plain", notes, if notes == 1 { "note" } else { "notes" }))
+                (tallies(found, report))
             }
             div.list { @for (judged, one) in found { (finding(judged, one, report)) } }
         }
@@ -58,19 +75,27 @@ fn finding(judged: &Judged, finding: &Finding, report: &Report) -> Markup {
     let message = &finding.message;
     let tone = match finding.severity {
         Severity::Deny => "bad",
-        Severity::Warn => "doubtful",
-        Severity::Info => "plain",
+        Severity::Warn if !is_settled(finding) => "doubtful",
+        Severity::Warn | Severity::Info => "plain",
     };
     let explanation = as_text(message.explanation());
     html! {
         article.row {
-            p { span.tag.(tone) { (report.label(finding)) } " " (inline(&message.headline)) }
+            p {
+                span.tag.(tone) { (report.label(finding)) } " "
+                @if finding.priority() == Priority::Blockage && !is_settled(finding) {
+                    span.tag.bad { "blocks a deploy or a drain" } " "
+                }
+                (team(judged))
+                (inline(&message.headline))
+            }
             @if !explanation.is_empty() { pre { (explanation) } }
             (fixes(&message.fixes))
+            @if let Some(standing) = standing(finding) { p.standing { (standing) } }
             p.quiet {
                 code { (finding.code.name()) } " "
                 @if let Some(place) = judged.place() { code { (place) } " " }
-                @for (position, part) in finding.code.meaning().split('`').enumerate() {
+                @for (position, part) in finding.code.entry().text().split('`').enumerate() {
                     @if position % 2 == 0 { (part) } @else { code { (part) } }
                 }
             }

@@ -4,17 +4,21 @@
 //! to the script: `.row`s within a `.list`, perhaps within a `.group` that hides when none is left.
 
 mod findings;
+mod preview;
 mod room;
 mod survey;
+mod teams;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::report::Report;
+use super::preview::Tally;
+use super::report::{Judged, Report};
 use super::survey::SurveyRow;
 use crate::cli::failure::Failure;
 use crate::cli::snapshot::Provenance;
 use crate::model::cluster::Cluster;
+use crate::objects::selector::Selector;
 use crate::objects::text::inline;
 
 const STYLE: &str = include_str!("report.css");
@@ -25,6 +29,7 @@ pub struct Overview<'a> {
     pub provenance: &'a Provenance,
     /// The only one that was audited.
     pub namespace: Option<&'a str>,
+    pub selector: Option<&'a Selector>,
     pub cluster: &'a Cluster,
     pub survey: Result<Vec<SurveyRow>, Failure>,
 }
@@ -44,7 +49,9 @@ pub(super) fn render(report: &Report) -> String {
             body {
                 (header(title, report))
                 main {
+                    @if teams::has_any(report) { (teams::section(report)) }
                     (findings::section(report))
+                    @if Tally::of(report).is_some() { (preview::section(report)) }
                     @if let Some(overview) = &report.overview {
                         (room::section(overview.cluster))
                         (survey::section(overview.survey.as_deref()))
@@ -70,13 +77,21 @@ fn header(title: &str, report: &Report) -> Markup {
     html! {
         header {
             h1 { (title) }
-            @if let Some(Overview { provenance, namespace, .. }) = &report.overview {
+            @if let Some(Overview { provenance, namespace, selector, .. }) = &report.overview {
                 p.quiet {
                     "Of " (inline(&provenance.to_string()))
                     @if let Some(only) = namespace { ", with the findings of " (inline(only)) " alone" }
+                    @if let Some(selector) = selector { ", for " code { (inline(&selector.to_string())) } }
                 }
             }
             p #summary { (report.summary()) }
+            @if let Some(tally) = Tally::of(report) { p #tally { (tally) } }
+            @if !report.errors.is_empty() {
+                details #errors open {
+                    summary { span.tag.bad { "What could not be read" } }
+                    ul { @for error in &report.errors { li { (inline(error)) } } }
+                }
+            }
             @if !notes.is_empty() {
                 details #notes open[notes.len() <= 3] {
                     summary { "What was assumed, or not judged (" (notes.len()) ")" }
@@ -85,14 +100,21 @@ fn header(title: &str, report: &Report) -> Markup {
             }
         }
         nav {
+            @if teams::has_any(report) { a href="#teams" { "Teams" } }
             a href="#findings" { "Findings" }
+            @if Tally::of(report).is_some() { a href="#preview" { "Preview" } }
             @if report.overview.is_some() {
                 a href="#room" { "Room" }
                 a href="#what-if" { "What if" }
             }
-            input #filter type="search" placeholder="Filter by name, zone or word" aria-label="Filter" hidden;
+            input #filter type="search" placeholder="Filter by name, team, code or zone" aria-label="Filter" hidden;
         }
     }
+}
+
+/// The filter finds it as `team:name`.
+fn team(judged: &Judged) -> Markup {
+    html! { @if let Some(team) = &judged.team { span.tag.team { "team:" (inline(team)) } " " } }
 }
 
 /// A number of things, coloured by its `tone`. Nothing for none.

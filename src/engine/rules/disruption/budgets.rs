@@ -120,7 +120,7 @@ fn findings(
     names: &BTreeSet<&str>,
 ) -> Vec<Finding> {
     let warning = |code, message, budget: &str| {
-        let budget = ObjectRef::new("", kinds::BUDGETS.kind.name, namespace, budget);
+        let budget = kinds::BUDGETS.kind.objects().at(namespace, budget);
         Finding::new(policy, Severity::Warn, code, message).about(budget, "")
     };
     let blocked = deadlocks

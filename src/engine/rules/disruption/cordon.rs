@@ -5,6 +5,7 @@ use serde::Deserialize;
 use super::wording;
 use crate::engine::finding::{Code, Finding, Severity};
 use crate::engine::policy::Active;
+use crate::engine::rules::accept::Acceptances;
 use crate::engine::rules::{Context, Request};
 use crate::model::cluster::projections::CORDON;
 use crate::model::cluster::view::View;
@@ -17,6 +18,7 @@ use crate::objects::meta::{ObjectRef, Parts};
 pub struct Cordon {
     pub node: ObjectRef,
     policy: Active<()>,
+    acceptances: Acceptances,
     drain: Scenario,
 }
 
@@ -52,10 +54,14 @@ impl Cordon {
         };
         let view = View::of(context.cluster);
         let gatherer = super::gatherer(context.policies, &view);
-        let each = nodes.iter().map(|id| Self {
-            node: ObjectRef { name: view.nodes().name(*id).into(), ..kinds::NODES.objects() },
-            policy: Active { name: name.clone(), mode: *mode, spec: () },
-            drain: gatherer.disruption(&Disruption::drain(vec![*id])),
+        let each = nodes.iter().map(|id| {
+            let node = kinds::NODES.objects().at("", view.nodes().name(*id));
+            Self {
+                policy: Active { name: name.clone(), mode: *mode, spec: () },
+                acceptances: Acceptances::of(&node, &context.cluster.tags_of(&node), context),
+                drain: gatherer.disruption(&Disruption::drain(vec![*id])),
+                node,
+            }
         });
         each.collect()
     }
@@ -63,7 +69,9 @@ impl Cordon {
     pub fn judge(&self) -> Option<Finding> {
         let answer = Some(self.drain.answer()).filter(|answer| answer.verdict == Verdict::Fails)?;
         let message = wording::failing_drain(&self.node.name, &answer);
-        Some(Finding::new(&self.policy, Severity::Warn, Code::DrainWouldFail, message))
+        let mut finding = Finding::new(&self.policy, Severity::Warn, Code::DrainWouldFail, message);
+        self.acceptances.apply_to(&mut finding);
+        Some(finding)
     }
 }
 

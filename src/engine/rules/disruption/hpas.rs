@@ -76,6 +76,6 @@ fn overreach(
     };
     let message =
         wording::overreach(&Overreach { hpa: name, workload, field, replicas, placeable, cause });
-    let hpa = ObjectRef::new("", kinds::HPAS.kind.name, &meta.namespace, name);
+    let hpa = kinds::HPAS.kind.objects().at(&meta.namespace, name);
     Some(Finding::new(policy, Severity::Warn, Code::HpaDoesNotFit, message).about(hpa, field))
 }

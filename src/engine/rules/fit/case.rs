@@ -77,6 +77,13 @@ pub(super) fn policy_in_audit<'a>(
     policy_for(namespace, labels, policies, view).or_else(unmatched)
 }
 
+/// The reason in the override annotation. Many charts can annotate the pod template alone.
+pub(super) fn override_on(pod_set: PodSetRef<'_>) -> Option<&str> {
+    let places = [&pod_set.meta().annotations, pod_set.set.template.annotations()];
+    let mut reasons = places.into_iter().filter_map(|annotations| annotations.get(OVERRIDE));
+    reasons.find(|reason| !reason.trim().is_empty())
+}
+
 impl<'a> Case<'a> {
     /// `None` where fit has nothing to say: no policy applies, or no pod is asked for.
     pub fn open(
@@ -240,11 +247,8 @@ impl<'a> Case<'a> {
     }
 
     /// The reason in the override annotation, if it has one that counts. In an audit none does.
-    /// Many charts can annotate the pod template alone.
     pub fn override_reason(self) -> Option<&'a str> {
-        let places = [&self.pod_set.meta().annotations, self.pod_set.set.template.annotations()];
-        let mut reasons = places.into_iter().filter_map(|annotations| annotations.get(OVERRIDE));
-        reasons.find(|reason| self.can_be_overridden() && !reason.trim().is_empty())
+        override_on(self.pod_set).filter(|_| self.can_be_overridden())
     }
 
     pub fn finding(self, severity: Severity, code: Code, message: impl Into<Message>) -> Finding {

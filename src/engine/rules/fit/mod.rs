@@ -23,6 +23,8 @@ mod fixes;
 mod forecast;
 mod hooks;
 mod margins;
+mod next_rollout;
+mod overrides;
 mod problem;
 #[cfg(test)]
 mod properties;
@@ -57,6 +59,8 @@ pub use self::explain::{Explanation, Shown, explain};
 pub use self::forecast::{Fit, Forecast};
 pub use self::hooks::judge_hook;
 use self::margins::ThinMargin;
+pub use self::next_rollout::{Admission, NextRollout};
+pub use self::overrides::{listed_override, unused_override};
 use self::problem::{Problem, Stage};
 pub use self::respread::{Rolled, rolled_to};
 pub use self::rollouts_together::{Applied, judge_rollouts};
@@ -264,6 +268,8 @@ fn not_judged(case: Case, reason: &Unjudged) -> Option<Finding> {
 
 fn unit_slips(case: Case) -> impl Iterator<Item = Finding> {
     UnitSlip::find(case).into_iter().map(move |slip| {
-        case.finding(Severity::Warn, Code::FitUnitSlip, wording::slip(case.pod_set, &slip))
+        let finding =
+            case.finding(Severity::Warn, Code::FitUnitSlip, wording::slip(case.pod_set, &slip));
+        Finding { part: slip.resource.to_string(), ..finding }
     })
 }

@@ -5,7 +5,7 @@ use crate::model::cluster::projections::Shape;
 use crate::model::cluster::{Cluster, Cohort};
 use crate::model::scraping::Pod;
 use crate::objects::deadline::checkpoint;
-use crate::objects::meta::kept_annotations;
+use crate::objects::meta::{ObjectRef, kept_annotations};
 use crate::objects::ports::Containers;
 use crate::objects::selector::Selector;
 use crate::objects::workload::{Ownership, POD_NAME, PodSetRef, Progress, Workload};
@@ -45,11 +45,18 @@ impl<'a> Sample<'a> {
 
     /// What a message calls it.
     pub fn owner(&self) -> String {
+        self.pod_set.map_or_else(|| self.reference().to_string(), |pod_set| pod_set.to_string())
+    }
+
+    /// Its workload, or else its controller, or else the pod.
+    pub fn reference(&self) -> ObjectRef {
         let Pod { namespace, name, controller, .. } = &self.pod;
         match (self.pod_set, controller) {
-            (Some(pod_set), _) => pod_set.to_string(),
-            (None, Some((kind, name))) => format!("{kind} {namespace}/{name}"),
-            (None, None) => format!("Pod {namespace}/{name}"),
+            (Some(PodSetRef { workload, .. }), _) => {
+                workload.reference().at(namespace, workload.meta.name_or_prefix())
+            }
+            (None, Some((kind, name))) => ObjectRef::new("", kind, namespace, name),
+            (None, None) => ObjectRef::new("v1", "Pod", namespace, name),
         }
     }
 }

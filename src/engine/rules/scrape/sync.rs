@@ -8,10 +8,11 @@ use super::plan::{Plan, running_have_a_copy};
 use super::sample::{pod_from, pod_named, pod_of, running};
 use super::site::Site;
 use super::verdict::{Harm, Verdict};
-use crate::engine::rules::Context;
+use crate::engine::policy::ScrapeSync;
+use crate::engine::rules::{Context, Operator};
 use crate::model::cluster::projections::Shape;
 use crate::model::scraping::Pod;
-use crate::objects::workload::PodSetRef;
+use crate::objects::workload::{PodSetRef, TemplateEdits};
 
 #[derive(Clone, Copy)]
 pub struct Sync<'a> {
@@ -31,6 +32,15 @@ impl Sync<'_> {
             behind.flat_map(|cohort| cohort.members).map(|member| member.name.clone()).collect();
         names.sort_unstable();
         names
+    }
+
+    /// Whether the template is to be patched, which restarts the pods.
+    pub fn is_template_behind(self) -> bool {
+        let workload = self.pod_set.workload;
+        self.policy.spec.sync == ScrapeSync::Templates
+            && workload.kind.template_edits == TemplateEdits::Always
+            && Operator::of(workload).is_none()
+            && !self.changes_to_template(self.pod_set).is_empty()
     }
 
     pub fn changes_to_pod(self, name: &str, shape: &Shape) -> Changes {

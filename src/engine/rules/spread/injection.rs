@@ -43,7 +43,7 @@ pub enum Holder {
 
 impl Injection {
     /// The pod set as it is read once it has been patched.
-    pub(super) fn applied_to(&self, pod_set: &PodSet) -> PodSet {
+    pub fn applied_to(&self, pod_set: &PodSet) -> PodSet {
         let (mut injected, label_selector) = (pod_set.clone(), &pod_set.selector);
         let spec = &mut injected.template.spec;
         let terms = self.anti_affinity.iter().map(|key| PodTerm {
@@ -64,6 +64,12 @@ impl Injection {
         });
         spec.topology_spread_constraints.get_or_insert_default().extend(constraints);
         injected
+    }
+
+    /// Whether the two differ at most in the mappings that hold them.
+    pub fn places_like(&self, other: &Self) -> bool {
+        (&self.anti_affinity, &self.topology_spread, &self.match_label_keys)
+            == (&other.anti_affinity, &other.topology_spread, &other.match_label_keys)
     }
 
     pub fn is_empty(&self) -> bool {

@@ -8,7 +8,7 @@ use crate::objects::affinity::HOSTNAME;
 use crate::objects::text::{count, some_of};
 use crate::objects::workload::{PodSetRef, Progress, Rollout};
 
-fn describe(injection: &Injection) -> String {
+pub fn describe(injection: &Injection) -> String {
     let terms =
         injection.anti_affinity.iter().map(|key| format!("required anti-affinity on {key}"));
     let each = if injection.match_label_keys.is_empty() { "" } else { " in each revision" };
@@ -57,6 +57,11 @@ fn one_node(pod_set: PodSetRef, node: &str, pods: usize, parting: &Parting) -> S
     format!("{pod_set}: {all} replicas run on {node}, {why}. {change}: {then}")
 }
 
+pub fn lacks(pod_set: PodSetRef, injection: &Injection) -> String {
+    let asked = describe(injection);
+    format!("{pod_set}: its label {LABEL} asks for {asked}, which its pod template lacks")
+}
+
 pub(super) fn advice(pod_set: PodSetRef, advice: &Advice) -> String {
     match advice {
         Advice::UnknownValue { value, known } => {
@@ -97,9 +102,8 @@ pub(super) fn advice(pod_set: PodSetRef, advice: &Advice) -> String {
              Use the operator's own placement settings"
         ),
         Advice::Missing(injection) => format!(
-            "{pod_set}: its label {LABEL} asks for {}, which its pod template lacks. \
-             In enforce mode, its next rollout adds that: kubectl rollout restart starts one",
-            describe(injection)
+            "{}. In enforce mode, its next rollout adds that: kubectl rollout restart starts one",
+            lacks(pod_set, injection)
         ),
         Advice::SharedDomain { key, domain, pods } => {
             format!(

@@ -8,7 +8,7 @@ use crate::engine::rules::spread::{Holder, Injection};
 use crate::objects::affinity::{Inclusion, PodTerm, SpreadConstraint};
 use crate::objects::labels::Labels;
 use crate::objects::selector::Selector;
-use crate::objects::workload::Template;
+use crate::objects::workload::{PodSet, Template};
 use crate::objects::{FieldError, Json};
 
 /// The annotation that holds an [`Injection`] as JSON.
@@ -60,9 +60,7 @@ impl Additions {
     pub fn removed_from(&self, mut template: Value, selector: Option<&Selector>) -> Value {
         let injection = &self.injection;
         self.remove_annotations(&mut template);
-        remove_items(&mut template, TERMS, |term: PodTerm| {
-            injection.anti_affinity.iter().any(|key| is_injected_term(&term, key, selector))
-        });
+        remove_items(&mut template, TERMS, |term: PodTerm| self.has_term(&term, selector));
         remove_items(&mut template, CONSTRAINTS, |constraint: SpreadConstraint| {
             is_injected_constraint(&constraint, injection, selector)
         });
@@ -70,6 +68,27 @@ impl Additions {
             remove_empty_holders(&mut template, injection.created);
         }
         template
+    }
+
+    /// The same for a template as the index has it.
+    pub fn taken_from(&self, pod_set: &PodSet) -> PodSet {
+        let (mut bare, selector) = (pod_set.clone(), pod_set.selector.as_ref());
+        let Template { metadata, spec } = &mut bare.template;
+        if let Some(annotations) = metadata.as_mut().and_then(|own| own.annotations.as_mut()) {
+            *annotations = self.copied.removed_from(annotations);
+        }
+        if let Some(constraints) = &mut spec.topology_spread_constraints {
+            constraints.retain(|own| !is_injected_constraint(own, &self.injection, selector));
+        }
+        let anti_affinity = spec.affinity.as_mut().and_then(|all| all.pod_anti.as_mut());
+        if let Some(terms) = anti_affinity.and_then(|both| both.required.as_mut()) {
+            terms.retain(|term| !self.has_term(term, selector));
+        }
+        bare
+    }
+
+    fn has_term(&self, term: &PodTerm, selector: Option<&Selector>) -> bool {
+        self.injection.anti_affinity.iter().any(|key| is_injected_term(term, key, selector))
     }
 
     /// Removes both rules' records, and the copied annotations that have not been edited.

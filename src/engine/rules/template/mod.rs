@@ -23,7 +23,7 @@
 //!
 //! `update` makes that choice, `running` recognises a revision, `wanted` asks the two rules what a
 //! bare template should get, `patch` adds it, and `additions` takes it back out, unless `ownership`
-//! finds that the user wrote it too.
+//! finds that the user wrote it too. `restart` foretells the choice for an audit.
 
 mod additions;
 mod outage;
@@ -32,6 +32,7 @@ mod patch;
 mod pod_copy;
 #[cfg(test)]
 mod properties;
+mod restart;
 mod running;
 #[cfg(test)]
 mod tests;
@@ -42,6 +43,7 @@ mod wanted;
 use serde_json::Value;
 
 use self::additions::Additions;
+pub use self::restart::{Restarted, restarted};
 use self::version::Version;
 use self::wanted::{EarlierCopy, Rules};
 use super::{Context, Mutation, Operator, Request, scrape};

@@ -12,7 +12,7 @@ use super::running;
 use super::version::{Version, without_our_annotations};
 use super::wanted::{EarlierCopy, Rules};
 use crate::engine::finding::{Code, Finding};
-use crate::engine::rules::scrape::{self, Copied};
+use crate::engine::rules::scrape::Copied;
 use crate::engine::rules::{Operator, spread};
 use crate::objects::FieldError;
 use crate::objects::workload::PodSetRef;
@@ -129,24 +129,9 @@ fn rebuilt(
     let ownership = Ownership { pod_set: sent.pod_set, object: sent.object, field_manager };
     let had = ownership.still_ours(&sent.recorded, &rules.spread_policies(sent.pod_set));
     let bare = sent.bare(&had)?;
-    let (wanted, mut findings) =
-        rules.wanted(bare.pod_set(), earlier_copy(&had.copied, sent, stored, rules));
-    let template = bare.with(&wanted)?;
-    let bare = bare.pod_set();
-
-    // Only what differs from the sent template is reported.
-    if wanted.injection == had.injection {
-        findings.retain(|finding| finding.code != Code::SpreadInjected);
-    } else if !had.injection.is_empty() {
-        findings
-            .push(rules.note(Code::SpreadRemoved, spread::wording::removed(bare, &had.injection)));
-    }
-    if wanted.copied == had.copied {
-        findings.retain(|finding| finding.code != Code::ScrapeCopied);
-    } else if wanted.copied.is_empty() {
-        findings.push(rules.note(Code::ScrapeRemoved, scrape::wording::removed(bare, &had.copied)));
-    }
-    Ok((template, findings))
+    let earlier = earlier_copy(&had.copied, sent, stored, rules);
+    let (wanted, findings) = rules.in_place_of(&had, bare.pod_set(), earlier);
+    Ok((bare.with(&wanted)?, findings))
 }
 
 /// In two cases scrape annotations are not copied from the Services again.
@@ -165,12 +150,8 @@ fn earlier_copy<'a>(
         return EarlierCopy::Reused(sent_copy);
     }
     let known = [Some(sent_copy), stored.map(|stored| &stored.recorded.copied)];
-    let earlier = known.into_iter().flatten().find(|copy| !copy.is_empty());
-    // While the Services are not known, what was copied is neither refreshed nor taken back.
-    match (earlier, scrape::knows_services(rules.context)) {
-        (Some(copy), false) => EarlierCopy::Reused(copy),
-        (None, false) if stored.is_some() => EarlierCopy::Reused(sent_copy),
-        (Some(_), true) => EarlierCopy::Refreshed,
-        (None, _) => EarlierCopy::None,
+    match known.into_iter().flatten().find(|copy| !copy.is_empty()) {
+        None if stored.is_none() => EarlierCopy::None,
+        earlier => EarlierCopy::of_stored(earlier.unwrap_or(sent_copy), rules.context),
     }
 }

@@ -24,7 +24,43 @@ pub(super) enum EarlierCopy<'a> {
     Reused(&'a Copied),
 }
 
+impl<'a> EarlierCopy<'a> {
+    /// While the Services are not known, what was copied is neither refreshed nor taken back.
+    pub fn of_stored(copy: &'a Copied, context: Context) -> Self {
+        if !scrape::knows_services(context) {
+            Self::Reused(copy)
+        } else if copy.is_empty() {
+            Self::None
+        } else {
+            Self::Refreshed
+        }
+    }
+}
+
 impl<'a> Rules<'a> {
+    /// The additions for a template that `had` others, with findings only for what differs.
+    pub fn in_place_of(
+        self,
+        had: &Additions,
+        bare: PodSetRef,
+        earlier: EarlierCopy,
+    ) -> (Additions, Vec<Finding>) {
+        let (wanted, mut findings) = self.wanted(bare, earlier);
+        if wanted.injection.places_like(&had.injection) {
+            findings.retain(|finding| finding.code != Code::SpreadInjected);
+        } else if !had.injection.is_empty() {
+            let message = spread::wording::removed(bare, &had.injection);
+            findings.push(self.note(Code::SpreadRemoved, message));
+        }
+        if wanted.copied == had.copied {
+            findings.retain(|finding| finding.code != Code::ScrapeCopied);
+        } else if wanted.copied.is_empty() {
+            findings
+                .push(self.note(Code::ScrapeRemoved, scrape::wording::removed(bare, &had.copied)));
+        }
+        (wanted, findings)
+    }
+
     /// The additions, and the findings that describe them.
     pub fn wanted(self, bare: PodSetRef, earlier: EarlierCopy) -> (Additions, Vec<Finding>) {
         let mut findings = Vec::new();

@@ -22,6 +22,7 @@ pub struct Budget {
     /// An operator that made it, and may change it.
     pub owner: Option<Owner>,
     pub labels: Labels,
+    pub accept: Option<Box<str>>,
     /// How many pods its controller expects, if it has counted them for the present spec.
     pub reported_expected: Option<i64>,
     pub has_failed_to_sync: bool,
@@ -131,6 +132,7 @@ impl From<BudgetObject> for Budget {
                 (None, None) => Threshold::Neither,
             },
             always_allows_unready: spec.unhealthy_pod_eviction_policy == "AlwaysAllow",
+            accept: metadata.accept(),
             owner: metadata.owner_references.into_iter().next(),
             labels: metadata.labels,
             reported_expected: is_observed.then_some(status.expected_pods.into()),

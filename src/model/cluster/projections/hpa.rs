@@ -3,6 +3,7 @@
 use serde::Deserialize;
 
 use crate::objects::meta::{ObjectRef, Parts};
+use crate::objects::tags::Tags;
 use crate::objects::workload::Workload;
 
 #[derive(Debug, Deserialize)]
@@ -11,6 +12,7 @@ pub struct Hpa {
     target: Target,
     pub min_replicas: i64,
     pub max_replicas: i64,
+    pub tags: Tags,
 }
 
 impl Hpa {
@@ -46,8 +48,9 @@ struct Target {
 }
 
 impl From<Parts<HpaSpec>> for Hpa {
-    fn from(Parts { spec, .. }: Parts<HpaSpec>) -> Self {
+    fn from(Parts { metadata, spec, .. }: Parts<HpaSpec>) -> Self {
         Self {
+            tags: Tags { accept: metadata.accept(), labels: metadata.labels },
             target: spec.scale_target_ref,
             min_replicas: spec.min_replicas.unwrap_or(1).into(),
             max_replicas: spec.max_replicas.into(),

@@ -17,6 +17,7 @@ const KUBELET_DEFAULT_MAX_PODS: i64 = 110;
 pub struct Node {
     pub name: Box<str>,
     pub labels: Labels,
+    pub accept: Option<Box<str>>,
     /// Those that keep pods off. A cordon is among them, as [`CORDON`].
     pub taints: Box<[Taint]>,
     /// The node is cordoned and has not been given the taint yet, so the one in `taints` is ours.
@@ -75,6 +76,7 @@ impl From<Parts<NodeSpec, NodeStatus>> for Node {
             allocatable.set(&Resource::Pods, Resource::Pods.quantity(KUBELET_DEFAULT_MAX_PODS));
         }
         Self {
+            accept: metadata.accept(),
             name: metadata.name.into(),
             labels: metadata.labels,
             taints: taints.into(),

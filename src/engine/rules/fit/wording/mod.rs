@@ -31,7 +31,7 @@ use crate::model::scheduling::bound::joint::Overflow;
 use crate::model::scheduling::{Batch, Fix, VolumeConflict};
 use crate::objects::resources::Resource;
 use crate::objects::text::{count, some_of};
-use crate::objects::workload::{Fields, Mapped, Placement, PodSetRef, Rollout};
+use crate::objects::workload::{Fields, Mapped, Placement, PodSetRef, Rollout, Workload};
 
 const REQUESTS_NOT_USAGE: &str =
     "The scheduler counts requests, not usage: a node can be full while kubectl top shows room.";
@@ -91,6 +91,25 @@ fn best_case_note(Problem { forecast, cause, .. }: &Problem) -> Option<Point> {
 
 pub(super) fn override_hint() -> String {
     format!("To admit it anyway, annotate it with {OVERRIDE}=\"<reason>\".")
+}
+
+pub(super) fn unused_override(workload: &Workload, reason: &str) -> String {
+    format!(
+        "{workload} fits, and so does its next rollout. Remove {OVERRIDE}={reason:?}, which would \
+         also admit a later mistake"
+    )
+}
+
+pub(super) fn standing_override(workload: &Workload, reason: &str) -> String {
+    format!("{workload} has {OVERRIDE}={reason:?}, which admits it whatever it asks for")
+}
+
+/// Says of which rollout the `trouble` is.
+pub(super) fn next_rollout(trouble: Message, is_denied: bool, adds: Option<&str>) -> Message {
+    let fate = if is_denied { "is denied" } else { "may hang" };
+    let adds = adds.map(|adds| format!(" adds {adds}, and")).unwrap_or_default();
+    let headline = format!("In enforce mode, the next rollout{adds} {fate}. {}", trouble.headline);
+    Message { headline, ..trouble }
 }
 
 fn headline(problem: &Problem) -> String {

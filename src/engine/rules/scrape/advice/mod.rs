@@ -178,7 +178,7 @@ impl<'a> Adviser<'a> {
         let Some(problem) = problem else { return };
         let (code, part) = problem.fault.key();
         let finding = Finding::new(policy, Severity::Warn, code, wording::problem(&problem))
-            .about(&problem.subject, part);
+            .about(problem.subject, part);
         if self.findings.iter().all(|said| said.key("") != finding.key("")) {
             self.findings.push(finding);
         }

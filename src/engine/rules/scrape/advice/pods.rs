@@ -60,7 +60,7 @@ impl Judged<'_> {
             path: first.url.path().into(),
             ways: doubles.iter().map(|target| (&target.route).into()).collect(),
         };
-        Some(Problem { subject: self.sample.owner(), fault, fixes })
+        Some(Problem { subject: self.sample.reference(), fault, fixes })
     }
 
     /// A monitor that serves others too is never the one to go.
@@ -105,7 +105,7 @@ impl Judged<'_> {
             fixes.truncate(1);
             (Cause::NoReader(scrapers.collect()), fixes)
         };
-        Some(Problem { subject: self.sample.owner(), fault: Fault::NoTarget(cause), fixes })
+        Some(Problem { subject: self.sample.reference(), fault: Fault::NoTarget(cause), fixes })
     }
 
     /// Among the jobs for annotations, of those that find the pod or its Service annotated if any do.

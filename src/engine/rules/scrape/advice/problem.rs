@@ -10,8 +10,8 @@ use crate::objects::ports::ContainerPort;
 use crate::objects::selector::Selector;
 
 pub struct Problem {
-    /// The workload, Service or monitor, as a message names it.
-    pub subject: String,
+    /// The workload, Service or monitor.
+    pub subject: ObjectRef,
     pub fault: Fault,
     /// Any one of these mends it in the model.
     pub fixes: Vec<Fix>,

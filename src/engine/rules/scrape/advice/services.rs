@@ -39,7 +39,7 @@ pub fn selecting_no_pod(
     });
     let fixes = labels.map(|labels| Fix::Service(name.name.clone(), ServiceFix::Select(labels)));
     let fault = Fault::NoTarget(Cause::SelectsNoPod(selector));
-    Some(Problem { subject: name.to_string(), fault, fixes: fixes.into_iter().collect() })
+    Some(Problem { subject: name.clone(), fault, fixes: fixes.into_iter().collect() })
 }
 
 /// A pod that has just what a Service asks of it.

@@ -41,7 +41,7 @@ impl Judged<'_> {
             None if refusing.is_empty() => self.forbidden(taking.first()?.0)?,
             None => self.not_taken(refusing)?,
         };
-        Some(Problem { subject: self.name.to_string(), fault: Fault::NoTarget(cause), fixes })
+        Some(Problem { subject: self.name.clone(), fault: Fault::NoTarget(cause), fixes })
     }
 
     fn ask<'p>(

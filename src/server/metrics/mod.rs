@@ -1,6 +1,8 @@
 //! The Prometheus metrics. Every label takes its values from a fixed set, from the names of
 //! policies, or from a bounded number of namespaces.
 
+mod standing;
+
 use std::collections::BTreeSet;
 
 use parking_lot::Mutex;
@@ -10,7 +12,9 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::{Metric, Registry};
 
-/// Denials in namespaces beyond so many are counted under a name that no namespace can have.
+pub use self::standing::{Series, Standing};
+
+/// Namespaces beyond so many are counted under a name that no namespace can have.
 const MOST_NAMESPACES: usize = 200;
 const OTHER_NAMESPACES: &str = "(other)";
 const LONGEST_NAMESPACE: usize = 63;
@@ -34,6 +38,7 @@ pub struct Metrics {
     pub leader: Gauge,
     pub certificate_expiry: Gauge,
     pub audits: Counter,
+    pub standing: Standing,
     pub audit_failures: Family<Fixed<1>, Counter>,
     pub task_restarts: Family<Named<1>, Counter>,
     writes: Family<Fixed<2>, Counter>,
@@ -89,10 +94,15 @@ impl Metrics {
                 "When the serving certificate expires",
             ),
             audits: add(r, "audits", "Background audits run"),
+            standing: Standing::new(add(
+                r,
+                "audit_findings",
+                "Findings of the last background audit, by namespace, code and severity",
+            )),
             audit_failures: add(
                 r,
                 "audit_failures",
-                "Background audits that left the reports out of date, by reason",
+                "Background audits that left the gauge or the reports out of date, by reason",
             ),
             task_restarts: add(
                 r,

@@ -1,8 +1,17 @@
-//! The table of codes.
+//! The table of codes, what the manual says of each, and how people accept one.
+
+mod acceptance;
+mod manual;
+
+use std::str::FromStr;
 
 use serde::Serialize;
 
-const MANUAL: &str = include_str!("../../../docs/findings.md");
+pub use self::acceptance::{Acceptance, BadAcceptance};
+pub use self::manual::Entry;
+use crate::objects::text::one_line;
+
+const LONGEST_NAME: usize = 60;
 
 /// What gives rise to a finding.
 #[derive(PartialEq)]
@@ -26,8 +35,7 @@ macro_rules! codes {
         }
 
         impl Code {
-            #[cfg(test)]
-            const ALL: &[Self] = &[$(Self::$variant,)*];
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
 
             pub fn name(self) -> &'static str {
                 match self {
@@ -91,6 +99,7 @@ codes! {
     FitRivals = "fit-rivals" from Index,
     FitUnitSlip = "fit-unit-slip" from Request,
     FitOverridden = "fit-overridden" from Override,
+    FitOverrideUnused = "fit-override-unused" from Index,
     FitNotJudged = "fit-not-judged" from Index,
     BudgetBlocksEviction = "budget-blocks-eviction" from Index,
     BudgetOverlap = "budget-overlap" from Index,
@@ -108,18 +117,52 @@ codes! {
     InstallerOverridden = "installer-overridden" from Override,
     InstallerHandEdit = "installer-hand-edit" from Index,
     InstallerSkipped = "installer-skipped" from Index,
+    AcceptInvalid = "accept-invalid" from Request,
     PolicyInvalid = "policy-invalid" from Request,
     UpdateRefused = "update-refused" from Request,
     Unreadable = "unreadable" from Request,
     OutOfTime = "out-of-time" from Request,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("{name:?} is no code. {}", nearest(name))]
+pub struct UnknownCode {
+    name: String,
+}
+
+fn nearest(name: &str) -> String {
+    let names: Vec<_> = Code::ALL.iter().map(|code| code.name()).collect();
+    match similar::get_close_matches(name, &names, 1, 0.7).first() {
+        Some(nearest) => format!("Did you mean {nearest}?"),
+        None => "plimsoll explain codes lists them".into(),
+    }
+}
+
+impl FromStr for Code {
+    type Err = UnknownCode;
+
+    fn from_str(name: &str) -> Result<Self, UnknownCode> {
+        let found = Self::ALL.iter().find(|code| code.name() == name);
+        found.copied().ok_or_else(|| UnknownCode { name: one_line(name, LONGEST_NAME) })
+    }
+}
+
 impl Code {
-    /// Its row in the manual: what it means, and what to do.
-    pub fn meaning(self) -> &'static str {
-        let start = format!("| `{}` |", self.name());
-        let row = MANUAL.lines().find_map(|line| line.strip_prefix(&start)?.split_once('|'));
-        row.map_or("", |(_severity, meaning)| meaning.trim_matches([' ', '|', '\r']))
+    /// Whether it warns of a deploy or a drain that will not get through.
+    pub fn is_of_a_blockage(self) -> bool {
+        matches!(
+            self,
+            Self::FitNextRollout
+                | Self::FitRolloutMayHang
+                | Self::FitPodsRefused
+                | Self::FitWillWait
+                | Self::FitLimitsTightened
+                | Self::FitHookTooEarly
+                | Self::UpdateRefused
+                | Self::BudgetBlocksEviction
+                | Self::BudgetOverlap
+                | Self::DrainWouldFail
+        )
     }
 
     pub fn is_mutation(self) -> bool {
@@ -143,20 +186,7 @@ impl Code {
         matches!(self, Self::FitWaiting | Self::FitPending | Self::FitLetThrough)
     }
 
-    pub(super) fn rests_on_index(self) -> bool {
+    pub fn rests_on_index(self) -> bool {
         self.source() == Source::Index
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn every_code_and_no_other_is_in_the_docs() {
-        let documented: Vec<_> = super::MANUAL
-            .lines()
-            .filter_map(|line| line.strip_prefix("| `")?.split('`').next())
-            .collect();
-        assert_eq!(documented, super::Code::ALL.iter().map(|code| code.name()).collect::<Vec<_>>());
-        assert!(super::Code::ALL.iter().all(|code| code.meaning().ends_with('.')));
     }
 }

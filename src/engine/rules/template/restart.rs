@@ -1,0 +1,40 @@
+//! The template that `kubectl rollout restart` would store, if every policy enforced.
+//!
+//! The index has no manifest to patch, so this works on its projection.
+
+use super::additions::Additions;
+use super::wanted::{EarlierCopy, Rules};
+use crate::engine::finding::Finding;
+use crate::engine::policy::Mode;
+use crate::engine::rules::spread::Injection;
+use crate::engine::rules::{Context, Operator};
+use crate::objects::workload::{PodSet, PodSetRef};
+
+pub struct Restarted {
+    /// With the placement that it gets.
+    pub pod_set: PodSet,
+    /// That injection, unless the stored template has the same.
+    pub added: Injection,
+    pub changes: Vec<Finding>,
+}
+
+pub fn restarted(stored: PodSetRef, context: Context) -> Restarted {
+    if Operator::of(stored.workload).is_some_and(|operator| operator.loops) {
+        return Restarted {
+            pod_set: stored.set.clone(),
+            added: Injection::default(),
+            changes: Vec::new(),
+        };
+    }
+    let had = Additions::recorded_in(stored.template.annotations());
+    let bare = had.taken_from(stored.set);
+    let earlier = EarlierCopy::of_stored(&had.copied, context);
+    let rules = Rules { least_mode: Mode::Audit, context };
+    let (wanted, mut changes) =
+        rules.in_place_of(&had, PodSetRef { set: &bare, ..stored }, earlier);
+    changes.retain(|finding| finding.code.is_mutation());
+    if wanted.injection.places_like(&had.injection) {
+        return Restarted { pod_set: stored.set.clone(), added: Injection::default(), changes };
+    }
+    Restarted { pod_set: wanted.injection.applied_to(&bare), added: wanted.injection, changes }
+}
