@@ -9,7 +9,7 @@ use crate::harness::objects::{With, list, node, pod, workload};
 
 fn report_of(shell: &Shell, cluster: &Value) -> Browser {
     shell.write("cluster.json", cluster.to_string());
-    shell.exits(1, "plimsoll audit --cluster cluster.json -o html > audit.html");
+    shell.exits(1, "plimsoll audit --cluster cluster.json --team-label team -o html > audit.html");
     Browser::open(shell, "audit.html")
 }
 
@@ -40,7 +40,7 @@ fn it_shows_findings_with_fixes_room_by_zone_and_the_grid() {
     let grid = page.visible("#what-if .row");
     assert_eq!(grid.len(), 7);
     assert_eq!(grid, terminal[1..8].iter().map(|row| row.replacen(':', "", 1)).collect::<Vec<_>>());
-    assert_eq!(page.console(), json!([]));
+    assert_eq!(page.faults(), [""; 0]);
 }
 
 #[test]
@@ -57,7 +57,7 @@ fn at_5000_nodes_it_shows_a_page_at_a_time_and_finds_any_node() {
 
     page.type_into("#filter", "node-4999");
     assert_eq!(page.visible(".row td:first-child"), ["node-4999", "drain node-4999"]);
-    assert_eq!(page.console(), json!([]));
+    assert_eq!(page.faults(), [""; 0]);
 }
 
 #[test]
@@ -79,5 +79,41 @@ fn names_are_text_and_load_nothing() {
         assert!(page.visible(place).concat().contains("<img src=x>"), "{place}");
     }
     assert!(page.visible("img").is_empty());
-    assert_eq!(page.console(), json!([]));
+    assert_eq!(page.faults(), [""; 0]);
+}
+
+#[test]
+fn it_shows_teams_the_preview_accepted_warnings_and_what_could_not_be_read() {
+    let shell = Shell::new();
+    let broken = workload("Deployment", "flux", 1).requesting("cpu", "${CPU}");
+    shell.write("cluster/broken.json", broken.to_string());
+    shell.exits(2, "cp $REPO/examples/first-day.yaml cluster; plimsoll audit --cluster cluster --team-label team -o html > audit.html");
+    let page = Browser::open(&shell, "audit.html");
+
+    assert!(page.visible("#errors li")[0].starts_with("cluster/broken.json:1: "));
+    assert_eq!(
+        page.visible("#teams .row"),
+        ["team:shop 1 warning 1 note", "team:data 2 warnings 1 accepted"]
+    );
+    assert!(page.visible("#tally")[0].ends_with("1 would be denied, none restarts"));
+    assert_eq!(page.visible("#preview .row td:nth-child(2)"), ["denied", "changed"]);
+    assert_eq!(page.visible(".standing"), ["Accepted: a second replica needs a licence"]);
+    assert!(
+        page.visible("#findings .row")[0]
+            .starts_with("warning blocks a deploy or a drain team:shop")
+    );
+
+    page.type_into("#filter", "team:data");
+    assert_eq!(page.visible("#findings .name"), ["data"]);
+    assert_eq!(page.visible("#preview .row td:first-child"), ["StatefulSet data/kafka team:data"]);
+    assert_eq!(page.faults(), [""; 0]);
+}
+
+/// Otherwise the other tests would pass whatever a page did.
+#[test]
+fn the_browser_tells_of_a_script_that_fails_and_of_what_a_page_loads() {
+    let shell = Shell::new();
+    shell.write("bad.html", "<img src=x><script>missing()</script>");
+    let faults = Browser::open(&shell, "bad.html").faults().join("\n");
+    assert!(faults.contains("<img") && faults.contains("missing is not defined"), "{faults}");
 }

@@ -1,15 +1,16 @@
-//! Headless Chromium, through ChromeDriver. It can resolve no host.
+//! Headless Firefox, through geckodriver. It resolves no host, and its proxy is a closed port on loopback.
 
 use std::net::TcpListener;
-use std::os::unix::fs::MetadataExt;
 
 use serde_json::{Value, json};
 
 use super::http::Http;
 use super::process::Process;
-use super::{Shell, eventually};
+use super::{Shell, eventually, tools};
 
 const ELEMENT: &str = "element-6066-11e4-a52e-4f735466cecf";
+/// Firefox loads its toolkit even when it shows no window.
+const PACKAGES: [&str; 6] = ["firefox", "geckodriver", "gtk3", "alsa-lib", "dbus", "xorg-libxtst"];
 
 pub struct Browser {
     driver: Http,
@@ -19,34 +20,29 @@ pub struct Browser {
 
 impl Browser {
     pub fn open(shell: &Shell, file: &str) -> Self {
-        assert!(
-            shell.run("command -v chromedriver").code == 0,
-            "these tests need Chromium and chromedriver on the PATH (on Debian, the package chromium-driver)"
-        );
+        let geckodriver = tools::extra("geckodriver", &PACKAGES);
+        let (app, libraries) =
+            (geckodriver.with_file_name("FirefoxApp"), geckodriver.with_file_name("../lib"));
         let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-        let mut command = shell.command("chromedriver");
-        let process = Process::spawn(
-            command.arg(format!("--port={}", address.port())),
-            &shell.path("chromedriver.log"),
-        );
-        let driver = Http::new(&format!("http://{address}"), "", None);
-        eventually("chromedriver listens", || driver.send("GET", "/status", "").0 == 200);
-
-        let mut args = vec![
-            "--headless",
-            "--disable-gpu",
-            "--disable-dev-shm-usage",
-            "--disable-background-networking",
-            "--disable-component-update",
-            "--host-resolver-rules=MAP * ~NOTFOUND",
-            "--window-size=1280,900",
-        ];
-        // Chromium does not start as root with its sandbox.
-        if shell.path(file).metadata().unwrap().uid() == 0 {
-            args.push("--no-sandbox");
+        let mut command = shell.command(&geckodriver);
+        command
+            .arg(format!("--port={}", address.port()))
+            .args(["--profile-root=.", "--allow-system-access"]);
+        if app.exists() {
+            command.arg("--binary").arg(app.join("firefox"));
+            command.env("LD_LIBRARY_PATH", std::env::join_paths([app, libraries]).unwrap());
         }
-        let wanted =
-            json!({"goog:chromeOptions": {"args": args}, "goog:loggingPrefs": {"browser": "ALL"}});
+        let process = Process::spawn(&mut command, &shell.path("geckodriver.log"));
+        let driver = Http::new(&format!("http://{address}"), "", None);
+        eventually("geckodriver listens", || driver.send("GET", "/status", "").0 == 200);
+
+        let options = json!({
+            "args": ["--headless", "--width=1280", "--height=900"],
+            "prefs": {"network.dns.disabled": true, "network.proxy.failover_direct": false, "network.proxy.allow_bypass": false},
+        });
+        let nowhere =
+            json!({"proxyType": "manual", "httpProxy": "127.0.0.1:9", "sslProxy": "127.0.0.1:9"});
+        let wanted = json!({"moz:firefoxOptions": options, "proxy": nowhere});
         let created =
             driver.json("POST", "/session", &json!({"capabilities": {"alwaysMatch": wanted}}));
         let session = format!("/session/{}", created["value"]["sessionId"].as_str().unwrap());
@@ -82,9 +78,18 @@ impl Browser {
         self.post(&format!("{}/value", self.element(selector)), &json!({"text": text}));
     }
 
-    /// Errors of scripts, and whatever the page tried to load and was refused.
-    pub fn console(&self) -> Value {
-        self.post("se/log", &json!({"type": "browser"}))
+    /// Errors of the page's script, and the elements that would load something.
+    pub fn faults(&self) -> Vec<String> {
+        let script = "return Services.console.getMessageArray().map(entry => entry.message)";
+        self.post("moz/context", &json!({"context": "chrome"}));
+        let console = self.post("execute/sync", &json!({"script": script, "args": []}));
+        self.post("moz/context", &json!({"context": "content"}));
+        let mut lines: Vec<String> = serde_json::from_value(console).unwrap();
+        lines.retain(|line| line.contains("{file: \"file:"));
+        let script = "return [...document.querySelectorAll('[src], [srcset], link, object')].map(element => element.outerHTML)";
+        let loaders = self.post("execute/sync", &json!({"script": script, "args": []}));
+        lines.extend(serde_json::from_value::<Vec<String>>(loaders).unwrap());
+        lines
     }
 }
 
