@@ -2,24 +2,25 @@ CASES ?= 1000
 SEED ?= 1
 SECONDS ?= 60
 CHARTS ?= tests/fixtures/upgrades
-IMAGE ?= plimsoll:0.1.0
+IMAGE ?= plimsoll:0.2.0
 BUILDER ?= docker build
 HOST = $(shell rustc --print host-tuple)
+PREVIOUS ?= 0657fce
 TOOLS = $(or $(PLIMSOLL_TEST_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/plimsoll/tools/k8s-1.34.3/bin)
 
-.PHONY: demo test lint test-old differential rollouts drains node-upgrades targets resets upgrades bench fuzz generate image
+.PHONY: demo test lint test-old differential rollouts drains node-upgrades targets resets upgrades bench fuzz generate image dist test-dist
 
 demo: ## Start the server on a snapshot and send it the five examples
 	cargo build --locked --bins
 	cargo run --locked --quiet --example demo -- "$(or $(CARGO_TARGET_DIR),target)/debug/plimsoll"
 
-test: ## Every test, most against a real control plane
+test: ## Every test, most against a real control plane; it installs the programs that they need
 	cargo test --locked
 
 lint: ## Formatting, clippy and shellcheck
 	cargo fmt --check
 	cargo clippy --locked --all-targets --all-features -- -D warnings
-	shellcheck .ci/run
+	shellcheck .ci/run deploy/dist.sh
 
 test-old: ## The chart, the examples, upgrades and targets on Kubernetes 1.20.3 with Helm 3
 	PLIMSOLL_TEST_KUBERNETES=1.20.3 cargo test --locked --test integration -- chart::install chart::a_users chart::disruptions examples:: as_helm_3 random_targets
@@ -65,3 +66,12 @@ image: ## The image from a binary compiled on this Linux host, with no base imag
 	RUSTFLAGS="-C target-feature=+crt-static" cargo build --release --locked --bin plimsoll --target $(HOST)
 	mkdir -p target/image && cp target/$(HOST)/release/plimsoll target/image/
 	$(BUILDER) --build-arg BINARY=prebuilt -f deploy/Dockerfile -t $(IMAGE) target/image
+
+dist: ## The files of a release, in target/dist
+	deploy/dist.sh
+
+test-dist: dist ## Those files and an install from git, outside the checkout, and an upgrade from the commit PREVIOUS
+	rm -rf target/previous && mkdir -p target/previous && git archive $(PREVIOUS) | tar -x -C target/previous
+	cd target/previous && cargo build --locked --bin plimsoll --target-dir target
+	cargo install --locked --force --git "file://$(CURDIR)" --root target/installed --target-dir target/installed/build $(INSTALL_FLAGS) plimsoll
+	cargo test --locked --test integration chart::dist -- --ignored

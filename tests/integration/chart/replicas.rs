@@ -2,6 +2,7 @@
 //! own ServiceAccount's token, and puts the ready ones behind the Service's address.
 
 use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
@@ -25,11 +26,17 @@ pub struct Replica {
 pub struct Replicas<'a> {
     plane: &'a ControlPlane,
     service: Proxy,
+    /// What the pods' image holds.
+    pub binary: PathBuf,
     pub running: Vec<Replica>,
 }
 
 impl<'a> Replicas<'a> {
     pub fn start(plane: &'a ControlPlane) -> Self {
+        Self::of_binary(plane, BINARY.into())
+    }
+
+    pub fn of_binary(plane: &'a ControlPlane, binary: PathBuf) -> Self {
         let service =
             plane.api.get(&format!("/api/v1/namespaces/{NAMESPACE}/services/plimsoll"))["spec"]
                 .take();
@@ -38,7 +45,7 @@ impl<'a> Replicas<'a> {
             (ip, u16::try_from(service["ports"][0]["port"].as_u64().unwrap()).unwrap()),
             Vec::new(),
         );
-        let mut replicas = Self { plane, service, running: Vec::new() };
+        let mut replicas = Self { plane, service, binary, running: Vec::new() };
         replicas.roll();
         replicas
     }
@@ -125,7 +132,7 @@ impl<'a> Replicas<'a> {
             API_PORT,
         );
 
-        let mut command = plane.command(BINARY);
+        let mut command = plane.command(&self.binary);
         command.env("KUBECONFIG", plane.path(&format!("{name}/kubeconfig")));
         let mut args: Vec<_> = container["args"]
             .as_array()
