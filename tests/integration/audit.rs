@@ -68,10 +68,10 @@ fn a_read_only_account_can_audit_explain_and_take_a_snapshot() {
     let report = as_reader(1, "plimsoll audit -A --context test -o json").json();
     let expected = [
         ("stuck", &["fit-unschedulable"][..]),
-        ("crowded", &["spread-shared-domain", "spread-missing"]),
+        ("crowded", &["spread-shared-domain", "spread-missing", "fit-next-rollout"]),
+        ("tight", &["fit-no-spare-node", "fit-next-rollout"]),
         ("full", &["fit-no-spare-node"]),
         ("idle-term", &["spread-selects-nothing"]),
-        ("tight", &["fit-no-spare-node", "fit-next-rollout"]),
         ("unscraped", &["scrape-pods-behind"]),
     ];
     assert_eq!(json!(codes_by_name(&report)), json!(expected));

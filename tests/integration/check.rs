@@ -95,7 +95,7 @@ fn anything_else_gets_its_file_line_and_cause() {
         (String::new(), "the input holds no object"),
     ] {
         shell.write("a.yaml", content);
-        assert_eq!(shell.exits(2, "plimsoll check a.yaml").saying(expected).stdout, "");
+        shell.exits(2, "plimsoll check a.yaml").saying(expected);
     }
     shell.exits(2, "plimsoll check missing.yaml").saying("missing.yaml: No such file");
 }

@@ -78,7 +78,7 @@ fn the_page_on_node_upgrades_shows_real_output() {
 
 #[test]
 fn every_metric_is_documented() {
-    let [source, docs] = ["src/server/metrics.rs", "docs/operations.md"]
+    let [source, docs] = ["src/server/metrics/mod.rs", "docs/operations.md"]
         .map(|file| std::fs::read_to_string(format!("{REPO}/{file}")).unwrap());
     let is_name =
         |word: &&str| word.len() > 5 && word.chars().all(|c| c == '_' || c.is_ascii_lowercase());
@@ -90,7 +90,7 @@ fn every_metric_is_documented() {
     assert_eq!(undocumented.collect::<Vec<_>>(), [""; 0]);
 
     let rows = docs.lines().filter(|line| line.starts_with("| `plimsoll_")).count();
-    assert!(!registered.is_empty(), "found no metric in src/server/metrics.rs");
+    assert!(!registered.is_empty(), "found no metric in src/server/metrics/mod.rs");
     assert_eq!(registered.len(), rows, "the docs list other metrics than {registered:?}");
 }
 

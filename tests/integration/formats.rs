@@ -30,7 +30,7 @@ pub fn hostile_cluster() -> [Value; 2] {
 }
 
 /// The copy of the OASIS schema that the crate `serde-sarif` ships.
-fn assert_is_sarif(log: &Value) {
+pub fn assert_valid_sarif(log: &Value) {
     let metadata = Command::new(env!("CARGO"))
         .args(["metadata", "--locked", "--format-version=1"])
         .current_dir(REPO)
@@ -71,7 +71,7 @@ fn sarif_is_valid_and_locates_every_result() {
         ("plimsoll audit --cluster c.json", "cluster/x%1B%5B2J", 1),
     ] {
         let log = shell.run(&format!("{command} -o sarif")).json();
-        assert_is_sarif(&log);
+        assert_valid_sarif(&log);
         let run = &log["runs"][0];
         let location = |result: &Value| result["locations"][0]["physicalLocation"].clone();
         let first = location(&run["results"][0]);

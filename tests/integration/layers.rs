@@ -5,7 +5,7 @@ use walkdir::WalkDir;
 use crate::harness::REPO;
 
 /// From the top. A folder may import itself, and those that come after it.
-const LAYERS: [&str; 19] = [
+const LAYERS: [&str; 20] = [
     "cli",
     "server/webhook",
     "server/controllers",
@@ -18,6 +18,7 @@ const LAYERS: [&str; 19] = [
     "engine/finding",
     "engine/mapping",
     "engine/policy",
+    "engine/code",
     "model/scheduling",
     "model/cluster",
     "model/scraping",

@@ -1,7 +1,9 @@
 //! Real `helm install`, with the binary run as the chart's pods specify.
 
+mod alerts;
 mod autoscalers;
 mod disruptions;
+mod dist;
 mod operators;
 mod outage;
 mod rendering;

@@ -4,14 +4,14 @@ use serde_json::{Value, json};
 
 use crate::harness::{REPO, Shell};
 
-fn render(values: &str) -> Vec<Value> {
+pub fn render(values: &str) -> Vec<Value> {
     let run = Shell::with_tools().accepts(&format!(
         "helm template plimsoll $REPO/deploy/chart -n plimsoll-system --kube-version 1.34.0 {values}"
     ));
     serde_saphyr::from_multiple(&run.stdout).unwrap()
 }
 
-fn of_kind<'a>(objects: &'a [Value], kind: &str) -> &'a Value {
+pub fn of_kind<'a>(objects: &'a [Value], kind: &str) -> &'a Value {
     objects.iter().find(|object| object["kind"] == kind).unwrap_or_else(|| panic!("no {kind}"))
 }
 
@@ -80,7 +80,7 @@ fn every_option_renders_the_same_twice_and_with_no_bundle() {
         of_kind(&objects, "PrometheusRule")["spec"],
         of_kind(&objects, "ConfigMap")["data"]
     );
-    let source = std::fs::read_to_string(format!("{REPO}/src/server/metrics.rs")).unwrap();
+    let source = std::fs::read_to_string(format!("{REPO}/src/server/metrics/mod.rs")).unwrap();
     for name in queries
         .split("plimsoll_")
         .skip(1)

@@ -112,8 +112,8 @@ fn each_pod_has_one_target_as_the_jobs_change_and_none_restarts() {
             let targets = targets(&prometheus);
             targets.len() == 6 && targets.values().all(|jobs| jobs.len() == 1)
         });
-        let audit = plane.accepts("plimsoll audit -o json");
-        assert!(!audit.stdout.contains("scrape-"), "{roles:?}: {audit:?}");
+        let audit = plane.accepts("plimsoll audit");
+        assert!(!audit.stdout.contains("[scrape-"), "{roles:?}: {audit:?}");
     }
     assert_eq!(uids(&pods(&plane)), uids(&first));
 

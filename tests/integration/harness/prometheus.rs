@@ -21,6 +21,33 @@ pub struct Prometheus<'a> {
 impl<'a> Prometheus<'a> {
     pub fn start(plane: &'a ControlPlane, kubeconfig: &'a str, jobs: &[Value]) -> Self {
         write_config(plane, kubeconfig, jobs);
+        Self::on_its_config(plane, kubeconfig)
+    }
+
+    /// It scrapes one address on loopback, and evaluates these groups of rules.
+    pub fn alerting(plane: &'a ControlPlane, target: &str, rules: &Value) -> Self {
+        let job = json!({"job_name": "own", "honor_labels": true, "static_configs": [{"targets": [target]}]});
+        let often = json!({"scrape_interval": "1s", "evaluation_interval": "1s"});
+        let config =
+            json!({"global": often, "rule_files": ["rules.json"], "scrape_configs": [job]});
+        plane.write("rules.json", rules.to_string());
+        plane.write("prometheus.json", config.to_string());
+        Self::on_its_config(plane, "")
+    }
+
+    /// The labels of each series that the expression gives.
+    pub fn query(&self, expression: &str) -> Vec<Value> {
+        let encoded: String = form_urlencoded::byte_serialize(expression.as_bytes()).collect();
+        let found = self.api.get(&format!("/api/v1/query?query={encoded}"));
+        found["data"]["result"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|series| series["metric"].clone())
+            .collect()
+    }
+
+    fn on_its_config(plane: &'a ControlPlane, kubeconfig: &'a str) -> Self {
         let address = format!("{}:9090", plane.subnet.host(3));
         let mut command = plane.command(tools::path("prometheus"));
         command.args(["--config.file=prometheus.json", "--web.listen-address", &address]);

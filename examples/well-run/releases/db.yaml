@@ -1,0 +1,3 @@
+kind: StatefulSet
+memory: 2Gi
+spread: ha

@@ -1,0 +1,1 @@
+maxReplicas: 12
