@@ -1,5 +1,7 @@
 //! `plimsoll audit`: judges what already runs.
 
+use rayon::iter::{IntoParallelIterator, ParallelIterator};
+
 use super::failure::Failure;
 use super::input::{ClusterFlags, PolicyFlags, Source, World, live};
 use super::output::{self, Format, Judged, Overview, Progress, Report};
@@ -56,7 +58,17 @@ pub async fn run(args: Args) -> Result<bool, Failure> {
         world.find_hand_edits(api, namespace).await;
     }
 
-    let mut results = judge(namespace, args.selector.as_ref(), world.context());
+    let is_selected = |object: &ObjectRef| {
+        let labels =
+            || triage.with_team(world.cluster.tags_of(object).labels, object, &world.cluster);
+        args.selector.as_ref().is_none_or(|selector| selector.matches(&labels()))
+    };
+    let mut results = judge(namespace, &is_selected, world.context());
+    if let Some(selector) = args.selector.as_ref().filter(|_| results.is_empty()) {
+        world.notes.push(format!(
+            "no object has the labels {selector}. With --team-label, that label of its namespace counts too"
+        ));
+    }
     if !args.code.is_empty() {
         keep_only(&args.code, &mut results);
     }
@@ -72,7 +84,11 @@ pub async fn run(args: Args) -> Result<bool, Failure> {
         namespace,
         selector: args.selector.as_ref(),
         cluster: &world.cluster,
-        survey: what_if::survey(&world),
+        survey: if world.faults.is_empty() {
+            what_if::survey(&world)
+        } else {
+            Err(Failure::new("some of the cluster's objects could not be read"))
+        },
     });
     let report = Report { is_audit: true, overview, ..triage.report(results, &world) };
     output::print_report(&report, args.output)?;
@@ -81,22 +97,22 @@ pub async fn run(args: Args) -> Result<bool, Failure> {
 
 fn judge(
     namespace: Option<&str>,
-    selector: Option<&Selector>,
+    is_selected: &dyn Fn(&ObjectRef) -> bool,
     context: Context,
 ) -> Vec<(ObjectRef, Outcome)> {
-    let is_selected = |object: &ObjectRef| {
-        selector.is_none_or(|selector| selector.matches(&context.cluster.tags_of(object).labels))
-    };
     let mut subjects = audit::subjects(namespace, context);
     subjects.retain(is_selected);
     let progress = Progress::new("judging", subjects.len());
-    let judged = subjects.into_iter().map(|name| {
+    let judged = subjects.into_par_iter().map(|name| {
         progress.step(&name.namespace);
         let outcome = audit::subject(&name, context);
         (name, outcome)
     });
-    let nodes = if namespace.is_none() { audit::cordoned_nodes(context) } else { Vec::new() };
-    let mut results = audit::complete(judged.chain(nodes).collect(), namespace, context);
+    let mut results: Vec<_> = judged.collect();
+    if namespace.is_none() {
+        results.extend(audit::cordoned_nodes(context));
+    }
+    let mut results = audit::complete(results, namespace, context);
     results.retain(|(object, _)| is_selected(object));
     results
 }

@@ -6,7 +6,9 @@ use super::baseline::Baseline;
 use super::failure::Failure;
 use super::input::World;
 use super::output::{FailOn, Judged, Report};
+use crate::model::cluster::Cluster;
 use crate::objects::labels::Labels;
+use crate::objects::meta::ObjectRef;
 
 #[derive(clap::Args)]
 pub struct TriageFlags {
@@ -46,18 +48,24 @@ impl Triage {
         world: &World,
     ) -> Judged {
         if let Some(key) = &self.flags.team_label {
-            let (own, of_namespace) =
-                (labels(), world.cluster.namespace_labels(&judged.object.namespace));
-            judged.team = own
-                .get(key)
-                .or(of_namespace.get(key))
-                .filter(|team| !team.is_empty())
-                .map(Into::into);
+            let labels = self.with_team(labels(), &judged.object, &world.cluster);
+            judged.team = labels.get(key).filter(|team| !team.is_empty()).map(Into::into);
         }
         if let Some(baseline) = &mut self.baseline {
             baseline.mark(&mut judged);
         }
         judged
+    }
+
+    /// An object with no team label of its own has its namespace's.
+    pub fn with_team(&self, own: Labels, object: &ObjectRef, cluster: &Cluster) -> Labels {
+        let Some(key) = self.flags.team_label.as_ref().filter(|key| own.get(key).is_none()) else {
+            return own;
+        };
+        match cluster.namespace_labels(&object.namespace).get(key) {
+            Some(team) => own.with(key, team),
+            None => own,
+        }
     }
 
     pub fn report<'a>(&self, results: Vec<Judged>, world: &World) -> Report<'a> {

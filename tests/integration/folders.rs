@@ -66,6 +66,8 @@ fn a_broken_manifest_is_reported_with_its_place_and_hides_nothing() {
         (format!("# web\n{web}\n---\nreplicas: 3\n"), "a.yaml:4: kind: missing", 2),
         ("kind: Deployment\nmetadata: {name: a}\n".into(), "a.yaml:1: apiVersion: missing", 1),
         ("apiVersion: v1\nkind: Pod\n  metadata: {\n".into(), "a.yaml:3: ", 1),
+        ("  apiVersion: v1\n  kind: [Pod\n".into(), "a.yaml:", 1),
+        ("ApiVersion: v1\nKind: Pod\n".into(), "a.yaml:1: kind: missing", 1),
         (json!([web]).to_string(), "a.yaml:1: expected a Kubernetes object", 1),
     ] {
         let shell = repository(Shell::new());
@@ -135,10 +137,11 @@ fn a_cluster_is_a_folder_of_typed_lists_and_one_bad_object_stops_only_what_says_
     shell.write("dump/nodes.json", typed("Node", "v1", (1..=3).map(node).collect()));
     shell.write("dump/default/deployments.json", typed("Deployment", "apps/v1", vec![huge()]));
     shell.write("dump/default/errors.json", r#"{"pods": "forbidden"}"#);
+    shell.accepts("cp -r $REPO/examples/well-run/chart dump");
     shell
         .exits(1, "plimsoll audit --cluster dump")
         .saying("on the 3 nodes")
-        .saying("1 file skipped");
+        .saying("2 files skipped");
 
     shell.write(
         "dump/old/a.json",

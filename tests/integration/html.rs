@@ -90,6 +90,7 @@ fn it_shows_teams_the_preview_accepted_warnings_and_what_could_not_be_read() {
     shell.exits(2, "cp $REPO/examples/first-day.yaml cluster; plimsoll audit --cluster cluster --team-label team -o html > audit.html");
     let page = Browser::open(&shell, "audit.html");
 
+    assert!(page.visible("#what-if")[0].contains("could not be read"));
     assert!(page.visible("#errors li")[0].starts_with("cluster/broken.json:1: "));
     assert_eq!(
         page.visible("#teams .row"),

@@ -153,3 +153,15 @@ fn it_does_not_promise_what_it_cannot_see_or_what_a_policy_would_restart() {
         .accepts("plimsoll audit --cluster cluster.json")
         .saying("0 would be denied, 1 could not be judged, 1 would restart at once");
 }
+
+#[test]
+fn an_override_that_the_injection_will_need_is_not_called_unused_and_its_loss_is_new() {
+    let shell = Shell::new();
+    let annotate = r"s#^  name: api$#&\n  annotations: {plimsoll.dev/allow-pending: soon}#";
+    shell.accepts(&format!("sed '{annotate}' $REPO/examples/first-day.yaml > cluster.yaml"));
+    shell
+        .accepts("plimsoll audit --cluster cluster.yaml -n shop -o json | tee base.json")
+        .saying("may hang")
+        .not_saying("fit-override-unused");
+    shell.exits(1, "plimsoll audit --cluster $REPO/examples/first-day.yaml -n shop --baseline base.json --fail-on warn");
+}

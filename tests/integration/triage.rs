@@ -230,6 +230,8 @@ fn an_audit_is_narrowed_by_label_and_code_names_teams_and_puts_blockages_first()
     };
     assert_eq!(codes(""), ["fit-unschedulable", "budget-blocks-eviction", "fit-unit-slip"]);
     assert_eq!(codes("-l team=ants"), ["fit-unit-slip"]);
+    assert_eq!(codes("-l team=zoo --team-label team"), ["budget-blocks-eviction"]);
+    shell.accepts(&format!("{AUDIT} -l team=zoo")).saying("no object has the labels team=zoo");
     assert_eq!(
         codes("--code 'budget-*,fit-unit-slip'"),
         ["budget-blocks-eviction", "fit-unit-slip"]

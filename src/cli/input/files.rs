@@ -78,9 +78,8 @@ impl Listing {
     }
 
     /// For input of which no part may be missing.
-    pub fn whole(path: &Path, exclusions: &[Exclusion]) -> Result<Self, Failure> {
-        let mut listing = Self::of(path, exclusions, |_| false);
-        if listing.faults.is_empty() { Ok(listing) } else { Err(listing.faults.remove(0)) }
+    pub fn if_whole(mut self) -> Result<Self, Failure> {
+        if self.faults.is_empty() { Ok(self) } else { Err(self.faults.remove(0)) }
     }
 
     fn add_fault(&mut self, place: &Path, error: &walkdir::Error) {

@@ -30,7 +30,7 @@ pub struct ClusterFlags {
     /// A snapshot, a dump or a folder of YAML or JSON, in place of a live cluster
     #[arg(long, value_name = "PATH", conflicts_with_all = ["kubeconfig", "context"])]
     pub cluster: Option<PathBuf>,
-    /// Files and folders to leave out of any folder, such as testdata or '*.tpl.yaml'
+    /// Files and folders to leave out of the input and of --cluster, such as testdata or '*.tpl.yaml'
     #[arg(long, value_name = "GLOB")]
     pub exclude: Vec<Exclusion>,
 }

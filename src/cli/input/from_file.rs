@@ -47,7 +47,7 @@ impl World {
         wanted: &[ObjectRef],
     ) -> Result<Self, Failure> {
         let given = flags.read()?;
-        let Opened { files, dangling } = file.take()?;
+        let Opened { files, skipped } = file.take()?;
         let takes_own_policies = !Policy::set_rules(&given);
         let mut world = Self::empty(given.clone(), flags, wanted);
         world.cluster.is_from_file = true;
@@ -68,7 +68,7 @@ impl World {
                 Err(Fault::Syntax(failure)) => Err(failure),
             })?;
         }
-        world.skipped_files = File::skipped(&files).chain(dangling).collect();
+        world.skipped_files = File::skipped(&files).chain(skipped).collect();
         if !found.has_objects {
             world.if_whole()?;
             let cause = "holds no object, so it describes no cluster. Did its export fail?";

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::files::{self, Exclusion, Listing};
 use super::manifests::File;
+use super::render::is_chart;
 use crate::cli::failure::Failure;
 use crate::cli::snapshot::marker;
 use crate::client::Capabilities;
@@ -18,8 +19,8 @@ pub struct SnapshotFile {
 
 pub(super) struct Opened {
     pub files: Vec<File>,
-    /// The names of the links that lead nowhere.
-    pub dangling: Vec<String>,
+    /// Charts, which say nothing of what runs, and links that lead nowhere.
+    pub skipped: Vec<String>,
 }
 
 impl SnapshotFile {
@@ -35,9 +36,13 @@ impl SnapshotFile {
         if let Some(opened) = self.read_ahead.take() {
             return Ok(opened);
         }
-        let Listing { paths, dangling, .. } = Listing::whole(&self.path, &self.exclusions)?;
+        let listing = Listing::of(&self.path, &self.exclusions, is_chart).if_whole()?;
+        let (charts, paths): (Vec<_>, Vec<_>) =
+            listing.paths.into_iter().partition(|path| path.is_dir());
+        let skipped =
+            charts.iter().map(|chart| files::name(chart)).chain(listing.dangling).collect();
         let files = paths.iter().map(|path| Ok(File::open(path)?.found_if(*path != self.path)));
-        Ok(Opened { files: files.collect::<Result<_, Failure>>()?, dangling })
+        Ok(Opened { files: files.collect::<Result<_, Failure>>()?, skipped })
     }
 
     /// A chart is rendered before the cluster is loaded, since that keeps what the manifests name.

@@ -17,8 +17,9 @@ static NEXT_ENTRY: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(r"[;,]\s*(?:spread|scrape|fit|budget|hpa|drain|installer)-[a-z-]+(?:\s*,\s*[a-z-]+)*(?:\s+\(?until\s+\S+)?\s*:").ok()
 });
 /// Whoever puts the end date in the reason means it too.
-static DATE_IN_REASON: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r"(?i)\b(?:until|expires)[ =:]+(\d+[-/.]\d+[-/.]\d+)").ok());
+static DATE_IN_REASON: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r"(?i)\b(?:until|expires?|expiry)(?: on| at)?[ =:]+(\d+[-/.]\d+[-/.]\d+)").ok()
+});
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Acceptance {
@@ -60,8 +61,15 @@ impl Acceptance {
         if text.trim().is_empty() {
             return vec![Err(BadAcceptance::NoCode)];
         }
-        let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
-        lines.flat_map(entries_of).map(Self::of_entry).collect()
+        let mut lines = Vec::<String>::new();
+        for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
+            // An end date on a line of its own belongs to the entry above.
+            match lines.last_mut().filter(|_| line.starts_with("until")) {
+                Some(above) => *above = format!("{above}, {line}"),
+                None => lines.push(line.into()),
+            }
+        }
+        lines.iter().flat_map(|line| entries_of(line)).map(Self::of_entry).collect()
     }
 
     fn of_entry(entry: &str) -> Result<Self, BadAcceptance> {
@@ -162,6 +170,8 @@ mod tests {
             ("fit-sidecars: a; hpa-no-target: b", two),
             ("fit-sidecars: a, hpa-no-target: b", two),
             ("fit-sidecars until 2030-01-31: a", dated),
+            ("fit-sidecars: a\nuntil: 2030-01-31", &format!("{dated}, until: 2030-01-31")),
+            ("fit-sidecars: a, expires on 2030-01-31", &format!("{dated}, expires on 2030-01-31")),
             ("fit-sidecars (until=2030-01-31): a", dated),
             ("fit-sidecars: until 3 nodes come", "[FitSidecars] Accepted: until 3 nodes come"),
             (

@@ -71,7 +71,12 @@ type Each<'f, 'a> = &'f mut dyn FnMut(Result<Document<'a>, Fault>) -> Result<(),
 impl File {
     /// A file, the YAML and JSON files beneath a folder, or `-` for standard input.
     pub fn read_all(path: &Path) -> Result<Vec<Self>, Failure> {
-        Listing::whole(path, &[])?.paths.iter().map(|path| Self::read(path)).collect()
+        Listing::of(path, &[], |_| false)
+            .if_whole()?
+            .paths
+            .iter()
+            .map(|path| Self::read(path))
+            .collect()
     }
 
     pub(super) fn read(path: &Path) -> Result<Self, Failure> {

@@ -56,7 +56,7 @@ impl ChartFlags {
     }
 }
 
-pub(super) fn is_chart(path: &Path) -> bool {
+pub fn is_chart(path: &Path) -> bool {
     path.join(INDEX).is_file() || (path.is_file() && path.extension().is_some_and(|it| it == "tgz"))
 }
 

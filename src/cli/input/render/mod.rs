@@ -9,8 +9,8 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-pub use self::helm::ChartFlags;
 use self::helm::Release;
+pub use self::helm::{ChartFlags, is_chart};
 use super::files::{self, Exclusion, Listing};
 use super::flags::{ClusterFlags, Source};
 use super::manifests::File;

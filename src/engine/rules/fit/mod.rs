@@ -267,9 +267,8 @@ fn not_judged(case: Case, reason: &Unjudged) -> Option<Finding> {
 }
 
 fn unit_slips(case: Case) -> impl Iterator<Item = Finding> {
-    UnitSlip::find(case).into_iter().map(move |slip| {
-        let finding =
-            case.finding(Severity::Warn, Code::FitUnitSlip, wording::slip(case.pod_set, &slip));
-        Finding { part: slip.resource.to_string(), ..finding }
+    UnitSlip::find(case).into_iter().map(move |slip| Finding {
+        part: format!("{} {}", slip.container, slip.resource),
+        ..case.finding(Severity::Warn, Code::FitUnitSlip, wording::slip(case.pod_set, &slip))
     })
 }

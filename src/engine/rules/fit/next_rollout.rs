@@ -57,7 +57,11 @@ impl NextRollout<'_> {
         }
         let warning = trouble(case, &verdict).map(|message| {
             let message = wording::next_rollout(message, is_denied, self.adds.as_deref());
-            case.finding(Severity::Warn, Code::FitNextRollout, message)
+            let part = if is_denied { "" } else { "may hang" };
+            Finding {
+                part: part.into(),
+                ..case.finding(Severity::Warn, Code::FitNextRollout, message)
+            }
         });
         (admission, warning)
     }

@@ -1,12 +1,12 @@
 //! The `allow-pending` annotations that workloads carry. One that is left behind admits any later
 //! mistake.
 
-use super::case::Case;
+use super::case::{Case, override_on};
 use super::change::Change;
 use super::verdict::Verdict;
 use super::wording;
 use crate::engine::finding::{Code, Finding, Severity};
-use crate::engine::rules::Context;
+use crate::engine::rules::{Context, template};
 use crate::model::cluster::kinds;
 use crate::model::cluster::view::View;
 use crate::objects::workload::{PodSetRef, Workload};
@@ -18,9 +18,16 @@ pub fn unused_override(
     findings: &[Finding],
     context: Context,
 ) -> Option<Finding> {
+    workload.pod_sets().find_map(override_on)?;
     let view = View::of(context.cluster);
-    let cases: Vec<_> =
-        workload.pod_sets().filter_map(|set| restart(set, context, &view)).collect();
+    let injected =
+        workload.editable_pod_set().map(|stored| template::restarted(stored, context).pod_set);
+    let restarts = workload.pod_sets().filter_map(|old| {
+        let new = PodSetRef { set: injected.as_ref().unwrap_or(old.set), ..old };
+        let change = Change::Update { old, new_template: true, revision: None };
+        Case::open(new, change, "", context.policies, &view)
+    });
+    let cases: Vec<_> = restarts.collect();
     let (first, reason) = cases.iter().find_map(|case| Some((case, case.override_reason()?)))?;
     let falls_short = |finding: &Finding| {
         matches!(finding.code, Code::FitOverridden | Code::FitTogether)
@@ -42,19 +49,10 @@ pub fn listed_override(
     findings: &[Finding],
     context: Context,
 ) -> Option<Finding> {
-    let reason = workload.pod_sets().find_map(super::case::override_on)?;
+    let reason = workload.pod_sets().find_map(override_on)?;
     unused_override(workload, findings, context).or_else(|| {
         let (mode, message) =
             (context.policies.settings.cap, wording::standing_override(workload, reason));
         Some(Finding::general(mode, Severity::Info, Code::FitOverridden, message))
     })
-}
-
-fn restart<'a>(
-    pod_set: PodSetRef<'a>,
-    context: Context<'a>,
-    view: &'a View<'a>,
-) -> Option<Case<'a>> {
-    let change = Change::Update { old: pod_set, new_template: true, revision: None };
-    Case::open(pod_set, change, "", context.policies, view)
 }

@@ -19,7 +19,9 @@ pub struct Restarted {
 }
 
 pub fn restarted(stored: PodSetRef, context: Context) -> Restarted {
-    if Operator::of(stored.workload).is_some_and(|operator| operator.loops) {
+    let would_loop = Operator::of(stored.workload).is_some_and(|operator| operator.loops);
+    // Of a template with too many rules, the index does not know which it has.
+    if would_loop || stored.template.spec.is_cut {
         return Restarted {
             pod_set: stored.set.clone(),
             added: Injection::default(),
