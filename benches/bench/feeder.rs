@@ -11,7 +11,7 @@ use futures::{StreamExt, stream};
 use plimsoll::internals::listener;
 use serde_json::{Value, json};
 
-use crate::harness::{RUNTIME, Server, Shell, Subnet};
+use crate::harness::{RUNTIME, Server, Shell, Subnet, eventually};
 use crate::synthetic::{KINDS, Synthetic};
 
 const TICKS_A_SECOND: u32 = 100;
@@ -29,7 +29,13 @@ pub struct Feeder {
 
 /// Starts a feeder, and Plimsoll on it with its default settings.
 pub fn start(shell: &Shell, cluster: Synthetic) -> (Arc<Feeder>, Server) {
-    (serve(shell, cluster), Server::start(shell, "--no-events"))
+    (serve(shell, cluster), audited(Server::start(shell, "--no-events")))
+}
+
+/// Waits for the first background audit, so that memory includes it and rates do not.
+pub fn audited(server: Server) -> Server {
+    eventually("the first audit is over", || server.metric("plimsoll_audits_total") > 0);
+    server
 }
 
 /// Starts a feeder, and points the shell's kubeconfig at it.

@@ -93,7 +93,7 @@ fn one_large_deployment() {
         let shell = Shell::new();
         let (_feeder, server) = feeder::start(&shell, cluster);
         println!(
-            "CPU to list one Deployment's {replicas} pods, and the nodes: {:.2?}",
+            "CPU to list and audit one Deployment's {replicas} pods, and the nodes: {:.2?}",
             server.process.cpu_time()
         );
     }

@@ -28,7 +28,8 @@ pub fn run() {
     ] {
         let cluster = Synthetic { mix, ..Synthetic::of(nodes) };
         let (shell, started) = (Shell::new(), Instant::now());
-        let (feeder, server) = feeder::start(&shell, cluster);
+        let feeder = feeder::serve(&shell, cluster);
+        let server = Server::start(&shell, "--no-events");
         let (ready, mebibytes) = (started.elapsed(), |field| server.process.memory(field) / 1024);
         let pod_bytes = cluster.object("pods", 0).to_string().len();
         println!(
@@ -47,6 +48,12 @@ pub fn run() {
                 seconds,
             )
         };
+        let meanwhile = drive(Synthetic::highly_available(), 1).percentile(99);
+        eventually("the first audit is over", || server.metric("plimsoll_audits_total") > 0);
+        let audit = started.elapsed().saturating_sub(ready);
+        println!(
+            "  the first audit: over within {audit:.1?}, with reviews at a p99 of {meanwhile:.2?}"
+        );
         println!("  a denial: median {:.2?}", drive(cluster.too_many(), 2).percentile(50));
 
         let response = server.review("/validate", &Synthetic::highly_available(), None);

@@ -87,7 +87,7 @@ fn monitor_of(cluster: Synthetic, number: usize) -> Value {
 fn serve(cluster: Synthetic, extra: Vec<Value>) -> u32 {
     let (shell, has_scrapers) = (Shell::new(), !extra.is_empty());
     let feeder = feeder::serve_with(&shell, cluster, extra);
-    let server = Server::start(&shell, "--no-events");
+    let server = feeder::audited(Server::start(&shell, "--no-events"));
     std::thread::sleep(Duration::from_secs(10));
     feeder.moves_wanted.store(usize::MAX, Relaxed);
 
