@@ -1,6 +1,8 @@
 //! What one run of a command costs.
 
+use std::collections::BTreeMap;
 use std::fmt;
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
@@ -9,7 +11,7 @@ use crate::harness::{BINARY, Shell};
 #[derive(Clone, Copy)]
 pub struct Cost {
     pub elapsed: Duration,
-    /// Of its main thread, on which a command does all of its work.
+    /// Of all its threads, each as it was last seen.
     pub cpu: Duration,
     pub peak_kibibytes: u32,
 }
@@ -25,12 +27,14 @@ impl Cost {
         let mut child = command.spawn().unwrap();
         let read = |file| std::fs::read_to_string(format!("/proc/{}/{file}", child.id())).unwrap();
         // A process that has ended has no memory, and keeps its times until it is waited for.
-        let mut peak_kibibytes = 0;
+        let (mut peak_kibibytes, mut threads) = (0, BTreeMap::new());
         while let Some((_, peak)) = read("status").split_once("VmHWM:") {
             peak_kibibytes = first_number(peak);
+            threads.extend(times_of_threads(child.id()));
             std::thread::sleep(Duration::from_millis(1));
         }
-        let cpu = Duration::from_nanos(first_number(&read("schedstat")));
+        threads.extend(times_of_threads(child.id()));
+        let cpu = Duration::from_nanos(threads.values().sum());
         let status = child.wait().unwrap();
         let notes = std::fs::read_to_string(shell.path("notes")).unwrap();
         assert!(matches!(status.code(), Some(0 | 1)), "plimsoll {arguments}: {status}\n{notes}");
@@ -40,6 +44,14 @@ impl Cost {
     pub fn mebibytes(self) -> u32 {
         self.peak_kibibytes / 1024
     }
+}
+
+fn times_of_threads(process: u32) -> impl Iterator<Item = (PathBuf, u64)> {
+    let threads = std::fs::read_dir(format!("/proc/{process}/task")).unwrap().flatten();
+    threads.filter_map(|thread| {
+        let times = std::fs::read_to_string(thread.path().join("schedstat")).ok()?;
+        Some((thread.path(), first_number(&times)))
+    })
 }
 
 fn first_number<T: std::str::FromStr>(text: &str) -> T {

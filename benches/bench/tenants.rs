@@ -40,7 +40,7 @@ fn measure(shape: Option<&Value>, victim: &Value, mut stored: Vec<Value>) {
     let shell = Shell::new();
     stored.push(costly::zonal_class(["zone-0", "zone-1", "zone-2"]));
     let feeder = feeder::serve_with(&shell, Synthetic::of(5000), stored);
-    let server = feeder::audited(Server::start(&shell, "--no-events"));
+    let server = Server::start(&shell, "--no-events --audit-interval=0");
     feeder.moves_wanted.store(usize::MAX, Relaxed);
 
     let end = Instant::now() + FLOOD;

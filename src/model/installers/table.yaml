@@ -1,5 +1,5 @@
 # The tools that write objects again and again. An object belongs to the first that knows it.
-# docs/resets.md explains the fields, and says which of these tools were run and which were only read.
+# kubectl explain installerpolicy.spec.installers has the fields. docs/resets.md says which of these tools were run and which were only read.
 
 # An operator copies its resource's labels and annotations to what it makes, so it comes first.
 - name: The operator of

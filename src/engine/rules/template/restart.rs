@@ -35,6 +35,8 @@ pub fn restarted(stored: PodSetRef, context: Context) -> Restarted {
     let (wanted, mut changes) =
         rules.in_place_of(&had, PodSetRef { set: &bare, ..stored }, earlier);
     changes.retain(|finding| finding.code.is_mutation());
+    // An audit keeps this list for every workload, and most are empty by now.
+    changes.shrink_to_fit();
     if wanted.injection.places_like(&had.injection) {
         return Restarted { pod_set: stored.set.clone(), added: Injection::default(), changes };
     }

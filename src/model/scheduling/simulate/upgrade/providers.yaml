@@ -1,4 +1,4 @@
-# How each provider upgrades a node pool by default. docs/node-upgrades.md has the same table.
+# How each provider upgrades a node pool by default. docs/node-upgrades.md sums it up.
 - name: eks
   title: EKS
   surge: {perZone: 2}
