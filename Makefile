@@ -71,7 +71,7 @@ dist: ## The files of a release, in target/dist
 	deploy/dist.sh
 
 test-dist: dist ## Those files and an install from git, outside the checkout, and an upgrade from the commit PREVIOUS
-	rm -rf target/previous && mkdir -p target/previous && git archive $(PREVIOUS) | tar -x -C target/previous
+	mkdir -p target/previous && git archive $(PREVIOUS) | tar -x -C target/previous
 	cd target/previous && cargo build --locked --bin plimsoll --target-dir target
 	cargo install --locked --force --git "file://$(CURDIR)" --root target/installed --target-dir target/installed/build $(INSTALL_FLAGS) plimsoll
 	cargo test --locked --test integration chart::dist -- --ignored

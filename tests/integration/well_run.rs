@@ -1,4 +1,6 @@
 //! `examples/well-run` on a real control plane: it gets no warning, and each fault gets one.
+//!
+//! `PLIMSOLL_UPDATE_EXAMPLE=1` takes its snapshot again.
 
 use serde_json::{Value, json};
 
