@@ -76,7 +76,7 @@ pub async fn run(args: Args) -> Result<bool, Failure> {
     results.splice(..0, audit::unseen_cluster(world.context()));
     let results = results.into_iter().map(|(object, outcome)| {
         let labels = || world.cluster.tags_of(&object).labels;
-        triage.sort(Judged::new(object.clone(), outcome), labels, &world)
+        triage.mark(Judged::new(object.clone(), outcome), labels, &world)
     });
     let results = results.collect();
     let overview = (args.output == Format::Html).then(|| Overview {

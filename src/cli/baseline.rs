@@ -1,4 +1,4 @@
-//! The findings of an earlier report, which fail no command again.
+//! The findings of an earlier report, which `--fail-on` then ignores.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -15,7 +15,7 @@ use crate::objects::{read, without_value};
 
 const EXPECTED: &str = "A baseline is the output of audit -o json, or of check -o json";
 
-/// The severity of each finding, by its key. One key can stand for several, as for two unit slips.
+/// The severity of each finding, by its key. Several findings can have one key.
 #[derive(Default)]
 pub struct Baseline(HashMap<Name, Vec<Severity>>);
 

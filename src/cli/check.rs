@@ -58,7 +58,7 @@ pub async fn run(args: Args) -> Result<bool, Failure> {
         review::review_together(&requests, is_whole, &world.policies, &mut world.cluster);
     let results = submissions.iter().zip(reviewed).map(|(submission, reviewed)| {
         let labels = || submission.request().tags(world.context()).labels;
-        triage.sort(judged(submission, reviewed, world.context()), labels, &world)
+        triage.mark(judged(submission, reviewed, world.context()), labels, &world)
     });
     let results = results.collect();
 

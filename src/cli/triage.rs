@@ -40,8 +40,8 @@ impl TriageFlags {
 }
 
 impl Triage {
-    /// `labels` are the object's own.
-    pub fn sort(
+    /// Sets its team, and marks the findings that the baseline has. `labels` are the object's own.
+    pub fn mark(
         &mut self,
         mut judged: Judged,
         labels: impl FnOnce() -> Labels,

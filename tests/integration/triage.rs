@@ -28,7 +28,7 @@ fn on_three_nodes(others: impl IntoIterator<Item = Value>) -> Shell {
     shell
 }
 
-fn findings(report: &Value) -> Vec<&Value> {
+pub fn findings(report: &Value) -> Vec<&Value> {
     report["results"]
         .as_array()
         .unwrap()

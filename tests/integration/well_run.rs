@@ -7,18 +7,14 @@ use serde_json::{Value, json};
 use crate::chart::install;
 use crate::harness::objects::{HOSTNAME, With, budget, hpa, service, workload};
 use crate::harness::{ControlPlane, Shell, wait_for};
+use crate::triage::findings;
 
 const EXAMPLE: &str = "$REPO/examples/well-run";
 const RELEASES: [&str; 3] = ["web", "worker", "db"];
 const SETTLED: &str = "kubectl rollout status deploy,sts --timeout=60s";
 
 fn warnings(report: &Value) -> Vec<String> {
-    let findings = report["results"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .flat_map(|own| own["findings"].as_array().unwrap());
-    let told = findings.filter(|finding| finding["severity"] != "info");
+    let told = findings(report).into_iter().filter(|finding| finding["severity"] != "info");
     told.map(|finding| format!("{}: {}", finding["code"], finding["message"]).replace('"', ""))
         .collect()
 }

@@ -39,7 +39,7 @@ impl Preview {
         let (admission, warning) = rollout.judge(!is_told && !is_stuck, context);
         if let Some(warning) = warning {
             findings.retain(|finding| finding.code != Code::FitNextRollout);
-            // It advises a restart, which is now known to be no fix.
+            // `spread-missing` advises a restart, which would be denied or hang, so it becomes a note.
             for finding in findings.iter_mut().filter(|own| own.code == Code::SpreadMissing) {
                 finding.severity = Severity::Info;
                 finding.message = spread::wording::lacks(stored, &added).into();

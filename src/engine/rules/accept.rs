@@ -9,7 +9,7 @@ use crate::engine::finding::{Code, Finding, Point, Severity};
 use crate::objects::meta::{ACCEPT, ObjectRef};
 use crate::objects::tags::Tags;
 
-/// Whatever accepts warnings for one object, be it past its end date.
+/// The annotation's entries and the policies that apply to one object, expired ones included.
 pub struct Acceptances(Vec<Acceptance>);
 
 impl Acceptances {

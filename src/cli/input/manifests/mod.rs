@@ -109,29 +109,24 @@ impl File {
         Self { is_found, ..self }
     }
 
-    /// The kinds of the typed lists that have been read, such as a `PodList`, be they empty.
+    /// The kinds of the typed lists that have been read, such as a `PodList`, even if they are empty.
     pub(super) fn listed_kinds(&self) -> BTreeSet<ObjectRef> {
         self.listed_kinds.borrow().clone()
     }
 
+    /// The first fault is an error.
     pub fn all_documents(files: &[Self]) -> Result<Vec<Document<'_>>, Failure> {
         let mut documents = Vec::new();
-        Self::each_document(files, |document| {
-            documents.push(document);
-            Ok(())
-        })?;
+        for file in files {
+            file.sift(&mut |document| {
+                documents.push(document?);
+                Ok(())
+            })?;
+        }
         Ok(documents)
     }
 
-    /// The same, with no more than one object parsed at a time.
-    pub fn each_document<'a>(
-        files: &'a [Self],
-        mut each: impl FnMut(Document<'a>) -> Result<(), Failure>,
-    ) -> Result<(), Failure> {
-        files.iter().try_for_each(|file| file.sift(&mut |document| each(document?)))
-    }
-
-    /// The same for a reader that reports bad objects elsewhere.
+    /// One object at a time, for a reader that reports the bad ones elsewhere.
     pub(super) fn each_good_document<'a>(
         files: &'a [Self],
         mut each: impl FnMut(Document<'a>),

@@ -18,15 +18,17 @@ pub struct Restarted {
     pub changes: Vec<Finding>,
 }
 
+impl Restarted {
+    fn placed_as(stored: PodSetRef, changes: Vec<Finding>) -> Self {
+        Self { pod_set: stored.set.clone(), added: Injection::default(), changes }
+    }
+}
+
 pub fn restarted(stored: PodSetRef, context: Context) -> Restarted {
     let would_loop = Operator::of(stored.workload).is_some_and(|operator| operator.loops);
-    // Of a template with too many rules, the index does not know which it has.
+    // The index drops the rules of a template that has too many, so none can be called missing.
     if would_loop || stored.template.spec.is_cut {
-        return Restarted {
-            pod_set: stored.set.clone(),
-            added: Injection::default(),
-            changes: Vec::new(),
-        };
+        return Restarted::placed_as(stored, Vec::new());
     }
     let had = Additions::recorded_in(stored.template.annotations());
     let bare = had.taken_from(stored.set);
@@ -38,7 +40,7 @@ pub fn restarted(stored: PodSetRef, context: Context) -> Restarted {
     // An audit keeps this list for every workload, and most are empty by now.
     changes.shrink_to_fit();
     if wanted.injection.places_like(&had.injection) {
-        return Restarted { pod_set: stored.set.clone(), added: Injection::default(), changes };
+        return Restarted::placed_as(stored, changes);
     }
     Restarted { pod_set: wanted.injection.applied_to(&bare), added: wanted.injection, changes }
 }
