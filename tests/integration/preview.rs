@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::objects::{HOSTNAME, With, list, object, service, uids, workload};
-use crate::harness::scrapers::{annotation_job, server, with_copy};
+use crate::harness::objects::{HOSTNAME, With, ZONE, list, object, service, uids, workload};
+use crate::harness::scrapers::{annotated, annotation_job, server, with_copy};
 use crate::harness::{ControlPlane, Shell, eventually};
 
 const RECORDS: [(&str, &str); 2] =
@@ -35,6 +35,11 @@ fn workloads() -> Vec<Value> {
         workload("Deployment", "scraped", 1),
         with_copy(workload("Deployment", "unscraped", 1), "gone"),
         workload("DaemonSet", "agent", 1),
+        // Somebody has deleted its injected term, and left the record.
+        annotated(
+            workload("Deployment", "stripped", 3).spread("one-per-zone"),
+            &json!({"plimsoll.dev/spread-injected": json!({"antiAffinity": [ZONE]}).to_string()}),
+        ),
     ]);
     all
 }

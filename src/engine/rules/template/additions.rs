@@ -87,6 +87,23 @@ impl Additions {
         bare
     }
 
+    /// Without the terms and constraints that somebody has deleted or edited since.
+    pub fn still_in(mut self, pod_set: &PodSet) -> Self {
+        let (spec, selector) = (&pod_set.template.spec, pod_set.selector.as_ref());
+        let recorded = self.injection.clone();
+        self.injection.anti_affinity.retain(|key| {
+            spec.anti_affinity_terms().iter().any(|term| is_injected_term(term, key, selector))
+        });
+        self.injection.topology_spread.retain(|key, _| {
+            let mut on_key = spec.required_spread().filter(|own| own.topology_key == *key);
+            on_key.any(|own| is_injected_constraint(own, &recorded, selector))
+        });
+        if self.injection.topology_spread.is_empty() {
+            self.injection.match_label_keys.clear();
+        }
+        self
+    }
+
     fn has_term(&self, term: &PodTerm, selector: Option<&Selector>) -> bool {
         self.injection.anti_affinity.iter().any(|key| is_injected_term(term, key, selector))
     }

@@ -30,7 +30,7 @@ pub fn restarted(stored: PodSetRef, context: Context) -> Restarted {
     if would_loop || stored.template.spec.is_cut {
         return Restarted::placed_as(stored, Vec::new());
     }
-    let had = Additions::recorded_in(stored.template.annotations());
+    let had = Additions::recorded_in(stored.template.annotations()).still_in(stored.set);
     let bare = had.taken_from(stored.set);
     let earlier = EarlierCopy::of_stored(&had.copied, context);
     let rules = Rules { least_mode: Mode::Audit, context };
